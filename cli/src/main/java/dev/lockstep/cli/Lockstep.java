@@ -1,0 +1,162 @@
+package dev.lockstep.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.client.CancelCommand;
+import dev.lockstep.client.ListCommand;
+import dev.lockstep.client.NodesCommand;
+import dev.lockstep.client.PlanCommand;
+import dev.lockstep.client.StatusCommand;
+import dev.lockstep.client.SubmitCommand;
+import dev.lockstep.client.WaitCommand;
+import dev.lockstep.events.Durations;
+import dev.lockstep.events.Problem;
+import dev.lockstep.events.Secrets;
+import dev.lockstep.process.BrokerCommand;
+import dev.lockstep.process.DemoCommand;
+import dev.lockstep.process.DevCommand;
+import dev.lockstep.process.ServerCommand;
+import dev.lockstep.process.WorkerCommand;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.OutputStreamWriter;
+import java.io.PrintWriter;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import picocli.CommandLine;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.TypeConversionException;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** The entry point. */
+@CommandLine.Command(
+    name = "lockstep",
+    description =
+        "Applies a SQL script to a fleet of PostgreSQL databases: to all of them, or to none.",
+    synopsisSubcommandLabel = "COMMAND",
+    mixinStandardHelpOptions = true,
+    scope = ScopeType.INHERIT,
+    sortOptions = false,
+    versionProvider = Lockstep.Version.class,
+    subcommands = {
+      DemoCommand.class,
+      DevCommand.class,
+      ServerCommand.class,
+      WorkerCommand.class,
+      BrokerCommand.class,
+      SubmitCommand.class,
+      StatusCommand.class,
+      WaitCommand.class,
+      ListCommand.class,
+      CancelCommand.class,
+      NodesCommand.class,
+      PlanCommand.class
+    })
+public final class Lockstep {
+  static final class Version implements CommandLine.IVersionProvider {
+    @Override
+    public String[] getVersion() {
+      return new String[] {"lockstep " + Lockstep.class.getPackage().getImplementationVersion()};
+    }
+  }
+
+  private Lockstep() {}
+
+  public static void main(String[] arguments) {
+    System.exit(run(writer(FileDescriptor.out), writer(FileDescriptor.err), arguments));
+  }
+
+  /** Runs one command, and returns its exit code. */
+  public static int run(PrintWriter out, PrintWriter err, String... arguments) {
+    boolean json = List.of(arguments).contains("--json");
+    CommandLine lockstep =
+        new CommandLine(new Lockstep())
+            .setOut(out)
+            .setErr(err)
+            .setExpandAtFiles(false)
+            .registerConverter(Duration.class, converter(Durations::parse))
+            .registerConverter(InetSocketAddress.class, converter(Lockstep::address))
+            .setParameterExceptionHandler(
+                (error, all) -> report(usage(error), error.getCommandLine(), json))
+            .setExecutionExceptionHandler(
+                (error, command, parsed) -> {
+                  if (!(error instanceof Problem)) {
+                    error.printStackTrace(err);
+                  }
+                  return report(
+                      error instanceof Stop stop
+                          ? stop
+                          : new Stop(
+                              error instanceof Problem ? Exit.REFUSED : Exit.FAILED,
+                              String.valueOf(error.getMessage()),
+                              null),
+                      command,
+                      json);
+                });
+    if (arguments.length == 0) {
+      lockstep.usage(err);
+      return Exit.REFUSED;
+    }
+    return lockstep.execute(arguments);
+  }
+
+  private static Stop usage(ParameterException error) {
+    String message = Secrets.mask(String.valueOf(error.getMessage()));
+    if (error instanceof UnmatchedArgumentException unmatched
+        && !unmatched.isUnknownOption()
+        && error.getCommandLine().getParent() == null) {
+      message =
+          "unknown command"
+              + unmatched.getSuggestions().stream()
+                  .findFirst()
+                  .map(near -> "; did you mean " + near + "?")
+                  .orElse("");
+    }
+    return new Stop(
+        Exit.REFUSED,
+        message + " (see " + error.getCommandLine().getCommandSpec().qualifiedName() + " --help)",
+        null);
+  }
+
+  private static int report(Stop stop, CommandLine command, boolean json) {
+    Output output = new Output(command.getCommandSpec(), json);
+    output.progress("lockstep: " + stop.getMessage() + stop.source);
+    if (json) {
+      output.result(stop.document, JsonNode::toString);
+    }
+    return stop.exit;
+  }
+
+  private static InetSocketAddress address(String text) {
+    Matcher form = Pattern.compile("(.+):(\\d{1,5})").matcher(text);
+    if (!form.matches() || Integer.parseInt(form.group(2)) > 65_535) {
+      throw new Problem("an address is written HOST:PORT, like 127.0.0.1:7420");
+    }
+    InetSocketAddress address =
+        new InetSocketAddress(form.group(1), Integer.parseInt(form.group(2)));
+    if (address.isUnresolved()) {
+      throw new Problem("unknown host " + form.group(1));
+    }
+    return address;
+  }
+
+  private static <T> CommandLine.ITypeConverter<T> converter(Function<String, T> parser) {
+    return text -> {
+      try {
+        return parser.apply(text);
+      } catch (Problem e) {
+        throw new TypeConversionException(e.getMessage());
+      }
+    };
+  }
+
+  private static PrintWriter writer(FileDescriptor stream) {
+    return new PrintWriter(new OutputStreamWriter(new FileOutputStream(stream), UTF_8), true);
+  }
+}

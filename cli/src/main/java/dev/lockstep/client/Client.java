@@ -1,0 +1,194 @@
+package dev.lockstep.client;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.cli.Exit;
+import dev.lockstep.cli.Stop;
+import dev.lockstep.events.Problem;
+import dev.lockstep.query.Reports;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.net.HttpURLConnection;
+import java.net.URI;
+import java.net.URLEncoder;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** One fleet's API. Whatever goes wrong is thrown as a {@link Stop} with its exit code. */
+public final class Client {
+  private static final ObjectMapper JSON = new ObjectMapper();
+  private static final Duration POLL = Duration.ofSeconds(20);
+
+  /** A wait outlives a restart of the server, but not its absence. */
+  private static final Duration OUTAGE = Duration.ofSeconds(30);
+
+  private final String server;
+  private final String fleet;
+  private boolean reached;
+
+  public Client(String server, String fleet) {
+    if (!server.matches(
+        "https?://([\\w.-]+|\\[[0-9a-fA-F:]+\\])(:([1-5]?\\d{1,4}|6[0-4]\\d{3}|65[0-4]\\d\\d))?(/[\\w./-]*)?")) {
+      throw new Problem("the server's URL must look like http://127.0.0.1:7420");
+    }
+    this.server = server.replaceAll("/+$", "");
+    this.fleet = fleet;
+  }
+
+  public static boolean hasEnded(JsonNode saga) {
+    return Set.of("committed", "aborted").contains(saga.path("state").asText());
+  }
+
+  /**
+   * The id is the client's, so that a submit that gets no answer can be asked about, or safely
+   * repeated.
+   */
+  public JsonNode submit(String id, ObjectNode body) {
+    return about(id, () -> call("/sagas", body.put("id", id)));
+  }
+
+  JsonNode status(String id) {
+    return about(id, () -> call(path(id), null));
+  }
+
+  JsonNode cancel(String id) {
+    return about(id, () -> call(path(id) + "/cancel", Reports.object()));
+  }
+
+  JsonNode list(@Nullable String state, int limit, long offset) {
+    return call(
+        "/sagas?limit="
+            + limit
+            + "&offset="
+            + offset
+            + (state == null ? "" : "&state=" + encode(state)),
+        null);
+  }
+
+  JsonNode nodes() {
+    return call("/nodes", null);
+  }
+
+  /** Returns the saga once it has ended or the time is up, and shows each state on the way. */
+  public JsonNode follow(String id, @Nullable Duration timeout, Consumer<JsonNode> progress)
+      throws InterruptedException {
+    Instant deadline = timeout == null ? Instant.MAX : Instant.now().plus(timeout);
+    Instant heard = Instant.now();
+    JsonNode saga = null;
+    while (saga == null || (!hasEnded(saga) && Instant.now().isBefore(deadline))) {
+      Duration wait =
+          Instant.now().plus(POLL).isBefore(deadline)
+              ? POLL
+              : Duration.between(Instant.now(), deadline);
+      String query =
+          saga == null
+              ? ""
+              : "?wait="
+                  + Math.max(1, wait.toMillis())
+                  + "ms&since="
+                  + saga.path("revision").asLong();
+      try {
+        saga = about(id, () -> call(path(id) + query, null));
+        heard = Instant.now();
+        progress.accept(saga);
+      } catch (Stop stop) {
+        if (stop.exit() != Exit.NO_ANSWER
+            || !reached
+            || Instant.now().isAfter(heard.plus(POLL).plus(OUTAGE))
+            || Instant.now().isAfter(deadline)) {
+          throw stop;
+        }
+        Thread.sleep(250);
+      }
+    }
+    return saga;
+  }
+
+  private static JsonNode about(String id, Supplier<JsonNode> request) {
+    try {
+      return request.get();
+    } catch (Stop stop) {
+      if (stop.exit() != Exit.NO_ANSWER) {
+        throw stop;
+      }
+      throw new Stop(Exit.NO_ANSWER, stop.getMessage() + "; the id to ask about is " + id, null)
+          .with(Reports.object().put("id", id));
+    }
+  }
+
+  private JsonNode call(String path, @Nullable JsonNode body) {
+    try {
+      HttpURLConnection http =
+          (HttpURLConnection)
+              URI.create(server + "/v1/fleets/" + fleet + path).toURL().openConnection();
+      http.setConnectTimeout(5000);
+      http.setReadTimeout((int) POLL.multipliedBy(3).toMillis());
+      http.setInstanceFollowRedirects(false);
+      String token = System.getenv("LOCKSTEP_TOKEN");
+      if (token != null && !token.isBlank()) {
+        http.setRequestProperty("Authorization", "Bearer " + token.strip());
+      }
+      if (body != null) {
+        http.setRequestProperty("Content-Type", "application/json");
+        http.setDoOutput(true);
+        try (OutputStream out = http.getOutputStream()) {
+          out.write(body.toString().getBytes(UTF_8));
+        }
+      }
+      return answer(http);
+    } catch (JsonProcessingException e) {
+      throw notLockstep();
+    } catch (IOException e) {
+      throw new Stop(
+          Exit.NO_ANSWER,
+          "no answer from the server at " + server + " (" + Problem.rootMessage(e) + ")",
+          null);
+    }
+  }
+
+  private JsonNode answer(HttpURLConnection http) throws IOException {
+    int status = http.getResponseCode();
+    try (InputStream in =
+        status < 400
+            ? http.getInputStream()
+            : requireNonNullElse(http.getErrorStream(), InputStream.nullInputStream())) {
+      JsonNode document = JSON.readTree(in);
+      JsonNode error = document.path("error");
+      if (!document.isObject() || (status >= 300 && !error.has("message"))) {
+        throw notLockstep();
+      }
+      reached = true;
+      if (status < 300) {
+        return document;
+      }
+      boolean passing = status >= 500 || (status == 429 && http.getRequestMethod().equals("GET"));
+      throw new Stop(
+          passing ? Exit.NO_ANSWER : Exit.REFUSED,
+          error.path("message").asText(),
+          error.hasNonNull("line") ? error.path("line").asInt() : null);
+    }
+  }
+
+  private Stop notLockstep() {
+    return new Stop(
+        Exit.NO_ANSWER, "what answers at " + server + " is not a Lockstep server", null);
+  }
+
+  private static String path(String id) {
+    return "/sagas/" + encode(id);
+  }
+
+  private static String encode(String text) {
+    return URLEncoder.encode(text, UTF_8).replace("+", "%20");
+  }
+}

@@ -1,0 +1,56 @@
+package dev.lockstep.client;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.cli.Exit;
+import dev.lockstep.cli.Output;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import picocli.CommandLine;
+import picocli.CommandLine.Mixin;
+
+/** {@code lockstep nodes}. */
+@CommandLine.Command(
+    name = "nodes",
+    description = "Show the fleet's version, and each node's state.")
+public final class NodesCommand implements Callable<Integer> {
+  @Mixin ClientOptions options;
+
+  @Override
+  public Integer call() {
+    options.output().result(options.client().nodes(), this::describe);
+    return Exit.DONE;
+  }
+
+  private String describe(JsonNode fleet) {
+    if (fleet.path("nodes").isEmpty()) {
+      return "Fleet " + options.fleet.name() + " has no nodes.";
+    }
+    List<List<String>> rows = new ArrayList<>();
+    rows.add(List.of("NODE", "STATE", "VERSION", "POSTGRES", "COMMIT", "NOTE"));
+    for (JsonNode node : fleet.path("nodes")) {
+      String owed =
+          node.path("owedCleanup").isEmpty()
+              ? ""
+              : "owes the cleanup of " + SagaText.join(node.path("owedCleanup"));
+      String note =
+          Stream.of(SagaText.field(node, "reason"), owed)
+              .filter(text -> !text.isEmpty())
+              .collect(Collectors.joining("; "));
+      rows.add(
+          Stream.concat(
+                  Stream.of("name", "state", "version", "postgres", "commit")
+                      .map(name -> SagaText.field(node, name)),
+                  Stream.of(note))
+              .toList());
+    }
+    return "Fleet "
+        + options.fleet.name()
+        + " is at version "
+        + fleet.path("version")
+        + ".\n"
+        + Output.table(rows);
+  }
+}

@@ -1,0 +1,118 @@
+package dev.lockstep.client;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.cli.Output;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
+
+/** A saga's report as text. */
+public final class SagaText {
+  private static final int NODES_SHOWN = 12;
+
+  private SagaText() {}
+
+  public static String describe(JsonNode saga) {
+    StringBuilder text =
+        new StringBuilder(headline(saga)).append('\n').append(nodes(saga).indent(2));
+    List<List<String>> steps = new ArrayList<>();
+    saga.path("steps")
+        .forEach(
+            step ->
+                steps.add(
+                    List.of(
+                        "step " + (steps.size() + 1),
+                        step.path("state").asText(),
+                        field(step, "id"))));
+    text.append(Output.table(steps).indent(2));
+    text.append(failure("Error", saga.path("error")))
+        .append(failure("Held up", saga.path("lastFailure")));
+    saga.path("warnings")
+        .forEach(warning -> text.append("Warning: ").append(warning.asText()).append('\n'));
+    if (!saga.path("reshaped").isEmpty()) {
+      text.append("Result columns changed: ").append(join(saga.path("reshaped"))).append('\n');
+    }
+    return text.append(field(saga, "summary")).toString();
+  }
+
+  static String headline(JsonNode saga) {
+    int round = saga.path("round").asInt();
+    return "Saga "
+        + field(saga, "id")
+        + ": "
+        + field(saga, "state")
+        + (round > 1 ? " (round " + round + ")" : "");
+  }
+
+  /** A row for each node; in a large fleet, one for each group of nodes that are alike. */
+  static String nodes(JsonNode saga) {
+    boolean many = saga.path("nodes").size() > NODES_SHOWN;
+    Map<List<String>, List<String>> groups = new LinkedHashMap<>();
+    for (JsonNode node : saga.path("nodes")) {
+      String note =
+          node.path("bystander").asBoolean()
+              ? "ledger only; another node runs it on this server"
+              : field(node, "why");
+      List<String> key =
+          List.of(
+              field(node, "state"),
+              field(node, "commit"),
+              note.isEmpty() ? "" : "(" + note + ")",
+              many ? "" : field(node, "name"));
+      groups.computeIfAbsent(key, alike -> new ArrayList<>()).add(field(node, "name"));
+    }
+    List<List<String>> rows = new ArrayList<>();
+    groups.forEach(
+        (key, names) ->
+            rows.add(
+                List.of(
+                    names.size() > 3 ? names.size() + " nodes" : String.join(", ", names),
+                    key.get(0),
+                    key.get(1),
+                    key.get(2))));
+    return Output.table(rows);
+  }
+
+  static String failure(String label, JsonNode failure) {
+    if (!failure.isObject()) {
+      return "";
+    }
+    StringBuilder text =
+        new StringBuilder(label + where(failure) + ": " + field(failure, "message") + "\n");
+    if (failure.hasNonNull("source")) {
+      text.append("  ")
+          .append(field(failure, "line"))
+          .append(" | ")
+          .append(field(failure, "source"))
+          .append('\n');
+    }
+    for (List<String> part :
+        List.of(
+            List.of("Blocked by", "blocker"),
+            List.of("Detail", "detail"),
+            List.of("Hint", "hint"))) {
+      if (failure.hasNonNull(part.get(1))) {
+        text.append((part.get(0) + ": " + field(failure, part.get(1))).indent(2));
+      }
+    }
+    return text.toString();
+  }
+
+  private static String where(JsonNode failure) {
+    return (failure.hasNonNull("node") ? " on node " + field(failure, "node") : "")
+        + (failure.hasNonNull("line") ? " at line " + field(failure, "line") : "")
+        + (failure.hasNonNull("sqlstate") ? " (SQLSTATE " + field(failure, "sqlstate") + ")" : "");
+  }
+
+  static String field(JsonNode object, String name) {
+    return object.hasNonNull(name) ? object.path(name).asText() : "";
+  }
+
+  static String join(JsonNode texts) {
+    StringJoiner joined = new StringJoiner(", ");
+    texts.forEach(text -> joined.add(text.asText()));
+    return joined.toString();
+  }
+}

@@ -1,0 +1,22 @@
+package dev.lockstep.client;
+
+import dev.lockstep.cli.Exit;
+import java.util.concurrent.Callable;
+import picocli.CommandLine;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Parameters;
+
+/** {@code lockstep status}. */
+@CommandLine.Command(name = "status", description = "Show one saga.")
+public final class StatusCommand implements Callable<Integer> {
+  @Parameters(paramLabel = "ID", description = "The saga's id.")
+  String id;
+
+  @Mixin ClientOptions options;
+
+  @Override
+  public Integer call() {
+    options.output().result(options.client().status(id), SagaText::describe);
+    return Exit.DONE;
+  }
+}

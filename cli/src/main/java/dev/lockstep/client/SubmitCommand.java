@@ -1,0 +1,153 @@
+package dev.lockstep.client;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.cli.Exit;
+import dev.lockstep.cli.Scripts;
+import dev.lockstep.cli.Stop;
+import dev.lockstep.events.Durations;
+import dev.lockstep.events.Problem;
+import dev.lockstep.query.Reports;
+import java.time.Duration;
+import java.util.UUID;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code lockstep submit}. */
+@CommandLine.Command(
+    name = "submit",
+    description =
+        "Submit a script. Returns once its intent is durable; the saga goes on without the client.",
+    footer =
+        "%nExamples:%n  lockstep submit --wait add-email.sql%n  lockstep submit --id add-email -c 'ALTER TABLE users ADD COLUMN email text'")
+public final class SubmitCommand implements Callable<Integer> {
+  @Parameters(
+      paramLabel = "FILE",
+      arity = "0..1",
+      description = "The script; - reads standard input.")
+  @Nullable String file;
+
+  @Option(
+      names = {"-c", "--command"},
+      paramLabel = "SQL",
+      description = "The script itself.")
+  @Nullable String sql;
+
+  @Option(names = "--wait", description = "Follow the saga to its end.")
+  boolean wait;
+
+  @Option(
+      names = "--timeout",
+      paramLabel = "D",
+      description = "Stop waiting after this long. The saga goes on.")
+  @Nullable Duration timeout;
+
+  @Option(
+      names = "--id",
+      paramLabel = "KEY",
+      description = "The saga's id. The same id with the same script returns the first saga.")
+  @Nullable String id;
+
+  @Option(
+      names = "--commit",
+      paramLabel = "MODE",
+      description = "How votes are held: auto (the default), two-phase or leased.")
+  @Nullable String commit;
+
+  @Option(
+      names = "--lock-timeout",
+      paramLabel = "D",
+      description = "The longest that a round waits for locks on a node (500ms).")
+  @Nullable Duration lockTimeout;
+
+  @Option(
+      names = "--lock-budget",
+      paramLabel = "D",
+      description = "The longest that a node holds locks while it waits for the others (5s).")
+  @Nullable Duration lockBudget;
+
+  @Option(
+      names = "--retry-for",
+      paramLabel = "D",
+      description = "How long to retry after lock timeouts and faults (5m).")
+  @Nullable Duration retryFor;
+
+  @Option(
+      names = "--statement-timeout",
+      paramLabel = "D",
+      description = "Abort if a statement runs longer.")
+  @Nullable Duration statementTimeout;
+
+  @Option(names = "--steps", description = "Run the script as a chain of sagas, each atomic.")
+  boolean steps;
+
+  @Option(
+      names = "--resume",
+      paramLabel = "ID",
+      description = "With --steps: skip the steps that this aborted chain committed.")
+  @Nullable String resume;
+
+  @Option(
+      names = "--after",
+      paramLabel = "ID",
+      description = "Abort unless this earlier saga commits.")
+  @Nullable String after;
+
+  @Mixin ClientOptions options;
+
+  @Override
+  public Integer call() throws InterruptedException {
+    if (timeout != null && !wait) {
+      throw new Problem("--timeout goes with --wait");
+    }
+    String sagaId = requireNonNullElse(id, UUID.randomUUID().toString());
+    ObjectNode body =
+        Reports.object()
+            .put("sql", script())
+            .put("commit", commit)
+            .put("steps", steps)
+            .put("resume", resume)
+            .put("after", after)
+            .put("lockTimeout", text(lockTimeout))
+            .put("lockBudget", text(lockBudget))
+            .put("retryFor", text(retryFor))
+            .put("statementTimeout", text(statementTimeout));
+    Client client = options.client();
+    JsonNode saga;
+    try {
+      saga = client.submit(sagaId, body);
+    } catch (Stop stop) {
+      if (stop.exit() == Exit.NO_ANSWER) {
+        // A script that would be refused anyway is the more useful thing to hear about.
+        PlanCommand.plan(body.path("sql").asText(), steps);
+      }
+      throw stop.showing(body.path("sql").asText());
+    }
+    if (wait) {
+      return Waiting.follow(client, options.output(), sagaId, timeout);
+    }
+    options.output().result(saga, SagaText::describe);
+    return Exit.DONE;
+  }
+
+  private String script() {
+    if ((file == null) == (sql == null)) {
+      throw new Problem("give the script once: as a FILE, as - for standard input, or with -c SQL");
+    }
+    if (sql != null && sql.indexOf('\uFFFD') >= 0) {
+      throw new Problem("the text after -c is not UTF-8; put the script in a file");
+    }
+    return sql != null ? sql : Scripts.read(requireNonNull(file));
+  }
+
+  private static @Nullable String text(@Nullable Duration duration) {
+    return duration == null ? null : Durations.format(duration);
+  }
+}

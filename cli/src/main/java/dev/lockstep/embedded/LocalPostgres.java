@@ -1,0 +1,137 @@
+package dev.lockstep.embedded;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.lockstep.events.Problem;
+import java.io.File;
+import java.io.IOException;
+import java.net.URLEncoder;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * A PostgreSQL server on loopback that trusts every local client. It is for trials and tests only.
+ */
+public final class LocalPostgres implements AutoCloseable {
+  /**
+   * The shell stops the server when its standard input ends, and so also when this process is
+   * killed. It ignores Ctrl-C, so that the workers can settle their votes first.
+   */
+  private static final String KEEPER =
+      """
+      trap '' INT TERM HUP
+      "$1" -D "$2" -w -m fast stop >/dev/null 2>&1
+      "$1" -D "$2" -w -l "$2/server.log" -o "$3" start >/dev/null 2>&1 || exit
+      echo started
+      read -r _
+      "$1" -D "$2" -w -m fast stop >/dev/null 2>&1
+      """;
+
+  private final Process keeper;
+  private final int port;
+
+  /**
+   * Creates the server if the folder is new. {@code settings} are of the form {@code name=value}.
+   */
+  public LocalPostgres(Path programs, Path folder, int port, List<String> settings)
+      throws IOException, InterruptedException {
+    this.port = port;
+    Path data = Files.createDirectories(folder).toAbsolutePath();
+    List<String> asOrdinaryUser = asOrdinaryUser(data);
+    if (!Files.exists(data.resolve("PG_VERSION"))) {
+      Programs.Result made =
+          Programs.run(
+              join(
+                  asOrdinaryUser,
+                  programs.resolve("initdb").toString(),
+                  "-D",
+                  data.toString(),
+                  "-U",
+                  "postgres",
+                  "-A",
+                  "trust",
+                  "-E",
+                  "UTF8",
+                  "--no-locale",
+                  "--no-sync"));
+      if (!made.succeeded()) {
+        throw new Problem(
+            "cannot create a PostgreSQL server in " + data + ": " + made.output().strip());
+      }
+    }
+    String options =
+        Stream.concat(
+                Stream.of("port=" + port, "listen_addresses=127.0.0.1", "unix_socket_directories="),
+                settings.stream())
+            .map(setting -> "-c " + setting)
+            .collect(Collectors.joining(" "));
+    keeper =
+        new ProcessBuilder(
+                join(
+                    asOrdinaryUser,
+                    "sh",
+                    "-c",
+                    KEEPER,
+                    "lockstep-postgres",
+                    programs.resolve("pg_ctl").toString(),
+                    data.toString(),
+                    options))
+            .directory(new File("/"))
+            .redirectErrorStream(true)
+            .start();
+    if (!"started".equals(keeper.inputReader(UTF_8).readLine())) {
+      List<String> log =
+          Files.exists(data.resolve("server.log"))
+              ? Files.readAllLines(data.resolve("server.log"))
+              : List.of();
+      throw new Problem(
+          "PostgreSQL does not start in "
+              + data
+              + ": "
+              + String.join(" ", log.subList(Math.max(0, log.size() - 3), log.size())));
+    }
+  }
+
+  /**
+   * PostgreSQL refuses to run as root. A user namespace keeps root's files within reach, but
+   * containers forbid it.
+   */
+  private static List<String> asOrdinaryUser(Path data) throws InterruptedException {
+    if (!Programs.run(List.of("id", "-u")).output().strip().equals("0")) {
+      return List.of();
+    }
+    if (Programs.run(List.of("unshare", "-U", "true")).succeeded()) {
+      return List.of("unshare", "-U");
+    }
+    Programs.run(List.of("chown", "65534:65534", data.toString()));
+    return List.of("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups");
+  }
+
+  private static List<String> join(List<String> prefix, String... command) {
+    return Stream.concat(prefix.stream(), Stream.of(command)).toList();
+  }
+
+  public String url(String database) {
+    return "postgres://postgres@127.0.0.1:" + port + "/" + database;
+  }
+
+  /** Connects as the superuser. */
+  public Connection connect(String database) throws SQLException {
+    return DriverManager.getConnection(
+        "jdbc:postgresql://127.0.0.1:" + port + "/" + URLEncoder.encode(database, UTF_8),
+        "postgres",
+        "");
+  }
+
+  @Override
+  public void close() throws IOException {
+    keeper.getOutputStream().close();
+    keeper.onExit().join();
+  }
+}

@@ -1,0 +1,52 @@
+package dev.lockstep.process;
+
+import dev.lockstep.cli.Scripts;
+import dev.lockstep.events.Problem;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import org.apache.kafka.common.utils.Utils;
+
+/** A folder that one process has to itself. */
+final class DataFolder {
+  private DataFolder() {}
+
+  /**
+   * The log under it holds scripts, and so perhaps passwords; a new folder is private to its owner.
+   */
+  static Path claim(Services services, Path folder) {
+    try {
+      Files.createDirectories(folder);
+      Path log = folder.resolve("kafka");
+      if (!Files.exists(log)) {
+        Files.createDirectory(
+            log,
+            PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+      }
+      FileChannel lock =
+          services.add(
+              FileChannel.open(
+                  folder.resolve("lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE));
+      if (lock.tryLock() == null) {
+        throw new Problem(
+            "another Lockstep process is using " + folder + "; give this one its own --data");
+      }
+      return folder.toAbsolutePath().normalize();
+    } catch (IOException e) {
+      throw new Problem("cannot use " + folder + " as the data folder: " + Scripts.describe(e), e);
+    }
+  }
+
+  /** Deleted when the services close. */
+  static Path temporary(Services services) throws IOException {
+    Path folder =
+        Files.createTempDirectory(
+            "lockstep-",
+            PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx--x--x")));
+    services.add(() -> Utils.delete(folder.toFile()));
+    return folder;
+  }
+}

@@ -1,0 +1,102 @@
+package dev.lockstep.process;
+
+import dev.lockstep.cli.Exit;
+import dev.lockstep.events.Problem;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The parts of a running process. They are closed in reverse order, on return, failure or a signal.
+ */
+public final class Services implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Services.class);
+
+  /** What a command does with its services. */
+  interface Body {
+    int run(Services services) throws Exception;
+  }
+
+  private final Deque<AutoCloseable> started = new ArrayDeque<>();
+  private final CompletableFuture<Void> failed = new CompletableFuture<>();
+
+  /** A signal interrupts the body, and the process ends only after everything has been closed. */
+  static int run(Body body) throws Exception {
+    Thread main = Thread.currentThread();
+    AtomicBoolean signalled = new AtomicBoolean();
+    Services services = new Services();
+    CompletableFuture<Void> closed = new CompletableFuture<>();
+    AtomicBoolean closing = new AtomicBoolean();
+    Runtime.getRuntime()
+        .addShutdownHook(
+            new Thread(
+                () -> {
+                  signalled.set(true);
+                  synchronized (closing) {
+                    if (!closing.get()) {
+                      main.interrupt();
+                    }
+                  }
+                  closed.completeOnTimeout(null, 1, TimeUnit.MINUTES).join();
+                }));
+    try {
+      return body.run(services);
+    } catch (Exception e) {
+      if (signalled.get()) {
+        return Exit.DONE;
+      }
+      throw e;
+    } finally {
+      synchronized (closing) {
+        closing.set(true);
+        Thread.interrupted();
+      }
+      services.close();
+      closed.complete(null);
+    }
+  }
+
+  public synchronized <T extends AutoCloseable> T add(T service) {
+    started.push(service);
+    return service;
+  }
+
+  /** For a background thread that cannot go on. */
+  public void fail(Throwable error) {
+    failed.completeExceptionally(error);
+  }
+
+  /** Returns only by throwing: when interrupted, or when a service has failed. */
+  int await() throws InterruptedException {
+    try {
+      failed.get();
+      return Exit.DONE;
+    } catch (ExecutionException e) {
+      throw e.getCause() instanceof Problem problem
+          ? problem
+          : new IllegalStateException(e.getCause());
+    }
+  }
+
+  void throwIfFailed() throws InterruptedException {
+    if (failed.isDone()) {
+      await();
+    }
+  }
+
+  @Override
+  public synchronized void close() {
+    while (!started.isEmpty()) {
+      try {
+        started.pop().close();
+      } catch (Exception e) {
+        LOG.warn("while stopping: {}", Problem.rootMessage(e));
+      }
+    }
+  }
+}

@@ -1,0 +1,56 @@
+package dev.lockstep.process;
+
+import dev.lockstep.cli.FleetOption;
+import dev.lockstep.events.EventLog;
+import dev.lockstep.events.KafkaSettings;
+import dev.lockstep.events.Problem;
+import dev.lockstep.worker.Worker;
+import java.util.List;
+import java.util.concurrent.Callable;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** {@code lockstep worker}. */
+@CommandLine.Command(
+    name = "worker",
+    description = "Run workers only. A second worker for a node is its standby.",
+    footer = "%nExample:%n  lockstep worker --kafka 127.0.0.1:9092 --node eu=env:EU_URL")
+public final class WorkerCommand implements Callable<Integer> {
+  @Option(
+      names = "--kafka",
+      paramLabel = "HOST:PORT",
+      required = true,
+      description = "The Kafka that the server uses.")
+  String kafka;
+
+  @Mixin FleetOption fleet;
+
+  @Option(
+      names = "--node",
+      paramLabel = "NAME=URL",
+      required = true,
+      description = "A node to serve. A server must declare it.")
+  List<String> nodes;
+
+  @Override
+  public Integer call() throws Exception {
+    NodeArguments.Nodes served = NodeArguments.read(nodes);
+    String name = fleet.name();
+    for (String node : served.names()) {
+      if (!served.urls().containsKey(node)) {
+        throw new Problem(
+            "a worker needs each node's URL, as in --node NAME=postgres://host/database");
+      }
+    }
+    return Services.run(
+        services -> {
+          EventLog log = services.add(EventLog.open(KafkaSettings.at(kafka)));
+          services.add(new Worker(log, name, served.urls(), services::fail));
+          LoggerFactory.getLogger(WorkerCommand.class)
+              .info("working for {} of fleet {}", String.join(", ", served.names()), name);
+          return services.await();
+        });
+  }
+}

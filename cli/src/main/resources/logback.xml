@@ -1,0 +1,15 @@
+<configuration>
+  <statusListener class="ch.qos.logback.core.status.NopStatusListener"/>
+  <appender name="stderr" class="ch.qos.logback.core.ConsoleAppender">
+    <target>System.err</target>
+    <encoder>
+      <charset>UTF-8</charset>
+      <!-- Messages hold users' text, which must not steer the terminal or forge a line. -->
+      <pattern>%d{yyyy-MM-dd HH:mm:ss} %-5level %replace(%msg){'\p{Cc}', ' '}%n</pattern>
+    </encoder>
+  </appender>
+  <logger name="dev.lockstep" level="${LOCKSTEP_LOG:-info}"/>
+  <root level="${LOCKSTEP_LIBRARY_LOG:-off}">
+    <appender-ref ref="stderr"/>
+  </root>
+</configuration>

@@ -1,0 +1,94 @@
+package dev.lockstep.events;
+
+import dev.lockstep.schemas.Change;
+import dev.lockstep.schemas.Command;
+import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.FleetState;
+import dev.lockstep.schemas.Heartbeat;
+import dev.lockstep.schemas.Intent;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.SagaState;
+import dev.lockstep.schemas.Work;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.Optional;
+import org.apache.avro.Schema;
+import org.apache.avro.message.BinaryMessageDecoder;
+import org.apache.avro.message.BinaryMessageEncoder;
+import org.apache.avro.specific.SpecificData;
+import org.apache.avro.specific.SpecificRecordBase;
+import org.apache.avro.util.ClassSecurityValidator;
+import org.jspecify.annotations.Nullable;
+
+/** Avro's single-object encoding of one kind of record. Safe for use by many threads. */
+public final class Codec<T extends SpecificRecordBase> {
+  static {
+    // Without limits, a few bytes of garbage can announce a string of 2 GiB.
+    System.setProperty("org.apache.avro.limits.string.maxLength", "" + Limits.RECORD_BYTES);
+    System.setProperty(
+        "org.apache.avro.limits.collectionItems.maxLength", "" + 2 * Limits.STATEMENTS);
+    ClassSecurityValidator.setGlobal(
+        ClassSecurityValidator.composite(
+            ClassSecurityValidator.getGlobal(),
+            type -> type.getPackageName().equals(Intent.class.getPackageName())));
+  }
+
+  public static final Codec<Intent> INTENT = new Codec<>(Intent.getClassSchema());
+  public static final Codec<Command> COMMAND = new Codec<>(Command.getClassSchema());
+  public static final Codec<Outcome> OUTCOME = new Codec<>(Outcome.getClassSchema());
+  public static final Codec<Entry> ENTRY = new Codec<>(Entry.getClassSchema());
+  public static final Codec<Change> CHANGE = new Codec<>(Change.getClassSchema());
+  public static final Codec<Heartbeat> HEARTBEAT = new Codec<>(Heartbeat.getClassSchema());
+  public static final Codec<FleetState> FLEET = new Codec<>(FleetState.getClassSchema());
+  public static final Codec<SagaState> SAGA = new Codec<>(SagaState.getClassSchema());
+  public static final Codec<Work> WORK = new Codec<>(Work.getClassSchema());
+
+  private final Schema schema;
+  private final BinaryMessageEncoder<T> encoder;
+  private final BinaryMessageDecoder<T> decoder;
+
+  private Codec(Schema schema) {
+    this.schema = schema;
+    SpecificData model = new SpecificData();
+    encoder = new BinaryMessageEncoder<>(model, schema);
+    decoder = new BinaryMessageDecoder<>(model, schema);
+  }
+
+  public Schema schema() {
+    return schema;
+  }
+
+  public byte[] encode(T value) {
+    try {
+      return encoder.encode(value).array();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** For what Lockstep itself stored, where an unreadable record must stop the program. */
+  public T decode(byte[] bytes) {
+    try {
+      return decoder.decode(bytes);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** For input: empty if the record is absent, longer than the limit or not of this kind. */
+  public Optional<T> read(byte @Nullable [] bytes, int limit) {
+    if (bytes == null || bytes.length > limit) {
+      return Optional.empty();
+    }
+    try {
+      return Optional.of(decode(bytes));
+    } catch (RuntimeException garbage) {
+      return Optional.empty();
+    }
+  }
+
+  /** Saga and workers must skip exactly the same outcomes, so both read them here. */
+  public static Optional<Outcome> readOutcome(byte @Nullable [] bytes) {
+    return OUTCOME.read(bytes, Limits.SMALL_RECORD_BYTES);
+  }
+}

@@ -1,0 +1,244 @@
+package dev.lockstep.events;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.schemas.Outcome;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.ListOffsetsOptions;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.admin.OffsetSpec;
+import org.apache.kafka.clients.admin.TopicDescription;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.IsolationLevel;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.RetriableException;
+import org.apache.kafka.common.errors.TopicExistsException;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
+import org.apache.kafka.common.utils.Utils;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One process's access to the topics. Its producer is plain, never transactional: a dead writer's
+ * open transaction would stall the readers of {@code outcomes}. Safe for use by many threads.
+ */
+public final class EventLog implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(EventLog.class);
+  private static final int PATIENCE_MS = 5000;
+
+  /** Kafka did not answer. What was being written may still arrive. */
+  public static final class Unavailable extends Problem {
+    public Unavailable(String bootstrap, Throwable cause) {
+      super("Kafka at " + bootstrap + " does not answer: " + rootMessage(cause), cause);
+    }
+  }
+
+  private final KafkaSettings settings;
+  private final Admin admin;
+  private final KafkaProducer<byte[], byte[]> producer;
+  private final int partitions;
+  private final String id;
+
+  private EventLog(KafkaSettings settings, Admin admin, TopicDescription outcomes) {
+    this.settings = settings;
+    this.admin = admin;
+    this.partitions = outcomes.partitions().size();
+    this.id = outcomes.topicId().toString();
+    Map<String, Object> config = settings.common();
+    config.putAll(KafkaSettings.producing());
+    config.put("max.block.ms", PATIENCE_MS);
+    producer = new KafkaProducer<>(config, new ByteArraySerializer(), new ByteArraySerializer());
+  }
+
+  /** Waits for Kafka, however long that takes, and creates the topics that are absent. */
+  public static EventLog open(KafkaSettings settings) throws InterruptedException {
+    Map<String, Object> config = settings.common();
+    config.put("default.api.timeout.ms", PATIENCE_MS);
+    config.put("request.timeout.ms", PATIENCE_MS);
+    Admin admin;
+    try {
+      admin = Admin.create(config);
+    } catch (KafkaException e) {
+      throw new Problem(
+          "cannot use Kafka at " + settings.bootstrap() + ": " + Problem.rootMessage(e), e);
+    }
+    try {
+      return new EventLog(settings, admin, awaitTopics(settings, admin));
+    } catch (RuntimeException | InterruptedException e) {
+      admin.close(Duration.ZERO);
+      throw e;
+    }
+  }
+
+  private static TopicDescription awaitTopics(KafkaSettings settings, Admin admin)
+      throws InterruptedException {
+    List<String> names = Stream.of(Topic.values()).map(settings::name).toList();
+    boolean told = false;
+    while (true) {
+      try {
+        Set<String> present = admin.listTopics().names().get();
+        List<NewTopic> absent =
+            Stream.of(Topic.values())
+                .filter(topic -> !present.contains(settings.name(topic)))
+                .map(
+                    topic ->
+                        new NewTopic(
+                                settings.name(topic),
+                                Optional.of(settings.partitions()),
+                                Optional.empty())
+                            .configs(topic.settings()))
+                .toList();
+        admin.createTopics(absent).all().get();
+        Map<String, TopicDescription> topics = admin.describeTopics(names).allTopicNames().get();
+        Map<String, Integer> counts = new TreeMap<>();
+        topics.forEach((name, topic) -> counts.put(name, topic.partitions().size()));
+        if (Set.copyOf(counts.values()).size() > 1) {
+          throw new Problem(
+              "Lockstep's topics must have the same number of partitions, but have " + counts);
+        }
+        return requireNonNull(topics.get(settings.name(Topic.OUTCOMES)));
+      } catch (ExecutionException e) {
+        Throwable cause = e.getCause();
+        boolean appearing =
+            cause instanceof TopicExistsException
+                || cause instanceof UnknownTopicOrPartitionException;
+        if (!appearing && !(cause instanceof RetriableException)) {
+          throw new Problem(
+              "cannot set up the topics at " + settings.bootstrap() + ": " + Problem.rootMessage(e),
+              e);
+        }
+        if (!appearing && !told) {
+          LOG.warn("waiting for Kafka at {}, which does not answer", settings.bootstrap());
+          told = true;
+        }
+        Thread.sleep(50);
+      }
+    }
+  }
+
+  public KafkaSettings settings() {
+    return settings;
+  }
+
+  public int partitions() {
+    return partitions;
+  }
+
+  /** Changes when the topics are made anew, and with them every offset's meaning. */
+  public String id() {
+    return Digests.of(id, 12);
+  }
+
+  /** The fleet's unique id. It follows from the log, so a worker knows it without asking. */
+  public String fleetId(String fleet) {
+    return Digests.of(id + "/" + fleet, 24);
+  }
+
+  /** Where Kafka's default partitioner puts a fleet's records. */
+  public int partitionOf(String fleet) {
+    return Utils.toPositive(Utils.murmur2(fleet.getBytes(UTF_8))) % partitions;
+  }
+
+  public TopicPartition partition(Topic topic, String fleet) {
+    return new TopicPartition(settings.name(topic), partitionOf(fleet));
+  }
+
+  public List<TopicPartition> allPartitions(Topic topic) {
+    return IntStream.range(0, partitions)
+        .mapToObj(p -> new TopicPartition(settings.name(topic), p))
+        .toList();
+  }
+
+  /**
+   * The fleet that a record's key names, if that is a fleet's name and belongs in this partition.
+   */
+  public Optional<String> fleetOf(byte @Nullable [] key, int partition) {
+    return Optional.ofNullable(key)
+        .map(bytes -> new String(bytes, UTF_8))
+        .filter(name -> Names.isValid(name) && partitionOf(name) == partition);
+  }
+
+  /** Appends in call order. The result is the record's offset, once it is durable. */
+  public CompletableFuture<Long> append(Topic topic, String fleet, byte[] value) {
+    CompletableFuture<Long> offset = new CompletableFuture<>();
+    try {
+      var unused =
+          producer.send(
+              new ProducerRecord<>(
+                  settings.name(topic), partitionOf(fleet), fleet.getBytes(UTF_8), value),
+              (written, error) -> {
+                if (error == null) {
+                  offset.complete(written.offset());
+                } else {
+                  offset.completeExceptionally(error);
+                }
+              });
+    } catch (KafkaException | IllegalStateException e) {
+      offset.completeExceptionally(e);
+    }
+    return offset;
+  }
+
+  public CompletableFuture<Long> append(String fleet, Outcome outcome) {
+    return append(Topic.OUTCOMES, fleet, Codec.OUTCOME.encode(outcome));
+  }
+
+  /** The offset after the last record that a {@code read_committed} reader can see. */
+  public long end(TopicPartition partition) throws InterruptedException {
+    return await(
+            admin
+                .listOffsets(
+                    Map.of(partition, OffsetSpec.latest()),
+                    new ListOffsetsOptions(IsolationLevel.READ_COMMITTED))
+                .partitionResult(partition))
+        .offset();
+  }
+
+  /** Waits a few seconds for an answer from Kafka. */
+  public <T> T await(Future<T> answer) throws InterruptedException {
+    try {
+      return answer.get(PATIENCE_MS, TimeUnit.MILLISECONDS);
+    } catch (ExecutionException | TimeoutException e) {
+      throw new Unavailable(settings.bootstrap(), e);
+    }
+  }
+
+  /**
+   * A {@code read_committed} consumer in no group, which never skips an offset that it is told to
+   * read.
+   */
+  public KafkaConsumer<byte[], byte[]> consumer() {
+    Map<String, Object> config = settings.common();
+    config.put("isolation.level", "read_committed");
+    config.put("auto.offset.reset", "none");
+    config.put("allow.auto.create.topics", false);
+    config.put("default.api.timeout.ms", PATIENCE_MS);
+    return new KafkaConsumer<>(config, new ByteArrayDeserializer(), new ByteArrayDeserializer());
+  }
+
+  @Override
+  public void close() {
+    producer.close(Duration.ofSeconds(2));
+    admin.close(Duration.ZERO);
+  }
+}

@@ -1,0 +1,83 @@
+package dev.lockstep.events;
+
+import java.time.Duration;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.apache.kafka.clients.consumer.CloseOptions;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.WakeupException;
+
+/** A thread that follows some partitions for as long as the process runs. */
+public final class Follower implements AutoCloseable {
+  /** Called on the follower's thread after every poll, also an empty one. */
+  public interface Reader {
+    void read(ConsumerRecords<byte[], byte[]> records, Map<TopicPartition, Long> positions);
+  }
+
+  private final KafkaConsumer<byte[], byte[]> consumer;
+  private final Thread thread;
+
+  /**
+   * If the reader throws, or the log is cut under it, the follower stops and tells {@code
+   * onFailure}.
+   */
+  public Follower(
+      String name,
+      EventLog log,
+      Map<TopicPartition, Long> from,
+      Reader reader,
+      Consumer<Throwable> onFailure) {
+    consumer = log.consumer();
+    consumer.assign(from.keySet());
+    from.forEach(consumer::seek);
+    thread = new Thread(() -> follow(from, reader), name);
+    thread.setDaemon(true);
+    thread.setUncaughtExceptionHandler((t, error) -> onFailure.accept(error));
+    thread.start();
+  }
+
+  /** Follows what is appended from now on. */
+  public static Follower ofNew(
+      String name,
+      EventLog log,
+      Collection<TopicPartition> partitions,
+      Reader reader,
+      Consumer<Throwable> onFailure)
+      throws InterruptedException {
+    Map<TopicPartition, Long> ends = new HashMap<>();
+    for (TopicPartition partition : partitions) {
+      ends.put(partition, log.end(partition));
+    }
+    return new Follower(name, log, ends, reader, onFailure);
+  }
+
+  private void follow(Map<TopicPartition, Long> from, Reader reader) {
+    Map<TopicPartition, Long> positions = new HashMap<>(from);
+    try {
+      while (true) {
+        ConsumerRecords<byte[], byte[]> records = consumer.poll(Duration.ofMillis(250));
+        records.nextOffsets().forEach((partition, next) -> positions.put(partition, next.offset()));
+        reader.read(records, positions);
+      }
+    } catch (OffsetOutOfRangeException e) {
+      throw new Problem(
+          "Kafka no longer holds records that Lockstep needs: " + e.offsetOutOfRangePartitions(),
+          e);
+    } catch (WakeupException closing) {
+      // Asked to stop.
+    } finally {
+      consumer.close(CloseOptions.timeout(Duration.ZERO));
+    }
+  }
+
+  @Override
+  public void close() {
+    consumer.wakeup();
+    Threads.join(thread);
+  }
+}

@@ -1,0 +1,30 @@
+package dev.lockstep.events;
+
+import java.time.Duration;
+
+/** The stated limits on input, which docs/reference.md repeats. */
+public final class Limits {
+  public static final int SCRIPT_BYTES = 8 << 20;
+  public static final int STATEMENTS = 500_000;
+
+  /** Staged and retired statements, whose plans are much larger than an ordinary one's. */
+  public static final int TARGETS = 1000;
+
+  public static final int STEPS = 1000;
+  public static final int QUEUE = 10_000;
+  public static final int NODES = 5000;
+  public static final int ID_LENGTH = 200;
+
+  /** Any input other than a submit. */
+  public static final int SMALL_RECORD_BYTES = 1 << 20;
+
+  /** The largest script with the largest plan, and room to spare. */
+  public static final int RECORD_BYTES = 32 << 20;
+
+  public static final Duration DURATION = Duration.ofDays(20);
+
+  public static final String SCRIPT_TOO_LARGE =
+      "the script is larger than the limit of 8 MiB; split it into several scripts";
+
+  private Limits() {}
+}

@@ -1,0 +1,63 @@
+package dev.lockstep.events;
+
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Masks the passwords that SQL text, connection strings and URLs hold. */
+public final class Secrets {
+  /**
+   * A literal after PASSWORD, in any quoting, also with its quotes doubled inside another literal.
+   */
+  private static final Pattern LITERAL =
+      Pattern.compile(
+          "(?is)(\\bpassword\"?(?:\\s|/\\*.{0,200}?\\*/|--[^\\n]*+){0,200}+)"
+              + "(?:E'(?:[^'\\\\]++|\\\\.|'')*+'?|''[^']++(?:'')?|(?:U&)?'(?:[^']++|'')*+'?"
+              + "|(\\$\\w*+\\$).*?(?:\\2|\\z))");
+
+  private static final Pattern PARAMETER =
+      Pattern.compile("(?i)(password\\s*+=\\s*+)(?:'{1,2}[^']++'{0,2}|[^\\s']++)");
+  private static final Pattern USER_INFO = Pattern.compile("(://[^\\s:/@']*+:)[^\\s']+@");
+
+  /** A role's password whose quotes were forgotten, or are of the wrong kind. */
+  private static final Pattern MISQUOTED =
+      Pattern.compile(
+          "(?i)(\\b(?:create|alter)\\s++(?:role|user|group)\\b[^;]{0,500}?\\bpassword\\s++)(?!null\\b|(?:e|u&)?'|\\$)[^\\s;]++");
+
+  private Secrets() {}
+
+  /** Masks a message about some SQL, which may quote a password from it with no keyword near. */
+  public static String maskAbout(String sql, String message) {
+    String masked = message;
+    for (Pattern pattern : List.of(LITERAL, MISQUOTED, PARAMETER, USER_INFO)) {
+      Matcher found = pattern.matcher(sql);
+      while (found.find()) {
+        String secret =
+            sql.substring(found.end(1), found.end())
+                .replaceAll("^(?:[Ee]?['\"]+|\\$\\w*\\$)|(?:['\"@]+|\\$\\w*\\$)$", "");
+        masked =
+            secret.isEmpty()
+                ? masked
+                : masked.replaceAll("(?<!\\w)" + Pattern.quote(secret) + "(?!\\w)", "***");
+      }
+    }
+    return masked;
+  }
+
+  /** Keeps the line breaks, so that line numbers still hold. */
+  public static String mask(String text) {
+    String masked = hide(MISQUOTED, hide(LITERAL, text, "'***'"), "***");
+    return hide(USER_INFO, hide(PARAMETER, masked, "***"), "***@");
+  }
+
+  private static String hide(Pattern pattern, String text, String mask) {
+    return pattern
+        .matcher(text)
+        .replaceAll(
+            found ->
+                Matcher.quoteReplacement(
+                    found.group(1)
+                        + mask
+                        + text.substring(found.end(1), found.end()).replaceAll("[^\\n]", "")));
+  }
+}

@@ -1,0 +1,25 @@
+package dev.lockstep.events;
+
+import java.util.Optional;
+
+/** Excerpts of users' text, for messages. */
+public final class Texts {
+  private static final int LINE_LENGTH = 200;
+
+  private Texts() {}
+
+  public static String clip(String text, int length) {
+    return text.codePointCount(0, text.length()) <= length
+        ? text
+        : text.substring(0, text.offsetByCodePoints(0, length)) + "...";
+  }
+
+  /** One line of some SQL, counted from 0, with any password masked. */
+  public static Optional<String> line(String sql, int index) {
+    return Secrets.mask(sql)
+        .lines()
+        .skip(Math.max(0, index))
+        .findFirst()
+        .map(line -> clip(line.replace("\uFEFF", ""), LINE_LENGTH));
+  }
+}

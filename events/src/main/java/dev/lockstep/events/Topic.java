@@ -1,0 +1,29 @@
+package dev.lockstep.events;
+
+import java.time.Duration;
+import java.util.Map;
+
+/** Lockstep's topics. Each is keyed by fleet, and all have the same number of partitions. */
+public enum Topic {
+  INTENTS(-1),
+  COMMANDS(Duration.ofDays(7).toMillis()),
+  OUTCOMES(-1),
+  JOURNAL(-1),
+  CHANGES(-1),
+  HEARTBEATS(Duration.ofMinutes(10).toMillis());
+
+  private final long retention;
+
+  Topic(long retention) {
+    this.retention = retention;
+  }
+
+  Map<String, String> settings() {
+    return Map.of(
+        "cleanup.policy", "delete",
+        "retention.ms", Long.toString(retention),
+        "retention.bytes", "-1",
+        "segment.ms", Long.toString(retention > 0 ? retention : Duration.ofDays(7).toMillis()),
+        "max.message.bytes", Integer.toString(Limits.RECORD_BYTES));
+  }
+}

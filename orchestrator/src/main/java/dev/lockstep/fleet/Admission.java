@@ -1,0 +1,179 @@
+package dev.lockstep.fleet;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.events.Limits;
+import dev.lockstep.events.Plans;
+import dev.lockstep.schemas.ChainResumed;
+import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.NodeState;
+import dev.lockstep.schemas.Objection;
+import dev.lockstep.schemas.Outline;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.Plan;
+import dev.lockstep.schemas.Planned;
+import dev.lockstep.schemas.Refusal;
+import dev.lockstep.schemas.RequestRepeated;
+import dev.lockstep.schemas.SagaAccepted;
+import dev.lockstep.schemas.SagaState;
+import dev.lockstep.schemas.Scope;
+import dev.lockstep.schemas.Submit;
+import dev.lockstep.schemas.WarningRaised;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Accepts a planned submit into the queue, as one saga or as a chain, or says why not. */
+final class Admission {
+  private final Decision decision;
+  private final Book book;
+
+  Admission(Decision decision) {
+    this.decision = decision;
+    this.book = decision.book;
+  }
+
+  void submit(Planned planned, long offset) {
+    Submit submit = planned.getSubmit();
+    SagaState first = book.saga(submit.getId());
+    if (first != null && first.getOutline().getScriptDigest().equals(planned.getScriptDigest())) {
+      decision.record(new RequestRepeated(first.getOutline().getNumber()));
+      return;
+    }
+    List<Long> done = new ArrayList<>();
+    Refusal refusal =
+        first != null
+            ? conflict(
+                "the id " + submit.getId() + " already belongs to another script; choose a new id")
+            : check(planned);
+    if (refusal == null && submit.getResume() != null) {
+      refusal = resume(submit.getResume(), planned.getPlans(), done);
+    }
+    if (refusal != null) {
+      decision.record(refusal);
+      return;
+    }
+    accept(planned, offset, done);
+  }
+
+  private @Nullable Refusal check(Planned planned) {
+    List<Plan> plans = planned.getPlans();
+    List<NodeState> nodes = book.fleet().getNodes();
+    if (nodes.isEmpty()) {
+      return new Refusal(
+          Objection.INVALID,
+          "fleet "
+              + book.name()
+              + " has no nodes; check --fleet, or declare them with server --node",
+          null);
+    }
+    if (book.fleet().getQueued() + plans.size() > Limits.QUEUE) {
+      return new Refusal(
+          Objection.BUSY,
+          "the fleet's queue is full (" + Limits.QUEUE + " sagas); try again later",
+          null);
+    }
+    for (int step = 1; step < plans.size(); step++) {
+      String id = stepId(planned, step);
+      if (book.saga(id) != null) {
+        return conflict("a step needs the id " + id + ", which is taken; choose a new id");
+      }
+    }
+    Plan plan = plans.get(0);
+    if (plan.getScope() == Scope.MIXED) {
+      List<String> sharing =
+          Membership.bystanders(
+              nodes.stream().filter(node -> Membership.isMember(node) && node.getUp()).toList());
+      if (!sharing.isEmpty()) {
+        return new Refusal(
+            Objection.INVALID, Membership.mixedOnSharedServer(sharing.get(0)), plan.getMixedAt());
+      }
+    }
+    return null;
+  }
+
+  /** Collects the committed steps of an earlier attempt, which the script must still begin with. */
+  private @Nullable Refusal resume(String id, List<Plan> plans, List<Long> done) {
+    SagaState last = book.saga(id);
+    if (last == null) {
+      return new Refusal(Objection.INVALID, "there is no saga " + id + " to resume", null);
+    }
+    if (last.getPhase() != Phase.ABORTED) {
+      return conflict("only an aborted chain can be resumed, and " + id + " is not aborted");
+    }
+    for (long number : last.getOutline().getEarlier()) {
+      SagaState step = book.saga(number);
+      if (step.getPhase() == Phase.ABORTED) {
+        break;
+      }
+      if (step.getPhase() != Phase.COMMITTED) {
+        return conflict("step " + step.getOutline().getId() + " has not ended yet; wait for it");
+      }
+      if (done.size() >= plans.size() - 1
+          || !plans.get(done.size()).getDigest().equals(step.getOutline().getPlanDigest())) {
+        return conflict(
+            "step "
+                + (done.size() + 1)
+                + " of "
+                + id
+                + " has committed, so the script must keep it unchanged and have more after it");
+      }
+      done.add(number);
+    }
+    // Resuming the same attempt twice would run twice whatever the first resumption committed.
+    if (last.getResumedBy() != null) {
+      return conflict(
+          id + " was already resumed as " + last.getResumedBy() + "; resume that one instead");
+    }
+    return null;
+  }
+
+  private void accept(Planned planned, long offset, List<Long> done) {
+    Submit submit = planned.getSubmit();
+    int steps = planned.getPlans().size();
+    List<Long> earlier = new ArrayList<>(done);
+    String after = submit.getAfter();
+    if (submit.getResume() != null) {
+      decision.record(
+          new ChainResumed(
+              requireNonNull(book.saga(submit.getResume())).getOutline().getNumber(),
+              submit.getId()));
+    }
+    for (int step = done.size() + 1; step <= steps; step++) {
+      Plan plan = planned.getPlans().get(step - 1);
+      long number = offset * Limits.STEPS + step - 1;
+      String id = stepId(planned, step);
+      decision.record(
+          new SagaAccepted(
+              new Outline(
+                  number,
+                  id,
+                  planned.getScriptDigest(),
+                  plan.getDigest(),
+                  submit.getOptions(),
+                  plan.getScope(),
+                  plan.getMixedAt(),
+                  Plans.stages(plan),
+                  Plans.sweeps(plan),
+                  Plans.has(plan, Kind.REINDEX_CONCURRENTLY),
+                  after,
+                  step,
+                  steps,
+                  step == steps ? List.copyOf(earlier) : List.of())));
+      plan.getWarnings().forEach(warning -> decision.record(new WarningRaised(number, warning)));
+      earlier.add(number);
+      after = id;
+    }
+  }
+
+  /**
+   * The last step carries the submitted id, so that waiting for that id waits for the whole chain.
+   */
+  private static String stepId(Planned planned, int step) {
+    return planned.getSubmit().getId() + (step == planned.getPlans().size() ? "" : "~" + step);
+  }
+
+  private static Refusal conflict(String message) {
+    return new Refusal(Objection.CONFLICT, message, null);
+  }
+}

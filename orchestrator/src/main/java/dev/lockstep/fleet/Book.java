@@ -1,0 +1,150 @@
+package dev.lockstep.fleet;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.events.Codec;
+import dev.lockstep.schemas.FleetState;
+import dev.lockstep.schemas.NodeState;
+import dev.lockstep.schemas.Part;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.SagaState;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One fleet's state. Sagas are read from the shelf one by one, so work per input does not grow with
+ * history. Only {@link Evolution} changes it. Not safe for use by several threads.
+ */
+public final class Book {
+  public static final String FLEET_KEYS = "fleet/";
+
+  /** The number that stands for no saga. */
+  public static final long NONE = -1;
+
+  private final String name;
+  private final Shelf shelf;
+  private final Map<Long, SagaState> sagas = new HashMap<>();
+  private final Map<String, Long> newIds = new HashMap<>();
+  private final Set<Long> changed = new HashSet<>();
+  private @Nullable FleetState fleet;
+
+  public Book(String name, Shelf shelf) {
+    this.name = name;
+    this.shelf = shelf;
+    byte[] stored = shelf.get(FLEET_KEYS + name);
+    fleet = stored == null ? null : Codec.FLEET.decode(stored);
+  }
+
+  public String name() {
+    return name;
+  }
+
+  public boolean exists() {
+    return fleet != null;
+  }
+
+  public FleetState fleet() {
+    return requireNonNull(fleet);
+  }
+
+  public @Nullable NodeState node(String node) {
+    return find(fleet().getNodes(), NodeState::getName, node);
+  }
+
+  public static @Nullable Part part(SagaState saga, String node) {
+    return find(saga.getParts(), Part::getNode, node);
+  }
+
+  public SagaState saga(long number) {
+    return sagas.computeIfAbsent(
+        number, n -> Codec.SAGA.decode(requireNonNull(shelf.get(sagaKey(n)))));
+  }
+
+  public @Nullable SagaState saga(String id) {
+    Long number = newIds.get(id);
+    if (number != null) {
+      return saga(number);
+    }
+    byte[] stored = shelf.get(idKey(id));
+    return stored == null ? null : saga(ByteBuffer.wrap(stored).getLong());
+  }
+
+  public boolean knows(long number) {
+    return sagas.containsKey(number) || shelf.get(sagaKey(number)) != null;
+  }
+
+  public @Nullable SagaState running() {
+    return fleet().getRunning() == NONE ? null : saga(fleet().getRunning());
+  }
+
+  public static boolean hasEnded(SagaState saga) {
+    return saga.getPhase() == Phase.COMMITTED || saga.getPhase() == Phase.ABORTED;
+  }
+
+  /**
+   * Writes what has changed, and forgets every saga but the running one. Returns the sagas written.
+   */
+  public List<SagaState> save() {
+    List<SagaState> written = changed.stream().sorted().map(n -> saga(n.longValue())).toList();
+    shelf.put(FLEET_KEYS + name, Codec.FLEET.encode(fleet()));
+    written.forEach(
+        saga -> shelf.put(sagaKey(saga.getOutline().getNumber()), Codec.SAGA.encode(saga)));
+    newIds.forEach(
+        (id, number) ->
+            shelf.put(idKey(id), ByteBuffer.allocate(Long.BYTES).putLong(number).array()));
+    changed.clear();
+    newIds.clear();
+    sagas.keySet().removeIf(number -> number != fleet().getRunning());
+    return written;
+  }
+
+  void create(FleetState state) {
+    fleet = state;
+  }
+
+  void add(SagaState saga) {
+    long number = saga.getOutline().getNumber();
+    sagas.put(number, saga);
+    newIds.put(saga.getOutline().getId(), number);
+    changed.add(number);
+  }
+
+  SagaState change(long number) {
+    SagaState saga = saga(number);
+    saga.setRevision(saga.getRevision() + 1);
+    changed.add(number);
+    return saga;
+  }
+
+  private String sagaKey(long number) {
+    return "saga/" + name + "/" + number;
+  }
+
+  private String idKey(String id) {
+    return "id/" + name + "/" + id;
+  }
+
+  private static <T> @Nullable T find(List<T> sorted, Function<T, String> nameOf, String name) {
+    int low = 0;
+    int high = sorted.size() - 1;
+    while (low <= high) {
+      int middle = (low + high) >>> 1;
+      int order = nameOf.apply(sorted.get(middle)).compareTo(name);
+      if (order == 0) {
+        return sorted.get(middle);
+      }
+      if (order < 0) {
+        low = middle + 1;
+      } else {
+        high = middle - 1;
+      }
+    }
+    return null;
+  }
+}

@@ -1,0 +1,114 @@
+package dev.lockstep.fleet;
+
+import dev.lockstep.schemas.Cleaned;
+import dev.lockstep.schemas.Cleanup;
+import dev.lockstep.schemas.Debt;
+import dev.lockstep.schemas.DebtPaid;
+import dev.lockstep.schemas.DebtRecorded;
+import dev.lockstep.schemas.NodeState;
+import dev.lockstep.schemas.Part;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.Progress;
+import dev.lockstep.schemas.SagaState;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Cleanup that nodes owe: recorded before it is asked for, and forgotten only once it is done. */
+public final class Debts {
+  private static final Duration LONGEST_PAUSE = Duration.ofMinutes(1);
+
+  private final Decision decision;
+  private final Book book;
+
+  Debts(Decision decision) {
+    this.decision = decision;
+    this.book = decision.book;
+  }
+
+  public static @Nullable Debt of(NodeState node, long saga) {
+    for (Debt debt : node.getDebts()) {
+      if (debt.getSaga() == saga) {
+        return debt;
+      }
+    }
+    return null;
+  }
+
+  void owe(List<String> nodes, long saga, long reindexed) {
+    if (!nodes.isEmpty()) {
+      decision.record(new DebtRecorded(nodes, new Debt(saga, reindexed, false, 0, 0L, null)));
+    }
+  }
+
+  /** A node may hold objects of a saga. Unless that saga still needs them, they must go. */
+  void noteLeftovers(NodeState node, long saga) {
+    if (!book.knows(saga) || of(node, saga) != null) {
+      return;
+    }
+    SagaState state = book.saga(saga);
+    Part part = Book.part(state, node.getName());
+    if (Book.hasEnded(state)
+        || state.getPhase() == Phase.COMPENSATING
+        || (part != null && part.getProgress() == Progress.COMMITTED)) {
+      owe(List.of(node.getName()), saga, 0);
+    }
+  }
+
+  void read(NodeState node, Cleaned cleaned) {
+    Debt debt = of(node, cleaned.getSaga());
+    if (debt == null) {
+      return;
+    }
+    if (cleaned.getFailure() == null) {
+      decision.record(new DebtPaid(node.getName(), debt.getSaga()));
+    } else {
+      long dueAt = decision.now + Decision.pause(debt.getAttempts(), LONGEST_PAUSE);
+      decision.record(
+          new DebtRecorded(
+              List.of(node.getName()),
+              new Debt(
+                  debt.getSaga(),
+                  debt.getReindexed(),
+                  false,
+                  debt.getAttempts() + 1,
+                  dueAt,
+                  cleaned.getFailure())));
+    }
+  }
+
+  /**
+   * Asks for what is due, but never during a round, where it would keep other nodes' votes waiting.
+   */
+  void collect() {
+    SagaState running = book.running();
+    if (running != null && running.getRoundOpen()) {
+      return;
+    }
+    Map<Debt, List<String>> due = new LinkedHashMap<>();
+    for (NodeState node : book.fleet().getNodes()) {
+      for (Debt debt : node.getDebts()) {
+        if (node.getUp() && !debt.getSent() && decision.isDue(debt.getDueAt())) {
+          due.computeIfAbsent(debt, same -> new ArrayList<>()).add(node.getName());
+        }
+      }
+    }
+    due.forEach(
+        (debt, nodes) -> {
+          decision.record(
+              new DebtRecorded(
+                  nodes,
+                  new Debt(
+                      debt.getSaga(),
+                      debt.getReindexed(),
+                      true,
+                      debt.getAttempts(),
+                      debt.getDueAt(),
+                      debt.getFailure())));
+          decision.send(nodes, new Cleanup(debt.getSaga(), debt.getReindexed()));
+        });
+  }
+}

@@ -1,0 +1,68 @@
+package dev.lockstep.fleet;
+
+import dev.lockstep.schemas.AlarmSet;
+import dev.lockstep.schemas.Command;
+import dev.lockstep.schemas.CommandSent;
+import dev.lockstep.schemas.FleetState;
+import dev.lockstep.schemas.Objection;
+import dev.lockstep.schemas.Refusal;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * The facts that one input causes. Each is applied as it is recorded, so later ones can build on
+ * it.
+ */
+final class Decision {
+  final Book book;
+  final long now;
+  private final List<Object> facts = new ArrayList<>();
+  private long alarm;
+
+  Decision(Book book, long now) {
+    this.book = book;
+    this.now = now;
+  }
+
+  FleetState fleet() {
+    return book.fleet();
+  }
+
+  void record(Object fact) {
+    facts.add(fact);
+    Evolution.apply(book, fact, now);
+  }
+
+  void refuse(Objection objection, String message) {
+    record(new Refusal(objection, message, null));
+  }
+
+  void send(List<String> nodes, Object order) {
+    record(new CommandSent(new Command(nodes, List.of(), order, null), false));
+  }
+
+  /** Whether a deadline has passed. If not, a timeout is asked for. */
+  boolean isDue(long deadline) {
+    if (now < deadline) {
+      alarm = alarm == 0 ? deadline : Math.min(alarm, deadline);
+    }
+    return now >= deadline;
+  }
+
+  List<Object> conclude() {
+    if (alarm != fleet().getAlarm()) {
+      record(new AlarmSet(alarm));
+    }
+    return facts;
+  }
+
+  /** A second at first, then half as much again each time, up to a limit. */
+  static long pause(int earlierAttempts, Duration limit) {
+    long pause = 1000;
+    for (int i = 0; i < earlierAttempts && pause < limit.toMillis(); i++) {
+      pause += pause / 2;
+    }
+    return Math.min(pause, limit.toMillis());
+  }
+}

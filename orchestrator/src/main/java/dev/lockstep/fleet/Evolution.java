@@ -1,0 +1,283 @@
+package dev.lockstep.fleet;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.schemas.AbortDecided;
+import dev.lockstep.schemas.AlarmSet;
+import dev.lockstep.schemas.BystandersChosen;
+import dev.lockstep.schemas.CancelRequested;
+import dev.lockstep.schemas.ChainResumed;
+import dev.lockstep.schemas.CommandSent;
+import dev.lockstep.schemas.CommitDecided;
+import dev.lockstep.schemas.CommitMode;
+import dev.lockstep.schemas.Debt;
+import dev.lockstep.schemas.DebtPaid;
+import dev.lockstep.schemas.DebtRecorded;
+import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.FleetCreated;
+import dev.lockstep.schemas.FleetState;
+import dev.lockstep.schemas.NodeArrived;
+import dev.lockstep.schemas.NodeDeclared;
+import dev.lockstep.schemas.NodeLost;
+import dev.lockstep.schemas.NodeState;
+import dev.lockstep.schemas.Part;
+import dev.lockstep.schemas.PartsMoved;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.Progress;
+import dev.lockstep.schemas.Refusal;
+import dev.lockstep.schemas.RequestRepeated;
+import dev.lockstep.schemas.RoundOpened;
+import dev.lockstep.schemas.RoundReleased;
+import dev.lockstep.schemas.SagaAccepted;
+import dev.lockstep.schemas.SagaDequeued;
+import dev.lockstep.schemas.SagaEnded;
+import dev.lockstep.schemas.SagaStarted;
+import dev.lockstep.schemas.SagaState;
+import dev.lockstep.schemas.SetbackSuffered;
+import dev.lockstep.schemas.Source;
+import dev.lockstep.schemas.StagingNoted;
+import dev.lockstep.schemas.VoteCounted;
+import dev.lockstep.schemas.WarningRaised;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** {@code (state, fact) -> state}: the only code that changes a book. It decides nothing. */
+public final class Evolution {
+  private Evolution() {}
+
+  /** Brings a book up to date with a journalled entry, from its recorded facts alone. */
+  public static void apply(Book book, Entry entry) {
+    entry.getFacts().forEach(fact -> apply(book, fact, entry.getTime()));
+    markRead(book, entry);
+  }
+
+  static void markRead(Book book, Entry entry) {
+    FleetState fleet = book.fleet();
+    fleet.setTime(entry.getTime());
+    if (entry.getSource() == Source.INTENTS) {
+      fleet.setIntentsRead(entry.getOffset() + 1);
+    } else {
+      fleet.setOutcomesRead(entry.getOffset() + 1);
+    }
+  }
+
+  static void apply(Book book, Object fact, long time) {
+    if (!applyToFleet(book, fact)
+        && !applyToQueue(book, fact, time)
+        && !applyToSaga(book, fact)
+        && !(fact instanceof CommandSent
+            || fact instanceof Refusal
+            || fact instanceof RequestRepeated)) {
+      throw new IllegalStateException("unknown fact " + fact.getClass());
+    }
+  }
+
+  private static boolean applyToFleet(Book book, Object fact) {
+    if (fact instanceof FleetCreated f) {
+      book.create(
+          new FleetState(
+              f.getId(),
+              f.getPartition(),
+              0L,
+              new ArrayList<>(),
+              Book.NONE,
+              Book.NONE,
+              Book.NONE,
+              0,
+              0L,
+              0L,
+              0L,
+              0L));
+    } else if (fact instanceof NodeDeclared f) {
+      List<NodeState> nodes = book.fleet().getNodes();
+      nodes.add(
+          new NodeState(
+              f.getNode(),
+              f.getStanding(),
+              false,
+              "no worker has announced it",
+              0L,
+              -1L,
+              null,
+              new ArrayList<>()));
+      nodes.sort(Comparator.comparing(NodeState::getName));
+    } else if (fact instanceof NodeArrived f) {
+      NodeState node = node(book, f.getNode());
+      node.setUp(true);
+      node.setStanding(f.getStanding());
+      node.setReason(f.getReason());
+      node.setAnnouncedAt(f.getOffset());
+      node.setAnnounced(f.getAnnounced());
+      node.setVersion(f.getAnnounced().getVersion());
+      // Whatever was sent to its predecessor is void, and the new worker need not wait.
+      node.getDebts().replaceAll(debt -> Debt.newBuilder(debt).setSent(false).setDueAt(0).build());
+    } else if (fact instanceof NodeLost f) {
+      node(book, f.getNode()).setUp(false);
+      node(book, f.getNode()).setReason(f.getReason());
+    } else if (fact instanceof DebtRecorded f) {
+      for (String name : f.getNodes()) {
+        List<Debt> debts = node(book, name).getDebts();
+        debts.removeIf(debt -> debt.getSaga() == f.getDebt().getSaga());
+        debts.add(f.getDebt());
+      }
+    } else if (fact instanceof DebtPaid f) {
+      node(book, f.getNode()).getDebts().removeIf(debt -> debt.getSaga() == f.getSaga());
+    } else if (fact instanceof AlarmSet f) {
+      book.fleet().setAlarm(f.getAt());
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  private static boolean applyToQueue(Book book, Object fact, long time) {
+    FleetState fleet = book.fleet();
+    if (fact instanceof SagaAccepted f) {
+      long number = f.getOutline().getNumber();
+      book.add(
+          new SagaState(
+              f.getOutline(),
+              Phase.QUEUED,
+              Book.NONE,
+              0L,
+              new ArrayList<>(),
+              null,
+              false,
+              false,
+              0,
+              0,
+              0L,
+              0L,
+              null,
+              null,
+              new ArrayList<>(),
+              new ArrayList<>(),
+              time,
+              0L,
+              0L,
+              0L,
+              null));
+      if (fleet.getTail() == Book.NONE) {
+        fleet.setHead(number);
+      } else {
+        book.change(fleet.getTail()).setNext(number);
+      }
+      fleet.setTail(number);
+      fleet.setQueued(fleet.getQueued() + 1);
+    } else if (fact instanceof SagaDequeued f) {
+      fleet.setHead(book.saga(f.getSaga()).getNext());
+      fleet.setTail(fleet.getHead() == Book.NONE ? Book.NONE : fleet.getTail());
+      fleet.setQueued(fleet.getQueued() - 1);
+    } else if (fact instanceof SagaStarted f) {
+      SagaState saga = book.change(f.getSaga());
+      fleet.setRunning(f.getSaga());
+      saga.setPhase(saga.getOutline().getStages() ? Phase.STAGING : Phase.PREPARING);
+      saga.setVersion(f.getVersion());
+      saga.setStartedAt(time);
+      CommitMode asked = saga.getOutline().getOptions().getCommit();
+      f.getMembers()
+          .forEach(
+              node ->
+                  saga.getParts()
+                      .add(new Part(node, Progress.WAITING, asked, null, false, false, false)));
+    } else if (fact instanceof SagaEnded f) {
+      SagaState saga = book.change(f.getSaga());
+      saga.setPhase(f.getPhase());
+      saga.setEndedAt(time);
+      fleet.setRunning(fleet.getRunning() == f.getSaga() ? Book.NONE : fleet.getRunning());
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  private static boolean applyToSaga(Book book, Object fact) {
+    if (fact instanceof PartsMoved f) {
+      SagaState saga = book.change(f.getSaga());
+      f.getNodes().forEach(node -> move(book, saga, part(saga, node), f.getProgress()));
+    } else if (fact instanceof BystandersChosen f) {
+      Set<String> chosen = Set.copyOf(f.getNodes());
+      book.change(f.getSaga())
+          .getParts()
+          .forEach(part -> part.setBystander(chosen.contains(part.getNode())));
+    } else if (fact instanceof StagingNoted f) {
+      part(book.change(f.getSaga()), f.getNode()).setStaged(f.getStaged());
+    } else if (fact instanceof RoundOpened f) {
+      SagaState saga = book.change(f.getRound().getSaga());
+      // Staging may have taken hours; the time to retry for starts anew with the rounds.
+      saga.setGiveUpAt(saga.getRound() == null ? 0 : saga.getGiveUpAt());
+      saga.setPhase(Phase.PREPARING);
+      saga.setRound(f.getRound());
+      saga.setRoundOpen(true);
+      saga.getReshaped().clear();
+      saga.getParts().forEach(part -> move(book, saga, part, Progress.PREPARING));
+    } else if (fact instanceof VoteCounted f) {
+      SagaState saga = book.change(f.getVote().getRound().getSaga());
+      Part part = part(saga, f.getNode());
+      part.setProgress(Progress.PREPARED);
+      part.setMode(f.getVote().getMode());
+      part.setWhy(f.getVote().getWhy());
+      saga.setReshaped(
+          new ArrayList<>(
+              Stream.concat(saga.getReshaped().stream(), f.getVote().getReshaped().stream())
+                  .distinct()
+                  .sorted()
+                  .toList()));
+    } else if (fact instanceof RoundReleased f) {
+      SagaState saga = book.change(f.getRound().getSaga());
+      saga.setRoundOpen(false);
+      saga.setOverruns(saga.getOverruns() + (f.getOverrun() ? 1 : 0));
+      saga.getParts().forEach(part -> part.setProgress(Progress.RELEASING));
+    } else if (fact instanceof SetbackSuffered f) {
+      SagaState saga = book.change(f.getSaga());
+      saga.setSetbacks(saga.getSetbacks() + (f.getRetryAt() > saga.getRetryAt() ? 1 : 0));
+      saga.setSetback(f.getFailure());
+      saga.setRetryAt(f.getRetryAt());
+      saga.setGiveUpAt(f.getGiveUpAt());
+    } else if (fact instanceof CommitDecided f) {
+      SagaState saga = book.change(f.getSaga());
+      book.fleet().setVersion(f.getVersion());
+      saga.setPhase(Phase.COMMITTING);
+      saga.setRoundOpen(false);
+      saga.setSetback(null);
+      saga.getParts().forEach(part -> part.setProgress(Progress.COMMITTING));
+    } else if (fact instanceof AbortDecided f) {
+      SagaState saga = book.change(f.getSaga());
+      saga.setPhase(Phase.COMPENSATING);
+      saga.setError(f.getError());
+      saga.getReshaped().clear();
+    } else if (fact instanceof ChainResumed f) {
+      book.change(f.getSaga()).setResumedBy(f.getBy());
+    } else if (fact instanceof CancelRequested f) {
+      book.change(f.getSaga()).setCancelWanted(true);
+    } else if (fact instanceof WarningRaised f) {
+      book.change(f.getSaga()).getWarnings().add(f.getWarning());
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  private static void move(Book book, SagaState saga, Part part, Progress progress) {
+    part.setProgress(progress);
+    switch (progress) {
+      case STAGING, PREPARING -> part.setTouched(true);
+      case SWEEPING, COMMITTED -> node(book, part.getNode()).setVersion(saga.getVersion());
+      default -> {}
+    }
+    if (progress == Progress.STAGING) {
+      saga.setPhase(Phase.STAGING);
+    }
+  }
+
+  private static NodeState node(Book book, String name) {
+    return requireNonNull(book.node(name));
+  }
+
+  private static Part part(SagaState saga, String node) {
+    return requireNonNull(Book.part(saga, node));
+  }
+}

@@ -1,0 +1,185 @@
+package dev.lockstep.fleet;
+
+import dev.lockstep.events.Failures;
+import dev.lockstep.schemas.Announced;
+import dev.lockstep.schemas.Cancel;
+import dev.lockstep.schemas.CancelRequested;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Cleaned;
+import dev.lockstep.schemas.Declare;
+import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.FleetCreated;
+import dev.lockstep.schemas.FleetState;
+import dev.lockstep.schemas.NodeState;
+import dev.lockstep.schemas.Objection;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Outline;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.Planned;
+import dev.lockstep.schemas.Refusal;
+import dev.lockstep.schemas.RequestRepeated;
+import dev.lockstep.schemas.SagaDequeued;
+import dev.lockstep.schemas.SagaStarted;
+import dev.lockstep.schemas.SagaState;
+import dev.lockstep.schemas.Source;
+import dev.lockstep.schemas.Staged;
+import dev.lockstep.schemas.WarningRaised;
+import dev.lockstep.schemas.WentDown;
+import java.util.ArrayList;
+import java.util.List;
+
+/** {@code (state, input) -> facts} for a fleet: it hands each input on, and runs the queue. */
+public final class FleetDecider {
+  private final Decision decision;
+  private final Book book;
+
+  private FleetDecider(Decision decision) {
+    this.decision = decision;
+    this.book = decision.book;
+  }
+
+  /** Whether the book has seen this input already. */
+  public static boolean hasRead(Book book, Source source, long offset) {
+    return book.exists()
+        && offset
+            < (source == Source.INTENTS
+                ? book.fleet().getIntentsRead()
+                : book.fleet().getOutcomesRead());
+  }
+
+  /**
+   * Returns the facts that the entry's input causes, and leaves the book as those facts make it.
+   */
+  public static List<Object> decide(Book book, Entry entry) {
+    Decision decision = new Decision(book, entry.getTime());
+    if (!book.exists()) {
+      decision.record(new FleetCreated(entry.getFleetId(), entry.getPartition()));
+    }
+    Evolution.markRead(book, entry);
+    FleetDecider decider = new FleetDecider(decision);
+    decider.take(entry.getInput(), entry.getOffset());
+    decider.advance();
+    return decision.conclude();
+  }
+
+  private void take(Object input, long offset) {
+    if (input instanceof Planned planned) {
+      new Admission(decision).submit(planned, offset);
+    } else if (input instanceof Cancel cancel) {
+      cancel(cancel.getId());
+    } else if (input instanceof Declare declare) {
+      new Membership(decision).declare(declare.getNodes());
+    } else if (input instanceof Outcome outcome) {
+      read(outcome, offset);
+    } else {
+      decision.record((Refusal) input);
+    }
+  }
+
+  private void read(Outcome outcome, long offset) {
+    SagaState running = book.running();
+    if (running != null) {
+      new SagaDecider(decision, running).read(outcome);
+    }
+    NodeState node = book.node(outcome.getNode());
+    if (node == null) {
+      return;
+    }
+    Object event = outcome.getEvent();
+    if (event instanceof Announced announced) {
+      new Membership(decision).arrive(node, announced, offset);
+    } else if (event instanceof WentDown down) {
+      new Membership(decision).lose(node, down);
+    } else if (event instanceof Cleaned cleaned) {
+      new Debts(decision).read(node, cleaned);
+    } else if (event instanceof Staged staged) {
+      new Debts(decision).noteLeftovers(node, staged.getSaga());
+    }
+  }
+
+  /** Cancelling a chain cancels whichever of its steps are still to come. */
+  private void cancel(String id) {
+    SagaState saga = book.saga(id);
+    if (saga == null) {
+      decision.refuse(Objection.UNKNOWN, "fleet " + book.name() + " has no saga with that id");
+      return;
+    }
+    if (saga.getPhase() == Phase.COMMITTING || saga.getPhase() == Phase.COMMITTED) {
+      decision.refuse(
+          Objection.CONFLICT,
+          "too late to cancel: every node has voted, and the saga "
+              + (Book.hasEnded(saga) ? "has committed" : "is committing"));
+      return;
+    }
+    decision.record(new RequestRepeated(saga.getOutline().getNumber()));
+    List<Long> chain = new ArrayList<>(saga.getOutline().getEarlier());
+    chain.add(saga.getOutline().getNumber());
+    // While a step runs, the later ones end in their turn, so the last never ends before it.
+    boolean behindRunning = false;
+    for (long step : chain) {
+      if (behindRunning) {
+        decision.record(new CancelRequested(step));
+      } else {
+        new SagaDecider(decision, book.saga(step)).cancel();
+        behindRunning = step == book.fleet().getRunning();
+      }
+    }
+  }
+
+  private void advance() {
+    FleetState fleet = book.fleet();
+    while (true) {
+      new Debts(decision).collect();
+      SagaState running = book.running();
+      if (running != null) {
+        boolean wasCompensating = running.getPhase() == Phase.COMPENSATING;
+        new SagaDecider(decision, running).advance();
+        // A fresh abort has made debts, which the next turn collects.
+        if (!Book.hasEnded(running)
+            && (wasCompensating || running.getPhase() != Phase.COMPENSATING)) {
+          return;
+        }
+      } else if (fleet.getHead() != Book.NONE) {
+        SagaState next = book.saga(fleet.getHead());
+        decision.record(new SagaDequeued(fleet.getHead()));
+        if (next.getPhase() == Phase.QUEUED) {
+          start(next);
+        }
+      } else {
+        return;
+      }
+    }
+  }
+
+  private void start(SagaState saga) {
+    Outline outline = saga.getOutline();
+    String after = outline.getAfter();
+    SagaState predecessor = after == null ? null : book.saga(after);
+    List<NodeState> nodes = book.fleet().getNodes();
+    List<String> members =
+        nodes.stream().filter(Membership::isMember).map(NodeState::getName).toList();
+    if (saga.getCancelWanted()) {
+      new SagaDecider(decision, saga).cancel();
+    } else if (after != null
+        && (predecessor == null || predecessor.getPhase() != Phase.COMMITTED)) {
+      String why = predecessor == null ? "is unknown" : "did not commit";
+      new SagaDecider(decision, saga)
+          .abort(Failures.of(Cause.SCRIPT, null, "it comes after " + after + ", which " + why));
+    } else if (members.isEmpty()) {
+      new SagaDecider(decision, saga)
+          .abort(
+              Failures.of(
+                  Cause.SCRIPT,
+                  nodes.get(0).getName(),
+                  "the fleet has no member left: " + nodes.get(0).getReason()));
+    } else {
+      decision.record(new SagaStarted(outline.getNumber(), book.fleet().getVersion() + 1, members));
+      nodes.stream()
+          .filter(node -> !Membership.isMember(node))
+          .forEach(
+              node ->
+                  decision.record(
+                      new WarningRaised(outline.getNumber(), Membership.leftOut(node))));
+    }
+  }
+}

@@ -1,0 +1,424 @@
+package dev.lockstep.fleet;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.events.Failures;
+import dev.lockstep.events.Verdict;
+import dev.lockstep.schemas.AbortDecided;
+import dev.lockstep.schemas.BystandersChosen;
+import dev.lockstep.schemas.CancelRequested;
+import dev.lockstep.schemas.Cancelled;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Cleaned;
+import dev.lockstep.schemas.Command;
+import dev.lockstep.schemas.CommandSent;
+import dev.lockstep.schemas.Commit;
+import dev.lockstep.schemas.CommitDecided;
+import dev.lockstep.schemas.Committed;
+import dev.lockstep.schemas.Debt;
+import dev.lockstep.schemas.Doubt;
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.NodeState;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Outline;
+import dev.lockstep.schemas.Part;
+import dev.lockstep.schemas.PartsMoved;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.Prepare;
+import dev.lockstep.schemas.Progress;
+import dev.lockstep.schemas.Release;
+import dev.lockstep.schemas.Released;
+import dev.lockstep.schemas.RerunFailed;
+import dev.lockstep.schemas.Round;
+import dev.lockstep.schemas.RoundOpened;
+import dev.lockstep.schemas.RoundReleased;
+import dev.lockstep.schemas.SagaEnded;
+import dev.lockstep.schemas.SagaState;
+import dev.lockstep.schemas.Scope;
+import dev.lockstep.schemas.SetbackSuffered;
+import dev.lockstep.schemas.Stage;
+import dev.lockstep.schemas.Staged;
+import dev.lockstep.schemas.StagingNoted;
+import dev.lockstep.schemas.VoteCounted;
+import dev.lockstep.schemas.VotedNo;
+import dev.lockstep.schemas.VotedYes;
+import dev.lockstep.schemas.WarningRaised;
+import dev.lockstep.schemas.Withdrew;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Predicate;
+
+/** {@code (state, input) -> facts} for one saga: its phases, from staging to its end. */
+final class SagaDecider implements Verdict.Tally {
+  private static final int OVERRUNS = 3;
+  private static final Duration LONGEST_PAUSE = Duration.ofSeconds(8);
+
+  private final Decision decision;
+  private final SagaState saga;
+  private final Outline outline;
+  private final long number;
+
+  SagaDecider(Decision decision, SagaState saga) {
+    this.decision = decision;
+    this.saga = saga;
+    this.outline = saga.getOutline();
+    this.number = outline.getNumber();
+  }
+
+  @Override
+  public boolean isMember(String node) {
+    return Book.part(saga, node) != null;
+  }
+
+  @Override
+  public boolean lacksOnly(String node) {
+    for (Part part : saga.getParts()) {
+      if (part.getProgress() != Progress.PREPARED && !part.getNode().equals(node)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  void read(Outcome outcome) {
+    Part part = Book.part(saga, outcome.getNode());
+    if (saga.getRoundOpen()) {
+      count(outcome);
+    } else if (isUndecided()
+        && outcome.getEvent() instanceof Cancelled cancelled
+        && cancelled.getSaga() == number) {
+      abort(Setbacks.cancelled());
+    } else if (part != null && isUndecided()) {
+      readBetweenRounds(part, outcome.getEvent());
+    } else if (part != null && saga.getPhase() == Phase.COMMITTING) {
+      readWhileCommitting(part, outcome.getEvent());
+    }
+  }
+
+  /** An open round ends only through the log, where the workers can see it too. */
+  void cancel() {
+    if (saga.getRoundOpen()) {
+      decision.record(new CancelRequested(number));
+    } else if (isUndecided()) {
+      abort(Setbacks.cancelled());
+    }
+  }
+
+  /** Tells a node's new worker what is outstanding. */
+  void welcome(NodeState node) {
+    Part part = Book.part(saga, node.getName());
+    if (part == null) {
+      return;
+    }
+    List<String> just = List.of(part.getNode());
+    if (!Membership.isMember(node) && isUndecided()) {
+      abort(
+          Failures.of(
+              Cause.TRANSIENT, node.getName(), "the node has diverged: " + node.getReason()));
+    } else if (saga.getPhase() == Phase.COMMITTING && part.getProgress() != Progress.LEFT) {
+      if (!Membership.isMember(node)) {
+        decision.record(new WarningRaised(number, Membership.leftOut(node)));
+        move(just, Progress.LEFT);
+      } else if (part.getProgress() != Progress.COMMITTED
+          || node.getVersion() < saga.getVersion()) {
+        commitAgain(just);
+      }
+    } else if (part.getProgress() == Progress.STAGING) {
+      move(just, Progress.WAITING);
+    } else if (part.getProgress() == Progress.RELEASING) {
+      decision.send(just, new Release(round()));
+    }
+  }
+
+  /** Does whatever has become possible, and asks for a timeout where only time is lacking. */
+  void advance() {
+    if (saga.getPhase() == Phase.COMMITTING) {
+      finishCommitting();
+    } else if (saga.getPhase() == Phase.COMPENSATING) {
+      finishCompensating();
+    } else if (!saga.getRoundOpen()) {
+      attempt();
+    }
+  }
+
+  void abort(Failure error) {
+    boolean started = saga.getPhase() != Phase.QUEUED;
+    decision.record(new AbortDecided(number, error));
+    if (!started) {
+      decision.record(new SagaEnded(number, Phase.ABORTED));
+      return;
+    }
+    decision.record(
+        new SetbackSuffered(
+            number, error, saga.getRetryAt(), decision.now + outline.getOptions().getRetryFor()));
+    new Debts(decision).owe(nodes(Part::getTouched), number, 0);
+    move(nodes(part -> true), Progress.CLEANING);
+  }
+
+  private void count(Outcome outcome) {
+    Verdict verdict = Verdict.after(round(), this, outcome);
+    if (Verdict.isYes(round(), outcome) && isMember(outcome.getNode())) {
+      decision.record(new VoteCounted(outcome.getNode(), (VotedYes) outcome.getEvent()));
+    }
+    if (verdict == Verdict.COMMIT) {
+      decision.record(new CommitDecided(number, saga.getVersion()));
+      send(nodes(part -> true), new Commit(round(), saga.getVersion()), false);
+    } else if (verdict == Verdict.RELEASE) {
+      release(outcome);
+    }
+  }
+
+  private void release(Outcome ender) {
+    boolean overrun =
+        ender.getEvent() instanceof Withdrew withdrew && withdrew.getDoubt() == Doubt.BUDGET;
+    Failure failure =
+        Setbacks.ofRound(
+            ender, nodes(part -> part.getProgress() != Progress.PREPARED), outline.getOptions());
+    decision.record(new RoundReleased(round(), overrun));
+    decision.send(nodes(part -> true), new Release(round()));
+    if (failure.getCause() == Cause.UNSTAGED) {
+      decision.record(new StagingNoted(number, ender.getNode(), false));
+    }
+    if (saga.getCancelWanted()) {
+      abort(Setbacks.cancelled());
+    } else if (saga.getOverruns() >= OVERRUNS) {
+      abort(failure);
+    } else {
+      retryOrAbort(failure);
+    }
+  }
+
+  private void readBetweenRounds(Part part, Object event) {
+    List<String> just = List.of(part.getNode());
+    if (event instanceof Staged staged
+        && staged.getSaga() == number
+        && part.getProgress() == Progress.STAGING) {
+      move(just, staged.getFailure() == null ? Progress.READY : Progress.WAITING);
+      if (staged.getFailure() == null) {
+        decision.record(new StagingNoted(number, part.getNode(), true));
+      } else {
+        retryOrAbort(staged.getFailure());
+      }
+    } else if (event instanceof Released released
+        && Objects.equals(released.getRound(), saga.getRound())
+        && part.getProgress() == Progress.RELEASING) {
+      move(just, Progress.READY);
+    } else if (event instanceof VotedNo no
+        && Objects.equals(no.getRound(), saga.getRound())
+        && no.getFailure().getCause() == Cause.SCRIPT) {
+      abort(no.getFailure());
+    }
+  }
+
+  private void retryOrAbort(Failure failure) {
+    long giveUpAt = giveUpAt();
+    if (failure.getCause() == Cause.SCRIPT) {
+      abort(failure);
+    } else if (decision.now >= giveUpAt) {
+      abort(Setbacks.gaveUp(failure, outline.getOptions()));
+    } else {
+      // Nodes that fail within one pause share it.
+      long pause =
+          Math.min(
+              Decision.pause(saga.getSetbacks(), LONGEST_PAUSE),
+              Math.max(1000, giveUpAt - decision.now));
+      long retryAt = saga.getRetryAt() > decision.now ? saga.getRetryAt() : decision.now + pause;
+      decision.record(new SetbackSuffered(number, failure, retryAt, giveUpAt));
+    }
+  }
+
+  /** Stages or opens a round, once every member is up, holds no vote and is not busy cleaning. */
+  private void attempt() {
+    List<NodeState> members = new ArrayList<>(saga.getParts().size());
+    saga.getParts().forEach(part -> members.add(node(part)));
+    NodeState down = members.stream().filter(node -> !node.getUp()).findFirst().orElse(null);
+    if (down != null) {
+      waitFor(
+          Failures.of(Cause.TRANSIENT, down.getName(), "the node is down: " + down.getReason()));
+      return;
+    }
+    if (!decision.isDue(saga.getRetryAt())) {
+      return;
+    }
+    List<String> unconfirmed = nodes(part -> part.getProgress() == Progress.RELEASING);
+    if (!unconfirmed.isEmpty()) {
+      waitFor(
+          Failures.of(
+              Cause.TRANSIENT,
+              unconfirmed.get(0),
+              "the node has not confirmed the release of the last round"));
+      return;
+    }
+    if (outline.getScope() != Scope.DATABASE && !chooseBystanders(members)) {
+      return;
+    }
+    List<String> unstaged =
+        nodes(
+            part ->
+                outline.getStages()
+                    && !part.getBystander()
+                    && !part.getStaged()
+                    && part.getProgress() != Progress.STAGING);
+    if (!unstaged.isEmpty()) {
+      move(unstaged, Progress.STAGING);
+      send(unstaged, new Stage(number, saga.getVersion()), true);
+    }
+    boolean busy =
+        saga.getParts().stream().anyMatch(part -> part.getProgress() == Progress.STAGING)
+            || members.stream().anyMatch(node -> node.getDebts().stream().anyMatch(Debt::getSent));
+    if (!busy) {
+      Round last = saga.getRound();
+      decision.record(
+          new RoundOpened(
+              new Round(
+                  number,
+                  last == null ? 1 : last.getNumber() + 1,
+                  decision.fleet().getOutcomesRead())));
+      send(nodes(part -> true), new Prepare(round(), saga.getVersion()), true);
+    }
+  }
+
+  private void waitFor(Failure obstacle) {
+    if (!Objects.equals(obstacle, saga.getSetback()) || saga.getGiveUpAt() == 0) {
+      decision.record(new SetbackSuffered(number, obstacle, saga.getRetryAt(), giveUpAt()));
+    }
+    if (decision.isDue(saga.getGiveUpAt())) {
+      abort(Setbacks.gaveUp(obstacle, outline.getOptions()));
+    }
+  }
+
+  /** Returns false if the plan cannot run on these servers, and the saga has aborted. */
+  private boolean chooseBystanders(List<NodeState> members) {
+    List<String> bystanders = Membership.bystanders(members);
+    if (outline.getScope() == Scope.MIXED && !bystanders.isEmpty()) {
+      Failure failure =
+          Failures.of(Cause.SCRIPT, null, Membership.mixedOnSharedServer(bystanders.get(0)));
+      failure.setLine(outline.getMixedAt());
+      abort(failure);
+      return false;
+    }
+    if (!bystanders.equals(nodes(Part::getBystander))) {
+      decision.record(new BystandersChosen(number, bystanders));
+    }
+    return true;
+  }
+
+  private void readWhileCommitting(Part part, Object event) {
+    List<String> just = List.of(part.getNode());
+    boolean unconfirmed =
+        part.getProgress() == Progress.COMMITTING || part.getProgress() == Progress.STUCK;
+    if (event instanceof Committed committed && committed.getSaga() == number && unconfirmed) {
+      if (committed.getRerun()) {
+        decision.record(
+            new WarningRaised(
+                number, "node " + part.getNode() + " lost its vote and ran the script again"));
+      }
+      move(just, outline.getSweeps() ? Progress.SWEEPING : Progress.COMMITTED);
+    } else if (event instanceof RerunFailed failed
+        && failed.getSaga() == number
+        && part.getProgress() == Progress.COMMITTING) {
+      move(just, Progress.STUCK);
+      decision.record(
+          new SetbackSuffered(
+              number,
+              failed.getFailure(),
+              decision.now + Decision.pause(saga.getSetbacks(), LONGEST_PAUSE),
+              0L));
+    } else if (event instanceof Cleaned cleaned
+        && cleaned.getSaga() == number
+        && part.getProgress() == Progress.SWEEPING) {
+      cleaned
+          .getUpkeep()
+          .forEach(
+              failure ->
+                  decision.record(
+                      new WarningRaised(number, "upkeep failed: " + Failures.describe(failure))));
+      if (cleaned.getFailure() != null) {
+        new Debts(decision).owe(just, number, outline.getReindexes() ? saga.getVersion() : 0);
+      }
+      move(just, Progress.COMMITTED);
+    }
+  }
+
+  private void finishCommitting() {
+    List<String> stuck = nodes(part -> part.getProgress() == Progress.STUCK);
+    if (!stuck.isEmpty() && decision.isDue(saga.getRetryAt())) {
+      commitAgain(stuck);
+    }
+    if (saga.getParts().stream()
+        .allMatch(
+            part ->
+                part.getProgress() == Progress.COMMITTED || part.getProgress() == Progress.LEFT)) {
+      decision.record(new SagaEnded(number, Phase.COMMITTED));
+    }
+  }
+
+  private void commitAgain(List<String> nodes) {
+    move(nodes, Progress.COMMITTING);
+    send(nodes, new Commit(round(), saga.getVersion()), true);
+  }
+
+  /**
+   * Waits for every reachable member, but for one whose cleanup keeps failing only as long as it
+   * retries.
+   */
+  private void finishCompensating() {
+    move(
+        nodes(
+            part ->
+                part.getProgress() == Progress.CLEANING && Debts.of(node(part), number) == null),
+        Progress.CLEAN);
+    for (Part part : saga.getParts()) {
+      Debt debt = Debts.of(node(part), number);
+      if (debt != null
+          && node(part).getUp()
+          && (debt.getAttempts() == 0 || !decision.isDue(saga.getGiveUpAt()))) {
+        return;
+      }
+    }
+    decision.record(new SagaEnded(number, Phase.ABORTED));
+  }
+
+  private boolean isUndecided() {
+    return saga.getPhase() == Phase.QUEUED
+        || saga.getPhase() == Phase.STAGING
+        || saga.getPhase() == Phase.PREPARING;
+  }
+
+  private long giveUpAt() {
+    return saga.getGiveUpAt() == 0
+        ? decision.now + outline.getOptions().getRetryFor()
+        : saga.getGiveUpAt();
+  }
+
+  private Round round() {
+    return requireNonNull(saga.getRound());
+  }
+
+  private NodeState node(Part part) {
+    return requireNonNull(decision.book.node(part.getNode()));
+  }
+
+  private List<String> nodes(Predicate<Part> which) {
+    List<String> nodes = new ArrayList<>();
+    for (Part part : saga.getParts()) {
+      if (which.test(part)) {
+        nodes.add(part.getNode());
+      }
+    }
+    return nodes;
+  }
+
+  private void move(List<String> nodes, Progress progress) {
+    if (!nodes.isEmpty()) {
+      decision.record(new PartsMoved(number, nodes, progress));
+    }
+  }
+
+  private void send(List<String> nodes, Object order, boolean withWork) {
+    decision.record(
+        new CommandSent(new Command(nodes, nodes(Part::getBystander), order, null), withWork));
+  }
+}

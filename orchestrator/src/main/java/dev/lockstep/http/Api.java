@@ -1,0 +1,141 @@
+package dev.lockstep.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.events.Problem;
+import dev.lockstep.orchestrator.Orchestrator;
+import dev.lockstep.query.Reports;
+import io.javalin.Javalin;
+import io.javalin.config.JavalinConfig;
+import io.javalin.http.Context;
+import io.javalin.http.Handler;
+import io.javalin.http.HttpResponseException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.BooleanSupplier;
+import org.eclipse.jetty.util.thread.QueuedThreadPool;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The HTTP server. It binds first, so that a port in use is found at once, and serves once it is
+ * ready.
+ */
+public final class Api implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Api.class);
+  private static final Duration START = Duration.ofSeconds(20);
+
+  private interface Route {
+    ObjectNode answer(Routes routes, Context request) throws Exception;
+  }
+
+  private final CompletableFuture<Routes> ready = new CompletableFuture<>();
+  private final Javalin server;
+  private final String host;
+  private volatile BooleanSupplier processing = () -> false;
+
+  public Api(InetSocketAddress address, @Nullable String token) {
+    host =
+        address.getHostString().contains(":")
+            ? "[" + address.getHostString() + "]"
+            : address.getHostString();
+    String where = host + ":" + address.getPort();
+    if (token == null && !address.getAddress().isLoopbackAddress()) {
+      throw new Problem(
+          "the API runs any SQL on every node, so it listens on "
+              + where
+              + " only with LOCKSTEP_TOKEN set");
+    }
+    server = Javalin.create(config -> configure(config, new Guard(token)));
+    try {
+      server.start(address.getAddress().getHostAddress(), address.getPort());
+    } catch (RuntimeException e) {
+      throw new Problem(
+          "cannot listen on "
+              + where
+              + ": "
+              + Problem.rootMessage(e)
+              + "; choose another address with --listen",
+          e);
+    }
+  }
+
+  private void configure(JavalinConfig config, Guard guard) {
+    config.startup.showJavalinBanner = false;
+    config.startup.showOldJavalinVersionWarning = false;
+    config.http.prefer405over404 = true;
+    config.jetty.threadPool = new QueuedThreadPool(Routes.WAITERS + 100, 4);
+    config.routes.before(guard::check);
+    config.routes.get("/healthz", request -> send(request, Reports.object().put("status", "ok")));
+    config.routes.get(
+        "/readyz",
+        request -> {
+          boolean isReady = processing.getAsBoolean();
+          send(
+              request.status(isReady ? 200 : 503),
+              Reports.object().put("status", isReady ? "ready" : "not ready"));
+        });
+    String fleet = "/v1/fleets/{fleet}";
+    config.routes.post(fleet + "/sagas", handler(Routes::submit));
+    config.routes.get(fleet + "/sagas", handler(Routes::list));
+    config.routes.get(fleet + "/sagas/{id}", handler(Routes::saga));
+    config.routes.post(fleet + "/sagas/{id}/cancel", handler(Routes::cancel));
+    config.routes.get(fleet + "/nodes", handler(Routes::nodes));
+    config.routes.exception(Refused.class, (e, request) -> refuse(request, e.status, e, e.line));
+    config.routes.exception(Problem.class, (e, request) -> refuse(request, 503, e, null));
+    config.routes.exception(
+        HttpResponseException.class, (e, request) -> refuse(request, e.getStatus(), e, null));
+    config.routes.exception(
+        InterruptedException.class,
+        (e, request) -> refuse(request, 503, new Problem("the server is stopping"), null));
+    config.routes.exception(
+        Exception.class,
+        (e, request) -> {
+          LOG.error("{} {} failed", request.method(), request.path(), e);
+          refuse(request, 500, new Problem("internal error; see the server's log"), null);
+        });
+  }
+
+  /** Starts answering. A request that came a little early has waited for this. */
+  public void serve(Orchestrator orchestrator) {
+    ready.complete(new Routes(orchestrator));
+    processing = orchestrator::isRunning;
+  }
+
+  public String url() {
+    return "http://" + host + ":" + server.port();
+  }
+
+  private Handler handler(Route route) {
+    return request -> {
+      Routes routes;
+      try {
+        routes = ready.get(START.toMillis(), TimeUnit.MILLISECONDS);
+      } catch (TimeoutException e) {
+        throw new Problem("the server is still starting; try again shortly", e);
+      }
+      send(request, route.answer(routes, request));
+    };
+  }
+
+  private static void refuse(Context request, int status, Exception why, @Nullable Integer line) {
+    send(request.status(status), Reports.refusal(String.valueOf(why.getMessage()), line));
+  }
+
+  private static void send(Context request, ObjectNode document) {
+    request
+        .header("X-Content-Type-Options", "nosniff")
+        .contentType("application/json")
+        .result(document.toString().getBytes(UTF_8));
+  }
+
+  @Override
+  public void close() {
+    server.stop();
+  }
+}

@@ -1,0 +1,74 @@
+package dev.lockstep.orchestrator;
+
+import dev.lockstep.events.Codec;
+import dev.lockstep.events.EventLog;
+import dev.lockstep.events.Topic;
+import dev.lockstep.query.JournalView;
+import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.Intent;
+import dev.lockstep.stream.SagaStream;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Consumer;
+
+/**
+ * Runs a share of the fleets' sagas, and takes requests for any fleet. Safe for use by many
+ * threads.
+ */
+public final class Orchestrator implements AutoCloseable {
+  private static final Duration ANSWER = Duration.ofSeconds(20);
+
+  private final EventLog log;
+  private final JournalView view;
+  private final SagaStream stream;
+
+  /** What it keeps under {@code data} is a cache of what Kafka holds. */
+  public Orchestrator(EventLog log, Path data, Consumer<Throwable> onFailure)
+      throws IOException, InterruptedException {
+    this.log = log;
+    view = new JournalView(log, data.resolve("view").resolve(log.id()), onFailure);
+    stream = new SagaStream(log, data.resolve("streams").resolve(log.id()), onFailure);
+  }
+
+  public JournalView view() {
+    return view;
+  }
+
+  public boolean isRunning() {
+    return stream.isRunning();
+  }
+
+  /**
+   * Appends a submit, cancel or declare to {@code intents}, and returns the journal's answer to it.
+   */
+  public Entry request(String fleet, Object request) throws InterruptedException, TimeoutException {
+    String token = UUID.randomUUID().toString();
+    CompletableFuture<Entry> answer = view.expect(token);
+    try {
+      var unused =
+          log.append(Topic.INTENTS, fleet, Codec.INTENT.encode(new Intent(token, request)))
+              .exceptionally(
+                  error -> {
+                    answer.completeExceptionally(error);
+                    return -1L;
+                  });
+      return answer.get(ANSWER.toMillis(), TimeUnit.MILLISECONDS);
+    } catch (ExecutionException e) {
+      throw new EventLog.Unavailable(log.settings().bootstrap(), e);
+    } finally {
+      answer.cancel(false);
+    }
+  }
+
+  @Override
+  public void close() {
+    stream.close();
+    view.close();
+  }
+}

@@ -1,0 +1,56 @@
+package dev.lockstep.plan;
+
+import dev.lockstep.events.Limits;
+import dev.lockstep.schemas.Statement;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/**
+ * The settings that a new step repeats, because it starts in a clean session and psql would not.
+ */
+final class CarriedSettings {
+  private final List<Statement> session = new ArrayList<>();
+
+  /** SET LOCALs that no statement has used yet, so that they belong to the one after a cut. */
+  private final List<Statement> local = new ArrayList<>();
+
+  private final Map<String, Integer> savepoints = new HashMap<>();
+  private long carriedText;
+
+  void add(Statement setting, boolean isLocal) {
+    (isLocal ? local : session).add(setting);
+  }
+
+  void endTransaction() {
+    local.clear();
+  }
+
+  /** Takes note of a statement that is no setting. */
+  void pass(Sql sql) {
+    local.clear();
+    if (sql.is(0, "savepoint")) {
+      savepoints.put(sql.value(1), session.size());
+    } else if (Heads.rollsBackToSavepoint(sql)) {
+      int kept =
+          Math.min(
+              session.size(), savepoints.getOrDefault(sql.value(sql.size() - 1), session.size()));
+      session.subList(kept, session.size()).clear();
+    }
+  }
+
+  List<Statement> carry(int line) {
+    List<Statement> carried =
+        Stream.concat(session.stream(), local.stream())
+            .sorted(Comparator.comparingInt(Statement::getStart))
+            .toList();
+    carriedText += carried.stream().mapToLong(s -> s.getEnd() - s.getStart()).sum();
+    if (carriedText > Limits.SCRIPT_BYTES) {
+      throw Planner.tooLarge(line, "8 MiB of settings repeated in its steps");
+    }
+    return carried;
+  }
+}

@@ -1,0 +1,80 @@
+package dev.lockstep.plan;
+
+/** Recognises, by their first words, the statements that the planner treats specially. */
+final class Heads {
+  private Heads() {}
+
+  static boolean begins(Sql sql) {
+    return sql.is(0, "begin") || sql.is(0, "start", "transaction");
+  }
+
+  static boolean commits(Sql sql) {
+    return sql.isAny(0, "commit", "end");
+  }
+
+  static boolean rollsBackToSavepoint(Sql sql) {
+    return sql.is(0, "rollback") && sql.findOutside("to") > 0;
+  }
+
+  static boolean isSavepoint(Sql sql) {
+    return sql.isAny(0, "savepoint", "release") || rollsBackToSavepoint(sql);
+  }
+
+  static boolean addsEnumValue(Sql sql) {
+    return sql.is(0, "alter", "type") && sql.is(sql.afterQualifiedName(2), "add", "value");
+  }
+
+  /** Statements that can do more than their text shows. */
+  static boolean runsRoutine(Sql sql) {
+    return sql.isAny(0, "do", "call", "select", "with", "reassign") || sql.is(0, "drop", "owned");
+  }
+
+  static boolean copiesIndexes(Sql sql) {
+    return sql.is(0, "create")
+        && (sql.find("including", "indexes") > 0 || sql.find("including", "all") > 0);
+  }
+
+  static boolean reindexesConcurrently(Sql sql) {
+    return sql.is(0, "reindex") && sql.find("concurrently") > 0;
+  }
+
+  /** Statements that refuse a transaction but change no schema. */
+  static boolean isUpkeep(Sql sql) {
+    if (sql.is(0, "reindex")) {
+      int kind = sql.is(1, "(") ? sql.findOutside(")") + 1 : 1;
+      return reindexesConcurrently(sql) || sql.isAny(kind, "schema", "database", "system");
+    }
+    if (sql.is(0, "cluster")) {
+      return sql.size() == 1 || sql.isAny(sql.size() - 1, "verbose", ")");
+    }
+    return sql.is(0, "vacuum");
+  }
+
+  /** Statements about databases, roles and tablespaces, which belong to the server. */
+  static boolean isServerWide(Sql sql) {
+    if (sql.isAny(0, "create", "alter", "drop")) {
+      return isServerObject(sql, 1);
+    }
+    if (sql.is(0, "comment", "on") || sql.is(0, "security", "label")) {
+      return isServerObject(sql, sql.findOutside("on") + 1);
+    }
+    if (sql.isAny(0, "grant", "revoke")) {
+      int on = sql.findOutside("on");
+      // A table may be called "database": then no name stands between it and TO or FROM.
+      return on < 0
+          || (sql.isAny(on + 1, "database", "tablespace", "parameter")
+              && sql.isName(on + 2)
+              && !sql.isAny(on + 2, "to", "from"));
+    }
+    return false;
+  }
+
+  private static boolean isServerObject(Sql sql, int kind) {
+    boolean mapping = sql.is(kind, "user", "mapping") && sql.isAny(kind + 2, "for", "if");
+    return sql.isAny(kind, "database", "tablespace", "role", "user", "group") && !mapping;
+  }
+
+  static boolean renamesServerObject(Sql sql) {
+    return sql.is(0, "alter") && isServerObject(sql, 1) && sql.is(3, "rename", "to");
+  }
+}

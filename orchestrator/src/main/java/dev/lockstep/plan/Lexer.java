@@ -1,0 +1,260 @@
+package dev.lockstep.plan;
+
+import dev.lockstep.schemas.CopyData;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Cuts a script into statements and psql commands where psql and PostgreSQL would. */
+public final class Lexer {
+  /** A statement or a psql command. */
+  public sealed interface Piece permits Sql, PsqlCommand {}
+
+  private final String script;
+  private int at;
+  private int countedTo;
+  private int line = 1;
+
+  public Lexer(String script) {
+    this.script = script;
+    this.at = script.startsWith("\uFEFF") ? 1 : 0;
+  }
+
+  /** The next piece, or null at the end. Empty statements are skipped. */
+  public @Nullable Piece next() {
+    List<Token> tokens = new ArrayList<>();
+    Sql sql = null;
+    int depth = 0;
+    boolean inBody = false;
+    while (skipBlanks()) {
+      char c = script.charAt(at);
+      if (c == '\\') {
+        return psqlCommand(sql != null);
+      }
+      if (c == ';' && depth == 0 && !inBody) {
+        at++;
+        if (sql == null) {
+          continue;
+        }
+        return withData(sql);
+      }
+      if (sql == null) {
+        sql = new Sql(script, tokens, lineAt(at), null);
+      }
+      int start = at;
+      Token.Type type = scan();
+      depth -= c == ')' && depth > 0 ? 1 : 0;
+      tokens.add(new Token(type, start, at, depth));
+      depth += c == '(' ? 1 : 0;
+      if (type == Token.Type.WORD && depth == 0) {
+        inBody = inBody ? !closesBody(sql) : opensBody(sql);
+      }
+    }
+    if (sql != null && (depth > 0 || inBody)) {
+      throw new ScriptRefused(
+          sql.line(),
+          "this statement has a "
+              + (inBody ? "BEGIN ATOMIC" : "parenthesis")
+              + " that is never closed");
+    }
+    return sql == null ? null : withData(sql);
+  }
+
+  private static boolean opensBody(Sql sql) {
+    int kind = sql.is(1, "or", "replace") ? 3 : 1;
+    return sql.is(sql.size() - 2, "begin", "atomic")
+        && sql.is(0, "create")
+        && sql.isAny(kind, "function", "procedure");
+  }
+
+  /**
+   * No statement of a body begins with END, so an END in that place closes it; a CASE's never is.
+   */
+  private static boolean closesBody(Sql sql) {
+    int last = sql.size() - 1;
+    return sql.is(last - 1, ";", "end") || sql.is(last - 2, "begin", "atomic", "end");
+  }
+
+  private boolean skipBlanks() {
+    while (at < script.length()) {
+      if (isBlank(script.charAt(at))) {
+        at++;
+      } else if (script.startsWith("--", at)) {
+        at = endOfLine(at);
+      } else if (script.startsWith("/*", at)) {
+        skipComment();
+      } else {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private void skipComment() {
+    int start = at;
+    int depth = 0;
+    do {
+      if (at >= script.length()) {
+        throw unclosed(start, "comment");
+      }
+      int step = script.startsWith("/*", at) ? 1 : script.startsWith("*/", at) ? -1 : 0;
+      depth += step;
+      at += step == 0 ? 1 : 2;
+    } while (depth > 0);
+  }
+
+  private Token.Type scan() {
+    char c = script.charAt(at);
+    if (c == '\'') {
+      skipQuoted('\'', false);
+      return Token.Type.STRING;
+    }
+    if (c == '"') {
+      skipQuoted('"', false);
+      return Token.Type.QUOTED;
+    }
+    if ((c == 'e' || c == 'E') && peek(at + 1) == '\'') {
+      at++;
+      do {
+        skipQuoted('\'', true);
+      } while (stringContinues());
+      return Token.Type.STRING;
+    }
+    if (c == '$' && skipDollarQuoted()) {
+      return Token.Type.STRING;
+    }
+    if (isLetter(c)) {
+      do {
+        at++;
+      } while (isLetter(peek(at)) || isDigit(peek(at)) || peek(at) == '$');
+      return Token.Type.WORD;
+    }
+    do {
+      at++;
+    } while (isDigit(c) && isDigit(peek(at)));
+    return Token.Type.OTHER;
+  }
+
+  private void skipQuoted(char quote, boolean backslashEscapes) {
+    int start = at++;
+    while (at < script.length()) {
+      char c = script.charAt(at++);
+      if ((c == '\\' && backslashEscapes) || (c == quote && peek(at) == quote)) {
+        at++;
+      } else if (c == quote) {
+        return;
+      }
+    }
+    throw unclosed(start, quote == '"' ? "quoted name" : "quoted string");
+  }
+
+  /** A string that follows another after a line break continues it, with the same escapes. */
+  private boolean stringContinues() {
+    int next = at;
+    boolean newLine = false;
+    while (isBlank(peek(next)) || script.startsWith("--", next)) {
+      newLine |= peek(next) == '\n' || peek(next) == '\r';
+      next = peek(next) == '-' ? endOfLine(next) : next + 1;
+    }
+    if (!newLine || peek(next) != '\'') {
+      return false;
+    }
+    at = next;
+    return true;
+  }
+
+  private boolean skipDollarQuoted() {
+    int end = at + 1;
+    while (isLetter(peek(end)) || (end > at + 1 && isDigit(peek(end)))) {
+      end++;
+    }
+    if (peek(end) != '$') {
+      return false;
+    }
+    String tag = script.substring(at, end + 1);
+    int closing = script.indexOf(tag, end + 1);
+    if (closing < 0) {
+      throw unclosed(at, "dollar-quoted string");
+    }
+    at = closing + tag.length();
+    return true;
+  }
+
+  private PsqlCommand psqlCommand(boolean inStatement) {
+    int start = at;
+    at = endOfLine(at);
+    PsqlCommand command =
+        new PsqlCommand(script.substring(start, at).strip(), start, lineAt(start));
+    if (inStatement) {
+      throw new ScriptRefused(
+          command.line(),
+          "the psql command "
+              + command.name()
+              + " stands inside a statement; end the statement with a semicolon");
+    }
+    return command;
+  }
+
+  /** The data of COPY FROM stdin runs from the next line to a line that holds only "\.". */
+  private Sql withData(Sql sql) {
+    if (!sql.is(0, "copy") || sql.findOutside("from", "stdin") < 0) {
+      return sql;
+    }
+    String rest = script.substring(at, endOfLine(at)).strip();
+    if (!rest.isEmpty() && !rest.startsWith("--")) {
+      throw new ScriptRefused(
+          lineAt(at), "the data of COPY FROM stdin must begin on the next line");
+    }
+    int start = nextLine(at);
+    for (int row = start; row < script.length(); row = nextLine(row)) {
+      if (script.startsWith("\\.", row) && endOfLine(row) == row + 2) {
+        at = row + 2;
+        return new Sql(script, sql.tokens(), sql.line(), new CopyData(start, row, lineAt(start)));
+      }
+    }
+    throw new ScriptRefused(
+        sql.line(), "the data of this COPY has no closing line \\. ; is the file cut short?");
+  }
+
+  private int nextLine(int from) {
+    int end = endOfLine(from);
+    return Math.min(script.length(), end + (script.startsWith("\r\n", end) ? 2 : 1));
+  }
+
+  private int endOfLine(int from) {
+    int end = from;
+    while (end < script.length() && script.charAt(end) != '\n' && script.charAt(end) != '\r') {
+      end++;
+    }
+    return end;
+  }
+
+  /** Offsets must be asked for in rising order. */
+  private int lineAt(int offset) {
+    for (; countedTo < offset; countedTo++) {
+      char c = script.charAt(countedTo);
+      line += c == '\n' || (c == '\r' && peek(countedTo + 1) != '\n') ? 1 : 0;
+    }
+    return line;
+  }
+
+  private ScriptRefused unclosed(int start, String what) {
+    return new ScriptRefused(lineAt(start), "the " + what + " that begins here is never closed");
+  }
+
+  private char peek(int offset) {
+    return offset < script.length() ? script.charAt(offset) : '\0';
+  }
+
+  private static boolean isBlank(char c) {
+    return c == ' ' || (c >= '\t' && c <= '\r');
+  }
+
+  private static boolean isLetter(char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c >= 0x80;
+  }
+
+  private static boolean isDigit(char c) {
+    return c >= '0' && c <= '9';
+  }
+}

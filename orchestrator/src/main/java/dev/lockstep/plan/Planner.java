@@ -1,0 +1,287 @@
+package dev.lockstep.plan;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.lockstep.events.Digests;
+import dev.lockstep.events.Limits;
+import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.Objection;
+import dev.lockstep.schemas.Plan;
+import dev.lockstep.schemas.Scope;
+import dev.lockstep.schemas.Statement;
+import dev.lockstep.schemas.Target;
+import dev.lockstep.schemas.Treatment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Gives each statement its treatment. Staging runs a statement earlier than written, and retiring
+ * removes an object later than written; where either could change the result, the script is
+ * refused, or with {@code steps} cut into several plans.
+ */
+public final class Planner {
+  private final String script;
+  private final boolean steps;
+  private final List<Plan> plans = new ArrayList<>();
+  private final Irreversibles irreversibles = new Irreversibles();
+  private final CarriedSettings settings = new CarriedSettings();
+  private Step step = new Step(List.of());
+  private boolean inOwnTransaction;
+  private boolean committed;
+  private boolean enumValueAdded;
+  private int localSettingAt;
+  private int endedLocalSettingAt;
+  private int statements;
+  private int targets;
+
+  private Planner(String script, boolean steps) {
+    this.script = script;
+    this.steps = steps;
+  }
+
+  /**
+   * One plan, or with {@code steps} one for each saga of the chain. Throws {@link ScriptRefused}.
+   */
+  public static List<Plan> plan(String script, boolean steps) {
+    checkText(script);
+    return new Planner(script, steps).run();
+  }
+
+  /** Equal for two texts that differ only in line ends or a byte order mark. */
+  public static String digest(String text) {
+    return Digests.of(text.substring(text.startsWith("\uFEFF") ? 1 : 0).replace("\r\n", "\n"), 32);
+  }
+
+  private static void checkText(String script) {
+    if (script.length() > Limits.SCRIPT_BYTES
+        || script.getBytes(UTF_8).length > Limits.SCRIPT_BYTES) {
+      throw new ScriptRefused(Objection.TOO_LARGE, null, Limits.SCRIPT_TOO_LARGE);
+    }
+    int nul = script.indexOf('\0');
+    if (nul >= 0) {
+      throw new ScriptRefused(
+          (int) script.substring(0, nul + 1).lines().count(),
+          "the script holds a NUL character; if it is UTF-16, save it as UTF-8");
+    }
+  }
+
+  private List<Plan> run() {
+    Lexer lexer = new Lexer(script);
+    for (Lexer.Piece piece = lexer.next(); piece != null; piece = lexer.next()) {
+      if (piece instanceof Sql sql) {
+        take(sql);
+      } else if (piece instanceof PsqlCommand command && !command.isIgnored()) {
+        connect(command);
+      }
+    }
+    if (statements == 0) {
+      throw new ScriptRefused(
+          Objection.INVALID, null, "the script is empty: it has no statement to run");
+    }
+    plans.add(step.plan(script));
+    return plans;
+  }
+
+  private void connect(PsqlCommand command) {
+    String database = command.database();
+    Integer creator = step.creatorOf(database);
+    if (creator == null) {
+      throw new ScriptRefused(
+          command.line(),
+          "\\connect can lead only into a database that "
+              + (plans.isEmpty() ? "this script" : "the same step")
+              + " creates; any other database is a node of its own");
+    }
+    if (step.renameAt() > 0) {
+      throw new ScriptRefused(
+          command.line(), outOfOrder("the database is filled", "the rename", step.renameAt()));
+    }
+    count(command.line(), 1, 1);
+    step.connect(command, database, creator);
+  }
+
+  private void take(Sql sql) {
+    irreversibles.check(sql, step.isInside());
+    Optional<Setting> setting = Setting.of(sql);
+    if (setting.isPresent()) {
+      takeSetting(sql, setting.get());
+    } else if (step.isInside()) {
+      takeInside(sql);
+    } else if (Heads.begins(sql) || Heads.commits(sql)) {
+      absorb(sql);
+    } else {
+      takeOutside(sql);
+    }
+  }
+
+  private void takeSetting(Sql sql, Setting setting) {
+    setting.check(sql);
+    Statement statement =
+        sql.planned(step.isInside() ? Treatment.STAGED : Treatment.ORDINARY, Kind.SETTING, null);
+    settings.add(statement, setting.local());
+    localSettingAt = setting.mustEndWithTransaction() ? sql.line() : localSettingAt;
+    add(sql, statement, null);
+  }
+
+  private void absorb(Sql sql) {
+    if (Heads.commits(sql)) {
+      committed = true;
+      endedLocalSettingAt = Math.max(endedLocalSettingAt, localSettingAt);
+      localSettingAt = 0;
+      settings.endTransaction();
+    } else if (Stream.of("serializable", "repeatable", "only")
+        .anyMatch(word -> sql.find(word) > 0)) {
+      step.warn(
+          "line "
+              + sql.line()
+              + ": the transaction mode is ignored; scripts run READ COMMITTED and READ WRITE");
+    }
+    inOwnTransaction = Heads.begins(sql) || sql.find("and", "chain") > 0;
+  }
+
+  /**
+   * Within a new database statements simply run in order, but the server's wait for the
+   * transaction.
+   */
+  private void takeInside(Sql sql) {
+    if (Heads.isServerWide(sql)) {
+      Statement statement = treat(sql);
+      checkOrder(sql, statement);
+      add(sql, statement, Scope.SERVER);
+    } else {
+      Kind kind =
+          sql.data() != null ? Kind.COPY : Heads.runsRoutine(sql) ? Kind.ROUTINE : Kind.PLAIN;
+      add(sql, sql.planned(Treatment.STAGED, kind, null), Scope.SERVER);
+    }
+  }
+
+  private void takeOutside(Sql sql) {
+    Scope scope =
+        Heads.isSavepoint(sql) ? null : Heads.isServerWide(sql) ? Scope.SERVER : Scope.DATABASE;
+    Statement statement = treat(sql);
+    if (steps && step.hasWork() && wantsCut(sql, statement, scope)) {
+      cut(sql);
+      statement = treat(sql);
+    }
+    checkOrder(sql, statement);
+    committed = false;
+    enumValueAdded = Heads.addsEnumValue(sql);
+    settings.pass(sql);
+    add(sql, statement, scope);
+  }
+
+  private Statement treat(Sql sql) {
+    Integer creator = sql.is(0, "alter", "database") ? step.creatorOf(sql.value(2)) : null;
+    if (creator != null && sql.isAny(3, "set", "reset")) {
+      // The statements after a \connect must see this setting, as they would in psql.
+      Target target = Targets.named(sql.value(2));
+      target.getSplices().add(sql.splice(2, 3, creator));
+      return sql.planned(Treatment.STAGED, Kind.CONFIGURE_DATABASE, target);
+    }
+    if (Heads.isUpkeep(sql)) {
+      return sql.planned(
+          Treatment.UPKEEP,
+          Heads.reindexesConcurrently(sql) ? Kind.REINDEX_CONCURRENTLY : Kind.MAINTAIN,
+          null);
+    }
+    return Targets.read(sql)
+        .orElseGet(
+            () ->
+                sql.planned(Treatment.ORDINARY, sql.data() == null ? Kind.PLAIN : Kind.COPY, null));
+  }
+
+  private boolean wantsCut(Sql sql, Statement statement, @Nullable Scope scope) {
+    Kind kind = statement.getKind();
+    return committed
+        || (enumValueAdded && !inOwnTransaction && !Heads.addsEnumValue(sql))
+        || (scope != null && step.hasOtherScopeThan(scope))
+        || (kind == Kind.CREATE_INDEX && step.ordinaryAt() > 0)
+        // What goes into a new database may need the roles made before it, but no cut may come
+        // between a database and the \connect into it.
+        || (kind == Kind.CREATE_DATABASE && step.ordinaryAt() > 0 && !step.createsDatabases())
+        || (kind == Kind.CREATE_TABLESPACE && step.retiredAt(Kind.DROP_TABLESPACE) > 0)
+        // A tombstone still stands, with its dependencies, until its saga has committed.
+        || (statement.getTreatment() == Treatment.ORDINARY
+            && step.retires()
+            && !step.createsDatabases());
+  }
+
+  private void checkOrder(Sql sql, Statement statement) {
+    Kind kind = statement.getKind();
+    if (kind == Kind.CREATE_INDEX && step.ordinaryAt() > 0) {
+      throw sql.refused(
+          outOfOrder("a concurrent index is built", "the statement", step.ordinaryAt()));
+    }
+    if (kind == Kind.CREATE_DATABASE
+        && step.renameAt() > 0
+        && (sql.find("template") > 2 || sql.find("tablespace") > 2)) {
+      throw sql.refused(outOfOrder("the database is copied", "the rename", step.renameAt()));
+    }
+    if (step.retiredAt(Kind.DROP_INDEX) > 0 && Heads.copiesIndexes(sql)) {
+      throw sql.refused(
+          "this could copy the index dropped at line "
+              + step.retiredAt(Kind.DROP_INDEX)
+              + ", which stays until after the commit"
+              + remedy());
+    }
+    if (endedLocalSettingAt > 0 && !steps) {
+      throw sql.refused(
+          "the SET LOCAL at line "
+              + endedLocalSettingAt
+              + " would last past its COMMIT, because the script runs as one transaction"
+              + remedy());
+    }
+  }
+
+  private String outOfOrder(String early, String other, int line) {
+    return early
+        + " before the transaction begins, so it would run ahead of "
+        + other
+        + " at line "
+        + line
+        + " and could give another result"
+        + remedy();
+  }
+
+  private String remedy() {
+    return steps
+        ? "; split the script in two"
+        : "; use --steps to run the script as a chain of atomic steps, or split it";
+  }
+
+  private void cut(Sql next) {
+    plans.add(step.plan(script));
+    if (plans.size() >= Limits.STEPS) {
+      throw tooLarge(next.line(), Limits.STEPS + " steps");
+    }
+    List<Statement> carried = settings.carry(next.line());
+    count(next.line(), carried.size(), 0);
+    step = new Step(carried);
+  }
+
+  private void add(Sql sql, Statement statement, @Nullable Scope scope) {
+    step.add(sql, statement, scope);
+    count(sql.line(), 1, statement.getTarget() == null ? 0 : 1);
+  }
+
+  private void count(int line, int moreStatements, int moreTargets) {
+    statements += moreStatements;
+    targets += moreTargets;
+    if (statements > Limits.STATEMENTS) {
+      throw tooLarge(line, Limits.STATEMENTS + " statements");
+    }
+    if (targets > Limits.TARGETS) {
+      throw tooLarge(line, Limits.TARGETS + " staged or retired objects");
+    }
+  }
+
+  static ScriptRefused tooLarge(int line, String limit) {
+    return new ScriptRefused(
+        Objection.TOO_LARGE,
+        line,
+        "the script goes past the limit of " + limit + " here; split it into several scripts");
+  }
+}

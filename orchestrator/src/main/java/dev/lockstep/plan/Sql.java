@@ -1,0 +1,138 @@
+package dev.lockstep.plan;
+
+import dev.lockstep.schemas.CopyData;
+import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.Splice;
+import dev.lockstep.schemas.Statement;
+import dev.lockstep.schemas.Target;
+import dev.lockstep.schemas.Treatment;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** One statement's tokens, without its semicolon. A position out of range matches nothing. */
+public final class Sql implements Lexer.Piece {
+  private final String script;
+  private final List<Token> tokens;
+  private final int line;
+  private final @Nullable CopyData data;
+
+  Sql(String script, List<Token> tokens, int line, @Nullable CopyData data) {
+    this.script = script;
+    this.tokens = tokens;
+    this.line = line;
+    this.data = data;
+  }
+
+  public int start() {
+    return tokens.get(0).start();
+  }
+
+  public int end() {
+    return tokens.get(size() - 1).end();
+  }
+
+  public int line() {
+    return line;
+  }
+
+  public @Nullable CopyData data() {
+    return data;
+  }
+
+  List<Token> tokens() {
+    return tokens;
+  }
+
+  int size() {
+    return tokens.size();
+  }
+
+  /** Whether these keywords or symbols stand in a row from this position, in any letter case. */
+  boolean is(int position, String... words) {
+    if (position < 0 || position + words.length > size()) {
+      return false;
+    }
+    for (int i = 0; i < words.length; i++) {
+      Token token = tokens.get(position + i);
+      if (token.end() - token.start() != words[i].length()
+          || !script.regionMatches(true, token.start(), words[i], 0, words[i].length())) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  boolean isAny(int position, String... alternatives) {
+    for (String word : alternatives) {
+      if (is(position, word)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** The first position of these words, or -1. */
+  int find(String... words) {
+    return IntStream.range(0, size()).filter(i -> is(i, words)).findFirst().orElse(-1);
+  }
+
+  /** The first position of these words outside parentheses, or -1. */
+  int findOutside(String... words) {
+    return IntStream.range(0, size())
+        .filter(i -> tokens.get(i).depth() == 0 && is(i, words))
+        .findFirst()
+        .orElse(-1);
+  }
+
+  boolean isName(int position) {
+    return has(position, Token.Type.WORD) || has(position, Token.Type.QUOTED);
+  }
+
+  boolean has(int position, Token.Type type) {
+    return position >= 0 && position < size() && tokens.get(position).type() == type;
+  }
+
+  /** The position after a name that may be qualified, or -1 if none begins here. */
+  int afterQualifiedName(int position) {
+    int last = position;
+    while (isName(last) && is(last + 1, ".")) {
+      last += 2;
+    }
+    return isName(last) ? last + 1 : -1;
+  }
+
+  /** A word folded as PostgreSQL folds it, or a name or plain string without its quotes. */
+  String value(int position) {
+    if (position < 0 || position >= size()) {
+      return "";
+    }
+    String text = text(position, position + 1);
+    String quote = text.substring(0, 1);
+    if (quote.equals("\"") || quote.equals("'")) {
+      return text.substring(1, text.length() - 1).replace(quote + quote, quote);
+    }
+    StringBuilder folded = new StringBuilder(text.length());
+    text.chars().forEach(c -> folded.append((char) (c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : c)));
+    return folded.toString();
+  }
+
+  /** The script's text from one position up to another. */
+  String text(int from, int to) {
+    return script.substring(tokens.get(from).start(), tokens.get(to - 1).end());
+  }
+
+  /** Replaces the tokens from one position up to another with a temporary name, or with nothing. */
+  Splice splice(int from, int to, int creator) {
+    return new Splice(
+        tokens.get(from).start() - start(), tokens.get(to - 1).end() - start(), creator);
+  }
+
+  Statement planned(Treatment treatment, Kind kind, @Nullable Target target) {
+    return new Statement(start(), end(), line, treatment, kind, target, data);
+  }
+
+  ScriptRefused refused(String message) {
+    return new ScriptRefused(line, message);
+  }
+}

@@ -1,0 +1,191 @@
+package dev.lockstep.plan;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.lockstep.schemas.CopyData;
+import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.Plan;
+import dev.lockstep.schemas.Scope;
+import dev.lockstep.schemas.Splice;
+import dev.lockstep.schemas.Statement;
+import dev.lockstep.schemas.Target;
+import dev.lockstep.schemas.Treatment;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The plan of one saga while it is being built. */
+final class Step {
+  private final List<Statement> statements = new ArrayList<>();
+  private final List<String> warnings = new ArrayList<>();
+
+  /** The position of the statement that creates each, by name. */
+  private final Map<String, Integer> databases = new HashMap<>();
+
+  private final Map<String, Integer> tablespaces = new HashMap<>();
+  private final Map<Kind, Integer> retiredAt = new EnumMap<>(Kind.class);
+  private final Set<String> droppedDatabases = new HashSet<>();
+  private @Nullable Scope scope;
+  private int mixedAt;
+  private int ordinaryAt;
+  private int renameAt;
+  private boolean inside;
+
+  Step(List<Statement> carriedSettings) {
+    statements.addAll(carriedSettings);
+  }
+
+  /** Whether it holds anything but settings. */
+  boolean hasWork() {
+    return scope != null || ordinaryAt > 0;
+  }
+
+  boolean hasOtherScopeThan(Scope other) {
+    return scope != null && scope != other;
+  }
+
+  /** Whether a \connect has led into a database that this step creates. */
+  boolean isInside() {
+    return inside;
+  }
+
+  /** The line of its first ordinary statement, or 0. */
+  int ordinaryAt() {
+    return ordinaryAt;
+  }
+
+  /** The line at which it renames a database, role or tablespace, or 0. */
+  int renameAt() {
+    return renameAt;
+  }
+
+  /** The line of its first retired statement of a kind, or 0. */
+  int retiredAt(Kind kind) {
+    return retiredAt.getOrDefault(kind, 0);
+  }
+
+  boolean retires() {
+    return !retiredAt.isEmpty();
+  }
+
+  boolean createsDatabases() {
+    return !databases.isEmpty();
+  }
+
+  @Nullable Integer creatorOf(String database) {
+    return databases.get(database);
+  }
+
+  void warn(String warning) {
+    if (warnings.size() < 10) {
+      warnings.add(warning);
+    }
+  }
+
+  /** Adds a statement; {@code its} is null for one that belongs to neither database nor server. */
+  void add(Sql sql, Statement statement, @Nullable Scope its) {
+    int position = statements.size();
+    if (statement.getTreatment() == Treatment.STAGED) {
+      referToStaged(sql, statement, position);
+    }
+    statements.add(statement);
+    if (its != null && hasOtherScopeThan(its)) {
+      mixedAt = mixedAt == 0 ? sql.line() : mixedAt;
+      scope = Scope.MIXED;
+    } else if (its != null) {
+      scope = its;
+    }
+    if (ordinaryAt == 0
+        && statement.getTreatment() == Treatment.ORDINARY
+        && statement.getKind() != Kind.SETTING) {
+      ordinaryAt = sql.line();
+    }
+    if (statement.getTreatment() == Treatment.RETIRED) {
+      retiredAt.putIfAbsent(statement.getKind(), sql.line());
+    }
+    if (Heads.renamesServerObject(sql)) {
+      renameAt = sql.line();
+      if (sql.is(1, "database")) {
+        databases.remove(sql.value(2));
+      }
+    }
+    Target target = statement.getTarget();
+    if (target == null) {
+      return;
+    }
+    switch (statement.getKind()) {
+      case CREATE_DATABASE -> databases.put(target.getName(), position);
+      case CREATE_TABLESPACE -> tablespaces.put(target.getName(), position);
+      case DROP_DATABASE -> {
+        databases.remove(target.getName());
+        droppedDatabases.add(target.getName());
+      }
+      case DROP_TABLESPACE -> tablespaces.remove(target.getName());
+      default -> {}
+    }
+  }
+
+  void connect(PsqlCommand command, String database, int creator) {
+    Target target = Targets.named(database);
+    target.setCreator(creator);
+    statements.add(
+        new Statement(
+            command.start(),
+            command.start() + command.text().length(),
+            command.line(),
+            Treatment.STAGED,
+            Kind.CONNECT,
+            target,
+            null));
+    inside = true;
+  }
+
+  /** While staging, what this step has created so far has only its temporary name. */
+  private void referToStaged(Sql sql, Statement statement, int position) {
+    Target target = requireNonNullElse(statement.getTarget(), Targets.named(""));
+    List<Splice> splices = target.getSplices();
+    splices.stream()
+        .filter(s -> s.getCreator() == Targets.SELF)
+        .forEach(s -> s.setCreator(position));
+    for (int i = 2; i < sql.size(); i++) {
+      int name = i + (sql.isAny(i + 1, "=", "to") ? 2 : 1);
+      Integer creator = null;
+      if (sql.is(i, "tablespace")) {
+        creator = tablespaces.get(sql.value(name));
+      } else if (statement.getKind() == Kind.CREATE_DATABASE && i > 2 && sql.is(i, "template")) {
+        creator = databases.get(sql.value(name));
+        if (creator == null && droppedDatabases.contains(sql.value(name))) {
+          throw sql.refused("this script has dropped the template database");
+        }
+      }
+      if (creator != null) {
+        splices.add(sql.splice(name, name + 1, creator));
+      }
+    }
+    splices.sort(Comparator.comparingInt(Splice::getStart));
+    if (!splices.isEmpty()) {
+      statement.setTarget(target);
+    }
+  }
+
+  Plan plan(String script) {
+    StringBuilder text = new StringBuilder();
+    for (Statement statement : statements) {
+      CopyData data = statement.getData();
+      text.append(script, statement.getStart(), data == null ? statement.getEnd() : data.getEnd())
+          .append(';');
+    }
+    return new Plan(
+        statements,
+        requireNonNullElse(scope, Scope.DATABASE),
+        mixedAt,
+        Planner.digest(text.toString()),
+        warnings);
+  }
+}

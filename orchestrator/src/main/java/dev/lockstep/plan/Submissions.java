@@ -1,0 +1,98 @@
+package dev.lockstep.plan;
+
+import dev.lockstep.events.Durations;
+import dev.lockstep.events.Limits;
+import dev.lockstep.schemas.CopyData;
+import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.Objection;
+import dev.lockstep.schemas.Options;
+import dev.lockstep.schemas.Outline;
+import dev.lockstep.schemas.Plan;
+import dev.lockstep.schemas.Planned;
+import dev.lockstep.schemas.Statement;
+import dev.lockstep.schemas.Submit;
+import dev.lockstep.schemas.Work;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/**
+ * Checks and plans a submit: at the door for a quick answer, and again in the topology for the
+ * record.
+ */
+public final class Submissions {
+  private Submissions() {}
+
+  /** Throws {@link ScriptRefused}. */
+  public static Planned plan(Submit submit) {
+    for (String id : Arrays.asList(submit.getId(), submit.getAfter(), submit.getResume())) {
+      if (id != null && !isId(id)) {
+        throw invalid(
+            "an id has 1 to "
+                + Limits.ID_LENGTH
+                + " characters, no control characters, and is not just dots");
+      }
+    }
+    Options options = submit.getOptions();
+    checkDuration("the lock timeout", options.getLockTimeout(), 1);
+    checkDuration("the lock budget", options.getLockBudget(), 1);
+    checkDuration("the time to retry for", options.getRetryFor(), 0);
+    checkDuration("the statement timeout", options.getStatementTimeout(), 0);
+    if (submit.getResume() != null && !submit.getSteps()) {
+      throw invalid("only a script with --steps can be resumed");
+    }
+    List<Plan> plans = Planner.plan(submit.getSql(), submit.getSteps());
+    return new Planned(submit, Planner.digest(submit.getSql()), plans);
+  }
+
+  /** What a worker needs of one step. A step of a chain takes along only its own text. */
+  public static Work work(Planned planned, Outline outline) {
+    Submit submit = planned.getSubmit();
+    Plan plan = planned.getPlans().get(outline.getStep() - 1);
+    if (outline.getSteps() == 1) {
+      return new Work(outline.getId(), submit.getSql(), plan, submit.getOptions());
+    }
+    StringBuilder text = new StringBuilder();
+    List<Statement> moved = new ArrayList<>();
+    for (Statement s : plan.getStatements()) {
+      int shift = text.length() - s.getStart();
+      CopyData data = s.getData();
+      text.append(submit.getSql(), s.getStart(), data == null ? s.getEnd() : data.getEnd());
+      text.append(data != null ? "\\.\n" : s.getKind() == Kind.CONNECT ? "\n" : ";\n");
+      moved.add(
+          new Statement(
+              s.getStart() + shift,
+              s.getEnd() + shift,
+              s.getLine(),
+              s.getTreatment(),
+              s.getKind(),
+              s.getTarget(),
+              data == null
+                  ? null
+                  : new CopyData(data.getStart() + shift, data.getEnd() + shift, data.getLine())));
+    }
+    return new Work(
+        outline.getId(),
+        text.toString(),
+        new Plan(moved, plan.getScope(), plan.getMixedAt(), plan.getDigest(), plan.getWarnings()),
+        submit.getOptions());
+  }
+
+  private static boolean isId(String id) {
+    return !id.isBlank()
+        && id.length() <= Limits.ID_LENGTH
+        && id.chars().noneMatch(Character::isISOControl)
+        && !id.matches("\\.+");
+  }
+
+  private static void checkDuration(String what, long millis, long least) {
+    if (millis < least || millis > Limits.DURATION.toMillis()) {
+      throw invalid(
+          what + " must be between " + least + "ms and " + Durations.format(Limits.DURATION));
+    }
+  }
+
+  private static ScriptRefused invalid(String message) {
+    return new ScriptRefused(Objection.INVALID, null, message);
+  }
+}

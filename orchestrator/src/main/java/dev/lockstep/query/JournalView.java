@@ -1,0 +1,180 @@
+package dev.lockstep.query;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.events.Codec;
+import dev.lockstep.events.EventLog;
+import dev.lockstep.events.Follower;
+import dev.lockstep.events.Problem;
+import dev.lockstep.events.Topic;
+import dev.lockstep.fleet.Book;
+import dev.lockstep.fleet.Evolution;
+import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.Phase;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Follows the whole journal into a store on disk, by applying its facts. The store is only a cache:
+ * deleted, it is built again. One lock guards it, and waiters are woken after every batch.
+ */
+public final class JournalView implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(JournalView.class);
+
+  private final EventLog log;
+  private final DiskShelf shelf;
+  private final Map<String, Book> books = new HashMap<>();
+  private final Map<TopicPartition, Long> positions = new HashMap<>();
+  private final Map<String, CompletableFuture<Entry>> expected = new ConcurrentHashMap<>();
+  private final Follower follower;
+
+  public JournalView(EventLog log, Path folder, Consumer<Throwable> onFailure) throws IOException {
+    this.log = log;
+    shelf = new DiskShelf(folder);
+    log.allPartitions(Topic.JOURNAL)
+        .forEach(p -> positions.put(p, shelf.number(positionKey(p), 0)));
+    try {
+      shelf
+          .keysDescending(Book.FLEET_KEYS, 0, Integer.MAX_VALUE)
+          .forEach(fleet -> checkHome(new Book(fleet, shelf)));
+    } catch (Problem e) {
+      shelf.close();
+      throw e;
+    }
+    follower = new Follower("journal", log, Map.copyOf(positions), this::read, onFailure);
+  }
+
+  /** The entry that will carry this token. Complete or cancel the future to stop expecting it. */
+  public CompletableFuture<Entry> expect(String token) {
+    CompletableFuture<Entry> entry = new CompletableFuture<>();
+    expected.put(token, entry);
+    var unused = entry.whenComplete((result, error) -> expected.remove(token));
+    return entry;
+  }
+
+  /** Returns once everything that was journalled for the fleet before the call has been read. */
+  public void catchUp(String fleet) throws InterruptedException {
+    TopicPartition partition = log.partition(Topic.JOURNAL, fleet);
+    long end = log.end(partition);
+    if (!await(Duration.ofSeconds(20), () -> positions.getOrDefault(partition, 0L) >= end)) {
+      throw new Problem("the server is still reading the journal; try again shortly");
+    }
+  }
+
+  /** Waits until the condition holds, testing it under the lock. Returns whether it does. */
+  public synchronized boolean await(Duration limit, BooleanSupplier condition)
+      throws InterruptedException {
+    long deadline = System.nanoTime() + limit.toNanos();
+    while (!condition.getAsBoolean()) {
+      long left = deadline - System.nanoTime();
+      if (left <= 0) {
+        return false;
+      }
+      TimeUnit.NANOSECONDS.timedWait(this, left);
+    }
+    return true;
+  }
+
+  /** Runs a query on a book of its own, which must not outlive the call. */
+  public synchronized <T> T query(String fleet, Function<Book, T> query) {
+    return query.apply(new Book(fleet, shelf));
+  }
+
+  public synchronized ObjectNode list(String fleet, @Nullable Phase phase, long offset, int limit) {
+    Book book = new Book(fleet, shelf);
+    SagaIndex index = new SagaIndex(shelf, fleet);
+    return Reports.list(book, index.page(phase, offset, limit), index.count(phase));
+  }
+
+  private synchronized void read(
+      ConsumerRecords<byte[], byte[]> records, Map<TopicPartition, Long> reached) {
+    if (reached.equals(positions)) {
+      return;
+    }
+    Map<String, Entry> answers = new HashMap<>();
+    Set<Book> changed = new HashSet<>();
+    for (ConsumerRecord<byte[], byte[]> record : records) {
+      Entry entry = decode(record);
+      if (!entry.getFleetId().isEmpty()) {
+        Book book =
+            books.computeIfAbsent(new String(record.key(), UTF_8), name -> new Book(name, shelf));
+        Evolution.apply(book, entry);
+        changed.add(book);
+        Narration.log(LOG, book, entry);
+        answers.put(entry.getToken(), entry);
+      }
+    }
+    for (Book book : changed) {
+      checkHome(book);
+      book.save().forEach(new SagaIndex(shelf, book.name())::update);
+    }
+    positions.putAll(reached);
+    reached.forEach((partition, position) -> shelf.putNumber(positionKey(partition), position));
+    shelf.commit();
+    answers.forEach(
+        (token, entry) ->
+            Optional.ofNullable(expected.get(token)).ifPresent(answer -> answer.complete(entry)));
+    notifyAll();
+  }
+
+  private static Entry decode(ConsumerRecord<byte[], byte[]> record) {
+    return Codec.ENTRY
+        .read(record.value(), Integer.MAX_VALUE)
+        .orElseThrow(
+            () ->
+                new Problem(
+                    "cannot read offset "
+                        + record.offset()
+                        + " of "
+                        + record.topic()
+                        + ", partition "
+                        + record.partition()
+                        + ": a newer Lockstep or another program wrote it"));
+  }
+
+  /** A fleet's offsets mean something only in the partition and the topics where it began. */
+  private void checkHome(Book book) {
+    if (book.fleet().getPartition() != log.partitionOf(book.name())) {
+      throw new Problem(
+          "the topics' partition count has changed, which has moved fleet "
+              + book.name()
+              + " away from its history");
+    }
+    if (!book.fleet().getId().equals(log.fleetId(book.name()))) {
+      throw new Problem(
+          "the outcomes topic is not the one that fleet " + book.name() + " began with");
+    }
+  }
+
+  private static String positionKey(TopicPartition partition) {
+    return "position/" + partition.partition();
+  }
+
+  @Override
+  public void close() {
+    follower.close();
+    synchronized (this) {
+      shelf.close();
+      notifyAll();
+    }
+  }
+}

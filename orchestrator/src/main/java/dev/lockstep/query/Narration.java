@@ -1,0 +1,46 @@
+package dev.lockstep.query;
+
+import dev.lockstep.events.Failures;
+import dev.lockstep.fleet.Book;
+import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.NodeArrived;
+import dev.lockstep.schemas.NodeLost;
+import dev.lockstep.schemas.SagaEnded;
+import dev.lockstep.schemas.SagaState;
+import java.time.Duration;
+import org.slf4j.Logger;
+
+/** The server's log lines: what an operator would want to have seen of recent entries. */
+final class Narration {
+  private static final long RECENT = Duration.ofMinutes(1).toMillis();
+
+  private Narration() {}
+
+  static void log(Logger log, Book book, Entry entry) {
+    if (System.currentTimeMillis() - entry.getTime() > RECENT) {
+      return;
+    }
+    for (Object fact : entry.getFacts()) {
+      if (fact instanceof SagaEnded ended) {
+        SagaState saga = book.saga(ended.getSaga());
+        Failure error = saga.getError();
+        log.info(
+            "fleet {}: saga {} {}",
+            book.name(),
+            saga.getOutline().getId(),
+            error == null
+                ? "committed as version " + saga.getVersion()
+                : "aborted: " + Failures.describe(error));
+      } else if (fact instanceof NodeLost lost) {
+        log.warn("fleet {}: node {} is down: {}", book.name(), lost.getNode(), lost.getReason());
+      } else if (fact instanceof NodeArrived arrived && arrived.getReason() != null) {
+        log.warn(
+            "fleet {}: node {} is diverged: {}",
+            book.name(),
+            arrived.getNode(),
+            arrived.getReason());
+      }
+    }
+  }
+}

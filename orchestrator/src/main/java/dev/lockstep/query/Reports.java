@@ -1,0 +1,215 @@
+package dev.lockstep.query;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.fleet.Book;
+import dev.lockstep.fleet.Debts;
+import dev.lockstep.schemas.Announced;
+import dev.lockstep.schemas.CommitMode;
+import dev.lockstep.schemas.Debt;
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.NodeState;
+import dev.lockstep.schemas.Part;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.SagaState;
+import dev.lockstep.schemas.Standing;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The JSON documents of the API. The command line renders these same documents as text. */
+public final class Reports {
+  private Reports() {}
+
+  /** How an enum's constant is spelled for users. */
+  public static String word(Enum<?> constant) {
+    return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');
+  }
+
+  public static ObjectNode object() {
+    return JsonNodeFactory.instance.objectNode();
+  }
+
+  public static ObjectNode refusal(String message, @Nullable Integer line) {
+    ObjectNode report = object();
+    report.putObject("error").put("message", message).put("line", line);
+    return report;
+  }
+
+  /**
+   * The last step of a chain speaks for all of it, and shows the nodes of the step that it has
+   * reached.
+   */
+  public static ObjectNode saga(Book book, SagaState saga) {
+    List<SagaState> chain = chain(book, saga);
+    SagaState reached =
+        chain.stream().filter(step -> step.getPhase() != Phase.COMMITTED).findFirst().orElse(saga);
+    ObjectNode report =
+        object()
+            .put("id", saga.getOutline().getId())
+            .put("fleet", book.name())
+            .put("state", word(saga.getPhase()))
+            .put("version", version(saga));
+    ArrayNode nodes = report.putArray("nodes");
+    reached.getParts().forEach(part -> nodes.add(part(book, reached, part)));
+    boolean stuck = reached.getPhase() == Phase.COMMITTING && reached.getSetback() != null;
+    Failure error =
+        stuck
+            ? reached.getSetback()
+            : reached.getError() != null ? reached.getError() : saga.getError();
+    report.set("error", failure(error));
+    ArrayNode warnings = report.putArray("warnings");
+    chain.stream().flatMap(step -> warnings(book, step)).distinct().forEach(warnings::add);
+    ArrayNode reshaped = report.putArray("reshaped");
+    chain.stream()
+        .filter(step -> version(step) != null)
+        .flatMap(step -> step.getReshaped().stream())
+        .distinct()
+        .sorted()
+        .forEach(reshaped::add);
+    report.put("summary", Summaries.of(book, chain, reached));
+    report.put("round", reached.getRound() == null ? 0 : reached.getRound().getNumber());
+    boolean undecided =
+        reached.getPhase() == Phase.STAGING || reached.getPhase() == Phase.PREPARING;
+    report.set("lastFailure", failure(undecided ? reached.getSetback() : null));
+    if (chain.size() > 1) {
+      ArrayNode steps = report.putArray("steps");
+      chain.forEach(
+          step ->
+              steps
+                  .addObject()
+                  .put("id", step.getOutline().getId())
+                  .put("state", word(step.getPhase()))
+                  .put("version", version(step)));
+    }
+    return report
+        .put("submittedAt", time(saga.getSubmittedAt()))
+        .put("startedAt", time(saga.getStartedAt()))
+        .put("endedAt", time(saga.getEndedAt()))
+        .put("revision", revision(book, saga));
+  }
+
+  public static long revision(Book book, SagaState saga) {
+    return chain(book, saga).stream().mapToLong(SagaState::getRevision).sum();
+  }
+
+  static ObjectNode list(Book book, List<Long> page, long count) {
+    ObjectNode report = object();
+    ArrayNode sagas = report.putArray("sagas");
+    page.forEach(number -> sagas.add(saga(book, book.saga(number.longValue()))));
+    return report.put("count", count);
+  }
+
+  public static ObjectNode nodes(Book book) {
+    ObjectNode report = object().put("version", book.exists() ? book.fleet().getVersion() : 0);
+    ArrayNode nodes = report.putArray("nodes");
+    for (NodeState node : book.exists() ? book.fleet().getNodes() : List.<NodeState>of()) {
+      Announced announced = node.getAnnounced();
+      String state =
+          !node.getUp()
+              ? "down"
+              : node.getStanding() == Standing.MEMBER ? "active" : word(node.getStanding());
+      ObjectNode entry =
+          nodes
+              .addObject()
+              .put("name", node.getName())
+              .put("state", state)
+              .put("version", node.getVersion())
+              .put("postgres", announced == null ? null : announced.getPostgres())
+              .put(
+                  "commit",
+                  announced == null
+                      ? null
+                      : word(announced.getTwoPhase() ? CommitMode.TWO_PHASE : CommitMode.LEASED))
+              .put("reason", node.getReason());
+      ArrayNode owed = entry.putArray("owedCleanup");
+      node.getDebts().forEach(debt -> owed.add(book.saga(debt.getSaga()).getOutline().getId()));
+    }
+    return report;
+  }
+
+  private static List<SagaState> chain(Book book, SagaState saga) {
+    return Stream.concat(
+            saga.getOutline().getEarlier().stream().map(step -> book.saga(step.longValue())),
+            Stream.of(saga))
+        .toList();
+  }
+
+  static @Nullable Long version(SagaState saga) {
+    return saga.getPhase() == Phase.COMMITTING || saga.getPhase() == Phase.COMMITTED
+        ? saga.getVersion()
+        : null;
+  }
+
+  private static ObjectNode part(Book book, SagaState saga, Part part) {
+    String state = word(part.getProgress());
+    if (saga.getPhase() == Phase.ABORTED) {
+      state = debt(book, saga, part) == null ? "clean" : "owing";
+    }
+    CommitMode mode = part.getMode();
+    String why = part.getWhy();
+    if (mode == CommitMode.AUTO) {
+      // It has not voted, so this is what its server allows.
+      Announced announced = requireNonNull(book.node(part.getNode())).getAnnounced();
+      mode =
+          announced == null
+              ? mode
+              : announced.getTwoPhase() ? CommitMode.TWO_PHASE : CommitMode.LEASED;
+    }
+    return object()
+        .put("name", part.getNode())
+        .put("state", state)
+        .put("commit", word(mode))
+        .put("why", why)
+        .put("bystander", part.getBystander());
+  }
+
+  static @Nullable Debt debt(Book book, SagaState saga, Part part) {
+    return Debts.of(requireNonNull(book.node(part.getNode())), saga.getOutline().getNumber());
+  }
+
+  /** A warning about owed cleanup is not stored, so that it goes away once the cleanup is done. */
+  private static Stream<String> warnings(Book book, SagaState saga) {
+    List<String> warnings = new ArrayList<>(saga.getWarnings());
+    for (Part part : saga.getParts()) {
+      Debt debt = debt(book, saga, part);
+      Failure failure = debt == null ? null : debt.getFailure();
+      if (debt != null && (failure != null || Book.hasEnded(saga))) {
+        warnings.add(
+            "node "
+                + part.getNode()
+                + " still owes its cleanup, which "
+                + (failure != null
+                    ? "failed and is retried: " + failure.getMessage()
+                    : "is done as soon as it can be"));
+      }
+    }
+    return warnings.stream();
+  }
+
+  private static JsonNode failure(@Nullable Failure failure) {
+    if (failure == null) {
+      return JsonNodeFactory.instance.nullNode();
+    }
+    return object()
+        .put("node", failure.getNode())
+        .put("line", failure.getLine())
+        .put("sqlstate", failure.getSqlstate())
+        .put("message", failure.getMessage())
+        .put("source", failure.getSource())
+        .put("detail", failure.getDetail())
+        .put("hint", failure.getHint())
+        .put("blocker", failure.getBlocker());
+  }
+
+  private static @Nullable String time(long millis) {
+    return millis == 0 ? null : Instant.ofEpochMilli(millis).toString();
+  }
+}

@@ -1,0 +1,82 @@
+package dev.lockstep.query;
+
+import dev.lockstep.fleet.Book;
+import dev.lockstep.schemas.Part;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.Progress;
+import dev.lockstep.schemas.SagaState;
+import java.util.List;
+import java.util.function.Predicate;
+
+/** Says in a sentence what state a saga has left the fleet in. */
+final class Summaries {
+  private Summaries() {}
+
+  /** {@code reached} is the chain's first step that has not committed, or its last. */
+  static String of(Book book, List<SagaState> chain, SagaState reached) {
+    SagaState last = chain.get(chain.size() - 1);
+    int done = chain.indexOf(reached);
+    if (done == 0 || last.getPhase() == Phase.COMMITTED) {
+      return ofOne(book, reached, "Nothing");
+    }
+    String steps = done + " of " + chain.size() + " steps committed. ";
+    String rest = ofOne(book, reached, "Nothing of step " + (done + 1));
+    return steps
+        + rest
+        + (last.getPhase() == Phase.ABORTED
+            ? " To go on, submit the script with --steps --resume "
+                + last.getOutline().getId()
+                + "."
+            : "");
+  }
+
+  private static String ofOne(Book book, SagaState saga, String nothing) {
+    return switch (saga.getPhase()) {
+      case QUEUED, STAGING, PREPARING -> nothing + " has been applied yet.";
+      case COMPENSATING -> nothing + " was applied; the nodes are cleaning up.";
+      case ABORTED -> {
+        String owing = names(saga, part -> Reports.debt(book, saga, part) != null);
+        String unchanged =
+            nothing
+                + " was applied on any node"
+                + (saga.getVersion() > 0
+                    ? "; the fleet stayed at version " + (saga.getVersion() - 1) + "."
+                    : ".");
+        yield owing.isEmpty() ? unchanged : unchanged + " Cleanup is still owed by " + owing + ".";
+      }
+      case COMMITTING -> {
+        String behind =
+            names(
+                saga,
+                part ->
+                    part.getProgress() == Progress.COMMITTING
+                        || part.getProgress() == Progress.STUCK);
+        yield "Version "
+            + saga.getVersion()
+            + " is decided and cannot be undone; "
+            + (behind.isEmpty()
+                ? "the nodes are sweeping."
+                : "not yet confirmed by " + behind + ".");
+      }
+      case COMMITTED -> {
+        long count =
+            saga.getParts().stream()
+                .filter(part -> part.getProgress() == Progress.COMMITTED)
+                .count();
+        boolean all = count == book.fleet().getNodes().size();
+        yield "Version "
+            + saga.getVersion()
+            + " is committed on "
+            + (count == 1 ? "1 node" : (all ? "all " : "") + count + " nodes")
+            + (all ? "." : " of the fleet's " + book.fleet().getNodes().size() + ".");
+      }
+    };
+  }
+
+  private static String names(SagaState saga, Predicate<Part> which) {
+    List<String> names = saga.getParts().stream().filter(which).map(Part::getNode).toList();
+    return names.size() > 5
+        ? String.join(", ", names.subList(0, 5)) + " and " + (names.size() - 5) + " more"
+        : String.join(", ", names);
+  }
+}

@@ -1,0 +1,170 @@
+package dev.lockstep.stream;
+
+import dev.lockstep.events.Codec;
+import dev.lockstep.events.EventLog;
+import dev.lockstep.events.Topic;
+import dev.lockstep.fleet.Book;
+import dev.lockstep.fleet.Effects;
+import dev.lockstep.fleet.FleetDecider;
+import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.NodeState;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Refusal;
+import dev.lockstep.schemas.Source;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import org.apache.kafka.common.serialization.StringSerializer;
+import org.apache.kafka.streams.processor.PunctuationType;
+import org.apache.kafka.streams.processor.api.Processor;
+import org.apache.kafka.streams.processor.api.ProcessorContext;
+import org.apache.kafka.streams.processor.api.Record;
+import org.apache.kafka.streams.state.KeyValueStore;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Drives the deciders for the fleets of one partition. An input's state, journal entry, commands
+ * and change are written in one Kafka transaction. Streams makes a new processor after an aborted
+ * one, so the books held here are never ahead of the store.
+ */
+final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.Address, byte[]> {
+  static final String STORE = "fleets";
+  private static final Logger LOG = LoggerFactory.getLogger(FleetProcessor.class);
+
+  /** Output stays in its input's partition, also when the input names no fleet. */
+  record Address(@Nullable String fleet, int partition) {}
+
+  private final EventLog log;
+  private final Liveness liveness;
+  private final Map<String, Book> books = new HashMap<>();
+
+  /** What was appended within the last second, and need not be repeated yet. */
+  private final Set<List<Object>> appended = new HashSet<>();
+
+  @SuppressWarnings("NullAway.Init")
+  private ProcessorContext<Address, byte[]> context;
+
+  @SuppressWarnings("NullAway.Init")
+  private StoreShelf shelf;
+
+  FleetProcessor(EventLog log, Liveness liveness) {
+    this.log = log;
+    this.liveness = liveness;
+  }
+
+  @Override
+  public void init(ProcessorContext<Address, byte[]> context) {
+    this.context = context;
+    KeyValueStore<String, byte[]> store = context.getStateStore(STORE);
+    shelf = new StoreShelf(store);
+    books.clear();
+    try (var fleets = store.prefixScan(Book.FLEET_KEYS, new StringSerializer())) {
+      fleets.forEachRemaining(fleet -> book(fleet.key.substring(Book.FLEET_KEYS.length())));
+    }
+    context.schedule(Duration.ofMillis(20), PunctuationType.WALL_CLOCK_TIME, this::appendDue);
+    context.schedule(Duration.ofSeconds(1), PunctuationType.WALL_CLOCK_TIME, this::everySecond);
+  }
+
+  @Override
+  public void process(Record<byte[], byte[]> record) {
+    var origin = context.recordMetadata().orElseThrow();
+    Source source =
+        log.settings().name(Topic.INTENTS).equals(origin.topic())
+            ? Source.INTENTS
+            : Source.OUTCOMES;
+    long now = System.currentTimeMillis();
+    String fleet = log.fleetOf(record.key(), origin.partition()).orElse(null);
+    if (fleet == null) {
+      Refusal refusal = Inputs.misplaced();
+      journal(
+          null,
+          new Entry(
+              "", source, origin.partition(), origin.offset(), now, "", refusal, List.of(refusal)));
+    } else if (!FleetDecider.hasRead(book(fleet), source, origin.offset())) {
+      Book book = book(fleet);
+      Inputs.Input input = Inputs.read(source, record.value());
+      long time = book.exists() ? Math.max(now, book.fleet().getTime()) : now;
+      String fleetId = book.exists() ? book.fleet().getId() : log.fleetId(fleet);
+      Entry entry =
+          new Entry(
+              fleetId,
+              source,
+              origin.partition(),
+              origin.offset(),
+              time,
+              input.token(),
+              input.value(),
+              List.of());
+      entry.setFacts(FleetDecider.decide(book, entry));
+      Effects.publish(
+          book,
+          entry,
+          shelf.works(fleet),
+          command -> forward(Topic.COMMANDS, fleet, Codec.COMMAND.encode(command)),
+          change -> forward(Topic.CHANGES, fleet, Codec.CHANGE.encode(change)));
+      journal(fleet, entry);
+      book.save();
+    }
+    // Streams would otherwise wait for its commit interval, once in every round trip.
+    context.commit();
+  }
+
+  private void journal(@Nullable String fleet, Entry entry) {
+    if (entry.getInput() instanceof Refusal refusal) {
+      LOG.warn(
+          "refused the record at offset {} of {}, partition {}: {}",
+          entry.getOffset(),
+          entry.getSource().name().toLowerCase(Locale.ROOT),
+          entry.getPartition(),
+          refusal.getMessage());
+    }
+    forward(Topic.JOURNAL, fleet, Codec.ENTRY.encode(entry));
+  }
+
+  private void appendDue(long now) {
+    for (Book book : books.values()) {
+      Effects.due(book, now).forEach(outcome -> append(book, outcome));
+    }
+  }
+
+  private void everySecond(long now) {
+    appended.clear();
+    for (Book book : books.values()) {
+      for (NodeState node : book.fleet().getNodes()) {
+        liveness
+            .suspect(book.name(), node)
+            .ifPresent(down -> append(book, new Outcome(node.getName(), down)));
+      }
+      Effects.stillOpen(book)
+          .ifPresent(
+              command -> {
+                forward(Topic.COMMANDS, book.name(), Codec.COMMAND.encode(command));
+                context.commit();
+              });
+    }
+  }
+
+  /** A failed append needs no handling: it stays due until it has been read back. */
+  private void append(Book book, Outcome outcome) {
+    if (appended.add(List.of(book.name(), outcome))) {
+      var unused = log.append(book.name(), outcome);
+    }
+  }
+
+  private Book book(String fleet) {
+    return books.computeIfAbsent(fleet, name -> new Book(name, shelf));
+  }
+
+  private void forward(Topic topic, @Nullable String fleet, byte[] value) {
+    context.forward(
+        new Record<>(
+            new Address(fleet, context.taskId().partition()), value, System.currentTimeMillis()),
+        topic.name());
+  }
+}

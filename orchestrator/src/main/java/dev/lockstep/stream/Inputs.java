@@ -1,0 +1,69 @@
+package dev.lockstep.stream;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.events.Codec;
+import dev.lockstep.events.Limits;
+import dev.lockstep.plan.ScriptRefused;
+import dev.lockstep.plan.Submissions;
+import dev.lockstep.schemas.Intent;
+import dev.lockstep.schemas.Objection;
+import dev.lockstep.schemas.Refusal;
+import dev.lockstep.schemas.Source;
+import dev.lockstep.schemas.Submit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Turns a record into the input that the journal holds. Whatever its bytes, this does not throw.
+ */
+final class Inputs {
+  private static final int TOKEN_LENGTH = 100;
+
+  /** An input, and the token by which its sender finds the answer. */
+  record Input(Object value, String token) {}
+
+  private Inputs() {}
+
+  static Input read(Source source, byte @Nullable [] bytes) {
+    if (source == Source.OUTCOMES) {
+      return new Input(
+          Codec.readOutcome(bytes)
+              .map(Object.class::cast)
+              .orElseGet(() -> unreadable("an outcome", bytes)),
+          "");
+    }
+    Intent intent = Codec.INTENT.read(bytes, Limits.RECORD_BYTES).orElse(null);
+    if (intent == null || intent.getToken().length() > TOKEN_LENGTH) {
+      return new Input(unreadable("an intent", bytes), "");
+    }
+    if (!(intent.getRequest() instanceof Submit submit)) {
+      return new Input(
+          requireNonNull(bytes).length > Limits.SMALL_RECORD_BYTES
+              ? unreadable("an intent", bytes)
+              : intent.getRequest(),
+          intent.getToken());
+    }
+    try {
+      return new Input(Submissions.plan(submit), intent.getToken());
+    } catch (ScriptRefused refused) {
+      return new Input(refused.refusal(), intent.getToken());
+    }
+  }
+
+  static Refusal misplaced() {
+    return new Refusal(
+        Objection.INVALID,
+        "the record's key is not the name of a fleet that belongs in this partition",
+        null);
+  }
+
+  private static Refusal unreadable(String expected, byte @Nullable [] bytes) {
+    return new Refusal(
+        Objection.INVALID,
+        "a record of "
+            + (bytes == null ? 0 : bytes.length)
+            + " bytes is too large or cannot be read as "
+            + expected,
+        null);
+  }
+}

@@ -1,0 +1,59 @@
+package dev.lockstep.node;
+
+import dev.lockstep.schemas.Cleanup;
+import dev.lockstep.schemas.Doubt;
+import dev.lockstep.schemas.Round;
+import dev.lockstep.schemas.Work;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What the decider asks of its driver. */
+public sealed interface Effect {
+  /** Append to {@code outcomes}. */
+  record Emit(Object event) implements Effect {}
+
+  /** Cut the running task short. It still reports a result. */
+  record Interrupt() implements Effect {}
+
+  /** Slow work. One runs at a time, and its result goes to {@link NodeDecider#finished}. */
+  sealed interface Task extends Effect {}
+
+  /** One node's share of a saga. A bystander writes only its ledger row. */
+  record Job(long saga, long version, Work work, boolean bystander) {}
+
+  /** Look at the node and append an announcement. Results in {@link Found}. */
+  record Announce() implements Task {}
+
+  /** Results in {@code Staged}. */
+  record Build(Job job) implements Task {}
+
+  /** Results in {@code VotedYes} or {@code VotedNo}. */
+  record Vote(Job job, Round round, int members) implements Task {}
+
+  /** Tend a vote that is being held. Results in itself. */
+  record Tend(Job job, boolean renewLease) implements Task {}
+
+  /**
+   * Append a withdrawal and read the round up to it. Results in a {@code Verdict}, open if it
+   * failed.
+   */
+  record Withdraw(Round round, Doubt doubt) implements Task {}
+
+  /** End a vote as its verdict says. Results in whether the transaction was still there. */
+  record End(Round round, boolean commit) implements Task {}
+
+  /**
+   * Run the plan again unless the ledger has it. Results in {@code Committed} or {@code
+   * RerunFailed}.
+   */
+  record Ensure(Job job) implements Task {}
+
+  /**
+   * Drop the saga's objects, and run the upkeep of {@code job} if there is one. Results in {@code
+   * Cleaned}.
+   */
+  record Sweep(Cleanup cleanup, @Nullable Job job) implements Task {}
+
+  /** An announcement's offset, and the prepared transactions that were there. */
+  record Found(long offset, List<Round> votes) {}
+}

@@ -1,0 +1,76 @@
+package dev.lockstep.postgres;
+
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
+
+/** DROP INDEX CONCURRENTLY: renamed to a tombstone in the transaction, and dropped by the sweep. */
+final class DropIndex {
+  /** What needs the index, and what the index is a part of. */
+  private static final String OBSTACLES =
+      """
+      SELECT 'because other objects depend on it, such as ' || pg_catalog.pg_describe_object(d.classid, d.objid, d.objsubid)
+      FROM pg_catalog.pg_class c
+      JOIN pg_catalog.pg_depend d ON d.refclassid = c.tableoid AND d.refobjid = c.oid AND d.deptype = 'n'
+      WHERE c.relname = ?::name
+      UNION ALL
+      SELECT 'because ' || pg_catalog.pg_describe_object(d.refclassid, d.refobjid, d.refobjsubid) || ' requires it'
+      FROM pg_catalog.pg_class c
+      JOIN pg_catalog.pg_depend d ON d.classid = c.tableoid AND d.objid = c.oid AND d.deptype IN ('i', 'e', 'P', 'S')
+      WHERE c.relname = ?::name
+      """;
+
+  private record Relation(long oid, String name, String kind) {}
+
+  private DropIndex() {}
+
+  /** The index that the statement would drop if it ran now. */
+  static Optional<Long> resolve(Run run, Db db) throws SQLException {
+    return find(run, db).map(Relation::oid);
+  }
+
+  static void rename(Run run, Db db) throws SQLException {
+    Relation index = find(run, db).orElse(null);
+    String name = run.target().getName();
+    name = name.contains("\"") ? name : '"' + name + '"';
+    if (index == null) {
+      if (run.target().getConditional()) {
+        return;
+      }
+      throw new Objected("42704", "index " + name + " does not exist");
+    }
+    // ALTER INDEX would rename any relation.
+    if (index.kind().equals("I")) {
+      throw new Objected("0A000", "cannot drop partitioned index " + name + " concurrently");
+    }
+    if (!index.kind().equals("i")) {
+      throw new Objected("42809", name + " is not an index");
+    }
+    check(run, db, index);
+    db.send("ALTER INDEX " + index.name() + " RENAME TO " + run.tombstone());
+  }
+
+  /** Asked again at the script's end, because a later foreign key can bind to the tombstone. */
+  static void checkTombstone(Run run, Db db) throws SQLException {
+    List<String> obstacles = db.texts(OBSTACLES, run.tombstone(), run.tombstone());
+    if (!obstacles.isEmpty()) {
+      throw new Objected("2BP01", "cannot drop index " + run.tombstone() + " " + obstacles.get(0));
+    }
+  }
+
+  private static void check(Run run, Db db, Relation index) throws SQLException {
+    List<String> obstacles =
+        db.texts(OBSTACLES.replace("c.relname = ?::name", "c.oid = ?"), index.oid(), index.oid());
+    if (!obstacles.isEmpty()) {
+      throw new Objected(
+          "2BP01", "cannot drop index " + run.target().getName() + " " + obstacles.get(0));
+    }
+  }
+
+  private static Optional<Relation> find(Run run, Db db) throws SQLException {
+    return db.first(
+        "SELECT oid, oid::pg_catalog.regclass::text, relkind FROM pg_catalog.pg_class WHERE oid = pg_catalog.to_regclass(?)",
+        row -> new Relation(row.getLong(1), row.getString(2), row.getString(3)),
+        run.target().getName());
+  }
+}

@@ -1,0 +1,91 @@
+package dev.lockstep.postgres;
+
+import dev.lockstep.node.Effect.Job;
+import java.sql.SQLException;
+import java.util.Optional;
+
+/** {@code lockstep.applied}: one row per version, written in the change's own transaction. */
+final class Ledger {
+  /**
+   * The key includes the node, so that a logical replica's own rows do not clash with its
+   * publisher's.
+   */
+  private static final String CREATE =
+      """
+      CREATE TABLE lockstep.applied (
+        node text NOT NULL,
+        version bigint NOT NULL,
+        fleet_id text NOT NULL,
+        saga text NOT NULL,
+        rerun boolean NOT NULL,
+        applied_at timestamptz NOT NULL DEFAULT now(),
+        PRIMARY KEY (node, version))
+      """;
+
+  record Row(long version, String fleetId) {}
+
+  private final Identity identity;
+
+  Ledger(Identity identity) {
+    this.identity = identity;
+  }
+
+  /**
+   * CREATE ... IF NOT EXISTS would need the privilege to create even where a DBA has done it
+   * already.
+   */
+  void createIfAbsent(Db db) throws SQLException {
+    if (!db.exists("SELECT WHERE pg_catalog.to_regclass('lockstep.applied') IS NOT NULL")) {
+      boolean hasSchema =
+          db.exists("SELECT FROM pg_catalog.pg_namespace WHERE nspname = 'lockstep'");
+      db.execute((hasSchema ? "" : "CREATE SCHEMA lockstep; ") + CREATE);
+    }
+  }
+
+  /** The node's last row; if it has none, any row of another fleet, with version 0. */
+  Optional<Row> last(Db db) throws SQLException {
+    return db.first(
+        """
+        (SELECT version, fleet_id FROM lockstep.applied WHERE node = ? ORDER BY version DESC LIMIT 1)
+        UNION ALL (SELECT 0, fleet_id FROM lockstep.applied WHERE fleet_id <> ? LIMIT 1) LIMIT 1
+        """,
+        row -> new Row(row.getLong(1), row.getString(2)),
+        identity.node(),
+        identity.fleetId());
+  }
+
+  /** Whether the version is applied; if so, whether by a re-run. */
+  Optional<Boolean> find(Db db, long version) throws SQLException {
+    return db.first(
+        "SELECT rerun FROM lockstep.applied WHERE node = ? AND version = ? AND fleet_id = ?",
+        row -> row.getBoolean(1),
+        identity.node(),
+        version,
+        identity.fleetId());
+  }
+
+  /**
+   * Runs {@code opening}, then writes the row. It comes first in the transaction, where it blocks
+   * any second run. Returns false unless the node is at the version before.
+   */
+  boolean write(Db db, String opening, Job job, boolean rerun) throws SQLException {
+    return db.exists(
+        opening
+            + ";\n"
+            + """
+            INSERT INTO lockstep.applied (node, version, fleet_id, saga, rerun)
+            SELECT ?, ?, ?, ?, ?
+            WHERE coalesce((SELECT fleet_id = ? AND version = ? - 1 FROM lockstep.applied WHERE node = ? ORDER BY version DESC LIMIT 1), ? = 1)
+            RETURNING version
+            """,
+        identity.node(),
+        job.version(),
+        identity.fleetId(),
+        job.work().getId(),
+        rerun,
+        identity.fleetId(),
+        job.version(),
+        identity.node(),
+        job.version());
+  }
+}

@@ -1,0 +1,260 @@
+package dev.lockstep.postgres;
+
+import dev.lockstep.events.Plans;
+import dev.lockstep.node.Effect.End;
+import dev.lockstep.node.Effect.Job;
+import dev.lockstep.node.Effect.Sweep;
+import dev.lockstep.node.Effect.Tend;
+import dev.lockstep.node.Effect.Vote;
+import dev.lockstep.schemas.Announced;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Cleaned;
+import dev.lockstep.schemas.Cleanup;
+import dev.lockstep.schemas.Committed;
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.RerunFailed;
+import dev.lockstep.schemas.Round;
+import dev.lockstep.schemas.Staged;
+import dev.lockstep.schemas.Treatment;
+import dev.lockstep.schemas.VotedNo;
+import dev.lockstep.schemas.VotedYes;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Does the decider's tasks on one database, for as long as its fence is held. A failure that leaves
+ * the node in a known state is a result. Any other is thrown, and the caller starts over with a new
+ * fence.
+ */
+public final class Node {
+  /**
+   * Cleanup blocks nobody while it waits, but it does hold up the queue, so it tries again later.
+   */
+  private static final String CLEANING = "SET lock_timeout = '5s'; SET statement_timeout = 0";
+
+  /** What a worker finds on a node. */
+  public record Survey(Announced announced, List<Round> votes) {}
+
+  private interface Body<T> {
+    T run(Db db) throws SQLException;
+  }
+
+  private final Identity identity;
+  private final Fence fence;
+  private final Sessions sessions;
+  private final Voting voting;
+  private final Ledger ledger;
+  private final Leftovers leftovers;
+  private volatile Watch watch;
+
+  public Node(Identity identity, NodeUrl url, Fence fence) {
+    this.identity = identity;
+    this.fence = fence;
+    sessions = new Sessions(url, fence);
+    voting = new Voting(identity, sessions);
+    ledger = new Ledger(identity);
+    leftovers = new Leftovers(identity);
+    watch = new Watch(fence);
+  }
+
+  /**
+   * Call before handing a task to another thread, so that an interrupt cannot reach the wrong one.
+   */
+  public void expectTask() {
+    watch = new Watch(fence);
+  }
+
+  public void interrupt() {
+    watch.interrupt();
+  }
+
+  /** Call often while a task runs. */
+  public void supervise() throws SQLException {
+    watch.look();
+  }
+
+  /** Call now and then while no task runs. */
+  public void rest() {
+    sessions.closeIfIdle();
+  }
+
+  /** Cuts the working connections, so that a running task fails at once. */
+  public void abandon() {
+    sessions.abort();
+  }
+
+  /**
+   * {@code seen} is the end of {@code outcomes}, read before this call. Looks on the fence's own
+   * connection.
+   */
+  public Survey survey(long seen) throws SQLException {
+    ledger.createIfAbsent(fence.db);
+    List<String> gids =
+        fence.db.texts(
+            "SELECT gid FROM pg_prepared_xacts WHERE database = current_database() AND starts_with(gid, ?) ORDER BY prepared",
+            Identity.GID);
+    Ledger.Row last = ledger.last(fence.db).orElse(new Ledger.Row(0, identity.fleetId()));
+    String foreign =
+        gids.stream()
+            .filter(gid -> identity.roundOf(gid).isEmpty())
+            .findFirst()
+            .map(gid -> "it holds the prepared transaction '" + gid + "' of another fleet or node")
+            .orElse(
+                last.fleetId().equals(identity.fleetId())
+                    ? null
+                    : "its ledger belongs to another fleet, or to one whose log is gone");
+    Announced announced =
+        new Announced(
+            seen,
+            last.version(),
+            foreign,
+            fence.server(),
+            fence.facts.version(),
+            fence.facts.twoPhase(),
+            leftovers.sagas(fence.db));
+    return new Survey(
+        announced, gids.stream().flatMap(gid -> identity.roundOf(gid).stream()).toList());
+  }
+
+  public Staged stage(Job job) throws SQLException {
+    Run run = run(job);
+    return attempt(
+        db -> {
+          if (ledger.find(db, job.version()).isEmpty()) {
+            new Staging(run, sessions, db).stage();
+          }
+          return new Staged(job.saga(), null);
+        },
+        error -> new Staged(job.saga(), Diagnosis.of(error, run)));
+  }
+
+  /** Returns a {@code VotedYes} or a {@code VotedNo}. */
+  public Object vote(Vote task) throws SQLException {
+    Run run = run(task.job());
+    return this.<Object>attempt(
+        db -> voting.cast(run, db, task.round(), task.members()),
+        error -> new VotedNo(task.round(), Diagnosis.of(error, run)));
+  }
+
+  public void tend(Tend task) throws SQLException {
+    if (task.renewLease()) {
+      voting.renewLease();
+    }
+    if (!task.job().bystander()) {
+      DropDatabase.endWaiters(task.job().work().getPlan(), watch);
+    }
+  }
+
+  public boolean end(End task) throws SQLException {
+    return voting.end(task.round(), task.commit());
+  }
+
+  /** Returns a {@code Committed} or a {@code RerunFailed}. */
+  public Object ensure(Job job) throws SQLException {
+    Run run = run(job);
+    Function<SQLException, Object> failed =
+        error -> new RerunFailed(job.saga(), Diagnosis.of(error, run));
+    Object found =
+        attempt(
+            db ->
+                ledger
+                    .find(db, job.version())
+                    .<Object>map(rerun -> new Committed(job.saga(), rerun))
+                    .orElse(job),
+            failed);
+    if (!(found instanceof Job)) {
+      return found;
+    }
+    Failure unstaged = Plans.stages(job.work().getPlan()) ? stage(job).getFailure() : null;
+    if (unstaged != null) {
+      return new RerunFailed(job.saga(), unstaged);
+    }
+    return attempt(
+        db -> {
+          watch.limitWaits(run.options().getLockTimeout());
+          new Transaction(run, db).apply(true);
+          Voting.commit(db);
+          return new Committed(job.saga(), true);
+        },
+        failed);
+  }
+
+  public Cleaned sweep(Sweep task) throws SQLException {
+    Cleanup cleanup = task.cleanup();
+    Failure failure =
+        clean(
+            db -> {
+              leftovers.drop(db, cleanup.getSaga());
+              return true;
+            });
+    List<Failure> upkeep = task.job() == null ? List.of() : upkeep(run(task.job()));
+    if (cleanup.getReindexed() > 0) {
+      Failure second =
+          clean(
+              db -> {
+                leftovers.dropReindexed(db, cleanup.getReindexed());
+                return true;
+              });
+      failure = failure == null ? second : failure;
+    }
+    return new Cleaned(cleanup.getSaga(), failure, upkeep);
+  }
+
+  private @Nullable Failure clean(Body<Boolean> drops) throws SQLException {
+    return this.<Optional<Failure>>attempt(
+            db -> {
+              watch.limitWaits(0);
+              db.execute(CLEANING);
+              drops.run(db);
+              return Optional.empty();
+            },
+            error -> Optional.of(Diagnosis.of(error, identity.node(), watch)))
+        .orElse(null);
+  }
+
+  private List<Failure> upkeep(Run run) throws SQLException {
+    if (run.lastPosition(statement -> statement.getTreatment() == Treatment.UPKEEP) < 0) {
+      return List.of();
+    }
+    return attempt(db -> Upkeep.run(run, db), error -> List.of(Diagnosis.of(error, run)));
+  }
+
+  private Run run(Job job) {
+    return new Run(job, identity, fence, watch);
+  }
+
+  /** Runs the body on a clean, watched connection, which only a yes keeps. */
+  private <T> T attempt(Body<T> body, Function<SQLException, T> failed) throws SQLException {
+    Db db;
+    try {
+      db = sessions.acquire();
+    } catch (SQLException e) {
+      return failed.apply(
+          new Objected(
+              Cause.TRANSIENT, e.getSQLState(), "cannot connect: " + Diagnosis.message(e), null));
+    }
+    T result;
+    watch.follow(db);
+    try {
+      result = body.run(db);
+    } catch (SQLException e) {
+      if (Diagnosis.isUnspeakable(e)) {
+        sessions.discard(db);
+        return failed.apply(e);
+      }
+      if (db.isClosed()) {
+        throw e;
+      }
+      result = failed.apply(e);
+    } finally {
+      watch.follow(null);
+    }
+    if (!(result instanceof VotedYes)) {
+      sessions.release(db);
+    }
+    return result;
+  }
+}

@@ -1,0 +1,195 @@
+package dev.lockstep.postgres;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.lockstep.events.Problem;
+import java.net.URLDecoder;
+import java.net.URLEncoder;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
+import java.util.Properties;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.Driver;
+import org.postgresql.PGProperty;
+
+/** Where a node is, and how to log in. Neither its text nor its errors ever hold the password. */
+public final class NodeUrl {
+  private static final String HOST = "(?:[\\w.-]+|\\[[0-9a-fA-F:.]+\\])?(?::\\d{1,5})?";
+  private static final Pattern FORM =
+      Pattern.compile(
+          "(?i)(?<jdbc>jdbc:)?postgres(?:ql)?://(?:(?<user>[^:/?#]*)(?::(?<password>[^/?#]*))?@)?"
+              + "(?<hosts>"
+              + HOST
+              + "(?:,"
+              + HOST
+              + ")*)(?:/(?<database>[^?#@]*))?(?:\\?(?<query>[^#]*))?");
+
+  /** libpq's names for what the driver calls otherwise. */
+  private static final Map<String, String> SPELLINGS =
+      Map.of(
+          "connect_timeout",
+          "connectTimeout",
+          "application_name",
+          "ApplicationName",
+          "channel_binding",
+          "channelBinding",
+          "gssencmode",
+          "gssEncMode",
+          "sslnegotiation",
+          "sslNegotiation",
+          "target_session_attrs",
+          "targetServerType");
+
+  private final String hosts;
+  private final String database;
+  private final Properties properties;
+
+  private NodeUrl(String hosts, String database, Properties properties) {
+    this.hosts = hosts;
+    this.database = database;
+    this.properties = properties;
+  }
+
+  /**
+   * Reads {@code postgres://}, {@code postgresql://}, {@code jdbc:postgresql://} or {@code
+   * env:NAME}.
+   */
+  public static NodeUrl parse(String text, Map<String, String> environment) {
+    String url = text.startsWith("env:") ? environment.get(text.substring(4)) : text;
+    if (url == null) {
+      throw new Problem("the variable " + text.substring(4) + " is not set");
+    }
+    Matcher form = FORM.matcher(url.strip());
+    if (!form.matches()) {
+      throw new Problem(
+          "the URL must look like postgres://user:password@host:5432/database; in a password, write @ as %40, / as %2F, # as %23, ? as %3F and % as %25");
+    }
+    Properties properties = new Properties();
+    properties.putAll(
+        Map.of(
+            "ApplicationName",
+            "lockstep",
+            "connectTimeout",
+            "5",
+            "loginTimeout",
+            "10",
+            "tcpKeepAlive",
+            "true"));
+    Map.of("PGUSER", "user", "PGPASSWORD", "password", "PGSSLMODE", "sslmode")
+        .forEach((variable, name) -> set(properties, name, environment.get(variable)));
+    set(properties, "user", decode(form.group("user"), false));
+    set(properties, "password", decode(form.group("password"), false));
+    set(properties, "dbname", decode(form.group("database"), false));
+    for (String parameter : requireNonNullElse(form.group("query"), "").split("&", -1)) {
+      if (!parameter.isEmpty()) {
+        readParameter(parameter, form.group("jdbc") != null, properties);
+      }
+    }
+    properties.putIfAbsent("user", System.getProperty("user.name"));
+    // The protocol depends on these.
+    properties.putAll(
+        Map.of(
+            "preferQueryMode",
+            "extended",
+            "autosave",
+            "never",
+            "prepareThreshold",
+            "0",
+            "socketTimeout",
+            "0",
+            "assumeMinServerVersion",
+            "14"));
+    NodeUrl parsed =
+        new NodeUrl(
+            hosts(form.group("hosts"), properties),
+            properties.getProperty("dbname", properties.getProperty("user")),
+            properties);
+    if (Driver.parseURL(parsed.jdbc(parsed.database), properties) == null) {
+      throw new Problem("the URL's host or port is not valid");
+    }
+    return parsed;
+  }
+
+  private static void readParameter(String parameter, boolean jdbc, Properties properties) {
+    String[] pair = parameter.split("=", 2);
+    String name = SPELLINGS.getOrDefault(pair[0], pair[0]);
+    if (pair.length < 2
+        || (PGProperty.forName(name) == null && !Set.of("host", "port", "dbname").contains(name))) {
+      // After a password with a bare & in it, the name would be part of that password.
+      boolean safe =
+          pair.length == 2
+              && !properties.containsKey("passwordParameter")
+              && !pair[1].contains("@");
+      throw new Problem("the URL has an unknown parameter" + (safe ? ": " + name : ""));
+    }
+    String value = decode(pair[1], jdbc);
+    set(
+        properties,
+        name,
+        name.equals("targetServerType") && "read-write".equals(value) ? "primary" : value);
+    if (name.endsWith("password")) {
+      properties.put("passwordParameter", "");
+    }
+  }
+
+  private static String hosts(String authority, Properties properties) {
+    String hosts =
+        properties.getProperty(
+            "host",
+            authority.isEmpty() || authority.startsWith(":") ? "localhost" + authority : authority);
+    if (hosts.startsWith("/")) {
+      throw new Problem("Unix sockets are not supported; give a host and port");
+    }
+    return properties.containsKey("port") ? hosts + ":" + properties.getProperty("port") : hosts;
+  }
+
+  private static void set(Properties properties, String name, @Nullable String value) {
+    if (value != null && !value.isEmpty()) {
+      properties.put(name, value);
+    }
+  }
+
+  private static @Nullable String decode(@Nullable String text, boolean plusIsSpace) {
+    try {
+      return text == null
+          ? null
+          : URLDecoder.decode(plusIsSpace ? text : text.replace("+", "%2B"), UTF_8);
+    } catch (IllegalArgumentException e) {
+      throw new Problem("the URL has a % that begins no escape; write % as %25");
+    }
+  }
+
+  Db connect() throws SQLException {
+    return connect(database);
+  }
+
+  /**
+   * Connects to another database of the node's server, with the password that .pgpass has for the
+   * node.
+   */
+  Db connect(String other) throws SQLException {
+    Properties login = new Properties();
+    login.putAll(properties);
+    List.of("host", "port", "dbname").forEach(login::remove);
+    set(
+        login,
+        "password",
+        requireNonNull(Driver.parseURL(jdbc(database), login)).getProperty("password"));
+    return new Db(requireNonNull(new Driver().connect(jdbc(other), login)));
+  }
+
+  private String jdbc(String name) {
+    return "jdbc:postgresql://" + hosts + "/" + URLEncoder.encode(name, UTF_8);
+  }
+
+  @Override
+  public String toString() {
+    return "postgres://" + properties.getProperty("user") + "@" + hosts + "/" + database;
+  }
+}

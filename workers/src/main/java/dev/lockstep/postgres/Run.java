@@ -1,0 +1,157 @@
+package dev.lockstep.postgres;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.node.Effect.Job;
+import dev.lockstep.schemas.CopyData;
+import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.Options;
+import dev.lockstep.schemas.Splice;
+import dev.lockstep.schemas.Statement;
+import dev.lockstep.schemas.Target;
+import dev.lockstep.schemas.Treatment;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.function.Predicate;
+
+/** One pass over a job's plan. It remembers where it is, so that an error can name its line. */
+final class Run {
+  final Job job;
+  final Identity identity;
+  final Fence fence;
+  final Watch watch;
+  private int position = -1;
+  private String sent = "";
+
+  Run(Job job, Identity identity, Fence fence, Watch watch) {
+    this.job = job;
+    this.identity = identity;
+    this.fence = fence;
+    this.watch = watch;
+  }
+
+  List<Statement> statements() {
+    return job.bystander() ? List.of() : job.work().getPlan().getStatements();
+  }
+
+  Options options() {
+    return job.work().getOptions();
+  }
+
+  Statement moveTo(int next) throws SQLException {
+    position = next;
+    sent = "";
+    watch.check();
+    return statement();
+  }
+
+  /** What follows belongs to no statement of the script. */
+  void leave() {
+    position = -1;
+  }
+
+  boolean isAtStatement() {
+    return position >= 0;
+  }
+
+  int position() {
+    return position;
+  }
+
+  Statement statement() {
+    return statements().get(position);
+  }
+
+  Target target() {
+    return requireNonNull(statement().getTarget());
+  }
+
+  String text() {
+    return job.work().getSql().substring(statement().getStart(), statement().getEnd());
+  }
+
+  /** The text that an error's position refers to; empty if Lockstep's own SQL failed. */
+  String sent() {
+    return sent;
+  }
+
+  String temporary() {
+    return identity.temporary(job.saga(), position);
+  }
+
+  String tombstone() {
+    return identity.tombstone(job.saga(), position);
+  }
+
+  /** Runs the current statement: as written, or if it is staged, with temporary names in it. */
+  void execute(Db db) throws SQLException {
+    Statement statement = statement();
+    sent =
+        statement.getTreatment() == Treatment.STAGED && statement.getTarget() != null
+            ? spliced()
+            : text();
+    CopyData data = statement.getData();
+    if (data == null) {
+      db.send(sent);
+    } else {
+      db.copyIn(sent, job.work().getSql().substring(data.getStart(), data.getEnd()));
+    }
+    sent = "";
+  }
+
+  /** The flag, where it is given, outranks the script's own setting. */
+  String statementTimeout() {
+    return options().getStatementTimeout() == 0
+        ? ""
+        : "; SET statement_timeout = " + options().getStatementTimeout();
+  }
+
+  /**
+   * The limit is kept by the watch, which can tell autovacuum from a client. This one is for a
+   * frozen worker.
+   */
+  String lockTimeout() {
+    return "SET lock_timeout = "
+        + (Math.max(options().getLockTimeout(), fence.facts.deadlockTimeout())
+            + 2 * Watch.EVICTION);
+  }
+
+  /** Whether an earlier statement could free the name that the current one wants. */
+  boolean followsChanges() {
+    return statements().subList(0, position).stream()
+        .anyMatch(s -> s.getTreatment() != Treatment.STAGED && s.getKind() != Kind.SETTING);
+  }
+
+  int lastPosition(Predicate<Statement> which) {
+    int last = statements().size() - 1;
+    while (last >= 0 && !which.test(statements().get(last))) {
+      last--;
+    }
+    return last;
+  }
+
+  private String spliced() {
+    StringBuilder text = new StringBuilder(text());
+    List<Splice> splices = target().getSplices();
+    for (int i = splices.size() - 1; i >= 0; i--) {
+      Splice splice = splices.get(i);
+      int creator = splice.getCreator();
+      String name =
+          creator < 0
+              ? ""
+              : statements().get(creator).getKind() == Kind.CREATE_DATABASE
+                  ? identity.unfinished(job.saga(), creator)
+                  : identity.temporary(job.saga(), creator);
+      text.replace(
+          splice.getStart(),
+          splice.getEnd(),
+          " "
+              + name
+              + " "
+              + "\n"
+                  .repeat(
+                      Diagnosis.lineBreaks(text.substring(splice.getStart(), splice.getEnd()))));
+    }
+    return text.toString();
+  }
+}

@@ -1,0 +1,134 @@
+package dev.lockstep.postgres;
+
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.Statement;
+import dev.lockstep.schemas.Treatment;
+import java.sql.SQLException;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** Runs what cannot run in a transaction, under temporary names. Running it again completes it. */
+final class Staging {
+  /**
+   * Counts this session's writes to what belongs to the server, and would outlive a dropped
+   * database.
+   */
+  private static final String SERVER_WRITES =
+      """
+      SELECT pg_catalog.sum(pg_catalog.pg_stat_get_xact_tuples_inserted(c) + pg_catalog.pg_stat_get_xact_tuples_updated(c)
+                            + pg_catalog.pg_stat_get_xact_tuples_deleted(c))
+      FROM pg_catalog.unnest('{pg_authid, pg_auth_members, pg_database, pg_db_role_setting, pg_tablespace, pg_shdescription}'::pg_catalog.regclass[]) c
+      """;
+
+  private final Run run;
+  private final Sessions sessions;
+  private final Db node;
+  private final Set<Long> droppedIndexes = new HashSet<>();
+  private Db db;
+
+  Staging(Run run, Sessions sessions, Db node) {
+    this.run = run;
+    this.sessions = sessions;
+    this.node = node;
+    this.db = node;
+  }
+
+  void stage() throws SQLException {
+    int last = run.lastPosition(statement -> statement.getTreatment() == Treatment.STAGED);
+    setTimeouts();
+    boolean databasesMade = CreateDatabase.keepOrDrop(run, node);
+    try {
+      boolean inside = false;
+      for (int position = 0; position <= last; position++) {
+        Statement statement = run.moveTo(position);
+        inside |= statement.getKind() == Kind.CONNECT;
+        boolean aboutDatabases =
+            inside
+                || statement.getKind() == Kind.CREATE_DATABASE
+                || statement.getKind() == Kind.CONFIGURE_DATABASE;
+        if (!databasesMade || !aboutDatabases || statement.getKind() == Kind.CREATE_TABLESPACE) {
+          stage(statement);
+        }
+      }
+      run.leave();
+      commitInside();
+    } finally {
+      leaveDatabase();
+    }
+    if (!databasesMade) {
+      CreateDatabase.finish(run, node);
+    }
+  }
+
+  private void stage(Statement statement) throws SQLException {
+    switch (statement.getKind()) {
+      case SETTING -> {
+        run.execute(db);
+        setTimeouts();
+      }
+      case CREATE_INDEX -> CreateIndex.stage(run, db, droppedIndexes);
+      case DROP_INDEX -> DropIndex.resolve(run, db).ifPresent(droppedIndexes::add);
+      case CREATE_DATABASE -> CreateDatabase.stage(run, db);
+      case CREATE_TABLESPACE -> CreateTablespace.stage(run, db);
+      case CONNECT -> connect();
+      case ROUTINE -> runRoutine();
+      default -> {
+        if (statement.getTreatment() == Treatment.STAGED) {
+          run.execute(db);
+        }
+      }
+    }
+  }
+
+  /**
+   * A concurrent build waits for old transactions without blocking anyone, and a timeout would
+   * spoil it.
+   */
+  private void setTimeouts() throws SQLException {
+    db.execute("SET lock_timeout = 0" + run.statementTimeout());
+  }
+
+  private void connect() throws SQLException {
+    commitInside();
+    leaveDatabase();
+    db = sessions.enter(run.identity.unfinished(run.job.saga(), run.target().getCreator()));
+    run.watch.follow(db);
+    setTimeouts();
+  }
+
+  /**
+   * Its text does not show whether it creates a role, which dropping the database would not undo.
+   */
+  private void runRoutine() throws SQLException {
+    boolean ownTransaction = !db.inTransaction();
+    List<String> before = db.texts((ownTransaction ? "BEGIN; " : "") + SERVER_WRITES);
+    run.execute(db);
+    if (!db.texts(SERVER_WRITES).equals(before)) {
+      throw new Objected(
+          Cause.SCRIPT,
+          "0A000",
+          "this statement changes a role, database or tablespace from inside a database that is being staged, which could not be undone",
+          "Write the change as a plain statement, or move it before CREATE DATABASE and use --steps.");
+    }
+    if (ownTransaction) {
+      db.send("COMMIT");
+    }
+  }
+
+  private void commitInside() throws SQLException {
+    if (db.inTransaction()) {
+      db.send("COMMIT");
+    }
+  }
+
+  @SuppressWarnings("ReferenceEquality")
+  private void leaveDatabase() {
+    if (db != node) {
+      run.watch.follow(node);
+      sessions.discard(db);
+      db = node;
+    }
+  }
+}

@@ -1,0 +1,48 @@
+package dev.lockstep.postgres;
+
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.Statement;
+import dev.lockstep.schemas.Treatment;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Runs VACUUM and its kin after the commit, each under the settings that stand before it in the
+ * script.
+ */
+final class Upkeep {
+  private static final int MOST_WARNINGS = 10;
+
+  private Upkeep() {}
+
+  /** Returns the failures; one does not stop the statements after it. */
+  static List<Failure> run(Run run, Db db) throws SQLException {
+    List<Failure> failures = new ArrayList<>();
+    int last = run.lastPosition(statement -> statement.getTreatment() == Treatment.UPKEEP);
+    for (int position = 0; position <= last; position++) {
+      run.watch.limitWaits(0);
+      Statement statement = run.moveTo(position);
+      if (statement.getKind() == Kind.SETTING) {
+        run.execute(db);
+      } else if (statement.getTreatment() == Treatment.UPKEEP) {
+        // A concurrent rebuild waits for old transactions without blocking anyone. VACUUM FULL does
+        // block.
+        boolean concurrent = statement.getKind() == Kind.REINDEX_CONCURRENTLY;
+        db.execute(
+            (concurrent ? "SET lock_timeout = 0" : run.lockTimeout()) + run.statementTimeout());
+        run.watch.limitWaits(concurrent ? 0 : run.options().getLockTimeout());
+        try {
+          run.execute(db);
+        } catch (SQLException e) {
+          if (db.isClosed()) {
+            throw e;
+          }
+          failures.add(Diagnosis.of(e, run));
+        }
+      }
+    }
+    return failures.stream().limit(MOST_WARNINGS).toList();
+  }
+}

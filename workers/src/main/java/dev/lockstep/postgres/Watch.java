@@ -1,0 +1,197 @@
+package dev.lockstep.postgres;
+
+import dev.lockstep.events.Texts;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Looks at a running task from the fence's connection, and cancels its statement when it has waited
+ * too long or is no longer wanted. No script can lift a limit that is kept from outside. The task's
+ * thread says what to watch, and the node's thread calls {@link #look}.
+ */
+final class Watch {
+  /**
+   * PostgreSQL evicts autovacuum for a waiter after deadlock_timeout; this is the time it gets to
+   * go.
+   */
+  static final long EVICTION = 250;
+
+  private static final long CANCEL_PATIENCE = Duration.ofSeconds(2).toNanos();
+
+  private static final String WAIT =
+      """
+      SELECT l.waitstart::text,
+             extract(epoch FROM clock_timestamp() - l.waitstart) * 1000,
+             bool_and(b.pid <> 0 AND a.usesysid IS NULL),
+             string_agg(DISTINCT CASE WHEN b.pid = 0 THEN 'a prepared transaction'
+                                      WHEN a.usesysid IS NULL THEN 'autovacuum'
+                                      ELSE 'pid ' || b.pid || ' (' || concat_ws(', ', a.usename, nullif(a.application_name, ''), a.state) || ')' END, ', ')
+               || coalesce(' on ' || l.relation::regclass, '')
+      FROM pg_locks l
+      CROSS JOIN unnest(pg_blocking_pids(l.pid)) b (pid)
+      LEFT JOIN pg_stat_activity a ON a.pid = b.pid
+      WHERE (SELECT wait_event_type = 'Lock' FROM pg_stat_get_activity(?))
+        AND l.pid = ? AND NOT l.granted AND l.waitstart IS NOT NULL
+      GROUP BY l.waitstart, l.relation
+      """;
+
+  private static final String CLIENTS =
+      """
+      SELECT 'pid ' || pid || ' (' || concat_ws(', ', usename, nullif(application_name, '')) || ')'
+      FROM pg_stat_activity WHERE datname = ?::name AND usesysid IS NOT NULL
+      UNION ALL SELECT 'a prepared transaction' FROM pg_prepared_xacts WHERE database = ?::name
+      LIMIT 5
+      """;
+
+  /** Why a statement was cancelled. */
+  enum Reason {
+    NONE,
+    UNWANTED,
+    LOCK,
+    CLIENTS
+  }
+
+  private record Wait(String since, long millis, boolean autovacuum, String blocker) {}
+
+  private record Emptying(String database, boolean force, long since) {}
+
+  private final Fence fence;
+  private int pid;
+  private long limit;
+  private long lockTimeout;
+  private long earlierWaits;
+  private @Nullable Wait current;
+  private @Nullable Emptying emptying;
+  private @Nullable String blocker;
+  private Reason reason = Reason.NONE;
+  private long firstCancel;
+
+  Watch(Fence fence) {
+    this.fence = fence;
+  }
+
+  /**
+   * Watches this connection from now on; null stops. No cancel is sent for the last one after this
+   * returns.
+   */
+  synchronized void follow(@Nullable Db db) {
+    pid = db == null ? 0 : db.pid();
+  }
+
+  /** Bounds the sum of the lock waits from now on. Zero lifts the bound. */
+  synchronized void limitWaits(long millis) {
+    lockTimeout = millis;
+    limit = millis;
+    earlierWaits = 0;
+    current = null;
+    reason = reason == Reason.UNWANTED ? reason : Reason.NONE;
+    firstCancel = 0;
+  }
+
+  /**
+   * The next statement waits, on no lock, for a database's clients to leave; null when it is over.
+   */
+  synchronized void awaitClients(@Nullable String database, boolean force) {
+    emptying = database == null ? null : new Emptying(database, force, System.nanoTime());
+  }
+
+  synchronized void interrupt() {
+    reason = Reason.UNWANTED;
+  }
+
+  synchronized Reason reason() {
+    return reason;
+  }
+
+  synchronized @Nullable String blocker() {
+    return blocker;
+  }
+
+  /** For a task between two statements, where a cancel finds nothing to cancel. */
+  void check() throws SQLException {
+    if (reason() != Reason.NONE) {
+      throw new SQLException("canceling statement", "57014");
+    }
+  }
+
+  synchronized void look() throws SQLException {
+    if (pid == 0) {
+      return;
+    }
+    if (reason == Reason.NONE && limit > 0) {
+      lookAtLocks();
+    }
+    if (reason == Reason.NONE && emptying != null) {
+      lookAtClients(emptying);
+    }
+    if (reason != Reason.NONE) {
+      firstCancel = firstCancel == 0 ? System.nanoTime() : firstCancel;
+      // A script can catch a cancel.
+      fence.db.exists(
+          System.nanoTime() - firstCancel < CANCEL_PATIENCE
+              ? "SELECT pg_cancel_backend(?)"
+              : "SELECT pg_terminate_backend(?)",
+          pid);
+    }
+  }
+
+  private void lookAtLocks() throws SQLException {
+    Wait wait =
+        fence
+            .db
+            .first(
+                WAIT,
+                row ->
+                    new Wait(row.getString(1), row.getLong(2), row.getBoolean(3), row.getString(4)),
+                pid,
+                pid)
+            .orElse(null);
+    if (current != null && (wait == null || !wait.since().equals(current.since()))) {
+      earlierWaits += current.millis();
+    }
+    current = wait;
+    if (wait == null) {
+      return;
+    }
+    blocker = Texts.clip(wait.blocker(), 500);
+    if (wait.autovacuum()) {
+      limit = Math.max(limit, lockTimeout + fence.facts.deadlockTimeout());
+    }
+    long longest =
+        wait.autovacuum()
+            ? Math.max(lockTimeout, fence.facts.deadlockTimeout() + EVICTION)
+            : lockTimeout;
+    if (wait.millis() >= longest
+        || earlierWaits + wait.millis() >= limit + (wait.autovacuum() ? EVICTION : 0)) {
+      reason = Reason.LOCK;
+    }
+  }
+
+  private void lookAtClients(Emptying target) throws SQLException {
+    if (target.force()) {
+      endBackends("SELECT pid FROM pg_stat_activity WHERE datname = ?::name", target.database());
+    }
+    if (System.nanoTime() - target.since() > Duration.ofMillis(lockTimeout).toNanos()) {
+      List<String> clients = fence.db.texts(CLIENTS, target.database(), target.database());
+      if (!clients.isEmpty()) {
+        blocker = String.join(", ", clients);
+        reason = Reason.CLIENTS;
+      }
+    }
+  }
+
+  /** Ends those of the selected backends that this role may end. */
+  void endBackends(String pids, String parameter) throws SQLException {
+    for (int backend : fence.db.list(pids, row -> row.getInt(1), parameter)) {
+      try {
+        fence.db.exists("SELECT pg_terminate_backend(?)", backend);
+      } catch (SQLException e) {
+        if (!"42501".equals(e.getSQLState())) {
+          throw e;
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,167 @@
+package dev.lockstep.worker;
+
+import dev.lockstep.events.Problem;
+import dev.lockstep.events.Threads;
+import dev.lockstep.postgres.Diagnosis;
+import dev.lockstep.postgres.Fence;
+import dev.lockstep.postgres.Identity;
+import dev.lockstep.postgres.Node;
+import dev.lockstep.postgres.NodeUrl;
+import dev.lockstep.schemas.Command;
+import dev.lockstep.schemas.Pulse;
+import dev.lockstep.schemas.WentDown;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One node's thread: it waits for the fence, serves while it holds it, and starts over when it is
+ * lost.
+ */
+final class NodeWorker {
+  private static final Logger LOG = LoggerFactory.getLogger(NodeWorker.class);
+  private static final Duration POLL = Duration.ofMillis(250);
+  private static final Duration LONGEST_PAUSE = Duration.ofSeconds(2);
+
+  private final Identity identity;
+  private final NodeUrl url;
+  private final Outcomes outcomes;
+  private final Executor tasks;
+  private final Thread thread;
+  private final CountDownLatch stopped = new CountDownLatch(1);
+  private volatile @Nullable Tenure tenure;
+  private volatile @Nullable String problem;
+
+  /** The announcement that the saga still believes, if it is ours. */
+  private long announcedAt = -1;
+
+  NodeWorker(Identity identity, NodeUrl url, Outcomes outcomes, Executor tasks) {
+    this.identity = identity;
+    this.url = url;
+    this.outcomes = outcomes;
+    this.tasks = tasks;
+    thread = Threads.daemon("node-" + identity.node(), this::run);
+  }
+
+  void start() {
+    thread.start();
+  }
+
+  /**
+   * A command for a node whose fence we do not hold is dropped: the saga repeats it after an
+   * announcement.
+   */
+  void deliver(Command command) {
+    Tenure current = tenure;
+    if (current != null) {
+      current.deliver(command);
+    }
+  }
+
+  Pulse pulse() {
+    Tenure current = tenure;
+    boolean serving = current != null && current.announcedAt() >= 0;
+    return new Pulse(identity.node(), serving, serving ? null : problem);
+  }
+
+  void stop() {
+    stopped.countDown();
+    Tenure current = tenure;
+    if (current != null) {
+      current.stop();
+    }
+  }
+
+  void awaitStop() {
+    Threads.join(thread);
+  }
+
+  private void run() {
+    try {
+      long pause = 0;
+      while (!stopped.await(pause, TimeUnit.MILLISECONDS)) {
+        long began = System.nanoTime();
+        serve();
+        // The first try after a long tenure comes at once.
+        pause =
+            System.nanoTime() - began > LONGEST_PAUSE.toNanos()
+                ? 0
+                : Math.min(2 * pause + 20, LONGEST_PAUSE.toMillis());
+      }
+      goDown("its worker was stopped");
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private void serve() throws InterruptedException {
+    boolean announced = false;
+    try (Fence fence = Fence.approach(url)) {
+      if (awaitFence(fence)) {
+        Tenure current =
+            new Tenure(identity.node(), fence, new Node(identity, url, fence), outcomes, tasks);
+        tenure = current;
+        if (stopped.getCount() == 0) {
+          current.stop();
+        }
+        try {
+          current.serve();
+        } finally {
+          tenure = null;
+          announced = current.announcedAt() >= 0;
+          announcedAt = announced ? current.announcedAt() : announcedAt;
+          problem = announced ? null : problem;
+        }
+      }
+    } catch (SQLException e) {
+      fail(Diagnosis.message(e), announced);
+    } catch (Problem e) {
+      fail(String.valueOf(e.getMessage()), announced);
+    } catch (RuntimeException e) {
+      LOG.error("node {}: unexpected error", identity.node(), e);
+      fail(e.toString(), announced);
+    }
+  }
+
+  private boolean awaitFence(Fence fence) throws SQLException, InterruptedException {
+    for (int attempt = 0; !fence.tryTake(); attempt++) {
+      // Our own last connection takes a moment to end.
+      if (attempt == 4) {
+        note("another worker holds this database's fence; standing by");
+      }
+      if (stopped.await(Math.min(POLL.toMillis(), 20L * (attempt + 1)), TimeUnit.MILLISECONDS)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /** The node counts as down only when reconnecting fails too. */
+  private void fail(String reason, boolean wasServing) {
+    if (wasServing) {
+      LOG.warn("node {}: {}; reconnecting", identity.node(), reason);
+    } else {
+      note(reason);
+      goDown(reason);
+    }
+  }
+
+  private void note(String reason) {
+    if (!reason.equals(problem)) {
+      LOG.warn("node {} ({}): {}", identity.node(), url, reason);
+    }
+    problem = reason;
+  }
+
+  private void goDown(String reason) {
+    if (announcedAt >= 0) {
+      var unused = outcomes.append(identity.node(), new WentDown(announcedAt, reason));
+      announcedAt = -1;
+    }
+  }
+}

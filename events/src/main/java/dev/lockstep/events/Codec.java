@@ -6,6 +6,7 @@ import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.FleetState;
 import dev.lockstep.schemas.Heartbeat;
 import dev.lockstep.schemas.Intent;
+import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Work;
@@ -52,6 +53,14 @@ public final class Codec<T extends SpecificRecordBase> {
     SpecificData model = new SpecificData();
     encoder = new BinaryMessageEncoder<>(model, schema);
     decoder = new BinaryMessageDecoder<>(model, schema);
+  }
+
+  /**
+   * The schema's defaults. Avro builds them only once this class has made it trust the generated
+   * ones.
+   */
+  public static Options defaultOptions() {
+    return Options.newBuilder().build();
   }
 
   public Schema schema() {

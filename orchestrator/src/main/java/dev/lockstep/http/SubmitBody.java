@@ -6,6 +6,7 @@ import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.json.JsonMapper;
+import dev.lockstep.events.Codec;
 import dev.lockstep.schemas.CommitMode;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Submit;
@@ -24,7 +25,7 @@ final class SubmitBody {
   private SubmitBody() {}
 
   static Submit read(byte[] bytes) {
-    Options options = Options.newBuilder().build();
+    Options options = Codec.defaultOptions();
     Submit submit = new Submit(UUID.randomUUID().toString(), "", options, false, null, null);
     JsonNode body = parse(bytes);
     for (Map.Entry<String, JsonNode> field : body.properties()) {

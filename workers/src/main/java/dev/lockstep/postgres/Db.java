@@ -95,7 +95,10 @@ final class Db implements AutoCloseable {
    */
   String send(String sql) throws SQLException {
     QueryExecutor executor = connection.getQueryExecutor();
-    Query query = executor.wrap(List.of(new NativeQuery(sql, SqlCommand.BLANK)));
+    Query query =
+        executor.wrap(
+            List.of(
+                new NativeQuery(sql, new int[0], /* multiStatement= */ false, SqlCommand.BLANK)));
     int flags = QueryExecutor.QUERY_SUPPRESS_BEGIN | QueryExecutor.QUERY_ONESHOT;
     // A query must run to its end, but its rows need not fit in memory.
     boolean paged = inTransaction() && sql.regionMatches(true, 0, "select", 0, 6);

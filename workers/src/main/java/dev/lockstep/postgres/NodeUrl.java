@@ -46,6 +46,14 @@ public final class NodeUrl {
           "target_session_attrs",
           "targetServerType");
 
+  /** The driver's own log would print parts of a URL that it cannot read. */
+  private static final java.util.logging.Logger DRIVER_LOG =
+      java.util.logging.Logger.getLogger("org.postgresql");
+
+  static {
+    DRIVER_LOG.setLevel(java.util.logging.Level.OFF);
+  }
+
   private final String hosts;
   private final String database;
   private final Properties properties;

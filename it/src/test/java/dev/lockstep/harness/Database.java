@@ -1,0 +1,201 @@
+package dev.lockstep.harness;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.embedded.LocalPostgres;
+import dev.lockstep.embedded.Programs;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** A database, as the superuser sees it directly. */
+public record Database(LocalPostgres server, String name) {
+  public static Database create(LocalPostgres server) {
+    Database database = new Database(server, Cluster.name("node"));
+    database
+        .sibling("postgres")
+        .execute("CREATE DATABASE " + database.name + " OWNER " + Cluster.ROLE);
+    return database;
+  }
+
+  /** An empty database on a server that Lockstep never touches. */
+  public static Database oracle() {
+    return create(Cluster.server(3));
+  }
+
+  public Database sibling(String other) {
+    return new Database(server, other);
+  }
+
+  public String url() {
+    return server.url(name).replace("postgres@", Cluster.ROLE + "@");
+  }
+
+  public Connection connect() {
+    return Unchecked.get(() -> server.connect(name));
+  }
+
+  /** Runs as the superuser. */
+  public void execute(String sql) {
+    Unchecked.run(
+        () -> {
+          try (Connection connection = connect()) {
+            execute(connection, sql);
+          }
+        });
+  }
+
+  /**
+   * Runs statements one by one as the workers' role, as if someone had changed this database by
+   * hand.
+   */
+  public void byHand(String... statements) {
+    Unchecked.run(
+        () -> {
+          try (Connection connection = connect()) {
+            execute(connection, "SET ROLE " + Cluster.ROLE);
+            for (String sql : statements) {
+              execute(connection, sql);
+            }
+          }
+        });
+  }
+
+  /** A transaction that has run this statement, and stays open until it is closed. */
+  public Connection hold(String sql) {
+    Connection connection = connect();
+    Unchecked.run(() -> execute(connection, "SET application_name = 'holder'; BEGIN; " + sql));
+    return connection;
+  }
+
+  public static void execute(Connection connection, String sql) throws SQLException {
+    try (var statement = connection.createStatement()) {
+      statement.execute(sql);
+    }
+  }
+
+  /** The first column of each row. */
+  public List<String> query(String sql) {
+    return Unchecked.get(
+        () -> {
+          try (Connection connection = connect();
+              var statement = connection.createStatement();
+              ResultSet row = statement.executeQuery(sql)) {
+            List<String> rows = new ArrayList<>();
+            while (row.next()) {
+              rows.add(row.getString(1));
+            }
+            return rows;
+          }
+        });
+  }
+
+  public boolean has(String relation) {
+    return query("SELECT to_regclass('" + relation + "')").get(0) != null;
+  }
+
+  public boolean exists() {
+    return !sibling("postgres")
+        .query("SELECT 1 FROM pg_database WHERE datname = '" + name + "'")
+        .isEmpty();
+  }
+
+  public int major() {
+    return Integer.parseInt(query("SHOW server_version_num").get(0)) / 10_000;
+  }
+
+  public List<String> columns(String table) {
+    return query(
+        "SELECT attname FROM pg_attribute WHERE attrelid = '"
+            + table
+            + "'::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum");
+  }
+
+  public List<String> indexes() {
+    return query("SELECT indexname FROM pg_indexes WHERE schemaname = 'public' ORDER BY 1");
+  }
+
+  /** The ids of the sagas in the ledger, by version. */
+  public List<String> ledger() {
+    return query("SELECT saga FROM lockstep.applied ORDER BY version");
+  }
+
+  /** Whether a worker holds a vote here, in either way. */
+  public boolean holdsVote() {
+    return !query(
+            """
+        SELECT 1 FROM pg_prepared_xacts WHERE database = current_database()
+        UNION ALL SELECT 1 FROM pg_stat_activity
+        WHERE datname = current_database() AND application_name = 'lockstep' AND state = 'idle in transaction' AND state_change < now() - interval '100ms'
+        """)
+        .isEmpty();
+  }
+
+  public boolean isRunning(String text) {
+    return !query(
+            "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'lockstep' AND state = 'active' AND query LIKE '%"
+                + text
+                + "%'")
+        .isEmpty();
+  }
+
+  /**
+   * Generated names and invalid indexes here, open votes, and the server's objects whose name has
+   * this mark.
+   */
+  public List<String> leaks(String mark) {
+    return query(
+        """
+        SELECT relname::text FROM pg_class WHERE relname ~ '^lockstep_'
+        UNION ALL SELECT 'invalid ' || indexrelid::regclass FROM pg_index WHERE NOT indisvalid
+        UNION ALL SELECT gid FROM pg_prepared_xacts WHERE database = current_database()
+        UNION ALL SELECT 'open transaction' FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'lockstep' AND state LIKE 'idle in%'
+        UNION ALL SELECT datname FROM pg_database WHERE datname ~ 'MARK'
+        UNION ALL SELECT spcname FROM pg_tablespace WHERE spcname ~ 'MARK'
+        """
+            .replace("MARK", mark));
+  }
+
+  public void psql(Path script, String... flags) {
+    run(
+        Stream.concat(
+                Stream.of(
+                    Needs.program("psql"),
+                    "-XqAt",
+                    "-v",
+                    "ON_ERROR_STOP=1",
+                    "-d",
+                    conninfo(Cluster.ROLE),
+                    "-f",
+                    script.toAbsolutePath().toString()),
+                Stream.of(flags))
+            .toList());
+  }
+
+  /** Schema, data and the database's own properties, without the ledger and the name. */
+  public String dump() {
+    return run(List.of(
+            Needs.program("pg_dump"),
+            "--create",
+            "--exclude-schema=lockstep",
+            "-d",
+            conninfo("postgres")))
+        .replaceAll("(?m)^\\\\(un)?restrict .*$", "")
+        .replace(name, "NAME");
+  }
+
+  private String conninfo(String role) {
+    return server.url(name.replace(" ", "%20")).replace("postgres@", role + "@")
+        + "?client_encoding=UTF8";
+  }
+
+  private static String run(List<String> command) {
+    Programs.Result result = Unchecked.get(() -> Programs.run(command));
+    assertThat(result.succeeded()).as(() -> result.output()).isTrue();
+    return result.output();
+  }
+}

@@ -1,0 +1,133 @@
+package dev.lockstep.harness;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.events.Digests;
+import dev.lockstep.postgres.NodeUrl;
+import dev.lockstep.schemas.Declare;
+import dev.lockstep.worker.Worker;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
+
+/**
+ * A fleet of new databases in the shared cluster, named a, b, c and so on, each with a worker of
+ * its own.
+ */
+public final class Fleet extends Remote implements AutoCloseable {
+  public final List<Database> nodes;
+  private final Cluster cluster = Cluster.shared();
+  private final Map<Integer, Worker> workers = new ConcurrentHashMap<>();
+
+  /** Declares the nodes, but starts no worker. */
+  public Fleet(List<Database> nodes) {
+    super(Cluster.shared().url, Cluster.name("fleet"));
+    this.nodes = nodes;
+    Unchecked.run(
+        () ->
+            cluster.orchestrator.request(
+                name,
+                new Declare(IntStream.range(0, nodes.size()).mapToObj(Fleet::nodeName).toList())));
+  }
+
+  /** One node on each of the three servers; c's has no prepared transactions. */
+  public static Fleet ofThree() {
+    return on(0, 1, 2);
+  }
+
+  public static Fleet on(int... servers) {
+    Fleet fleet =
+        new Fleet(
+            IntStream.of(servers)
+                .mapToObj(server -> Database.create(Cluster.server(server)))
+                .toList());
+    IntStream.range(0, servers.length).forEach(fleet::startWorker);
+    fleet.awaitActive();
+    return fleet;
+  }
+
+  public static String nodeName(int node) {
+    return Character.toString('a' + node);
+  }
+
+  public Database node(int node) {
+    return nodes.get(node);
+  }
+
+  public void awaitActive() {
+    awaitNodes(Collections.nCopies(nodes.size(), "active").toArray(String[]::new));
+  }
+
+  public void startWorker(int node) {
+    startWorker(node, node(node).url());
+  }
+
+  public void startWorker(int node, String url) {
+    workers.put(node, worker(nodeName(node), url));
+  }
+
+  /** A worker that the caller closes. */
+  public Worker worker(String node, String url) {
+    return Unchecked.get(
+        () ->
+            new Worker(
+                cluster.log, name, Map.of(node, NodeUrl.parse(url, Map.of())), Cluster::fail));
+  }
+
+  public void stopWorker(int node) {
+    workers.remove(node).close();
+  }
+
+  /**
+   * Gives every node a function {@code gate()}. On the given node it runs until {@link #openGate},
+   * and then fails if asked to; elsewhere it returns at once.
+   */
+  public void installGate(int gated) {
+    for (int node = 0; node < nodes.size(); node++) {
+      node(node)
+          .byHand(
+              "CREATE TABLE gate AS SELECT "
+                  + (node == gated ? "'shut'" : "'pass'")
+                  + "::text AS state",
+              """
+          CREATE FUNCTION gate() RETURNS void LANGUAGE plpgsql AS $$
+          BEGIN
+            WHILE (SELECT state FROM public.gate) = 'shut' LOOP PERFORM pg_sleep(0.02); END LOOP;
+            IF (SELECT state FROM public.gate) = 'fail' THEN RAISE 'planted failure'; END IF;
+          END $$
+          """);
+    }
+  }
+
+  public void openGate(int gated, boolean fail) {
+    node(gated).execute("UPDATE gate SET state = '" + (fail ? "fail" : "pass") + "'");
+  }
+
+  public List<String> leaks() {
+    return IntStream.range(0, nodes.size())
+        .boxed()
+        .flatMap(
+            node ->
+                node(node)
+                    .leaks(Digests.of(cluster.log.fleetId(name) + "/" + nodeName(node), 16))
+                    .stream())
+        .toList();
+  }
+
+  public void assertEquals(Database oracle) {
+    String expected = oracle.dump();
+    nodes.forEach(node -> assertThat(node.dump()).isEqualTo(expected));
+  }
+
+  /** No test may leave a leak. */
+  @Override
+  public void close() {
+    try {
+      Wait.untilAsserted(() -> assertThat(leaks()).isEmpty());
+    } finally {
+      workers.values().forEach(Worker::close);
+    }
+  }
+}

@@ -1,0 +1,64 @@
+package dev.lockstep.harness;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.events.Durations;
+import java.nio.file.Path;
+
+/** A fleet of some server, through the command line. */
+public class Remote {
+  public final String name;
+  public final String server;
+
+  public Remote(String server, String name) {
+    this.server = server;
+    this.name = name;
+  }
+
+  public Cli text(String... arguments) {
+    return Cli.run(Cli.join(arguments, "--server", server, "--fleet", name));
+  }
+
+  public Cli run(String... arguments) {
+    return text(Cli.join(arguments, "--json"));
+  }
+
+  /** Submits and waits for the end. */
+  public Cli apply(String sql, String... flags) {
+    return run(
+        Cli.join(
+            flags(flags, "submit", "--wait", "--timeout", Durations.format(Wait.LIMIT)),
+            "-c",
+            sql));
+  }
+
+  public Cli apply(Path file, String... flags) {
+    return run(
+        flags(
+            flags, "submit", "--wait", "--timeout", Durations.format(Wait.LIMIT), file.toString()));
+  }
+
+  /** Submits, and returns the id. */
+  public String submit(String sql, String... flags) {
+    Cli accepted = run(flags(flags, "submit", "-c", sql));
+    assertThat(accepted.exit()).as(accepted.toString()).isZero();
+    return accepted.at("/id");
+  }
+
+  public Cli await(String id) {
+    return run("wait", id, "--timeout", Durations.format(Wait.LIMIT));
+  }
+
+  /** Waits until the saga's report has a text at a JSON pointer. */
+  public Cli awaitStatus(String id, String pointer, String text) {
+    return Wait.until().until(() -> run("status", id), status -> status.at(pointer).contains(text));
+  }
+
+  public void awaitNodes(String... states) {
+    Wait.untilAsserted(() -> assertThat(run("nodes").ofNodes("state")).containsExactly(states));
+  }
+
+  private static String[] flags(String[] flags, String... command) {
+    return Cli.join(command, flags);
+  }
+}

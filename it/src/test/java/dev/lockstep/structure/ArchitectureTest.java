@@ -1,0 +1,77 @@
+package dev.lockstep.structure;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
+
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class ArchitectureTest {
+  private static final JavaClasses CLASSES =
+      new ClassFileImporter()
+          .withImportOption(new ImportOption.DoNotIncludeTests())
+          .importPackages("dev.lockstep");
+  private static final String[] ORCHESTRATOR =
+      packages("plan", "fleet", "stream", "query", "http", "orchestrator");
+  private static final String[] DECIDERS = packages("plan", "fleet", "node");
+
+  @Test
+  void modulesDependOnlyDownwards() {
+    layeredArchitecture()
+        .consideringOnlyDependenciesInLayers()
+        .ensureAllClassesAreContainedInArchitecture()
+        .layer("schemas")
+        .definedBy(packages("schemas"))
+        .layer("events")
+        .definedBy(packages("events"))
+        .layer("orchestrator")
+        .definedBy(ORCHESTRATOR)
+        .layer("workers")
+        .definedBy(packages("node", "postgres", "worker"))
+        .layer("cli")
+        .definedBy(packages("cli", "client", "process", "embedded"))
+        .whereLayer("schemas")
+        .mayNotAccessAnyLayer()
+        .whereLayer("events")
+        .mayOnlyAccessLayers("schemas")
+        .whereLayer("orchestrator")
+        .mayOnlyAccessLayers("events", "schemas")
+        .whereLayer("workers")
+        .mayOnlyAccessLayers("events", "schemas")
+        .check(CLASSES);
+  }
+
+  @Test
+  void theOrchestratorHasNoJdbc() {
+    noClasses()
+        .that()
+        .resideInAnyPackage(ORCHESTRATOR)
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage("java.sql..", "org.postgresql..")
+        .check(CLASSES);
+  }
+
+  @Test
+  void decidersHaveNoKafkaJdbcClockOrRandomness() {
+    noClasses()
+        .that()
+        .resideInAnyPackage(DECIDERS)
+        .or()
+        .haveSimpleName("Verdict")
+        .should()
+        .dependOnClassesThat()
+        .haveNameMatching(
+            "org\\.apache\\.kafka.*|java\\.sql.*|java\\.(net|nio\\.file|util\\.concurrent)\\..*|java\\.time\\.(?!Duration).*|java\\.lang\\.(System|Thread)|.*(Random|UUID|EventLog|Follower)")
+        .orShould()
+        .callMethod(Math.class, "random")
+        .check(CLASSES);
+  }
+
+  private static String[] packages(String... names) {
+    return Stream.of(names).map(name -> "dev.lockstep." + name).toArray(String[]::new);
+  }
+}

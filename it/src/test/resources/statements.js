@@ -1,0 +1,32 @@
+// Prints, for each SQL file named, where PostgreSQL's own parser finds statements:
+// {"file": [[start, end], ...]} in UTF-16 offsets, or null if it cannot parse the file.
+const fs = require('fs');
+const { parse } = require('libpg-query');
+
+const blank = (text) => text.replace(/[^\n]/g, ' ');
+
+(async () => {
+  const found = {};
+  for (const file of process.argv.slice(2)) {
+    // What psql or CREATE EXTENSION would have taken out, with every offset kept.
+    const sql = fs.readFileSync(file, 'utf8')
+      .replace(/(FROM stdin;\n)([^]*?^\\\.$)/gm, (all, head, data) => head + blank(data))
+      .replace(/^\\(echo|c|connect) .*/gm, blank)
+      .replace(/@\w+@/g, (name) => 'x'.repeat(name.length));
+    const bytes = Buffer.from(sql);
+    let byte = 0;
+    let unit = 0;
+    const offset = (to) => {
+      unit += bytes.toString('utf8', byte, to).length;
+      byte = to;
+      return unit;
+    };
+    try {
+      found[file] = (await parse(sql)).stmts.map(({ stmt_location: start = 0, stmt_len: length }) =>
+        [offset(start), offset(length ? start + length : bytes.length)]);
+    } catch (error) {
+      found[file] = null;
+    }
+  }
+  console.log(JSON.stringify(found));
+})();

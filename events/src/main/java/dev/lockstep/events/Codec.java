@@ -12,6 +12,7 @@ import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Work;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.ArrayList;
 import java.util.Optional;
 import org.apache.avro.Schema;
 import org.apache.avro.message.BinaryMessageDecoder;
@@ -50,9 +51,18 @@ public final class Codec<T extends SpecificRecordBase> {
 
   private Codec(Schema schema) {
     this.schema = schema;
-    SpecificData model = new SpecificData();
+    SpecificData model =
+        new SpecificData() {
+          /** Decoded state is changed in place, and Avro's own lists cannot remove or sort. */
+          @Override
+          public Object newArray(@Nullable Object old, int size, Schema array) {
+            return new ArrayList<>();
+          }
+        };
     encoder = new BinaryMessageEncoder<>(model, schema);
-    decoder = new BinaryMessageDecoder<>(model, schema);
+    decoder =
+        new BinaryMessageDecoder<>(
+            model, schema, fingerprint -> ReleasedSchemas.find(schema.getFullName(), fingerprint));
   }
 
   /**

@@ -1,0 +1,132 @@
+package dev.lockstep.faults;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.harness.Cluster;
+import dev.lockstep.harness.Database;
+import dev.lockstep.harness.Fleet;
+import dev.lockstep.harness.Proxy;
+import dev.lockstep.harness.Unchecked;
+import dev.lockstep.harness.Wait;
+import dev.lockstep.query.JournalView;
+import dev.lockstep.schemas.Progress;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+
+/**
+ * A fleet of two whose node a is behind a proxy. It runs one saga of the fault matrix at a time.
+ */
+final class Lane implements AutoCloseable {
+  /** Pings, and the watch's looks, whose number depends on timing. */
+  private static final Pattern PERIODIC =
+      Pattern.compile("^SELECT$|pg_stat_activity|NOT l.granted|pg_(cancel|terminate)_backend");
+
+  /** A change, in a commit mode, on the commit or the compensation path. */
+  record Path(Operation change, String mode, boolean commits) {}
+
+  /** A request of the recording, and how many like it came before. */
+  record Point(String request, int occurrence) {}
+
+  private final Fleet fleet =
+      new Fleet(List.of(Database.create(Cluster.server(0)), Database.create(Cluster.server(1))));
+  private final Proxy proxy = new Proxy(fleet.node(0));
+  private final List<String> committed = new ArrayList<>();
+
+  Lane() {
+    fleet.installGate(1);
+    fleet.startWorker(0, proxy.url());
+    fleet.startWorker(1);
+  }
+
+  List<Point> record(Path path) {
+    List<Point> points = new CopyOnWriteArrayList<>();
+    run(
+        path,
+        point -> {
+          points.add(point);
+          return Proxy.Fate.PASS;
+        });
+    return List.copyOf(points);
+  }
+
+  /** Returns whether PostgreSQL reported a cancel. */
+  boolean inject(Path path, Point at, Proxy.Fate fate) {
+    AtomicBoolean fired = new AtomicBoolean();
+    int before = proxy.cancellations.get();
+    run(path, point -> point.equals(at) && !fired.getAndSet(true) ? fate : Proxy.Fate.PASS);
+    assertThat(fired).as("the fault fired").isTrue();
+    return proxy.cancellations.get() > before;
+  }
+
+  private void run(Path path, Function<Point, Proxy.Fate> fates) {
+    String name = Cluster.name("matrix");
+    fleet.nodes.forEach(node -> path.change().setUp(node, name));
+    fleet.node(1).execute("UPDATE gate SET state = 'shut'");
+    // A saga without faults shows that the worker has got over the last one.
+    committed.add(fleet.apply("SELECT").assertCommitted().at("/id"));
+    Map<String, Integer> seen = new ConcurrentHashMap<>();
+    proxy.judge(
+        sql -> {
+          String request = sql.replaceAll("[0-9a-f]{16,}|\\d+", "#");
+          return PERIODIC.matcher(sql).find()
+              ? Proxy.Fate.PASS
+              : fates.apply(new Point(request, seen.merge(request, 1, Integer::sum)));
+        });
+    // Node b fails only after a has voted, so that a always has the most to undo.
+    String script = path.change().script(name);
+    String id =
+        fleet.submit(
+            path.commits()
+                ? script
+                : "SELECT gate();\n".repeat(path.change() == Operation.CREATE_DATABASE ? 1 : 0)
+                    + script
+                    + (path.change() == Operation.CREATE_DATABASE ? "" : "\nSELECT gate()"),
+            "--commit",
+            path.mode(),
+            "--lock-budget",
+            "1m",
+            "--lock-timeout",
+            "10s");
+    if (path.commits()) {
+      fleet.await(id).assertCommitted();
+      committed.add(id);
+    } else {
+      JournalView view = Cluster.shared().orchestrator.view();
+      Unchecked.run(
+          () ->
+              view.await(
+                  Wait.LIMIT,
+                  () ->
+                      view.query(
+                          fleet.name,
+                          book ->
+                              book.saga(id).getParts().stream()
+                                  .anyMatch(part -> part.getProgress() == Progress.PREPARED))));
+      fleet.openGate(1, true);
+      assertThat(fleet.await(id).assertAborted().at("/error/message")).isEqualTo("planted failure");
+    }
+    Wait.until()
+        .pollInterval(Duration.ofMillis(200))
+        .untilAsserted(() -> assertThat(fleet.leaks()).isEmpty());
+    proxy.judge(sql -> Proxy.Fate.PASS);
+    for (Database node : fleet.nodes) {
+      path.change().check(node, name, path.commits());
+      assertThat(node.ledger()).isEqualTo(committed);
+    }
+  }
+
+  @Override
+  public void close() throws IOException {
+    try (proxy) {
+      fleet.close();
+    }
+  }
+}

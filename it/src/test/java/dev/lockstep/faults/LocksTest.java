@@ -1,0 +1,175 @@
+package dev.lockstep.faults;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.lockstep.embedded.LocalPostgres;
+import dev.lockstep.embedded.Ports;
+import dev.lockstep.harness.Cli;
+import dev.lockstep.harness.Cluster;
+import dev.lockstep.harness.Database;
+import dev.lockstep.harness.Fleet;
+import dev.lockstep.harness.Wait;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.util.List;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** The application keeps running. */
+@Tag("postgres")
+class LocksTest {
+  @AutoClose private final Fleet fleet = Fleet.ofThree();
+
+  @BeforeEach
+  void createTable() {
+    fleet.apply("CREATE TABLE t (a int); CREATE TABLE u (a int)").assertCommitted();
+  }
+
+  @Test
+  void oneBlockedNodeReleasesAllNamesTheBlockerAndCommitsWhenItEnds() throws SQLException {
+    String id;
+    try (Connection blocker = fleet.node(1).hold("LOCK t IN ACCESS SHARE MODE")) {
+      id =
+          fleet.submit(
+              "SET lock_timeout = 0;\nCREATE INDEX CONCURRENTLY i ON u (a);\nALTER TABLE t ADD b int");
+      Cli status = fleet.awaitStatus(id, "/lastFailure/blocker", "holder");
+      assertThat(status.at("/lastFailure/blocker"))
+          .contains(
+              "pid " + blocker.unwrap(org.postgresql.PGConnection.class).getBackendPID(),
+              "public.t");
+      assertThat(status.at("/lastFailure/node") + status.at("/lastFailure/line")).isEqualTo("b3");
+      String oid = "SELECT indexrelid FROM pg_index WHERE indrelid = 'u'::regclass";
+      List<String> staged = fleet.node(0).query(oid);
+      // With the blocker still there, a reader gets through on every node.
+      assertThat(fleet.nodes)
+          .allMatch(node -> node.query("SELECT count(*) FROM t").equals(List.of("0")));
+      fleet.awaitStatus(id, "/round", "2");
+      assertThat(fleet.node(0).query(oid)).isEqualTo(staged).hasSize(1);
+    }
+    fleet.await(id).assertCommitted();
+    assertThat(fleet.nodes).allMatch(node -> node.columns("t").contains("b") && node.has("i"));
+  }
+
+  @Test
+  void givesUpWhenRetryForEndsEvenIfABlockLiftsTheTimeout() throws SQLException {
+    try (Connection blocker = fleet.node(2).hold("TABLE t")) {
+      Cli result =
+          fleet
+              .apply(
+                  "DO $$ BEGIN SET lock_timeout = 0; ALTER TABLE t ADD b int; END $$",
+                  "--retry-for",
+                  "1s")
+              .assertAborted("55P03", 1);
+      assertThat(result.at("/error/hint")).contains("--retry-for 1s");
+      assertThat(blocker.isValid(5)).isTrue();
+    }
+    assertThat(fleet.nodes).noneMatch(node -> node.columns("t").contains("b"));
+  }
+
+  @Test
+  void abortsAfterThreeRoundsOverTheLockBudgetNamingTheSlowNode() {
+    fleet.installGate(1);
+    Cli result =
+        fleet
+            .apply("SELECT gate(); ALTER TABLE t ADD b int", "--lock-budget", "200ms")
+            .assertAborted();
+    assertThat(result.at("/error/node") + result.at("/round")).isEqualTo("b3");
+    assertThat(result.at("/error/message")).contains("--lock-budget");
+  }
+
+  @Test
+  void aVoteThatBlocksNobodyOutlastsTheBudgetAndItsLease() {
+    fleet.installGate(1);
+    String id = fleet.submit("CREATE TABLE fresh (); SELECT gate()", "--lock-budget", "200ms");
+    Wait.until(
+        "the leased vote is older than its lease",
+        () ->
+            !fleet
+                .node(2)
+                .query(
+                    "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND xact_start < now() - interval '9s'")
+                .isEmpty());
+    fleet.openGate(1, false);
+    Cli result = fleet.await(id).assertCommitted();
+    assertThat(result.json().path("warnings")).isEmpty();
+  }
+
+  @Test
+  void waitsLongEnoughToEvictAutovacuum() {
+    try (LocalPostgres server = Cluster.startServer(Cluster.folder(), Ports.free(), false);
+        Fleet own = new Fleet(List.of(Database.create(server)))) {
+      Database node = own.node(0);
+      own.startWorker(0);
+      node.byHand(
+          "CREATE TABLE t WITH (autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1) AS SELECT generate_series(1, 200000) a");
+      node.execute("ALTER SYSTEM SET autovacuum_naptime = 1");
+      node.execute("SELECT pg_reload_conf()");
+      own.awaitActive();
+      Wait.until(
+          "autovacuum runs",
+          () ->
+              !node.query("SELECT 1 FROM pg_stat_progress_vacuum WHERE relid = 't'::regclass")
+                  .isEmpty());
+      own.apply("ALTER TABLE t ADD b int", "--retry-for", "30s", "--lock-timeout", "100ms")
+          .assertCommitted();
+      assertThat(node.columns("t")).contains("b");
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  @Test
+  void endsConnectionsThatHangOnADatabaseBeingDropped() {
+    String name = Cluster.name("doomed");
+    fleet.apply("CREATE DATABASE " + name).assertCommitted();
+    fleet.installGate(1);
+    String id = fleet.submit("SELECT gate(); DROP DATABASE " + name, "--lock-budget", "10m");
+    fleet.awaitStatus(id, "/nodes/0/state", "prepared");
+    assertThatThrownBy(
+            () ->
+                DriverManager.getConnection(
+                        fleet
+                                .node(0)
+                                .sibling(name)
+                                .url()
+                                .replaceFirst("postgres://\\w+@", "jdbc:postgresql://")
+                            + "?loginTimeout=60",
+                        Cluster.ROLE,
+                        "")
+                    .close())
+        .hasMessageContaining("terminating connection");
+    fleet.openGate(1, false);
+    fleet.await(id).assertCommitted();
+  }
+
+  @Test
+  void retriesAfterADeadlockOrACancelFromOutside() {
+    fleet.installGate(1);
+    String id = fleet.submit("INSERT INTO t VALUES (1); SELECT gate()", "--lock-budget", "10m");
+    for (String signal : List.of("cancel", "terminate")) {
+      Wait.until("it runs", () -> fleet.node(1).isRunning("gate()"));
+      int round = fleet.run("status", id).json().path("round").asInt();
+      fleet
+          .node(1)
+          .query(
+              "SELECT pg_"
+                  + signal
+                  + "_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND query = 'SELECT gate()'");
+      fleet.awaitStatus(id, "/round", "" + (round + 1));
+    }
+    fleet.openGate(1, false);
+    fleet.await(id).assertCommitted();
+    fleet.nodes.forEach(node -> node.byHand("CREATE SEQUENCE tries"));
+    fleet
+        .apply(
+            "DO $$ BEGIN IF nextval('tries') = 1 THEN RAISE deadlock_detected; END IF; INSERT INTO t VALUES (2); END $$")
+        .assertCommitted();
+    assertThat(fleet.nodes).allMatch(node -> node.query("TABLE t").equals(List.of("1", "2")));
+  }
+}

@@ -1,0 +1,87 @@
+package dev.lockstep.harness;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.embedded.Programs;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** A Lockstep process, started through the launcher. */
+public final class Launched implements AutoCloseable {
+  private final Map<String, String> environment;
+  private final String[] arguments;
+  private Process process;
+  private Path out;
+  private Path err;
+
+  public Launched(String... arguments) {
+    this(Map.of(), arguments);
+  }
+
+  public Launched(Map<String, String> environment, String... arguments) {
+    this.environment = environment;
+    this.arguments = arguments.clone();
+    start();
+  }
+
+  /** Starts it again with the same arguments. */
+  public void start() {
+    out = Cluster.folder();
+    err = Cluster.folder();
+    ProcessBuilder builder =
+        new ProcessBuilder(
+                Cli.join(
+                    new String[] {Path.of("../lockstep").toAbsolutePath().toString()}, arguments))
+            .directory(out.getParent().toFile())
+            .redirectOutput(out.toFile())
+            .redirectError(err.toFile());
+    builder.environment().put("LOCKSTEP_JAVA_OPTS", "-Xmx512m -XX:TieredStopAtLevel=1");
+    builder.environment().putAll(environment);
+    process = Unchecked.get(builder::start);
+  }
+
+  public String out() {
+    return Unchecked.get(() -> Files.readString(out));
+  }
+
+  public String err() {
+    return Unchecked.get(() -> Files.readString(err));
+  }
+
+  /** Waits for it to print something, and returns the pattern's first group. */
+  public String awaitOutput(String pattern) {
+    Matcher found =
+        Wait.until()
+            .until(
+                () -> Pattern.compile(pattern).matcher(out() + err()),
+                matcher -> matcher.find() || !process.isAlive());
+    assertThat(process.isAlive()).as(this::err).isTrue();
+    return found.group(found.groupCount());
+  }
+
+  public Cli awaitExit() {
+    Wait.until("the process has ended", () -> !process.isAlive());
+    return new Cli(process.exitValue(), out(), err());
+  }
+
+  public void signal(String name) {
+    assertThat(
+            Unchecked.get(
+                    () -> Programs.run(List.of("sh", "-c", "kill -" + name + " " + process.pid())))
+                .succeeded())
+        .isTrue();
+  }
+
+  public void kill() {
+    process.destroyForcibly().onExit().join();
+  }
+
+  @Override
+  public void close() {
+    kill();
+  }
+}

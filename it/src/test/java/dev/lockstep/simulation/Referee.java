@@ -1,0 +1,51 @@
+package dev.lockstep.simulation;
+
+import dev.lockstep.schemas.Round;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Hears of every decision and every change to a node as it happens, and throws at the first unsafe
+ * one.
+ */
+final class Referee {
+  private final Map<Round, Boolean> verdicts = new HashMap<>();
+  private final Map<Long, Long> sagaOfVersion = new HashMap<>();
+  private final Map<Round, Set<String>> voters = new HashMap<>();
+  private final Set<Long> aborted = new HashSet<>();
+  private final Set<Long> committed = new HashSet<>();
+
+  static void require(boolean holds, String invariant) {
+    if (!holds) {
+      throw new AssertionError("broken: " + invariant);
+    }
+  }
+
+  void voted(Round round, String node) {
+    voters.computeIfAbsent(round, r -> new HashSet<>()).add(node);
+  }
+
+  /** From the saga, or from a worker that ends its vote. */
+  void verdict(Round round, boolean commit, int members) {
+    require(verdicts.computeIfAbsent(round, r -> commit) == commit, "everyone acts on one verdict");
+    if (commit) {
+      require(
+          voters.getOrDefault(round, Set.of()).size() == members,
+          "a commit has every member's vote");
+      require(!aborted.contains(round.getSaga()), "an aborted saga never commits");
+      committed.add(round.getSaga());
+    }
+  }
+
+  void abort(long saga) {
+    require(!committed.contains(saga), "a committed saga never aborts");
+    aborted.add(saga);
+  }
+
+  void version(long version, long saga) {
+    require(committed.contains(saga), "only a committed saga is applied");
+    require(sagaOfVersion.computeIfAbsent(version, v -> saga) == saga, "every node has one order");
+  }
+}

@@ -1,0 +1,58 @@
+package dev.lockstep.simulation;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.lockstep.harness.Needs;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/**
+ * The three real deciders against modelled nodes and logs. {@code -Dlockstep.seed=N} runs one
+ * schedule.
+ */
+class SimulationTest {
+  private static final int SCHEDULES = Needs.SOAK ? 1_000_000 : 10_000;
+
+  @Test
+  void isSafeUnderFaultsAndConvergesAfterThem() {
+    Long only = Long.getLong("lockstep.seed");
+    Map<String, Integer> counts = new TreeMap<>();
+    (only == null ? LongStream.range(0, SCHEDULES) : LongStream.of(only))
+        .forEach(seed -> run(seed, Mutation.NONE, counts));
+    System.out.println("Simulated " + (only == null ? SCHEDULES : 1) + " schedules: " + counts);
+    assertThat(
+            only != null
+                || counts
+                    .keySet()
+                    .containsAll(List.of("re-runs", "sagas aborted", "verdicts read by workers")))
+        .isTrue();
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = "NONE", mode = EnumSource.Mode.EXCLUDE)
+  void findsTheFaultWhenARuleIsBroken(Mutation mutation) {
+    assertThatThrownBy(
+            () -> LongStream.range(1, 10_000).forEach(seed -> run(seed, mutation, new HashMap<>())))
+        .hasMessageContaining("seed")
+        .rootCause()
+        .message()
+        .containsAnyOf("one verdict", "every member's vote");
+  }
+
+  /** Most faults show in a small fleet; a few seeds stand for large ones. */
+  private static void run(long seed, Mutation mutation, Map<String, Integer> counts) {
+    int size = seed % 50_000 == 0 ? 1000 : seed % 1000 == 0 ? 50 : 1 + (int) (seed % 5);
+    try {
+      new Simulation(seed, size, mutation, counts).run();
+    } catch (AssertionError | RuntimeException e) {
+      throw new AssertionError("seed " + seed + ", " + size + " nodes: " + e, e);
+    }
+  }
+}

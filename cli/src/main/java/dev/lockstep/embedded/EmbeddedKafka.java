@@ -79,6 +79,7 @@ public final class EmbeddedKafka implements AutoCloseable {
     settings.put("transaction.abort.timed.out.transaction.cleanup.interval.ms", "500");
     settings.put("group.initial.rebalance.delay.ms", "0");
     settings.put("group.coordinator.append.linger.ms", "0");
+    settings.put("add.partitions.to.txn.retry.backoff.ms", "1");
     // The defaults are sized for a machine of its own.
     settings.put("log.cleaner.dedupe.buffer.size", Integer.toString(8 << 20));
     settings.put("num.network.threads", "2");

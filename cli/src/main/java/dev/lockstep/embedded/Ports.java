@@ -3,7 +3,7 @@ package dev.lockstep.embedded;
 import dev.lockstep.events.Problem;
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.net.ServerSocket;
+import java.net.Socket;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -35,7 +35,10 @@ public final class Ports {
 
   /** Why nothing can listen there, if so. */
   static Optional<String> problem(InetSocketAddress address) {
-    try (ServerSocket socket = new ServerSocket()) {
+    // It does not listen: a child process started meanwhile would keep a listener alive for a
+    // moment.
+    try (Socket socket = new Socket()) {
+      socket.setReuseAddress(true);
       socket.bind(address);
       return Optional.empty();
     } catch (IOException e) {

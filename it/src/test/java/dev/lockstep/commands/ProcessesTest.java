@@ -10,11 +10,13 @@ import dev.lockstep.harness.Launched;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.ScriptFiles;
 import dev.lockstep.harness.Wait;
+import java.io.File;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
@@ -46,7 +48,7 @@ class ProcessesTest {
   }
 
   @Test
-  void devKeepsItsHistoryAndStopsItsChildrenHoweverItEnds() {
+  void devKeepsItsHistoryAndStopsItsChildrenHoweverItEnds() throws IOException {
     String listen = "127.0.0.1:" + Ports.free();
     String data = Cluster.folder().toString();
     Remote fleet = new Remote("http://" + listen, "default");
@@ -67,6 +69,9 @@ class ProcessesTest {
           "PostgreSQL has stopped",
           () -> !listens(port) && !Files.exists(Path.of(data, "node-a/postmaster.pid")));
 
+      for (String cache : List.of("view", "streams")) {
+        org.apache.kafka.common.utils.Utils.delete(new File(data, cache));
+      }
       dev.start();
       int next = Integer.parseInt(dev.awaitOutput("Node a .*:(\\d+)/"));
       assertThat(fleet.run("status", "first").at("/state")).isEqualTo("committed");

@@ -2,6 +2,8 @@ package dev.lockstep.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.lockstep.embedded.LocalPostgres;
+import dev.lockstep.embedded.Ports;
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
@@ -116,6 +118,44 @@ class WorkersTest {
     proxy.unplug(false);
     assertThat(fleet.awaitStatus(id, "/nodes/0/state", "clean").json().path("warnings")).isEmpty();
     assertThat(fleet.leaks()).isEmpty();
+  }
+
+  @Test
+  void aVoteWhoseRoundCannotBeReadIsHeldAndSaidToBe() {
+    String gid =
+        "lockstep:" + Cluster.shared().log.fleetId(fleet.name) + ":b:0:1:" + Integer.MAX_VALUE;
+    fleet.stopWorker(1);
+    nodes.get(1).byHand("BEGIN", "CREATE TABLE undecided ()", "PREPARE TRANSACTION '" + gid + "'");
+    fleet.startWorker(1);
+    Wait.untilAsserted(
+        () ->
+            assertThat(fleet.run("nodes").at("/nodes/1/reason"))
+                .contains("verdict it cannot read"));
+    assertThat(fleet.leaks()).containsExactly(gid);
+    nodes.get(1).execute("ROLLBACK PREPARED '" + gid + "'");
+    nodes
+        .get(1)
+        .query(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'lockstep'");
+    fleet.apply("SELECT 1").assertCommitted();
+  }
+
+  @Test
+  void aPrepareThatHangsOnAnAbsentStandbyIsRolledBack() throws IOException {
+    try (LocalPostgres server = Cluster.startServer(Cluster.folder(), Ports.free(), true);
+        Fleet own = new Fleet(List.of(Database.create(server)))) {
+      Database node = own.node(0);
+      own.startWorker(0);
+      own.apply("CREATE TABLE t ()").assertCommitted();
+      node.execute("ALTER SYSTEM SET synchronous_standby_names = absent");
+      node.query("SELECT pg_reload_conf()");
+      Wait.until(
+          "the setting holds",
+          () -> node.query("SHOW synchronous_standby_names").equals(List.of("absent")));
+      own.apply("ALTER TABLE t ADD a int", "--lock-budget", "1s", "--retry-for", "0s")
+          .assertAborted();
+      assertThat(node.columns("t")).isEmpty();
+    }
   }
 
   @Test

@@ -39,7 +39,7 @@ public final class Launched implements AutoCloseable {
             .directory(out.getParent().toFile())
             .redirectOutput(out.toFile())
             .redirectError(err.toFile());
-    builder.environment().put("LOCKSTEP_JAVA_OPTS", "-Xmx512m -XX:TieredStopAtLevel=1");
+    builder.environment().put("LOCKSTEP_JAVA_OPTS", "-Xmx512m");
     builder.environment().putAll(environment);
     process = Unchecked.get(builder::start);
   }

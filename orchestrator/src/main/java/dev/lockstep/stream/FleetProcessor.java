@@ -6,10 +6,12 @@ import dev.lockstep.events.Topic;
 import dev.lockstep.fleet.Book;
 import dev.lockstep.fleet.Effects;
 import dev.lockstep.fleet.FleetDecider;
+import dev.lockstep.schemas.CommandSent;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Refusal;
+import dev.lockstep.schemas.SagaEnded;
 import dev.lockstep.schemas.Source;
 import java.time.Duration;
 import java.util.HashMap;
@@ -18,6 +20,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.apache.kafka.streams.processor.PunctuationType;
 import org.apache.kafka.streams.processor.api.Processor;
@@ -42,6 +45,7 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
 
   private final EventLog log;
   private final Liveness liveness;
+  private final Backlog backlog;
   private final Map<String, Book> books = new HashMap<>();
 
   /** What was appended within the last second, and need not be repeated yet. */
@@ -53,7 +57,8 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
   @SuppressWarnings("NullAway.Init")
   private StoreShelf shelf;
 
-  FleetProcessor(EventLog log, Liveness liveness) {
+  FleetProcessor(EventLog log, Liveness liveness, Backlog backlog) {
+    this.backlog = backlog;
     this.log = log;
     this.liveness = liveness;
   }
@@ -109,10 +114,24 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
           command -> forward(Topic.COMMANDS, fleet, Codec.COMMAND.encode(command)),
           change -> forward(Topic.CHANGES, fleet, Codec.CHANGE.encode(change)));
       journal(fleet, entry);
+      backlog.note(isAwaited(entry));
       book.save();
     }
     // Streams would otherwise wait for its commit interval, once in every round trip.
-    context.commit();
+    if (backlog.wantsCommitAfter(
+        new TopicPartition(origin.topic(), origin.partition()), origin.offset())) {
+      context.commit();
+    }
+  }
+
+  /**
+   * A vote that is merely counted can wait for the next commit, and must not delay the vote after
+   * it.
+   */
+  private static boolean isAwaited(Entry entry) {
+    return entry.getSource() == Source.INTENTS
+        || entry.getFacts().stream()
+            .anyMatch(fact -> fact instanceof CommandSent || fact instanceof SagaEnded);
   }
 
   private void journal(@Nullable String fleet, Entry entry) {

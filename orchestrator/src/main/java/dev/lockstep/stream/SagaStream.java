@@ -48,12 +48,13 @@ public final class SagaStream implements AutoCloseable {
       throws IOException, InterruptedException {
     StreamsConfig config = config(log.settings(), folder);
     liveness = new Liveness(log, onFailure);
-    streams = new KafkaStreams(topology(log, liveness), config);
+    Backlog backlog = new Backlog();
+    streams = new KafkaStreams(topology(log, liveness, backlog), config, backlog);
     streams.setUncaughtExceptionHandler(error -> respond(error, onFailure));
     streams.start();
   }
 
-  private static Topology topology(EventLog log, Liveness liveness) {
+  private static Topology topology(EventLog log, Liveness liveness, Backlog backlog) {
     KafkaSettings kafka = log.settings();
     Topology topology =
         new Topology()
@@ -63,7 +64,7 @@ public final class SagaStream implements AutoCloseable {
                 new ByteArrayDeserializer(),
                 kafka.name(Topic.INTENTS),
                 kafka.name(Topic.OUTCOMES))
-            .addProcessor("deciders", () -> new FleetProcessor(log, liveness), "inputs")
+            .addProcessor("deciders", () -> new FleetProcessor(log, liveness, backlog), "inputs")
             .addStateStore(
                 Stores.keyValueStoreBuilder(
                         Stores.persistentKeyValueStore(FleetProcessor.STORE),
@@ -112,6 +113,8 @@ public final class SagaStream implements AutoCloseable {
     config.put("main.consumer.session.timeout.ms", 6000);
     config.put("main.consumer.heartbeat.interval.ms", 500);
     config.put("producer.transaction.timeout.ms", 6000);
+    // A transaction that follows another closely is refused until that one's markers are written.
+    config.put("producer.retry.backoff.ms", 2);
     // Restoring a store takes a moment, so a newcomer gets its share without warming up first.
     config.put("acceptable.recovery.lag", Long.MAX_VALUE);
     return new StreamsConfig(config);

@@ -2,6 +2,7 @@ package dev.lockstep.postgres;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.lockstep.node.NodeDecider;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.CommitMode;
 import dev.lockstep.schemas.Round;
@@ -74,7 +75,7 @@ final class Voting {
     new Transaction(run, db).apply(false);
     Footprint footprint = Footprint.of(db, run.fence);
     run.watch.check();
-    db.limitReplies(REPLY);
+    db.limitReplies(Duration.ofMillis(NodeDecider.silence(run.options())));
     return footprint;
   }
 

@@ -65,8 +65,11 @@ final class NodeWorker {
 
   Pulse pulse() {
     Tenure current = tenure;
-    boolean serving = current != null && current.announcedAt() >= 0;
-    return new Pulse(identity.node(), serving, serving ? null : problem);
+    if (current == null || current.announcedAt() < 0) {
+      return new Pulse(identity.node(), false, problem);
+    }
+    String doubt = current.doubt();
+    return new Pulse(identity.node(), doubt == null, doubt);
   }
 
   void stop() {

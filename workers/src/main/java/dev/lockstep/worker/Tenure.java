@@ -22,7 +22,6 @@ import dev.lockstep.schemas.Command;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -75,6 +74,11 @@ final class Tenure {
 
   void stop() {
     inputs.add(new Stop());
+  }
+
+  /** Why it holds a vote that it cannot end, if it does. */
+  @Nullable String doubt() {
+    return doubt;
   }
 
   long announcedAt() {
@@ -173,6 +177,7 @@ final class Tenure {
       return node.vote(vote);
     }
     if (task instanceof End end) {
+      doubt = null;
       return node.end(end);
     }
     if (task instanceof Build build) {
@@ -199,10 +204,11 @@ final class Tenure {
     try {
       return outcomes.withdraw(name, task.round(), task.doubt());
     } catch (Problem e) {
-      if (!Objects.equals(doubt, e.getMessage())) {
-        LOG.warn("node {} holds a vote whose verdict it cannot read: {}", name, e.getMessage());
+      String why = "it holds a vote whose verdict it cannot read: " + e.getMessage();
+      if (!why.equals(doubt)) {
+        LOG.warn("node {}: {}", name, why);
       }
-      doubt = e.getMessage();
+      doubt = why;
       return Verdict.OPEN;
     }
   }

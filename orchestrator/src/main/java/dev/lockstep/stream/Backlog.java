@@ -1,0 +1,83 @@
+package dev.lockstep.stream;
+
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
+import org.apache.kafka.streams.KafkaClientSupplier;
+
+/**
+ * Knows whether Streams holds records that it has fetched and not yet processed.
+ *
+ * <p>Streams goes back to polling after every commit or punctuation, and that poll blocks even with
+ * such records waiting. So the main consumer made here does not block while records are being
+ * processed, and the processor commits once for all that came together.
+ */
+final class Backlog implements KafkaClientSupplier {
+  private final Map<TopicPartition, Long> lastFetched = new ConcurrentHashMap<>();
+  private volatile boolean processing;
+  private volatile boolean awaited;
+
+  void note(boolean outputIsAwaited) {
+    awaited = awaited || outputIsAwaited;
+  }
+
+  /**
+   * Notes a record as processed. True if it was the last one waiting, and someone awaits the output
+   * so far.
+   */
+  boolean wantsCommitAfter(TopicPartition partition, long offset) {
+    processing = true;
+    lastFetched.remove(partition, offset);
+    boolean commit = awaited && lastFetched.isEmpty();
+    awaited = awaited && !commit;
+    return commit;
+  }
+
+  @Override
+  public KafkaConsumer<byte[], byte[]> getConsumer(Map<String, Object> config) {
+    return new KafkaConsumer<>(config, new ByteArrayDeserializer(), new ByteArrayDeserializer()) {
+      @Override
+      public ConsumerRecords<byte[], byte[]> poll(Duration timeout) {
+        if (!processing) {
+          // Whatever is still noted went to another instance in a rebalance.
+          lastFetched.clear();
+        }
+        processing = false;
+        ConsumerRecords<byte[], byte[]> records =
+            super.poll(lastFetched.isEmpty() ? timeout : Duration.ZERO);
+        records.forEach(
+            record ->
+                lastFetched.put(
+                    new TopicPartition(record.topic(), record.partition()), record.offset()));
+        return records;
+      }
+    };
+  }
+
+  @Override
+  public KafkaConsumer<byte[], byte[]> getRestoreConsumer(Map<String, Object> config) {
+    return new KafkaConsumer<>(config, new ByteArrayDeserializer(), new ByteArrayDeserializer());
+  }
+
+  @Override
+  public KafkaConsumer<byte[], byte[]> getGlobalConsumer(Map<String, Object> config) {
+    return getRestoreConsumer(config);
+  }
+
+  @Override
+  public KafkaProducer<byte[], byte[]> getProducer(Map<String, Object> config) {
+    return new KafkaProducer<>(config, new ByteArraySerializer(), new ByteArraySerializer());
+  }
+
+  @Override
+  public Admin getAdmin(Map<String, Object> config) {
+    return Admin.create(config);
+  }
+}

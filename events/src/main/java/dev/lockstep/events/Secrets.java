@@ -24,6 +24,11 @@ public final class Secrets {
       Pattern.compile(
           "(?i)(\\b(?:create|alter)\\s++(?:role|user|group)\\b[^;]{0,500}?\\bpassword\\s++)(?!null\\b|(?:e|u&)?'|\\$)[^\\s;]++");
 
+  /** The arguments of format(), or the rest of a concatenation, that supply a password. */
+  private static final Pattern ASSEMBLED =
+      Pattern.compile(
+          "(?i)(\\bpassword\\s++(?:%[\\w$]++[^']{0,200}+'\\s*+,|'{1,3}+\\s*+\\|\\|))[^;]++");
+
   private Secrets() {}
 
   /** Masks a message about some SQL, which may quote a password from it with no keyword near. */
@@ -46,7 +51,7 @@ public final class Secrets {
 
   /** Keeps the line breaks, so that line numbers still hold. */
   public static String mask(String text) {
-    String masked = hide(MISQUOTED, hide(LITERAL, text, "'***'"), "***");
+    String masked = hide(MISQUOTED, hide(LITERAL, hide(ASSEMBLED, text, " ***"), "'***'"), "***");
     return hide(USER_INFO, hide(PARAMETER, masked, "***"), "***@");
   }
 

@@ -19,6 +19,8 @@ class SecretsTest {
         "ALTER ROLE r PASSWORD 'hunter2",
         "CREATE USER MAPPING FOR r SERVER s OPTIONS (user 'u', password 'hunter2')",
         "EXECUTE 'ALTER ROLE r PASSWORD ''hunter2'''",
+        "EXECUTE format('CREATE ROLE %I PASSWORD %L LOGIN', 'r', 'hunter2')",
+        "EXECUTE 'ALTER ROLE r PASSWORD ' || quote_literal('hunter2')",
         "CONNECTION 'host=h password=hunter2 dbname=d'",
         "CONNECTION 'postgres://u:hunter2@h/d'"
       })

@@ -67,7 +67,8 @@ class VerdictTest {
   }
 
   private static Outcome yes(String node, Round round) {
-    return new Outcome(node, new VotedYes(round, 2, CommitMode.LEASED, null, true, List.of()));
+    return new Outcome(
+        node, new VotedYes(round, 2, CommitMode.LEASED, null, true, List.of(), false));
   }
 
   private static Outcome down(String node) {

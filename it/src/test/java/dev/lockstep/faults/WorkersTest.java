@@ -94,6 +94,16 @@ class WorkersTest {
   }
 
   @Test
+  void aSuccessorSettlesAVoteThatLocksTheLedger() {
+    Proxy.Hold commit = proxy.hold("COMMIT PREPARED");
+    String id = fleet.submit("LOCK lockstep.applied; INSERT INTO t VALUES (1)");
+    commit.awaitReached();
+    commit.release(Proxy.Fate.CUT_BEFORE);
+    assertThat(fleet.await(id).assertCommitted().json().path("warnings")).isEmpty();
+    assertThat(nodes).allMatch(node -> node.query("TABLE t").equals(List.of("1")));
+  }
+
+  @Test
   void stagesAgainWhatHasVanishedBeforeTheVote() {
     Proxy.Hold begin = proxy.hold("BEGIN ISOLATION");
     String id = fleet.submit("CREATE INDEX CONCURRENTLY i ON t (a)");

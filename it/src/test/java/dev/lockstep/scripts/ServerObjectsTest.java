@@ -73,16 +73,49 @@ class ServerObjectsTest {
   @Test
   void abortsARoutineThatWouldCreateARoleFromInsideANewDatabase() {
     try (Fleet fleet = Fleet.on(0, 2)) {
-      fleet
-          .apply(
-              "CREATE DATABASE NAME;\n\\c NAME\nDO $$ BEGIN CREATE ROLE NAME; END $$"
-                  .replace("NAME", name))
-          .assertAborted("0A000", 3);
+      for (String call : List.of("SELECT f()", "CREATE TABLE t AS SELECT f()")) {
+        fleet
+            .apply(
+                ("CREATE DATABASE NAME;\n\\c NAME\nCREATE FUNCTION f() RETURNS int LANGUAGE sql AS 'CREATE ROLE NAME; SELECT 1';\n"
+                        + call)
+                    .replace("NAME", name))
+            .assertAborted("0A000", 4);
+      }
       assertThat(fleet.nodes)
           .allMatch(
               node ->
                   node.query("SELECT 1 FROM pg_roles WHERE rolname = '" + name + "'").isEmpty()
                       && !node.sibling(name).exists());
+    }
+  }
+
+  @Test
+  void fillsANewDatabaseAsItsOwnerAndUnderTheRolesSettings() {
+    try (Fleet fleet = Fleet.on(0, 2)) {
+      fleet
+          .apply("CREATE ROLE NAME; GRANT NAME TO CURRENT_USER".replace("NAME", name))
+          .assertCommitted();
+      fleet
+          .apply(
+              """
+          CREATE DATABASE NAME OWNER NAME;
+          ALTER ROLE CURRENT_USER IN DATABASE NAME SET search_path = app;
+          \\c NAME
+          SET ROLE NAME;
+          CREATE SCHEMA app;
+          CREATE TEXT SEARCH CONFIGURATION mine (COPY = simple);
+          SET default_text_search_config = 'app.mine';
+          CREATE TABLE t ();
+          COMMENT ON DATABASE NAME IS 'filled';
+          """
+                  .replace("NAME", name))
+          .assertCommitted();
+      assertThat(fleet.nodes)
+          .allMatch(
+              node ->
+                  node.sibling(name)
+                      .query("SELECT schemaname || tableowner FROM pg_tables WHERE tablename = 't'")
+                      .equals(List.of("app" + name)));
     }
   }
 

@@ -117,6 +117,34 @@ class TransactionsTest {
   }
 
   @Test
+  void serialKeysAgreeAcrossNodesOrAWarningSaysThatTheyMayNot() {
+    fleet.apply("CREATE TABLE t (id serial)").assertCommitted();
+    assertThat(
+            fleet
+                .apply("CREATE TEMP TABLE x (); INSERT INTO t DEFAULT VALUES")
+                .assertCommitted()
+                .json()
+                .path("warnings"))
+        .isEmpty();
+    assertThat(fleet.nodes).allMatch(node -> node.query("TABLE t").equals(List.of("1")));
+    Cli hidden =
+        fleet.apply("INSERT INTO t DEFAULT VALUES; SELECT pg_notify('a', 'b')").assertCommitted();
+    assertThat(hidden.ofNodes("commit")).containsOnly("leased");
+    assertThat(hidden.at("/warnings/0")).contains("sequence");
+    assertThat(fleet.apply("SELECT 1").ofNodes("commit"))
+        .containsExactly("two-phase", "two-phase", "leased");
+  }
+
+  @Test
+  void temporaryTablesCannotFailALeasedCommit() {
+    fleet
+        .apply(
+            "CREATE TABLE t (); CREATE TEMP TABLE p (id int PRIMARY KEY) ON COMMIT DELETE ROWS; CREATE TEMP TABLE c (id int REFERENCES p)")
+        .assertCommitted();
+    assertThat(fleet.nodes).allMatch(node -> node.has("t"));
+  }
+
+  @Test
   void runsEveryRowOfAQuery() {
     fleet
         .apply(

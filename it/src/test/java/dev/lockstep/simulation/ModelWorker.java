@@ -42,7 +42,7 @@ final class ModelWorker {
   private Effect.Task task;
   private Object result;
   private Announced looked;
-  private List<Round> found;
+
   private boolean interrupted;
   private long votedFrom;
 
@@ -158,6 +158,8 @@ final class ModelWorker {
       }
     } else if (!equals(node.holder)) {
       dead = true;
+    } else if (task instanceof Effect.Announce && node.vote != null) {
+      result = new Effect.Found(-1, List.of(node.vote.round()));
     } else if (task instanceof Effect.Announce) {
       looked =
           new Announced(
@@ -168,7 +170,7 @@ final class ModelWorker {
               "18",
               node.twoPhase,
               List.copyOf(node.leftovers));
-      found = node.vote == null ? List.of() : List.of(node.vote.round());
+
     } else {
       result = touchNode();
     }
@@ -176,7 +178,7 @@ final class ModelWorker {
   }
 
   private Effect.Found announce() {
-    Effect.Found announced = new Effect.Found(world.append(node.name, looked), found);
+    Effect.Found announced = new Effect.Found(world.append(node.name, looked), List.of());
     looked = null;
     return announced;
   }
@@ -245,7 +247,8 @@ final class ModelWorker {
         node.twoPhase ? CommitMode.TWO_PHASE : CommitMode.LEASED,
         null,
         world.random.nextBoolean(),
-        List.of());
+        List.of(),
+        false);
   }
 
   private boolean end(Effect.End end) {

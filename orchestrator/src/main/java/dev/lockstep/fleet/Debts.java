@@ -59,8 +59,13 @@ public final class Debts {
   }
 
   void read(NodeState node, Cleaned cleaned) {
+    // A predecessor's report can arrive late and be taken for the answer. So only cleanup that was
+    // asked for counts as done, and a failure brings back a debt that seemed paid.
+    if (cleaned.getFailure() != null) {
+      noteLeftovers(node, cleaned.getSaga());
+    }
     Debt debt = of(node, cleaned.getSaga());
-    if (debt == null) {
+    if (debt == null || (cleaned.getFailure() == null && !debt.getSent())) {
       return;
     }
     if (cleaned.getFailure() == null) {

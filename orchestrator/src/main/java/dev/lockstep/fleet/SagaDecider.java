@@ -53,6 +53,8 @@ import java.util.function.Predicate;
 /** {@code (state, input) -> facts} for one saga: its phases, from staging to its end. */
 final class SagaDecider implements Verdict.Tally {
   private static final int OVERRUNS = 3;
+  private static final String GAPS =
+      "the script draws from a sequence and was tried more than once, so the values may differ between nodes";
   private static final Duration LONGEST_PAUSE = Duration.ofSeconds(8);
 
   private final Decision decision;
@@ -160,7 +162,11 @@ final class SagaDecider implements Verdict.Tally {
   private void count(Outcome outcome) {
     Verdict verdict = Verdict.after(round(), this, outcome);
     if (Verdict.isYes(round(), outcome) && isMember(outcome.getNode())) {
-      decision.record(new VoteCounted(outcome.getNode(), (VotedYes) outcome.getEvent()));
+      VotedYes yes = (VotedYes) outcome.getEvent();
+      decision.record(new VoteCounted(outcome.getNode(), yes));
+      if (yes.getDrewAgain() && !saga.getWarnings().contains(GAPS)) {
+        decision.record(new WarningRaised(number, GAPS));
+      }
     }
     if (verdict == Verdict.COMMIT) {
       decision.record(new CommitDecided(number, saga.getVersion()));

@@ -15,7 +15,7 @@ import java.util.stream.Stream;
 final class CarriedSettings {
   private final List<Statement> session = new ArrayList<>();
 
-  /** SET LOCALs that no statement has used yet, so that they belong to the one after a cut. */
+  /** SET LOCALs since the script's last COMMIT. */
   private final List<Statement> local = new ArrayList<>();
 
   private final Map<String, Integer> savepoints = new HashMap<>();
@@ -31,14 +31,15 @@ final class CarriedSettings {
 
   /** Takes note of a statement that is no setting. */
   void pass(Sql sql) {
-    local.clear();
     if (sql.is(0, "savepoint")) {
-      savepoints.put(sql.value(1), session.size());
+      savepoints.put(sql.value(1), sql.start());
     } else if (Heads.rollsBackToSavepoint(sql)) {
-      int kept =
-          Math.min(
-              session.size(), savepoints.getOrDefault(sql.value(sql.size() - 1), session.size()));
-      session.subList(kept, session.size()).clear();
+      int since = savepoints.getOrDefault(sql.value(sql.size() - 1), sql.start());
+      for (List<Statement> settings : List.of(session, local)) {
+        while (!settings.isEmpty() && settings.get(settings.size() - 1).getStart() > since) {
+          settings.remove(settings.size() - 1);
+        }
+      }
     }
   }
 

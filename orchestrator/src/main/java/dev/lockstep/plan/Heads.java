@@ -24,14 +24,39 @@ final class Heads {
     return sql.is(0, "alter", "type") && sql.is(sql.afterQualifiedName(2), "add", "value");
   }
 
-  /** Statements that can do more than their text shows. */
-  static boolean runsRoutine(Sql sql) {
-    return sql.isAny(0, "do", "call", "select", "with", "reassign") || sql.is(0, "drop", "owned");
+  /**
+   * Statements that could run users' code. The others must not be wrapped in a transaction, or need
+   * not be.
+   */
+  static boolean mayRunRoutine(Sql sql) {
+    return !(begins(sql)
+        || commits(sql)
+        || isSavepoint(sql)
+        || sql.isAny(0, "set", "vacuum", "reindex", "cluster")
+        || sql.is(0, "create", "event")
+        || sql.find("index", "concurrently") > 0
+        || (sql.is(0, "alter") && sql.is(sql.size() - 1, "concurrently")));
   }
 
-  static boolean copiesIndexes(Sql sql) {
-    return sql.is(0, "create")
-        && (sql.find("including", "indexes") > 0 || sql.find("including", "all") > 0);
+  /** Only the plain cases; PostgreSQL finds the others. */
+  static boolean cannotBePrepared(Sql sql) {
+    return sql.isAny(0, "notify", "listen", "unlisten")
+        || (sql.is(0, "create")
+            && sql.isAny(sql.isAny(1, "global", "local") ? 2 : 1, "temp", "temporary"))
+        || sql.is(0, "refresh", "materialized", "view", "concurrently");
+  }
+
+  static boolean configuresRole(Sql sql) {
+    return sql.is(0, "alter")
+        && sql.isAny(1, "role", "user")
+        && sql.isAny(sql.is(3, "in", "database") ? 6 : 3, "set", "reset");
+  }
+
+  /** Statements whose result, and not just their success, depends on which indexes there are. */
+  static boolean consultsIndexes(Sql sql) {
+    return sql.find("on", "conflict") > 0
+        || (sql.is(0, "create")
+            && (sql.find("including", "indexes") > 0 || sql.find("including", "all") > 0));
   }
 
   static boolean reindexesConcurrently(Sql sql) {

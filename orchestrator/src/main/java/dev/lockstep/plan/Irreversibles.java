@@ -43,7 +43,8 @@ final class Irreversibles {
       throw sql.refused(
           "DISCARD ALL cannot run in a transaction; every script starts with a clean session, and RESET ALL can");
     }
-    if (sql.is(0, "copy") && sql.findOutside("to", "stdout") > 0) {
+    if (sql.is(0, "copy")
+        && (sql.findOutside("to", "stdout") > 0 || sql.findOutside("to", "stdin") > 0)) {
       throw sql.refused("COPY TO stdout has nowhere to write: a script's output is not kept");
     }
     if (sql.is(1, "subscription")) {

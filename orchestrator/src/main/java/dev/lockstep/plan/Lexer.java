@@ -197,7 +197,8 @@ public final class Lexer {
 
   /** The data of COPY FROM stdin runs from the next line to a line that holds only "\.". */
   private Sql withData(Sql sql) {
-    if (!sql.is(0, "copy") || sql.findOutside("from", "stdin") < 0) {
+    if (!sql.is(0, "copy")
+        || (sql.findOutside("from", "stdin") < 0 && sql.findOutside("from", "stdout") < 0)) {
       return sql;
     }
     String rest = script.substring(at, endOfLine(at)).strip();

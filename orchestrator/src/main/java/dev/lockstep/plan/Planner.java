@@ -29,7 +29,11 @@ public final class Planner {
   private final Irreversibles irreversibles = new Irreversibles();
   private final CarriedSettings settings = new CarriedSettings();
   private Step step = new Step(List.of());
-  private boolean inOwnTransaction;
+
+  /** The line of the script's own BEGIN that is open, or 0. */
+  private int beginAt;
+
+  private boolean serverWideInside;
   private boolean committed;
   private boolean enumValueAdded;
   private int localSettingAt;
@@ -77,6 +81,7 @@ public final class Planner {
         connect(command);
       }
     }
+    requireClosedTransaction();
     if (statements == 0) {
       throw new ScriptRefused(
           Objection.INVALID, null, "the script is empty: it has no statement to run");
@@ -85,8 +90,17 @@ public final class Planner {
     return plans;
   }
 
+  /** psql would roll it back. */
+  private void requireClosedTransaction() {
+    if (beginAt > 0) {
+      throw new ScriptRefused(beginAt, "this BEGIN has no COMMIT; is the file cut short?");
+    }
+  }
+
   private void connect(PsqlCommand command) {
     String database = command.database();
+    requireClosedTransaction();
+    localSettingAt = 0;
     Integer creator = step.creatorOf(database);
     if (creator == null) {
       throw new ScriptRefused(
@@ -95,9 +109,10 @@ public final class Planner {
               + (plans.isEmpty() ? "this script" : "the same step")
               + " creates; any other database is a node of its own");
     }
-    if (step.renameAt() > 0) {
+    if (step.serverChangeAt() > 0) {
       throw new ScriptRefused(
-          command.line(), outOfOrder("the database is filled", "the rename", step.renameAt()));
+          command.line(),
+          outOfOrder("the database is filled", "the statement", step.serverChangeAt()));
     }
     count(command.line(), 1, 1);
     step.connect(command, database, creator);
@@ -115,6 +130,10 @@ public final class Planner {
     } else {
       takeOutside(sql);
     }
+    if (Heads.begins(sql) || Heads.commits(sql)) {
+      beginAt = Heads.begins(sql) || sql.find("and", "chain") > 0 ? sql.line() : 0;
+      serverWideInside = false;
+    }
   }
 
   private void takeSetting(Sql sql, Setting setting) {
@@ -122,7 +141,8 @@ public final class Planner {
     Statement statement =
         sql.planned(step.isInside() ? Treatment.STAGED : Treatment.ORDINARY, Kind.SETTING, null);
     settings.add(statement, setting.local());
-    localSettingAt = setting.mustEndWithTransaction() ? sql.line() : localSettingAt;
+    localSettingAt =
+        setting.mustEndWithTransaction() && !step.isInside() ? sql.line() : localSettingAt;
     add(sql, statement, null);
   }
 
@@ -139,7 +159,6 @@ public final class Planner {
               + sql.line()
               + ": the transaction mode is ignored; scripts run READ COMMITTED and READ WRITE");
     }
-    inOwnTransaction = Heads.begins(sql) || sql.find("and", "chain") > 0;
   }
 
   /**
@@ -151,9 +170,12 @@ public final class Planner {
       Statement statement = treat(sql);
       checkOrder(sql, statement);
       add(sql, statement, Scope.SERVER);
+      serverWideInside = true;
+    } else if (serverWideInside && Heads.rollsBackToSavepoint(sql)) {
+      throw sql.refused(
+          "inside a new database ROLLBACK TO cannot undo statements about roles, databases or tablespaces; move them out of this transaction");
     } else {
-      Kind kind =
-          sql.data() != null ? Kind.COPY : Heads.runsRoutine(sql) ? Kind.ROUTINE : Kind.PLAIN;
+      Kind kind = Heads.mayRunRoutine(sql) ? Kind.ROUTINE : Kind.PLAIN;
       add(sql, sql.planned(Treatment.STAGED, kind, null), Scope.SERVER);
     }
   }
@@ -170,15 +192,20 @@ public final class Planner {
     committed = false;
     enumValueAdded = Heads.addsEnumValue(sql);
     settings.pass(sql);
+    localSettingAt = sql.find("on", "commit", "delete") > 0 ? sql.line() : localSettingAt;
     add(sql, statement, scope);
   }
 
   private Statement treat(Sql sql) {
-    Integer creator = sql.is(0, "alter", "database") ? step.creatorOf(sql.value(2)) : null;
-    if (creator != null && sql.isAny(3, "set", "reset")) {
+    boolean forRole =
+        Heads.configuresRole(sql) && sql.is(3, "in") && !step.createsRole(sql.value(2));
+    int name = forRole ? 5 : 2;
+    Integer creator =
+        forRole || sql.is(0, "alter", "database") ? step.creatorOf(sql.value(name)) : null;
+    if (creator != null && sql.isAny(name + 1, "set", "reset")) {
       // The statements after a \connect must see this setting, as they would in psql.
-      Target target = Targets.named(sql.value(2));
-      target.getSplices().add(sql.splice(2, 3, creator));
+      Target target = Targets.named(sql.value(name));
+      target.getSplices().add(sql.splice(name, name + 1, creator));
       return sql.planned(Treatment.STAGED, Kind.CONFIGURE_DATABASE, target);
     }
     if (Heads.isUpkeep(sql)) {
@@ -196,7 +223,7 @@ public final class Planner {
   private boolean wantsCut(Sql sql, Statement statement, @Nullable Scope scope) {
     Kind kind = statement.getKind();
     return committed
-        || (enumValueAdded && !inOwnTransaction && !Heads.addsEnumValue(sql))
+        || (enumValueAdded && beginAt == 0 && !Heads.addsEnumValue(sql))
         || (scope != null && step.hasOtherScopeThan(scope))
         || (kind == Kind.CREATE_INDEX && step.ordinaryAt() > 0)
         // What goes into a new database may need the roles made before it, but no cut may come
@@ -216,22 +243,29 @@ public final class Planner {
           outOfOrder("a concurrent index is built", "the statement", step.ordinaryAt()));
     }
     if (kind == Kind.CREATE_DATABASE
-        && step.renameAt() > 0
+        && step.serverChangeAt() > 0
         && (sql.find("template") > 2 || sql.find("tablespace") > 2)) {
-      throw sql.refused(outOfOrder("the database is copied", "the rename", step.renameAt()));
-    }
-    if (step.retiredAt(Kind.DROP_INDEX) > 0 && Heads.copiesIndexes(sql)) {
       throw sql.refused(
-          "this could copy the index dropped at line "
+          outOfOrder("the database is copied", "the statement", step.serverChangeAt()));
+    }
+    if (step.retiredAt(Kind.DROP_INDEX) > 0 && Heads.consultsIndexes(sql)) {
+      throw sql.refused(
+          "this could use the index dropped at line "
               + step.retiredAt(Kind.DROP_INDEX)
               + ", which stays until after the commit"
               + remedy());
     }
+    if (localSettingAt > 0 && statement.getTreatment() == Treatment.STAGED) {
+      throw sql.refused(
+          "this runs outside the transaction, where the SET LOCAL at line "
+              + localSettingAt
+              + " has no effect; use SET");
+    }
     if (endedLocalSettingAt > 0 && !steps) {
       throw sql.refused(
-          "the SET LOCAL at line "
+          "what line "
               + endedLocalSettingAt
-              + " would last past its COMMIT, because the script runs as one transaction"
+              + " sets up should end at its COMMIT, but the script runs as one transaction"
               + remedy());
     }
   }

@@ -30,11 +30,13 @@ final class Step {
 
   private final Map<String, Integer> tablespaces = new HashMap<>();
   private final Map<Kind, Integer> retiredAt = new EnumMap<>(Kind.class);
+  private final Set<String> roles = new HashSet<>();
   private final Set<String> droppedDatabases = new HashSet<>();
   private @Nullable Scope scope;
   private int mixedAt;
   private int ordinaryAt;
-  private int renameAt;
+  private int serverChangeAt;
+  private int unpreparableAt;
   private boolean inside;
 
   Step(List<Statement> carriedSettings) {
@@ -60,14 +62,21 @@ final class Step {
     return ordinaryAt;
   }
 
-  /** The line at which it renames a database, role or tablespace, or 0. */
-  int renameAt() {
-    return renameAt;
+  /**
+   * The line at which it renames a database, role or tablespace, or changes a role's defaults; or
+   * 0.
+   */
+  int serverChangeAt() {
+    return serverChangeAt;
   }
 
   /** The line of its first retired statement of a kind, or 0. */
   int retiredAt(Kind kind) {
     return retiredAt.getOrDefault(kind, 0);
+  }
+
+  boolean createsRole(String role) {
+    return roles.contains(role);
   }
 
   boolean retires() {
@@ -110,9 +119,20 @@ final class Step {
       retiredAt.putIfAbsent(statement.getKind(), sql.line());
     }
     if (Heads.renamesServerObject(sql)) {
-      renameAt = sql.line();
+      serverChangeAt = sql.line();
       if (sql.is(1, "database")) {
         databases.remove(sql.value(2));
+      }
+    }
+    if (statement.getTreatment() == Treatment.ORDINARY) {
+      unpreparableAt =
+          unpreparableAt == 0 && Heads.cannotBePrepared(sql) ? sql.line() : unpreparableAt;
+      serverChangeAt =
+          Heads.configuresRole(sql) && !createsRole(sql.value(2)) && !sql.is(3, "in")
+              ? sql.line()
+              : serverChangeAt;
+      if (sql.is(0, "create") && sql.isAny(1, "role", "user", "group")) {
+        roles.add(sql.value(2));
       }
     }
     Target target = statement.getTarget();
@@ -186,6 +206,7 @@ final class Step {
         requireNonNullElse(scope, Scope.DATABASE),
         mixedAt,
         Planner.digest(text.toString()),
-        warnings);
+        warnings,
+        unpreparableAt);
   }
 }

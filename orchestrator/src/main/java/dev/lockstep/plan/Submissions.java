@@ -74,7 +74,13 @@ public final class Submissions {
     return new Work(
         outline.getId(),
         text.toString(),
-        new Plan(moved, plan.getScope(), plan.getMixedAt(), plan.getDigest(), plan.getWarnings()),
+        new Plan(
+            moved,
+            plan.getScope(),
+            plan.getMixedAt(),
+            plan.getDigest(),
+            plan.getWarnings(),
+            plan.getUnpreparableAt()),
         submit.getOptions());
   }
 

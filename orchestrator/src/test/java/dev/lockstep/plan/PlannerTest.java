@@ -84,6 +84,9 @@ class PlannerTest {
         "/* /* */ | never closed",
         "SELECT (1; | never closed",
         "COPY t FROM stdin; | cut short",
+        "COPY t FROM stdout; | cut short",
+        "BEGIN; DELETE FROM t; | no COMMIT",
+        "SET LOCAL role = r; CREATE DATABASE d | use SET",
         "\\i other.sql | unknown psql command \\i",
         "\\connect other | creates",
         "SELECT 1 \\gexec | inside a statement"
@@ -103,6 +106,9 @@ class PlannerTest {
       strings = {
         "BEGIN; SET LOCAL search_path = s; CREATE TABLE a (); COMMIT; CREATE TABLE b ()",
         "DROP INDEX CONCURRENTLY i; CREATE TABLE b (LIKE a INCLUDING ALL)",
+        "DROP INDEX CONCURRENTLY i; INSERT INTO t VALUES (1) ON CONFLICT DO NOTHING",
+        "BEGIN; CREATE TEMP TABLE t (a int) ON COMMIT DELETE ROWS; COMMIT; CREATE TABLE b ()",
+        "ALTER ROLE me SET search_path = s; CREATE DATABASE d;\n\\c d\nCREATE TABLE t ()",
         "ALTER DATABASE a RENAME TO b; CREATE DATABASE c TEMPLATE b",
         "ALTER ROLE a RENAME TO b; CREATE DATABASE d;\n\\c d\nCREATE TABLE t ()"
       })
@@ -132,6 +138,27 @@ class PlannerTest {
   @ValueSource(strings = {"", "\uFEFF", " ;;\n-- nothing\n", "BEGIN; COMMIT;"})
   void refusesAnEmptyScript(String sql) {
     assertThatThrownBy(() -> Planner.plan(sql, false)).hasMessageContaining("empty");
+  }
+
+  @Test
+  void carriesALocalSettingAcrossACutWithinItsTransaction() {
+    List<Plan> plans =
+        Planner.plan(
+            "BEGIN;\nSET LOCAL search_path = s;\nCREATE TABLE a ();\nCREATE ROLE r;\nCREATE TABLE b ();\nCOMMIT;\nCREATE TABLE c ()",
+            true);
+    assertThat(plans)
+        .extracting(plan -> plan.getStatements().get(0).getLine())
+        .containsExactly(2, 2, 2, 7);
+  }
+
+  @Test
+  void refusesARollbackInsideANewDatabaseThatCouldNotUndoARole() {
+    assertThatThrownBy(
+            () ->
+                Planner.plan(
+                    "CREATE DATABASE d;\n\\c d\nBEGIN; SAVEPOINT a; CREATE ROLE r; ROLLBACK TO a; COMMIT",
+                    false))
+        .hasMessageContaining("cannot undo");
   }
 
   @Test

@@ -54,6 +54,8 @@ public sealed interface Effect {
    */
   record Sweep(Cleanup cleanup, @Nullable Job job) implements Task {}
 
-  /** An announcement's offset, and the prepared transactions that were there. */
+  /**
+   * An announcement's offset; or -1, and the prepared transactions that must be settled before one.
+   */
   record Found(long offset, List<Round> votes) {}
 }

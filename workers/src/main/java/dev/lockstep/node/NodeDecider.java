@@ -199,7 +199,7 @@ public final class NodeDecider {
   }
 
   private List<Effect> proceed(long now) {
-    if (running == null && announcedAt < 0 && !stopping) {
+    if (isIdle() && announcedAt < 0 && !stopping) {
       start(new Announce());
     }
     if (running == null && !votes.isEmpty()) {

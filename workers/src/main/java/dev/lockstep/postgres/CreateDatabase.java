@@ -7,6 +7,8 @@ import java.util.stream.IntStream;
 
 /** CREATE DATABASE: made and filled under a temporary name, and renamed in the transaction. */
 final class CreateDatabase {
+  private static final String OWNER = "OWNER TO ";
+
   private CreateDatabase() {}
 
   static boolean exists(Db db, String name) throws SQLException {
@@ -40,6 +42,20 @@ final class CreateDatabase {
           "42P04", "database " + Db.name(run.target().getName()) + " already exists");
     }
     run.execute(db);
+    // What goes into it may need its owner's rights. The owner waits if the script is yet to
+    // create that role, or if we could then no longer rename or drop the database.
+    for (String clause : run.target().getDeferred()) {
+      if (clause.startsWith(OWNER)
+          && db.exists(
+              "SELECT WHERE pg_catalog.pg_has_role(session_user, pg_catalog.to_regrole(?)::oid, 'USAGE')",
+              clause.substring(OWNER.length()))) {
+        db.send(
+            "ALTER DATABASE "
+                + run.identity.unfinished(run.job.saga(), run.position())
+                + " "
+                + clause);
+      }
+    }
   }
 
   /**

@@ -146,7 +146,7 @@ public final class Diagnosis {
       case "25001" ->
           "The script runs as one READ COMMITTED transaction, and PostgreSQL does not allow this inside it. For a partitioned table, name its partitions.";
       case "2D000" ->
-          "A block or procedure cannot commit by itself, because that could not be undone.";
+          "Lockstep runs it inside a transaction, so a block or procedure cannot commit by itself.";
       case "42704" ->
           inside && run.followsChanges()
               ? "This runs before the script's transaction, so a role that the script creates is not there yet. "

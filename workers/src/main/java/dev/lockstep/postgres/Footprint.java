@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
  * What an open transaction means for the application: whether it can block it, and which result
  * columns change.
  */
-record Footprint(boolean blocking, List<String> reshaped) {
+record Footprint(boolean blocking, List<String> reshaped, boolean drawsFromSequence) {
   private static final int MOST_RESHAPED = 5000;
 
   private static final String SHAPE =
@@ -23,7 +23,8 @@ record Footprint(boolean blocking, List<String> reshaped) {
    */
   private static final String LOCKED =
       """
-      SELECT c.oid::regclass::text, CASE WHEN l.mode = 'AccessExclusiveLock' AND c.relkind IN ('r', 'p', 'v', 'm', 'f') THEN %s END
+      SELECT c.oid::regclass::text, CASE WHEN l.mode = 'AccessExclusiveLock' AND c.relkind IN ('r', 'p', 'v', 'm', 'f') THEN %s END,
+             c.relkind = 'S'
       FROM pg_locks l LEFT JOIN pg_class c ON c.oid = l.relation
       WHERE l.pid = ? AND (
         (c.oid >= 16384 AND c.relnamespace <> 'lockstep'::regnamespace AND c.relpersistence <> 't'
@@ -41,13 +42,15 @@ record Footprint(boolean blocking, List<String> reshaped) {
       """
           .formatted(SHAPE, MOST_RESHAPED);
 
-  private record Locked(@Nullable String name, @Nullable String shape) {}
+  private record Locked(@Nullable String name, @Nullable String shape, boolean sequence) {}
 
   /** Both connections must have an empty search path, so that names come out qualified. */
   static Footprint of(Db transaction, Fence fence) throws SQLException {
     List<Locked> locked =
         fence.db.list(
-            LOCKED, row -> new Locked(row.getString(1), row.getString(2)), transaction.pid());
+            LOCKED,
+            row -> new Locked(row.getString(1), row.getString(2), row.getBoolean(3)),
+            transaction.pid());
     List<Locked> shaped = locked.stream().filter(relation -> relation.shape() != null).toList();
     List<String> reshaped =
         shaped.isEmpty()
@@ -56,6 +59,6 @@ record Footprint(boolean blocking, List<String> reshaped) {
                 CHANGED,
                 shaped.stream().map(Locked::name).toArray(String[]::new),
                 shaped.stream().map(Locked::shape).toArray(String[]::new));
-    return new Footprint(!locked.isEmpty(), reshaped);
+    return new Footprint(!locked.isEmpty(), reshaped, locked.stream().anyMatch(Locked::sequence));
   }
 }

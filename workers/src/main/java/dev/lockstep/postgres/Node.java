@@ -35,9 +35,6 @@ public final class Node {
    */
   private static final String CLEANING = "SET lock_timeout = '5s'; SET statement_timeout = 0";
 
-  /** What a worker finds on a node. */
-  public record Survey(Announced announced, List<Round> votes) {}
-
   private interface Body<T> {
     T run(Db db) throws SQLException;
   }
@@ -90,33 +87,40 @@ public final class Node {
    * {@code seen} is the end of {@code outcomes}, read before this call. Looks on the fence's own
    * connection.
    */
-  public Survey survey(long seen) throws SQLException {
+  public Announced survey(long seen) throws SQLException {
     ledger.createIfAbsent(fence.db);
-    List<String> gids =
-        fence.db.texts(
-            "SELECT gid FROM pg_prepared_xacts WHERE database = current_database() AND starts_with(gid, ?) ORDER BY prepared",
-            Identity.GID);
+
     Ledger.Row last = ledger.last(fence.db).orElse(new Ledger.Row(0, identity.fleetId()));
     String foreign =
-        gids.stream()
-            .filter(gid -> identity.roundOf(gid).isEmpty())
+        gids().stream()
             .findFirst()
             .map(gid -> "it holds the prepared transaction '" + gid + "' of another fleet or node")
             .orElse(
                 last.fleetId().equals(identity.fleetId())
                     ? null
                     : "its ledger belongs to another fleet, or to one whose log is gone");
-    Announced announced =
-        new Announced(
-            seen,
-            last.version(),
-            foreign,
-            fence.server(),
-            fence.facts.version(),
-            fence.facts.twoPhase(),
-            leftovers.sagas(fence.db));
-    return new Survey(
-        announced, gids.stream().flatMap(gid -> identity.roundOf(gid).stream()).toList());
+    return new Announced(
+        seen,
+        last.version(),
+        foreign,
+        fence.server(),
+        fence.facts.version(),
+        fence.facts.twoPhase(),
+        leftovers.sagas(fence.db));
+  }
+
+  /**
+   * A predecessor's votes. They may lock anything, the ledger too, so they are settled before the
+   * survey.
+   */
+  public List<Round> votes() throws SQLException {
+    return gids().stream().flatMap(gid -> identity.roundOf(gid).stream()).toList();
+  }
+
+  private List<String> gids() throws SQLException {
+    return fence.db.texts(
+        "SELECT gid FROM pg_prepared_xacts WHERE database = current_database() AND starts_with(gid, ?) ORDER BY prepared",
+        Identity.GID);
   }
 
   public Staged stage(Job job) throws SQLException {

@@ -53,7 +53,6 @@ final class Staging {
         }
       }
       run.leave();
-      commitInside();
     } finally {
       leaveDatabase();
     }
@@ -91,7 +90,6 @@ final class Staging {
   }
 
   private void connect() throws SQLException {
-    commitInside();
     leaveDatabase();
     db = sessions.enter(run.identity.unfinished(run.job.saga(), run.target().getCreator()));
     run.watch.follow(db);
@@ -113,12 +111,6 @@ final class Staging {
           "Write the change as a plain statement, or move it before CREATE DATABASE and use --steps.");
     }
     if (ownTransaction) {
-      db.send("COMMIT");
-    }
-  }
-
-  private void commitInside() throws SQLException {
-    if (db.inTransaction()) {
       db.send("COMMIT");
     }
   }

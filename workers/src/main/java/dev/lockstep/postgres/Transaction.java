@@ -6,6 +6,7 @@ import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Treatment;
 import java.sql.SQLException;
+import java.util.regex.Pattern;
 
 /**
  * The one transaction of a job: the ledger row, then the script, with a rename for each staged or
@@ -16,6 +17,10 @@ final class Transaction {
    * How much longer a lease lasts than its holder would wait, so that it can still reach the log.
    */
   private static final long LEASE_MARGIN = 5000;
+
+  /** The settings made inside a new database that bear on statements about the server. */
+  private static final Pattern ABOUT_ROLES =
+      Pattern.compile("(?i)\\b(role|(session_)?authorization|password_encryption)\\b");
 
   private final Run run;
   private final Db db;
@@ -75,8 +80,11 @@ final class Transaction {
       case CONNECT ->
           db.execute("RESET SESSION AUTHORIZATION; RESET ROLE; RESET password_encryption");
       case SETTING -> {
-        run.execute(db);
-        db.execute(timeouts());
+        if (statement.getTreatment() == Treatment.ORDINARY
+            || ABOUT_ROLES.matcher(run.text()).find()) {
+          run.execute(db);
+          db.execute(timeouts());
+        }
       }
       default -> {
         if (statement.getTreatment() == Treatment.ORDINARY) {
@@ -91,7 +99,7 @@ final class Transaction {
    */
   private void seal() throws SQLException {
     db.execute(
-        "SET CONSTRAINTS ALL IMMEDIATE; CLOSE ALL; RESET SESSION AUTHORIZATION; RESET ROLE; SET search_path = ''; "
+        "SET CONSTRAINTS ALL IMMEDIATE; CLOSE ALL; RESET SESSION AUTHORIZATION; RESET ROLE; DISCARD TEMP; SET search_path = ''; "
             + timeouts()
             + "; SET statement_timeout = 0; SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'");
     if (ledger.find(db, run.job.version()).isEmpty()) {

@@ -47,13 +47,21 @@ final class Voting {
           "prepared transactions are disabled",
           "Set max_prepared_transactions above 0, or use --commit auto.");
     }
+    int unpreparableAt = run.job.bystander() ? 0 : run.job.work().getPlan().getUnpreparableAt();
+    if (why == null && asked == CommitMode.AUTO && unpreparableAt > 0) {
+      // Trying first would run the script twice, and leave gaps in its sequences.
+      why = "cannot PREPARE a transaction that has run line " + unpreparableAt;
+    }
+    boolean again = round.getNumber() > 1;
     run.watch.limitWaits(run.options().getLockTimeout());
     Footprint footprint = apply(run, db);
     if (why == null) {
       why = prepare(db, round, asked);
       if (why != null) {
-        // The text cannot tell whether a script can be prepared, and the attempt has rolled it
+        // The text cannot always tell whether a script can be prepared, and the attempt has rolled
+        // it
         // back.
+        again = true;
         db.limitReplies(Duration.ZERO);
         db.execute("SELECT pg_catalog.pg_advisory_unlock_all(); DEALLOCATE ALL; DISCARD SEQUENCES");
         sessions.reclaim(db);
@@ -68,7 +76,8 @@ final class Voting {
         leased ? CommitMode.LEASED : CommitMode.TWO_PHASE,
         why,
         footprint.blocking(),
-        footprint.reshaped());
+        footprint.reshaped(),
+        again && footprint.drawsFromSequence());
   }
 
   private static Footprint apply(Run run, Db db) throws SQLException {

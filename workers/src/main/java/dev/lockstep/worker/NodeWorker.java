@@ -65,11 +65,9 @@ final class NodeWorker {
 
   Pulse pulse() {
     Tenure current = tenure;
-    if (current == null || current.announcedAt() < 0) {
-      return new Pulse(identity.node(), false, problem);
-    }
-    String doubt = current.doubt();
-    return new Pulse(identity.node(), doubt == null, doubt);
+    String doubt = current == null ? null : current.doubt();
+    boolean serving = current != null && current.announcedAt() >= 0 && doubt == null;
+    return new Pulse(identity.node(), serving, serving || doubt != null ? doubt : problem);
   }
 
   void stop() {

@@ -19,6 +19,7 @@ import dev.lockstep.node.NodeDecider;
 import dev.lockstep.postgres.Fence;
 import dev.lockstep.postgres.Node;
 import dev.lockstep.schemas.Command;
+import dev.lockstep.schemas.Round;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
@@ -196,8 +197,9 @@ final class Tenure {
       node.tend(tend);
       return tend;
     }
-    Node.Survey survey = node.survey(outcomes.end());
-    return new Found(outcomes.appendAndWait(name, survey.announced()), survey.votes());
+    List<Round> votes = node.votes();
+    return new Found(
+        votes.isEmpty() ? outcomes.appendAndWait(name, node.survey(outcomes.end())) : -1, votes);
   }
 
   private Verdict withdraw(Withdraw task) throws InterruptedException {

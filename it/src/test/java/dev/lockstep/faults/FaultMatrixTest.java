@@ -23,15 +23,15 @@ import org.junit.jupiter.api.Test;
 
 /**
  * Records a healthy saga between a worker and PostgreSQL, then runs it again with a fault at each
- * of its requests. The quick form takes every thirteenth fault; the soak takes all.
+ * of its requests. The quick form takes every nineteenth fault; the soak takes all.
  */
 @Tag("postgres")
 @Tag("superuser")
 class FaultMatrixTest {
-  private static final int LANES = 10;
-  private static final int STRIDE = Needs.SOAK || Boolean.getBoolean("lockstep.matrix") ? 1 : 13;
+  private static final int LANES = 16;
+  private static final int STRIDE = Needs.SOAK ? 1 : 19;
 
-  private record Fault(Lane.Path path, Lane.Point point, Proxy.Fate fate) {}
+  private record Fault(Lane.Path path, Lane.Point point, Proxy.Fate fate, int statement) {}
 
   @Test
   void everyFaultEndsAllOrNothingExactlyOnceAndWithoutALeak() {
@@ -42,10 +42,14 @@ class FaultMatrixTest {
             for (Lane.Path path : paths()) {
               List<Lane.Point> points = lane.record(path);
               assertThat(points).hasSizeGreaterThan(10);
-              points.forEach(
-                  point ->
-                      EnumSet.complementOf(EnumSet.of(Proxy.Fate.PASS))
-                          .forEach(fate -> faults.add(new Fault(path, point, fate))));
+              for (Lane.Point point : points) {
+                EnumSet.complementOf(EnumSet.of(Proxy.Fate.PASS, Proxy.Fate.CUT_WITHIN))
+                    .forEach(fate -> faults.add(new Fault(path, point, fate, 0)));
+                IntStream.rangeClosed(1, point.request().split(Proxy.SEPARATOR, -1).length)
+                    .forEach(
+                        statement ->
+                            faults.add(new Fault(path, point, Proxy.Fate.CUT_WITHIN, statement)));
+              }
             }
           }
         });
@@ -60,7 +64,7 @@ class FaultMatrixTest {
     Unchecked.together(
         Collections.<Unchecked.Body>nCopies(LANES, () -> work(chosen, counts, failures)));
     System.out.println(
-        "Fault matrix of " + faults.size() / 4 + " requests: " + new TreeMap<>(counts));
+        "Fault matrix of " + faults.size() + " faults; injected: " + new TreeMap<>(counts));
     assertThat(failures).extracting(Throwable::getMessage).isEmpty();
   }
 
@@ -70,7 +74,8 @@ class FaultMatrixTest {
     try (Lane lane = new Lane()) {
       for (Fault fault = faults.poll(); fault != null; fault = faults.poll()) {
         try {
-          boolean cancelled = lane.inject(fault.path(), fault.point(), fault.fate());
+          boolean cancelled =
+              lane.inject(fault.path(), fault.point(), fault.fate(), fault.statement());
           counts.merge(
               fault.fate()
                   + (cancelled && fault.fate() == Proxy.Fate.CANCEL_WHILE_RUNNING

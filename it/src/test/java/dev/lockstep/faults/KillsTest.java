@@ -28,7 +28,6 @@ import org.junit.jupiter.params.provider.ValueSource;
  * in all.
  */
 class KillsTest {
-  private static final boolean ALL = Needs.SOAK || Boolean.getBoolean("lockstep.matrix");
 
   /** Each phase, with a request at which node b is held while the victim dies. */
   enum Moment {
@@ -71,7 +70,7 @@ class KillsTest {
         .flatMap(
             victim ->
                 Stream.of(Moment.values())
-                    .filter(moment -> ALL || moment == quick.get(victim))
+                    .filter(moment -> Needs.SOAK || moment == quick.get(victim))
                     .map(moment -> Arguments.of(victim, moment)));
   }
 

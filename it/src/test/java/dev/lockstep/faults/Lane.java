@@ -58,7 +58,8 @@ final class Lane implements AutoCloseable {
   }
 
   /** Returns whether PostgreSQL reported a cancel. */
-  boolean inject(Path path, Point at, Proxy.Fate fate) {
+  boolean inject(Path path, Point at, Proxy.Fate fate, int statement) {
+    proxy.delivered = statement;
     AtomicBoolean fired = new AtomicBoolean();
     int before = proxy.cancellations.get();
     run(path, point -> point.equals(at) && !fired.getAndSet(true) ? fate : Proxy.Fate.PASS);
@@ -82,13 +83,13 @@ final class Lane implements AutoCloseable {
         });
     // Node b fails only after a has voted, so that a always has the most to undo.
     String script = path.change().script(name);
+    String gated =
+        path.change() == Operation.CREATE_DATABASE
+            ? "SELECT gate();\n" + script
+            : script + "\nSELECT gate()";
     String id =
         fleet.submit(
-            path.commits()
-                ? script
-                : "SELECT gate();\n".repeat(path.change() == Operation.CREATE_DATABASE ? 1 : 0)
-                    + script
-                    + (path.change() == Operation.CREATE_DATABASE ? "" : "\nSELECT gate()"),
+            path.commits() ? script : gated,
             "--commit",
             path.mode(),
             "--lock-budget",

@@ -16,6 +16,8 @@ import java.net.URI;
 import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.concurrent.CompletableFuture;
@@ -35,11 +37,16 @@ public final class Proxy implements AutoCloseable {
     CUT_BEFORE,
     /** PostgreSQL gets the request and runs it, but the worker is cut off before any reply. */
     CUT_AFTER,
+    /** The request is cut short after one of its statements, before the Sync that would end it. */
+    CUT_WITHIN,
     /** pg_cancel_backend hits before the statement has had any effect. */
     CANCEL_AT_START,
     /** pg_cancel_backend is called until the reply comes. A quick statement often escapes it. */
     CANCEL_WHILE_RUNNING
   }
+
+  /** Stands between the statements of a request, as the judge sees it. */
+  public static final String SEPARATOR = "\0";
 
   private static final byte[] SELF_CANCEL =
       "DO $$ BEGIN PERFORM pg_catalog.pg_cancel_backend(pg_catalog.pg_backend_pid()), pg_catalog.pg_sleep(5); END $$\0"
@@ -47,6 +54,9 @@ public final class Proxy implements AutoCloseable {
 
   /** How many replies have said that a statement was cancelled. */
   public final AtomicInteger cancellations = new AtomicInteger();
+
+  /** How many statements {@link Fate#CUT_WITHIN} lets through. */
+  public volatile int delivered;
 
   private final Database target;
   private final ServerSocket listener;
@@ -163,7 +173,8 @@ public final class Proxy implements AutoCloseable {
     private void relayRequest(DataInputStream in, OutputStream server)
         throws IOException, SQLException {
       ByteArrayOutputStream request = new ByteArrayOutputStream();
-      StringJoiner sql = new StringJoiner(";");
+      StringJoiner sql = new StringJoiner(SEPARATOR);
+      List<Integer> statementEnds = new ArrayList<>();
       char type;
       do {
         type = (char) in.readUnsignedByte();
@@ -171,6 +182,9 @@ public final class Proxy implements AutoCloseable {
         request.writeBytes(message(type, body));
         if (type == 'P' || type == 'Q') {
           sql.add(new String(body, UTF_8).split("\0", -1)[type == 'P' ? 1 : 0]);
+        }
+        if (type == 'E' || type == 'Q') {
+          statementEnds.add(request.size());
         }
       } while ("SQcpX".indexOf(type) < 0);
       Fate fate = sql.length() == 0 ? Fate.PASS : judge.apply(sql.toString());
@@ -181,6 +195,10 @@ public final class Proxy implements AutoCloseable {
         case CUT_AFTER -> {
           client.close();
           request.writeTo(server);
+        }
+        case CUT_WITHIN -> {
+          client.close();
+          server.write(request.toByteArray(), 0, statementEnds.get(delivered - 1));
         }
         case CANCEL_AT_START -> server.write(message('Q', SELF_CANCEL));
         case CANCEL_WHILE_RUNNING -> {

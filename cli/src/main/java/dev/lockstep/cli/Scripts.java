@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.Problem;
+import dev.lockstep.events.Secrets;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -25,7 +26,7 @@ public final class Scripts {
       }
       return decode(bytes);
     } catch (IOException e) {
-      throw new Problem("cannot read " + file + ": " + describe(e), e);
+      throw new Problem(Secrets.mask("cannot read " + file + ": " + describe(e)), e);
     }
   }
 

@@ -2,12 +2,12 @@ package dev.lockstep.process;
 
 import dev.lockstep.cli.Output;
 import dev.lockstep.events.Problem;
-import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
@@ -34,12 +34,7 @@ public final class DevCommand implements Callable<Integer> {
       description = "Keep the cluster here. Without it, the cluster is deleted at the end.")
   @Nullable Path data;
 
-  @Option(
-      names = "--listen",
-      paramLabel = "HOST:PORT",
-      defaultValue = Server.DEFAULT_ADDRESS,
-      description = "Where the API listens (${DEFAULT-VALUE}).")
-  InetSocketAddress listen;
+  @Mixin ListenOption listen;
 
   @Override
   public Integer call() throws Exception {
@@ -57,7 +52,7 @@ public final class DevCommand implements Callable<Integer> {
         services -> {
           Path folder =
               DataFolder.claim(services, data == null ? DataFolder.temporary(services) : data);
-          LocalCluster cluster = LocalCluster.start(services, listen, folder, nodes);
+          LocalCluster cluster = LocalCluster.start(services, listen.address, folder, nodes);
           Output output = new Output(spec, false);
           output.line("Server  " + cluster.server().url());
           output.line("Kafka   " + cluster.server().kafka());

@@ -25,11 +25,10 @@ import org.slf4j.LoggerFactory;
 
 /** An orchestrator with its API, the workers of its nodes, and a broker unless it is given one. */
 record Server(String url, String kafka, Orchestrator orchestrator) {
-  static final String DEFAULT_ADDRESS = "127.0.0.1:7420";
 
   static @Nullable String token() {
     String token = System.getenv("LOCKSTEP_TOKEN");
-    return token == null || token.isEmpty() ? null : token;
+    return token == null || token.isBlank() ? null : token.strip();
   }
 
   static Api listen(Services services, InetSocketAddress address) {

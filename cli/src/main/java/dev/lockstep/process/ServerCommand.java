@@ -2,7 +2,6 @@ package dev.lockstep.process;
 
 import dev.lockstep.cli.FleetOption;
 import dev.lockstep.http.Api;
-import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,12 +18,7 @@ import picocli.CommandLine.Option;
     description = "Run the orchestrator and the API, and a worker for each node that has a URL.",
     footer = "%nExample:%n  lockstep server --node eu=postgres://eu-db/app --node us=env:US_URL")
 public final class ServerCommand implements Callable<Integer> {
-  @Option(
-      names = "--listen",
-      paramLabel = "HOST:PORT",
-      defaultValue = Server.DEFAULT_ADDRESS,
-      description = "Where the API listens (${DEFAULT-VALUE}).")
-  InetSocketAddress listen;
+  @Mixin ListenOption listen;
 
   @Option(
       names = "--data",
@@ -53,7 +47,7 @@ public final class ServerCommand implements Callable<Integer> {
     String name = fleet.name();
     return Services.run(
         services -> {
-          Api api = Server.listen(services, listen);
+          Api api = Server.listen(services, listen.address);
           Path folder = DataFolder.claim(services, data);
           Server server =
               Server.start(

@@ -19,7 +19,14 @@ public final class Follower implements AutoCloseable {
     void read(ConsumerRecords<byte[], byte[]> records, Map<TopicPartition, Long> positions);
   }
 
+  /** What to do when records expire before they were read. */
+  public enum Gaps {
+    FAIL,
+    SKIP
+  }
+
   private final KafkaConsumer<byte[], byte[]> consumer;
+  private final Gaps gaps;
   private final Thread thread;
 
   /**
@@ -30,8 +37,10 @@ public final class Follower implements AutoCloseable {
       String name,
       EventLog log,
       Map<TopicPartition, Long> from,
+      Gaps gaps,
       Reader reader,
       Consumer<Throwable> onFailure) {
+    this.gaps = gaps;
     consumer = log.consumer();
     consumer.assign(from.keySet());
     from.forEach(consumer::seek);
@@ -46,6 +55,7 @@ public final class Follower implements AutoCloseable {
       String name,
       EventLog log,
       Collection<TopicPartition> partitions,
+      Gaps gaps,
       Reader reader,
       Consumer<Throwable> onFailure)
       throws InterruptedException {
@@ -53,25 +63,36 @@ public final class Follower implements AutoCloseable {
     for (TopicPartition partition : partitions) {
       ends.put(partition, log.end(partition));
     }
-    return new Follower(name, log, ends, reader, onFailure);
+    return new Follower(name, log, ends, gaps, reader, onFailure);
   }
 
   private void follow(Map<TopicPartition, Long> from, Reader reader) {
     Map<TopicPartition, Long> positions = new HashMap<>(from);
     try {
       while (true) {
-        ConsumerRecords<byte[], byte[]> records = consumer.poll(Duration.ofMillis(250));
+        ConsumerRecords<byte[], byte[]> records = poll();
         records.nextOffsets().forEach((partition, next) -> positions.put(partition, next.offset()));
         reader.read(records, positions);
       }
-    } catch (OffsetOutOfRangeException e) {
-      throw new Problem(
-          "Kafka no longer holds records that Lockstep needs: " + e.offsetOutOfRangePartitions(),
-          e);
+
     } catch (WakeupException closing) {
       // Asked to stop.
     } finally {
       consumer.close(CloseOptions.timeout(Duration.ZERO));
+    }
+  }
+
+  private ConsumerRecords<byte[], byte[]> poll() {
+    try {
+      return consumer.poll(Duration.ofMillis(250));
+    } catch (OffsetOutOfRangeException e) {
+      if (gaps == Gaps.FAIL) {
+        throw new Problem(
+            "Kafka no longer holds records that Lockstep needs: " + e.offsetOutOfRangePartitions(),
+            e);
+      }
+      consumer.seekToEnd(e.partitions());
+      return ConsumerRecords.empty();
     }
   }
 

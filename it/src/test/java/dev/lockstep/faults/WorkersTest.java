@@ -10,6 +10,8 @@ import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Proxy;
 import dev.lockstep.harness.Wait;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.WentDown;
 import dev.lockstep.worker.Worker;
 import java.io.IOException;
 import java.sql.Connection;
@@ -101,6 +103,26 @@ class WorkersTest {
     commit.release(Proxy.Fate.CUT_BEFORE);
     assertThat(fleet.await(id).assertCommitted().json().path("warnings")).isEmpty();
     assertThat(nodes).allMatch(node -> node.query("TABLE t").equals(List.of("1")));
+  }
+
+  @Test
+  void aWorkerTakenForDownDuringALongBuildComesBackWithoutInterruptingIt() {
+    Proxy.Hold build = proxy.hold("CREATE INDEX");
+    String id = fleet.submit("CREATE INDEX CONCURRENTLY i ON t (a)");
+    build.awaitReached();
+    long announcedAt =
+        Cluster.shared()
+            .orchestrator
+            .view()
+            .query(fleet.name, book -> book.node("a").getAnnouncedAt());
+    Cluster.shared()
+        .log
+        .append(fleet.name, new Outcome("a", new WentDown(announcedAt, "a gap")))
+        .join();
+    fleet.awaitStatus(id, "/lastFailure/message", "a gap");
+    fleet.awaitActive();
+    build.release(Proxy.Fate.PASS);
+    fleet.await(id).assertCommitted();
   }
 
   @Test

@@ -208,6 +208,9 @@ class TransactionsTest {
             "first")
         .assertStopped(2, "unchanged");
     fleet
+        .apply(script.formatted("2"), "--steps", "--resume", "first~2")
+        .assertStopped(2, "resume the chain, first");
+    fleet
         .apply(script.formatted("2"), "--steps", "--resume", "first", "--id", "second")
         .assertCommitted();
     fleet

@@ -7,6 +7,7 @@ import dev.lockstep.fleet.Effects;
 import dev.lockstep.fleet.FleetDecider;
 import dev.lockstep.fleet.Shelf;
 import dev.lockstep.schemas.AbortDecided;
+import dev.lockstep.schemas.CameBack;
 import dev.lockstep.schemas.CommitDecided;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.NodeArrived;
@@ -69,6 +70,8 @@ final class ModelOrchestrator implements Effects.Works {
     for (ModelNode node : world.nodes) {
       if (node.holder == null || !node.holder.isServing()) {
         suspect(node);
+      } else if (!book.node(node.name).getUp() && world.random.nextBoolean()) {
+        world.append(node.name, new CameBack(node.holder.announcedAt()));
       }
     }
   }

@@ -55,6 +55,10 @@ final class ModelWorker {
     tick();
   }
 
+  long announcedAt() {
+    return decider.announcedAt();
+  }
+
   boolean isGone() {
     return dead && outbox.isEmpty();
   }

@@ -98,6 +98,12 @@ final class Admission {
     if (last == null) {
       return new Refusal(Objection.INVALID, "there is no saga " + id + " to resume", null);
     }
+    if (last.getOutline().getStep() != last.getOutline().getSteps()) {
+      return conflict(
+          id
+              + " is one step of a chain; resume the chain, "
+              + id.substring(0, id.lastIndexOf('~')));
+    }
     if (last.getPhase() != Phase.ABORTED) {
       return conflict("only an aborted chain can be resumed, and " + id + " is not aborted");
     }

@@ -93,10 +93,17 @@ public final class Debts {
     if (running != null && running.getRoundOpen()) {
       return;
     }
+    // A saga waits for the cleanup that is out, so attempts that keep failing stay between sagas.
+    boolean undecided =
+        running != null
+            && (running.getPhase() == Phase.STAGING || running.getPhase() == Phase.PREPARING);
     Map<Debt, List<String>> due = new LinkedHashMap<>();
     for (NodeState node : book.fleet().getNodes()) {
       for (Debt debt : node.getDebts()) {
-        if (node.getUp() && !debt.getSent() && decision.isDue(debt.getDueAt())) {
+        if (node.getUp()
+            && !debt.getSent()
+            && !(undecided && debt.getAttempts() > 0)
+            && decision.isDue(debt.getDueAt())) {
           due.computeIfAbsent(debt, same -> new ArrayList<>()).add(node.getName());
         }
       }

@@ -19,6 +19,7 @@ import dev.lockstep.schemas.FleetState;
 import dev.lockstep.schemas.NodeArrived;
 import dev.lockstep.schemas.NodeDeclared;
 import dev.lockstep.schemas.NodeLost;
+import dev.lockstep.schemas.NodeReturned;
 import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.PartsMoved;
@@ -91,6 +92,12 @@ public final class Evolution {
               0L,
               0L,
               0L));
+    } else if (fact instanceof NodeDeclared f && book.node(f.getNode()) != null) {
+      node(book, f.getNode()).setStanding(f.getStanding());
+    } else if (fact instanceof NodeReturned f) {
+      NodeState node = node(book, f.getNode());
+      node.setUp(true);
+      node.setReason(null);
     } else if (fact instanceof NodeDeclared f) {
       List<NodeState> nodes = book.fleet().getNodes();
       nodes.add(
@@ -267,6 +274,11 @@ public final class Evolution {
       case STAGING, PREPARING -> part.setTouched(true);
       case SWEEPING, COMMITTED -> node(book, part.getNode()).setVersion(saga.getVersion());
       default -> {}
+    }
+    if ((progress == Progress.SWEEPING || progress == Progress.COMMITTED)
+        && saga.getSetback() != null
+        && part.getNode().equals(saga.getSetback().getNode())) {
+      saga.setSetback(null);
     }
     if (progress == Progress.STAGING) {
       saga.setPhase(Phase.STAGING);

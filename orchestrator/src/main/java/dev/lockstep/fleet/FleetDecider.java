@@ -2,6 +2,7 @@ package dev.lockstep.fleet;
 
 import dev.lockstep.events.Failures;
 import dev.lockstep.schemas.Announced;
+import dev.lockstep.schemas.CameBack;
 import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.CancelRequested;
 import dev.lockstep.schemas.Cause;
@@ -90,6 +91,8 @@ public final class FleetDecider {
       new Membership(decision).arrive(node, announced, offset);
     } else if (event instanceof WentDown down) {
       new Membership(decision).lose(node, down);
+    } else if (event instanceof CameBack back) {
+      new Membership(decision).regain(node, back);
     } else if (event instanceof Cleaned cleaned) {
       new Debts(decision).read(node, cleaned);
     } else if (event instanceof Staged staged) {
@@ -131,6 +134,9 @@ public final class FleetDecider {
     while (true) {
       new Debts(decision).collect();
       SagaState running = book.running();
+      if (running == null) {
+        new Membership(decision).admitMatching();
+      }
       if (running != null) {
         boolean wasCompensating = running.getPhase() == Phase.COMPENSATING;
         new SagaDecider(decision, running).advance();

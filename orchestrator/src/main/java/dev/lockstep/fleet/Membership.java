@@ -5,9 +5,11 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.Names;
 import dev.lockstep.schemas.Announced;
+import dev.lockstep.schemas.CameBack;
 import dev.lockstep.schemas.NodeArrived;
 import dev.lockstep.schemas.NodeDeclared;
 import dev.lockstep.schemas.NodeLost;
+import dev.lockstep.schemas.NodeReturned;
 import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Part;
@@ -85,6 +87,11 @@ final class Membership {
       return;
     }
     String divergence = divergence(node, announced);
+    if (divergence != null && node.getUp() && isMember(node)) {
+      // A second worker with a wrong URL must not evict a healthy member. If the member's own
+      // worker is really gone, its silence brings a roll call, and this announcement again.
+      return;
+    }
     decision.record(
         new NodeArrived(
             node.getName(),
@@ -96,6 +103,36 @@ final class Membership {
     SagaState running = book.running();
     if (running != null) {
       new SagaDecider(decision, running).welcome(node);
+    }
+  }
+
+  /**
+   * Between sagas: takes in the nodes that only a running saga kept out, if it left the version as
+   * it was.
+   */
+  void admitMatching() {
+    long version = book.fleet().getVersion();
+    for (NodeState node : book.fleet().getNodes()) {
+      Announced announced = node.getAnnounced();
+      if (isMember(node)) {
+        continue;
+      }
+      if (announced == null && version == 0) {
+        decision.record(new NodeDeclared(node.getName(), Standing.MEMBER));
+      } else if (announced != null && node.getUp() && divergence(node, announced) == null) {
+        decision.record(
+            new NodeArrived(
+                node.getName(), node.getAnnouncedAt(), announced, Standing.MEMBER, null));
+      }
+    }
+  }
+
+  void regain(NodeState node, CameBack back) {
+    if (!node.getUp()
+        && isMember(node)
+        && node.getAnnounced() != null
+        && back.getAnnouncedAt() == node.getAnnouncedAt()) {
+      decision.record(new NodeReturned(node.getName()));
     }
   }
 

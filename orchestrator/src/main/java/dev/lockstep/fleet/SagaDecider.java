@@ -1,7 +1,5 @@
 package dev.lockstep.fleet;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.events.Failures;
 import dev.lockstep.events.Verdict;
 import dev.lockstep.schemas.AbortDecided;
@@ -9,26 +7,19 @@ import dev.lockstep.schemas.BystandersChosen;
 import dev.lockstep.schemas.CancelRequested;
 import dev.lockstep.schemas.Cancelled;
 import dev.lockstep.schemas.Cause;
-import dev.lockstep.schemas.Cleaned;
-import dev.lockstep.schemas.Command;
-import dev.lockstep.schemas.CommandSent;
 import dev.lockstep.schemas.Commit;
 import dev.lockstep.schemas.CommitDecided;
-import dev.lockstep.schemas.Committed;
 import dev.lockstep.schemas.Debt;
 import dev.lockstep.schemas.Doubt;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Outcome;
-import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Part;
-import dev.lockstep.schemas.PartsMoved;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Prepare;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.Release;
 import dev.lockstep.schemas.Released;
-import dev.lockstep.schemas.RerunFailed;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.RoundOpened;
 import dev.lockstep.schemas.RoundReleased;
@@ -44,29 +35,18 @@ import dev.lockstep.schemas.VotedNo;
 import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.schemas.WarningRaised;
 import dev.lockstep.schemas.Withdrew;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import java.util.function.Predicate;
 
 /** {@code (state, input) -> facts} for one saga: its phases, from staging to its end. */
-final class SagaDecider implements Verdict.Tally {
+final class SagaDecider extends SagaPhase implements Verdict.Tally {
   private static final int OVERRUNS = 3;
   private static final String GAPS =
       "the script draws from a sequence and was tried more than once, so the values may differ between nodes";
-  private static final Duration LONGEST_PAUSE = Duration.ofSeconds(8);
-
-  private final Decision decision;
-  private final SagaState saga;
-  private final Outline outline;
-  private final long number;
 
   SagaDecider(Decision decision, SagaState saga) {
-    this.decision = decision;
-    this.saga = saga;
-    this.outline = saga.getOutline();
-    this.number = outline.getNumber();
+    super(decision, saga);
   }
 
   @Override
@@ -95,7 +75,7 @@ final class SagaDecider implements Verdict.Tally {
     } else if (part != null && isUndecided()) {
       readBetweenRounds(part, outcome.getEvent());
     } else if (part != null && saga.getPhase() == Phase.COMMITTING) {
-      readWhileCommitting(part, outcome.getEvent());
+      new Committing(decision, saga).read(part, outcome.getEvent());
     }
   }
 
@@ -119,14 +99,8 @@ final class SagaDecider implements Verdict.Tally {
       abort(
           Failures.of(
               Cause.TRANSIENT, node.getName(), "the node has diverged: " + node.getReason()));
-    } else if (saga.getPhase() == Phase.COMMITTING && part.getProgress() != Progress.LEFT) {
-      if (!Membership.isMember(node)) {
-        decision.record(new WarningRaised(number, Membership.leftOut(node)));
-        move(just, Progress.LEFT);
-      } else if (part.getProgress() != Progress.COMMITTED
-          || node.getVersion() < saga.getVersion()) {
-        commitAgain(just);
-      }
+    } else if (saga.getPhase() == Phase.COMMITTING) {
+      new Committing(decision, saga).welcome(node, part);
     } else if (part.getProgress() == Progress.STAGING) {
       move(just, Progress.WAITING);
     } else if (part.getProgress() == Progress.RELEASING) {
@@ -137,7 +111,7 @@ final class SagaDecider implements Verdict.Tally {
   /** Does whatever has become possible, and asks for a timeout where only time is lacking. */
   void advance() {
     if (saga.getPhase() == Phase.COMMITTING) {
-      finishCommitting();
+      new Committing(decision, saga).advance();
     } else if (saga.getPhase() == Phase.COMPENSATING) {
       finishCompensating();
     } else if (!saga.getRoundOpen()) {
@@ -311,61 +285,6 @@ final class SagaDecider implements Verdict.Tally {
     return true;
   }
 
-  private void readWhileCommitting(Part part, Object event) {
-    List<String> just = List.of(part.getNode());
-    boolean unconfirmed =
-        part.getProgress() == Progress.COMMITTING || part.getProgress() == Progress.STUCK;
-    if (event instanceof Committed committed && committed.getSaga() == number && unconfirmed) {
-      if (committed.getRerun()) {
-        decision.record(
-            new WarningRaised(
-                number, "node " + part.getNode() + " lost its vote and ran the script again"));
-      }
-      move(just, outline.getSweeps() ? Progress.SWEEPING : Progress.COMMITTED);
-    } else if (event instanceof RerunFailed failed
-        && failed.getSaga() == number
-        && part.getProgress() == Progress.COMMITTING) {
-      move(just, Progress.STUCK);
-      decision.record(
-          new SetbackSuffered(
-              number,
-              failed.getFailure(),
-              decision.now + Decision.pause(saga.getSetbacks(), LONGEST_PAUSE),
-              0L));
-    } else if (event instanceof Cleaned cleaned
-        && cleaned.getSaga() == number
-        && part.getProgress() == Progress.SWEEPING) {
-      cleaned
-          .getUpkeep()
-          .forEach(
-              failure ->
-                  decision.record(
-                      new WarningRaised(number, "upkeep failed: " + Failures.describe(failure))));
-      if (cleaned.getFailure() != null) {
-        new Debts(decision).owe(just, number, outline.getReindexes() ? saga.getVersion() : 0);
-      }
-      move(just, Progress.COMMITTED);
-    }
-  }
-
-  private void finishCommitting() {
-    List<String> stuck = nodes(part -> part.getProgress() == Progress.STUCK);
-    if (!stuck.isEmpty() && decision.isDue(saga.getRetryAt())) {
-      commitAgain(stuck);
-    }
-    if (saga.getParts().stream()
-        .allMatch(
-            part ->
-                part.getProgress() == Progress.COMMITTED || part.getProgress() == Progress.LEFT)) {
-      decision.record(new SagaEnded(number, Phase.COMMITTED));
-    }
-  }
-
-  private void commitAgain(List<String> nodes) {
-    move(nodes, Progress.COMMITTING);
-    send(nodes, new Commit(round(), saga.getVersion()), true);
-  }
-
   /**
    * Waits for every reachable member, but for one whose cleanup keeps failing only as long as it
    * retries.
@@ -397,34 +316,5 @@ final class SagaDecider implements Verdict.Tally {
     return saga.getGiveUpAt() == 0
         ? decision.now + outline.getOptions().getRetryFor()
         : saga.getGiveUpAt();
-  }
-
-  private Round round() {
-    return requireNonNull(saga.getRound());
-  }
-
-  private NodeState node(Part part) {
-    return requireNonNull(decision.book.node(part.getNode()));
-  }
-
-  private List<String> nodes(Predicate<Part> which) {
-    List<String> nodes = new ArrayList<>();
-    for (Part part : saga.getParts()) {
-      if (which.test(part)) {
-        nodes.add(part.getNode());
-      }
-    }
-    return nodes;
-  }
-
-  private void move(List<String> nodes, Progress progress) {
-    if (!nodes.isEmpty()) {
-      decision.record(new PartsMoved(number, nodes, progress));
-    }
-  }
-
-  private void send(List<String> nodes, Object order, boolean withWork) {
-    decision.record(
-        new CommandSent(new Command(nodes, nodes(Part::getBystander), order, null), withWork));
   }
 }

@@ -60,7 +60,9 @@ public final class JournalView implements AutoCloseable {
       shelf.close();
       throw e;
     }
-    follower = new Follower("journal", log, Map.copyOf(positions), this::read, onFailure);
+    follower =
+        new Follower(
+            "journal", log, Map.copyOf(positions), Follower.Gaps.FAIL, this::read, onFailure);
   }
 
   /** The entry that will carry this token. Complete or cancel the future to stop expecting it. */

@@ -157,8 +157,8 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
     for (Book book : books.values()) {
       for (NodeState node : book.fleet().getNodes()) {
         liveness
-            .suspect(book.name(), node)
-            .ifPresent(down -> append(book, new Outcome(node.getName(), down)));
+            .check(book.name(), node)
+            .ifPresent(change -> append(book, new Outcome(node.getName(), change)));
       }
       Effects.stillOpen(book)
           .ifPresent(

@@ -8,6 +8,7 @@ import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Follower;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.Topic;
+import dev.lockstep.schemas.CameBack;
 import dev.lockstep.schemas.Heartbeat;
 import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Pulse;
@@ -33,7 +34,9 @@ final class Liveness implements AutoCloseable {
 
   private static final class Heard {
     long servingAt = System.nanoTime();
+    long changedAt = servingAt;
     long announcedAt = -1;
+    boolean up;
     @Nullable String problem;
     long problemAt;
   }
@@ -52,17 +55,24 @@ final class Liveness implements AutoCloseable {
             "liveness",
             log,
             log.allPartitions(Topic.HEARTBEATS),
+            Follower.Gaps.SKIP,
             (records, positions) -> hear(records),
             onFailure);
   }
 
   /** The record to append if the node has gone silent, or is down for a new reason. */
-  synchronized Optional<WentDown> suspect(String fleet, NodeState node) {
+  synchronized Optional<Object> check(String fleet, NodeState node) {
     long now = System.nanoTime();
     Heard heard = nodes.computeIfAbsent(fleet + "/" + node.getName(), key -> new Heard());
-    if (heard.announcedAt != node.getAnnouncedAt()) {
+    if (heard.announcedAt != node.getAnnouncedAt() || heard.up != node.getUp()) {
       heard.announcedAt = node.getAnnouncedAt();
+      heard.up = node.getUp();
       heard.servingAt = now;
+      heard.changedAt = now;
+    }
+    if (!node.getUp() && heard.servingAt - heard.changedAt > INTERVAL) {
+      // It may be busy for hours before it can answer the roll call.
+      return Optional.of(new CameBack(node.getAnnouncedAt()));
     }
     String problem = now - heard.problemAt < DEAFNESS ? heard.problem : null;
     if (!node.getUp()) {
@@ -103,7 +113,9 @@ final class Liveness implements AutoCloseable {
             .map(Heartbeat::getNodes)
             .orElse(List.of())) {
       Heard heard = nodes.get(fleet + "/" + pulse.getNode());
-      if (heard != null && pulse.getServing()) {
+      if (heard != null
+          && pulse.getAnnouncedAt() >= 0
+          && pulse.getAnnouncedAt() == heard.announcedAt) {
         heard.servingAt = now;
       } else if (heard != null
           && pulse.getProblem() != null

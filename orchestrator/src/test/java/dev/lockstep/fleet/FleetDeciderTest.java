@@ -14,11 +14,15 @@ import dev.lockstep.schemas.CommandSent;
 import dev.lockstep.schemas.Debt;
 import dev.lockstep.schemas.Declare;
 import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.RollCall;
+import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.Source;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.Submit;
+import dev.lockstep.schemas.VotedNo;
+import dev.lockstep.schemas.WentDown;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -53,6 +57,29 @@ class FleetDeciderTest {
         .singleElement()
         .matches(fact -> ((CommandSent) fact).getCommand().getOrder() instanceof RollCall);
     assertThat(book.node("a").getStanding()).isEqualTo(Standing.MEMBER);
+  }
+
+  @Test
+  void aStrangerDoesNotEvictAMemberThatIsUp() {
+    given(announcement(offset, 7));
+    assertThat(book.node("a").getStanding()).isEqualTo(Standing.MEMBER);
+    given(new Outcome("a", new WentDown(book.node("a").getAnnouncedAt(), "silent")));
+    given(announcement(offset, 7));
+    assertThat(book.node("a").getStanding()).isEqualTo(Standing.DIVERGED);
+  }
+
+  @Test
+  void aNodeDeclaredDuringASagaThatAbortsBecomesAMember() {
+    given(Submissions.plan(new Submit("s", "SELECT 1", Codec.defaultOptions(), false, null, null)));
+    Round round = book.running().getRound();
+    given(new Declare(List.of("b", "c")));
+    given(new Outcome("b", announcement(offset, 0).getEvent()));
+    given(new Outcome("a", new VotedNo(round, Failures.of(Cause.SCRIPT, "a", "no"))));
+    given(new Outcome("a", new Cleaned(round.getSaga(), null, List.of())));
+    assertThat(book.fleet().getNodes())
+        .extracting(NodeState::getStanding)
+        .hasSize(3)
+        .containsOnly(Standing.MEMBER);
   }
 
   private static Outcome announcement(long seen, long version) {

@@ -9,6 +9,7 @@ import java.net.URLDecoder;
 import java.net.URLEncoder;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Properties;
 import java.util.Set;
@@ -71,7 +72,10 @@ public final class NodeUrl {
   public static NodeUrl parse(String text, Map<String, String> environment) {
     String url = text.startsWith("env:") ? environment.get(text.substring(4)) : text;
     if (url == null) {
-      throw new Problem("the variable " + text.substring(4) + " is not set");
+      throw new Problem(
+          text.matches("env:\\w+")
+              ? "the variable " + text.substring(4) + " is not set"
+              : "env: takes a variable's name, not its value");
     }
     Matcher form = FORM.matcher(url.strip());
     if (!form.matches()) {
@@ -118,6 +122,9 @@ public final class NodeUrl {
             hosts(form.group("hosts"), properties),
             properties.getProperty("dbname", properties.getProperty("user")),
             properties);
+    if (parsed.toString().toLowerCase(Locale.ROOT).contains("password=")) {
+      throw new Problem("the URL's parameters must begin with ? and be joined by &");
+    }
     if (Driver.parseURL(parsed.jdbc(parsed.database), properties) == null) {
       throw new Problem("the URL's host or port is not valid");
     }

@@ -66,8 +66,8 @@ final class NodeWorker {
   Pulse pulse() {
     Tenure current = tenure;
     String doubt = current == null ? null : current.doubt();
-    boolean serving = current != null && current.announcedAt() >= 0 && doubt == null;
-    return new Pulse(identity.node(), serving, serving || doubt != null ? doubt : problem);
+    long serving = current == null || doubt != null ? -1 : current.announcedAt();
+    return new Pulse(identity.node(), serving, serving >= 0 || doubt != null ? doubt : problem);
   }
 
   void stop() {

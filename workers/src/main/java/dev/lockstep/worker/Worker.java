@@ -47,6 +47,7 @@ public final class Worker implements AutoCloseable {
             "commands",
             log,
             List.of(log.partition(Topic.COMMANDS, fleet)),
+            Follower.Gaps.FAIL,
             (records, positions) -> records.forEach(this::deliver),
             onFailure);
     nodes.values().forEach(NodeWorker::start);

@@ -36,7 +36,10 @@ class NodeUrlTest {
         "postgres://u:12?sec=ret@db/app",
         "postgres://db/app?password=a&secret=b",
         "postgres://u:secret@db:99999/app",
-        "env:UNSET"
+        "env:UNSET",
+        "env:postgres://u:secret@db/app",
+        "postgres://db/app&password=secret",
+        "postgres://db/app?user=u;password=secret"
       })
   void refusesAWrongUrlWithoutRepeatingIt(String url) {
     assertThatThrownBy(() -> NodeUrl.parse(url, Map.of()))

@@ -12,7 +12,7 @@ const blank = (text) => text.replace(/[^\n]/g, ' ');
     const sql = fs.readFileSync(file, 'utf8')
       .replace(/(FROM stdin;\n)([^]*?^\\\.$)/gm, (all, head, data) => head + blank(data))
       .replace(/^\\(echo|c|connect) .*/gm, blank)
-      .replace(/@\w+@/g, (name) => 'x'.repeat(name.length));
+      .replace(/@[\w:]+@/g, (name) => 'x'.repeat(name.length));
     const bytes = Buffer.from(sql);
     let byte = 0;
     let unit = 0;

@@ -35,8 +35,7 @@ public final class Ports {
 
   /** Why nothing can listen there, if so. */
   static Optional<String> problem(InetSocketAddress address) {
-    // It does not listen: a child process started meanwhile would keep a listener alive for a
-    // moment.
+    // It does not listen, because a child process started meanwhile would inherit the listener.
     try (Socket socket = new Socket()) {
       socket.setReuseAddress(true);
       socket.bind(address);

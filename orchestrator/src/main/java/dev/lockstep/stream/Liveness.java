@@ -60,7 +60,7 @@ final class Liveness implements AutoCloseable {
             onFailure);
   }
 
-  /** The record to append if the node has gone silent, or is down for a new reason. */
+  /** The record to append if the node has gone silent, is back, or is down for a new reason. */
   synchronized Optional<Object> check(String fleet, NodeState node) {
     long now = System.nanoTime();
     Heard heard = nodes.computeIfAbsent(fleet + "/" + node.getName(), key -> new Heard());

@@ -58,9 +58,7 @@ final class Voting {
     if (why == null) {
       why = prepare(db, round, asked);
       if (why != null) {
-        // The text cannot always tell whether a script can be prepared, and the attempt has rolled
-        // it
-        // back.
+        // The text cannot always tell, and the failed attempt has rolled the script back.
         again = true;
         db.limitReplies(Duration.ZERO);
         db.execute("SELECT pg_catalog.pg_advisory_unlock_all(); DEALLOCATE ALL; DISCARD SEQUENCES");

@@ -30,7 +30,8 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
-    <kafka.version>4.4.0</kafka.version>
+    <!-- Brokers 4.3.0 to 4.4.0 can lose a transaction's markers at a restart (KAFKA-20734); see BrokerTest. -->
+    <kafka.version>4.2.2</kafka.version>
     <avro.version>1.12.2</avro.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</errorprone>
   </properties>

@@ -4,12 +4,16 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.client.CancelCommand;
+import dev.lockstep.client.DoctorCommand;
+import dev.lockstep.client.DriftCommand;
 import dev.lockstep.client.ListCommand;
+import dev.lockstep.client.NodeCommand;
 import dev.lockstep.client.NodesCommand;
 import dev.lockstep.client.PlanCommand;
 import dev.lockstep.client.StatusCommand;
 import dev.lockstep.client.SubmitCommand;
 import dev.lockstep.client.WaitCommand;
+import dev.lockstep.client.WatchCommand;
 import dev.lockstep.events.Durations;
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Secrets;
@@ -56,6 +60,10 @@ import picocli.CommandLine.UnmatchedArgumentException;
       ListCommand.class,
       CancelCommand.class,
       NodesCommand.class,
+      NodeCommand.class,
+      DriftCommand.class,
+      DoctorCommand.class,
+      WatchCommand.class,
       PlanCommand.class
     })
 public final class Lockstep {

@@ -38,6 +38,11 @@ public final class Output {
     command.getErr().println(plain(text));
   }
 
+  /** Whether the reader of standard output has gone, as {@code head} does. */
+  public boolean isClosed() {
+    return command.getOut().checkError();
+  }
+
   public PrintWriter rawProgress() {
     return command.getErr();
   }

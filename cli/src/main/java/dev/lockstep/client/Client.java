@@ -75,8 +75,32 @@ public final class Client {
         null);
   }
 
-  JsonNode nodes() {
-    return call("/nodes", null);
+  JsonNode get(String path) {
+    return call(path, null);
+  }
+
+  JsonNode post(String path, JsonNode body) {
+    return call(path, body);
+  }
+
+  JsonNode delete(String path) {
+    return call("DELETE", path, null);
+  }
+
+  /** Gets, and tries again for a while if a server that has answered before does not. */
+  JsonNode poll(String path) throws InterruptedException {
+    Instant giveUp = null;
+    while (true) {
+      try {
+        return get(path);
+      } catch (Stop stop) {
+        giveUp = giveUp == null ? Instant.now().plus(POLL).plus(OUTAGE) : giveUp;
+        if (stop.exit() != Exit.NO_ANSWER || !reached || Instant.now().isAfter(giveUp)) {
+          throw stop;
+        }
+        Thread.sleep(250);
+      }
+    }
   }
 
   /** Returns the saga once it has ended or the time is up, and shows each state on the way. */
@@ -127,12 +151,17 @@ public final class Client {
   }
 
   private JsonNode call(String path, @Nullable JsonNode body) {
+    return call(body == null ? "GET" : "POST", path, body);
+  }
+
+  private JsonNode call(String method, String path, @Nullable JsonNode body) {
     try {
       HttpURLConnection http =
           (HttpURLConnection)
               URI.create(server + "/v1/fleets/" + fleet + path).toURL().openConnection();
+      http.setRequestMethod(method);
       http.setConnectTimeout(5000);
-      http.setReadTimeout((int) POLL.multipliedBy(3).toMillis());
+      http.setReadTimeout((int) POLL.multipliedBy(6).toMillis());
       http.setInstanceFollowRedirects(false);
       String token = System.getenv("LOCKSTEP_TOKEN");
       if (token != null && !token.isBlank()) {
@@ -188,7 +217,7 @@ public final class Client {
     return "/sagas/" + encode(id);
   }
 
-  private static String encode(String text) {
+  static String encode(String text) {
     return URLEncoder.encode(text, UTF_8).replace("+", "%20");
   }
 }

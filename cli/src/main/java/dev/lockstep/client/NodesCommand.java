@@ -20,8 +20,18 @@ public final class NodesCommand implements Callable<Integer> {
 
   @Override
   public Integer call() {
-    options.output().result(options.client().nodes(), this::describe);
+    options.output().result(options.client().get("/nodes"), this::describe);
     return Exit.DONE;
+  }
+
+  static String note(JsonNode node) {
+    String owed =
+        node.path("owedCleanup").isEmpty()
+            ? ""
+            : "owes the cleanup of " + SagaText.join(node.path("owedCleanup"));
+    return Stream.of(SagaText.field(node, "reason"), owed)
+        .filter(text -> !text.isEmpty())
+        .collect(Collectors.joining("; "));
   }
 
   private String describe(JsonNode fleet) {
@@ -31,19 +41,12 @@ public final class NodesCommand implements Callable<Integer> {
     List<List<String>> rows = new ArrayList<>();
     rows.add(List.of("NODE", "STATE", "VERSION", "POSTGRES", "COMMIT", "NOTE"));
     for (JsonNode node : fleet.path("nodes")) {
-      String owed =
-          node.path("owedCleanup").isEmpty()
-              ? ""
-              : "owes the cleanup of " + SagaText.join(node.path("owedCleanup"));
-      String note =
-          Stream.of(SagaText.field(node, "reason"), owed)
-              .filter(text -> !text.isEmpty())
-              .collect(Collectors.joining("; "));
+
       rows.add(
           Stream.concat(
                   Stream.of("name", "state", "version", "postgres", "commit")
                       .map(name -> SagaText.field(node, name)),
-                  Stream.of(note))
+                  Stream.of(note(node)))
               .toList());
     }
     return "Fleet "

@@ -8,9 +8,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.cli.Exit;
 import dev.lockstep.cli.Scripts;
 import dev.lockstep.cli.Stop;
-import dev.lockstep.events.Durations;
 import dev.lockstep.events.Problem;
-import dev.lockstep.query.Reports;
 import java.time.Duration;
 import java.util.UUID;
 import java.util.concurrent.Callable;
@@ -55,35 +53,7 @@ public final class SubmitCommand implements Callable<Integer> {
       description = "The saga's id. The same id with the same script returns the first saga.")
   @Nullable String id;
 
-  @Option(
-      names = "--commit",
-      paramLabel = "MODE",
-      description = "How votes are held: auto (the default), two-phase or leased.")
-  @Nullable String commit;
-
-  @Option(
-      names = "--lock-timeout",
-      paramLabel = "D",
-      description = "The longest that a round waits for locks on a node (500ms).")
-  @Nullable Duration lockTimeout;
-
-  @Option(
-      names = "--lock-budget",
-      paramLabel = "D",
-      description = "The longest that a node holds locks while it waits for the others (5s).")
-  @Nullable Duration lockBudget;
-
-  @Option(
-      names = "--retry-for",
-      paramLabel = "D",
-      description = "How long to retry after lock timeouts and faults (5m).")
-  @Nullable Duration retryFor;
-
-  @Option(
-      names = "--statement-timeout",
-      paramLabel = "D",
-      description = "Abort if a statement runs longer.")
-  @Nullable Duration statementTimeout;
+  @Mixin SagaOptions how;
 
   @Option(names = "--steps", description = "Run the script as a chain of sagas, each atomic.")
   boolean steps;
@@ -109,16 +79,11 @@ public final class SubmitCommand implements Callable<Integer> {
     }
     String sagaId = requireNonNullElse(id, UUID.randomUUID().toString());
     ObjectNode body =
-        Reports.object()
+        how.body()
             .put("sql", script())
-            .put("commit", commit)
             .put("steps", steps)
             .put("resume", resume)
-            .put("after", after)
-            .put("lockTimeout", text(lockTimeout))
-            .put("lockBudget", text(lockBudget))
-            .put("retryFor", text(retryFor))
-            .put("statementTimeout", text(statementTimeout));
+            .put("after", after);
     Client client = options.client();
     JsonNode saga;
     try {
@@ -145,9 +110,5 @@ public final class SubmitCommand implements Callable<Integer> {
       throw new Problem("the text after -c is not UTF-8; put the script in a file");
     }
     return sql != null ? sql : Scripts.read(requireNonNull(file));
-  }
-
-  private static @Nullable String text(@Nullable Duration duration) {
-    return duration == null ? null : Durations.format(duration);
   }
 }

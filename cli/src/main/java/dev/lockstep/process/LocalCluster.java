@@ -68,7 +68,14 @@ record LocalCluster(Server server, Map<String, LocalPostgres> nodes) {
             .map(node -> node.getKey() + "=" + node.getValue().url(DATABASE))
             .toList();
     return new LocalCluster(
-        Server.start(services, api, kafka, data, FLEET, NodeArguments.read(arguments)), sorted);
+        Server.start(
+            services,
+            api,
+            kafka,
+            data,
+            List.of(new FleetSetup(FLEET, NodeArguments.read(arguments), null, null)),
+            null),
+        sorted);
   }
 
   static String name(int index) {

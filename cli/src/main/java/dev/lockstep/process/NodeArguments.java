@@ -9,43 +9,68 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Reads {@code --node NAME[=URL]}. Its errors never repeat the argument, which may hold a password.
+ * Collects nodes given as {@code NAME[=URL]}. Its errors never repeat the argument, which may hold
+ * a password.
  */
-final class NodeArguments {
+public final class NodeArguments {
   /** Every name, and the URLs of those that have one. */
-  record Nodes(List<String> names, Map<String, NodeUrl> urls) {}
+  public record Nodes(List<String> names, Map<String, NodeUrl> urls) {}
 
-  private NodeArguments() {}
+  private final Set<String> names = new LinkedHashSet<>();
+  private final Map<String, NodeUrl> urls = new LinkedHashMap<>();
+  private final Map<String, String> byPlace = new HashMap<>();
 
   static Nodes read(List<String> arguments) {
-    Set<String> names = new LinkedHashSet<>();
-    Map<String, NodeUrl> urls = new LinkedHashMap<>();
-    Map<String, String> byPlace = new HashMap<>();
+    NodeArguments nodes = new NodeArguments();
     for (String argument : arguments) {
-      String[] parts = argument.split("=", 2);
-      if (parts[0].contains("://")) {
-        throw new Problem(
-            "--node needs a name before the URL, as in --node a=postgres://host/database");
-      }
-      String name = Names.require("node", parts[0]);
-      if (!names.add(name)) {
-        throw new Problem("node " + name + " is given twice");
-      }
-      if (parts.length == 2) {
-        NodeUrl url = url(name, parts[1]);
-        String twin = byPlace.put(url.toString(), name);
-        if (twin != null) {
-          throw new Problem("nodes " + twin + " and " + name + " are the same database");
-        }
-        urls.put(name, url);
-      }
+      nodes.add(name(argument), url(argument));
     }
+    return nodes.nodes();
+  }
+
+  public static Map<String, NodeUrl> readWithUrls(List<String> arguments) {
+    Nodes nodes = read(arguments);
+    if (nodes.urls().size() < nodes.names().size()) {
+      throw new Problem("each node needs its URL here, as in --node NAME=postgres://host/database");
+    }
+    return nodes.urls();
+  }
+
+  public static String name(String argument) {
+    String name = argument.split("=", 2)[0];
+    if (name.contains("://")) {
+      throw new Problem("a node needs a name before the URL, as in a=postgres://host/database");
+    }
+    return Names.require("node", name);
+  }
+
+  public static @Nullable String url(String argument) {
+    return argument.contains("=") ? argument.split("=", 2)[1] : null;
+  }
+
+  NodeArguments add(String name, @Nullable String text) {
+    if (!names.add(Names.require("node", name))) {
+      throw new Problem("node " + name + " is given twice");
+    }
+    if (text != null) {
+      NodeUrl url = parse(name, text);
+      String twin = byPlace.put(url.place(), name);
+      if (twin != null) {
+        throw new Problem("nodes " + twin + " and " + name + " are the same database");
+      }
+      urls.put(name, url);
+    }
+    return this;
+  }
+
+  Nodes nodes() {
     return new Nodes(List.copyOf(names), urls);
   }
 
-  private static NodeUrl url(String name, String text) {
+  static NodeUrl parse(String name, String text) {
     try {
       return NodeUrl.parse(text, System.getenv());
     } catch (Problem e) {

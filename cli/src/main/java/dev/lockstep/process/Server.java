@@ -9,22 +9,27 @@ import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.events.Problem;
 import dev.lockstep.http.Api;
 import dev.lockstep.orchestrator.Orchestrator;
+import dev.lockstep.postgres.NodeUrl;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.schemas.Declare;
 import dev.lockstep.schemas.Refusal;
-import dev.lockstep.worker.Worker;
+import dev.lockstep.schemas.Submit;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /** An orchestrator with its API, the workers of its nodes, and a broker unless it is given one. */
 record Server(String url, String kafka, Orchestrator orchestrator) {
+  /** The name of the node that DATABASE_URL gives. */
+  private static final String ONLY_NODE = "db";
 
   static @Nullable String token() {
     String token = System.getenv("LOCKSTEP_TOKEN");
@@ -41,30 +46,63 @@ record Server(String url, String kafka, Orchestrator orchestrator) {
         .address();
   }
 
-  /** Returns once the nodes are declared and the API serves. */
+  /**
+   * Returns once the nodes are declared, the init scripts are queued and the API serves. {@code
+   * onlyNode} joins the first fleet, unless that has nodes of other names.
+   */
   static Server start(
-      Services services, Api api, String kafka, Path data, String fleet, NodeArguments.Nodes nodes)
+      Services services,
+      Api api,
+      String kafka,
+      Path data,
+      List<FleetSetup> fleets,
+      @Nullable NodeUrl onlyNode)
       throws IOException, InterruptedException {
     EventLog log = services.add(EventLog.open(KafkaSettings.at(kafka)));
     Orchestrator orchestrator = services.add(new Orchestrator(log, data, services::fail));
+    JournalView view = orchestrator.view();
     // Closed before the orchestrator, whose answers its requests may be waiting for.
     services.add(api);
-    if (!nodes.urls().isEmpty()) {
-      services.add(new Worker(log, fleet, nodes.urls(), services::fail));
+    Hosting hosting = services.add(new Hosting(log, view, data, fleets, services::fail));
+    Map<String, List<String>> hosted = hosting.nodesByFleet();
+    for (FleetSetup fleet : fleets) {
+      List<String> names = new ArrayList<>(fleet.nodes().names());
+      names.addAll(hosted.getOrDefault(fleet.name(), List.of()));
+      hosted.remove(fleet.name());
+      request(services, orchestrator, fleet.name(), new Declare(names, fleet.ignore()));
     }
-    declare(services, orchestrator, fleet, nodes.names());
-    awaitOwnNodes(orchestrator, fleet, nodes.urls().keySet());
-    api.serve(orchestrator);
+    for (Map.Entry<String, List<String>> remembered : hosted.entrySet()) {
+      request(
+          services, orchestrator, remembered.getKey(), new Declare(remembered.getValue(), null));
+    }
+    String first = fleets.isEmpty() ? "" : fleets.get(0).name();
+    if (onlyNode != null
+        && view.query(
+            first, book -> book.fleet().getNodes().isEmpty() || book.node(ONLY_NODE) != null)) {
+      hosting.serve(first, ONLY_NODE, onlyNode);
+      request(services, orchestrator, first, new Declare(List.of(ONLY_NODE), null));
+    }
+    for (FleetSetup fleet : fleets) {
+      Init init = fleet.init();
+      Optional<Submit> pending =
+          init == null ? Optional.empty() : view.query(fleet.name(), init::pending);
+      if (pending.isPresent()) {
+        request(services, orchestrator, fleet.name(), pending.get());
+      }
+    }
+    hosting.forgetRemovedNodes();
+    awaitOwnNodes(view, hosting.nodesByFleet());
+    api.serve(orchestrator, hosting);
     return new Server(api.url(), kafka, orchestrator);
   }
 
-  private static void declare(
-      Services services, Orchestrator orchestrator, String fleet, List<String> names)
+  private static void request(
+      Services services, Orchestrator orchestrator, String fleet, Object request)
       throws InterruptedException {
     while (true) {
       services.throwIfFailed();
       try {
-        for (Object fact : orchestrator.request(fleet, new Declare(names)).getFacts()) {
+        for (Object fact : orchestrator.request(fleet, request).getFacts()) {
           if (fact instanceof Refusal refusal) {
             throw new Problem(refusal.getMessage());
           }
@@ -77,14 +115,18 @@ record Server(String url, String kafka, Orchestrator orchestrator) {
   }
 
   /** A courtesy, so that the first look at a new server does not show healthy nodes as down. */
-  private static void awaitOwnNodes(Orchestrator orchestrator, String fleet, Set<String> names)
+  private static void awaitOwnNodes(JournalView view, Map<String, List<String>> nodes)
       throws InterruptedException {
-    JournalView view = orchestrator.view();
     view.await(
         Duration.ofSeconds(2),
         () ->
-            view.query(
-                fleet,
-                book -> names.stream().allMatch(name -> requireNonNull(book.node(name)).getUp())));
+            nodes.entrySet().stream()
+                .allMatch(
+                    fleet ->
+                        view.query(
+                            fleet.getKey(),
+                            book ->
+                                fleet.getValue().stream()
+                                    .allMatch(name -> requireNonNull(book.node(name)).getUp()))));
   }
 }

@@ -1,7 +1,12 @@
 package dev.lockstep.process;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.lockstep.cli.FleetOption;
+import dev.lockstep.events.Ignored;
+import dev.lockstep.events.Problem;
 import dev.lockstep.http.Api;
+import dev.lockstep.postgres.NodeUrl;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -38,13 +43,65 @@ public final class ServerCommand implements Callable<Integer> {
   @Option(
       names = "--node",
       paramLabel = "NAME[=URL]",
-      description = "Declare a node. Without a URL, a separate worker serves it.")
+      description =
+          "Declare a node. Without a URL, a separate worker serves it. With none, DATABASE_URL is the one node.")
   List<String> nodes = new ArrayList<>();
+
+  @Option(
+      names = "--config",
+      paramLabel = "FILE",
+      description = "Read fleets and their nodes from this YAML file.")
+  @Nullable Path config;
+
+  @Option(
+      names = "--init",
+      paramLabel = "FILE",
+      description = "Apply this script to the fleet once, however often the server starts.")
+  @Nullable String init;
+
+  @Option(
+      names = "--ignore",
+      paramLabel = "PATTERN",
+      description = "Node-local objects, which are no drift and keep no node from joining.")
+  @Nullable List<String> ignore;
+
+  private List<FleetSetup> fleets() {
+    List<FleetSetup> fleets = new ArrayList<>(config == null ? List.of() : ConfigFile.read(config));
+    if (config == null || !nodes.isEmpty() || init != null || ignore != null) {
+      Ignored.problem(requireNonNullElse(ignore, List.of()))
+          .ifPresent(
+              problem -> {
+                throw new Problem(problem);
+              });
+      if (fleets.stream().anyMatch(configured -> configured.name().equals(fleet.name()))) {
+        throw new Problem(
+            "fleet "
+                + fleet.name()
+                + " is in "
+                + config
+                + ", so give its nodes, init and ignore there and not as flags");
+      }
+      fleets.add(
+          new FleetSetup(
+              fleet.name(),
+              NodeArguments.read(nodes),
+              init == null ? null : Init.read(init),
+              requireNonNullElse(ignore, List.of())));
+    }
+    return fleets;
+  }
+
+  private @Nullable NodeUrl onlyNode() {
+    boolean isSet = !requireNonNullElse(System.getenv("DATABASE_URL"), "").isBlank();
+    return isSet && config == null && nodes.isEmpty()
+        ? NodeArguments.parse("DATABASE_URL", "env:DATABASE_URL")
+        : null;
+  }
 
   @Override
   public Integer call() throws Exception {
-    NodeArguments.Nodes declared = NodeArguments.read(nodes);
-    String name = fleet.name();
+    List<FleetSetup> fleets = fleets();
+    NodeUrl onlyNode = onlyNode();
     return Services.run(
         services -> {
           Api api = Server.listen(services, listen.address);
@@ -55,8 +112,8 @@ public final class ServerCommand implements Callable<Integer> {
                   api,
                   kafka == null ? Server.embedKafka(services, folder) : kafka,
                   folder,
-                  name,
-                  declared);
+                  fleets,
+                  onlyNode);
           LoggerFactory.getLogger(ServerCommand.class)
               .info(
                   "ready at {}, with Kafka at {} and data in {}",

@@ -3,9 +3,10 @@ package dev.lockstep.process;
 import dev.lockstep.cli.FleetOption;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
-import dev.lockstep.events.Problem;
+import dev.lockstep.postgres.NodeUrl;
 import dev.lockstep.worker.Worker;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
@@ -36,20 +37,15 @@ public final class WorkerCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws Exception {
-    NodeArguments.Nodes served = NodeArguments.read(nodes);
+    Map<String, NodeUrl> served = NodeArguments.readWithUrls(nodes);
     String name = fleet.name();
-    for (String node : served.names()) {
-      if (!served.urls().containsKey(node)) {
-        throw new Problem(
-            "a worker needs each node's URL, as in --node NAME=postgres://host/database");
-      }
-    }
+
     return Services.run(
         services -> {
           EventLog log = services.add(EventLog.open(KafkaSettings.at(kafka)));
-          services.add(new Worker(log, name, served.urls(), services::fail));
+          services.add(new Worker(log, name, served, services::fail));
           LoggerFactory.getLogger(WorkerCommand.class)
-              .info("working for {} of fleet {}", String.join(", ", served.names()), name);
+              .info("working for {} of fleet {}", String.join(", ", served.keySet()), name);
           return services.await();
         });
   }

@@ -8,6 +8,7 @@ import dev.lockstep.schemas.Heartbeat;
 import dev.lockstep.schemas.Intent;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Reply;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Work;
 import java.io.IOException;
@@ -44,6 +45,8 @@ public final class Codec<T extends SpecificRecordBase> {
   public static final Codec<FleetState> FLEET = new Codec<>(FleetState.getClassSchema());
   public static final Codec<SagaState> SAGA = new Codec<>(SagaState.getClassSchema());
   public static final Codec<Work> WORK = new Codec<>(Work.getClassSchema());
+
+  public static final Codec<Reply> REPLY = new Codec<>(Reply.getClassSchema());
 
   private final Schema schema;
   private final BinaryMessageEncoder<T> encoder;

@@ -14,6 +14,10 @@ public final class Limits {
   public static final int QUEUE = 10_000;
   public static final int NODES = 5000;
   public static final int ID_LENGTH = 200;
+  public static final int PATTERNS = 100;
+
+  /** How many of its objects a node without a ledger names. */
+  public static final int CONTENTS = 200;
 
   /** Any input other than a submit. */
   public static final int SMALL_RECORD_BYTES = 1 << 20;

@@ -8,6 +8,10 @@ public final class Texts {
 
   private Texts() {}
 
+  public static String count(long number, String noun) {
+    return number + " " + noun + (number == 1 ? "" : "s");
+  }
+
   public static String clip(String text, int length) {
     return text.codePointCount(0, text.length()) <= length
         ? text

@@ -10,7 +10,8 @@ public enum Topic {
   OUTCOMES(-1),
   JOURNAL(-1),
   CHANGES(-1),
-  HEARTBEATS(Duration.ofMinutes(10).toMillis());
+  HEARTBEATS(Duration.ofMinutes(10).toMillis()),
+  REPLIES(Duration.ofMinutes(10).toMillis());
 
   private final long retention;
 

@@ -2,6 +2,7 @@ package dev.lockstep.events;
 
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Cancelled;
+import dev.lockstep.schemas.Dismissed;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.VotedNo;
@@ -43,6 +44,7 @@ public enum Verdict {
     }
     boolean ends =
         event instanceof Announced
+            || event instanceof Dismissed
             || event instanceof WentDown
             || (event instanceof VotedNo no && no.getRound().equals(round))
             || (event instanceof Withdrew withdrew && withdrew.getRound().equals(round));

@@ -26,7 +26,8 @@ class ReleasedSchemasTest {
           Codec.HEARTBEAT,
           Codec.FLEET,
           Codec.SAGA,
-          Codec.WORK);
+          Codec.WORK,
+          Codec.REPLY);
 
   @Test
   void everyCurrentSchemaIsOnTheList() throws IOException {

@@ -88,7 +88,7 @@ class HttpTest {
     }
     try (Api guarded = new Api(Ports.loopback(0), "token")) {
       assertThat(get(guarded.url() + "/readyz").statusCode()).isEqualTo(503);
-      guarded.serve(Cluster.shared().orchestrator);
+      guarded.serve(Cluster.shared().orchestrator, Cluster.shared().hosting);
       String nodes = guarded.url() + "/v1/fleets/default/nodes";
       assertRefused(get(nodes), 401);
       assertRefused(get(nodes, "Authorization", "Bearer wrong"), 401);

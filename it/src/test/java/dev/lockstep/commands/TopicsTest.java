@@ -96,7 +96,7 @@ class TopicsTest {
   @Test
   void wellFormedNonsenseBreaksNoDecider() {
     Book book = new Book("fleet", Shelf.inMemory());
-    List<Object> inputs = new ArrayList<>(List.of(new Declare(List.of("a", "b"))));
+    List<Object> inputs = new ArrayList<>(List.of(new Declare(List.of("a", "b"), null)));
     Random random = new Random(1);
     for (Object generated : new RandomData(Outcome.getClassSchema(), 5000, 1L)) {
       Outcome outcome = (Outcome) SpecificData.get().deepCopy(Outcome.getClassSchema(), generated);

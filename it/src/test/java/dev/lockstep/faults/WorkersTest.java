@@ -263,7 +263,7 @@ class WorkersTest {
   void aNodeWhoseLedgerDisagreesIsLeftOutAndSaidToBe() {
     nodes.get(1).execute("DELETE FROM lockstep.applied");
     assertThat(fleet.apply("CREATE TABLE u ()").assertAborted().at("/error/message"))
-        .contains("diverged", "version 0");
+        .contains("diverged", "no ledger");
     fleet.awaitNodes("active", "diverged");
     Cli partial = fleet.apply("CREATE TABLE u ()").assertCommitted();
     assertThat(partial.at("/warnings/0")).contains("node b is diverged");

@@ -10,6 +10,7 @@ import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.http.Api;
 import dev.lockstep.orchestrator.Orchestrator;
+import dev.lockstep.process.Hosting;
 import dev.lockstep.process.Services;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -38,6 +39,7 @@ public final class Cluster {
 
   public final EventLog log;
   public final Orchestrator orchestrator;
+  public final Hosting hosting;
   public final String url;
 
   private Cluster() throws Exception {
@@ -46,7 +48,9 @@ public final class Cluster {
     log = SERVICES.add(EventLog.open(KafkaSettings.at(kafka.address())));
     orchestrator = SERVICES.add(new Orchestrator(log, FOLDER, Cluster::fail));
     Api api = SERVICES.add(new Api(Ports.loopback(0), null));
-    api.serve(orchestrator);
+    hosting = SERVICES.add(new Hosting(log, orchestrator.view(), FOLDER, List.of(), Cluster::fail));
+    hosting.forgetRemovedNodes();
+    api.serve(orchestrator, hosting);
     url = api.url();
   }
 

@@ -188,6 +188,40 @@ public record Database(LocalPostgres server, String name) {
         .replace(name, "NAME");
   }
 
+  /** Restores this database's dump, with its ledger or without, into another. */
+  public void dumpInto(Database other, boolean withLedger) {
+    Path file = Cluster.folder();
+    run(
+        List.of(
+            Needs.program("pg_dump"),
+            "--exclude-schema=" + (withLedger ? "none" : "lockstep"),
+            "-f",
+            file.toString(),
+            "-d",
+            conninfo(Cluster.ROLE)));
+    other.psql(file);
+  }
+
+  /** Copies the whole server into a new folder. With {@code -R} the copy starts as its standby. */
+  public Path baseBackup(String... flags) {
+    Path folder = Cluster.folder();
+    run(
+        List.of(
+            Cli.join(
+                new String[] {
+                  Needs.program("pg_basebackup"),
+                  "--no-sync",
+                  "-c",
+                  "fast",
+                  "-D",
+                  folder.toString(),
+                  "-d",
+                  conninfo("postgres")
+                },
+                flags)));
+    return folder;
+  }
+
   private String conninfo(String role) {
     return server.url(name.replace(" ", "%20")).replace("postgres@", role + "@")
         + "?client_encoding=UTF8";

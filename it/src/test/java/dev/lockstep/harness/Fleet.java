@@ -6,6 +6,7 @@ import dev.lockstep.events.Digests;
 import dev.lockstep.postgres.NodeUrl;
 import dev.lockstep.schemas.Declare;
 import dev.lockstep.worker.Worker;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -24,12 +25,13 @@ public final class Fleet extends Remote implements AutoCloseable {
   /** Declares the nodes, but starts no worker. */
   public Fleet(List<Database> nodes) {
     super(Cluster.shared().url, Cluster.name("fleet"));
-    this.nodes = nodes;
+    this.nodes = new ArrayList<>(nodes);
     Unchecked.run(
         () ->
             cluster.orchestrator.request(
                 name,
-                new Declare(IntStream.range(0, nodes.size()).mapToObj(Fleet::nodeName).toList())));
+                new Declare(
+                    IntStream.range(0, nodes.size()).mapToObj(Fleet::nodeName).toList(), null)));
   }
 
   /** One node on each of the three servers; c's has no prepared transactions. */
@@ -74,6 +76,20 @@ public final class Fleet extends Remote implements AutoCloseable {
         () ->
             new Worker(
                 cluster.log, name, Map.of(node, NodeUrl.parse(url, Map.of())), Cluster::fail));
+  }
+
+  /** Adds a node under the next name, and starts its worker. */
+  public Database add(Database database, String... flags) {
+    nodes.add(database);
+    alter(Cli.join(new String[] {"add", nodeName(nodes.size() - 1)}, flags));
+    startWorker(nodes.size() - 1);
+    return database;
+  }
+
+  /** Every node has the first one's schema, data and order of versions. */
+  public void assertAlike() {
+    assertEquals(node(0));
+    nodes.forEach(node -> assertThat(node.ledger()).isEqualTo(node(0).ledger()));
   }
 
   public void stopWorker(int node) {

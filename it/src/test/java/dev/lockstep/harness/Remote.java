@@ -2,6 +2,7 @@ package dev.lockstep.harness;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.events.Durations;
 import java.nio.file.Path;
 
@@ -56,6 +57,32 @@ public class Remote {
 
   public void awaitNodes(String... states) {
     Wait.untilAsserted(() -> assertThat(run("nodes").ofNodes("state")).containsExactly(states));
+  }
+
+  public JsonNode nodeReport(String node) {
+    return run("nodes")
+        .json()
+        .path("nodes")
+        .valueStream()
+        .filter(each -> each.path("name").asText().equals(node))
+        .findFirst()
+        .orElseThrow();
+  }
+
+  /** Waits until a field of a node's report holds a text. */
+  public void awaitNode(String node, String field, String text) {
+    Wait.untilAsserted(
+        () ->
+            assertThat(nodeReport(node).path(field).asText())
+                .as(() -> nodeReport(node).toString())
+                .contains(text));
+  }
+
+  /** Runs a {@code node} command that must be accepted. */
+  public Cli alter(String... arguments) {
+    Cli result = run(flags(arguments, "node"));
+    assertThat(result.exit()).as(result.toString()).isZero();
+    return result;
   }
 
   private static String[] flags(String[] flags, String... command) {

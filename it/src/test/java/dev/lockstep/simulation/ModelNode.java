@@ -20,6 +20,7 @@ final class ModelNode {
   Vote vote;
   ModelWorker holder;
   long unreachableUntil;
+  boolean everRestored;
 
   ModelNode(String name, boolean twoPhase) {
     this.name = name;
@@ -30,6 +31,14 @@ final class ModelNode {
   void fenceOff() {
     holder = null;
     vote = twoPhase ? vote : null;
+  }
+
+  /** From a backup that is some versions old. */
+  void restore(int lost) {
+    fenceOff();
+    vote = null;
+    everRestored = true;
+    ledger.subList(Math.max(0, ledger.size() - lost), ledger.size()).clear();
   }
 
   void apply(long version, long saga, Referee referee) {

@@ -8,12 +8,13 @@ import dev.lockstep.fleet.FleetDecider;
 import dev.lockstep.fleet.Shelf;
 import dev.lockstep.schemas.AbortDecided;
 import dev.lockstep.schemas.CameBack;
+import dev.lockstep.schemas.CommandSent;
 import dev.lockstep.schemas.CommitDecided;
 import dev.lockstep.schemas.Entry;
-import dev.lockstep.schemas.NodeArrived;
 import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.Prepare;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.RoundOpened;
 import dev.lockstep.schemas.RoundReleased;
@@ -21,6 +22,7 @@ import dev.lockstep.schemas.SagaEnded;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Source;
 import dev.lockstep.schemas.Standing;
+import dev.lockstep.schemas.StandingChanged;
 import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.schemas.WentDown;
 import dev.lockstep.schemas.Work;
@@ -68,7 +70,9 @@ final class ModelOrchestrator implements Effects.Works {
     world.outcomes.addAll(Effects.due(book, world.now));
     Effects.stillOpen(book).ifPresent(world.commands::add);
     for (ModelNode node : world.nodes) {
-      if (node.holder == null || !node.holder.isServing()) {
+      if (node.holder == null
+          || !node.holder.isServing()
+          || node.holder.announcedAt() != book.node(node.name).getAnnouncedAt()) {
         suspect(node);
       } else if (!book.node(node.name).getUp() && world.random.nextBoolean()) {
         world.append(node.name, new CameBack(node.holder.announcedAt()));
@@ -115,26 +119,44 @@ final class ModelOrchestrator implements Effects.Works {
         entry,
         this,
         world.commands::add,
-        change -> world.referee.version(change.getVersion(), change.getSaga()));
+        change -> {
+          world.referee.version(change.getVersion(), change.getSaga());
+          world.changes.add(change);
+        });
   }
 
   private void check(Object fact) {
     if (fact instanceof RoundOpened opened) {
       rounds.put(opened.getRound().getSaga(), opened.getRound());
     } else if (fact instanceof RoundReleased released) {
-      world.referee.verdict(released.getRound(), false, world.nodes.size());
+      world.referee.verdict(released.getRound(), false);
+    } else if (fact instanceof CommandSent sent
+        && sent.getCommand().getOrder() instanceof Prepare prepare) {
+      world.referee.opened(prepare.getRound(), sent.getCommand().getNodes());
     } else if (fact instanceof CommitDecided decided) {
-      world.referee.verdict(rounds.get(decided.getSaga()), true, world.nodes.size());
+      world.referee.verdict(rounds.get(decided.getSaga()), true);
     } else if (fact instanceof AbortDecided decided) {
       world.referee.abort(decided.getSaga());
-    } else if (fact instanceof NodeArrived arrived) {
+    } else if (fact instanceof StandingChanged changed) {
       Referee.require(
-          arrived.getStanding() == Standing.MEMBER, "a healthy node is never taken for diverged");
+          changed.getStanding() != Standing.DIVERGED, "a healthy node is never taken for diverged");
+      if (changed.getStanding() == Standing.MEMBER && book.fleet().getVersion() > 0) {
+        ModelNode node = world.node(changed.getNode());
+        Referee.require(
+            node.everRestored || node.ledger.size() >= book.confirmed(),
+            "a node is admitted with every version");
+        world.counts.merge("nodes admitted", 1, Integer::sum);
+      }
     } else if (fact instanceof SagaEnded ended) {
       boolean committed = ended.getPhase() == Phase.COMMITTED;
       Referee.require(
-          world.nodes.stream().allMatch(node -> node.ledger.contains(ended.getSaga()) == committed),
-          "a saga ends on all nodes or none");
+          committed
+              ? book.saga(ended.getSaga()).getParts().stream()
+                  .filter(Book::takesPart)
+                  .map(part -> world.node(part.getNode()))
+                  .allMatch(node -> node.everRestored || node.ledger.contains(ended.getSaga()))
+              : world.nodes.stream().noneMatch(node -> node.ledger.contains(ended.getSaga())),
+          "a saga ends on all members or none");
       world.counts.merge(committed ? "sagas committed" : "sagas aborted", 1, Integer::sum);
     }
   }

@@ -5,14 +5,18 @@ import dev.lockstep.events.Plans;
 import dev.lockstep.events.Verdict;
 import dev.lockstep.node.Effect;
 import dev.lockstep.node.NodeDecider;
+import dev.lockstep.schemas.Advanced;
 import dev.lockstep.schemas.Announced;
+import dev.lockstep.schemas.CatchUp;
 import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Change;
 import dev.lockstep.schemas.Cleaned;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.CommitMode;
 import dev.lockstep.schemas.Committed;
 import dev.lockstep.schemas.Doubt;
 import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Inspected;
 import dev.lockstep.schemas.Release;
 import dev.lockstep.schemas.RerunFailed;
 import dev.lockstep.schemas.Round;
@@ -21,6 +25,7 @@ import dev.lockstep.schemas.VotedNo;
 import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.schemas.Withdrew;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 
@@ -173,8 +178,15 @@ final class ModelWorker {
               node.name.hashCode(),
               "18",
               node.twoPhase,
-              List.copyOf(node.leftovers));
-
+              List.copyOf(node.leftovers),
+              "",
+              List.of(),
+              0L);
+    } else if (task instanceof Effect.Ensure ensure
+        && node.ledger.size() < ensure.job().version() - 1) {
+      // The ledger has changed under its worker, which starts over.
+      dead = true;
+      node.fenceOff();
     } else {
       result = touchNode();
     }
@@ -218,6 +230,16 @@ final class ModelWorker {
     if (task instanceof Effect.Ensure ensure) {
       return ensure(ensure.job());
     }
+    if (task instanceof Effect.Replicate replicate) {
+      return new Committed(replicate.job().saga(), replicate.rerun(), List.of());
+    }
+    if (task instanceof Effect.Replay replay) {
+      return replay(replay.order());
+    }
+    if (task instanceof Effect.Fingerprint fingerprint) {
+      return new Inspected(
+          fingerprint.order().getCall(), node.ledger.toString(), "", mishap(false));
+    }
     if (task instanceof Effect.Sweep sweep) {
       long saga = sweep.cleanup().getSaga();
       Referee.require(node.vote == null, "no cleanup runs between a vote and its verdict");
@@ -228,6 +250,24 @@ final class ModelWorker {
       return new Cleaned(saga, failure, List.of());
     }
     return task;
+  }
+
+  private Advanced replay(CatchUp order) {
+    Referee.require(node.vote == null, "no catch-up while a vote is held");
+    Failure failure = mishap(true);
+    List<Long> leftovers = new ArrayList<>();
+    for (int more = 1 + world.random.nextInt(3);
+        more > 0 && node.ledger.size() < order.getUpTo() && leftovers.isEmpty();
+        more--) {
+      Change change = world.changes.get(node.ledger.size());
+      if (failure == null) {
+        node.apply(change.getVersion(), change.getSaga(), world.referee);
+      } else {
+        leftovers.add(change.getSaga());
+        node.leftovers.add(change.getSaga());
+      }
+    }
+    return new Advanced(order.getCall(), (long) node.ledger.size(), failure, leftovers);
   }
 
   private Object vote(Effect.Vote vote) {
@@ -256,7 +296,7 @@ final class ModelWorker {
   }
 
   private boolean end(Effect.End end) {
-    world.referee.verdict(end.round(), end.commit(), world.nodes.size());
+    world.referee.verdict(end.round(), end.commit());
     if (node.vote == null) {
       return false;
     }
@@ -270,7 +310,7 @@ final class ModelWorker {
 
   private Object ensure(Effect.Job job) {
     if (node.ledger.size() >= job.version()) {
-      return new Committed(job.saga(), false);
+      return new Committed(job.saga(), false, List.of());
     }
     Referee.require(node.vote == null, "no re-run while a vote is held");
     if (Plans.stages(job.work().getPlan())) {
@@ -282,7 +322,7 @@ final class ModelWorker {
     }
     node.apply(job.version(), job.saga(), world.referee);
     world.counts.merge("re-runs", 1, Integer::sum);
-    return new Committed(job.saga(), true);
+    return new Committed(job.saga(), true, List.of());
   }
 
   private Failure mishap(boolean maybeScript) {

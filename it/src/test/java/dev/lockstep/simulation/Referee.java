@@ -3,6 +3,7 @@ package dev.lockstep.simulation;
 import dev.lockstep.schemas.Round;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
@@ -14,6 +15,7 @@ final class Referee {
   private final Map<Round, Boolean> verdicts = new HashMap<>();
   private final Map<Long, Long> sagaOfVersion = new HashMap<>();
   private final Map<Round, Set<String>> voters = new HashMap<>();
+  private final Map<Round, Set<String>> members = new HashMap<>();
   private final Set<Long> aborted = new HashSet<>();
   private final Set<Long> committed = new HashSet<>();
 
@@ -23,16 +25,20 @@ final class Referee {
     }
   }
 
+  void opened(Round round, List<String> nodes) {
+    members.put(round, Set.copyOf(nodes));
+  }
+
   void voted(Round round, String node) {
     voters.computeIfAbsent(round, r -> new HashSet<>()).add(node);
   }
 
   /** From the saga, or from a worker that ends its vote. */
-  void verdict(Round round, boolean commit, int members) {
+  void verdict(Round round, boolean commit) {
     require(verdicts.computeIfAbsent(round, r -> commit) == commit, "everyone acts on one verdict");
     if (commit) {
       require(
-          voters.getOrDefault(round, Set.of()).size() == members,
+          voters.getOrDefault(round, Set.of()).equals(members.get(round)),
           "a commit has every member's vote");
       require(!aborted.contains(round.getSaga()), "an aborted saga never commits");
       committed.add(round.getSaga());

@@ -3,20 +3,26 @@ package dev.lockstep.simulation;
 import dev.lockstep.events.Codec;
 import dev.lockstep.fleet.Book;
 import dev.lockstep.plan.Submissions;
+import dev.lockstep.schemas.AlterNode;
 import dev.lockstep.schemas.Cancel;
+import dev.lockstep.schemas.Change;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.CommitMode;
 import dev.lockstep.schemas.Declare;
 import dev.lockstep.schemas.FleetState;
+import dev.lockstep.schemas.NodeAction;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Planned;
+import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.Submit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.SplittableRandom;
+import java.util.TreeSet;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -39,11 +45,13 @@ final class Simulation {
   final List<Object> intents = new ArrayList<>();
   final List<Outcome> outcomes = new ArrayList<>();
   final List<Command> commands = new ArrayList<>();
+  final List<Change> changes = new ArrayList<>();
   final List<ModelNode> nodes = new ArrayList<>();
   final Map<String, Integer> counts;
   long now = 1;
   boolean faulty = true;
 
+  private final Set<String> absent = new TreeSet<>();
   private final List<ModelWorker> workers = new ArrayList<>();
   private final ModelOrchestrator orchestrator = new ModelOrchestrator(this);
 
@@ -52,7 +60,7 @@ final class Simulation {
     this.random = new SplittableRandom(seed);
     this.counts = counts;
     IntStream.range(0, size).forEach(i -> nodes.add(new ModelNode("n" + i, random.nextInt(4) > 0)));
-    intents.add(new Declare(nodes.stream().map(node -> node.name).toList()));
+    intents.add(new Declare(nodes.stream().map(node -> node.name).toList(), null));
     orchestrator.step(true);
   }
 
@@ -77,6 +85,7 @@ final class Simulation {
       }
     }
     faulty = false;
+    absent.forEach(node -> alter(node, NodeAction.ADD));
     converge();
     String last = submit();
     converge();
@@ -90,6 +99,14 @@ final class Simulation {
     return outcomes.size() - 1L;
   }
 
+  ModelNode node(String name) {
+    return nodes.get(Integer.parseInt(name.substring(1)));
+  }
+
+  private void alter(String node, NodeAction action) {
+    intents.add(new AlterNode(node, action, false, List.of()));
+  }
+
   private String submit() {
     Planned script = SCRIPTS.get(random.nextInt(SCRIPTS.size()));
     String id = "s" + intents.size();
@@ -99,7 +116,8 @@ final class Simulation {
             500L,
             random.nextBoolean() ? 500L : 5000L,
             random.nextInt(4) == 0 && faulty ? 2000L : 300_000L,
-            0L);
+            0L,
+            random.nextInt(8) == 0 ? 1000L : 0L);
     intents.add(
         new Planned(
             new Submit(id, script.getSubmit().getSql(), options, true, null, null),
@@ -111,7 +129,7 @@ final class Simulation {
   private void fault(ModelNode node) {
     ModelWorker worker = node.holder;
     counts.merge("faults", 1, Integer::sum);
-    switch (random.nextInt(12)) {
+    switch (random.nextInt(16)) {
       case 0, 1 -> { // A crash.
         if (worker != null) {
           worker.dead = true;
@@ -138,6 +156,20 @@ final class Simulation {
       case 6 -> orchestrator.restart();
       case 7 -> orchestrator.suspect(node);
       case 8 -> intents.add(new Cancel("s" + random.nextInt(intents.size())));
+      case 12 -> {
+        absent.add(node.name);
+        alter(node.name, random.nextInt(3) == 0 ? NodeAction.REMOVE : NodeAction.PAUSE);
+      }
+      case 13, 14 ->
+          absent.stream()
+              .filter(name -> random.nextBoolean())
+              .forEach(name -> alter(name, NodeAction.ADD));
+      case 15 -> {
+        if (worker != null) {
+          worker.dead = true;
+        }
+        node.restore(random.nextInt(3));
+      }
       case 9 -> outcomes.addAll(recent(outcomes));
       default -> {
         if (worker != null) {
@@ -198,7 +230,12 @@ final class Simulation {
         && fleet.getRunning() == Book.NONE
         && fleet.getQueued() == 0
         && workers.stream().allMatch(worker -> now >= worker.frozenUntil)
-        && fleet.getNodes().stream().allMatch(node -> node.getUp() && node.getDebts().isEmpty())
+        && fleet.getNodes().stream()
+            .allMatch(
+                node ->
+                    node.getUp()
+                        && node.getDebts().isEmpty()
+                        && node.getStanding() == Standing.MEMBER)
         && nodes.stream()
             .allMatch(
                 node ->

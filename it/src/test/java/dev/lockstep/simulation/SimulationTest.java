@@ -31,7 +31,12 @@ class SimulationTest {
             only != null
                 || counts
                     .keySet()
-                    .containsAll(List.of("re-runs", "sagas aborted", "verdicts read by workers")))
+                    .containsAll(
+                        List.of(
+                            "re-runs",
+                            "nodes admitted",
+                            "sagas aborted",
+                            "verdicts read by workers")))
         .isTrue();
   }
 

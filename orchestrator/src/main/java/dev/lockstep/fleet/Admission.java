@@ -17,6 +17,7 @@ import dev.lockstep.schemas.RequestRepeated;
 import dev.lockstep.schemas.SagaAccepted;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Scope;
+import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.WarningRaised;
 import java.util.ArrayList;
@@ -59,12 +60,12 @@ final class Admission {
   private @Nullable Refusal check(Planned planned) {
     List<Plan> plans = planned.getPlans();
     List<NodeState> nodes = book.fleet().getNodes();
-    if (nodes.isEmpty()) {
+    if (nodes.stream().allMatch(node -> node.getStanding() == Standing.REMOVED)) {
       return new Refusal(
           Objection.INVALID,
           "fleet "
               + book.name()
-              + " has no nodes; check --fleet, or declare them with server --node",
+              + " has no nodes; check --fleet, or declare them with server --node or node add",
           null);
     }
     if (book.fleet().getQueued() + plans.size() > Limits.QUEUE) {

@@ -7,6 +7,7 @@ import dev.lockstep.schemas.FleetState;
 import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.SagaState;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
@@ -59,6 +60,37 @@ public final class Book {
 
   public static @Nullable Part part(SagaState saga, String node) {
     return find(saga.getParts(), Part::getNode, node);
+  }
+
+  /** False once its node has stopped being a member. */
+  public static boolean takesPart(Part part) {
+    return part.getProgress() != Progress.LEFT;
+  }
+
+  /** The version that every member has confirmed. */
+  public long confirmed() {
+    SagaState running = exists() ? running() : null;
+    boolean pending =
+        running != null
+            && running.getPhase() == Phase.COMMITTING
+            && running.getParts().stream()
+                .anyMatch(
+                    part ->
+                        part.getProgress() == Progress.COMMITTING
+                            || part.getProgress() == Progress.STUCK);
+    return exists() ? fleet().getVersion() - (pending ? 1 : 0) : 0;
+  }
+
+  /** Whether it is past its point of no return. */
+  public static boolean isCommitted(SagaState saga) {
+    return saga.getPhase() == Phase.COMMITTING || saga.getPhase() == Phase.COMMITTED;
+  }
+
+  /** Whether it can still end either way. */
+  public static boolean isUndecided(SagaState saga) {
+    return saga.getPhase() == Phase.QUEUED
+        || saga.getPhase() == Phase.STAGING
+        || saga.getPhase() == Phase.PREPARING;
   }
 
   public SagaState saga(long number) {

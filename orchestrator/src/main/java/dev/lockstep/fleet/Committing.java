@@ -19,21 +19,14 @@ import java.util.List;
  * A saga past its point of no return: it can only wait, and ask again, until every member has
  * committed and swept.
  */
-final class Committing extends SagaPhase {
+final class Committing extends SagaBasics {
   Committing(Decision decision, SagaState saga) {
     super(decision, saga);
   }
 
   void welcome(NodeState node, Part part) {
-    List<String> just = List.of(part.getNode());
-    if (part.getProgress() == Progress.LEFT) {
-      return;
-    }
-    if (!Membership.isMember(node)) {
-      decision.record(new WarningRaised(number, Membership.leftOut(node)));
-      move(just, Progress.LEFT);
-    } else if (part.getProgress() != Progress.COMMITTED || node.getVersion() < saga.getVersion()) {
-      commitAgain(just);
+    if (part.getProgress() != Progress.COMMITTED || node.getVersion() < saga.getVersion()) {
+      commitAgain(List.of(part.getNode()));
     }
   }
 
@@ -47,6 +40,12 @@ final class Committing extends SagaPhase {
             new WarningRaised(
                 number, "node " + part.getNode() + " lost its vote and ran the script again"));
       }
+      committed
+          .getLaggards()
+          .forEach(
+              laggard ->
+                  decision.record(
+                      new WarningRaised(number, "node " + part.getNode() + ": " + laggard)));
       move(just, outline.getSweeps() ? Progress.SWEEPING : Progress.COMMITTED);
     } else if (event instanceof RerunFailed failed
         && failed.getSaga() == number
@@ -79,10 +78,7 @@ final class Committing extends SagaPhase {
     if (!stuck.isEmpty() && decision.isDue(saga.getRetryAt())) {
       commitAgain(stuck);
     }
-    if (saga.getParts().stream()
-        .allMatch(
-            part ->
-                part.getProgress() == Progress.COMMITTED || part.getProgress() == Progress.LEFT)) {
+    if (nodes(part -> part.getProgress() != Progress.COMMITTED).isEmpty()) {
       decision.record(new SagaEnded(number, Phase.COMMITTED));
     }
   }

@@ -53,7 +53,9 @@ public final class Debts {
     Part part = Book.part(state, node.getName());
     if (Book.hasEnded(state)
         || state.getPhase() == Phase.COMPENSATING
-        || (part != null && part.getProgress() == Progress.COMMITTED)) {
+        || part == null
+        || !Book.takesPart(part)
+        || part.getProgress() == Progress.COMMITTED) {
       owe(List.of(node.getName()), saga, 0);
     }
   }
@@ -94,9 +96,7 @@ public final class Debts {
       return;
     }
     // A saga waits for the cleanup that is out, so attempts that keep failing stay between sagas.
-    boolean undecided =
-        running != null
-            && (running.getPhase() == Phase.STAGING || running.getPhase() == Phase.PREPARING);
+    boolean undecided = running != null && Book.isUndecided(running);
     Map<Debt, List<String>> due = new LinkedHashMap<>();
     for (NodeState node : book.fleet().getNodes()) {
       for (Debt debt : node.getDebts()) {

@@ -25,6 +25,14 @@ final class Decision {
     this.now = now;
   }
 
+  /**
+   * A number that no other input of the fleet has, for an order whose answer must be told from
+   * older ones.
+   */
+  long call() {
+    return fleet().getIntentsRead() + fleet().getOutcomesRead();
+  }
+
   FleetState fleet() {
     return book.fleet();
   }

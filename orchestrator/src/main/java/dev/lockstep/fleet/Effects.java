@@ -9,6 +9,7 @@ import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.CommandSent;
 import dev.lockstep.schemas.Commit;
 import dev.lockstep.schemas.CommitDecided;
+import dev.lockstep.schemas.Dismissed;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Part;
@@ -76,6 +77,11 @@ public final class Effects {
     if (running != null && running.getRoundOpen() && running.getCancelWanted()) {
       due.add(new Outcome("", new Cancelled(running.getOutline().getNumber())));
     }
+    if (running != null && running.getRoundOpen()) {
+      book.fleet().getNodes().stream()
+          .filter(node -> node.getLeaving() != null)
+          .forEach(node -> due.add(new Outcome(node.getName(), new Dismissed())));
+    }
     if (alarm != 0 && now >= alarm) {
       due.add(new Outcome("", new Timeout(alarm)));
     }
@@ -89,7 +95,7 @@ public final class Effects {
         .map(
             saga ->
                 new Command(
-                    saga.getParts().stream().map(Part::getNode).toList(),
+                    saga.getParts().stream().filter(Book::takesPart).map(Part::getNode).toList(),
                     List.of(),
                     new StillOpen(requireNonNull(saga.getRound())),
                     null));

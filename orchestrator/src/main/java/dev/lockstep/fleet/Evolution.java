@@ -3,24 +3,14 @@ package dev.lockstep.fleet;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.schemas.AbortDecided;
-import dev.lockstep.schemas.AlarmSet;
 import dev.lockstep.schemas.BystandersChosen;
 import dev.lockstep.schemas.CancelRequested;
 import dev.lockstep.schemas.ChainResumed;
 import dev.lockstep.schemas.CommandSent;
 import dev.lockstep.schemas.CommitDecided;
 import dev.lockstep.schemas.CommitMode;
-import dev.lockstep.schemas.Debt;
-import dev.lockstep.schemas.DebtPaid;
-import dev.lockstep.schemas.DebtRecorded;
 import dev.lockstep.schemas.Entry;
-import dev.lockstep.schemas.FleetCreated;
 import dev.lockstep.schemas.FleetState;
-import dev.lockstep.schemas.NodeArrived;
-import dev.lockstep.schemas.NodeDeclared;
-import dev.lockstep.schemas.NodeLost;
-import dev.lockstep.schemas.NodeReturned;
-import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.PartsMoved;
 import dev.lockstep.schemas.Phase;
@@ -40,12 +30,13 @@ import dev.lockstep.schemas.StagingNoted;
 import dev.lockstep.schemas.VoteCounted;
 import dev.lockstep.schemas.WarningRaised;
 import java.util.ArrayList;
-import java.util.Comparator;
-import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** {@code (state, fact) -> state}: the only code that changes a book. It decides nothing. */
+/**
+ * {@code (state, fact) -> state}: with {@link FleetEvolution}, the only code that changes a book.
+ * It decides nothing.
+ */
 public final class Evolution {
   private Evolution() {}
 
@@ -66,7 +57,7 @@ public final class Evolution {
   }
 
   static void apply(Book book, Object fact, long time) {
-    if (!applyToFleet(book, fact)
+    if (!FleetEvolution.apply(book, fact)
         && !applyToQueue(book, fact, time)
         && !applyToSaga(book, fact)
         && !(fact instanceof CommandSent
@@ -74,70 +65,6 @@ public final class Evolution {
             || fact instanceof RequestRepeated)) {
       throw new IllegalStateException("unknown fact " + fact.getClass());
     }
-  }
-
-  private static boolean applyToFleet(Book book, Object fact) {
-    if (fact instanceof FleetCreated f) {
-      book.create(
-          new FleetState(
-              f.getId(),
-              f.getPartition(),
-              0L,
-              new ArrayList<>(),
-              Book.NONE,
-              Book.NONE,
-              Book.NONE,
-              0,
-              0L,
-              0L,
-              0L,
-              0L));
-    } else if (fact instanceof NodeDeclared f && book.node(f.getNode()) != null) {
-      node(book, f.getNode()).setStanding(f.getStanding());
-    } else if (fact instanceof NodeReturned f) {
-      NodeState node = node(book, f.getNode());
-      node.setUp(true);
-      node.setReason(null);
-    } else if (fact instanceof NodeDeclared f) {
-      List<NodeState> nodes = book.fleet().getNodes();
-      nodes.add(
-          new NodeState(
-              f.getNode(),
-              f.getStanding(),
-              false,
-              "no worker has announced it",
-              0L,
-              -1L,
-              null,
-              new ArrayList<>()));
-      nodes.sort(Comparator.comparing(NodeState::getName));
-    } else if (fact instanceof NodeArrived f) {
-      NodeState node = node(book, f.getNode());
-      node.setUp(true);
-      node.setStanding(f.getStanding());
-      node.setReason(f.getReason());
-      node.setAnnouncedAt(f.getOffset());
-      node.setAnnounced(f.getAnnounced());
-      node.setVersion(f.getAnnounced().getVersion());
-      // Whatever was sent to its predecessor is void, and the new worker need not wait.
-      node.getDebts().replaceAll(debt -> Debt.newBuilder(debt).setSent(false).setDueAt(0).build());
-    } else if (fact instanceof NodeLost f) {
-      node(book, f.getNode()).setUp(false);
-      node(book, f.getNode()).setReason(f.getReason());
-    } else if (fact instanceof DebtRecorded f) {
-      for (String name : f.getNodes()) {
-        List<Debt> debts = node(book, name).getDebts();
-        debts.removeIf(debt -> debt.getSaga() == f.getDebt().getSaga());
-        debts.add(f.getDebt());
-      }
-    } else if (fact instanceof DebtPaid f) {
-      node(book, f.getNode()).getDebts().removeIf(debt -> debt.getSaga() == f.getSaga());
-    } else if (fact instanceof AlarmSet f) {
-      book.fleet().setAlarm(f.getAt());
-    } else {
-      return false;
-    }
-    return true;
   }
 
   private static boolean applyToQueue(Book book, Object fact, long time) {
@@ -220,7 +147,7 @@ public final class Evolution {
       saga.setRound(f.getRound());
       saga.setRoundOpen(true);
       saga.getReshaped().clear();
-      saga.getParts().forEach(part -> move(book, saga, part, Progress.PREPARING));
+      moveAll(book, saga, Progress.PREPARING);
     } else if (fact instanceof VoteCounted f) {
       SagaState saga = book.change(f.getVote().getRound().getSaga());
       Part part = part(saga, f.getNode());
@@ -237,7 +164,7 @@ public final class Evolution {
       SagaState saga = book.change(f.getRound().getSaga());
       saga.setRoundOpen(false);
       saga.setOverruns(saga.getOverruns() + (f.getOverrun() ? 1 : 0));
-      saga.getParts().forEach(part -> part.setProgress(Progress.RELEASING));
+      moveAll(book, saga, Progress.RELEASING);
     } else if (fact instanceof SetbackSuffered f) {
       SagaState saga = book.change(f.getSaga());
       saga.setSetbacks(saga.getSetbacks() + (f.getRetryAt() > saga.getRetryAt() ? 1 : 0));
@@ -250,7 +177,7 @@ public final class Evolution {
       saga.setPhase(Phase.COMMITTING);
       saga.setRoundOpen(false);
       saga.setSetback(null);
-      saga.getParts().forEach(part -> part.setProgress(Progress.COMMITTING));
+      moveAll(book, saga, Progress.COMMITTING);
     } else if (fact instanceof AbortDecided f) {
       SagaState saga = book.change(f.getSaga());
       saga.setPhase(Phase.COMPENSATING);
@@ -272,10 +199,13 @@ public final class Evolution {
     part.setProgress(progress);
     switch (progress) {
       case STAGING, PREPARING -> part.setTouched(true);
-      case SWEEPING, COMMITTED -> node(book, part.getNode()).setVersion(saga.getVersion());
+      case SWEEPING, COMMITTED ->
+          FleetEvolution.setVersion(requireNonNull(book.node(part.getNode())), saga.getVersion());
       default -> {}
     }
-    if ((progress == Progress.SWEEPING || progress == Progress.COMMITTED)
+    if ((progress == Progress.SWEEPING
+            || progress == Progress.COMMITTED
+            || progress == Progress.LEFT)
         && saga.getSetback() != null
         && part.getNode().equals(saga.getSetback().getNode())) {
       saga.setSetback(null);
@@ -285,8 +215,10 @@ public final class Evolution {
     }
   }
 
-  private static NodeState node(Book book, String name) {
-    return requireNonNull(book.node(name));
+  private static void moveAll(Book book, SagaState saga, Progress progress) {
+    saga.getParts().stream()
+        .filter(Book::takesPart)
+        .forEach(part -> move(book, saga, part, progress));
   }
 
   private static Part part(SagaState saga, String node) {

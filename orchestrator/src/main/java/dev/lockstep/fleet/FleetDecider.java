@@ -1,6 +1,8 @@
 package dev.lockstep.fleet;
 
 import dev.lockstep.events.Failures;
+import dev.lockstep.schemas.Advanced;
+import dev.lockstep.schemas.AlterNode;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.CameBack;
 import dev.lockstep.schemas.Cancel;
@@ -11,6 +13,7 @@ import dev.lockstep.schemas.Declare;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.FleetCreated;
 import dev.lockstep.schemas.FleetState;
+import dev.lockstep.schemas.Inspected;
 import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Outcome;
@@ -24,6 +27,7 @@ import dev.lockstep.schemas.SagaStarted;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Source;
 import dev.lockstep.schemas.Staged;
+import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.WarningRaised;
 import dev.lockstep.schemas.WentDown;
 import java.util.ArrayList;
@@ -69,7 +73,9 @@ public final class FleetDecider {
     } else if (input instanceof Cancel cancel) {
       cancel(cancel.getId());
     } else if (input instanceof Declare declare) {
-      new Membership(decision).declare(declare.getNodes());
+      new Roster(decision).declare(declare);
+    } else if (input instanceof AlterNode alter) {
+      new Roster(decision).alter(alter);
     } else if (input instanceof Outcome outcome) {
       read(outcome, offset);
     } else {
@@ -95,6 +101,10 @@ public final class FleetDecider {
       new Membership(decision).regain(node, back);
     } else if (event instanceof Cleaned cleaned) {
       new Debts(decision).read(node, cleaned);
+    } else if (event instanceof Advanced advanced) {
+      new Joining(decision).read(node, advanced);
+    } else if (event instanceof Inspected inspected) {
+      new Intakes(decision).read(node, inspected);
     } else if (event instanceof Staged staged) {
       new Debts(decision).noteLeftovers(node, staged.getSaga());
     }
@@ -107,7 +117,7 @@ public final class FleetDecider {
       decision.refuse(Objection.UNKNOWN, "fleet " + book.name() + " has no saga with that id");
       return;
     }
-    if (saga.getPhase() == Phase.COMMITTING || saga.getPhase() == Phase.COMMITTED) {
+    if (Book.isCommitted(saga)) {
       decision.refuse(
           Objection.CONFLICT,
           "too late to cancel: every node has voted, and the saga "
@@ -132,10 +142,12 @@ public final class FleetDecider {
   private void advance() {
     FleetState fleet = book.fleet();
     while (true) {
+      new Roster(decision).letLeave();
       new Debts(decision).collect();
+      new Joining(decision).advance();
       SagaState running = book.running();
-      if (running == null) {
-        new Membership(decision).admitMatching();
+      if (running == null && new Intakes(decision).holdQueue()) {
+        return;
       }
       if (running != null) {
         boolean wasCompensating = running.getPhase() == Phase.COMPENSATING;
@@ -172,16 +184,11 @@ public final class FleetDecider {
       new SagaDecider(decision, saga)
           .abort(Failures.of(Cause.SCRIPT, null, "it comes after " + after + ", which " + why));
     } else if (members.isEmpty()) {
-      new SagaDecider(decision, saga)
-          .abort(
-              Failures.of(
-                  Cause.SCRIPT,
-                  nodes.get(0).getName(),
-                  "the fleet has no member left: " + nodes.get(0).getReason()));
+      new SagaDecider(decision, saga).abort(Membership.noMember(nodes.get(0)));
     } else {
       decision.record(new SagaStarted(outline.getNumber(), book.fleet().getVersion() + 1, members));
       nodes.stream()
-          .filter(node -> !Membership.isMember(node))
+          .filter(node -> !Membership.isMember(node) && node.getStanding() != Standing.REMOVED)
           .forEach(
               node ->
                   decision.record(

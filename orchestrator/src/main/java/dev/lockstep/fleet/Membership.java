@@ -1,31 +1,34 @@
 package dev.lockstep.fleet;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
+import dev.lockstep.events.Failures;
+import dev.lockstep.events.Ignored;
 import dev.lockstep.events.Limits;
-import dev.lockstep.events.Names;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.CameBack;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.NodeArrived;
-import dev.lockstep.schemas.NodeDeclared;
 import dev.lockstep.schemas.NodeLost;
 import dev.lockstep.schemas.NodeReturned;
 import dev.lockstep.schemas.NodeState;
-import dev.lockstep.schemas.Objection;
-import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.Phase;
-import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.RollCall;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Standing;
+import dev.lockstep.schemas.StandingChanged;
 import dev.lockstep.schemas.WentDown;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Which nodes the fleet has, which of them vote, and which are up. */
+/** What the workers' reports mean for the nodes: which are up, and which can stay members. */
 final class Membership {
   private final Decision decision;
   private final Book book;
@@ -40,7 +43,25 @@ final class Membership {
   }
 
   static String leftOut(NodeState node) {
-    return "node " + node.getName() + " is diverged and was left out: " + node.getReason();
+    return "node "
+        + node.getName()
+        + switch (node.getStanding()) {
+          case DIVERGED -> " is diverged and was left out: " + node.getDivergence();
+          case PAUSED -> " is paused and was left out; it catches up when it is resumed";
+          case REMOVED -> " was removed before it had confirmed this saga";
+          case JOINING, MEMBER ->
+              " is joining and was left out; it gets this version by catching up";
+        };
+  }
+
+  static Failure noMember(NodeState example) {
+    return Failures.of(
+        Cause.SCRIPT,
+        example.getName(),
+        "the fleet has no member left: "
+            + requireNonNullElse(
+                example.getDivergence(),
+                "this node is " + example.getStanding().name().toLowerCase(Locale.ROOT)));
   }
 
   /** Of nodes that are all up, those whose server an earlier one also uses. */
@@ -62,23 +83,6 @@ final class Membership {
         + " shares its server with another; use --steps, or split the script";
   }
 
-  void declare(List<String> names) {
-    List<String> added = names.stream().distinct().filter(name -> book.node(name) == null).toList();
-    if (!added.stream().allMatch(Names::isValid)) {
-      decision.refuse(Objection.INVALID, "a node's name is not valid");
-    } else if (book.fleet().getNodes().size() + added.size() > Limits.NODES) {
-      decision.refuse(Objection.TOO_LARGE, "a fleet has at most " + Limits.NODES + " nodes");
-    } else if (!added.isEmpty()) {
-      // A saga that is running may still commit without them, so they must show their ledger first.
-      Standing standing =
-          book.fleet().getVersion() == 0 && book.running() == null
-              ? Standing.MEMBER
-              : Standing.DIVERGED;
-      added.forEach(name -> decision.record(new NodeDeclared(name, standing)));
-      rollCall(added);
-    }
-  }
-
   void arrive(NodeState node, Announced announced, long offset) {
     if (announced.getSeen() <= node.getAnnouncedAt()) {
       // It looked before the last announcement, so it may come from an older holder of the fence.
@@ -86,50 +90,28 @@ final class Membership {
       rollCall(List.of(node.getName()));
       return;
     }
-    String divergence = divergence(node, announced);
-    if (divergence != null && node.getUp() && isMember(node)) {
+    String divergence = divergence(node, announced, announced.getVersion());
+    boolean fits = divergence == null && announced.getVersion() >= leastVersion(node);
+    if (!fits && node.getUp() && isMember(node)) {
       // A second worker with a wrong URL must not evict a healthy member. If the member's own
       // worker is really gone, its silence brings a roll call, and this announcement again.
       return;
     }
-    decision.record(
-        new NodeArrived(
-            node.getName(),
-            offset,
-            announced,
-            divergence == null ? Standing.MEMBER : Standing.DIVERGED,
-            divergence));
+    new Intakes(decision).callOff(node);
+    decision.record(new NodeArrived(node.getName(), offset, announced));
     announced.getLeftovers().forEach(saga -> new Debts(decision).noteLeftovers(node, saga));
     SagaState running = book.running();
-    if (running != null) {
-      new SagaDecider(decision, running).welcome(node);
-    }
-  }
-
-  /**
-   * Between sagas: takes in the nodes that only a running saga kept out, if it left the version as
-   * it was.
-   */
-  void admitMatching() {
-    long version = book.fleet().getVersion();
-    for (NodeState node : book.fleet().getNodes()) {
-      Announced announced = node.getAnnounced();
-      if (isMember(node)) {
-        continue;
+    if (isMember(node) && fits) {
+      if (running != null) {
+        new SagaDecider(decision, running).welcome(node);
       }
-      if (announced == null && version == 0) {
-        decision.record(new NodeDeclared(node.getName(), Standing.MEMBER));
-      } else if (announced != null && node.getUp() && divergence(node, announced) == null) {
-        decision.record(
-            new NodeArrived(
-                node.getName(), node.getAnnouncedAt(), announced, Standing.MEMBER, null));
-      }
+    } else if (isMember(node) || node.getStanding() == Standing.DIVERGED) {
+      change(node, divergence == null ? Standing.JOINING : Standing.DIVERGED, divergence);
     }
   }
 
   void regain(NodeState node, CameBack back) {
     if (!node.getUp()
-        && isMember(node)
         && node.getAnnounced() != null
         && back.getAnnouncedAt() == node.getAnnouncedAt()) {
       decision.record(new NodeReturned(node.getName()));
@@ -144,34 +126,75 @@ final class Membership {
       // If its worker was only slow, this brings it back.
       rollCall(List.of(node.getName()));
     }
+    new Intakes(decision).callOff(node);
     decision.record(new NodeLost(node.getName(), down.getReason()));
   }
 
-  private @Nullable String divergence(NodeState node, Announced announced) {
+  /** Gives a node a standing other than member. The node is in no open round. */
+  void change(NodeState node, Standing standing, @Nullable String reason) {
+    // A pause that was waiting for the round to end outranks what the round's end has shown.
+    Standing next = requireNonNullElse(node.getLeaving(), standing);
+    new Intakes(decision).callOff(node);
+    decision.record(new StandingChanged(node.getName(), next, next == standing ? reason : null));
+    SagaState running = book.running();
+    if (running != null) {
+      new SagaDecider(decision, running).leaveOut(node);
+    }
+  }
+
+  /** Why a node that is at this version cannot be brought to the fleet's by catching up. */
+  @Nullable String divergence(NodeState node, Announced announced, long version) {
     if (announced.getForeign() != null) {
       return announced.getForeign();
     }
-    long version = book.fleet().getVersion();
-    SagaState running = book.running();
-    Part part = running == null ? null : Book.part(running, node.getName());
-    if (running != null && part == null) {
-      return "it joined while saga " + running.getOutline().getId() + " was running without it";
+    if (version > book.fleet().getVersion()) {
+      return "its ledger is at version "
+          + version
+          + ", ahead of the fleet's "
+          + book.fleet().getVersion();
     }
+    if (!announced.getLastSaga().isEmpty()) {
+      SagaState saga = book.saga(announced.getLastSaga());
+      if (saga == null || !Book.isCommitted(saga) || saga.getVersion() != announced.getVersion()) {
+        return "version "
+            + announced.getVersion()
+            + " in its ledger is not the one that the fleet committed";
+      }
+    }
+    if (version > 0 || book.fleet().getVersion() == 0 || node.getFounder()) {
+      return null;
+    }
+    Ignored ignored =
+        new Ignored(
+            Stream.concat(book.fleet().getIgnore().stream(), node.getJoin().getIgnore().stream())
+                .distinct()
+                .limit(Limits.PATTERNS)
+                .toList());
+    List<String> contents = announced.getContents();
+    return contents.stream()
+        .filter(
+            object ->
+                contents.size() >= Limits.CONTENTS
+                    || !ignored.covers(
+                        object.substring(0, Math.max(0, object.indexOf(' '))),
+                        object.substring(object.indexOf(' ') + 1),
+                        ""))
+        .findFirst()
+        .map(object -> "it has a schema (" + object + ") but no ledger")
+        .orElse(null);
+  }
+
+  void rollCall(List<String> nodes) {
+    decision.send(nodes, new RollCall(book.fleet().getOutcomesRead()));
+  }
+
+  /** A member may lack the version that is being committed, which it is then told to run again. */
+  private long leastVersion(NodeState node) {
+    SagaState running = book.running();
     boolean owesCommit =
         running != null
             && running.getPhase() == Phase.COMMITTING
-            && requireNonNull(part).getProgress() != Progress.LEFT;
-    if (announced.getVersion() == version
-        || (owesCommit && announced.getVersion() == version - 1)) {
-      return null;
-    }
-    return "its ledger is at version "
-        + announced.getVersion()
-        + ", and the fleet is at version "
-        + version;
-  }
-
-  private void rollCall(List<String> nodes) {
-    decision.send(nodes, new RollCall(book.fleet().getOutcomesRead()));
+            && new SagaDecider(decision, running).isMember(node.getName());
+    return book.fleet().getVersion() - (owesCommit ? 1 : 0);
   }
 }

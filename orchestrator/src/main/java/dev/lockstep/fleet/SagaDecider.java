@@ -30,6 +30,7 @@ import dev.lockstep.schemas.SetbackSuffered;
 import dev.lockstep.schemas.Stage;
 import dev.lockstep.schemas.Staged;
 import dev.lockstep.schemas.StagingNoted;
+import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.VoteCounted;
 import dev.lockstep.schemas.VotedNo;
 import dev.lockstep.schemas.VotedYes;
@@ -40,7 +41,7 @@ import java.util.List;
 import java.util.Objects;
 
 /** {@code (state, input) -> facts} for one saga: its phases, from staging to its end. */
-final class SagaDecider extends SagaPhase implements Verdict.Tally {
+final class SagaDecider extends SagaBasics implements Verdict.Tally {
   private static final int OVERRUNS = 3;
   private static final String GAPS =
       "the script draws from a sequence and was tried more than once, so the values may differ between nodes";
@@ -51,13 +52,16 @@ final class SagaDecider extends SagaPhase implements Verdict.Tally {
 
   @Override
   public boolean isMember(String node) {
-    return Book.part(saga, node) != null;
+    Part part = Book.part(saga, node);
+    return part != null && Book.takesPart(part);
   }
 
   @Override
   public boolean lacksOnly(String node) {
     for (Part part : saga.getParts()) {
-      if (part.getProgress() != Progress.PREPARED && !part.getNode().equals(node)) {
+      if (part.getProgress() != Progress.PREPARED
+          && Book.takesPart(part)
+          && !part.getNode().equals(node)) {
         return false;
       }
     }
@@ -65,7 +69,7 @@ final class SagaDecider extends SagaPhase implements Verdict.Tally {
   }
 
   void read(Outcome outcome) {
-    Part part = Book.part(saga, outcome.getNode());
+    Part part = isMember(outcome.getNode()) ? Book.part(saga, outcome.getNode()) : null;
     if (saga.getRoundOpen()) {
       count(outcome);
     } else if (isUndecided()
@@ -91,20 +95,44 @@ final class SagaDecider extends SagaPhase implements Verdict.Tally {
   /** Tells a node's new worker what is outstanding. */
   void welcome(NodeState node) {
     Part part = Book.part(saga, node.getName());
-    if (part == null) {
+    if (part == null || !Book.takesPart(part)) {
       return;
     }
     List<String> just = List.of(part.getNode());
-    if (!Membership.isMember(node) && isUndecided()) {
-      abort(
-          Failures.of(
-              Cause.TRANSIENT, node.getName(), "the node has diverged: " + node.getReason()));
-    } else if (saga.getPhase() == Phase.COMMITTING) {
+    if (saga.getPhase() == Phase.COMMITTING) {
       new Committing(decision, saga).welcome(node, part);
     } else if (part.getProgress() == Progress.STAGING) {
       move(just, Progress.WAITING);
     } else if (part.getProgress() == Progress.RELEASING) {
       decision.send(just, new Release(round()));
+    }
+  }
+
+  /** Goes on without a node that is no member any more. No round is open. */
+  void leaveOut(NodeState node) {
+    Part part = Book.part(saga, node.getName());
+    if (part == null || !Book.takesPart(part) || saga.getPhase() == Phase.COMPENSATING) {
+      return;
+    }
+    List<String> just = List.of(part.getNode());
+    if (isUndecided() && node.getStanding() == Standing.DIVERGED) {
+      // Nobody asked for this, and it may mean that the fleet is not what the submitter took it
+      // for.
+      abort(
+          Failures.of(
+              Cause.TRANSIENT, node.getName(), "the node has diverged: " + node.getDivergence()));
+    } else if (part.getProgress() == Progress.SWEEPING && node.getVersion() >= saga.getVersion()) {
+      new Debts(decision).owe(just, number, outline.getReindexes() ? saga.getVersion() : 0);
+      move(just, Progress.COMMITTED);
+    } else if (part.getProgress() != Progress.COMMITTED || node.getVersion() < saga.getVersion()) {
+      if (part.getTouched()) {
+        new Debts(decision).owe(just, number, 0);
+      }
+      decision.record(new WarningRaised(number, Membership.leftOut(node)));
+      move(just, Progress.LEFT);
+      if (isUndecided() && nodes(any -> true).isEmpty()) {
+        abort(Membership.noMember(node));
+      }
     }
   }
 
@@ -212,7 +240,7 @@ final class SagaDecider extends SagaPhase implements Verdict.Tally {
   /** Stages or opens a round, once every member is up, holds no vote and is not busy cleaning. */
   private void attempt() {
     List<NodeState> members = new ArrayList<>(saga.getParts().size());
-    saga.getParts().forEach(part -> members.add(node(part)));
+    saga.getParts().stream().filter(Book::takesPart).forEach(part -> members.add(node(part)));
     NodeState down = members.stream().filter(node -> !node.getUp()).findFirst().orElse(null);
     if (down != null) {
       waitFor(
@@ -299,6 +327,7 @@ final class SagaDecider extends SagaPhase implements Verdict.Tally {
       Debt debt = Debts.of(node(part), number);
       if (debt != null
           && node(part).getUp()
+          && Membership.isMember(node(part))
           && (debt.getAttempts() == 0 || !decision.isDue(saga.getGiveUpAt()))) {
         return;
       }
@@ -307,9 +336,7 @@ final class SagaDecider extends SagaPhase implements Verdict.Tally {
   }
 
   private boolean isUndecided() {
-    return saga.getPhase() == Phase.QUEUED
-        || saga.getPhase() == Phase.STAGING
-        || saga.getPhase() == Phase.PREPARING;
+    return Book.isUndecided(saga);
   }
 
   private long giveUpAt() {

@@ -4,6 +4,7 @@ import dev.lockstep.events.Durations;
 import dev.lockstep.events.Failures;
 import dev.lockstep.schemas.Cancelled;
 import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Dismissed;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Outcome;
@@ -30,6 +31,9 @@ final class Setbacks {
     }
     if (event instanceof Cancelled) {
       return cancelled();
+    }
+    if (event instanceof Dismissed) {
+      return Failures.of(Cause.TRANSIENT, node, "it was taken out of the fleet during the round");
     }
     if (event instanceof WentDown down) {
       return Failures.of(Cause.TRANSIENT, node, "the node is down: " + down.getReason());

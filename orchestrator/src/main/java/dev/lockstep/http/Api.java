@@ -31,10 +31,10 @@ public final class Api implements AutoCloseable {
   private static final Duration START = Duration.ofSeconds(20);
 
   private interface Route {
-    ObjectNode answer(Routes routes, Context request) throws Exception;
+    ObjectNode answer(Call call) throws Exception;
   }
 
-  private final CompletableFuture<Routes> ready = new CompletableFuture<>();
+  private final CompletableFuture<Backend> ready = new CompletableFuture<>();
   private final Javalin server;
   private final String host;
   private volatile BooleanSupplier processing = () -> false;
@@ -69,7 +69,7 @@ public final class Api implements AutoCloseable {
     config.startup.showJavalinBanner = false;
     config.startup.showOldJavalinVersionWarning = false;
     config.http.prefer405over404 = true;
-    config.jetty.threadPool = new QueuedThreadPool(Routes.WAITERS + 100, 4);
+    config.jetty.threadPool = new QueuedThreadPool(Backend.WAITERS + 100, 4);
     config.routes.before(guard::check);
     config.routes.get("/healthz", request -> send(request, Reports.object().put("status", "ok")));
     config.routes.get(
@@ -81,11 +81,20 @@ public final class Api implements AutoCloseable {
               Reports.object().put("status", isReady ? "ready" : "not ready"));
         });
     String fleet = "/v1/fleets/{fleet}";
-    config.routes.post(fleet + "/sagas", handler(Routes::submit));
-    config.routes.get(fleet + "/sagas", handler(Routes::list));
-    config.routes.get(fleet + "/sagas/{id}", handler(Routes::saga));
-    config.routes.post(fleet + "/sagas/{id}/cancel", handler(Routes::cancel));
-    config.routes.get(fleet + "/nodes", handler(Routes::nodes));
+    config.routes.get("/v1/fleets", handler(FleetRoutes::fleets));
+    config.routes.post(fleet + "/sagas", handler(SagaRoutes::submit));
+    config.routes.get(fleet + "/sagas", handler(SagaRoutes::list));
+    config.routes.get(fleet + "/sagas/{id}", handler(SagaRoutes::saga));
+    config.routes.post(fleet + "/sagas/{id}/cancel", handler(SagaRoutes::cancel));
+    config.routes.get(fleet + "/nodes", handler(NodeRoutes::list));
+    config.routes.post(fleet + "/nodes", handler(NodeRoutes::add));
+    config.routes.post(fleet + "/nodes/{node}/pause", handler(NodeRoutes::pause));
+    config.routes.post(fleet + "/nodes/{node}/resume", handler(NodeRoutes::resume));
+    config.routes.delete(fleet + "/nodes/{node}", handler(NodeRoutes::remove));
+    config.routes.get(fleet + "/version", handler(FleetRoutes::version));
+    config.routes.get(fleet + "/changes", handler(FleetRoutes::changes));
+    config.routes.get(fleet + "/drift", handler(FleetRoutes::drift));
+    config.routes.get(fleet + "/doctor", handler(FleetRoutes::doctor));
     config.routes.exception(Refused.class, (e, request) -> refuse(request, e.status, e, e.line));
     config.routes.exception(Problem.class, (e, request) -> refuse(request, 503, e, null));
     config.routes.exception(
@@ -102,8 +111,8 @@ public final class Api implements AutoCloseable {
   }
 
   /** Starts answering. A request that came a little early has waited for this. */
-  public void serve(Orchestrator orchestrator) {
-    ready.complete(new Routes(orchestrator));
+  public void serve(Orchestrator orchestrator, Hosts hosts) {
+    ready.complete(new Backend(orchestrator, hosts));
     processing = orchestrator::isRunning;
   }
 
@@ -113,13 +122,13 @@ public final class Api implements AutoCloseable {
 
   private Handler handler(Route route) {
     return request -> {
-      Routes routes;
+      Backend backend;
       try {
-        routes = ready.get(START.toMillis(), TimeUnit.MILLISECONDS);
+        backend = ready.get(START.toMillis(), TimeUnit.MILLISECONDS);
       } catch (TimeoutException e) {
         throw new Problem("the server is still starting; try again shortly", e);
       }
-      send(request, route.answer(routes, request));
+      send(request, route.answer(new Call(backend, request)));
     };
   }
 

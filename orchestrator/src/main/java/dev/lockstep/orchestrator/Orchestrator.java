@@ -3,6 +3,7 @@ package dev.lockstep.orchestrator;
 import dev.lockstep.events.Codec;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Topic;
+import dev.lockstep.probe.Probes;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Intent;
@@ -36,6 +37,10 @@ public final class Orchestrator implements AutoCloseable {
     stream = new SagaStream(log, data.resolve("streams").resolve(log.id()), onFailure);
   }
 
+  public Probes probes() {
+    return new Probes(log);
+  }
+
   public JournalView view() {
     return view;
   }
@@ -44,9 +49,7 @@ public final class Orchestrator implements AutoCloseable {
     return stream.isRunning();
   }
 
-  /**
-   * Appends a submit, cancel or declare to {@code intents}, and returns the journal's answer to it.
-   */
+  /** Appends a request to {@code intents}, and returns the journal's answer to it. */
   public Entry request(String fleet, Object request) throws InterruptedException, TimeoutException {
     String token = UUID.randomUUID().toString();
     CompletableFuture<Entry> answer = view.expect(token);

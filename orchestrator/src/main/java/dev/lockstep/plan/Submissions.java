@@ -38,6 +38,7 @@ public final class Submissions {
     checkDuration("the lock budget", options.getLockBudget(), 1);
     checkDuration("the time to retry for", options.getRetryFor(), 0);
     checkDuration("the statement timeout", options.getStatementTimeout(), 0);
+    checkDuration("the wait for replicas", options.getAwaitReplicas(), 0);
     if (submit.getResume() != null && !submit.getSteps()) {
       throw invalid("only a script with --steps can be resumed");
     }

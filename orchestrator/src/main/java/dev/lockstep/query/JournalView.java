@@ -17,6 +17,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -26,6 +27,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.stream.LongStream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.common.TopicPartition;
@@ -105,6 +107,22 @@ public final class JournalView implements AutoCloseable {
     Book book = new Book(fleet, shelf);
     SagaIndex index = new SagaIndex(shelf, fleet);
     return Reports.list(book, index.page(phase, offset, limit), index.count(phase));
+  }
+
+  /** The versions after a given one that every member has confirmed, oldest first. */
+  public synchronized ObjectNode changes(String fleet, long after, int limit) {
+    Book book = new Book(fleet, shelf);
+    SagaIndex index = new SagaIndex(shelf, fleet);
+    return NodeReports.changes(
+        book,
+        LongStream.rangeClosed(after + 1, book.confirmed())
+            .limit(limit)
+            .mapToObj(version -> book.saga(index.sagaOfVersion(version)))
+            .toList());
+  }
+
+  public synchronized List<String> fleets() {
+    return shelf.keysDescending(Book.FLEET_KEYS, 0, Integer.MAX_VALUE).stream().sorted().toList();
   }
 
   private synchronized void read(

@@ -1,13 +1,17 @@
 package dev.lockstep.query;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.events.Failures;
 import dev.lockstep.fleet.Book;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Failure;
-import dev.lockstep.schemas.NodeArrived;
+import dev.lockstep.schemas.JoinNoted;
 import dev.lockstep.schemas.NodeLost;
 import dev.lockstep.schemas.SagaEnded;
 import dev.lockstep.schemas.SagaState;
+import dev.lockstep.schemas.Standing;
+import dev.lockstep.schemas.StandingChanged;
 import java.time.Duration;
 import org.slf4j.Logger;
 
@@ -32,14 +36,30 @@ final class Narration {
             error == null
                 ? "committed as version " + saga.getVersion()
                 : "aborted: " + Failures.describe(error));
-      } else if (fact instanceof NodeLost lost) {
+      } else if (fact instanceof NodeLost lost
+          && requireNonNull(book.node(lost.getNode())).getStanding() != Standing.REMOVED) {
         log.warn("fleet {}: node {} is down: {}", book.name(), lost.getNode(), lost.getReason());
-      } else if (fact instanceof NodeArrived arrived && arrived.getReason() != null) {
+      } else if (fact instanceof StandingChanged changed && changed.getReason() != null) {
         log.warn(
             "fleet {}: node {} is diverged: {}",
             book.name(),
-            arrived.getNode(),
-            arrived.getReason());
+            changed.getNode(),
+            changed.getReason());
+      } else if (fact instanceof StandingChanged changed
+          && (changed.getStanding() != Standing.MEMBER || book.fleet().getVersion() > 0)) {
+        log.info(
+            "fleet {}: node {} is {}",
+            book.name(),
+            changed.getNode(),
+            NodeReports.word(changed.getStanding()));
+      } else if (fact instanceof JoinNoted noted
+          && noted.getJoin().getAttempts() == 1
+          && noted.getJoin().getCall() == Book.NONE
+          && noted.getJoin().getFailure() != null) {
+        log.warn(
+            "fleet {}: cannot join yet: {}",
+            book.name(),
+            Failures.describe(requireNonNull(noted.getJoin().getFailure())));
       }
     }
   }

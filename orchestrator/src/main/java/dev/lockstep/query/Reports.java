@@ -12,11 +12,9 @@ import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.CommitMode;
 import dev.lockstep.schemas.Debt;
 import dev.lockstep.schemas.Failure;
-import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.SagaState;
-import dev.lockstep.schemas.Standing;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -107,34 +105,6 @@ public final class Reports {
     return report.put("count", count);
   }
 
-  public static ObjectNode nodes(Book book) {
-    ObjectNode report = object().put("version", book.exists() ? book.fleet().getVersion() : 0);
-    ArrayNode nodes = report.putArray("nodes");
-    for (NodeState node : book.exists() ? book.fleet().getNodes() : List.<NodeState>of()) {
-      Announced announced = node.getAnnounced();
-      String state =
-          !node.getUp()
-              ? "down"
-              : node.getStanding() == Standing.MEMBER ? "active" : word(node.getStanding());
-      ObjectNode entry =
-          nodes
-              .addObject()
-              .put("name", node.getName())
-              .put("state", state)
-              .put("version", node.getVersion())
-              .put("postgres", announced == null ? null : announced.getPostgres())
-              .put(
-                  "commit",
-                  announced == null
-                      ? null
-                      : word(announced.getTwoPhase() ? CommitMode.TWO_PHASE : CommitMode.LEASED))
-              .put("reason", node.getReason());
-      ArrayNode owed = entry.putArray("owedCleanup");
-      node.getDebts().forEach(debt -> owed.add(book.saga(debt.getSaga()).getOutline().getId()));
-    }
-    return report;
-  }
-
   private static List<SagaState> chain(Book book, SagaState saga) {
     return Stream.concat(
             saga.getOutline().getEarlier().stream().map(step -> book.saga(step.longValue())),
@@ -143,14 +113,12 @@ public final class Reports {
   }
 
   static @Nullable Long version(SagaState saga) {
-    return saga.getPhase() == Phase.COMMITTING || saga.getPhase() == Phase.COMMITTED
-        ? saga.getVersion()
-        : null;
+    return Book.isCommitted(saga) ? saga.getVersion() : null;
   }
 
   private static ObjectNode part(Book book, SagaState saga, Part part) {
     String state = word(part.getProgress());
-    if (saga.getPhase() == Phase.ABORTED) {
+    if (saga.getPhase() == Phase.ABORTED && Book.takesPart(part)) {
       state = debt(book, saga, part) == null ? "clean" : "owing";
     }
     CommitMode mode = part.getMode();
@@ -194,7 +162,7 @@ public final class Reports {
     return warnings.stream();
   }
 
-  private static JsonNode failure(@Nullable Failure failure) {
+  static JsonNode failure(@Nullable Failure failure) {
     if (failure == null) {
       return JsonNodeFactory.instance.nullNode();
     }
@@ -209,7 +177,7 @@ public final class Reports {
         .put("blocker", failure.getBlocker());
   }
 
-  private static @Nullable String time(long millis) {
+  static @Nullable String time(long millis) {
     return millis == 0 ? null : Instant.ofEpochMilli(millis).toString();
   }
 }

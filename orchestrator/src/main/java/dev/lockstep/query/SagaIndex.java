@@ -2,6 +2,7 @@ package dev.lockstep.query;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.lockstep.fleet.Book;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.SagaState;
 import java.util.HexFormat;
@@ -32,6 +33,9 @@ final class SagaIndex {
       shelf.remove(list(before) + number);
     }
     add(saga.getPhase(), 1);
+    if (Book.isCommitted(saga)) {
+      shelf.putNumber(versionKey(saga.getVersion()), saga.getOutline().getNumber());
+    }
     byte[] phase = saga.getPhase().name().getBytes(UTF_8);
     shelf.put(list(null) + number, phase);
     shelf.put(list(saga.getPhase()) + number, phase);
@@ -42,6 +46,14 @@ final class SagaIndex {
     return shelf.keysDescending(list(phase), offset, limit).stream()
         .map(HexFormat::fromHexDigitsToLong)
         .toList();
+  }
+
+  long sagaOfVersion(long version) {
+    return shelf.number(versionKey(version), Book.NONE);
+  }
+
+  private String versionKey(long version) {
+    return "version/" + fleet + "/" + version;
   }
 
   long count(@Nullable Phase phase) {

@@ -5,6 +5,7 @@ import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.SagaState;
+import dev.lockstep.schemas.Standing;
 import java.util.List;
 import java.util.function.Predicate;
 
@@ -63,12 +64,18 @@ final class Summaries {
             saga.getParts().stream()
                 .filter(part -> part.getProgress() == Progress.COMMITTED)
                 .count();
-        boolean all = count == book.fleet().getNodes().size();
+        long nodes =
+            Math.max(
+                count,
+                book.fleet().getNodes().stream()
+                    .filter(node -> node.getStanding() != Standing.REMOVED)
+                    .count());
+        boolean all = count == nodes;
         yield "Version "
             + saga.getVersion()
             + " is committed on "
             + (count == 1 ? "1 node" : (all ? "all " : "") + count + " nodes")
-            + (all ? "." : " of the fleet's " + book.fleet().getNodes().size() + ".");
+            + (all ? "." : " of the fleet's " + nodes + ".");
       }
     };
   }

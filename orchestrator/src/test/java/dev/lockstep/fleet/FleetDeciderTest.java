@@ -34,7 +34,7 @@ class FleetDeciderTest {
 
   @BeforeEach
   void declare() {
-    given(new Declare(List.of("a")));
+    given(new Declare(List.of("a"), null));
     given(announcement(offset, 0));
   }
 
@@ -72,7 +72,7 @@ class FleetDeciderTest {
   void aNodeDeclaredDuringASagaThatAbortsBecomesAMember() {
     given(Submissions.plan(new Submit("s", "SELECT 1", Codec.defaultOptions(), false, null, null)));
     Round round = book.running().getRound();
-    given(new Declare(List.of("b", "c")));
+    given(new Declare(List.of("b", "c"), null));
     given(new Outcome("b", announcement(offset, 0).getEvent()));
     given(new Outcome("a", new VotedNo(round, Failures.of(Cause.SCRIPT, "a", "no"))));
     given(new Outcome("a", new Cleaned(round.getSaga(), null, List.of())));
@@ -83,7 +83,8 @@ class FleetDeciderTest {
   }
 
   private static Outcome announcement(long seen, long version) {
-    return new Outcome("a", new Announced(seen, version, null, 1, "18", true, List.of()));
+    return new Outcome(
+        "a", new Announced(seen, version, null, 1, "18", true, List.of(), "", List.of(), 0L));
   }
 
   private List<Object> given(Object input) {

@@ -1,7 +1,10 @@
 package dev.lockstep.node;
 
+import dev.lockstep.schemas.Adopt;
+import dev.lockstep.schemas.CatchUp;
 import dev.lockstep.schemas.Cleanup;
 import dev.lockstep.schemas.Doubt;
+import dev.lockstep.schemas.Inspect;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.Work;
 import java.util.List;
@@ -53,6 +56,18 @@ public sealed interface Effect {
    * Cleaned}.
    */
   record Sweep(Cleanup cleanup, @Nullable Job job) implements Task {}
+
+  /** Wait for the node's standbys to replay its commit. Results in {@code Committed}. */
+  record Replicate(Job job, boolean rerun) implements Task {}
+
+  /** Apply versions that the node lacks. Results in {@code Advanced}. */
+  record Replay(CatchUp order) implements Task {}
+
+  /** Rewrite the ledger. Results in {@code Advanced}. */
+  record Enrol(Adopt order) implements Task {}
+
+  /** Results in {@code Inspected}. */
+  record Fingerprint(Inspect order) implements Task {}
 
   /**
    * An announcement's offset; or -1, and the prepared transactions that must be settled before one.

@@ -17,11 +17,15 @@ import dev.lockstep.node.Effect.Task;
 import dev.lockstep.node.Effect.Tend;
 import dev.lockstep.node.Effect.Vote;
 import dev.lockstep.node.Effect.Withdraw;
+import dev.lockstep.schemas.Adopt;
+import dev.lockstep.schemas.Advanced;
+import dev.lockstep.schemas.CatchUp;
 import dev.lockstep.schemas.Cleanup;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.Commit;
 import dev.lockstep.schemas.Committed;
 import dev.lockstep.schemas.Doubt;
+import dev.lockstep.schemas.Inspect;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Plan;
@@ -133,7 +137,9 @@ public final class NodeDecider {
     if (running instanceof Build
         || running instanceof Vote
         || running instanceof Ensure
-        || running instanceof Sweep) {
+        || running instanceof Sweep
+        || running instanceof Effect.Replicate
+        || running instanceof Effect.Replay) {
       effects.add(new Interrupt());
     }
     return proceed(now);
@@ -156,7 +162,14 @@ public final class NodeDecider {
         confirm(job, (Boolean) result);
       }
     } else if (task instanceof Ensure ensure && result instanceof Committed committed) {
-      report(ensure.job(), committed);
+      replicate(ensure.job(), committed);
+    } else if (task instanceof Effect.Replicate replicate) {
+      // A wait that was cut short proves nothing, so a successor waits again.
+      if (!stopping) {
+        report(replicate.job(), (Committed) result);
+      }
+    } else if (task instanceof Effect.Enrol && ((Advanced) result).getFailure() == null) {
+      announcedAt = -1;
     } else if (!(task instanceof Tend)) {
       if (task instanceof Vote vote && result instanceof VotedYes yes) {
         hold(vote, yes, now);
@@ -180,9 +193,17 @@ public final class NodeDecider {
 
   private void confirm(Job job, boolean voteWasThere) {
     if (voteWasThere) {
-      report(job, new Committed(job.saga(), false));
+      replicate(job, new Committed(job.saga(), false, List.of()));
     } else if (!stopping) {
       start(new Ensure(job));
+    }
+  }
+
+  private void replicate(Job job, Committed committed) {
+    if (job.work().getOptions().getAwaitReplicas() == 0) {
+      report(job, committed);
+    } else if (!stopping) {
+      start(new Effect.Replicate(job, committed.getRerun()));
     }
   }
 
@@ -246,6 +267,12 @@ public final class NodeDecider {
       effects.add(new Emit(new Released(release.getRound())));
     } else if (order instanceof Cleanup cleanup) {
       start(new Sweep(cleanup, null));
+    } else if (order instanceof CatchUp catchUp && catchUp.getAnnouncedAt() == announcedAt) {
+      start(new Effect.Replay(catchUp));
+    } else if (order instanceof Adopt adopt && adopt.getAnnouncedAt() == announcedAt) {
+      start(new Effect.Enrol(adopt));
+    } else if (order instanceof Inspect inspect) {
+      start(new Effect.Fingerprint(inspect));
     } else if (command.getWork() != null) {
       Task task = taskFor(command, requireNonNull(command.getWork()));
       if (task != null

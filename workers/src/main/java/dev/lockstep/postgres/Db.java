@@ -169,6 +169,20 @@ final class Db implements AutoCloseable {
     connection.setNetworkTimeout(Runnable::run, (int) limit.toMillis());
   }
 
+  boolean isEncrypted() throws SQLException {
+    return exists(
+        "SELECT FROM pg_catalog.pg_stat_ssl s JOIN pg_catalog.pg_stat_gssapi g USING (pid) WHERE pid = pg_catalog.pg_backend_pid() AND (s.ssl OR g.encrypted)");
+  }
+
+  /** Whether the address that was dialled is this machine's loopback. */
+  boolean isLoopback() {
+    return connection
+        .getQueryExecutor()
+        .getHostSpec()
+        .getHost()
+        .matches("(?i)localhost|127(\\.\\d+){3}|\\[::1]");
+  }
+
   boolean isClosed() {
     return connection.getQueryExecutor().isClosed();
   }

@@ -58,7 +58,7 @@ public final class Fence implements AutoCloseable {
       if (db.majorVersion() < 14) {
         throw new Problem("Lockstep needs PostgreSQL 14 or newer");
       }
-      if (!db.exists("SELECT WHERE pg_catalog.pg_backend_pid() = ?", db.pid())) {
+      if (!isDirect(db)) {
         throw new Problem(
             "the URL leads to a connection pooler or proxy; Lockstep needs a direct connection");
       }
@@ -151,6 +151,11 @@ public final class Fence implements AutoCloseable {
       db.texts("SELECT pg_advisory_unlock_shared(?, ?), pg_sleep(random() / 50)", SERVER, number);
     }
     throw new Problem("cannot agree with the other nodes of this server on its identity");
+  }
+
+  /** A pooler makes up the process id that it gives its client. */
+  static boolean isDirect(Db db) throws SQLException {
+    return db.exists("SELECT WHERE pg_catalog.pg_backend_pid() = ?", db.pid());
   }
 
   public void ping() throws SQLException {

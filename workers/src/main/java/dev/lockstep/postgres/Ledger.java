@@ -22,7 +22,8 @@ final class Ledger {
         PRIMARY KEY (node, version))
       """;
 
-  record Row(long version, String fleetId) {}
+  /** A row that an adoption wrote has no saga. */
+  record Row(long version, String fleetId, String saga) {}
 
   private final Identity identity;
 
@@ -46,11 +47,38 @@ final class Ledger {
   Optional<Row> last(Db db) throws SQLException {
     return db.first(
         """
-        (SELECT version, fleet_id FROM lockstep.applied WHERE node = ? ORDER BY version DESC LIMIT 1)
-        UNION ALL (SELECT 0, fleet_id FROM lockstep.applied WHERE fleet_id <> ? LIMIT 1) LIMIT 1
+        (SELECT version, fleet_id, saga FROM lockstep.applied WHERE node = ? ORDER BY version DESC LIMIT 1)
+        UNION ALL (SELECT 0, fleet_id, '' FROM lockstep.applied WHERE fleet_id <> ? LIMIT 1) LIMIT 1
         """,
-        row -> new Row(row.getLong(1), row.getString(2)),
+        row -> new Row(row.getLong(1), row.getString(2), row.getString(3)),
         identity.node(),
+        identity.fleetId());
+  }
+
+  long version(Db db) throws SQLException {
+    return last(db).map(Row::version).orElse(0L);
+  }
+
+  /** The highest version that any node of this fleet has written here. */
+  long highest(Db db) throws SQLException {
+    return db.list(
+            "SELECT coalesce(pg_catalog.max(version), 0) FROM lockstep.applied WHERE fleet_id = ?",
+            row -> row.getLong(1),
+            identity.fleetId())
+        .get(0);
+  }
+
+  /** Replaces the node's history by one row. */
+  void adopt(Db db, long version) throws SQLException {
+    db.exists(
+        """
+      DELETE FROM lockstep.applied WHERE node = ? OR fleet_id <> ?;
+      INSERT INTO lockstep.applied (node, version, fleet_id, saga, rerun) VALUES (?, ?, ?, '', false)
+      """,
+        identity.node(),
+        identity.fleetId(),
+        identity.node(),
+        version,
         identity.fleetId());
   }
 

@@ -1,17 +1,26 @@
 package dev.lockstep.postgres;
 
+import dev.lockstep.events.Failures;
+import dev.lockstep.events.Ignored;
 import dev.lockstep.events.Plans;
+import dev.lockstep.node.Effect;
 import dev.lockstep.node.Effect.End;
 import dev.lockstep.node.Effect.Job;
 import dev.lockstep.node.Effect.Sweep;
 import dev.lockstep.node.Effect.Tend;
 import dev.lockstep.node.Effect.Vote;
+import dev.lockstep.schemas.Adopt;
+import dev.lockstep.schemas.Advanced;
 import dev.lockstep.schemas.Announced;
+import dev.lockstep.schemas.CatchUp;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Cleaned;
 import dev.lockstep.schemas.Cleanup;
 import dev.lockstep.schemas.Committed;
 import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Inspect;
+import dev.lockstep.schemas.Inspected;
+import dev.lockstep.schemas.Item;
 import dev.lockstep.schemas.RerunFailed;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.Staged;
@@ -19,6 +28,7 @@ import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.VotedNo;
 import dev.lockstep.schemas.VotedYes;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -40,6 +50,7 @@ public final class Node {
   }
 
   private final Identity identity;
+  private final NodeUrl url;
   private final Fence fence;
   private final Sessions sessions;
   private final Voting voting;
@@ -49,6 +60,7 @@ public final class Node {
 
   public Node(Identity identity, NodeUrl url, Fence fence) {
     this.identity = identity;
+    this.url = url;
     this.fence = fence;
     sessions = new Sessions(url, fence);
     voting = new Voting(identity, sessions);
@@ -90,7 +102,8 @@ public final class Node {
   public Announced survey(long seen) throws SQLException {
     ledger.createIfAbsent(fence.db);
 
-    Ledger.Row last = ledger.last(fence.db).orElse(new Ledger.Row(0, identity.fleetId()));
+    Optional<Ledger.Row> found = ledger.last(fence.db);
+    Ledger.Row last = found.orElse(new Ledger.Row(0, identity.fleetId(), ""));
     String foreign =
         gids().stream()
             .findFirst()
@@ -106,7 +119,10 @@ public final class Node {
         fence.server(),
         fence.facts.version(),
         fence.facts.twoPhase(),
-        leftovers.sagas(fence.db));
+        leftovers.sagas(fence.db),
+        last.saga(),
+        found.isEmpty() ? Catalog.contents(fence.db) : List.of(),
+        found.isEmpty() ? ledger.highest(fence.db) : 0L);
   }
 
   /**
@@ -166,24 +182,100 @@ public final class Node {
             db ->
                 ledger
                     .find(db, job.version())
-                    .<Object>map(rerun -> new Committed(job.saga(), rerun))
+                    .<Object>map(rerun -> new Committed(job.saga(), rerun, List.of()))
                     .orElse(job),
             failed);
     if (!(found instanceof Job)) {
       return found;
     }
-    Failure unstaged = Plans.stages(job.work().getPlan()) ? stage(job).getFailure() : null;
+    Failure failure = applyAlone(job, true);
+    return failure == null
+        ? new Committed(job.saga(), true, List.of())
+        : new RerunFailed(job.saga(), failure);
+  }
+
+  /** Stages and commits a version that the fleet has decided, with no vote. */
+  @Nullable Failure applyAlone(Job job, boolean rerun) throws SQLException {
+    watch.limitWaits(0);
+    Failure unstaged =
+        Plans.stages(job.work().getPlan()) && !job.bystander() ? stage(job).getFailure() : null;
     if (unstaged != null) {
-      return new RerunFailed(job.saga(), unstaged);
+      return unstaged;
+    }
+    Run run = run(job);
+    return this.<Optional<Failure>>attempt(
+            db -> {
+              watch.limitWaits(run.options().getLockTimeout());
+              new Transaction(run, db).apply(rerun);
+              Voting.commit(db);
+              return Optional.empty();
+            },
+            error -> Optional.of(Diagnosis.of(error, run)))
+        .orElse(null);
+  }
+
+  public Committed replicate(Effect.Replicate task) throws SQLException {
+    long saga = task.job().saga();
+    return attempt(
+        db ->
+            new Committed(
+                saga,
+                task.rerun(),
+                Standbys.await(
+                    db,
+                    watch,
+                    Duration.ofMillis(task.job().work().getOptions().getAwaitReplicas()))),
+        error ->
+            new Committed(
+                saga,
+                task.rerun(),
+                List.of("its standbys were not awaited: " + Diagnosis.message(error))));
+  }
+
+  public Advanced replay(CatchUp order, Replaying.Source changes)
+      throws SQLException, InterruptedException {
+    return new Replaying(this, new Neighbours(identity, url, fence), order, changes)
+        .run(ledger.version(fence.db));
+  }
+
+  public Advanced enrol(Adopt order) throws SQLException {
+    if (!gids().isEmpty()) {
+      return new Advanced(
+          order.getCall(),
+          0L,
+          failure(
+              "it holds the prepared transaction '"
+                  + gids().get(0)
+                  + "', which must be ended first"),
+          List.of());
     }
     return attempt(
         db -> {
-          watch.limitWaits(run.options().getLockTimeout());
-          new Transaction(run, db).apply(true);
-          Voting.commit(db);
-          return new Committed(job.saga(), true);
+          ledger.adopt(db, order.getVersion());
+          return new Advanced(order.getCall(), order.getVersion(), null, List.of());
         },
-        failed);
+        error ->
+            new Advanced(
+                order.getCall(), 0L, Diagnosis.of(error, identity.node(), watch), List.of()));
+  }
+
+  public Inspected inspect(Inspect order) throws SQLException {
+    return attempt(
+        db -> {
+          List<Item> items = Catalog.read(db, new Ignored(order.getIgnore()));
+          return new Inspected(
+              order.getCall(), Catalog.digest(items), Catalog.portableDigest(items), null);
+        },
+        error ->
+            new Inspected(order.getCall(), "", "", Diagnosis.of(error, identity.node(), watch)));
+  }
+
+  Failure failure(String message) {
+    return Failures.of(Cause.SCRIPT, identity.node(), message);
+  }
+
+  boolean isInterrupted() {
+    return watch.reason() == Watch.Reason.UNWANTED;
   }
 
   public Cleaned sweep(Sweep task) throws SQLException {

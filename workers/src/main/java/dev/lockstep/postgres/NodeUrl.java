@@ -15,6 +15,7 @@ import java.util.Properties;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.Driver;
 import org.postgresql.PGProperty;
@@ -180,6 +181,32 @@ public final class NodeUrl {
     }
   }
 
+  /** The same for two URLs that name one database in the same way, whoever logs in. */
+  public String place() {
+    return server() + "/" + database;
+  }
+
+  public String server() {
+    return hosts
+        .toLowerCase(Locale.ROOT)
+        .replace("localhost", "127.0.0.1")
+        .replaceAll(":5432(?=,|$)", "");
+  }
+
+  /**
+   * The parameters that make the driver load a class, which only the process's owner may choose.
+   */
+  public boolean namesClasses() {
+    return Stream.of(
+            "socketFactory",
+            "sslfactory",
+            "sslhostnameverifier",
+            "sslpasswordcallback",
+            "authenticationPluginClassName",
+            "xmlFactoryFactory")
+        .anyMatch(properties::containsKey);
+  }
+
   Db connect() throws SQLException {
     return connect(database);
   }
@@ -201,6 +228,18 @@ public final class NodeUrl {
 
   private String jdbc(String name) {
     return "jdbc:postgresql://" + hosts + "/" + URLEncoder.encode(name, UTF_8);
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof NodeUrl url
+        && place().equals(url.place())
+        && properties.equals(url.properties);
+  }
+
+  @Override
+  public int hashCode() {
+    return place().hashCode();
   }
 
   @Override

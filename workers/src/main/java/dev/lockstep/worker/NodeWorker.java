@@ -2,16 +2,21 @@ package dev.lockstep.worker;
 
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Threads;
+import dev.lockstep.postgres.Catalog;
 import dev.lockstep.postgres.Diagnosis;
+import dev.lockstep.postgres.Doctor;
 import dev.lockstep.postgres.Fence;
 import dev.lockstep.postgres.Identity;
 import dev.lockstep.postgres.Node;
 import dev.lockstep.postgres.NodeUrl;
 import dev.lockstep.schemas.Command;
+import dev.lockstep.schemas.Probe;
 import dev.lockstep.schemas.Pulse;
+import dev.lockstep.schemas.Question;
 import dev.lockstep.schemas.WentDown;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
@@ -31,16 +36,19 @@ final class NodeWorker {
   private final Identity identity;
   private final NodeUrl url;
   private final Outcomes outcomes;
+  private final Changes changes;
   private final Executor tasks;
   private final Thread thread;
   private final CountDownLatch stopped = new CountDownLatch(1);
   private volatile @Nullable Tenure tenure;
   private volatile @Nullable String problem;
+  private volatile boolean standingBy;
 
   /** The announcement that the saga still believes, if it is ours. */
   private long announcedAt = -1;
 
-  NodeWorker(Identity identity, NodeUrl url, Outcomes outcomes, Executor tasks) {
+  NodeWorker(Identity identity, NodeUrl url, Outcomes outcomes, Changes changes, Executor tasks) {
+    this.changes = changes;
     this.identity = identity;
     this.url = url;
     this.outcomes = outcomes;
@@ -61,6 +69,17 @@ final class NodeWorker {
     if (current != null) {
       current.deliver(command);
     }
+  }
+
+  /**
+   * A standby leaves the answer to the fence's holder. A worker that cannot get that far can still
+   * say why.
+   */
+  Optional<Object> answer(Probe probe) {
+    if (probe.getQuestion() == Question.CHECKUP) {
+      return standingBy ? Optional.empty() : Optional.of(Doctor.examine(url, 1));
+    }
+    return tenure == null ? Optional.empty() : Optional.of(Catalog.answer(identity, url, probe));
   }
 
   Pulse pulse() {
@@ -103,9 +122,16 @@ final class NodeWorker {
   private void serve() throws InterruptedException {
     boolean announced = false;
     try (Fence fence = Fence.approach(url)) {
-      if (awaitFence(fence)) {
+      boolean taken;
+      try {
+        taken = awaitFence(fence);
+      } finally {
+        standingBy = false;
+      }
+      if (taken) {
         Tenure current =
-            new Tenure(identity.node(), fence, new Node(identity, url, fence), outcomes, tasks);
+            new Tenure(
+                identity.node(), fence, new Node(identity, url, fence), outcomes, changes, tasks);
         tenure = current;
         if (stopped.getCount() == 0) {
           current.stop();
@@ -133,6 +159,7 @@ final class NodeWorker {
     for (int attempt = 0; !fence.tryTake(); attempt++) {
       // Our own last connection takes a moment to end.
       if (attempt == 4) {
+        standingBy = true;
         note("another worker holds this database's fence; standing by");
       }
       if (stopped.await(Math.min(POLL.toMillis(), 20L * (attempt + 1)), TimeUnit.MILLISECONDS)) {

@@ -52,6 +52,7 @@ final class Tenure {
   private final Fence fence;
   private final Node node;
   private final Outcomes outcomes;
+  private final Changes changes;
   private final Executor tasks;
   private final NodeDecider decider;
   private final BlockingQueue<Object> inputs = new LinkedBlockingQueue<>();
@@ -60,7 +61,8 @@ final class Tenure {
   private volatile @Nullable String doubt;
   private long stopBy = Long.MAX_VALUE;
 
-  Tenure(String name, Fence fence, Node node, Outcomes outcomes, Executor tasks) {
+  Tenure(String name, Fence fence, Node node, Outcomes outcomes, Changes changes, Executor tasks) {
+    this.changes = changes;
     this.name = name;
     this.fence = fence;
     this.node = node;
@@ -94,7 +96,7 @@ final class Tenure {
       while (stopBy == Long.MAX_VALUE || (!decider.isIdle() && now() < stopBy)) {
         Object input = inputs.poll(decider.isIdle() ? PING : BUSY_TICK, TimeUnit.MILLISECONDS);
         perform(decide(input));
-        announcedAt = decider.announcedAt();
+        announcedAt = Math.max(announcedAt, decider.announcedAt());
         if (decider.isIdle()) {
           node.rest();
         } else if (input == null) {
@@ -196,6 +198,20 @@ final class Tenure {
     if (task instanceof Tend tend) {
       node.tend(tend);
       return tend;
+    }
+    if (task instanceof Effect.Replicate replicate) {
+      return node.replicate(replicate);
+    }
+    if (task instanceof Effect.Replay replay) {
+      try (Changes.Reading reading = changes.read()) {
+        return node.replay(replay.order(), reading::version);
+      }
+    }
+    if (task instanceof Effect.Enrol enrol) {
+      return node.enrol(enrol.order());
+    }
+    if (task instanceof Effect.Fingerprint fingerprint) {
+      return node.inspect(fingerprint.order());
     }
     List<Round> votes = node.votes();
     return new Found(

@@ -8,10 +8,13 @@ import dev.lockstep.events.Threads;
 import dev.lockstep.events.Topic;
 import dev.lockstep.postgres.Identity;
 import dev.lockstep.postgres.NodeUrl;
+import dev.lockstep.schemas.Excuse;
 import dev.lockstep.schemas.Heartbeat;
-import java.util.LinkedHashMap;
+import dev.lockstep.schemas.Probe;
+import dev.lockstep.schemas.Reply;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
@@ -23,7 +26,13 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 public final class Worker implements AutoCloseable {
   private final EventLog log;
   private final String fleet;
-  private final Map<String, NodeWorker> nodes = new LinkedHashMap<>();
+  private final Map<String, NodeWorker> nodes = new ConcurrentHashMap<>();
+  private final Outcomes outcomes;
+
+  /** Few at a time, because each holds a whole schema in memory. */
+  private final ExecutorService probes =
+      Executors.newFixedThreadPool(4, body -> Threads.daemon("probe", body));
+
   private final ExecutorService tasks =
       Executors.newCachedThreadPool(body -> Threads.daemon("task", body));
   private final ScheduledExecutorService heart =
@@ -35,12 +44,7 @@ public final class Worker implements AutoCloseable {
       throws InterruptedException {
     this.log = log;
     this.fleet = fleet;
-    Outcomes outcomes = new Outcomes(log, fleet);
-    urls.forEach(
-        (name, url) ->
-            nodes.put(
-                name,
-                new NodeWorker(new Identity(log.fleetId(fleet), name), url, outcomes, tasks)));
+    outcomes = new Outcomes(log, fleet);
     // The end of commands is found before any node announces itself, so no answer can be missed.
     commands =
         Follower.ofNew(
@@ -50,8 +54,42 @@ public final class Worker implements AutoCloseable {
             Follower.Gaps.FAIL,
             (records, positions) -> records.forEach(this::deliver),
             onFailure);
-    nodes.values().forEach(NodeWorker::start);
+    urls.forEach(this::serve);
     var unused = heart.scheduleWithFixedDelay(this::beat, 200, 1000, TimeUnit.MILLISECONDS);
+  }
+
+  /** Begins to serve a node, in the place of an earlier URL for it. */
+  public synchronized void serve(String name, NodeUrl url) {
+    drop(name);
+    NodeWorker node =
+        new NodeWorker(
+            new Identity(log.fleetId(fleet), name), url, outcomes, new Changes(log, fleet), tasks);
+    nodes.put(name, node);
+    node.start();
+  }
+
+  /** Stops serving a node, once its vote is settled. */
+  public synchronized void drop(String name) {
+    NodeWorker node = nodes.get(name);
+    if (node != null) {
+      node.stop();
+      node.awaitStop();
+      nodes.remove(name);
+    }
+  }
+
+  private void reply(Probe probe, String name, Object answer) {
+    byte[] reply = Codec.REPLY.encode(new Reply(probe.getToken(), name, answer));
+    if (reply.length > Limits.RECORD_BYTES - Limits.SMALL_RECORD_BYTES) {
+      reply(
+          probe,
+          name,
+          new Excuse(
+              "its schema is larger than the 31 MiB that can be compared; leave parts out with --ignore",
+              false));
+    } else {
+      var unused = log.append(Topic.REPLIES, fleet, reply);
+    }
   }
 
   private void deliver(ConsumerRecord<byte[], byte[]> record) {
@@ -64,7 +102,10 @@ public final class Worker implements AutoCloseable {
             command -> {
               for (String name : command.getNodes()) {
                 NodeWorker node = nodes.get(name);
-                if (node != null) {
+                if (node != null && command.getOrder() instanceof Probe probe) {
+                  probes.execute(
+                      () -> node.answer(probe).ifPresent(answer -> reply(probe, name, answer)));
+                } else if (node != null) {
                   node.deliver(command);
                 }
               }
@@ -82,11 +123,12 @@ public final class Worker implements AutoCloseable {
 
   /** Settles every vote through the log first, so that no lock is left behind. */
   @Override
-  public void close() {
+  public synchronized void close() {
     nodes.values().forEach(NodeWorker::stop);
     nodes.values().forEach(NodeWorker::awaitStop);
     commands.close();
     heart.shutdownNow();
     tasks.shutdownNow();
+    probes.shutdownNow();
   }
 }

@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.function.Predicate;
 
 /** What deciding about one saga needs, on either side of its point of no return. */
-abstract class SagaPhase {
+abstract class SagaBasics {
   static final Duration LONGEST_PAUSE = Duration.ofSeconds(8);
 
   final Decision decision;
@@ -25,7 +25,7 @@ abstract class SagaPhase {
   final Outline outline;
   final long number;
 
-  SagaPhase(Decision decision, SagaState saga) {
+  SagaBasics(Decision decision, SagaState saga) {
     this.decision = decision;
     this.saga = saga;
     this.outline = saga.getOutline();
@@ -40,10 +40,11 @@ abstract class SagaPhase {
     return requireNonNull(decision.book.node(part.getNode()));
   }
 
+  /** Of the members that have not left. */
   List<String> nodes(Predicate<Part> which) {
     List<String> nodes = new ArrayList<>();
     for (Part part : saga.getParts()) {
-      if (which.test(part)) {
+      if (Book.takesPart(part) && which.test(part)) {
         nodes.add(part.getNode());
       }
     }

@@ -1,0 +1,192 @@
+package dev.lockstep.process;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.events.EventLog;
+import dev.lockstep.events.Names;
+import dev.lockstep.events.Problem;
+import dev.lockstep.events.Threads;
+import dev.lockstep.http.Hosts;
+import dev.lockstep.postgres.NodeUrl;
+import dev.lockstep.query.JournalView;
+import dev.lockstep.schemas.NodeState;
+import dev.lockstep.schemas.Standing;
+import dev.lockstep.worker.Worker;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The workers that a server runs for the nodes whose URLs it has, in any fleet. Safe for use by
+ * many threads.
+ */
+public final class Hosting implements Hosts, AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Hosting.class);
+
+  private record Hosted(String fleet, String node) {
+    @Override
+    public String toString() {
+      return fleet + "/" + node;
+    }
+  }
+
+  private final EventLog log;
+  private final JournalView view;
+  private final Consumer<Throwable> onFailure;
+  private final RememberedUrls remembered;
+  private final Map<String, Worker> workers = new HashMap<>();
+  private final Map<Hosted, NodeUrl> urls = new HashMap<>();
+  private final ScheduledExecutorService reaper =
+      Executors.newSingleThreadScheduledExecutor(body -> Threads.daemon("hosting", body));
+
+  /** A URL that the server is started with outranks a remembered one. */
+  public Hosting(
+      EventLog log,
+      JournalView view,
+      Path data,
+      List<FleetSetup> fleets,
+      Consumer<Throwable> onFailure) {
+    this.log = log;
+    this.view = view;
+    this.onFailure = onFailure;
+    remembered = new RememberedUrls(data);
+    Map<Hosted, NodeUrl> all = new LinkedHashMap<>();
+    remembered
+        .all()
+        .forEach(
+            (key, url) -> {
+              try {
+                String[] names = (key + "/").split("/", 3);
+                all.put(
+                    new Hosted(Names.require("fleet", names[0]), Names.require("node", names[1])),
+                    NodeArguments.parse(names[1], url));
+              } catch (Problem e) {
+                LOG.warn("a remembered node gets no worker: {}", e.getMessage());
+              }
+            });
+    fleets.forEach(
+        fleet ->
+            fleet
+                .nodes()
+                .urls()
+                .forEach((node, url) -> all.put(new Hosted(fleet.name(), node), url)));
+    all.forEach((hosted, url) -> requireNoTwin(all, hosted, url));
+    all.forEach(this::serve);
+  }
+
+  /**
+   * Call it once the view has read the journal: a node that was removed long ago may have been
+   * added again since.
+   */
+  public void forgetRemovedNodes() {
+    var unused = reaper.scheduleWithFixedDelay(this::reap, 1, 1, TimeUnit.SECONDS);
+  }
+
+  synchronized Map<String, List<String>> nodesByFleet() {
+    return urls.keySet().stream()
+        .collect(
+            Collectors.groupingBy(
+                Hosted::fleet, Collectors.mapping(Hosted::node, Collectors.toList())));
+  }
+
+  @Override
+  public synchronized Runnable prepare(String fleet, String node, String text, boolean inUse) {
+    Hosted hosted = new Hosted(fleet, node);
+    NodeUrl url = NodeArguments.parse(node, text);
+    NodeUrl before = urls.get(hosted);
+    if (url.namesClasses()) {
+      throw new Problem(
+          "a URL that names a Java class, such as socketFactory, must be given when the server starts");
+    }
+    if (inUse && (before == null || !before.place().equals(url.place()))) {
+      throw new Problem(
+          "node " + node + " exists and is active; to give it another URL, pause it first");
+    }
+    reap();
+    requireNoTwin(urls, hosted, url);
+    return () -> {
+      synchronized (this) {
+        remembered.put(hosted.toString(), text);
+        serve(hosted, url);
+      }
+    };
+  }
+
+  synchronized void serve(String fleet, String node, NodeUrl url) {
+    serve(new Hosted(fleet, node), url);
+  }
+
+  private synchronized void serve(Hosted hosted, NodeUrl url) {
+    if (!url.equals(urls.put(hosted, url))) {
+      workers.computeIfAbsent(hosted.fleet(), this::startWorker).serve(hosted.node(), url);
+    }
+  }
+
+  private Worker startWorker(String fleet) {
+    while (true) {
+      try {
+        return new Worker(log, fleet, Map.of(), onFailure);
+      } catch (EventLog.Unavailable e) {
+        LOG.warn("{}", e.getMessage());
+      } catch (InterruptedException e) {
+        Thread.currentThread().interrupt();
+        throw new Problem("the server is stopping", e);
+      }
+    }
+  }
+
+  /** A removed node's worker stays for as long as the node owes cleanup. */
+  private synchronized void reap() {
+    for (Map.Entry<String, List<String>> fleet : nodesByFleet().entrySet()) {
+      List<String> gone =
+          view.query(
+              fleet.getKey(),
+              book ->
+                  fleet.getValue().stream()
+                      .filter(
+                          name -> {
+                            NodeState node = book.exists() ? book.node(name) : null;
+                            return node != null
+                                && node.getStanding() == Standing.REMOVED
+                                && node.getDebts().isEmpty();
+                          })
+                      .toList());
+      for (String node : gone) {
+        Hosted hosted = new Hosted(fleet.getKey(), node);
+        requireNonNull(workers.get(hosted.fleet())).drop(node);
+        urls.remove(hosted);
+        remembered.remove(hosted.toString());
+        LOG.info(
+            "fleet {}: node {} was removed, so its worker has stopped; lockstep node add brings it back",
+            hosted.fleet(),
+            node);
+      }
+    }
+  }
+
+  private static void requireNoTwin(Map<Hosted, NodeUrl> others, Hosted hosted, NodeUrl url) {
+    String place = url.place();
+    others.forEach(
+        (other, its) -> {
+          if (!other.equals(hosted) && its.place().equals(place)) {
+            throw new Problem("nodes " + other + " and " + hosted + " are the same database");
+          }
+        });
+  }
+
+  @Override
+  public synchronized void close() {
+    reaper.shutdown();
+    workers.values().parallelStream().forEach(Worker::close);
+    urls.clear();
+  }
+}

@@ -1,0 +1,64 @@
+package dev.lockstep.process;
+
+import dev.lockstep.cli.Exit;
+import dev.lockstep.cli.Scripts;
+import dev.lockstep.cli.Stop;
+import dev.lockstep.events.Codec;
+import dev.lockstep.events.Limits;
+import dev.lockstep.events.Problem;
+import dev.lockstep.fleet.Book;
+import dev.lockstep.plan.Planner;
+import dev.lockstep.plan.ScriptRefused;
+import dev.lockstep.schemas.Options;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.SagaState;
+import dev.lockstep.schemas.Submit;
+import java.util.Optional;
+
+/** The script of {@code --init}, which goes through the log once, as the saga {@code init}. */
+record Init(String file, String sql) {
+  /** Refuses a bad script before anything has started. */
+  static Init read(String file) {
+    String sql = Scripts.read(file);
+    try {
+      Planner.plan(sql, false);
+    } catch (ScriptRefused refused) {
+      throw new Stop(
+              Exit.REFUSED,
+              "in the init file " + file + ": " + refused.getMessage(),
+              refused.refusal().getLine())
+          .showing(sql);
+    }
+    return new Init(file, sql);
+  }
+
+  /**
+   * The intent to append, if the log lacks it. An attempt that aborted has changed nothing, so the
+   * file may be mended, and runs under the next id. It waits for nodes that are slow to come up for
+   * as long as Lockstep can wait.
+   */
+  Optional<Submit> pending(Book book) {
+    for (int attempt = 1; ; attempt++) {
+      String id = attempt == 1 ? "init" : "init-" + attempt;
+      SagaState saga = book.saga(id);
+      if (saga == null) {
+        Options options = Codec.defaultOptions();
+        options.setRetryFor(Limits.DURATION.toMillis());
+        return Optional.of(new Submit(id, sql, options, false, null, null));
+      }
+      if (saga.getPhase() != Phase.ABORTED) {
+        if (!saga.getOutline().getScriptDigest().equals(Planner.digest(sql))) {
+          throw new Problem(
+              "the init file "
+                  + file
+                  + " has changed since fleet "
+                  + book.name()
+                  + " ran it as saga "
+                  + id
+                  + "; restore the file or leave it out, and make the change with lockstep submit");
+        }
+        return Optional.empty();
+      }
+    }
+  }
+}

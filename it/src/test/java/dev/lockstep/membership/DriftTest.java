@@ -1,0 +1,177 @@
+package dev.lockstep.membership;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.harness.Cli;
+import dev.lockstep.harness.Cluster;
+import dev.lockstep.harness.Database;
+import dev.lockstep.harness.Fleet;
+import dev.lockstep.harness.Needs;
+import java.util.List;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+@Tag("postgres")
+class DriftTest {
+  private static final String SCHEMA =
+      """
+      CREATE SCHEMA app;
+      CREATE TYPE mood AS ENUM ('sad', 'glad');
+      CREATE DOMAIN positive AS int CHECK (VALUE > 0);
+      CREATE TABLE t (id int PRIMARY KEY, a varchar(9) CHECK (a IN ('x', 'y')), b int DEFAULT 1, c int, CHECK (b BETWEEN 1 AND 5 AND c > 0));
+      CREATE INDEX t_b ON t (b) WHERE a IN ('x', 'y');
+      CREATE TABLE ordered (a int, b int);
+      CREATE TABLE p (a int REFERENCES t) PARTITION BY RANGE (a);
+      CREATE TABLE p1 PARTITION OF p FOR VALUES FROM (0) TO (10);
+      CREATE VIEW v AS SELECT id FROM t WHERE a IN ('x', 'y');
+      CREATE SEQUENCE s;
+      CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
+      CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION f();
+      CREATE POLICY own ON t USING (id > 0);
+      CREATE TABLE owned (); CREATE TABLE granted (); CREATE TABLE noted ()
+      """;
+
+  /** What is done by hand to one node, and the one line that it must cause. */
+  private static final List<String> PLANTED =
+      """
+      DROP SCHEMA app | schema app missing
+      CREATE TABLE stray (id serial PRIMARY KEY) | table public.stray extra
+      ALTER TABLE t ADD d int | column public.t.d extra
+      ALTER TABLE t ALTER c TYPE bigint | column public.t.c type
+      ALTER TABLE t ALTER b SET DEFAULT 2 | column public.t.b default
+      ALTER TABLE t ALTER a SET NOT NULL | column public.t.a not null
+      ALTER TABLE ordered DROP a, ADD a int | table public.ordered column order
+      ALTER TABLE t DROP CONSTRAINT t_a_check | constraint public.t.t_a_check missing
+      ALTER DOMAIN positive DROP CONSTRAINT positive_check | constraint public.positive.positive_check missing
+      DROP INDEX t_b; CREATE UNIQUE INDEX t_b ON t (b) | index public.t_b definition
+      ALTER TABLE p DETACH PARTITION p1; ALTER TABLE p ATTACH PARTITION p1 FOR VALUES FROM (0) TO (20) | partition public.p1 bounds
+      CREATE OR REPLACE VIEW v AS SELECT id FROM t | view public.v definition
+      ALTER SEQUENCE s INCREMENT 2 | sequence public.s settings
+      ALTER TYPE mood ADD VALUE 'calm' BEFORE 'glad' | type public.mood definition
+      ALTER FUNCTION f SECURITY DEFINER | function public.f() definition
+      ALTER TABLE t DISABLE TRIGGER g | trigger public.t.g fires
+      ALTER POLICY own ON t USING (true) | policy public.t.own using
+      CREATE EXTENSION pg_trgm | extension pg_trgm extra
+      ALTER TABLE owned OWNER TO pg_monitor | table public.owned owner
+      GRANT SELECT ON granted TO PUBLIC | table public.granted grants
+      COMMENT ON TABLE noted IS 'by hand' | table public.noted comment
+      """
+          .lines()
+          .toList();
+
+  @Test
+  void findsOnePlantedDifferenceOfEachKindAndNamesTheNode() {
+    try (Fleet fleet = Fleet.ofThree()) {
+      fleet.apply(SCHEMA).assertCommitted();
+      assertThat(fleet.text("drift"))
+          .isEqualTo(new Cli(0, "No drift: 3 nodes have the same schema at version 1.\n", ""));
+      PLANTED.forEach(planted -> fleet.node(0).execute(planted.split(" \\| ", -1)[0]));
+      Cli drift = fleet.run("drift");
+      assertThat(drift.exit() + drift.json().path("differing").toString()).isEqualTo("1[\"a\"]");
+      assertThat(lines(drift))
+          .containsExactlyInAnyOrderElementsOf(
+              PLANTED.stream().map(planted -> planted.split(" \\| ", -1)[1]).toList());
+      assertThat(fleet.text("drift").out())
+          .contains("column public.t.c: changed on node a\n  - type: integer\n  + type: bigint\n")
+          .endsWith("node a differs from the majority.\n");
+    }
+  }
+
+  @Test
+  void oidsDroppedColumnsSequenceValuesAndIgnoredObjectsAreNoDrift() {
+    try (Fleet fleet = Fleet.on(0, 1)) {
+      fleet.apply(SCHEMA).assertCommitted();
+      fleet
+          .node(1)
+          .byHand(
+              "ALTER TABLE ordered DROP b",
+              "ALTER TABLE ordered ADD b int",
+              "SELECT setval('s', 99)",
+              "GRANT SELECT ON granted TO PUBLIC",
+              "REVOKE SELECT ON granted FROM PUBLIC");
+      assertThat(lines(fleet.run("drift"))).isEmpty();
+      fleet
+          .node(1)
+          .byHand(
+              "CREATE SCHEMA scratch",
+              "CREATE TABLE scratch.x (id serial PRIMARY KEY)",
+              "CREATE INDEX tmp_i ON t (c)",
+              "ALTER TABLE t ADD note text");
+      assertThat(fleet.text("drift").out()).contains("no majority");
+      assertThat(
+              fleet
+                  .run(
+                      "drift",
+                      "--ignore",
+                      "Scratch",
+                      "--ignore",
+                      "index:tmp_*",
+                      "--ignore",
+                      "t.note")
+                  .exit())
+          .isZero();
+      assertThat(
+              lines(
+                  fleet.run(
+                      "drift",
+                      "--ignore",
+                      "scratch",
+                      "--ignore",
+                      "table:tmp_*",
+                      "--ignore",
+                      "t.note")))
+          .containsExactly("index public.tmp_i extra");
+      fleet.run("drift", "--ignore", " ").assertStopped(2, "patterns");
+      fleet.stopWorker(1);
+      fleet.awaitNodes("active", "down");
+      Cli partial = fleet.run("drift");
+      assertThat(partial.exit() + partial.at("/skipped/0/node")).isEqualTo("3b");
+    }
+  }
+
+  @Test
+  @Tag("superuser")
+  void aDumpAndRestoreRaisesNoAlarm() {
+    Database original = Database.create(Cluster.server(0));
+    original.psql(Needs.sample("pagila/pagila-schema.sql"));
+    original.execute(SCHEMA);
+    Database restored = Database.create(Cluster.server(1));
+    original.dumpInto(restored, false);
+    try (Fleet fleet = new Fleet(List.of(original, restored))) {
+      fleet.startWorker(0);
+      fleet.startWorker(1);
+      fleet.awaitActive();
+      assertThat(fleet.text("drift").out()).startsWith("No drift: 2 nodes");
+    }
+  }
+
+  @Test
+  void aPasswordInAFunctionIsNotShown() {
+    try (Fleet fleet = Fleet.on(0, 1)) {
+      fleet.apply("CREATE FUNCTION link() RETURNS text RETURN 'host=a'").assertCommitted();
+      fleet
+          .node(1)
+          .byHand(
+              "CREATE OR REPLACE FUNCTION link() RETURNS text RETURN 'host=a password=hunter2'");
+      assertThat(fleet.run("drift").out()).contains("password=").doesNotContain("hunter2");
+    }
+  }
+
+  private static List<String> lines(Cli drift) {
+    assertThat(drift.json().has("differences")).as(drift.toString()).isTrue();
+    return drift
+        .json()
+        .path("differences")
+        .valueStream()
+        .map(
+            each ->
+                each.path("kind").asText()
+                    + " "
+                    + each.path("object").asText()
+                    + " "
+                    + (each.has("facets")
+                        ? String.join(", ", each.path("facets").findValuesAsText("name"))
+                        : each.path("change").asText()))
+        .toList();
+  }
+}

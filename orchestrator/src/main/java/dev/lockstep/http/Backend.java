@@ -1,0 +1,16 @@
+package dev.lockstep.http;
+
+import dev.lockstep.orchestrator.Orchestrator;
+import java.util.concurrent.Semaphore;
+
+/** What all requests share: the orchestrator, and the bounds on those that take long. */
+record Backend(Orchestrator orchestrator, Hosts hosts, Semaphore waiters, Semaphore probing) {
+  static final int WAITERS = 200;
+
+  /** Each holds several nodes' schemas in memory. */
+  private static final int PROBES = 2;
+
+  Backend(Orchestrator orchestrator, Hosts hosts) {
+    this(orchestrator, hosts, new Semaphore(WAITERS), new Semaphore(PROBES));
+  }
+}

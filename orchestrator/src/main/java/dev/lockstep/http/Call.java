@@ -1,0 +1,148 @@
+package dev.lockstep.http;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.events.Durations;
+import dev.lockstep.events.EventLog;
+import dev.lockstep.events.Names;
+import dev.lockstep.events.Problem;
+import dev.lockstep.fleet.Book;
+import dev.lockstep.plan.ScriptRefused;
+import dev.lockstep.query.JournalView;
+import dev.lockstep.query.Reports;
+import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.Refusal;
+import io.javalin.http.Context;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * One request under {@code /v1}: its parameters, and its ways to the log. What is wrong is thrown
+ * as {@link Refused}.
+ */
+record Call(Backend backend, Context http) {
+  static final int PAGE = 1000;
+  private static final Duration LONGEST_WAIT = Duration.ofMinutes(5);
+
+  JournalView view() {
+    return backend.orchestrator().view();
+  }
+
+  String fleet() {
+    return valid(() -> Names.require("fleet", http.pathParam("fleet")));
+  }
+
+  /** The fleet, once everything that was journalled for it before this request has been read. */
+  String currentFleet() throws InterruptedException {
+    view().catchUp(fleet());
+    return fleet();
+  }
+
+  <T> T query(Function<Book, T> query) {
+    return view().query(fleet(), query);
+  }
+
+  /** Appends a request to the log, and returns its journal entry unless that refuses it. */
+  Entry ask(Object request, String subject) throws InterruptedException {
+    try {
+      Entry entry = backend.orchestrator().request(fleet(), request);
+      for (Object fact : entry.getFacts()) {
+        if (fact instanceof Refusal refusal) {
+          throw new Refused(refusal);
+        }
+      }
+      return entry;
+    } catch (TimeoutException | EventLog.Unavailable e) {
+      throw new Refused(
+          503,
+          "the log has not answered in time, and the request may still take effect; ask about "
+              + subject);
+    }
+  }
+
+  /** Waits for the condition, as long as the parameter {@code wait} says. */
+  void await(Predicate<Book> condition) throws InterruptedException {
+    Duration wait = duration("wait", parameter("wait").orElse("0"));
+    if (wait.isZero()) {
+      return;
+    }
+    if (!backend.waiters().tryAcquire()) {
+      throw new Refused(
+          429, "more than " + Backend.WAITERS + " requests are waiting; try again shortly");
+    }
+    try {
+      view()
+          .await(
+              wait.compareTo(LONGEST_WAIT) < 0 ? wait : LONGEST_WAIT, () -> query(condition::test));
+    } finally {
+      backend.waiters().release();
+    }
+  }
+
+  Optional<String> parameter(String name) {
+    return Optional.ofNullable(http.queryParam(name)).filter(text -> !text.isEmpty());
+  }
+
+  long number(String name, long absent, long most) {
+    String text = parameter(name).orElse(null);
+    if (text == null) {
+      return absent;
+    }
+    if (!text.matches("\\d{1,18}") || Long.parseLong(text) > most) {
+      throw new Refused(
+          400,
+          name + " must be a whole number from 0" + (most == Long.MAX_VALUE ? "" : " to " + most));
+    }
+    return Long.parseLong(text);
+  }
+
+  Body body(int limit, String tooLarge) throws IOException {
+    boolean announcedTooLarge = http.req().getContentLengthLong() > limit;
+    byte[] bytes = announcedTooLarge ? new byte[0] : http.bodyInputStream().readNBytes(limit + 1);
+    if (announcedTooLarge || bytes.length > limit) {
+      throw new Refused(413, tooLarge);
+    }
+    return Body.parse(bytes);
+  }
+
+  /** Takes a {@link Problem} for the sender's fault. */
+  static <T> T valid(Supplier<T> reading) {
+    try {
+      return reading.get();
+    } catch (ScriptRefused refused) {
+      throw new Refused(refused.refusal());
+    } catch (Problem e) {
+      throw new Refused(400, requireNonNull(e.getMessage()));
+    }
+  }
+
+  static Duration duration(String name, String text) {
+    try {
+      return Durations.parse(text);
+    } catch (Problem e) {
+      throw new Refused(400, name + ": " + e.getMessage());
+    }
+  }
+
+  static <E extends Enum<E>> E constant(E[] constants, String name, String word) {
+    return Stream.of(constants)
+        .filter(constant -> Reports.word(constant).equalsIgnoreCase(word))
+        .findFirst()
+        .orElseThrow(
+            () ->
+                new Refused(
+                    400,
+                    name
+                        + " must be one of "
+                        + Stream.of(constants)
+                            .map(Reports::word)
+                            .collect(Collectors.joining(", "))));
+  }
+}

@@ -1,0 +1,81 @@
+package dev.lockstep.http;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.events.Ignored;
+import dev.lockstep.fleet.Book;
+import dev.lockstep.probe.Checkups;
+import dev.lockstep.probe.Drift;
+import dev.lockstep.probe.Probes;
+import dev.lockstep.query.NodeReports;
+import dev.lockstep.query.Reports;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+
+/** The routes about a fleet as a whole. */
+final class FleetRoutes {
+  private interface Probing {
+    ObjectNode report(Probes probes, String fleet) throws InterruptedException;
+  }
+
+  private FleetRoutes() {}
+
+  static ObjectNode fleets(Call call) {
+    ObjectNode report = Reports.object();
+    ArrayNode fleets = report.putArray("fleets");
+    for (String name : call.view().fleets()) {
+      call.view()
+          .query(
+              name,
+              book ->
+                  NodeReports.listed(book).isEmpty() && book.fleet().getVersion() == 0
+                      ? fleets
+                      : fleets.add(
+                          Reports.object()
+                              .put("name", name)
+                              .put("version", book.fleet().getVersion())
+                              .put("nodes", NodeReports.listed(book).size())));
+    }
+    return report;
+  }
+
+  static ObjectNode version(Call call) throws InterruptedException {
+    long atLeast = call.number("atLeast", 0, Long.MAX_VALUE);
+    call.currentFleet();
+    call.await(book -> book.confirmed() >= atLeast);
+    return Reports.object().put("version", call.<Long>query(Book::confirmed));
+  }
+
+  static ObjectNode changes(Call call) throws InterruptedException {
+    long after = call.number("after", 0, Long.MAX_VALUE);
+    int limit = (int) call.number("limit", 100, Call.PAGE);
+    String fleet = call.currentFleet();
+    call.await(book -> book.confirmed() > after);
+    return call.view().changes(fleet, after, limit);
+  }
+
+  static ObjectNode drift(Call call) throws InterruptedException {
+    List<String> ignore = call.http().queryParams("ignore");
+    Call.valid(() -> new Ignored(ignore));
+    return probe(call, (probes, fleet) -> new Drift(probes, call.view(), fleet, ignore).report());
+  }
+
+  static ObjectNode doctor(Call call) throws InterruptedException {
+    return probe(call, (probes, fleet) -> Checkups.of(probes, call.view(), fleet));
+  }
+
+  private static ObjectNode probe(Call call, Probing probing) throws InterruptedException {
+    String fleet = call.currentFleet();
+    if (call.query(NodeReports::listed).isEmpty()) {
+      throw new Refused(404, "fleet " + fleet + " has no nodes; check --fleet");
+    }
+    if (!call.backend().probing().tryAcquire(10, TimeUnit.SECONDS)) {
+      throw new Refused(429, "other checks of the nodes are running; try again shortly");
+    }
+    try {
+      return probing.report(call.backend().orchestrator().probes(), fleet);
+    } finally {
+      call.backend().probing().release();
+    }
+  }
+}

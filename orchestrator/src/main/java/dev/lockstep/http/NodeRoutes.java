@@ -1,0 +1,93 @@
+package dev.lockstep.http;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.events.Limits;
+import dev.lockstep.events.Names;
+import dev.lockstep.query.NodeReports;
+import dev.lockstep.schemas.AlterNode;
+import dev.lockstep.schemas.NodeAction;
+import dev.lockstep.schemas.NodeState;
+import dev.lockstep.schemas.Standing;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+
+/** The routes under {@code /nodes}. A change answers with the node that it is about. */
+final class NodeRoutes {
+  /** For an open round to end, so that the answer to a pause shows the node as paused. */
+  private static final Duration LEAVING = Duration.ofSeconds(5);
+
+  private NodeRoutes() {}
+
+  static ObjectNode list(Call call) throws InterruptedException {
+    return call.view().query(call.currentFleet(), NodeReports::nodes);
+  }
+
+  static ObjectNode add(Call call) throws IOException, InterruptedException {
+    Body body = body(call);
+    String name = body.required("name");
+    Optional<String> url = body.text("url");
+    AlterNode request = joining(name, NodeAction.ADD, body);
+    String fleet = call.currentFleet();
+    boolean inUse =
+        call.query(
+            book -> {
+              NodeState node = book.exists() ? book.node(name) : null;
+              return node != null && node.getUp() && node.getStanding() == Standing.MEMBER;
+            });
+    Optional<Runnable> hosting =
+        url.map(text -> Call.valid(() -> call.backend().hosts().prepare(fleet, name, text, inUse)));
+    call.ask(request, "node " + name);
+    hosting.ifPresent(Runnable::run);
+    return report(call, name);
+  }
+
+  static ObjectNode resume(Call call) throws IOException, InterruptedException {
+    AlterNode request = joining(call.http().pathParam("node"), NodeAction.RESUME, body(call));
+    call.ask(request, "node " + request.getNode());
+    return report(call, request.getNode());
+  }
+
+  static ObjectNode pause(Call call) throws InterruptedException {
+    return leave(call, NodeAction.PAUSE);
+  }
+
+  static ObjectNode remove(Call call) throws InterruptedException {
+    ObjectNode removed = leave(call, NodeAction.REMOVE);
+    return call.parameter("forget").filter("true"::equals).isPresent()
+        ? leave(call, NodeAction.FORGET)
+        : removed;
+  }
+
+  private static ObjectNode leave(Call call, NodeAction action) throws InterruptedException {
+    String name = name(call.http().pathParam("node"));
+    call.ask(new AlterNode(name, action, false, List.of()), "node " + name);
+    call.view()
+        .await(
+            LEAVING,
+            () -> call.query(book -> requireNonNull(book.node(name)).getLeaving() == null));
+    return report(call, name);
+  }
+
+  private static AlterNode joining(String name, NodeAction action, Body body) {
+    AlterNode request = new AlterNode(name(name), action, body.flag("adopt"), body.texts("ignore"));
+    body.end();
+    return request;
+  }
+
+  private static ObjectNode report(Call call, String name) {
+    call.http().status(202);
+    return call.query(book -> NodeReports.node(book, requireNonNull(book.node(name))));
+  }
+
+  private static String name(String name) {
+    return Call.valid(() -> Names.require("node", name));
+  }
+
+  private static Body body(Call call) throws IOException {
+    return call.body(Limits.SMALL_RECORD_BYTES / 4, "the body is larger than 256 KiB");
+  }
+}

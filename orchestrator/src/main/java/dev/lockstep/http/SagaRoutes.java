@@ -1,0 +1,123 @@
+package dev.lockstep.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.events.Codec;
+import dev.lockstep.events.Limits;
+import dev.lockstep.fleet.Book;
+import dev.lockstep.plan.Submissions;
+import dev.lockstep.query.Reports;
+import dev.lockstep.schemas.Cancel;
+import dev.lockstep.schemas.CommitMode;
+import dev.lockstep.schemas.Options;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.SagaState;
+import dev.lockstep.schemas.Submit;
+import java.io.IOException;
+import java.net.URLEncoder;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.UUID;
+
+/** The routes under {@code /sagas}. */
+final class SagaRoutes {
+  /** Room for the largest script with JSON's escapes. */
+  static final int BODY_BYTES = 4 * Limits.SCRIPT_BYTES;
+
+  private static final long REPLICA_TIMEOUT = Duration.ofSeconds(30).toMillis();
+
+  private SagaRoutes() {}
+
+  static ObjectNode submit(Call call) throws IOException, InterruptedException {
+    String fleet = call.fleet();
+    Body body = call.body(BODY_BYTES, Limits.SCRIPT_TOO_LARGE);
+    Submit submit =
+        new Submit(
+            body.text("id").orElse(UUID.randomUUID().toString()),
+            body.required("sql"),
+            options(body),
+            body.flag("steps"),
+            body.text("after").orElse(null),
+            body.text("resume").orElse(null));
+    body.end();
+    Call.valid(() -> Submissions.plan(submit));
+    call.ask(submit, submit.getId());
+    call.http()
+        .status(202)
+        .header(
+            "Location",
+            "/v1/fleets/"
+                + fleet
+                + "/sagas/"
+                + URLEncoder.encode(submit.getId(), UTF_8).replace("+", "%20"));
+    return report(call, submit.getId());
+  }
+
+  static ObjectNode cancel(Call call) throws InterruptedException {
+    String id = call.http().pathParam("id");
+    call.ask(new Cancel(id), id);
+    call.http().status(202);
+    return report(call, id);
+  }
+
+  /**
+   * With {@code wait}, answers once the saga has ended; with {@code since} too, once it has
+   * changed.
+   */
+  static ObjectNode saga(Call call) throws InterruptedException {
+    long since = call.number("since", Long.MAX_VALUE, Long.MAX_VALUE);
+    String id = known(call);
+    call.await(
+        book -> Book.hasEnded(find(book, id)) || Reports.revision(book, find(book, id)) > since);
+    return report(call, id);
+  }
+
+  static ObjectNode list(Call call) throws InterruptedException {
+    Phase phase =
+        call.parameter("state")
+            .map(state -> Call.constant(Phase.values(), "state", state))
+            .orElse(null);
+    long offset = call.number("offset", 0, Long.MAX_VALUE);
+    int limit = (int) call.number("limit", 50, Call.PAGE);
+    return call.view().list(call.currentFleet(), phase, offset, limit);
+  }
+
+  static Options options(Body body) {
+    Options options = Codec.defaultOptions();
+    body.text("commit")
+        .ifPresent(mode -> options.setCommit(Call.constant(CommitMode.values(), "commit", mode)));
+    body.millis("lockTimeout").ifPresent(options::setLockTimeout);
+    body.millis("lockBudget").ifPresent(options::setLockBudget);
+    body.millis("retryFor").ifPresent(options::setRetryFor);
+    body.millis("statementTimeout").ifPresent(options::setStatementTimeout);
+    Optional<Long> replicaTimeout = body.millis("replicaTimeout");
+    if (body.flag("awaitReplicas")) {
+      options.setAwaitReplicas(Math.max(1, replicaTimeout.orElse(REPLICA_TIMEOUT)));
+    } else if (replicaTimeout.isPresent()) {
+      throw new Refused(400, "--replica-timeout goes with --await-replicas");
+    }
+    return options;
+  }
+
+  /** The id in the path. If it is not known yet, the journal is read to its end first. */
+  static String known(Call call) throws InterruptedException {
+    String id = call.http().pathParam("id");
+    if (!call.query(book -> book.saga(id) != null)) {
+      call.currentFleet();
+    }
+    return id;
+  }
+
+  static ObjectNode report(Call call, String id) {
+    return call.query(book -> Reports.saga(book, find(book, id)));
+  }
+
+  static SagaState find(Book book, String id) {
+    SagaState saga = book.saga(id);
+    if (saga == null) {
+      throw new Refused(404, "fleet " + book.name() + " has no saga " + id);
+    }
+    return saga;
+  }
+}

@@ -1,0 +1,96 @@
+package dev.lockstep.probe;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.query.JournalView;
+import dev.lockstep.query.NodeReports;
+import dev.lockstep.query.Reports;
+import dev.lockstep.schemas.Checkup;
+import dev.lockstep.schemas.Finding;
+import dev.lockstep.schemas.Level;
+import dev.lockstep.schemas.NodeState;
+import dev.lockstep.schemas.Question;
+import dev.lockstep.schemas.Standing;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** The report of {@code lockstep doctor}. */
+public final class Checkups {
+  /** Longer than a worker's attempt to log in. */
+  private static final Duration PATIENCE = Duration.ofSeconds(12);
+
+  private Checkups() {}
+
+  /** Asks every node's worker. One that cannot take its fence answers too. */
+  public static ObjectNode of(Probes probes, JournalView view, String fleet)
+      throws InterruptedException {
+    List<NodeState> nodes =
+        view.query(fleet, NodeReports::listed).stream()
+            .filter(node -> node.getStanding() != Standing.REMOVED)
+            .toList();
+    Map<String, Object> answers =
+        probes.ask(
+            fleet,
+            nodes.stream().map(NodeState::getName).toList(),
+            Question.CHECKUP,
+            List.of(),
+            PATIENCE);
+    Map<String, List<Finding>> findings = new LinkedHashMap<>();
+    for (NodeState node : nodes) {
+      List<Finding> found =
+          new ArrayList<>(
+              answers.get(node.getName()) instanceof Checkup checkup
+                  ? checkup.getFindings()
+                  : List.of(
+                      new Finding(
+                          "worker",
+                          Level.ERROR,
+                          "no worker answers for this node"
+                              + (node.getReason() == null ? "" : ": " + node.getReason()),
+                          "Start a worker for it, or give the server its URL: lockstep node add "
+                              + node.getName()
+                              + "=URL")));
+      if (node.getStanding() == Standing.DIVERGED) {
+        found.add(
+            new Finding(
+                "membership",
+                Level.ERROR,
+                "it is diverged: " + node.getDivergence(),
+                "Check its URL. If its schema is right: lockstep node add "
+                    + node.getName()
+                    + " --adopt"));
+      }
+      findings.put(node.getName(), found);
+    }
+    return report(findings);
+  }
+
+  public static ObjectNode report(Map<String, List<Finding>> findings) {
+    ObjectNode report = Reports.object();
+    for (Level level : List.of(Level.ERROR, Level.WARNING)) {
+      report.put(
+          Reports.word(level) + "s",
+          findings.values().stream()
+              .flatMap(List::stream)
+              .filter(finding -> finding.getLevel() == level)
+              .count());
+    }
+    ArrayNode nodes = report.putArray("nodes");
+    findings.forEach(
+        (node, found) -> {
+          ArrayNode checks = nodes.addObject().put("name", node).putArray("checks");
+          found.forEach(
+              finding ->
+                  checks
+                      .addObject()
+                      .put("check", finding.getCheck())
+                      .put("level", Reports.word(finding.getLevel()))
+                      .put("message", finding.getMessage())
+                      .put("fix", finding.getFix()));
+        });
+    return report;
+  }
+}

@@ -1,0 +1,193 @@
+package dev.lockstep.probe;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.events.Texts;
+import dev.lockstep.query.Reports;
+import dev.lockstep.schemas.Item;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Says, object by object, which nodes differ from the majority of the members, and how. */
+final class Differences {
+  private static final int MOST_LISTED = 1000;
+  private static final int EXCERPT = 160;
+  private static final String ORDER = "column order";
+
+  /** What major versions of PostgreSQL print, or set up, differently. */
+  private static final Set<String> UNPORTABLE =
+      Set.of(
+          "definition",
+          "default",
+          "generated",
+          "bounds",
+          "using",
+          "with check",
+          "grants",
+          "version");
+
+  record Witness(String node, int major, boolean member) {}
+
+  private record Key(String name, String kind) {}
+
+  /** Nodes with one schema, kept as its changes from the first one's. */
+  private record Alike(List<Witness> nodes, Map<Key, Optional<Item>> changes) {}
+
+  private final Map<Key, Item> first = new HashMap<>();
+  private final List<Alike> groups = new ArrayList<>();
+
+  void add(List<Witness> nodes, List<Item> items) {
+    Map<Key, Item> own = groups.isEmpty() ? first : new HashMap<>();
+    items.forEach(item -> own.put(new Key(item.getName(), item.getKind()), item));
+    Map<Key, Optional<Item>> changes = new HashMap<>();
+    Stream.concat(first.keySet().stream(), own.keySet().stream())
+        .filter(key -> !Objects.equals(first.get(key), own.get(key)))
+        .forEach(key -> changes.put(key, Optional.ofNullable(own.get(key))));
+    groups.add(new Alike(nodes, changes));
+  }
+
+  void writeTo(ObjectNode report) {
+    List<ObjectNode> found =
+        groups.stream()
+            .flatMap(group -> group.changes().keySet().stream())
+            .distinct()
+            .sorted(Comparator.comparing(Key::name).thenComparing(Key::kind))
+            .flatMap(this::compare)
+            .toList();
+    // What is missing or extra together with its table or schema says nothing new.
+    Set<List<Object>> wholes =
+        found.stream()
+            .filter(each -> !each.has("facets"))
+            .map(each -> signature(each, "object"))
+            .collect(Collectors.toSet());
+    List<ObjectNode> listed =
+        found.stream().filter(each -> !wholes.contains(signature(each, "parent"))).toList();
+    Set<String> differing = new TreeSet<>();
+    listed.stream()
+        .filter(each -> !each.path("advisory").asBoolean())
+        .forEach(each -> each.path("nodes").forEach(node -> differing.add(node.asText())));
+    report.put("drift", !differing.isEmpty()).put("count", listed.size());
+    differing.forEach(report.putArray("differing")::add);
+    ArrayNode differences = report.putArray("differences");
+    listed.stream().limit(MOST_LISTED).forEach(differences::add);
+  }
+
+  private static List<Object> signature(ObjectNode difference, String name) {
+    return List.of(difference.path(name), difference.path("change"), difference.path("nodes"));
+  }
+
+  private Stream<ObjectNode> compare(Key key) {
+    Map<Optional<Item>, List<Witness>> variants = new LinkedHashMap<>();
+    for (Alike group : groups) {
+      variants
+          .computeIfAbsent(
+              group.changes().getOrDefault(key, Optional.ofNullable(first.get(key))),
+              item -> new ArrayList<>())
+          .addAll(group.nodes());
+    }
+    Comparator<List<Witness>> byWeight =
+        Comparator.<List<Witness>>comparingLong(
+                nodes -> nodes.stream().filter(Witness::member).count())
+            .thenComparingInt(List::size);
+    Map.Entry<Optional<Item>, List<Witness>> most =
+        Collections.max(variants.entrySet(), Map.Entry.comparingByValue(byWeight));
+    variants.remove(most.getKey());
+    return variants.entrySet().stream()
+        .flatMap(
+            variant ->
+                describe(key, most.getKey(), variant.getKey())
+                    .map(
+                        difference -> {
+                          variant.getValue().stream()
+                              .map(Witness::node)
+                              .sorted()
+                              .forEach(difference.putArray("nodes")::add);
+                          most.getValue().stream()
+                              .map(Witness::node)
+                              .sorted()
+                              .forEach(difference.putArray("against")::add);
+                          boolean acrossMajors =
+                              variant.getValue().stream()
+                                  .noneMatch(
+                                      node ->
+                                          most.getValue().stream()
+                                              .anyMatch(other -> other.major() == node.major()));
+                          boolean cosmetic =
+                              difference.has("facets")
+                                  && (UNPORTABLE.containsAll(
+                                          difference.path("facets").findValuesAsText("name"))
+                                      || key.equals(new Key("public", "schema")));
+                          return difference
+                              .put(
+                                  "tie", byWeight.compare(variant.getValue(), most.getValue()) == 0)
+                              .put("advisory", acrossMajors && cosmetic);
+                        })
+                    .stream());
+  }
+
+  private static Optional<ObjectNode> describe(Key key, Optional<Item> usual, Optional<Item> own) {
+    ObjectNode difference =
+        Reports.object()
+            .put("kind", key.kind())
+            .put("object", key.name())
+            .put("parent", own.or(() -> usual).orElseThrow().getParent())
+            .put("change", usual.isEmpty() ? "extra" : own.isEmpty() ? "missing" : "changed");
+    if (usual.isEmpty() || own.isEmpty()) {
+      return Optional.of(difference);
+    }
+    Map<String, String> expected = facets(usual.get());
+    Map<String, String> found = facets(own.get());
+    ArrayNode facets = difference.putArray("facets");
+    Stream.concat(expected.keySet().stream(), found.keySet().stream())
+        .distinct()
+        .sorted()
+        .filter(name -> !Objects.equals(expected.get(name), found.get(name)))
+        // A missing or extra column is listed by itself.
+        .filter(name -> !name.equals(ORDER) || columns(expected).equals(columns(found)))
+        .forEach(
+            name ->
+                facets
+                    .addObject()
+                    .put("name", name)
+                    .put("expected", excerpt(expected.get(name), found.get(name)))
+                    .put("found", excerpt(found.get(name), expected.get(name))));
+    return facets.isEmpty() ? Optional.empty() : Optional.of(difference);
+  }
+
+  private static Map<String, String> facets(Item item) {
+    Map<String, String> facets = new HashMap<>(item.getFacets());
+    facets.put("belongs to", item.getParent());
+    return facets;
+  }
+
+  private static Set<String> columns(Map<String, String> facets) {
+    return Set.copyOf(List.of(facets.getOrDefault(ORDER, "").split(", ", -1)));
+  }
+
+  /** Of a long text, the part where it first differs from the other. */
+  private static @Nullable String excerpt(@Nullable String text, @Nullable String other) {
+    if (text == null) {
+      return null;
+    }
+    int differs =
+        other == null || Math.max(text.length(), other.length()) <= EXCERPT
+            ? 0
+            : Arrays.mismatch(text.toCharArray(), other.toCharArray());
+    int from = Math.max(0, text.lastIndexOf(' ', differs - EXCERPT / 4));
+    from = differs - from > EXCERPT / 2 ? differs - EXCERPT / 4 : from;
+    return (from > 0 ? "..." : "") + Texts.clip(text.substring(from), EXCERPT);
+  }
+}

@@ -1,0 +1,152 @@
+package dev.lockstep.probe;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.events.Problem;
+import dev.lockstep.fleet.Book;
+import dev.lockstep.query.JournalView;
+import dev.lockstep.query.NodeReports;
+import dev.lockstep.query.Reports;
+import dev.lockstep.schemas.Excuse;
+import dev.lockstep.schemas.Inventory;
+import dev.lockstep.schemas.NodeState;
+import dev.lockstep.schemas.Question;
+import dev.lockstep.schemas.Standing;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Compares the nodes' schemas at one version. Every node sends a digest, and only one node of each
+ * digest its items, so a large fleet costs little more than a small one.
+ */
+public final class Drift {
+  private static final Duration ANSWER = Duration.ofSeconds(45);
+  private static final Duration CALM = Duration.ofSeconds(10);
+
+  private final Probes probes;
+  private final JournalView view;
+  private final String fleet;
+  private final List<String> ignore;
+
+  public Drift(Probes probes, JournalView view, String fleet, List<String> ignore) {
+    this.probes = probes;
+    this.view = view;
+    this.fleet = fleet;
+    this.ignore =
+        Stream.concat(
+                view
+                    .query(
+                        fleet, book -> book.exists() ? book.fleet().getIgnore() : List.<String>of())
+                    .stream(),
+                ignore.stream())
+            .distinct()
+            .toList();
+  }
+
+  public ObjectNode report() throws InterruptedException {
+    Instant deadline = Instant.now().plus(CALM);
+    do {
+      Optional<ObjectNode> report = attempt();
+      if (report.isPresent()) {
+        return report.get();
+      }
+      Thread.sleep(100);
+    } while (Instant.now().isBefore(deadline));
+    throw new Problem(
+        "the nodes could not be read at one version, because a saga or a lock was always in the way; try again when the fleet is quiet");
+  }
+
+  /** Empty if a change got in the way. */
+  private Optional<ObjectNode> attempt() throws InterruptedException {
+    List<NodeState> nodes =
+        view.query(fleet, NodeReports::listed).stream()
+            .filter(node -> node.getStanding() != Standing.REMOVED)
+            .toList();
+    Map<String, Object> answers =
+        probes.ask(
+            fleet,
+            nodes.stream().filter(NodeState::getUp).map(NodeState::getName).toList(),
+            Question.DIGEST,
+            ignore,
+            ANSWER);
+    List<Object> ofMembers =
+        nodes.stream()
+            .filter(node -> node.getStanding() == Standing.MEMBER)
+            .map(node -> answers.get(node.getName()))
+            .filter(Objects::nonNull)
+            .toList();
+    List<Long> versions =
+        ofMembers.stream()
+            .flatMap(
+                answer ->
+                    answer instanceof Inventory inventory
+                        ? Stream.of(inventory.getVersion())
+                        : Stream.<Long>empty())
+            .distinct()
+            .toList();
+    if (versions.size() > 1
+        || ofMembers.stream()
+            .anyMatch(answer -> answer instanceof Excuse excuse && excuse.getChanging())) {
+      return Optional.empty();
+    }
+    long version = versions.isEmpty() ? view.query(fleet, Book::confirmed) : versions.get(0);
+
+    ObjectNode report =
+        Reports.object().put("drift", false).put("version", version).put("complete", true);
+    ArrayNode compared = report.putArray("compared");
+    ArrayNode skipped = report.putArray("skipped");
+    Map<String, List<Differences.Witness>> byDigest = new LinkedHashMap<>();
+    for (NodeState node : nodes) {
+      Object answer = answers.get(node.getName());
+      boolean member = node.getStanding() == Standing.MEMBER;
+      boolean unrelated = node.getStanding() == Standing.DIVERGED || node.getJoin().getAdopt();
+      if (answer instanceof Inventory inventory
+          && (inventory.getVersion() == version || unrelated)) {
+        compared.add(node.getName());
+        byDigest
+            .computeIfAbsent(inventory.getDigest(), digest -> new ArrayList<>())
+            .add(new Differences.Witness(node.getName(), inventory.getMajor(), member));
+      } else {
+        skipped.addObject().put("node", node.getName()).put("why", whySkipped(node, answer));
+        report.put("complete", report.path("complete").asBoolean() && !member);
+      }
+    }
+    Differences differences = new Differences();
+    for (Map.Entry<String, List<Differences.Witness>> alike :
+        byDigest.size() > 1
+            ? byDigest.entrySet()
+            : Set.<Map.Entry<String, List<Differences.Witness>>>of()) {
+      String node = alike.getValue().get(0).node();
+      Object answer = probes.ask(fleet, List.of(node), Question.ITEMS, ignore, ANSWER).get(node);
+      if (answer instanceof Excuse excuse && !excuse.getChanging()) {
+        throw new Problem("node " + node + ": " + excuse.getMessage());
+      }
+      if (!(answer instanceof Inventory inventory
+          && inventory.getDigest().equals(alike.getKey()))) {
+        return Optional.empty();
+      }
+      differences.add(alike.getValue(), inventory.getItems());
+    }
+    differences.writeTo(report);
+    return Optional.of(report);
+  }
+
+  private static String whySkipped(NodeState node, @Nullable Object answer) {
+    if (answer instanceof Inventory inventory) {
+      return "it is " + NodeReports.state(node) + ", at version " + inventory.getVersion();
+    }
+    if (answer instanceof Excuse excuse) {
+      return excuse.getMessage();
+    }
+    return node.getUp() ? "its worker has not answered" : "it is down: " + node.getReason();
+  }
+}

@@ -1,0 +1,151 @@
+package dev.lockstep.postgres;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.lockstep.events.Digests;
+import dev.lockstep.events.Ignored;
+import dev.lockstep.events.Limits;
+import dev.lockstep.events.Problem;
+import dev.lockstep.events.Secrets;
+import dev.lockstep.schemas.Excuse;
+import dev.lockstep.schemas.Inventory;
+import dev.lockstep.schemas.Item;
+import dev.lockstep.schemas.Probe;
+import dev.lockstep.schemas.Question;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Reads a node's schema as items that can be compared with another node's. */
+public final class Catalog {
+  /**
+   * The text of definitions depends on these. A vote's locks make the reading fail rather than
+   * wait.
+   */
+  private static final String PINNED =
+      """
+      SET search_path = ''; SET TimeZone = 'UTC'; SET DateStyle = 'ISO, MDY'; SET IntervalStyle = postgres;
+      SET extra_float_digits = 3; SET bytea_output = hex; SET quote_all_identifiers = off; SET standard_conforming_strings = on;
+      SET jit = off; SET lock_timeout = '1s'; SET statement_timeout = '2min'
+      """;
+
+  private static final String CONTENTS =
+      CatalogQueries.expand(
+              """
+      SELECT 'table ' || c.oid::regclass FROM {relations} c WHERE c.relkind IN ('r', 'p', 'f')
+      UNION ALL SELECT 'view ' || c.oid::regclass FROM {relations} c WHERE c.relkind IN ('v', 'm')
+      UNION ALL SELECT 'function ' || p.oid::regproc FROM pg_proc p WHERE p.pronamespace IN {namespaces} AND {own pg_proc p.oid}
+      UNION ALL SELECT 'type ' || t.oid::regtype FROM pg_type t WHERE t.typtype IN ('e', 'd') AND t.typnamespace IN {namespaces} AND {own pg_type t.oid}
+      LIMIT\s""")
+          + Limits.CONTENTS;
+
+  private Catalog() {}
+
+  /** Some of the users' objects, each as a kind and a name. The search path must be empty. */
+  static List<String> contents(Db db) throws SQLException {
+    return db.texts(CONTENTS);
+  }
+
+  /** Answers a probe on a connection of its own, so that it need not wait for an index build. */
+  public static Object answer(Identity identity, NodeUrl url, Probe probe) {
+    Ledger ledger = new Ledger(identity);
+    try (Db db = url.connect()) {
+      db.execute(PINNED);
+      long version = ledger.version(db);
+      List<Item> items = read(db, new Ignored(probe.getIgnore()));
+      return ledger.version(db) != version
+          ? new Excuse("a saga committed meanwhile", true)
+          : new Inventory(
+              version,
+              db.majorVersion(),
+              digest(items),
+              probe.getQuestion() == Question.ITEMS ? items : List.of());
+    } catch (SQLException e) {
+      // An object that is dropped while it is being read gives an internal error.
+      return new Excuse(
+          Diagnosis.message(e),
+          Set.of("55P03", "XX000", "42P01").contains(requireNonNullElse(e.getSQLState(), "")));
+    } catch (Problem e) {
+      return new Excuse(String.valueOf(e.getMessage()), false);
+    }
+  }
+
+  /** Each query is a transaction of its own, so that its weak locks are soon given up. */
+  static List<Item> read(Db db, Ignored ignored) throws SQLException {
+    db.execute(PINNED);
+    List<Item> items = new ArrayList<>();
+    for (String query : CatalogQueries.ALL) {
+      items.addAll(db.list(query, Catalog::item));
+    }
+    items.removeIf(item -> ignored.covers(item.getKind(), item.getName(), item.getParent()));
+    // An ignored column would still show in its table's order of columns.
+    for (Item item : items) {
+      item.getFacets()
+          .computeIfPresent(
+              "column order",
+              (facet, order) ->
+                  Stream.of(order.split(", ", -1))
+                      .filter(
+                          column -> !ignored.covers("column", item.getName() + "." + column, ""))
+                      .collect(Collectors.joining(", ")));
+    }
+    items.sort(Comparator.comparing(Item::getName).thenComparing(Item::getKind));
+    return items;
+  }
+
+  static String digest(List<Item> items) {
+    return digest(items, item -> item.getParent() + item.getFacets());
+  }
+
+  /**
+   * Major versions print definitions differently, so across them only names and columns' types
+   * count.
+   */
+  static String portableDigest(List<Item> items) {
+    return digest(items, item -> item.getFacets().getOrDefault("type", ""));
+  }
+
+  private static String digest(List<Item> items, Function<Item, String> content) {
+    return Digests.of(
+        items.stream()
+            .map(item -> item.getKind() + "\0" + item.getName() + "\0" + content.apply(item))
+            .collect(Collectors.joining("\0")),
+        32);
+  }
+
+  private static Item item(ResultSet row) throws SQLException {
+    String[] pairs = (String[]) row.getArray(4).getArray();
+    Map<String, String> facets = new TreeMap<>();
+    for (int i = 0; i < pairs.length; i += 2) {
+      if (pairs[i + 1] != null) {
+        facets.put(pairs[i], masked(restorable(pairs[i + 1])));
+      }
+    }
+    return new Item(row.getString(1), row.getString(2), row.getString(3), facets);
+  }
+
+  /** An IN list on varchar is cast as a whole, but after a dump and restore element by element. */
+  private static String restorable(String text) {
+    return text.replace("::character varying]::text[]", "::character varying]")
+        .replace("::character varying::text", "::character varying");
+  }
+
+  /**
+   * A password in a function's body must not leave the worker. Two that differ only in it count as
+   * equal.
+   */
+  private static String masked(String text) {
+    return text.contains("://") || text.toLowerCase(Locale.ROOT).contains("password")
+        ? Secrets.mask(text)
+        : text;
+  }
+}

@@ -1,0 +1,135 @@
+-- Each query gives kind, name, parent, and an array of facet names and values in turn. A null value is left out.
+-- Nothing here shows an OID, a column's number or a sequence's value.
+--
+-- Words in braces stand for:
+--   {namespaces}                  the users' schemas
+--   {relations}                   their relations, without Lockstep's temporary ones
+--   {own CATALOG OID}             true unless the object belongs to an extension
+--   {owner ROLE}                  the role's name; the worker's own role counts as one and the same on every node
+--   {grants ACL KIND OWNER}       the privileges, unless they are the default ones
+--   {comment CATALOG OID SUB}     the comment
+
+SELECT 'schema', quote_ident(n.nspname), '', ARRAY[
+    'owner', {owner n.nspowner}, 'grants', {grants n.nspacl 'n' n.nspowner}, 'comment', {comment pg_namespace n.oid 0}]
+FROM pg_namespace n WHERE n.oid IN {namespaces} AND {own pg_namespace n.oid};
+
+SELECT 'extension', quote_ident(e.extname), '', ARRAY[
+    'version', e.extversion, 'schema', e.extnamespace::regnamespace::text, 'comment', {comment pg_extension e.oid 0}]
+FROM pg_extension e;
+
+SELECT CASE c.relkind WHEN 'v' THEN 'view' WHEN 'm' THEN 'materialized view' WHEN 'f' THEN 'foreign table'
+    WHEN 'S' THEN 'sequence' ELSE CASE WHEN c.relispartition THEN 'partition' ELSE 'table' END END,
+  c.oid::regclass::text,
+  coalesce(CASE WHEN c.relkind = 'S' THEN (SELECT d.refobjid::regclass::text FROM pg_depend d WHERE d.classid = c.tableoid
+    AND d.objid = c.oid AND d.refclassid = c.tableoid AND d.deptype IN ('a', 'i') LIMIT 1) END, c.relnamespace::regnamespace::text),
+  ARRAY[
+    'owner', {owner c.relowner},
+    'grants', {grants c.relacl (CASE c.relkind WHEN 'S' THEN 's' ELSE 'r' END) c.relowner},
+    'comment', {comment pg_class c.oid 0},
+    'definition', CASE WHEN c.relkind IN ('v', 'm') THEN pg_get_viewdef(c.oid, true) END,
+    'column order', CASE WHEN c.relkind <> 'S' THEN (SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum)
+      FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) END,
+    'partitioned by', CASE WHEN c.relkind = 'p' THEN pg_get_partkeydef(c.oid) END,
+    'bounds', pg_get_expr(c.relpartbound, c.oid, true),
+    'inherits', (SELECT string_agg(inhparent::regclass::text, ', ' ORDER BY inhseqno) FROM pg_inherits WHERE inhrelid = c.oid),
+    'unlogged', CASE WHEN c.relpersistence = 'u' THEN 'yes' END,
+    'row security', nullif(concat_ws(', ', CASE WHEN c.relrowsecurity THEN 'enabled' END, CASE WHEN c.relforcerowsecurity THEN 'forced' END), ''),
+    'replica identity', CASE WHEN c.relkind IN ('r', 'p') THEN CASE c.relreplident WHEN 'f' THEN 'full' WHEN 'n' THEN 'nothing' WHEN 'i' THEN 'index' END END,
+    'options', (SELECT string_agg(o, ', ' ORDER BY o COLLATE "C") FROM unnest(c.reloptions) o),
+    'tablespace', (SELECT spcname::text FROM pg_tablespace WHERE oid = c.reltablespace),
+    'server', CASE WHEN c.relkind = 'f' THEN (SELECT concat_ws(' ', srvname, ftoptions::text)
+      FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver WHERE ftrelid = c.oid) END,
+    'settings', CASE WHEN c.relkind = 'S' THEN (SELECT format('AS %s INCREMENT %s MINVALUE %s MAXVALUE %s START %s CACHE %s%s',
+      seqtypid::regtype, seqincrement, seqmin, seqmax, seqstart, seqcache, CASE WHEN seqcycle THEN ' CYCLE' END)
+      FROM pg_sequence WHERE seqrelid = c.oid) END]
+FROM {relations} c WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f', 'S');
+
+SELECT 'column', c.oid::regclass || '.' || quote_ident(a.attname), c.oid::regclass::text, ARRAY[
+    'type', format_type(a.atttypid, a.atttypmod),
+    'collation', CASE WHEN a.attcollation <> t.typcollation THEN a.attcollation::regcollation::text END,
+    'not null', CASE WHEN a.attnotnull THEN 'yes' END,
+    CASE WHEN a.attgenerated = '' THEN 'default' WHEN a.attgenerated = 's' THEN 'generated' ELSE 'virtual' END, pg_get_expr(d.adbin, d.adrelid, true),
+    'identity', CASE a.attidentity WHEN 'a' THEN 'always' WHEN 'd' THEN 'by default' END,
+    'storage', CASE WHEN a.attstorage <> t.typstorage THEN a.attstorage::text END,
+    'compression', nullif(a.attcompression::text, ''),
+    'statistics', nullif(a.attstattarget, -1)::text,
+    'grants', {grants a.attacl 'c' c.relowner},
+    'comment', {comment pg_class c.oid a.attnum}]
+FROM {relations} c
+JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
+JOIN pg_type t ON t.oid = a.atttypid
+LEFT JOIN pg_attrdef d ON d.adrelid = c.oid AND d.adnum = a.attnum
+WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f', 'c');
+
+-- NOT NULL stands with its column. The foreign keys that PostgreSQL derives for partitions have names that vary.
+SELECT 'constraint', o.name || '.' || quote_ident(k.conname), o.name, ARRAY[
+    'definition', pg_get_constraintdef(k.oid, true), 'comment', {comment pg_constraint k.oid 0}]
+FROM pg_constraint k, LATERAL (SELECT CASE WHEN k.conrelid <> 0 THEN k.conrelid::regclass::text ELSE k.contypid::regtype::text END) o (name)
+WHERE k.connamespace IN {namespaces} AND k.contype NOT IN ('n', 't') AND NOT (k.contype = 'f' AND k.conparentid <> 0)
+  AND {own pg_class k.conrelid} AND {own pg_type k.contypid};
+
+SELECT 'index', c.oid::regclass::text, i.indrelid::regclass::text, ARRAY[
+    'definition', pg_get_indexdef(c.oid, 0, true),
+    'invalid', CASE WHEN NOT i.indisvalid THEN 'yes' END,
+    'clustered', CASE WHEN i.indisclustered THEN 'yes' END,
+    'replica identity', CASE WHEN i.indisreplident THEN 'yes' END,
+    'tablespace', (SELECT spcname::text FROM pg_tablespace WHERE oid = c.reltablespace),
+    'comment', {comment pg_class c.oid 0}]
+FROM {relations} c JOIN pg_index i ON i.indexrelid = c.oid
+WHERE {own pg_class i.indrelid} AND (i.indisvalid OR c.relname !~ '_cc(new|old)[0-9]*$');
+
+SELECT CASE t.typtype WHEN 'd' THEN 'domain' ELSE 'type' END, t.oid::regtype::text, t.typnamespace::regnamespace::text, ARRAY[
+    'owner', {owner t.typowner}, 'grants', {grants t.typacl 'T' t.typowner}, 'comment', {comment pg_type t.oid 0},
+    'definition', CASE t.typtype
+      WHEN 'e' THEN 'ENUM (' || coalesce((SELECT string_agg(quote_literal(enumlabel), ', ' ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = t.oid), '') || ')'
+      WHEN 'd' THEN format_type(t.typbasetype, t.typtypmod) || CASE WHEN t.typnotnull THEN ' NOT NULL' ELSE '' END
+      WHEN 'r' THEN (SELECT format('RANGE (%s, %s, %s)', rngsubtype::regtype, rngcanonical, rngsubdiff) FROM pg_range WHERE rngtypid = t.oid)
+      WHEN 'c' THEN 'composite'
+      ELSE format('base (%s, %s)', t.typinput, t.typoutput) END,
+    'column order', (SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped),
+    'default', pg_get_expr(t.typdefaultbin, 0, true)]
+FROM pg_type t
+WHERE t.typnamespace IN {namespaces} AND {own pg_type t.oid} AND t.typtype <> 'm'
+  AND (t.typrelid = 0 OR (SELECT relkind = 'c' FROM pg_class WHERE oid = t.typrelid))
+  AND (t.typelem = 0 OR (SELECT e.typarray <> t.oid FROM pg_type e WHERE e.oid = t.typelem));
+
+SELECT CASE p.prokind WHEN 'p' THEN 'procedure' WHEN 'a' THEN 'aggregate' ELSE 'function' END,
+  p.oid::regprocedure::text, p.pronamespace::regnamespace::text, ARRAY[
+    'owner', {owner p.proowner}, 'grants', {grants p.proacl 'f' p.proowner}, 'comment', {comment pg_proc p.oid 0},
+    'definition', CASE WHEN p.prokind = 'a' THEN (SELECT format('SFUNC %s, STYPE %s, FINALFUNC %s, COMBINEFUNC %s, INITCOND %L',
+      aggtransfn, aggtranstype::regtype, aggfinalfn, aggcombinefn, agginitval) FROM pg_aggregate WHERE aggfnoid = p.oid)
+      ELSE pg_get_functiondef(p.oid) END]
+FROM pg_proc p
+WHERE p.pronamespace IN {namespaces} AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = p.tableoid AND objid = p.oid AND deptype IN ('e', 'i'));
+
+SELECT 'trigger', c.oid::regclass || '.' || quote_ident(g.tgname), c.oid::regclass::text, ARRAY[
+    'definition', pg_get_triggerdef(g.oid, true),
+    'fires', CASE g.tgenabled WHEN 'D' THEN 'never' WHEN 'R' THEN 'on replicas' WHEN 'A' THEN 'always' END,
+    'comment', {comment pg_trigger g.oid 0}]
+FROM {relations} c JOIN pg_trigger g ON g.tgrelid = c.oid WHERE NOT g.tgisinternal;
+
+SELECT 'policy', c.oid::regclass || '.' || quote_ident(p.polname), c.oid::regclass::text, ARRAY[
+    'command', CASE p.polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE' WHEN 'd' THEN 'DELETE' ELSE 'ALL' END,
+    'restrictive', CASE WHEN NOT p.polpermissive THEN 'yes' END,
+    'roles', (SELECT string_agg(role, ', ' ORDER BY role COLLATE "C") FROM unnest(p.polroles) r, LATERAL (SELECT {owner r}) named (role)),
+    'using', pg_get_expr(p.polqual, p.polrelid, true),
+    'with check', pg_get_expr(p.polwithcheck, p.polrelid, true),
+    'comment', {comment pg_policy p.oid 0}]
+FROM {relations} c JOIN pg_policy p ON p.polrelid = c.oid;
+
+SELECT 'rule', c.oid::regclass || '.' || quote_ident(r.rulename), c.oid::regclass::text, ARRAY[
+    'definition', pg_get_ruledef(r.oid, true), 'comment', {comment pg_rewrite r.oid 0}]
+FROM {relations} c JOIN pg_rewrite r ON r.ev_class = c.oid WHERE r.rulename <> '_RETURN';
+
+SELECT 'statistics', s.stxnamespace::regnamespace || '.' || quote_ident(s.stxname), s.stxrelid::regclass::text, ARRAY[
+    'definition', pg_get_statisticsobjdef(s.oid)]
+FROM pg_statistic_ext s WHERE s.stxnamespace IN {namespaces};
+
+SELECT 'default privileges', concat_ws('.', nullif(d.defaclnamespace, 0)::regnamespace, CASE d.defaclobjtype WHEN 'r' THEN 'tables'
+    WHEN 'S' THEN 'sequences' WHEN 'f' THEN 'functions' WHEN 'T' THEN 'types' WHEN 'n' THEN 'schemas' ELSE 'others' END) || '(' || {owner d.defaclrole} || ')',
+  coalesce(nullif(d.defaclnamespace, 0)::regnamespace::text, ''), ARRAY['grants', {grants d.defaclacl 'c' d.defaclrole}]
+FROM pg_default_acl d;
+
+SELECT 'event trigger', quote_ident(e.evtname), '', ARRAY[
+    'definition', concat_ws(' ', e.evtevent, e.evttags::text, e.evtfoid::regprocedure), 'fires', CASE WHEN e.evtenabled = 'D' THEN 'never' END]
+FROM pg_event_trigger e WHERE {own pg_event_trigger e.oid};

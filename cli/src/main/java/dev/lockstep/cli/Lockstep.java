@@ -3,10 +3,12 @@ package dev.lockstep.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.client.ApproveCommand;
 import dev.lockstep.client.CancelCommand;
 import dev.lockstep.client.DoctorCommand;
 import dev.lockstep.client.DriftCommand;
 import dev.lockstep.client.ListCommand;
+import dev.lockstep.client.MigrateCommand;
 import dev.lockstep.client.NodeCommand;
 import dev.lockstep.client.NodesCommand;
 import dev.lockstep.client.PlanCommand;
@@ -59,6 +61,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
       WaitCommand.class,
       ListCommand.class,
       CancelCommand.class,
+      ApproveCommand.class,
+      MigrateCommand.class,
       NodesCommand.class,
       NodeCommand.class,
       DriftCommand.class,

@@ -46,7 +46,7 @@ public final class Client {
   }
 
   public static boolean hasEnded(JsonNode saga) {
-    return Set.of("committed", "aborted").contains(saga.path("state").asText());
+    return Set.of("committed", "aborted", "rehearsed").contains(saga.path("state").asText());
   }
 
   /**
@@ -63,6 +63,10 @@ public final class Client {
 
   JsonNode cancel(String id) {
     return about(id, () -> call(path(id) + "/cancel", Reports.object()));
+  }
+
+  JsonNode approve(String id) {
+    return about(id, () -> call(path(id) + "/approve", Reports.object()));
   }
 
   JsonNode list(@Nullable String state, int limit, long offset) {
@@ -213,7 +217,7 @@ public final class Client {
         Exit.NO_ANSWER, "what answers at " + server + " is not a Lockstep server", null);
   }
 
-  private static String path(String id) {
+  static String path(String id) {
     return "/sagas/" + encode(id);
   }
 

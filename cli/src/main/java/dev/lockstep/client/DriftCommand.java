@@ -91,7 +91,9 @@ public final class DriftCommand implements Callable<Integer> {
                 + compared
                 + " nodes have the same schema at version "
                 + report.path("version")
-                + ".");
+                + (report.path("count").asLong() > 0
+                    ? ", but for the advisory differences above."
+                    : "."));
   }
 
   private static String difference(JsonNode difference) {

@@ -41,7 +41,7 @@ public final class ListCommand implements Callable<Integer> {
       return "No sagas.";
     }
     List<List<String>> rows = new ArrayList<>();
-    rows.add(List.of("ID", "STATE", "VERSION", "SUBMITTED", "ERROR"));
+    rows.add(List.of("ID", "STATE", "VERSION", "SUBMITTED", "NOTE"));
     for (JsonNode saga : page.path("sagas")) {
       rows.add(
           List.of(
@@ -49,7 +49,9 @@ public final class ListCommand implements Callable<Integer> {
               SagaText.field(saga, "state"),
               SagaText.field(saga, "version"),
               SagaText.field(saga, "submittedAt").replaceAll("\\.\\d+", ""),
-              SagaText.field(saga.path("error"), "message")));
+              saga.hasNonNull("at") && SagaText.field(saga, "state").equals("queued")
+                  ? "scheduled for " + SagaText.field(saga, "at")
+                  : SagaText.field(saga.path("error"), "message")));
     }
     int shown = page.path("sagas").size();
     return Output.table(rows)

@@ -7,6 +7,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
+import java.util.stream.Collectors;
 
 /** A saga's report as text. */
 public final class SagaText {
@@ -16,7 +17,13 @@ public final class SagaText {
 
   public static String describe(JsonNode saga) {
     StringBuilder text =
-        new StringBuilder(headline(saga)).append('\n').append(nodes(saga).indent(2));
+        new StringBuilder(headline(saga))
+            .append('\n')
+            .append(
+                (saga.path("dryRun").asBoolean() && Client.hasEnded(saga)
+                        ? rehearsals(saga)
+                        : nodes(saga))
+                    .indent(2));
     List<List<String>> steps = new ArrayList<>();
     saga.path("steps")
         .forEach(
@@ -73,6 +80,38 @@ public final class SagaText {
                     key.get(1),
                     key.get(2))));
     return Output.table(rows);
+  }
+
+  private static String rehearsals(JsonNode saga) {
+    StringBuilder text = new StringBuilder();
+    for (JsonNode node : saga.path("nodes")) {
+      JsonNode run = node.path("rehearsal");
+      text.append(
+          field(node, "name")
+              + ": "
+              + field(run, "result")
+              + (run.hasNonNull("millis")
+                  ? ", " + run.path("millis") + " ms in its transaction"
+                  : "")
+              + (run.hasNonNull("stagingMillis")
+                  ? ", after " + run.path("stagingMillis") + " ms of staging"
+                  : "")
+              + (run.hasNonNull("error") ? ": " + field(run.path("error"), "message") : "")
+              + "\n");
+      String locks =
+          run.path("locks")
+              .valueStream()
+              .map(lock -> field(lock, "object") + " (" + field(lock, "mode") + ")")
+              .collect(Collectors.joining(", "));
+      for (List<String> line :
+          List.of(
+              List.of("locks", locks),
+              List.of("rewrites", join(run.path("rewritten"))),
+              List.of("reshapes", join(run.path("reshaped"))))) {
+        text.append(line.get(1).isEmpty() ? "" : "  " + line.get(0) + " " + line.get(1) + "\n");
+      }
+    }
+    return text.toString();
   }
 
   static String failure(String label, JsonNode failure) {

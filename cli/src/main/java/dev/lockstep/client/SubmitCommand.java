@@ -70,6 +70,22 @@ public final class SubmitCommand implements Callable<Integer> {
       description = "Abort unless this earlier saga commits.")
   @Nullable String after;
 
+  @Option(
+      names = "--dry-run",
+      description = "Rehearse on the real nodes, with real locks, and roll back.")
+  boolean dryRun;
+
+  @Option(
+      names = "--hold",
+      description = "Stage the slow part now, and wait for lockstep approve. The queue waits too.")
+  boolean hold;
+
+  @Option(
+      names = "--at",
+      paramLabel = "TIME",
+      description = "Enter the queue at this time, which needs a zone: 2030-01-31T02:00Z.")
+  @Nullable String at;
+
   @Mixin ClientOptions options;
 
   @Override
@@ -83,7 +99,10 @@ public final class SubmitCommand implements Callable<Integer> {
             .put("sql", script())
             .put("steps", steps)
             .put("resume", resume)
-            .put("after", after);
+            .put("after", after)
+            .put("dryRun", dryRun)
+            .put("hold", hold)
+            .put("at", at);
     Client client = options.client();
     JsonNode saga;
     try {

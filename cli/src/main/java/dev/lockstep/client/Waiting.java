@@ -26,7 +26,7 @@ final class Waiting {
           "lockstep: the wait timed out, and the saga goes on; the id to ask about is " + id);
       return Exit.NO_ANSWER;
     }
-    return SagaText.field(saga, "state").equals("committed") ? Exit.DONE : Exit.FAILED;
+    return SagaText.field(saga, "state").equals("aborted") ? Exit.FAILED : Exit.DONE;
   }
 
   private void tell(JsonNode saga) {
@@ -60,7 +60,11 @@ final class Waiting {
   }
 
   static String trouble(JsonNode saga) {
-    return SagaText.failure("Held up", saga.path("lastFailure"))
+    boolean waits =
+        SagaText.field(saga, "state").equals("held")
+            || (SagaText.field(saga, "state").equals("queued") && saga.hasNonNull("at"));
+    return (waits ? SagaText.field(saga, "summary") + "\n" : "")
+        + SagaText.failure("Held up", saga.path("lastFailure"))
         + (SagaText.field(saga, "state").equals("committing")
             ? SagaText.failure("Error", saga.path("error"))
             : "");

@@ -90,6 +90,9 @@ final class ConfigFile {
       at(requireNonNullElse(url, node.getValue()), () -> nodes.add(node.getKey(), text));
     }
     Value init = keys.get("init");
+    if (init != null && text(init).contains("://")) {
+      throw mistake(init, "expected a file's path");
+    }
     String script =
         init == null ? null : file.toAbsolutePath().resolveSibling(text(init)).toString();
     Value ignore = keys.get("ignore");

@@ -17,11 +17,14 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -44,11 +47,14 @@ public final class Hosting implements Hosts, AutoCloseable {
   private final Consumer<Throwable> onFailure;
   private final RememberedUrls remembered;
   private final Map<String, Worker> workers = new HashMap<>();
-  private final Map<Hosted, NodeUrl> urls = new HashMap<>();
+  private final Map<Hosted, NodeUrl> urls = new ConcurrentHashMap<>();
+
+  /** The URLs that the server was started with, and will be started with again. */
+  private final Map<Hosted, NodeUrl> configured = new HashMap<>();
+
   private final ScheduledExecutorService reaper =
       Executors.newSingleThreadScheduledExecutor(body -> Threads.daemon("hosting", body));
 
-  /** A URL that the server is started with outranks a remembered one. */
   public Hosting(
       EventLog log,
       JournalView view,
@@ -78,7 +84,22 @@ public final class Hosting implements Hosts, AutoCloseable {
             fleet
                 .nodes()
                 .urls()
-                .forEach((node, url) -> all.put(new Hosted(fleet.name(), node), url)));
+                .forEach((node, url) -> configured.put(new Hosted(fleet.name(), node), url)));
+    configured.forEach(
+        (hosted, url) -> {
+          NodeUrl added = all.put(hosted, url);
+          if (added != null && !added.place().equals(url.place())) {
+            throw new Problem(
+                "node "
+                    + hosted
+                    + " was added as "
+                    + added
+                    + ", but is now given as "
+                    + url
+                    + "; correct that, or delete its line in "
+                    + data.resolve("nodes.properties"));
+          }
+        });
     all.forEach((hosted, url) -> requireNoTwin(all, hosted, url));
     all.forEach(this::serve);
   }
@@ -99,9 +120,23 @@ public final class Hosting implements Hosts, AutoCloseable {
   }
 
   @Override
-  public synchronized Runnable prepare(String fleet, String node, String text, boolean inUse) {
+  public synchronized Runnable prepare(
+      String fleet, String node, @Nullable String text, boolean inUse) {
     Hosted hosted = new Hosted(fleet, node);
+    NodeUrl given = configured.get(hosted);
+    if (text == null) {
+      return () ->
+          Optional.ofNullable(given)
+              .filter(url -> !urls.containsKey(hosted))
+              .ifPresent(url -> serve(hosted, url));
+    }
     NodeUrl url = NodeArguments.parse(node, text);
+    if (given != null && !given.place().equals(url.place())) {
+      throw new Problem(
+          "the server was started with another URL for node "
+              + node
+              + ", to which a restart would return; change it there, and restart");
+    }
     NodeUrl before = urls.get(hosted);
     if (url.namesClasses()) {
       throw new Problem(
@@ -121,7 +156,8 @@ public final class Hosting implements Hosts, AutoCloseable {
     };
   }
 
-  synchronized void serve(String fleet, String node, NodeUrl url) {
+  synchronized void configure(String fleet, String node, NodeUrl url) {
+    configured.put(new Hosted(fleet, node), url);
     serve(new Hosted(fleet, node), url);
   }
 
@@ -165,10 +201,7 @@ public final class Hosting implements Hosts, AutoCloseable {
         requireNonNull(workers.get(hosted.fleet())).drop(node);
         urls.remove(hosted);
         remembered.remove(hosted.toString());
-        LOG.info(
-            "fleet {}: node {} was removed, so its worker has stopped; lockstep node add brings it back",
-            hosted.fleet(),
-            node);
+        LOG.info("fleet {}: node {} was removed, so its worker has stopped", hosted.fleet(), node);
       }
     }
   }

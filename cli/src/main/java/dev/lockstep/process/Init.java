@@ -4,16 +4,19 @@ import dev.lockstep.cli.Exit;
 import dev.lockstep.cli.Scripts;
 import dev.lockstep.cli.Stop;
 import dev.lockstep.events.Codec;
+import dev.lockstep.events.Failures;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.Problem;
 import dev.lockstep.fleet.Book;
 import dev.lockstep.plan.Planner;
 import dev.lockstep.plan.ScriptRefused;
+import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Submit;
 import java.util.Optional;
+import org.slf4j.LoggerFactory;
 
 /** The script of {@code --init}, which goes through the log once, as the saga {@code init}. */
 record Init(String file, String sql) {
@@ -41,13 +44,37 @@ record Init(String file, String sql) {
     for (int attempt = 1; ; attempt++) {
       String id = attempt == 1 ? "init" : "init-" + attempt;
       SagaState saga = book.saga(id);
+      if (saga == null && book.exists() && book.fleet().getVersion() > 0) {
+        throw new Problem(
+            "fleet "
+                + book.name()
+                + " is at version "
+                + book.fleet().getVersion()
+                + " and did not begin with "
+                + file
+                + "; leave that out, or apply it with lockstep submit");
+      }
       if (saga == null) {
         Options options = Codec.defaultOptions();
         options.setRetryFor(Limits.DURATION.toMillis());
-        return Optional.of(new Submit(id, sql, options, false, null, null));
+        return Optional.of(Codec.submit(id, sql, options));
+      }
+      boolean same = saga.getOutline().getScriptDigest().equals(Planner.digest(sql));
+      Failure error = saga.getError();
+      if (error != null
+          && same
+          && book.saga("init-" + (attempt + 1)) == null
+          && (error.getSqlstate() == null || book.fleet().getVersion() > 0)) {
+        LoggerFactory.getLogger(Init.class)
+            .warn(
+                "fleet {}: saga {} aborted and is not tried again: {}",
+                book.name(),
+                id,
+                Failures.describe(error));
+        return Optional.empty();
       }
       if (saga.getPhase() != Phase.ABORTED) {
-        if (!saga.getOutline().getScriptDigest().equals(Planner.digest(sql))) {
+        if (!same) {
           throw new Problem(
               "the init file "
                   + file

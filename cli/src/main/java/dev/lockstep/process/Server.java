@@ -79,7 +79,7 @@ record Server(String url, String kafka, Orchestrator orchestrator) {
     if (onlyNode != null
         && view.query(
             first, book -> book.fleet().getNodes().isEmpty() || book.node(ONLY_NODE) != null)) {
-      hosting.serve(first, ONLY_NODE, onlyNode);
+      hosting.configure(first, ONLY_NODE, onlyNode);
       request(services, orchestrator, first, new Declare(List.of(ONLY_NODE), null));
     }
     for (FleetSetup fleet : fleets) {

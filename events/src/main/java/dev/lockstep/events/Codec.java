@@ -6,10 +6,12 @@ import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.FleetState;
 import dev.lockstep.schemas.Heartbeat;
 import dev.lockstep.schemas.Intent;
+import dev.lockstep.schemas.MigrationState;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Reply;
 import dev.lockstep.schemas.SagaState;
+import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.Work;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -46,6 +48,8 @@ public final class Codec<T extends SpecificRecordBase> {
   public static final Codec<SagaState> SAGA = new Codec<>(SagaState.getClassSchema());
   public static final Codec<Work> WORK = new Codec<>(Work.getClassSchema());
 
+  public static final Codec<MigrationState> MIGRATION =
+      new Codec<>(MigrationState.getClassSchema());
   public static final Codec<Reply> REPLY = new Codec<>(Reply.getClassSchema());
 
   private final Schema schema;
@@ -74,6 +78,11 @@ public final class Codec<T extends SpecificRecordBase> {
    */
   public static Options defaultOptions() {
     return Options.newBuilder().build();
+  }
+
+  /** A submit with no further wishes. */
+  public static Submit submit(String id, String sql, Options options) {
+    return Submit.newBuilder().setId(id).setSql(sql).setOptions(options).build();
   }
 
   public Schema schema() {

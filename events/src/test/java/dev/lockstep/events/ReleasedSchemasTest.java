@@ -27,7 +27,8 @@ class ReleasedSchemasTest {
           Codec.FLEET,
           Codec.SAGA,
           Codec.WORK,
-          Codec.REPLY);
+          Codec.REPLY,
+          Codec.MIGRATION);
 
   @Test
   void everyCurrentSchemaIsOnTheList() throws IOException {

@@ -107,7 +107,14 @@ class TopicsTest {
         inputs.add(
             Submissions.plan(
                 new Submit(
-                    "s" + inputs.size(), "SELECT 1", Codec.defaultOptions(), false, null, null)));
+                    "s" + inputs.size(),
+                    "SELECT 1",
+                    Codec.defaultOptions(),
+                    false,
+                    null,
+                    null,
+                    0L,
+                    null)));
       }
       inputs.add(outcome);
     }
@@ -201,7 +208,7 @@ class TopicsTest {
 
   private static byte[] intent(String id, String sql) {
     return Codec.INTENT.encode(
-        new Intent("", new Submit(id, sql, Codec.defaultOptions(), false, null, null)));
+        new Intent("", new Submit(id, sql, Codec.defaultOptions(), false, null, null, 0L, null)));
   }
 
   private <T extends SpecificRecordBase> List<T> read(Topic topic, Codec<T> codec)

@@ -198,6 +198,26 @@ class CatchUpTest {
   }
 
   @Test
+  void aDatabaseThatTheNodeDidNotMakeStopsItsCatchUp() {
+    try (Fleet fleet = Fleet.on(0)) {
+      String name = Cluster.name("shop");
+      for (String sql :
+          List.of("DROP DATABASE IF EXISTS NAME", "CREATE DATABASE NAME", "DROP DATABASE NAME")) {
+        fleet.apply(sql.replace("NAME", name)).assertCommitted();
+      }
+      Database late = Database.create(Cluster.server(1));
+      late.byHand("CREATE DATABASE " + name);
+      fleet.add(late);
+      fleet.awaitNode("b", "reason", "which this node did not make");
+      assertThat(fleet.run("doctor").out()).contains("it cannot join");
+      late.byHand("ALTER DATABASE " + name + " RENAME TO " + name + "_kept");
+      fleet.alter("resume", "b", "--wait");
+      assertThat(List.of(late.sibling(name).exists(), late.sibling(name + "_kept").exists()))
+          .containsExactly(false, true);
+    }
+  }
+
+  @Test
   void twoNewNodesOfOneServerRunItsVersionsOnceAndAMixedOneStopsTheSecond() {
     try (Fleet fleet = Fleet.on(0)) {
       String role = Cluster.name("reader");

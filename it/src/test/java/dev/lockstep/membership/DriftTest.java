@@ -28,7 +28,7 @@ class DriftTest {
       CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
       CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION f();
       CREATE POLICY own ON t USING (id > 0);
-      CREATE TABLE owned (); CREATE TABLE granted (); CREATE TABLE noted ()
+      CREATE TABLE child (id int REFERENCES t); CREATE TABLE owned (); CREATE TABLE granted (); CREATE TABLE noted ()
       """;
 
   /** What is done by hand to one node, and the one line that it must cause. */
@@ -46,6 +46,7 @@ class DriftTest {
       DROP INDEX t_b; CREATE UNIQUE INDEX t_b ON t (b) | index public.t_b definition
       ALTER TABLE p DETACH PARTITION p1; ALTER TABLE p ATTACH PARTITION p1 FOR VALUES FROM (0) TO (20) | partition public.p1 bounds
       CREATE OR REPLACE VIEW v AS SELECT id FROM t | view public.v definition
+      ALTER TABLE child DISABLE TRIGGER ALL | constraint public.child.child_id_fkey disabled
       ALTER SEQUENCE s INCREMENT 2 | sequence public.s settings
       ALTER TYPE mood ADD VALUE 'calm' BEFORE 'glad' | type public.mood definition
       ALTER FUNCTION f SECURITY DEFINER | function public.f() definition
@@ -142,6 +143,22 @@ class DriftTest {
       fleet.startWorker(1);
       fleet.awaitActive();
       assertThat(fleet.text("drift").out()).startsWith("No drift: 2 nodes");
+    }
+  }
+
+  @Test
+  @Tag("superuser")
+  void theWorkersRolesCountAsOne() {
+    Database other = Database.create(Cluster.server(1));
+    String role = Cluster.name("deploy");
+    try (Fleet fleet = new Fleet(List.of(Database.create(Cluster.server(0)), other))) {
+      fleet.nodes.forEach(node -> node.execute("CREATE ROLE " + role + " LOGIN SUPERUSER"));
+      fleet.startWorker(0);
+      fleet.startWorker(1, other.url().replace(Cluster.ROLE + "@", role + "@"));
+      fleet
+          .apply("CREATE TABLE own (); CREATE TABLE given (); ALTER TABLE given OWNER TO " + role)
+          .assertCommitted();
+      assertThat(lines(fleet.run("drift"))).isEmpty();
     }
   }
 

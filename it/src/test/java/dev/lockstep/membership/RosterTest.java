@@ -95,6 +95,8 @@ class RosterTest {
     fleet.add(copy, "--adopt");
     fleet.awaitActive();
     fleet.assertEquals(fleet.node(0));
+    // A row of the original would make a copy back to it run the later versions again.
+    assertThat(copy.query("SELECT DISTINCT node FROM lockstep.applied")).containsExactly("c");
   }
 
   @Test
@@ -104,6 +106,16 @@ class RosterTest {
     assertThat(fleet.run("node", "resume", "b", "--wait").at("/reason")).contains("differs");
     assertThat(fleet.apply("CREATE TABLE u ()").assertCommitted().ofNodes("name"))
         .containsExactly("a");
+  }
+
+  @Test
+  void aNewcomerDoesNotTakeOverWhileTheMembersArePaused() {
+    fleet.alter("pause", "a");
+    fleet.alter("pause", "b");
+    fleet.add(Database.create(Cluster.server(1)));
+    fleet.awaitNode("c", "reason", "no member to compare");
+    fleet.alter("resume", "a", "--wait");
+    fleet.awaitNodes("active", "paused", "active");
   }
 
   @Test

@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -63,10 +64,13 @@ class ServerTest {
           .isEqualTo("rw-------");
       assertThat(filesWith(data, "s3cret-word")).containsExactly(data.resolve("nodes.properties"));
 
+      String later =
+          shop.submit("CREATE TABLE later ()", "--at", Instant.now().plusSeconds(3).toString());
       server.kill();
       Files.writeString(init, Files.readString(init).replace("\n", "\r\n"));
       server.start();
       server.awaitOutput("ready at");
+      shop.await(later).assertCommitted();
       shop.apply("INSERT INTO t VALUES (2)").assertCommitted();
       assertThat(List.of(a, b, added))
           .allSatisfy(node -> assertThat(node.query("TABLE t")).containsExactly("1", "2"));
@@ -74,6 +78,9 @@ class ServerTest {
           .containsExactly(false, true, false);
       a.byHand("CREATE TABLE local_notes ()");
       assertThat(shop.run("drift").exit()).isZero();
+      shop.alter("remove", "a");
+      shop.run("node", "add", "a=" + a.url() + "_moved").assertStopped(2, "a restart would return");
+      shop.alter("add", "a", "--wait");
 
       server.signal("TERM");
       server.awaitExit();

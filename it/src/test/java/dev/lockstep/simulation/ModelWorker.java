@@ -17,6 +17,7 @@ import dev.lockstep.schemas.Committed;
 import dev.lockstep.schemas.Doubt;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Inspected;
+import dev.lockstep.schemas.Rehearsed;
 import dev.lockstep.schemas.Release;
 import dev.lockstep.schemas.RerunFailed;
 import dev.lockstep.schemas.Round;
@@ -181,7 +182,8 @@ final class ModelWorker {
               List.copyOf(node.leftovers),
               "",
               List.of(),
-              0L);
+              0L,
+              "");
     } else if (task instanceof Effect.Ensure ensure
         && node.ledger.size() < ensure.job().version() - 1) {
       // The ledger has changed under its worker, which starts over.
@@ -282,6 +284,9 @@ final class ModelWorker {
     }
     if (failure != null) {
       return new VotedNo(vote.round(), failure);
+    }
+    if (job.work().getOptions().getDryRun()) {
+      return new Rehearsed(vote.round(), 1L, List.of(), List.of(), List.of(), false, null);
     }
     node.vote = new ModelNode.Vote(vote.round(), job.version());
     world.referee.voted(vote.round(), node.name);

@@ -36,7 +36,8 @@ final class Simulation {
               "SELECT 1; COMMIT; SELECT 2")
           .map(
               sql ->
-                  Submissions.plan(new Submit("id", sql, Codec.defaultOptions(), true, null, null)))
+                  Submissions.plan(
+                      new Submit("id", sql, Codec.defaultOptions(), true, null, null, 0L, null)))
           .toList();
 
   final Mutation mutation;
@@ -117,10 +118,12 @@ final class Simulation {
             random.nextBoolean() ? 500L : 5000L,
             random.nextInt(4) == 0 && faulty ? 2000L : 300_000L,
             0L,
-            random.nextInt(8) == 0 ? 1000L : 0L);
+            random.nextInt(8) == 0 ? 1000L : 0L,
+            faulty && random.nextInt(8) == 0,
+            false);
     intents.add(
         new Planned(
-            new Submit(id, script.getSubmit().getSql(), options, true, null, null),
+            new Submit(id, script.getSubmit().getSql(), options, true, null, null, 0L, null),
             script.getScriptDigest(),
             script.getPlans()));
     return id;

@@ -32,7 +32,7 @@ class ArchitectureTest {
         .layer("workers")
         .definedBy(packages("node", "postgres", "worker"))
         .layer("cli")
-        .definedBy(packages("cli", "client", "process", "embedded"))
+        .definedBy(packages("cli", "client", "migrate", "process", "embedded"))
         .whereLayer("schemas")
         .mayNotAccessAnyLayer()
         .whereLayer("events")

@@ -15,11 +15,14 @@ import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Refusal;
 import dev.lockstep.schemas.RequestRepeated;
 import dev.lockstep.schemas.SagaAccepted;
+import dev.lockstep.schemas.SagaQueued;
+import dev.lockstep.schemas.SagaScheduled;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.WarningRaised;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -37,6 +40,17 @@ final class Admission {
   void submit(Planned planned, long offset) {
     Submit submit = planned.getSubmit();
     SagaState first = book.saga(submit.getId());
+    if (first != null
+        && first.getOutline().getOptions().getDryRun() != submit.getOptions().getDryRun()) {
+      decision.record(
+          conflict(
+              "the id "
+                  + submit.getId()
+                  + " already belongs to a "
+                  + (submit.getOptions().getDryRun() ? "real" : "dry")
+                  + " run; choose a new id"));
+      return;
+    }
     if (first != null && first.getOutline().getScriptDigest().equals(planned.getScriptDigest())) {
       decision.record(new RequestRepeated(first.getOutline().getNumber()));
       return;
@@ -72,6 +86,13 @@ final class Admission {
       return new Refusal(
           Objection.BUSY,
           "the fleet's queue is full (" + Limits.QUEUE + " sagas); try again later",
+          null);
+    }
+    if (planned.getSubmit().getAt() > decision.now
+        && book.fleet().getSchedule().size() + plans.size() > Limits.SCHEDULED) {
+      return new Refusal(
+          Objection.BUSY,
+          "the fleet has " + Limits.SCHEDULED + " scheduled sagas, which is the limit",
           null);
     }
     for (int step = 1; step < plans.size(); step++) {
@@ -166,7 +187,18 @@ final class Admission {
                   after,
                   step,
                   steps,
-                  step == steps ? List.copyOf(earlier) : List.of())));
+                  step == steps ? List.copyOf(earlier) : List.of(),
+                  submit.getAt(),
+                  submit.getMigrating())));
+      decision.record(
+          submit.getAt() > decision.now
+              ? new SagaScheduled(number, submit.getAt())
+              : new SagaQueued(number));
+      if (submit.getAt() > 0 && submit.getAt() < decision.now - Duration.ofMinutes(1).toMillis()) {
+        decision.record(
+            new WarningRaised(
+                number, "the time of --at had passed, so it entered the queue at once"));
+      }
       plan.getWarnings().forEach(warning -> decision.record(new WarningRaised(number, warning)));
       earlier.add(number);
       after = id;

@@ -3,17 +3,22 @@ package dev.lockstep.fleet;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.events.Codec;
+import dev.lockstep.events.Digests;
+import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.FleetState;
+import dev.lockstep.schemas.MigrationState;
 import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.SagaState;
+import dev.lockstep.schemas.Standing;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -32,6 +37,7 @@ public final class Book {
   private final Shelf shelf;
   private final Map<Long, SagaState> sagas = new HashMap<>();
   private final Map<String, Long> newIds = new HashMap<>();
+  private final Map<String, MigrationState> newMigrations = new HashMap<>();
   private final Set<Long> changed = new HashSet<>();
   private @Nullable FleetState fleet;
 
@@ -67,6 +73,17 @@ public final class Book {
     return part.getProgress() != Progress.LEFT;
   }
 
+  /** The roles that the workers log in as. */
+  public List<String> roles() {
+    return fleet().getNodes().stream()
+        .filter(node -> node.getStanding() != Standing.REMOVED)
+        .map(NodeState::getAnnounced)
+        .filter(Objects::nonNull)
+        .map(Announced::getRole)
+        .distinct()
+        .toList();
+  }
+
   /** The version that every member has confirmed. */
   public long confirmed() {
     SagaState running = exists() ? running() : null;
@@ -90,6 +107,7 @@ public final class Book {
   public static boolean isUndecided(SagaState saga) {
     return saga.getPhase() == Phase.QUEUED
         || saga.getPhase() == Phase.STAGING
+        || saga.getPhase() == Phase.HELD
         || saga.getPhase() == Phase.PREPARING;
   }
 
@@ -107,6 +125,16 @@ public final class Book {
     return stored == null ? null : saga(ByteBuffer.wrap(stored).getLong());
   }
 
+  public @Nullable MigrationState migration(String key) {
+    byte[] stored = newMigrations.containsKey(key) ? null : shelf.get(migrationKey(key));
+    return stored == null ? newMigrations.get(key) : Codec.MIGRATION.decode(stored);
+  }
+
+  /** What the keys of this fleet's migrations begin with on the shelf. */
+  public String migrationKeys() {
+    return "migration/" + name + "/";
+  }
+
   public boolean knows(long number) {
     return sagas.containsKey(number) || shelf.get(sagaKey(number)) != null;
   }
@@ -116,7 +144,9 @@ public final class Book {
   }
 
   public static boolean hasEnded(SagaState saga) {
-    return saga.getPhase() == Phase.COMMITTED || saga.getPhase() == Phase.ABORTED;
+    return saga.getPhase() == Phase.COMMITTED
+        || saga.getPhase() == Phase.ABORTED
+        || saga.getPhase() == Phase.REHEARSED;
   }
 
   /**
@@ -130,6 +160,9 @@ public final class Book {
     newIds.forEach(
         (id, number) ->
             shelf.put(idKey(id), ByteBuffer.allocate(Long.BYTES).putLong(number).array()));
+    newMigrations.forEach(
+        (key, state) -> shelf.put(migrationKey(key), Codec.MIGRATION.encode(state)));
+    newMigrations.clear();
     changed.clear();
     newIds.clear();
     sagas.keySet().removeIf(number -> number != fleet().getRunning());
@@ -156,6 +189,14 @@ public final class Book {
 
   private String sagaKey(long number) {
     return "saga/" + name + "/" + number;
+  }
+
+  void note(MigrationState state) {
+    newMigrations.put(state.getMigration().getKey(), state);
+  }
+
+  private String migrationKey(String key) {
+    return migrationKeys() + Digests.of(key, 32);
   }
 
   private String idKey(String id) {

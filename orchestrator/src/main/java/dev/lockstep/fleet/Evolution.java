@@ -3,6 +3,7 @@ package dev.lockstep.fleet;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.schemas.AbortDecided;
+import dev.lockstep.schemas.Appointment;
 import dev.lockstep.schemas.BystandersChosen;
 import dev.lockstep.schemas.CancelRequested;
 import dev.lockstep.schemas.ChainResumed;
@@ -11,17 +12,27 @@ import dev.lockstep.schemas.CommitDecided;
 import dev.lockstep.schemas.CommitMode;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.FleetState;
+import dev.lockstep.schemas.Migrating;
+import dev.lockstep.schemas.MigrationState;
+import dev.lockstep.schemas.MigrationStatus;
+import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.PartsMoved;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.Refusal;
+import dev.lockstep.schemas.RehearsalNoted;
+import dev.lockstep.schemas.RehearsalPassed;
 import dev.lockstep.schemas.RequestRepeated;
 import dev.lockstep.schemas.RoundOpened;
 import dev.lockstep.schemas.RoundReleased;
 import dev.lockstep.schemas.SagaAccepted;
+import dev.lockstep.schemas.SagaApproved;
 import dev.lockstep.schemas.SagaDequeued;
 import dev.lockstep.schemas.SagaEnded;
+import dev.lockstep.schemas.SagaHeld;
+import dev.lockstep.schemas.SagaQueued;
+import dev.lockstep.schemas.SagaScheduled;
 import dev.lockstep.schemas.SagaStarted;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.SetbackSuffered;
@@ -30,6 +41,8 @@ import dev.lockstep.schemas.StagingNoted;
 import dev.lockstep.schemas.VoteCounted;
 import dev.lockstep.schemas.WarningRaised;
 import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
 
@@ -57,9 +70,9 @@ public final class Evolution {
   }
 
   static void apply(Book book, Object fact, long time) {
-    if (!FleetEvolution.apply(book, fact)
+    if (!FleetEvolution.apply(book, fact, time)
         && !applyToQueue(book, fact, time)
-        && !applyToSaga(book, fact)
+        && !applyToSaga(book, fact, time)
         && !(fact instanceof CommandSent
             || fact instanceof Refusal
             || fact instanceof RequestRepeated)) {
@@ -70,7 +83,6 @@ public final class Evolution {
   private static boolean applyToQueue(Book book, Object fact, long time) {
     FleetState fleet = book.fleet();
     if (fact instanceof SagaAccepted f) {
-      long number = f.getOutline().getNumber();
       book.add(
           new SagaState(
               f.getOutline(),
@@ -93,7 +105,15 @@ public final class Evolution {
               0L,
               0L,
               0L,
-              null));
+              null,
+              false));
+      noteMigration(book, f.getOutline(), MigrationStatus.QUEUED, time);
+    } else if (fact instanceof SagaScheduled f) {
+      fleet.getSchedule().add(new Appointment(f.getAt(), f.getSaga()));
+      fleet.getSchedule().sort(Comparator.comparingLong(Appointment::getAt));
+    } else if (fact instanceof SagaQueued f) {
+      long number = f.getSaga();
+      fleet.getSchedule().removeIf(appointment -> appointment.getSaga() == number);
       if (fleet.getTail() == Book.NONE) {
         fleet.setHead(number);
       } else {
@@ -116,11 +136,19 @@ public final class Evolution {
           .forEach(
               node ->
                   saga.getParts()
-                      .add(new Part(node, Progress.WAITING, asked, null, false, false, false)));
+                      .add(
+                          new Part(
+                              node, Progress.WAITING, asked, null, false, false, false, 0L, null)));
     } else if (fact instanceof SagaEnded f) {
       SagaState saga = book.change(f.getSaga());
       saga.setPhase(f.getPhase());
       saga.setEndedAt(time);
+      fleet.getSchedule().removeIf(appointment -> appointment.getSaga() == f.getSaga());
+      noteMigration(
+          book,
+          saga.getOutline(),
+          f.getPhase() == Phase.COMMITTED ? MigrationStatus.APPLIED : MigrationStatus.FAILED,
+          time);
       fleet.setRunning(fleet.getRunning() == f.getSaga() ? Book.NONE : fleet.getRunning());
     } else {
       return false;
@@ -128,7 +156,7 @@ public final class Evolution {
     return true;
   }
 
-  private static boolean applyToSaga(Book book, Object fact) {
+  private static boolean applyToSaga(Book book, Object fact, long time) {
     if (fact instanceof PartsMoved f) {
       SagaState saga = book.change(f.getSaga());
       f.getNodes().forEach(node -> move(book, saga, part(saga, node), f.getProgress()));
@@ -138,7 +166,25 @@ public final class Evolution {
           .getParts()
           .forEach(part -> part.setBystander(chosen.contains(part.getNode())));
     } else if (fact instanceof StagingNoted f) {
-      part(book.change(f.getSaga()), f.getNode()).setStaged(f.getStaged());
+      Part part = part(book.change(f.getSaga()), f.getNode());
+      part.setStaged(f.getStaged());
+      part.setStagedAt(time);
+    } else if (fact instanceof SagaHeld f) {
+      SagaState saga = book.change(f.getSaga());
+      saga.setPhase(Phase.HELD);
+      saga.setSetback(null);
+      saga.setGiveUpAt(0);
+    } else if (fact instanceof SagaApproved f) {
+      SagaState saga = book.change(f.getSaga());
+      saga.setApproved(true);
+      saga.setPhase(saga.getPhase() == Phase.HELD ? Phase.PREPARING : saga.getPhase());
+    } else if (fact instanceof RehearsalNoted f) {
+      SagaState saga = book.change(f.getRehearsal().getRound().getSaga());
+      part(saga, f.getNode()).setRehearsal(f.getRehearsal());
+      part(saga, f.getNode()).setProgress(Progress.READY);
+      addReshaped(saga, f.getRehearsal().getReshaped());
+    } else if (fact instanceof RehearsalPassed f) {
+      book.change(f.getSaga()).setPhase(Phase.COMPENSATING);
     } else if (fact instanceof RoundOpened f) {
       SagaState saga = book.change(f.getRound().getSaga());
       // Staging may have taken hours; the time to retry for starts anew with the rounds.
@@ -154,12 +200,7 @@ public final class Evolution {
       part.setProgress(Progress.PREPARED);
       part.setMode(f.getVote().getMode());
       part.setWhy(f.getVote().getWhy());
-      saga.setReshaped(
-          new ArrayList<>(
-              Stream.concat(saga.getReshaped().stream(), f.getVote().getReshaped().stream())
-                  .distinct()
-                  .sorted()
-                  .toList()));
+      addReshaped(saga, f.getVote().getReshaped());
     } else if (fact instanceof RoundReleased f) {
       SagaState saga = book.change(f.getRound().getSaga());
       saga.setRoundOpen(false);
@@ -212,6 +253,29 @@ public final class Evolution {
     }
     if (progress == Progress.STAGING) {
       saga.setPhase(Phase.STAGING);
+    }
+  }
+
+  private static void addReshaped(SagaState saga, List<String> more) {
+    saga.setReshaped(
+        new ArrayList<>(
+            Stream.concat(saga.getReshaped().stream(), more.stream())
+                .distinct()
+                .sorted()
+                .toList()));
+  }
+
+  /** The last step of a file speaks for it. An attempt that was overtaken by another has no say. */
+  private static void noteMigration(Book book, Outline outline, MigrationStatus status, long time) {
+    Migrating migrating = outline.getMigrating();
+    if (migrating != null
+        && outline.getStep() == outline.getSteps()
+        && (status == MigrationStatus.QUEUED
+            || requireNonNull(book.migration(migrating.getMigration().getKey()))
+                .getSaga()
+                .equals(outline.getId()))) {
+      FleetEvolution.note(
+          book, new MigrationState(migrating.getMigration(), status, outline.getId(), time));
     }
   }
 

@@ -4,9 +4,9 @@ import dev.lockstep.events.Failures;
 import dev.lockstep.schemas.Advanced;
 import dev.lockstep.schemas.AlterNode;
 import dev.lockstep.schemas.Announced;
+import dev.lockstep.schemas.Approve;
 import dev.lockstep.schemas.CameBack;
 import dev.lockstep.schemas.Cancel;
-import dev.lockstep.schemas.CancelRequested;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Cleaned;
 import dev.lockstep.schemas.Declare;
@@ -14,15 +14,15 @@ import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.FleetCreated;
 import dev.lockstep.schemas.FleetState;
 import dev.lockstep.schemas.Inspected;
+import dev.lockstep.schemas.Mark;
 import dev.lockstep.schemas.NodeState;
-import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Refusal;
-import dev.lockstep.schemas.RequestRepeated;
 import dev.lockstep.schemas.SagaDequeued;
+import dev.lockstep.schemas.SagaQueued;
 import dev.lockstep.schemas.SagaStarted;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Source;
@@ -30,7 +30,6 @@ import dev.lockstep.schemas.Staged;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.WarningRaised;
 import dev.lockstep.schemas.WentDown;
-import java.util.ArrayList;
 import java.util.List;
 
 /** {@code (state, input) -> facts} for a fleet: it hands each input on, and runs the queue. */
@@ -68,10 +67,16 @@ public final class FleetDecider {
   }
 
   private void take(Object input, long offset) {
-    if (input instanceof Planned planned) {
+    if (input instanceof Planned planned && planned.getSubmit().getMigrating() != null) {
+      new Migrations(decision).submit(planned, offset);
+    } else if (input instanceof Planned planned) {
       new Admission(decision).submit(planned, offset);
+    } else if (input instanceof Mark mark) {
+      new Migrations(decision).mark(mark);
+    } else if (input instanceof Approve approve) {
+      new Interventions(decision).approve(approve.getId());
     } else if (input instanceof Cancel cancel) {
-      cancel(cancel.getId());
+      new Interventions(decision).cancel(cancel.getId());
     } else if (input instanceof Declare declare) {
       new Roster(decision).declare(declare);
     } else if (input instanceof AlterNode alter) {
@@ -110,37 +115,11 @@ public final class FleetDecider {
     }
   }
 
-  /** Cancelling a chain cancels whichever of its steps are still to come. */
-  private void cancel(String id) {
-    SagaState saga = book.saga(id);
-    if (saga == null) {
-      decision.refuse(Objection.UNKNOWN, "fleet " + book.name() + " has no saga with that id");
-      return;
-    }
-    if (Book.isCommitted(saga)) {
-      decision.refuse(
-          Objection.CONFLICT,
-          "too late to cancel: every node has voted, and the saga "
-              + (Book.hasEnded(saga) ? "has committed" : "is committing"));
-      return;
-    }
-    decision.record(new RequestRepeated(saga.getOutline().getNumber()));
-    List<Long> chain = new ArrayList<>(saga.getOutline().getEarlier());
-    chain.add(saga.getOutline().getNumber());
-    // While a step runs, the later ones end in their turn, so the last never ends before it.
-    boolean behindRunning = false;
-    for (long step : chain) {
-      if (behindRunning) {
-        decision.record(new CancelRequested(step));
-      } else {
-        new SagaDecider(decision, book.saga(step)).cancel();
-        behindRunning = step == book.fleet().getRunning();
-      }
-    }
-  }
-
   private void advance() {
     FleetState fleet = book.fleet();
+    while (!fleet.getSchedule().isEmpty() && decision.isDue(fleet.getSchedule().get(0).getAt())) {
+      decision.record(new SagaQueued(fleet.getSchedule().get(0).getSaga()));
+    }
     while (true) {
       new Roster(decision).letLeave();
       new Debts(decision).collect();
@@ -176,6 +155,7 @@ public final class FleetDecider {
     List<NodeState> nodes = book.fleet().getNodes();
     List<String> members =
         nodes.stream().filter(Membership::isMember).map(NodeState::getName).toList();
+    String late = new Migrations(decision).lateness(outline);
     if (saga.getCancelWanted()) {
       new SagaDecider(decision, saga).cancel();
     } else if (after != null
@@ -183,6 +163,8 @@ public final class FleetDecider {
       String why = predecessor == null ? "is unknown" : "did not commit";
       new SagaDecider(decision, saga)
           .abort(Failures.of(Cause.SCRIPT, null, "it comes after " + after + ", which " + why));
+    } else if (late != null) {
+      new SagaDecider(decision, saga).abort(Failures.of(Cause.SCRIPT, null, late));
     } else if (members.isEmpty()) {
       new SagaDecider(decision, saga).abort(Membership.noMember(nodes.get(0)));
     } else {

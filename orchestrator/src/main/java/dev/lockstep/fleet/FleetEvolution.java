@@ -12,6 +12,10 @@ import dev.lockstep.schemas.IgnoreSet;
 import dev.lockstep.schemas.IntakeNoted;
 import dev.lockstep.schemas.JoinNoted;
 import dev.lockstep.schemas.LeaveRequested;
+import dev.lockstep.schemas.Migration;
+import dev.lockstep.schemas.MigrationState;
+import dev.lockstep.schemas.MigrationStatus;
+import dev.lockstep.schemas.MigrationsMarked;
 import dev.lockstep.schemas.NodeAdvanced;
 import dev.lockstep.schemas.NodeArrived;
 import dev.lockstep.schemas.NodeDeclared;
@@ -29,7 +33,7 @@ final class FleetEvolution {
   private FleetEvolution() {}
 
   /** Returns false if the fact is about something else. */
-  static boolean apply(Book book, Object fact) {
+  static boolean apply(Book book, Object fact, long time) {
     if (fact instanceof FleetCreated f) {
       book.create(
           new FleetState(
@@ -46,9 +50,14 @@ final class FleetEvolution {
               0L,
               0L,
               List.of(),
+              null,
+              new ArrayList<>(),
               null));
     } else if (fact instanceof AlarmSet f) {
       book.fleet().setAlarm(f.getAt());
+    } else if (fact instanceof MigrationsMarked f) {
+      f.getMigrations()
+          .forEach(migration -> note(book, new MigrationState(migration, f.getStatus(), "", time)));
     } else if (fact instanceof IgnoreSet f) {
       book.fleet().setIgnore(f.getPatterns());
     } else if (fact instanceof IntakeNoted f) {
@@ -83,7 +92,8 @@ final class FleetEvolution {
               Joining.fresh(false, List.of()),
               null,
               false,
-              null));
+              null,
+              false));
       nodes.sort(Comparator.comparing(NodeState::getName));
     } else if (fact instanceof NodeArrived f) {
       NodeState node = node(book, f.getNode());
@@ -105,6 +115,7 @@ final class FleetEvolution {
       NodeState node = node(book, f.getNode());
       node.setStanding(f.getStanding());
       node.setLeaving(null);
+      node.setWasMember(node.getWasMember() || f.getStanding() == Standing.MEMBER);
       node.setDivergence(f.getReason());
       node.setFounder(
           f.getStanding() == Standing.MEMBER
@@ -123,6 +134,18 @@ final class FleetEvolution {
       return false;
     }
     return true;
+  }
+
+  /** One that was marked by hand may lie ahead of others that are still to run. */
+  static void note(Book book, MigrationState state) {
+    book.note(state);
+    Migration highest = book.fleet().getMigrated();
+    if (Migrations.isApplied(state)
+        && state.getStatus() != MigrationStatus.MARKED
+        && !state.getMigration().getRank().isEmpty()
+        && (highest == null || highest.getRank().compareTo(state.getMigration().getRank()) < 0)) {
+      book.fleet().setMigrated(state.getMigration());
+    }
   }
 
   static void setVersion(NodeState node, long version) {

@@ -165,7 +165,8 @@ final class Intakes {
             Stream.concat(book.fleet().getIgnore().stream(), first.getJoin().getIgnore().stream())
                 .distinct()
                 .limit(Limits.PATTERNS)
-                .toList()));
+                .toList(),
+            book.roles()));
   }
 
   private void judge(Intake intake) {
@@ -192,6 +193,12 @@ final class Intakes {
     }
     List<NodeState> members =
         intake.getMembers().stream().map(name -> requireNonNull(book.node(name))).toList();
+    if (members.isEmpty() && !node.getWasMember() && !node.getJoin().getAdopt()) {
+      return Failures.of(
+          Cause.SCRIPT,
+          node.getName(),
+          "there is no member to compare it with; resume one, or take it as it is with --adopt");
+    }
     boolean hasPeer = members.stream().anyMatch(member -> major(member).equals(major(node)));
     for (NodeState member : members) {
       Inspected theirs = requireNonNull(intake.getAnswers().get(member.getName()));

@@ -131,7 +131,7 @@ final class Joining {
    */
   private void catchUp(NodeState node, int server) {
     long shared = 0;
-    boolean unsure = false;
+
     for (NodeState other : book.fleet().getNodes()) {
       boolean neighbour =
           other.getUp() && requireNonNull(other.getAnnounced()).getServer() == server;
@@ -144,13 +144,9 @@ final class Joining {
                 shared,
                 Membership.isMember(other) ? book.fleet().getVersion() : other.getVersion());
       }
-      unsure |=
-          !other.getUp()
-              && other.getStanding() != Standing.REMOVED
-              && other.getVersion() > node.getVersion();
     }
     long upTo = book.fleet().getVersion();
-    send(node, new CatchUp(decision.call(), node.getAnnouncedAt(), upTo, shared, unsure), upTo);
+    send(node, new CatchUp(decision.call(), node.getAnnouncedAt(), upTo, shared), upTo);
   }
 
   private void send(NodeState node, Object order, long upTo) {

@@ -1,5 +1,7 @@
 package dev.lockstep.fleet;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.events.Failures;
 import dev.lockstep.events.Verdict;
 import dev.lockstep.schemas.AbortDecided;
@@ -18,12 +20,16 @@ import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Prepare;
 import dev.lockstep.schemas.Progress;
+import dev.lockstep.schemas.RehearsalNoted;
+import dev.lockstep.schemas.RehearsalPassed;
+import dev.lockstep.schemas.Rehearsed;
 import dev.lockstep.schemas.Release;
 import dev.lockstep.schemas.Released;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.RoundOpened;
 import dev.lockstep.schemas.RoundReleased;
 import dev.lockstep.schemas.SagaEnded;
+import dev.lockstep.schemas.SagaHeld;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.SetbackSuffered;
@@ -39,12 +45,16 @@ import dev.lockstep.schemas.Withdrew;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 
 /** {@code (state, input) -> facts} for one saga: its phases, from staging to its end. */
 final class SagaDecider extends SagaBasics implements Verdict.Tally {
   private static final int OVERRUNS = 3;
   private static final String GAPS =
       "the script draws from a sequence and was tried more than once, so the values may differ between nodes";
+
+  private static final String DRAWN =
+      "the rehearsal drew from a sequence, and that is not rolled back";
 
   SagaDecider(Decision decision, SagaState saga) {
     super(decision, saga);
@@ -70,7 +80,12 @@ final class SagaDecider extends SagaBasics implements Verdict.Tally {
 
   void read(Outcome outcome) {
     Part part = isMember(outcome.getNode()) ? Book.part(saga, outcome.getNode()) : null;
-    if (saga.getRoundOpen()) {
+    if (saga.getRoundOpen()
+        && part != null
+        && outcome.getEvent() instanceof Rehearsed rehearsed
+        && rehearsed.getRound().equals(round())) {
+      noteRehearsal(part, rehearsed);
+    } else if (saga.getRoundOpen()) {
       count(outcome);
     } else if (isUndecided()
         && outcome.getEvent() instanceof Cancelled cancelled
@@ -142,7 +157,7 @@ final class SagaDecider extends SagaBasics implements Verdict.Tally {
       new Committing(decision, saga).advance();
     } else if (saga.getPhase() == Phase.COMPENSATING) {
       finishCompensating();
-    } else if (!saga.getRoundOpen()) {
+    } else if (!saga.getRoundOpen() && saga.getPhase() != Phase.HELD) {
       attempt();
     }
   }
@@ -154,11 +169,42 @@ final class SagaDecider extends SagaBasics implements Verdict.Tally {
       decision.record(new SagaEnded(number, Phase.ABORTED));
       return;
     }
+    compensate(error);
+  }
+
+  private void compensate(Failure why) {
     decision.record(
         new SetbackSuffered(
-            number, error, saga.getRetryAt(), decision.now + outline.getOptions().getRetryFor()));
+            number, why, saga.getRetryAt(), decision.now + outline.getOptions().getRetryFor()));
     new Debts(decision).owe(nodes(Part::getTouched), number, 0);
     move(nodes(part -> true), Progress.CLEANING);
+  }
+
+  /**
+   * Nobody holds a vote, so the round can end without the log. One node's error does not cut the
+   * others short.
+   */
+  private void noteRehearsal(Part part, Rehearsed rehearsed) {
+    decision.record(new RehearsalNoted(part.getNode(), rehearsed));
+    if (rehearsed.getDrew() && !saga.getWarnings().contains(DRAWN)) {
+      decision.record(new WarningRaised(number, DRAWN));
+    }
+    if (!nodes(each -> each.getProgress() == Progress.PREPARING).isEmpty()) {
+      return;
+    }
+    Optional<Failure> failure =
+        saga.getParts().stream()
+            .filter(Book::takesPart)
+            .map(each -> requireNonNull(each.getRehearsal()).getFailure())
+            .filter(Objects::nonNull)
+            .findFirst();
+    decision.record(new RoundReleased(round(), false));
+    if (failure.isPresent()) {
+      abort(failure.get());
+    } else {
+      decision.record(new RehearsalPassed(number));
+      compensate(Failures.of(Cause.SCRIPT, null, "it is a dry run"));
+    }
   }
 
   private void count(Outcome outcome) {
@@ -276,7 +322,10 @@ final class SagaDecider extends SagaBasics implements Verdict.Tally {
     boolean busy =
         saga.getParts().stream().anyMatch(part -> part.getProgress() == Progress.STAGING)
             || members.stream().anyMatch(node -> node.getDebts().stream().anyMatch(Debt::getSent));
-    if (!busy) {
+    if (!busy && outline.getOptions().getHold() && !saga.getApproved()) {
+      move(nodes(part -> true), Progress.READY);
+      decision.record(new SagaHeld(number));
+    } else if (!busy) {
       Round last = saga.getRound();
       decision.record(
           new RoundOpened(
@@ -332,7 +381,8 @@ final class SagaDecider extends SagaBasics implements Verdict.Tally {
         return;
       }
     }
-    decision.record(new SagaEnded(number, Phase.ABORTED));
+    decision.record(
+        new SagaEnded(number, saga.getError() == null ? Phase.REHEARSED : Phase.ABORTED));
   }
 
   private boolean isUndecided() {

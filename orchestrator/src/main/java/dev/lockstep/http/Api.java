@@ -86,6 +86,11 @@ public final class Api implements AutoCloseable {
     config.routes.get(fleet + "/sagas", handler(SagaRoutes::list));
     config.routes.get(fleet + "/sagas/{id}", handler(SagaRoutes::saga));
     config.routes.post(fleet + "/sagas/{id}/cancel", handler(SagaRoutes::cancel));
+    config.routes.post(fleet + "/sagas/{id}/approve", handler(SagaRoutes::approve));
+    config.routes.get(fleet + "/migrations", handler(MigrationRoutes::list));
+    config.routes.post(fleet + "/migrations", handler(MigrationRoutes::submit));
+    config.routes.post(fleet + "/migrations/marks", handler(MigrationRoutes::mark));
+    config.routes.get(fleet + "/migrations/foreign", handler(MigrationRoutes::foreign));
     config.routes.get(fleet + "/nodes", handler(NodeRoutes::list));
     config.routes.post(fleet + "/nodes", handler(NodeRoutes::add));
     config.routes.post(fleet + "/nodes/{node}/pause", handler(NodeRoutes::pause));

@@ -57,6 +57,10 @@ final class Body {
     return elements(name).map(value -> text(name, value)).toList();
   }
 
+  List<Body> objects(String name) {
+    return elements(name).map(Body::new).toList();
+  }
+
   boolean flag(String name) {
     JsonNode value = take(name).orElse(null);
     if (value != null && !value.isBoolean()) {

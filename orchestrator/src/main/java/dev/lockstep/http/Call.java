@@ -15,6 +15,7 @@ import dev.lockstep.schemas.Refusal;
 import io.javalin.http.Context;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Function;
@@ -51,14 +52,18 @@ record Call(Backend backend, Context http) {
 
   /** Appends a request to the log, and returns its journal entry unless that refuses it. */
   Entry ask(Object request, String subject) throws InterruptedException {
+    return askAll(List.of(request), subject).get(0);
+  }
+
+  List<Entry> askAll(List<?> requests, String subject) throws InterruptedException {
     try {
-      Entry entry = backend.orchestrator().request(fleet(), request);
-      for (Object fact : entry.getFacts()) {
+      List<Entry> entries = backend.orchestrator().requestAll(fleet(), requests);
+      for (Object fact : entries.stream().flatMap(entry -> entry.getFacts().stream()).toList()) {
         if (fact instanceof Refusal refusal) {
           throw new Refused(refusal);
         }
       }
-      return entry;
+      return entries;
     } catch (TimeoutException | EventLog.Unavailable e) {
       throw new Refused(
           503,

@@ -14,7 +14,7 @@ import java.util.concurrent.TimeUnit;
 
 /** The routes about a fleet as a whole. */
 final class FleetRoutes {
-  private interface Probing {
+  interface Probing {
     ObjectNode report(Probes probes, String fleet) throws InterruptedException;
   }
 
@@ -64,7 +64,7 @@ final class FleetRoutes {
     return probe(call, (probes, fleet) -> Checkups.of(probes, call.view(), fleet));
   }
 
-  private static ObjectNode probe(Call call, Probing probing) throws InterruptedException {
+  static ObjectNode probe(Call call, Probing probing) throws InterruptedException {
     String fleet = call.currentFleet();
     if (call.query(NodeReports::listed).isEmpty()) {
       throw new Refused(404, "fleet " + fleet + " has no nodes; check --fleet");

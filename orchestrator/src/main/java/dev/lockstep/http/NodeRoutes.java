@@ -38,10 +38,10 @@ final class NodeRoutes {
               NodeState node = book.exists() ? book.node(name) : null;
               return node != null && node.getUp() && node.getStanding() == Standing.MEMBER;
             });
-    Optional<Runnable> hosting =
-        url.map(text -> Call.valid(() -> call.backend().hosts().prepare(fleet, name, text, inUse)));
+    Runnable hosting =
+        Call.valid(() -> call.backend().hosts().prepare(fleet, name, url.orElse(null), inUse));
     call.ask(request, "node " + name);
-    hosting.ifPresent(Runnable::run);
+    hosting.run();
     return report(call, name);
   }
 

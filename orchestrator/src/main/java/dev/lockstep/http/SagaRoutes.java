@@ -8,6 +8,7 @@ import dev.lockstep.events.Limits;
 import dev.lockstep.fleet.Book;
 import dev.lockstep.plan.Submissions;
 import dev.lockstep.query.Reports;
+import dev.lockstep.schemas.Approve;
 import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.CommitMode;
 import dev.lockstep.schemas.Options;
@@ -17,8 +18,10 @@ import dev.lockstep.schemas.Submit;
 import java.io.IOException;
 import java.net.URLEncoder;
 import java.time.Duration;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.function.Function;
 
 /** The routes under {@code /sagas}. */
 final class SagaRoutes {
@@ -39,7 +42,11 @@ final class SagaRoutes {
             options(body),
             body.flag("steps"),
             body.text("after").orElse(null),
-            body.text("resume").orElse(null));
+            body.text("resume").orElse(null),
+            body.text("at").map(SagaRoutes::time).orElse(0L),
+            null);
+    submit.getOptions().setDryRun(body.flag("dryRun"));
+    submit.getOptions().setHold(body.flag("hold"));
     body.end();
     Call.valid(() -> Submissions.plan(submit));
     call.ask(submit, submit.getId());
@@ -55,8 +62,37 @@ final class SagaRoutes {
   }
 
   static ObjectNode cancel(Call call) throws InterruptedException {
+    return decide(call, Cancel::new);
+  }
+
+  static ObjectNode approve(Call call) throws InterruptedException {
+    return decide(call, Approve::new);
+  }
+
+  private static long time(String text) {
+    String iso =
+        text.strip()
+            .toUpperCase(Locale.ROOT)
+            .replaceFirst(" ", "T")
+            .replaceFirst(" ?UTC$", "Z")
+            .replace(" ", "")
+            .replaceFirst("([+-]\\d\\d)(\\d\\d)$", "$1:$2");
+    try {
+      return Math.max(1, java.time.OffsetDateTime.parse(iso).toInstant().toEpochMilli());
+    } catch (java.time.DateTimeException | ArithmeticException e) {
+      throw new Refused(
+          400,
+          (iso.matches("[\\d-]{10}(T[\\d:.]+)?")
+                  ? "the time has no zone"
+                  : "the time cannot be read")
+              + "; write it like 2030-01-31T02:00Z or 2030-01-31T03:00+01:00");
+    }
+  }
+
+  private static ObjectNode decide(Call call, Function<String, Object> request)
+      throws InterruptedException {
     String id = call.http().pathParam("id");
-    call.ask(new Cancel(id), id);
+    call.ask(request.apply(id), id);
     call.http().status(202);
     return report(call, id);
   }

@@ -11,6 +11,8 @@ import dev.lockstep.stream.SagaStream;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -51,21 +53,38 @@ public final class Orchestrator implements AutoCloseable {
 
   /** Appends a request to {@code intents}, and returns the journal's answer to it. */
   public Entry request(String fleet, Object request) throws InterruptedException, TimeoutException {
-    String token = UUID.randomUUID().toString();
-    CompletableFuture<Entry> answer = view.expect(token);
+    return requestAll(fleet, List.of(request)).get(0);
+  }
+
+  /** Appends them in order, without waiting in between. */
+  public List<Entry> requestAll(String fleet, List<?> requests)
+      throws InterruptedException, TimeoutException {
+    List<CompletableFuture<Entry>> answers = new ArrayList<>();
     try {
-      var unused =
-          log.append(Topic.INTENTS, fleet, Codec.INTENT.encode(new Intent(token, request)))
-              .exceptionally(
-                  error -> {
-                    answer.completeExceptionally(error);
-                    return -1L;
-                  });
-      return answer.get(ANSWER.toMillis(), TimeUnit.MILLISECONDS);
+      for (Object request : requests) {
+        if (!answers.isEmpty() && answers.get(answers.size() - 1).isCompletedExceptionally()) {
+          break;
+        }
+        String token = UUID.randomUUID().toString();
+        CompletableFuture<Entry> answer = view.expect(token);
+        answers.add(answer);
+        var unused =
+            log.append(Topic.INTENTS, fleet, Codec.INTENT.encode(new Intent(token, request)))
+                .exceptionally(
+                    error -> {
+                      answer.completeExceptionally(error);
+                      return -1L;
+                    });
+      }
+      List<Entry> entries = new ArrayList<>();
+      for (CompletableFuture<Entry> answer : answers) {
+        entries.add(answer.get(ANSWER.toMillis(), TimeUnit.MILLISECONDS));
+      }
+      return entries;
     } catch (ExecutionException e) {
       throw new EventLog.Unavailable(log.settings().bootstrap(), e);
     } finally {
-      answer.cancel(false);
+      answers.forEach(answer -> answer.cancel(false));
     }
   }
 

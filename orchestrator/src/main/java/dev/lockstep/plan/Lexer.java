@@ -3,6 +3,8 @@ package dev.lockstep.plan;
 import dev.lockstep.schemas.CopyData;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Cuts a script into statements and psql commands where psql and PostgreSQL would. */
@@ -58,6 +60,16 @@ public final class Lexer {
               + " that is never closed");
     }
     return sql == null ? null : withData(sql);
+  }
+
+  /** The statements, without the psql commands. */
+  static Stream<Sql> statements(String script) {
+    Lexer lexer = new Lexer(script);
+    return Stream.generate(() -> Optional.ofNullable(lexer.next()))
+        .takeWhile(Optional::isPresent)
+        .map(Optional::get)
+        .filter(Sql.class::isInstance)
+        .map(Sql.class::cast);
   }
 
   private static boolean opensBody(Sql sql) {

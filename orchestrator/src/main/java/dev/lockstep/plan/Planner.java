@@ -51,7 +51,13 @@ public final class Planner {
    */
   public static List<Plan> plan(String script, boolean steps) {
     checkText(script);
-    return new Planner(script, steps).run();
+    return new Planner(script, steps).run(false);
+  }
+
+  /** A migration may be empty, and then commits as a version that changes nothing. */
+  public static List<Plan> planMigration(String script, boolean steps) {
+    checkText(script);
+    return new Planner(script, steps).run(true);
   }
 
   /** Equal for two texts that differ only in line ends or a byte order mark. */
@@ -72,7 +78,7 @@ public final class Planner {
     }
   }
 
-  private List<Plan> run() {
+  private List<Plan> run(boolean mayBeEmpty) {
     Lexer lexer = new Lexer(script);
     for (Lexer.Piece piece = lexer.next(); piece != null; piece = lexer.next()) {
       if (piece instanceof Sql sql) {
@@ -82,7 +88,7 @@ public final class Planner {
       }
     }
     requireClosedTransaction();
-    if (statements == 0) {
+    if (statements == 0 && !mayBeEmpty) {
       throw new ScriptRefused(
           Objection.INVALID, null, "the script is empty: it has no statement to run");
     }

@@ -7,6 +7,7 @@ import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Target;
 import dev.lockstep.schemas.Treatment;
 import java.util.List;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -79,10 +80,22 @@ public final class Sql implements Lexer.Piece {
 
   /** The first position of these words outside parentheses, or -1. */
   int findOutside(String... words) {
-    return IntStream.range(0, size())
-        .filter(i -> tokens.get(i).depth() == 0 && is(i, words))
-        .findFirst()
-        .orElse(-1);
+    return IntStream.range(0, size()).filter(i -> isOutside(i, words)).findFirst().orElse(-1);
+  }
+
+  boolean isOutside(int position, String... words) {
+    return is(position, words) && tokens.get(position).depth() == 0;
+  }
+
+  /**
+   * The name that begins here as the catalog spells it, without the schema public; empty if none
+   * does.
+   */
+  String qualifiedName(int position) {
+    return IntStream.range(position, afterQualifiedName(position))
+        .mapToObj(this::value)
+        .collect(Collectors.joining())
+        .replaceFirst("^public\\.", "");
   }
 
   boolean isName(int position) {

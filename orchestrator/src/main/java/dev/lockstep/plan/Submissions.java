@@ -4,6 +4,8 @@ import dev.lockstep.events.Durations;
 import dev.lockstep.events.Limits;
 import dev.lockstep.schemas.CopyData;
 import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.Migrating;
+import dev.lockstep.schemas.Migration;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Outline;
@@ -15,12 +17,16 @@ import dev.lockstep.schemas.Work;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * Checks and plans a submit: at the door for a quick answer, and again in the topology for the
  * record.
  */
 public final class Submissions {
+  public static final String INVALID_MIGRATION =
+      "a migration needs a key, and its key, name, rank and checksum have at most 1000 characters each";
+
   private Submissions() {}
 
   /** Throws {@link ScriptRefused}. */
@@ -42,7 +48,25 @@ public final class Submissions {
     if (submit.getResume() != null && !submit.getSteps()) {
       throw invalid("only a script with --steps can be resumed");
     }
-    List<Plan> plans = Planner.plan(submit.getSql(), submit.getSteps());
+    Migrating migrating = submit.getMigrating();
+    if (submit.getAt() < 0 || (options.getDryRun() && (options.getHold() || migrating != null))) {
+      throw invalid(
+          submit.getAt() < 0
+              ? "the time is before 1970"
+              : "a dry run cannot be held, nor be a migration");
+    }
+    if (migrating != null
+        && !(isValid(migrating.getMigration())
+            && (migrating.getAfter() == null || isValid(migrating.getAfter())))) {
+      throw invalid(INVALID_MIGRATION);
+    }
+    List<Plan> plans =
+        migrating == null
+            ? Planner.plan(submit.getSql(), submit.getSteps())
+            : Planner.planMigration(submit.getSql(), submit.getSteps());
+    if (options.getDryRun()) {
+      checkRehearsal(submit.getSql(), plans);
+    }
     return new Planned(submit, Planner.digest(submit.getSql()), plans);
   }
 
@@ -83,6 +107,38 @@ public final class Submissions {
             plan.getWarnings(),
             plan.getUnpreparableAt()),
         submit.getOptions());
+  }
+
+  public static boolean isValid(Migration migration) {
+    return Stream.of(
+                migration.getKey(),
+                migration.getName(),
+                migration.getRank(),
+                migration.getChecksum())
+            .allMatch(text -> text.length() <= 1000)
+        && !migration.getKey().isEmpty();
+  }
+
+  private static void checkRehearsal(String script, List<Plan> plans) {
+    if (plans.size() > 1) {
+      throw invalid(
+          "a chain cannot be rehearsed, because its later steps need the earlier ones committed; rehearse one step at a time");
+    }
+    List<Sql> statements =
+        Lexer.statements(script)
+            .filter(
+                sql ->
+                    sql.find("setval", "(") >= 0
+                        || sql.is(0, "create", "sequence")
+                        || sql.is(0, "create", "table"))
+            .limit(1)
+            .toList();
+    if (!statements.isEmpty() && !statements.get(0).is(0, "create")) {
+      throw statements
+          .get(0)
+          .refused(
+              "setval is not rolled back, so a dry run would change the sequence for good; rehearse the script without it");
+    }
   }
 
   private static boolean isId(String id) {

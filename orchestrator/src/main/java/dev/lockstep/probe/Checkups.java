@@ -16,6 +16,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** The report of {@code lockstep doctor}. */
 public final class Checkups {
@@ -36,6 +37,7 @@ public final class Checkups {
             fleet,
             nodes.stream().map(NodeState::getName).toList(),
             Question.CHECKUP,
+            List.of(),
             List.of(),
             PATIENCE);
     Map<String, List<Finding>> findings = new LinkedHashMap<>();
@@ -63,6 +65,15 @@ public final class Checkups {
                     + node.getName()
                     + " --adopt"));
       }
+      Optional.ofNullable(node.getJoin().getFailure())
+          .ifPresent(
+              failure ->
+                  found.add(
+                      new Finding(
+                          "membership",
+                          Level.ERROR,
+                          "it cannot join: " + failure.getMessage(),
+                          "Mend that, and then: lockstep node resume " + node.getName())));
       findings.put(node.getName(), found);
     }
     return report(findings);

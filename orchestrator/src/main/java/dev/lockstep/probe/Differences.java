@@ -27,17 +27,9 @@ final class Differences {
   private static final int EXCERPT = 160;
   private static final String ORDER = "column order";
 
-  /** What major versions of PostgreSQL print, or set up, differently. */
+  /** What major versions of PostgreSQL may print, or set up, differently. */
   private static final Set<String> UNPORTABLE =
-      Set.of(
-          "definition",
-          "default",
-          "generated",
-          "bounds",
-          "using",
-          "with check",
-          "grants",
-          "version");
+      Set.of("definition", "default", "generated", "bounds", "using", "with check", "version");
 
   record Witness(String node, int major, boolean member) {}
 
@@ -127,9 +119,9 @@ final class Differences {
                                               .anyMatch(other -> other.major() == node.major()));
                           boolean cosmetic =
                               difference.has("facets")
-                                  && (UNPORTABLE.containsAll(
-                                          difference.path("facets").findValuesAsText("name"))
-                                      || key.equals(new Key("public", "schema")));
+                                  && (key.equals(new Key("public", "schema"))
+                                      || portable(most.getKey().orElseThrow())
+                                          .equals(portable(variant.getKey().orElseThrow())));
                           return difference
                               .put(
                                   "tie", byWeight.compare(variant.getValue(), most.getValue()) == 0)
@@ -165,6 +157,22 @@ final class Differences {
                     .put("expected", excerpt(expected.get(name), found.get(name)))
                     .put("found", excerpt(found.get(name), expected.get(name))));
     return facets.isEmpty() ? Optional.empty() : Optional.of(difference);
+  }
+
+  /**
+   * The facets as far as they read the same in every major version: a quoted body does, and so does
+   * an index's head.
+   */
+  private static Map<String, String> portable(Item item) {
+    Map<String, String> facets = facets(item);
+    facets.replaceAll(
+        (name, text) ->
+            name.equals("grants")
+                ? text.replaceAll("MAINTAIN\\*?, ", "")
+                : !UNPORTABLE.contains(name) || text.matches("(?s).*\\nAS \\$\\w*\\$.*")
+                    ? text
+                    : text.startsWith("CREATE UNIQUE") ? "unique" : "");
+    return facets;
   }
 
   private static Map<String, String> facets(Item item) {

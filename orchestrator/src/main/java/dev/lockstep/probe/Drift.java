@@ -67,6 +67,7 @@ public final class Drift {
 
   /** Empty if a change got in the way. */
   private Optional<ObjectNode> attempt() throws InterruptedException {
+    List<String> roles = view.query(fleet, Book::roles);
     List<NodeState> nodes =
         view.query(fleet, NodeReports::listed).stream()
             .filter(node -> node.getStanding() != Standing.REMOVED)
@@ -77,6 +78,7 @@ public final class Drift {
             nodes.stream().filter(NodeState::getUp).map(NodeState::getName).toList(),
             Question.DIGEST,
             ignore,
+            roles,
             ANSWER);
     List<Object> ofMembers =
         nodes.stream()
@@ -126,7 +128,8 @@ public final class Drift {
             ? byDigest.entrySet()
             : Set.<Map.Entry<String, List<Differences.Witness>>>of()) {
       String node = alike.getValue().get(0).node();
-      Object answer = probes.ask(fleet, List.of(node), Question.ITEMS, ignore, ANSWER).get(node);
+      Object answer =
+          probes.ask(fleet, List.of(node), Question.ITEMS, ignore, roles, ANSWER).get(node);
       if (answer instanceof Excuse excuse && !excuse.getChanging()) {
         throw new Problem("node " + node + ": " + excuse.getMessage());
       }

@@ -28,7 +28,12 @@ public final class Probes {
 
   /** The answers by node. Whoever has not answered when the time is up is absent. */
   Map<String, Object> ask(
-      String fleet, List<String> nodes, Question question, List<String> ignore, Duration patience)
+      String fleet,
+      List<String> nodes,
+      Question question,
+      List<String> arguments,
+      List<String> roles,
+      Duration patience)
       throws InterruptedException {
     String token = UUID.randomUUID().toString();
     Map<String, Object> answers = new ConcurrentHashMap<>();
@@ -61,7 +66,8 @@ public final class Probes {
               Topic.COMMANDS,
               fleet,
               Codec.COMMAND.encode(
-                  new Command(nodes, List.of(), new Probe(token, question, ignore), null))));
+                  new Command(
+                      nodes, List.of(), new Probe(token, question, arguments, roles), null))));
       done.get(patience.toMillis(), TimeUnit.MILLISECONDS);
     } catch (TimeoutException late) {
       // The caller names those that are missing.

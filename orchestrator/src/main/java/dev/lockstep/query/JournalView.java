@@ -1,6 +1,7 @@
 package dev.lockstep.query;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.Codec;
@@ -11,6 +12,7 @@ import dev.lockstep.events.Topic;
 import dev.lockstep.fleet.Book;
 import dev.lockstep.fleet.Evolution;
 import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.MigrationState;
 import dev.lockstep.schemas.Phase;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -119,6 +121,13 @@ public final class JournalView implements AutoCloseable {
             .limit(limit)
             .mapToObj(version -> book.saga(index.sagaOfVersion(version)))
             .toList());
+  }
+
+  public synchronized List<MigrationState> migrations(String fleet) {
+    String keys = new Book(fleet, shelf).migrationKeys();
+    return shelf.keysDescending(keys, 0, Integer.MAX_VALUE).stream()
+        .map(key -> Codec.MIGRATION.decode(requireNonNull(shelf.get(keys + key))))
+        .toList();
   }
 
   public synchronized List<String> fleets() {

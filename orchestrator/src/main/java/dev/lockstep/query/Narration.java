@@ -8,6 +8,7 @@ import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.JoinNoted;
 import dev.lockstep.schemas.NodeLost;
+import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.SagaEnded;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Standing;
@@ -33,9 +34,11 @@ final class Narration {
             "fleet {}: saga {} {}",
             book.name(),
             saga.getOutline().getId(),
-            error == null
-                ? "committed as version " + saga.getVersion()
-                : "aborted: " + Failures.describe(error));
+            ended.getPhase() == Phase.REHEARSED
+                ? "rehearsed"
+                : error == null
+                    ? "committed as version " + saga.getVersion()
+                    : "aborted: " + Failures.describe(error));
       } else if (fact instanceof NodeLost lost
           && requireNonNull(book.node(lost.getNode())).getStanding() != Standing.REMOVED) {
         log.warn("fleet {}: node {} is down: {}", book.name(), lost.getNode(), lost.getReason());

@@ -14,6 +14,7 @@ import dev.lockstep.schemas.Debt;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.Rehearsed;
 import dev.lockstep.schemas.SagaState;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -67,7 +68,7 @@ public final class Reports {
     chain.stream().flatMap(step -> warnings(book, step)).distinct().forEach(warnings::add);
     ArrayNode reshaped = report.putArray("reshaped");
     chain.stream()
-        .filter(step -> version(step) != null)
+        .filter(step -> version(step) != null || step.getPhase() == Phase.REHEARSED)
         .flatMap(step -> step.getReshaped().stream())
         .distinct()
         .sorted()
@@ -88,6 +89,8 @@ public final class Reports {
                   .put("version", version(step)));
     }
     return report
+        .put("dryRun", saga.getOutline().getOptions().getDryRun())
+        .put("at", time(saga.getOutline().getAt()))
         .put("submittedAt", time(saga.getSubmittedAt()))
         .put("startedAt", time(saga.getStartedAt()))
         .put("endedAt", time(saga.getEndedAt()))
@@ -118,7 +121,7 @@ public final class Reports {
 
   private static ObjectNode part(Book book, SagaState saga, Part part) {
     String state = word(part.getProgress());
-    if (saga.getPhase() == Phase.ABORTED && Book.takesPart(part)) {
+    if (Book.hasEnded(saga) && !Book.isCommitted(saga) && Book.takesPart(part)) {
       state = debt(book, saga, part) == null ? "clean" : "owing";
     }
     CommitMode mode = part.getMode();
@@ -131,12 +134,43 @@ public final class Reports {
               ? mode
               : announced.getTwoPhase() ? CommitMode.TWO_PHASE : CommitMode.LEASED;
     }
-    return object()
-        .put("name", part.getNode())
-        .put("state", state)
-        .put("commit", word(mode))
-        .put("why", why)
-        .put("bystander", part.getBystander());
+    ObjectNode report =
+        object()
+            .put("name", part.getNode())
+            .put("state", state)
+            .put("commit", word(mode))
+            .put("why", why)
+            .put("bystander", part.getBystander());
+    return saga.getOutline().getOptions().getDryRun()
+        ? report.set("rehearsal", rehearsal(saga, part))
+        : report;
+  }
+
+  private static ObjectNode rehearsal(SagaState saga, Part part) {
+    Rehearsed rehearsed = part.getRehearsal();
+    Failure error =
+        saga.getError() != null && part.getNode().equals(saga.getError().getNode())
+            ? saga.getError()
+            : rehearsed == null ? null : rehearsed.getFailure();
+    ObjectNode report =
+        object()
+            .put("result", error != null ? "failed" : rehearsed != null ? "passed" : "not run")
+            .put(
+                "stagingMillis", part.getStaged() ? part.getStagedAt() - saga.getStartedAt() : null)
+            .put("millis", rehearsed == null ? null : rehearsed.getMillis());
+    ArrayNode locks = report.putArray("locks");
+    ArrayNode rewritten = report.putArray("rewritten");
+    ArrayNode reshaped = report.putArray("reshaped");
+    if (rehearsed != null) {
+      rehearsed
+          .getLocks()
+          .forEach(
+              lock ->
+                  locks.addObject().put("object", lock.getObject()).put("mode", lock.getMode()));
+      rehearsed.getRewritten().forEach(rewritten::add);
+      rehearsed.getReshaped().forEach(reshaped::add);
+    }
+    return report.set("error", failure(error));
   }
 
   static @Nullable Debt debt(Book book, SagaState saga, Part part) {

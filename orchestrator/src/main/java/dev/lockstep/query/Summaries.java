@@ -33,7 +33,16 @@ final class Summaries {
 
   private static String ofOne(Book book, SagaState saga, String nothing) {
     return switch (saga.getPhase()) {
-      case QUEUED, STAGING, PREPARING -> nothing + " has been applied yet.";
+      case QUEUED ->
+          book.fleet().getSchedule().stream()
+                  .anyMatch(appointment -> appointment.getSaga() == saga.getOutline().getNumber())
+              ? "It enters the queue at " + Reports.time(saga.getOutline().getAt()) + "."
+              : nothing + " has been applied yet.";
+      case STAGING, PREPARING -> nothing + " has been applied yet.";
+      case HELD ->
+          "It is staged and holds no lock. The queue waits until it is approved or cancelled.";
+      case REHEARSED ->
+          "The rehearsal passed on every member and was rolled back; nothing was applied.";
       case COMPENSATING -> nothing + " was applied; the nodes are cleaning up.";
       case ABORTED -> {
         String owing = names(saga, part -> Reports.debt(book, saga, part) != null);

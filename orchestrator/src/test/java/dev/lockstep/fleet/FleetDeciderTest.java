@@ -43,7 +43,8 @@ class FleetDeciderTest {
     long saga = offset * Limits.STEPS;
     given(
         Submissions.plan(
-            new Submit("s", "CREATE DATABASE d", Codec.defaultOptions(), false, null, null)));
+            new Submit(
+                "s", "CREATE DATABASE d", Codec.defaultOptions(), false, null, null, 0L, null)));
     given(new Cancel("s"));
     given(new Outcome("a", new Cleaned(saga, null, List.of())));
     assertThat(book.node("a").getDebts()).isEmpty();
@@ -70,7 +71,9 @@ class FleetDeciderTest {
 
   @Test
   void aNodeDeclaredDuringASagaThatAbortsBecomesAMember() {
-    given(Submissions.plan(new Submit("s", "SELECT 1", Codec.defaultOptions(), false, null, null)));
+    given(
+        Submissions.plan(
+            new Submit("s", "SELECT 1", Codec.defaultOptions(), false, null, null, 0L, null)));
     Round round = book.running().getRound();
     given(new Declare(List.of("b", "c"), null));
     given(new Outcome("b", announcement(offset, 0).getEvent()));
@@ -84,7 +87,7 @@ class FleetDeciderTest {
 
   private static Outcome announcement(long seen, long version) {
     return new Outcome(
-        "a", new Announced(seen, version, null, 1, "18", true, List.of(), "", List.of(), 0L));
+        "a", new Announced(seen, version, null, 1, "18", true, List.of(), "", List.of(), 0L, ""));
   }
 
   private List<Object> given(Object input) {

@@ -61,7 +61,7 @@ public final class Catalog {
     try (Db db = url.connect()) {
       db.execute(PINNED);
       long version = ledger.version(db);
-      List<Item> items = read(db, new Ignored(probe.getIgnore()));
+      List<Item> items = read(db, new Ignored(probe.getArguments()), probe.getRoles());
       return ledger.version(db) != version
           ? new Excuse("a saga committed meanwhile", true)
           : new Inventory(
@@ -80,8 +80,11 @@ public final class Catalog {
   }
 
   /** Each query is a transaction of its own, so that its weak locks are soon given up. */
-  static List<Item> read(Db db, Ignored ignored) throws SQLException {
+  static List<Item> read(Db db, Ignored ignored, List<String> roles) throws SQLException {
     db.execute(PINNED);
+    db.exists(
+        "SELECT set_config('lockstep.roles', ?::text[]::text, false)",
+        (Object) roles.toArray(String[]::new));
     List<Item> items = new ArrayList<>();
     for (String query : CatalogQueries.ALL) {
       items.addAll(db.list(query, Catalog::item));

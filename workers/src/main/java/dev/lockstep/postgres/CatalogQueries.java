@@ -26,7 +26,7 @@ final class CatalogQueries {
           "own",
               "%2$s NOT IN (SELECT objid FROM pg_depend WHERE classid = '%1$s'::regclass AND refclassid = 'pg_extension'::regclass AND deptype = 'e')",
           "owner",
-              "(CASE WHEN %1$s = 0 THEN 'PUBLIC' ELSE coalesce(nullif(pg_get_userbyid(%1$s), session_user)::text, '<the worker''s role>') END)",
+              "(CASE WHEN %1$s = 0 THEN 'PUBLIC' WHEN pg_get_userbyid(%1$s) = ANY ((SELECT current_setting('lockstep.roles'))::name[]) THEN '<the worker''s role>' ELSE pg_get_userbyid(%1$s)::text END)",
           "comment",
               "(SELECT description FROM pg_description WHERE objoid = %2$s AND classoid = '%1$s'::regclass AND objsubid = %3$s)",
           "grants",

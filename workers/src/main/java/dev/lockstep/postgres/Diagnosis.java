@@ -7,6 +7,7 @@ import dev.lockstep.events.Texts;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.CopyData;
 import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Target;
 import dev.lockstep.schemas.Treatment;
@@ -145,6 +146,13 @@ public final class Diagnosis {
           "A new enum value can be used only after its transaction has committed. " + STEPS;
       case "25001" ->
           "The script runs as one READ COMMITTED transaction, and PostgreSQL does not allow this inside it. For a partitioned table, name its partitions.";
+      case "55006" ->
+          run.options().getDryRun()
+                  && run.isAtStatement()
+                  && run.statement().getKind() == Kind.DROP_DATABASE
+                  && run.target().getForce()
+              ? "A dry run does not end clients, as the real one would."
+              : null;
       case "2D000" ->
           "Lockstep runs it inside a transaction, so a block or procedure cannot commit by itself.";
       case "42704" ->

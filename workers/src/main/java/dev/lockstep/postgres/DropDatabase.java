@@ -52,7 +52,7 @@ final class DropDatabase {
     if (!obstacle.get(0).isEmpty()) {
       throw new Objected(obstacle.get(0).substring(0, 5), obstacle.get(0).substring(6));
     }
-    run.watch.awaitClients(target.getName(), target.getForce());
+    run.watch.awaitClients(target.getName(), target.getForce() && !run.options().getDryRun());
     db.send("ALTER DATABASE " + name + " RENAME TO " + run.tombstone());
     run.watch.awaitClients(null, false);
     // Otherwise the tombstone would keep the script from dropping its owner. ALTER ends the

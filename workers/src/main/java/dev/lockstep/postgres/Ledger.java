@@ -68,15 +68,23 @@ final class Ledger {
         .get(0);
   }
 
-  /** Replaces the node's history by one row. */
+  /**
+   * Whether a database of that name exists whose catalog row none of this node's versions wrote.
+   */
+  boolean isStranger(Db db, String database) throws SQLException {
+    return db.exists(
+        "SELECT FROM pg_catalog.pg_database d WHERE datname = ?::name AND NOT EXISTS (SELECT FROM lockstep.applied a WHERE a.node = ? AND a.xmin = d.xmin)",
+        database,
+        identity.node());
+  }
+
+  /** Leaves one row. Those of the node that it was copied from would mislead a later copy back. */
   void adopt(Db db, long version) throws SQLException {
     db.exists(
         """
-      DELETE FROM lockstep.applied WHERE node = ? OR fleet_id <> ?;
+      DELETE FROM lockstep.applied;
       INSERT INTO lockstep.applied (node, version, fleet_id, saga, rerun) VALUES (?, ?, ?, '', false)
       """,
-        identity.node(),
-        identity.fleetId(),
         identity.node(),
         version,
         identity.fleetId());

@@ -17,7 +17,6 @@ final class Neighbours {
   private final NodeUrl url;
   private final Fence fence;
   private long highest = -1;
-  private boolean unknown;
 
   Neighbours(Identity identity, NodeUrl url, Fence fence) {
     this.identity = identity;
@@ -36,19 +35,13 @@ final class Neighbours {
     return highest >= version;
   }
 
-  /** Whether a database could not be looked into. Ask {@link #haveApplied} first. */
-  boolean areUnknown() {
-    return unknown;
-  }
-
   private long versionOf(String database) {
     try (Db db = url.connect(database)) {
       db.execute("SET lock_timeout = '1s'");
       return db.exists("SELECT FROM pg_catalog.pg_namespace WHERE nspname = 'lockstep'")
           ? new Ledger(identity).highest(db)
           : 0;
-    } catch (SQLException e) {
-      unknown = true;
+    } catch (SQLException unreadable) {
       return 0;
     }
   }

@@ -122,7 +122,8 @@ public final class Node {
         leftovers.sagas(fence.db),
         last.saga(),
         found.isEmpty() ? Catalog.contents(fence.db) : List.of(),
-        found.isEmpty() ? ledger.highest(fence.db) : 0L);
+        found.isEmpty() ? ledger.highest(fence.db) : 0L,
+        fence.db.texts("SELECT session_user").get(0));
   }
 
   /**
@@ -151,9 +152,16 @@ public final class Node {
         error -> new Staged(job.saga(), Diagnosis.of(error, run)));
   }
 
-  /** Returns a {@code VotedYes} or a {@code VotedNo}. */
+  /**
+   * Returns a {@code VotedYes} or a {@code VotedNo}; for a dry run, a {@code Rehearsed} in place of
+   * a yes.
+   */
   public Object vote(Vote task) throws SQLException {
     Run run = run(task.job());
+    if (run.options().getDryRun()) {
+      Rehearsing rehearsing = new Rehearsing(run, task.round());
+      return attempt(rehearsing::rehearse, rehearsing::failed);
+    }
     return this.<Object>attempt(
         db -> voting.cast(run, db, task.round(), task.members()),
         error -> new VotedNo(task.round(), Diagnosis.of(error, run)));
@@ -262,7 +270,7 @@ public final class Node {
   public Inspected inspect(Inspect order) throws SQLException {
     return attempt(
         db -> {
-          List<Item> items = Catalog.read(db, new Ignored(order.getIgnore()));
+          List<Item> items = Catalog.read(db, new Ignored(order.getIgnore()), order.getRoles());
           return new Inspected(
               order.getCall(), Catalog.digest(items), Catalog.portableDigest(items), null);
         },
@@ -272,6 +280,10 @@ public final class Node {
 
   Failure failure(String message) {
     return Failures.of(Cause.SCRIPT, identity.node(), message);
+  }
+
+  boolean isStranger(String database) throws SQLException {
+    return ledger.isStranger(fence.db, database);
   }
 
   boolean isInterrupted() {

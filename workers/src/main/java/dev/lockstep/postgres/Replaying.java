@@ -1,5 +1,7 @@
 package dev.lockstep.postgres;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.events.Plans;
 import dev.lockstep.events.Problem;
 import dev.lockstep.node.Effect;
@@ -12,6 +14,8 @@ import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Scope;
+import dev.lockstep.schemas.Statement;
+import dev.lockstep.schemas.Target;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -88,12 +92,18 @@ public final class Replaying {
           "it mixes statements about the server, which another node here has run already, with others;"
               + " restore this node from a dump of a member and add it with --adopt, or give it a server of its own");
     }
-    if (!doneHere
-        && order.getUnsure()
-        && Plans.has(plan, Kind.DROP_DATABASE)
-        && neighbours.areUnknown()) {
-      return node.failure(
-          "it drops a database, and a node that is down may share this server; bring that node back or remove it");
+    for (Statement statement : doneHere ? List.<Statement>of() : plan.getStatements()) {
+      if (statement.getKind() == Kind.DROP_DATABASE) {
+        Target database = requireNonNull(statement.getTarget());
+        if (node.isStranger(database.getName())) {
+          return node.failure(
+              "it drops database "
+                  + Db.name(database.getName())
+                  + ", which this node did not make and which may be in use;"
+                  + " drop it by hand, or rename it until the node has caught up");
+        }
+        database.setConditional(true);
+      }
     }
     Effect.Job job =
         new Effect.Job(change.getSaga(), change.getVersion(), change.getWork(), doneHere);

@@ -40,13 +40,7 @@ final class Voting {
         asked == CommitMode.LEASED
             ? "asked for with --commit leased"
             : run.fence.facts.twoPhase() ? null : "max_prepared_transactions is 0";
-    if (why != null && asked == CommitMode.TWO_PHASE) {
-      throw new Objected(
-          Cause.SCRIPT,
-          "55000",
-          "prepared transactions are disabled",
-          "Set max_prepared_transactions above 0, or use --commit auto.");
-    }
+    requireMode(run);
     int unpreparableAt = run.job.bystander() ? 0 : run.job.work().getPlan().getUnpreparableAt();
     if (why == null && asked == CommitMode.AUTO && unpreparableAt > 0) {
       // Trying first would run the script twice, and leave gaps in its sequences.
@@ -76,6 +70,16 @@ final class Voting {
         footprint.blocking(),
         footprint.reshaped(),
         again && footprint.drawsFromSequence());
+  }
+
+  static void requireMode(Run run) throws Objected {
+    if (run.options().getCommit() == CommitMode.TWO_PHASE && !run.fence.facts.twoPhase()) {
+      throw new Objected(
+          Cause.SCRIPT,
+          "55000",
+          "prepared transactions are disabled",
+          "Set max_prepared_transactions above 0, or use --commit auto.");
+    }
   }
 
   private static Footprint apply(Run run, Db db) throws SQLException {

@@ -6,6 +6,7 @@ import dev.lockstep.postgres.Catalog;
 import dev.lockstep.postgres.Diagnosis;
 import dev.lockstep.postgres.Doctor;
 import dev.lockstep.postgres.Fence;
+import dev.lockstep.postgres.ForeignHistory;
 import dev.lockstep.postgres.Identity;
 import dev.lockstep.postgres.Node;
 import dev.lockstep.postgres.NodeUrl;
@@ -79,7 +80,12 @@ final class NodeWorker {
     if (probe.getQuestion() == Question.CHECKUP) {
       return standingBy ? Optional.empty() : Optional.of(Doctor.examine(url, 1));
     }
-    return tenure == null ? Optional.empty() : Optional.of(Catalog.answer(identity, url, probe));
+    return tenure == null
+        ? Optional.empty()
+        : Optional.of(
+            probe.getQuestion() == Question.HISTORY
+                ? ForeignHistory.read(url, probe.getArguments())
+                : Catalog.answer(identity, url, probe));
   }
 
   Pulse pulse() {

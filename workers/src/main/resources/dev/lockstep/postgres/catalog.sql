@@ -5,7 +5,7 @@
 --   {namespaces}                  the users' schemas
 --   {relations}                   their relations, without Lockstep's temporary ones
 --   {own CATALOG OID}             true unless the object belongs to an extension
---   {owner ROLE}                  the role's name; the worker's own role counts as one and the same on every node
+--   {owner ROLE}                  the role's name; the workers' roles all count as one
 --   {grants ACL KIND OWNER}       the privileges, unless they are the default ones
 --   {comment CATALOG OID SUB}     the comment
 
@@ -35,7 +35,8 @@ SELECT CASE c.relkind WHEN 'v' THEN 'view' WHEN 'm' THEN 'materialized view' WHE
     'unlogged', CASE WHEN c.relpersistence = 'u' THEN 'yes' END,
     'row security', nullif(concat_ws(', ', CASE WHEN c.relrowsecurity THEN 'enabled' END, CASE WHEN c.relforcerowsecurity THEN 'forced' END), ''),
     'replica identity', CASE WHEN c.relkind IN ('r', 'p') THEN CASE c.relreplident WHEN 'f' THEN 'full' WHEN 'n' THEN 'nothing' WHEN 'i' THEN 'index' END END,
-    'options', (SELECT string_agg(o, ', ' ORDER BY o COLLATE "C") FROM unnest(c.reloptions) o),
+    'options', (SELECT string_agg(o, ', ' ORDER BY o COLLATE "C") FROM unnest(c.reloptions
+      || ARRAY(SELECT 'toast.' || unnest(reloptions) FROM pg_class WHERE oid = c.reltoastrelid)) o),
     'tablespace', (SELECT spcname::text FROM pg_tablespace WHERE oid = c.reltablespace),
     'server', CASE WHEN c.relkind = 'f' THEN (SELECT concat_ws(' ', srvname, ftoptions::text)
       FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver WHERE ftrelid = c.oid) END,
@@ -52,6 +53,7 @@ SELECT 'column', c.oid::regclass || '.' || quote_ident(a.attname), c.oid::regcla
     'identity', CASE a.attidentity WHEN 'a' THEN 'always' WHEN 'd' THEN 'by default' END,
     'storage', CASE WHEN a.attstorage <> t.typstorage THEN a.attstorage::text END,
     'compression', nullif(a.attcompression::text, ''),
+    'options', a.attoptions::text,
     'statistics', nullif(a.attstattarget, -1)::text,
     'grants', {grants a.attacl 'c' c.relowner},
     'comment', {comment pg_class c.oid a.attnum}]
@@ -63,6 +65,7 @@ WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f', 'c');
 
 -- NOT NULL stands with its column. The foreign keys that PostgreSQL derives for partitions have names that vary.
 SELECT 'constraint', o.name || '.' || quote_ident(k.conname), o.name, ARRAY[
+    'disabled', (SELECT 'yes' FROM pg_trigger WHERE tgconstraint = k.oid AND tgenabled = 'D' LIMIT 1),
     'definition', pg_get_constraintdef(k.oid, true), 'comment', {comment pg_constraint k.oid 0}]
 FROM pg_constraint k, LATERAL (SELECT CASE WHEN k.conrelid <> 0 THEN k.conrelid::regclass::text ELSE k.contypid::regtype::text END) o (name)
 WHERE k.connamespace IN {namespaces} AND k.contype NOT IN ('n', 't') AND NOT (k.contype = 'f' AND k.conparentid <> 0)

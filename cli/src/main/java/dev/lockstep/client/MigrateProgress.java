@@ -1,0 +1,73 @@
+package dev.lockstep.client;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.cli.Output;
+import dev.lockstep.migrate.Script;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Follows a chain of migrations to its end. */
+final class MigrateProgress {
+  private final Client client;
+  private final Meter meter;
+  private final List<Script> scripts;
+  private long version;
+
+  /** {@code version} is the fleet's before the chain was submitted. */
+  MigrateProgress(Client client, Output output, List<Script> scripts, long version) {
+    this.client = client;
+    this.meter = new Meter(output);
+    this.scripts = scripts;
+    this.version = version;
+  }
+
+  static Map<String, JsonNode> byKey(JsonNode history) {
+    return history
+        .path("migrations")
+        .valueStream()
+        .collect(Collectors.toMap(record -> record.path("key").asText(), record -> record));
+  }
+
+  /** Returns the history once the last file's saga has ended, or the time is up. */
+  JsonNode follow(JsonNode history, @Nullable Duration timeout) throws InterruptedException {
+    Instant deadline = timeout == null ? Instant.MAX : Instant.now().plus(timeout);
+    Map<String, JsonNode> records = byKey(history);
+    List<String> ids =
+        scripts.stream()
+            .map(script -> requireNonNull(records.get(script.file().key())))
+            .filter(record -> record.hasNonNull("saga"))
+            .map(record -> record.path("saga").asText())
+            .toList();
+    int done = 0;
+    boolean ended = ids.isEmpty();
+    while (!ended && Instant.now().isBefore(deadline)) {
+      ended = Client.hasEnded(client.poll(Client.path(ids.get(ids.size() - 1)) + "?wait=300ms"));
+      int before = done;
+      for (JsonNode change : client.poll("/changes?limit=1000&after=" + version).path("changes")) {
+        version = change.path("version").asLong();
+        done = Math.max(done, ids.indexOf(change.path("id").asText()) + 1);
+      }
+      for (int i = before; i < done && !meter.live; i++) {
+        meter.bar(i + 1L, ids.size(), ids.get(i));
+      }
+      String current = ids.get(Math.min(done, ids.size() - 1));
+      String trouble =
+          done > before || ended
+              ? ""
+              : Waiting.trouble(client.poll(Client.path(current))).stripTrailing();
+      if (meter.live) {
+        meter.bar(done, ids.size(), (current + "\n" + trouble).strip());
+      } else {
+        meter.tellIfNew("trouble", trouble);
+      }
+    }
+    meter.erase();
+    return client.poll("/migrations");
+  }
+}

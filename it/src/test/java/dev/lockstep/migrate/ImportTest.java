@@ -1,0 +1,108 @@
+package dev.lockstep.migrate;
+
+import static java.util.Objects.requireNonNullElse;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.harness.Cli;
+import dev.lockstep.harness.Cluster;
+import dev.lockstep.harness.Database;
+import dev.lockstep.harness.Fleet;
+import java.nio.file.Path;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.flywaydb.core.Flyway;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Taking over from another tool. */
+class ImportTest {
+  @AutoClose private final Fleet fleet = Fleet.on(0, 2);
+
+  @Test
+  void finishesWhatRealFlywayBeganOnceTheNodesAgree() {
+    Path folder =
+        Folders.of(
+            """
+        V1__table.sql | \uFEFFCREATE TABLE t (a text);\r~\r~INSERT INTO t VALUES ('1 blåbær');
+        V1_1__row.sql | INSERT INTO t VALUES ('1.1')
+        V2__row.sql | INSERT INTO t VALUES ('2')
+        R__kept_as_it_is.sql | INSERT INTO t VALUES ('kept')
+        R__changed.sql | INSERT INTO t VALUES ('old')
+        """);
+    flyway(fleet.node(0), folder, "1.1");
+    flyway(fleet.node(1), folder, "1");
+    fleet.run("migrate", folder.toString()).assertStopped(2, "--import");
+    fleet
+        .run("migrate", "--import", folder.toString())
+        .assertStopped(2, "V1_1__row.sql: applied with checksum")
+        .assertStopped(2, "on a; not applied on b");
+
+    flyway(fleet.node(1), folder, "1.1");
+    Folders.add(folder, "V1_1__row.sql | INSERT INTO t VALUES ('edited')");
+    fleet.run("migrate", "--import", folder.toString()).assertStopped(2, "edited since Flyway");
+    Folders.add(
+        folder,
+        "V1_1__row.sql | INSERT INTO t VALUES ('1.1')\nR__changed.sql | INSERT INTO t VALUES ('new')");
+    assertThat(
+            fleet.run("migrate", "--import", folder.toString()).json().path("applied").toString())
+        .isEqualTo("[\"V2__row.sql\",\"R__changed.sql\"]");
+    assertThat(fleet.run("migrate", "--import", folder.toString()).at("/state"))
+        .isEqualTo("up-to-date");
+    fleet.nodes.forEach(
+        node ->
+            assertThat(node.query("SELECT a FROM t ORDER BY a"))
+                .containsExactly("1 blåbær", "1.1", "2", "kept", "new", "old"));
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '"',
+      textBlock =
+          """
+      0N_x.up.sql        |               | schema_migrations (version, dirty) AS VALUES (2, false)
+      N_x.sql            |               | _sqlx_migrations (version, success, checksum) AS VALUES (1, true, 'ab'::bytea), (2, true, 'cd')
+      N_x/migration.sql  |               | _prisma_migrations (id, migration_name, finished_at, rolled_back_at) AS VALUES ('u', '1_x', now(), null), ('v', '2_x', now(), null), ('w', '3_x', null, now())
+      2024-0N_x/up.sql   |               | __diesel_schema_migrations (version) AS VALUES ('202401'), ('202402')
+      N_x.sql            | -- +goose Up  | goose_db_version (id, version_id, is_applied) AS VALUES (1, 0, true), (2, 1, true), (3, 2, true), (10, 3, false), (4, 3, true)
+      0N_x.sql           | -- migrate:up | schema_migrations (version) AS VALUES ('01'), ('02')
+      VN__x.sql          |               | flyway_schema_history (installed_rank, version, type, success) AS VALUES (1, '2', 'BASELINE', true), (2, '3', 'SQL', true), (3, '3', 'UNDO_SQL', true)
+      """)
+  void readsEachToolsTable(String name, String header, String table) {
+    fleet.nodes.forEach(node -> node.byHand("CREATE TABLE " + table));
+    Path folder =
+        Folders.of(
+            Stream.of("1", "2", "3")
+                .map(
+                    n ->
+                        name.replace("N", n)
+                            + " | "
+                            + requireNonNullElse(header, "")
+                            + "~CREATE TABLE t"
+                            + n
+                            + " ()")
+                .collect(Collectors.joining("\n")));
+    Cli result = fleet.run("migrate", "--import", folder.toString());
+    assertThat(result.exit()).as(result.toString()).isZero();
+    assertThat(Stream.of("t1", "t2", "t3").filter(fleet.node(1)::has)).containsExactly("t3");
+  }
+
+  @Test
+  void aDirtyHistoryIsNotImported() {
+    fleet.node(0).byHand("CREATE TABLE schema_migrations (version, dirty) AS VALUES (1, true)");
+    String folder = Folders.of("1_x.up.sql | CREATE TABLE t ()").toString();
+    fleet.run("migrate", "--import", folder).assertStopped(2, "node a has 1 as failed");
+    fleet.run("migrate", folder).assertStopped(2, "--import");
+  }
+
+  private static void flyway(Database node, Path folder, String target) {
+    Flyway.configure()
+        .dataSource("jdbc:postgresql://" + node.url().replaceFirst(".*@", ""), Cluster.ROLE, "")
+        .locations("filesystem:" + folder)
+        .target(target)
+        .load()
+        .migrate();
+  }
+}

@@ -1,0 +1,134 @@
+package dev.lockstep.http;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.events.Texts;
+import dev.lockstep.fleet.Book;
+import dev.lockstep.plan.Submissions;
+import dev.lockstep.probe.Histories;
+import dev.lockstep.query.Reports;
+import dev.lockstep.schemas.Mark;
+import dev.lockstep.schemas.Migrating;
+import dev.lockstep.schemas.Migration;
+import dev.lockstep.schemas.MigrationState;
+import dev.lockstep.schemas.MigrationStatus;
+import dev.lockstep.schemas.Options;
+import dev.lockstep.schemas.Submit;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** The routes under {@code /migrations}. */
+final class MigrationRoutes {
+  /** Leaves room in an id for the number of an attempt and of a step. */
+  private static final int STEM = 80;
+
+  /** Keeps each intent small. */
+  private static final int MARKS_AT_ONCE = 200;
+
+  private MigrationRoutes() {}
+
+  static ObjectNode list(Call call) throws InterruptedException {
+    String fleet = call.currentFleet();
+    ObjectNode report = Reports.object().put("version", call.<Long>query(Book::confirmed));
+    ArrayNode migrations = report.putArray("migrations");
+    call.view().migrations(fleet).stream()
+        .sorted(
+            Comparator.comparing((MigrationState state) -> state.getMigration().getRank().isEmpty())
+                .thenComparing(state -> state.getMigration().getRank())
+                .thenComparing(state -> state.getMigration().getKey()))
+        .forEach(
+            state ->
+                migrations
+                    .addObject()
+                    .put("key", state.getMigration().getKey())
+                    .put("name", state.getMigration().getName())
+                    .put("rank", state.getMigration().getRank())
+                    .put("checksum", state.getMigration().getChecksum())
+                    .put("state", Reports.word(state.getStatus()))
+                    .put("saga", state.getSaga().isEmpty() ? null : state.getSaga())
+                    .put("time", Instant.ofEpochMilli(state.getTime()).toString()));
+    return report;
+  }
+
+  /**
+   * Chains each file to the one before. A file without {@code sql} has been sent already, and only
+   * anchors the chain.
+   */
+  static ObjectNode submit(Call call) throws IOException, InterruptedException {
+    Body body =
+        call.body(
+            SagaRoutes.BODY_BYTES, "the request is larger than 32 MiB; send fewer files at a time");
+    Options options = SagaRoutes.options(body);
+    boolean outOfOrder = body.flag("outOfOrder");
+    List<Submit> submits = new ArrayList<>();
+    Migration before = null;
+    for (Body file : body.objects("files")) {
+      Migration migration = migration(file);
+      Migrating migrating = new Migrating(migration, before, outOfOrder);
+      boolean steps = file.flag("steps");
+      file.text("sql")
+          .ifPresent(
+              sql ->
+                  submits.add(
+                      new Submit(
+                          Texts.clip(migration.getName().replaceAll("\\p{Cc}", "?"), STEM),
+                          sql,
+                          options,
+                          steps,
+                          null,
+                          null,
+                          0L,
+                          migrating)));
+      file.end();
+      before = migration;
+    }
+    body.end();
+    submits.forEach(submit -> Call.valid(() -> Submissions.plan(submit)));
+    call.askAll(submits, "them with lockstep migrate --list");
+    call.http().status(202);
+    return list(call);
+  }
+
+  static ObjectNode mark(Call call) throws IOException, InterruptedException {
+    Body body = call.body(SagaRoutes.BODY_BYTES, "the request is larger than 32 MiB");
+    MigrationStatus status =
+        Call.constant(
+            new MigrationStatus[] {
+              MigrationStatus.BASELINE, MigrationStatus.IMPORTED, MigrationStatus.MARKED
+            },
+            "state",
+            body.required("state"));
+    List<Migration> migrations =
+        body.objects("files").stream().map(MigrationRoutes::migration).toList();
+    body.end();
+    call.askAll(
+        IntStream.iterate(0, from -> from < migrations.size(), from -> from + MARKS_AT_ONCE)
+            .mapToObj(
+                from ->
+                    new Mark(
+                        migrations.subList(from, Math.min(migrations.size(), from + MARKS_AT_ONCE)),
+                        status))
+            .toList(),
+        "them with lockstep migrate --list");
+    call.http().status(202);
+    return list(call);
+  }
+
+  static ObjectNode foreign(Call call) throws InterruptedException {
+    List<String> tables = call.http().queryParams("table");
+    return FleetRoutes.probe(
+        call, (probes, fleet) -> Histories.of(probes, call.view(), fleet, tables));
+  }
+
+  private static Migration migration(Body file) {
+    return new Migration(
+        file.required("key"),
+        file.required("name"),
+        file.required("rank"),
+        file.required("checksum"));
+  }
+}

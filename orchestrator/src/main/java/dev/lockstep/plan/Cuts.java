@@ -1,0 +1,48 @@
+package dev.lockstep.plan;
+
+import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.Plan;
+import dev.lockstep.schemas.Scope;
+import dev.lockstep.schemas.Treatment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** Tells whether a script can run only in steps, so that one that need not be cut stays atomic. */
+public final class Cuts {
+  private Cuts() {}
+
+  public static boolean areNeeded(String script) {
+    Plan plan;
+    try {
+      plan = Planner.planMigration(script, false).get(0);
+    } catch (ScriptRefused refused) {
+      return true;
+    }
+    boolean followsTombstone =
+        plan.getStatements().stream()
+            .dropWhile(statement -> statement.getTreatment() != Treatment.RETIRED)
+            .anyMatch(
+                statement ->
+                    statement.getTreatment() == Treatment.ORDINARY
+                        && statement.getKind() != Kind.SETTING);
+    return plan.getScope() == Scope.MIXED || followsTombstone || usesNewEnumValue(script);
+  }
+
+  private static boolean usesNewEnumValue(String script) {
+    List<String> added = new ArrayList<>();
+    for (Sql sql : Lexer.statements(script).filter(sql -> !sql.is(0, "comment")).toList()) {
+      if (Heads.addsEnumValue(sql)) {
+        int value = sql.find("add", "value") + 2;
+        added.add(sql.value(value + (sql.is(value, "if") ? 3 : 0)));
+      } else if (IntStream.range(0, sql.size())
+          .anyMatch(
+              i ->
+                  sql.has(i, Token.Type.STRING)
+                      && added.stream().anyMatch(sql.value(i)::contains))) {
+        return true;
+      }
+    }
+    return false;
+  }
+}

@@ -1,0 +1,58 @@
+package dev.lockstep.probe;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.query.JournalView;
+import dev.lockstep.query.NodeReports;
+import dev.lockstep.query.Reports;
+import dev.lockstep.schemas.Excuse;
+import dev.lockstep.schemas.History;
+import dev.lockstep.schemas.NodeState;
+import dev.lockstep.schemas.Question;
+import dev.lockstep.schemas.Standing;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+
+/** What another migration tool has recorded on each member. */
+public final class Histories {
+  private static final Duration PATIENCE = Duration.ofSeconds(15);
+
+  private Histories() {}
+
+  /** Of the tables, each node reads the first that it has. */
+  public static ObjectNode of(Probes probes, JournalView view, String fleet, List<String> tables)
+      throws InterruptedException {
+    List<NodeState> members =
+        view.query(fleet, NodeReports::listed).stream()
+            .filter(node -> node.getStanding() == Standing.MEMBER)
+            .toList();
+    Map<String, Object> answers =
+        probes.ask(
+            fleet,
+            members.stream().filter(NodeState::getUp).map(NodeState::getName).toList(),
+            Question.HISTORY,
+            tables,
+            List.of(),
+            PATIENCE);
+    ObjectNode report = Reports.object();
+    ArrayNode nodes = report.putArray("nodes");
+    for (NodeState member : members) {
+      ObjectNode node = nodes.addObject().put("name", member.getName());
+      Object answer = answers.get(member.getName());
+      if (answer instanceof History history) {
+        ArrayNode rows = node.put("table", history.getTable()).putArray("rows");
+        history.getRows().forEach(row -> row.forEach(rows.addObject()::put));
+      } else {
+        node.put(
+            "problem",
+            answer instanceof Excuse excuse
+                ? excuse.getMessage()
+                : requireNonNullElse(member.getReason(), "its worker has not answered"));
+      }
+    }
+    return report;
+  }
+}

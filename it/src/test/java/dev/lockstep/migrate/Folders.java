@@ -4,6 +4,7 @@ import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Unchecked;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.stream.Stream;
 
 /**
  * Migration directories, written from lines of the form {@code path | content}, with {@code ~} for
@@ -17,8 +18,7 @@ final class Folders {
   }
 
   static Path add(Path folder, String files) {
-    files
-        .lines()
+    Stream.of(files.split("\n"))
         .map(line -> line.split(" \\|", 2))
         .forEach(
             file ->

@@ -159,7 +159,13 @@ class TransactionsTest {
   @Test
   void abortsAtOnceWhatNoRetryCouldMend() {
     fleet.apply("CREATE TABLE t ();\nDO $$ BEGIN COMMIT; END $$").assertAborted("2D000", 2);
-    fleet.apply("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE").assertAborted("25001", 1);
+    fleet.apply("SELECT 1; SET TRANSACTION ISOLATION LEVEL SERIALIZABLE").assertAborted("25001", 1);
+    assertThat(
+            fleet
+                .apply("BEGIN; SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1; COMMIT")
+                .assertCommitted()
+                .at("/warnings/0"))
+        .contains("READ COMMITTED");
     fleet
         .apply("SET statement_timeout = 0;\nSELECT pg_sleep(60)", "--statement-timeout", "300ms")
         .assertAborted("57014", 2);

@@ -8,6 +8,10 @@ final class Heads {
     return sql.is(0, "begin") || sql.is(0, "start", "transaction");
   }
 
+  static boolean setsTransactionMode(Sql sql) {
+    return sql.is(0, "set", "transaction") && !sql.is(2, "snapshot");
+  }
+
   static boolean commits(Sql sql) {
     return sql.isAny(0, "commit", "end");
   }

@@ -34,6 +34,7 @@ public final class Planner {
   private int beginAt;
 
   private boolean serverWideInside;
+  private boolean atTransactionStart = true;
   private boolean committed;
   private boolean enumValueAdded;
   private int localSettingAt;
@@ -131,11 +132,17 @@ public final class Planner {
       takeSetting(sql, setting.get());
     } else if (step.isInside()) {
       takeInside(sql);
-    } else if (Heads.begins(sql) || Heads.commits(sql)) {
+    } else if (Heads.begins(sql)
+        || Heads.commits(sql)
+        || (atTransactionStart && Heads.setsTransactionMode(sql))) {
       absorb(sql);
     } else {
       takeOutside(sql);
     }
+    atTransactionStart =
+        Heads.begins(sql)
+            || Heads.commits(sql)
+            || (atTransactionStart && (setting.isPresent() || Heads.setsTransactionMode(sql)));
     if (Heads.begins(sql) || Heads.commits(sql)) {
       beginAt = Heads.begins(sql) || sql.find("and", "chain") > 0 ? sql.line() : 0;
       serverWideInside = false;

@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -47,6 +48,8 @@ public final class Catalog {
       UNION ALL SELECT 'type ' || t.oid::regtype FROM pg_type t WHERE t.typtype IN ('e', 'd') AND t.typnamespace IN {namespaces} AND {own pg_type t.oid}
       LIMIT\s""")
           + Limits.CONTENTS;
+
+  private static final Pattern QUOTED_WORD = Pattern.compile("(?<![^.,( ])\"([a-z_]+)\"(?!\")");
 
   private Catalog() {}
 
@@ -133,13 +136,19 @@ public final class Catalog {
         facets.put(pairs[i], masked(restorable(pairs[i + 1])));
       }
     }
-    return new Item(row.getString(1), row.getString(2), row.getString(3), facets);
+    facets.computeIfPresent("column order", (facet, order) -> bare(order));
+    return new Item(row.getString(1), bare(row.getString(2)), bare(row.getString(3)), facets);
   }
 
   /** An IN list on varchar is cast as a whole, but after a dump and restore element by element. */
   private static String restorable(String text) {
     return text.replace("::character varying]::text[]", "::character varying]")
         .replace("::character varying::text", "::character varying");
+  }
+
+  /** Which words need quotes depends on the major version. */
+  private static String bare(String names) {
+    return names.contains("\"") ? QUOTED_WORD.matcher(names).replaceAll("$1") : names;
   }
 
   /**

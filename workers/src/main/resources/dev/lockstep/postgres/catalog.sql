@@ -50,7 +50,7 @@ SELECT 'column', c.oid::regclass || '.' || quote_ident(a.attname), c.oid::regcla
     'collation', CASE WHEN a.attcollation <> t.typcollation THEN a.attcollation::regcollation::text END,
     'not null', CASE WHEN a.attnotnull THEN 'yes' END,
     CASE WHEN a.attgenerated = '' THEN 'default' WHEN a.attgenerated = 's' THEN 'generated' ELSE 'virtual' END, pg_get_expr(d.adbin, d.adrelid, true),
-    'identity', CASE a.attidentity WHEN 'a' THEN 'always' WHEN 'd' THEN 'by default' END,
+    'identity', CASE WHEN c.relispartition THEN NULL WHEN a.attidentity = 'a' THEN 'always' WHEN a.attidentity = 'd' THEN 'by default' END,
     'storage', CASE WHEN a.attstorage <> t.typstorage THEN a.attstorage::text END,
     'compression', nullif(a.attcompression::text, ''),
     'options', a.attoptions::text,

@@ -12,6 +12,7 @@ import dev.lockstep.client.MigrateCommand;
 import dev.lockstep.client.NodeCommand;
 import dev.lockstep.client.NodesCommand;
 import dev.lockstep.client.PlanCommand;
+import dev.lockstep.client.ReplayCommand;
 import dev.lockstep.client.StatusCommand;
 import dev.lockstep.client.SubmitCommand;
 import dev.lockstep.client.WaitCommand;
@@ -22,6 +23,7 @@ import dev.lockstep.events.Secrets;
 import dev.lockstep.process.BrokerCommand;
 import dev.lockstep.process.DemoCommand;
 import dev.lockstep.process.DevCommand;
+import dev.lockstep.process.RebuildCommand;
 import dev.lockstep.process.ServerCommand;
 import dev.lockstep.process.WorkerCommand;
 import java.io.FileDescriptor;
@@ -63,6 +65,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
       CancelCommand.class,
       ApproveCommand.class,
       MigrateCommand.class,
+      ReplayCommand.class,
+      RebuildCommand.class,
       NodesCommand.class,
       NodeCommand.class,
       DriftCommand.class,

@@ -165,7 +165,8 @@ public final class Client {
               URI.create(server + "/v1/fleets/" + fleet + path).toURL().openConnection();
       http.setRequestMethod(method);
       http.setConnectTimeout(5000);
-      http.setReadTimeout((int) POLL.multipliedBy(6).toMillis());
+      // Checking a whole journal takes as long as that is.
+      http.setReadTimeout(path.equals("/replay") ? 0 : (int) POLL.multipliedBy(6).toMillis());
       http.setInstanceFollowRedirects(false);
       String token = System.getenv("LOCKSTEP_TOKEN");
       if (token != null && !token.isBlank()) {

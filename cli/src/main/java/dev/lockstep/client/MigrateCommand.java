@@ -156,7 +156,6 @@ public final class MigrateCommand implements Callable<Integer> {
           "imported",
           Import.agreed(directory, client.get(foreign).path("nodes"), files.placeholders()));
     } else if (agenda.isFresh()
-        && marked.isEmpty()
         && !agenda.due().isEmpty()
         && Import.isPossible(directory, client.get(foreign).path("nodes"))) {
       throw new Problem(

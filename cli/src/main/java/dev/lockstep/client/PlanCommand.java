@@ -12,6 +12,7 @@ import dev.lockstep.events.Texts;
 import dev.lockstep.migrate.Directory;
 import dev.lockstep.migrate.MigrationFile;
 import dev.lockstep.migrate.Script;
+import dev.lockstep.migrate.UpPart;
 import dev.lockstep.plan.Hazard;
 import dev.lockstep.plan.Planner;
 import dev.lockstep.plan.ScriptRefused;
@@ -83,7 +84,8 @@ public final class PlanCommand implements Callable<Integer> {
     if (!isDirectory && (from != null || !files.values.isEmpty())) {
       throw new Problem("--from and --placeholder go with a directory");
     }
-    ObjectNode report = isDirectory ? ofDirectory() : ofScript(Scripts.read(paths.get(0)));
+    ObjectNode report =
+        isDirectory ? ofDirectory() : ofScript(UpPart.of(Scripts.read(paths.get(0))));
     long failed =
         report
             .path("hazards")

@@ -61,7 +61,12 @@ public final class SagaText {
       String note =
           node.path("bystander").asBoolean()
               ? "ledger only; another node runs it on this server"
-              : field(node, "why");
+              : node.has("build")
+                  ? field(node.path("build"), "phase")
+                      + (node.path("build").hasNonNull("percent")
+                          ? ", " + node.at("/build/percent") + "%"
+                          : "")
+                  : field(node, "why");
       List<String> key =
           List.of(
               field(node, "state"),

@@ -9,6 +9,7 @@ import dev.lockstep.cli.Exit;
 import dev.lockstep.cli.Scripts;
 import dev.lockstep.cli.Stop;
 import dev.lockstep.events.Problem;
+import dev.lockstep.migrate.UpPart;
 import java.time.Duration;
 import java.util.UUID;
 import java.util.concurrent.Callable;
@@ -128,6 +129,6 @@ public final class SubmitCommand implements Callable<Integer> {
     if (sql != null && sql.indexOf('\uFFFD') >= 0) {
       throw new Problem("the text after -c is not UTF-8; put the script in a file");
     }
-    return sql != null ? sql : Scripts.read(requireNonNull(file));
+    return sql != null ? sql : UpPart.of(Scripts.read(requireNonNull(file)));
   }
 }

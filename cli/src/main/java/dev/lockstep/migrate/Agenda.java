@@ -84,14 +84,17 @@ public final class Agenda {
     Set<String> present =
         directory.files.stream().map(MigrationFile::key).collect(Collectors.toSet());
     standing()
-        .filter(record -> !present.contains(record.path("key").asText()))
+        .filter(
+            record ->
+                !present.contains(record.path("key").asText())
+                    && !record.path("checksum").asText().isEmpty())
         .forEach(
             record -> lines.add(new Line(record.path("name").asText(), "missing", null, record)));
   }
 
-  /** Whether the fleet has no history of migrations. */
+  /** Whether the fleet has no history of migrations, but for files marked by hand. */
   public boolean isFresh() {
-    return standing().findAny().isEmpty();
+    return standing().allMatch(record -> record.path("state").asText().equals("marked"));
   }
 
   public void check(boolean outOfOrder) {
@@ -158,8 +161,18 @@ public final class Agenda {
                         && file.role() != Role.BASELINE
                         && file.rank().compareTo(rank) <= 0)
             .toList();
-    if (!files.isEmpty()
-        && standing().anyMatch(record -> !record.path("state").asText().equals("marked"))) {
+    if (files.isEmpty() && isFresh()) {
+      // The fleet must not look empty afterwards, or a baseline file would run on it.
+      return List.of(
+          MigrationFile.absent(
+              directory.convention,
+              directory
+                  .find(version)
+                  .map(MigrationFile::version)
+                  .or(() -> directory.convention.normal(version))
+                  .orElseThrow()));
+    }
+    if (!files.isEmpty() && !isFresh()) {
       throw Refusals.of(
           "the fleet has a history of migrations already, so --baseline would skip these; to mean that, use --mark-applied",
           files.stream().map(MigrationFile::name).toList());

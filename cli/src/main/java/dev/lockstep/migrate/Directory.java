@@ -197,12 +197,12 @@ public final class Directory {
     if (!form.matches() || !(isSql(name) || CODE.contains(extension(name)))) {
       return false;
     }
-    // golang-migrate ignores a file without a direction, and sqlx would run it; one that says
-    // "down" is never guessed at.
+    // Tools disagree on a file that says "down" in another way, so it is never guessed at.
     if (form.group(2) == null
-        && name.matches("(?i).*[_-]down\\.sql")
-        && convention == Convention.NUMBERED
-        && Files.exists(path.resolveSibling(name.replaceFirst("(?i)down(\\.sql)$", "up$1")))) {
+        && (name.matches("(?i).*(\\.(undo|rollback|revert)|-down)\\.sql")
+            || (name.matches("(?i).*_down\\.sql")
+                && Files.exists(
+                    path.resolveSibling(name.replaceFirst("(?i)down(\\.sql)$", "up$1")))))) {
       return false;
     }
     if (!".down".equalsIgnoreCase(form.group(2)) && !name.endsWith("_test.go")) {

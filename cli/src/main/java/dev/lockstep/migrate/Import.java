@@ -12,8 +12,10 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import java.util.zip.CRC32;
 
 /** Reads one node's rows of another tool's history table as the files that it has applied. */
@@ -133,7 +135,19 @@ public final class Import {
           "a file has been edited since Flyway applied it; restore it, run flyway repair, or use --baseline",
           edited);
     }
-    return requireNonNull(byMatch.get(true));
+    // Without a record, an applied file that turns up later would run again.
+    Set<String> present =
+        directory.files.stream().map(MigrationFile::key).collect(Collectors.toSet());
+    return Stream.concat(
+            requireNonNull(byMatch.get(true)).stream(),
+            applied.keySet().stream()
+                .filter(
+                    key ->
+                        !present.contains(key)
+                            && convention.normal(key).isPresent()
+                            && !key.matches("(repeatable|baseline) .*"))
+                .map(key -> MigrationFile.absent(convention, key)))
+        .toList();
   }
 
   private boolean matches(MigrationFile file, Placeholders placeholders) {
@@ -167,14 +181,14 @@ public final class Import {
     String key =
         convention == Convention.FLYWAY && written.isEmpty()
             ? "repeatable " + row.path("description").asText()
-            : type.endsWith("_BASELINE") ? "baseline " + version : version;
+            : version;
     if (failed) {
       unfinished.add(key);
     } else if (type.startsWith("UNDO") || row.path("is_applied").asText().equals("false")) {
       applied.remove(key);
-    } else if (type.equals("BASELINE") || row.has("dirty")) {
+    } else if (type.endsWith("BASELINE") || row.has("dirty")) {
       // Flyway's baseline, and golang-migrate's only row, stand for every version up to theirs.
-      applied.put(key, "");
+      applied.put(version, "");
       directory.files.stream()
           .filter(
               file ->

@@ -27,6 +27,12 @@ public record MigrationFile(
         + version;
   }
 
+  /** Stands for a version that has been applied, and whose file is not at hand. */
+  static MigrationFile absent(Convention convention, String version) {
+    return new MigrationFile(
+        convention, Role.CODE, version, "version " + version, Path.of(""), false);
+  }
+
   public String rank() {
     return role == Role.REPEATABLE ? "" : convention.rank(version);
   }

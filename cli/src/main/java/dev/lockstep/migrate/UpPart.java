@@ -8,11 +8,12 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** What runs of a file. Everything else is blanked out, so that lines keep their numbers. */
-record UpPart(String sql, boolean noTransaction, boolean wantsPlaceholders) {
+public record UpPart(String sql, boolean noTransaction, boolean wantsPlaceholders) {
   private static final Pattern GOOSE =
-      Pattern.compile("(?im)^[ \\t\\uFEFF]*--[ \\t]*\\+goose[ \\t]+(.*?)[ \\t]*$");
+      Pattern.compile("(?im)^[ \\t\\uFEFF]*--[ \\t]*\\+[ \\t]*goose[ \\t]+(.*?)[ \\t]*$");
   private static final Pattern DBMATE =
-      Pattern.compile("(?im)^[ \\t\\uFEFF]*--[ \\t]*migrate:((?:up|down)\\b.*?)[ \\t]*$");
+      Pattern.compile(
+          "(?im)^[ \\t\\uFEFF]*--[ \\t]*migrate[ \\t]*:[ \\t]*((?:up|down)\\b.*?)[ \\t]*$");
   private static final Pattern SQLX =
       Pattern.compile("(?i)[\\s\\uFEFF]*--[ \\t]*no-transaction\\b");
 
@@ -29,6 +30,11 @@ record UpPart(String sql, boolean noTransaction, boolean wantsPlaceholders) {
         : DBMATE.matcher(text).find() ? Convention.DBMATE : Convention.NUMBERED;
   }
 
+  /** Of a single file, by its own markers. */
+  public static String of(String text) {
+    return conventionOf(text) == Convention.NUMBERED ? text : of(conventionOf(text), text).sql();
+  }
+
   static UpPart of(Convention convention, String text) {
     if (convention == Convention.GOOSE || convention == Convention.DBMATE) {
       return cut(
@@ -37,14 +43,13 @@ record UpPart(String sql, boolean noTransaction, boolean wantsPlaceholders) {
           convention == Convention.GOOSE ? "-- +goose Up" : "-- migrate:up");
     }
     if (conventionOf(text) != Convention.NUMBERED
-        || (convention == Convention.NUMBERED
-            && UNKNOWN
-                .matcher(text)
-                .results()
-                .anyMatch(
-                    marker ->
-                        !isBlank(text.substring(marker.start()))
-                            && !isBlank(text.substring(0, marker.start()))))) {
+        || UNKNOWN
+            .matcher(text)
+            .results()
+            .anyMatch(
+                marker ->
+                    !isBlank(text.substring(marker.start()))
+                        && !isBlank(text.substring(0, marker.start())))) {
       throw new Problem(
           "it has another tool's markers for an up and a down part, and as a file of "
               + convention.word()

@@ -11,7 +11,7 @@ import java.nio.file.attribute.PosixFilePermissions;
 import org.apache.kafka.common.utils.Utils;
 
 /** A folder that one process has to itself. */
-final class DataFolder {
+public final class DataFolder {
   private DataFolder() {}
 
   /**
@@ -41,7 +41,7 @@ final class DataFolder {
   }
 
   /** Deleted when the services close. */
-  static Path temporary(Services services) throws IOException {
+  public static Path temporary(Services services) throws IOException {
     Path folder =
         Files.createTempDirectory(
             "lockstep-",

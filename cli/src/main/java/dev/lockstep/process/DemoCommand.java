@@ -6,10 +6,13 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.cli.Exit;
 import dev.lockstep.cli.Output;
 import dev.lockstep.client.Client;
+import dev.lockstep.client.ReplayText;
 import dev.lockstep.client.SagaText;
 import dev.lockstep.embedded.LocalPostgres;
 import dev.lockstep.embedded.Ports;
 import dev.lockstep.query.Reports;
+import dev.lockstep.replay.Recorder;
+import dev.lockstep.replay.Replay;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -104,8 +107,18 @@ public final class DemoCommand implements Callable<Integer> {
               + " holds account with "
               + query(node.getValue(), LocalCluster.DATABASE, ACCOUNT));
     }
-    output.line("\nTo try your own scripts, run ./lockstep dev");
-    return state.equals("aborted");
+    output.line("\n4. The journal explains it: lockstep replay forbid-overdraft\n");
+    Replay replay =
+        new Replay(
+            Recorder.of(
+                cluster.server().orchestrator().log(),
+                cluster.server().orchestrator().view(),
+                LocalCluster.FLEET,
+                "forbid-overdraft"));
+    JsonNode timeline = replay.report(Replay.END);
+    output.line(ReplayText.describe(timeline).indent(3));
+    output.line("To try your own scripts, run ./lockstep dev");
+    return state.equals("aborted") && timeline.path("matches").asBoolean();
   }
 
   private static String submit(Client client, Output output, String id, String sql)

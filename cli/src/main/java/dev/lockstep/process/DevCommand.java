@@ -54,7 +54,7 @@ public final class DevCommand implements Callable<Integer> {
               DataFolder.claim(services, data == null ? DataFolder.temporary(services) : data);
           LocalCluster cluster = LocalCluster.start(services, listen.address, folder, nodes);
           Output output = new Output(spec, false);
-          output.line("Server  " + cluster.server().url());
+          output.line("Server  " + cluster.server().url() + "  (the API and the console)");
           output.line("Kafka   " + cluster.server().kafka());
           cluster
               .nodes()

@@ -3,6 +3,7 @@ package dev.lockstep.process;
 import dev.lockstep.embedded.LocalPostgres;
 import dev.lockstep.embedded.Ports;
 import dev.lockstep.embedded.PostgresPrograms;
+import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.events.Problem;
 import dev.lockstep.http.Api;
 import java.io.IOException;
@@ -71,7 +72,7 @@ record LocalCluster(Server server, Map<String, LocalPostgres> nodes) {
         Server.start(
             services,
             api,
-            kafka,
+            KafkaSettings.at(kafka),
             data,
             List.of(new FleetSetup(FLEET, NodeArguments.read(arguments), null, null)),
             null),

@@ -53,12 +53,12 @@ record Server(String url, String kafka, Orchestrator orchestrator) {
   static Server start(
       Services services,
       Api api,
-      String kafka,
+      KafkaSettings kafka,
       Path data,
       List<FleetSetup> fleets,
       @Nullable NodeUrl onlyNode)
       throws IOException, InterruptedException {
-    EventLog log = services.add(EventLog.open(KafkaSettings.at(kafka)));
+    EventLog log = services.add(EventLog.open(kafka));
     Orchestrator orchestrator = services.add(new Orchestrator(log, data, services::fail));
     JournalView view = orchestrator.view();
     // Closed before the orchestrator, whose answers its requests may be waiting for.
@@ -93,7 +93,7 @@ record Server(String url, String kafka, Orchestrator orchestrator) {
     hosting.forgetRemovedNodes();
     awaitOwnNodes(view, hosting.nodesByFleet());
     api.serve(orchestrator, hosting);
-    return new Server(api.url(), kafka, orchestrator);
+    return new Server(api.url(), kafka.bootstrap(), orchestrator);
   }
 
   private static void request(

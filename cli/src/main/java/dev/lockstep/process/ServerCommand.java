@@ -32,11 +32,7 @@ public final class ServerCommand implements Callable<Integer> {
       description = "Holds the embedded broker's log, and caches (${DEFAULT-VALUE}).")
   Path data;
 
-  @Option(
-      names = "--kafka",
-      paramLabel = "HOST:PORT",
-      description = "Use this Kafka instead of an embedded broker.")
-  @Nullable String kafka;
+  @Mixin KafkaOptions kafka;
 
   @Mixin FleetOption fleet;
 
@@ -108,12 +104,7 @@ public final class ServerCommand implements Callable<Integer> {
           Path folder = DataFolder.claim(services, data);
           Server server =
               Server.start(
-                  services,
-                  api,
-                  kafka == null ? Server.embedKafka(services, folder) : kafka,
-                  folder,
-                  fleets,
-                  onlyNode);
+                  services, api, kafka.settings(services, folder), folder, fleets, onlyNode);
           LoggerFactory.getLogger(ServerCommand.class)
               .info(
                   "ready at {}, with Kafka at {} and data in {}",

@@ -83,7 +83,7 @@ public final class Services implements AutoCloseable {
     }
   }
 
-  void throwIfFailed() throws InterruptedException {
+  public void throwIfFailed() throws InterruptedException {
     if (failed.isDone()) {
       await();
     }

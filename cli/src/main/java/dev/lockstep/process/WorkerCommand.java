@@ -19,12 +19,7 @@ import picocli.CommandLine.Option;
     description = "Run workers only. A second worker for a node is its standby.",
     footer = "%nExample:%n  lockstep worker --kafka 127.0.0.1:9092 --node eu=env:EU_URL")
 public final class WorkerCommand implements Callable<Integer> {
-  @Option(
-      names = "--kafka",
-      paramLabel = "HOST:PORT",
-      required = true,
-      description = "The Kafka that the server uses.")
-  String kafka;
+  @Mixin KafkaOptions kafka;
 
   @Mixin FleetOption fleet;
 
@@ -39,10 +34,11 @@ public final class WorkerCommand implements Callable<Integer> {
   public Integer call() throws Exception {
     Map<String, NodeUrl> served = NodeArguments.readWithUrls(nodes);
     String name = fleet.name();
+    KafkaSettings settings = kafka.settings();
 
     return Services.run(
         services -> {
-          EventLog log = services.add(EventLog.open(KafkaSettings.at(kafka)));
+          EventLog log = services.add(EventLog.open(settings));
           services.add(new Worker(log, name, served, services::fail));
           LoggerFactory.getLogger(WorkerCommand.class)
               .info("working for {} of fleet {}", String.join(", ", served.keySet()), name);

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.schemas.Outcome;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -15,6 +16,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
@@ -22,6 +24,7 @@ import org.apache.kafka.clients.admin.ListOffsetsOptions;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.TopicDescription;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -72,6 +75,28 @@ public final class EventLog implements AutoCloseable {
 
   /** Waits for Kafka, however long that takes, and creates the topics that are absent. */
   public static EventLog open(KafkaSettings settings) throws InterruptedException {
+    return open(settings, true);
+  }
+
+  /** For a reader: it creates nothing, and does not wait long. */
+  public static EventLog attach(KafkaSettings settings) throws InterruptedException {
+    return open(settings, false);
+  }
+
+  private static TopicDescription existing(KafkaSettings settings, Admin admin)
+      throws InterruptedException {
+    String outcomes = settings.name(Topic.OUTCOMES);
+    try {
+      return requireNonNull(
+          admin.describeTopics(List.of(outcomes)).allTopicNames().get().get(outcomes));
+    } catch (ExecutionException e) {
+      throw e.getCause() instanceof UnknownTopicOrPartitionException
+          ? new Problem("Kafka at " + settings.bootstrap() + " has no topic " + outcomes, e)
+          : new Unavailable(settings.bootstrap(), e);
+    }
+  }
+
+  private static EventLog open(KafkaSettings settings, boolean create) throws InterruptedException {
     Map<String, Object> config = settings.common();
     config.put("default.api.timeout.ms", PATIENCE_MS);
     config.put("request.timeout.ms", PATIENCE_MS);
@@ -83,7 +108,8 @@ public final class EventLog implements AutoCloseable {
           "cannot use Kafka at " + settings.bootstrap() + ": " + Problem.rootMessage(e), e);
     }
     try {
-      return new EventLog(settings, admin, awaitTopics(settings, admin));
+      return new EventLog(
+          settings, admin, create ? awaitTopics(settings, admin) : existing(settings, admin));
     } catch (RuntimeException | InterruptedException e) {
       admin.close(Duration.ZERO);
       throw e;
@@ -140,6 +166,48 @@ public final class EventLog implements AutoCloseable {
     return settings;
   }
 
+  public NewTopic newTopic(String name, Map<String, String> configs) {
+    Map<String, String> all = new HashMap<>(configs);
+    all.put("max.message.bytes", Integer.toString(Limits.RECORD_BYTES));
+    return new NewTopic(name, Optional.of(partitions), Optional.empty()).configs(all);
+  }
+
+  public Admin admin() {
+    return admin;
+  }
+
+  /** Gives the records from one offset up to another, which must exist, on the caller's thread. */
+  public void read(
+      TopicPartition partition,
+      long from,
+      long end,
+      Consumer<ConsumerRecord<byte[], byte[]>> reader) {
+    KafkaConsumer<byte[], byte[]> consumer = consumer();
+    try {
+      consumer.assign(List.of(partition));
+      consumer.seek(partition, from);
+      for (long position = from; position < end; position = consumer.position(partition)) {
+        consumer.poll(Duration.ofMillis(PATIENCE_MS)).records(partition).stream()
+            .filter(record -> record.offset() < end)
+            .forEach(reader);
+        if (consumer.position(partition) == position) {
+          throw new Unavailable(settings.bootstrap(), new TimeoutException("no record arrives"));
+        }
+      }
+    } catch (org.apache.kafka.clients.consumer.OffsetOutOfRangeException e) {
+      throw new Problem(partition.topic() + " no longer holds offset " + from, e);
+    } catch (KafkaException e) {
+      throw new Unavailable(settings.bootstrap(), e);
+    } finally {
+      consumer.close(org.apache.kafka.clients.consumer.CloseOptions.timeout(Duration.ZERO));
+    }
+  }
+
+  /** Whether a record is one of this fleet's. */
+  public boolean belongs(ConsumerRecord<byte[], byte[]> record, String fleet) {
+    return fleetOf(record.key(), record.partition()).filter(fleet::equals).isPresent();
+  }
+
   public int partitions() {
     return partitions;
   }
@@ -180,12 +248,16 @@ public final class EventLog implements AutoCloseable {
 
   /** Appends in call order. The result is the record's offset, once it is durable. */
   public CompletableFuture<Long> append(Topic topic, String fleet, byte[] value) {
+    return append(partition(topic, fleet), fleet, value);
+  }
+
+  public CompletableFuture<Long> append(TopicPartition partition, String key, byte[] value) {
     CompletableFuture<Long> offset = new CompletableFuture<>();
     try {
       var unused =
           producer.send(
               new ProducerRecord<>(
-                  settings.name(topic), partitionOf(fleet), fleet.getBytes(UTF_8), value),
+                  partition.topic(), partition.partition(), key.getBytes(UTF_8), value),
               (written, error) -> {
                 if (error == null) {
                   offset.complete(written.offset());

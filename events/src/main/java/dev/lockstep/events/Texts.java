@@ -1,5 +1,6 @@
 package dev.lockstep.events;
 
+import java.util.List;
 import java.util.Optional;
 
 /** Excerpts of users' text, for messages. */
@@ -7,6 +8,13 @@ public final class Texts {
   private static final int LINE_LENGTH = 200;
 
   private Texts() {}
+
+  /** The first few, and how many more there are. */
+  public static String names(List<String> names) {
+    return names.size() > 5
+        ? String.join(", ", names.subList(0, 5)) + " and " + (names.size() - 5) + " more"
+        : String.join(", ", names);
+  }
 
   public static String count(long number, String noun) {
     return number + " " + noun + (number == 1 ? "" : "s");

@@ -3,8 +3,11 @@ package dev.lockstep.harness;
 import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Optional;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Assumptions;
 
 /**
@@ -28,6 +31,16 @@ public final class Needs {
     Path program = Cluster.programs().resolve(name);
     that(Files.isExecutable(program), name + " beside initdb");
     return program.toString();
+  }
+
+  public static Path onPath(String name) {
+    Optional<Path> program =
+        Stream.of(System.getenv("PATH").split(File.pathSeparator))
+            .map(folder -> Path.of(folder, name))
+            .filter(Files::isExecutable)
+            .findFirst();
+    that(program.isPresent(), name + " on the PATH");
+    return program.orElseThrow();
   }
 
   public static Path sample(String name) {

@@ -119,6 +119,7 @@ class ConventionsTest {
       1_a.sql | -- +goose Up~-- +goose Dwon~DROP TABLE t           > unknown annotation
       1_a.sql | -- +migrate Up~SELECT 1~-- +migrate Down~SELECT 2  > down part would run
       V1__a.sql | -- +goose Up~-- +goose Down                      > down part would run
+      2_a.rollback.sql |                                           > 2_a.rollback.sql
       V1__a.sql |;1_b/up.sql |                                     > more than one convention
       1_a/migration.sql |;2_b/migrate.sql |                        > migrate.sql
       V1__a.sql | SELECT 1~'never closed                           > V1__a.sql, line 2

@@ -90,6 +90,20 @@ class ImportTest {
   }
 
   @Test
+  void whatAnOldCheckoutLacksDoesNotRunWhenItTurnsUp() {
+    fleet.nodes.forEach(
+        node ->
+            node.byHand("CREATE TABLE schema_migrations (version, dirty) AS VALUES (3, false)"));
+    Path folder = Folders.of("1_x.up.sql | CREATE TABLE t1 ()\n4_x.up.sql |");
+    fleet.run("migrate", "--mark-applied", "4", folder.toString()).assertStopped(2, "--import");
+    assertThat(fleet.run("migrate", "--import", "--target", "1", folder.toString()).exit())
+        .isZero();
+    Folders.add(folder, "2_x.up.sql | CREATE TABLE t2 ()\n3_x.up.sql | CREATE TABLE t3 ()");
+    assertThat(fleet.run("migrate", folder.toString()).assertStopped(2, "2_x.up.sql").err())
+        .doesNotContain("3_x");
+  }
+
+  @Test
   void aDirtyHistoryIsNotImported() {
     fleet.node(0).byHand("CREATE TABLE schema_migrations (version, dirty) AS VALUES (1, true)");
     String folder = Folders.of("1_x.up.sql | CREATE TABLE t ()").toString();

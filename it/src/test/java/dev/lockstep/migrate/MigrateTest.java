@@ -119,6 +119,14 @@ class MigrateTest {
     migrate("--baseline", "4").assertStopped(2, "V4__row.sql");
   }
 
+  @Test
+  void aBaselineFileDoesNotRunOnAFleetThatIsBaselined() {
+    Path squashed =
+        Folders.of("B5__all.sql | CREATE TABLE everything ()\nV6__next.sql | CREATE TABLE next ()");
+    assertThat(fleet.run("migrate", "--baseline", "5", squashed.toString()).exit()).isZero();
+    assertThat(Stream.of("everything", "next").filter(fleet.node(0)::has)).containsExactly("next");
+  }
+
   private Cli migrate(String... flags) {
     return fleet.run(Cli.join(new String[] {"migrate", folder.toString()}, flags));
   }

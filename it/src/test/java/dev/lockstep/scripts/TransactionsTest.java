@@ -162,8 +162,9 @@ class TransactionsTest {
     fleet.apply("SELECT 1; SET TRANSACTION ISOLATION LEVEL SERIALIZABLE").assertAborted("25001", 1);
     assertThat(
             fleet
-                .apply("BEGIN; SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1; COMMIT")
-                .assertCommitted()
+                .apply(
+                    "BEGIN; SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1 / 0; COMMIT")
+                .assertAborted("22012", 1)
                 .at("/warnings/0"))
         .contains("READ COMMITTED");
     fleet

@@ -15,7 +15,7 @@ class ArchitectureTest {
           .withImportOption(new ImportOption.DoNotIncludeTests())
           .importPackages("dev.lockstep");
   private static final String[] ORCHESTRATOR =
-      packages("plan", "fleet", "stream", "query", "probe", "http", "orchestrator");
+      packages("plan", "fleet", "stream", "query", "probe", "replay", "http", "orchestrator");
   private static final String[] DECIDERS = packages("plan", "fleet", "node");
 
   @Test

@@ -144,7 +144,10 @@ final class Admission {
                 + (done.size() + 1)
                 + " of "
                 + id
-                + " has committed, so the script must keep it unchanged and have more after it");
+                + " has committed, so the script must keep it unchanged and have more after it"
+                + (last.getOutline().getMigrating() == null
+                    ? ""
+                    : "; if nothing is left to do, use --mark-applied"));
       }
       done.add(number);
     }

@@ -21,6 +21,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,6 +30,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Book {
   public static final String FLEET_KEYS = "fleet/";
+  public static final String SAGA_KEYS = "saga/";
+  public static final String MIGRATION_KEYS = "migration/";
 
   /** The number that stands for no saga. */
   public static final long NONE = -1;
@@ -132,7 +135,7 @@ public final class Book {
 
   /** What the keys of this fleet's migrations begin with on the shelf. */
   public String migrationKeys() {
-    return "migration/" + name + "/";
+    return MIGRATION_KEYS + name + "/";
   }
 
   public boolean knows(long number) {
@@ -169,6 +172,22 @@ public final class Book {
     return written;
   }
 
+  /** Puts a state that was taken elsewhere on a shelf. */
+  public static void restore(
+      String name,
+      Shelf shelf,
+      @Nullable FleetState fleet,
+      List<SagaState> sagas,
+      List<MigrationState> migrations) {
+    if (fleet != null) {
+      Book book = new Book(name, shelf);
+      book.create(fleet);
+      sagas.forEach(book::add);
+      migrations.forEach(book::note);
+      book.save();
+    }
+  }
+
   void create(FleetState state) {
     fleet = state;
   }
@@ -187,8 +206,15 @@ public final class Book {
     return saga;
   }
 
+  /** The saga with the earlier steps of its chain, in order. */
+  public static List<Long> chain(SagaState saga) {
+    return Stream.concat(
+            saga.getOutline().getEarlier().stream(), Stream.of(saga.getOutline().getNumber()))
+        .toList();
+  }
+
   private String sagaKey(long number) {
-    return "saga/" + name + "/" + number;
+    return SAGA_KEYS + name + "/" + number;
   }
 
   void note(MigrationState state) {

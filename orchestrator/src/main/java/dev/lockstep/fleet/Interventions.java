@@ -8,8 +8,6 @@ import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.RequestRepeated;
 import dev.lockstep.schemas.SagaApproved;
 import dev.lockstep.schemas.SagaState;
-import java.util.List;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,7 +33,7 @@ final class Interventions {
       decision.record(new RequestRepeated(saga.getOutline().getNumber()));
       // While a step runs, the later ones end in their turn, so the last never ends before it.
       boolean behindRunning = false;
-      for (long step : chain(saga)) {
+      for (long step : Book.chain(saga)) {
         if (behindRunning) {
           decision.record(new CancelRequested(step));
         } else {
@@ -59,7 +57,7 @@ final class Interventions {
           "saga " + id + " has aborted: " + Failures.describe(requireNonNull(saga.getError())));
     } else if (saga != null) {
       decision.record(new RequestRepeated(saga.getOutline().getNumber()));
-      chain(saga).stream()
+      Book.chain(saga).stream()
           .filter(
               step ->
                   Book.isUndecided(book.saga(step.longValue()))
@@ -74,11 +72,5 @@ final class Interventions {
       decision.refuse(Objection.UNKNOWN, "fleet " + book.name() + " has no saga with that id");
     }
     return saga;
-  }
-
-  private static List<Long> chain(SagaState saga) {
-    return Stream.concat(
-            saga.getOutline().getEarlier().stream(), Stream.of(saga.getOutline().getNumber()))
-        .toList();
   }
 }

@@ -92,6 +92,7 @@ public final class Migrations {
   /** Leaves alone what is applied already, so that it may be asked twice. */
   void mark(Mark mark) {
     List<Migration> unknown = new ArrayList<>();
+    List<MigrationsMarked> edits = new ArrayList<>();
     for (Migration migration : mark.getMigrations()) {
       MigrationState last = book.migration(migration.getKey());
       if (!Submissions.isValid(migration)
@@ -111,14 +112,14 @@ public final class Migrations {
                 + "; wait for it, or cancel it");
         return;
       }
-      boolean accepted =
-          last != null
-              && mark.getStatus() == MigrationStatus.MARKED
-              && !last.getMigration().getChecksum().equals(migration.getChecksum());
-      if (last == null || !isApplied(last) || accepted) {
+      if (last == null || !isApplied(last)) {
         unknown.add(migration);
+      } else if (mark.getStatus() == MigrationStatus.MARKED
+          && !last.getMigration().getChecksum().equals(migration.getChecksum())) {
+        edits.add(new MigrationsMarked(List.of(migration), last.getStatus()));
       }
     }
+    edits.forEach(decision::record);
     if (!unknown.isEmpty()) {
       decision.record(new MigrationsMarked(unknown, mark.getStatus()));
     }

@@ -87,6 +87,13 @@ public final class Api implements AutoCloseable {
     config.routes.get(fleet + "/sagas/{id}", handler(SagaRoutes::saga));
     config.routes.post(fleet + "/sagas/{id}/cancel", handler(SagaRoutes::cancel));
     config.routes.post(fleet + "/sagas/{id}/approve", handler(SagaRoutes::approve));
+    config.routes.get(fleet + "/sagas/{id}/replay", handler(ReplayRoutes::replay));
+    config.routes.get(fleet + "/sagas/{id}/export", handler(ReplayRoutes::export));
+    config.routes.get(fleet + "/replay", handler(ReplayRoutes::all));
+    config.routes.get(fleet + "/revision", handler(FleetRoutes::revision));
+    config.routes.post("/v1/plan", handler(SagaRoutes::plan));
+    Console.FILES.forEach(
+        (path, file) -> config.routes.get(path, request -> Console.send(request, file)));
     config.routes.get(fleet + "/migrations", handler(MigrationRoutes::list));
     config.routes.post(fleet + "/migrations", handler(MigrationRoutes::submit));
     config.routes.post(fleet + "/migrations/marks", handler(MigrationRoutes::mark));

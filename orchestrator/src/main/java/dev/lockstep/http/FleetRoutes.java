@@ -11,6 +11,7 @@ import dev.lockstep.query.NodeReports;
 import dev.lockstep.query.Reports;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 
 /** The routes about a fleet as a whole. */
 final class FleetRoutes {
@@ -28,13 +29,7 @@ final class FleetRoutes {
           .query(
               name,
               book ->
-                  NodeReports.listed(book).isEmpty() && book.fleet().getVersion() == 0
-                      ? fleets
-                      : fleets.add(
-                          Reports.object()
-                              .put("name", name)
-                              .put("version", book.fleet().getVersion())
-                              .put("nodes", NodeReports.listed(book).size())));
+                  book.fleet().getNodes().isEmpty() ? fleets : fleets.add(NodeReports.fleet(book)));
     }
     return report;
   }
@@ -44,6 +39,15 @@ final class FleetRoutes {
     call.currentFleet();
     call.await(book -> book.confirmed() >= atLeast);
     return Reports.object().put("version", call.<Long>query(Book::confirmed));
+  }
+
+  /** A number that grows with every input of the fleet, for a page that waits for any change. */
+  static ObjectNode revision(Call call) throws InterruptedException {
+    long since = call.number("since", -1, Long.MAX_VALUE);
+    Function<Book, Long> revision =
+        book -> book.exists() ? book.fleet().getIntentsRead() + book.fleet().getOutcomesRead() : 0;
+    call.await(book -> revision.apply(book) != since);
+    return Reports.object().put("revision", call.query(revision));
   }
 
   static ObjectNode changes(Call call) throws InterruptedException {

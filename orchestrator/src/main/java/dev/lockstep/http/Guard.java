@@ -27,7 +27,9 @@ final class Guard {
         && !origin.equalsIgnoreCase("https://" + host)) {
       throw new Refused(403, "requests from other web pages are refused");
     }
-    if (request.path().equals("/healthz") || request.path().equals("/readyz")) {
+    if (request.path().equals("/healthz")
+        || request.path().equals("/readyz")
+        || (token != null && Console.FILES.containsKey(request.path()))) {
       return;
     }
     if (token == null) {

@@ -2,11 +2,14 @@ package dev.lockstep.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.Codec;
 import dev.lockstep.events.Limits;
 import dev.lockstep.fleet.Book;
+import dev.lockstep.plan.Planner;
 import dev.lockstep.plan.Submissions;
+import dev.lockstep.query.PlanReports;
 import dev.lockstep.query.Reports;
 import dev.lockstep.schemas.Approve;
 import dev.lockstep.schemas.Cancel;
@@ -146,7 +149,29 @@ final class SagaRoutes {
   }
 
   static ObjectNode report(Call call, String id) {
-    return call.query(book -> Reports.saga(book, find(book, id)));
+    ObjectNode report = call.query(book -> Reports.saga(book, find(book, id)));
+    for (JsonNode node : report.path("nodes")) {
+      if (node.path("state").asText().equals("staging")) {
+        call.backend()
+            .orchestrator()
+            .build(call.fleet(), node.path("name").asText())
+            .ifPresent(
+                build ->
+                    ((ObjectNode) node)
+                        .putObject("build")
+                        .put("phase", build.getPhase())
+                        .put("percent", build.getPercent()));
+      }
+    }
+    return report;
+  }
+
+  static ObjectNode plan(Call call) throws IOException {
+    Body body = call.body(BODY_BYTES, Limits.SCRIPT_TOO_LARGE);
+    String sql = body.required("sql");
+    boolean steps = body.flag("steps");
+    body.end();
+    return Call.valid(() -> PlanReports.of(sql, Planner.plan(sql, steps)));
   }
 
   static SagaState find(Book book, String id) {

@@ -6,6 +6,7 @@ import dev.lockstep.events.Topic;
 import dev.lockstep.probe.Probes;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.IndexBuild;
 import dev.lockstep.schemas.Intent;
 import dev.lockstep.stream.SagaStream;
 import java.io.IOException;
@@ -13,6 +14,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -35,12 +37,25 @@ public final class Orchestrator implements AutoCloseable {
   public Orchestrator(EventLog log, Path data, Consumer<Throwable> onFailure)
       throws IOException, InterruptedException {
     this.log = log;
-    view = new JournalView(log, data.resolve("view").resolve(log.id()), onFailure);
-    stream = new SagaStream(log, data.resolve("streams").resolve(log.id()), onFailure);
+    stream = new SagaStream(log, data.resolve("streams"), onFailure);
+    try {
+      view = new JournalView(log, data.resolve("view").resolve(log.id()), true, onFailure);
+    } catch (IOException | RuntimeException e) {
+      stream.close();
+      throw e;
+    }
   }
 
   public Probes probes() {
     return new Probes(log);
+  }
+
+  public EventLog log() {
+    return log;
+  }
+
+  public Optional<IndexBuild> build(String fleet, String node) {
+    return stream.build(fleet, node);
   }
 
   public JournalView view() {

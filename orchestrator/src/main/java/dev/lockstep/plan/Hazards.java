@@ -32,7 +32,7 @@ public final class Hazards {
       Set.of("current_timestamp", "current_date", "current_time", "localtime", "localtimestamp");
   private static final Pattern WRITES =
       Pattern.compile(
-          "(?i)\\b(insert\\s+into|update\\s+\\S+\\s+set|delete\\s+from|merge\\s+into)\\b");
+          "(?i)\\b(insert\\s+into|update(\\s+\\S+){1,4}\\s+set|delete\\s+from|merge\\s+into)\\b");
   private static final Pattern VARIES =
       Pattern.compile(
           "(?i)\\b(("
@@ -43,7 +43,9 @@ public final class Hazards {
               + String.join("|", CLOCK_WORDS)
               + ")\\b)");
   private static final Pattern HASHED =
-      Pattern.compile("(?i)password\\s+'(SCRAM-SHA-256\\$[^']*|md5[0-9a-f]{32}|)'");
+      Pattern.compile("(?i)password\\s+'(SCRAM-SHA-256\\$[^']*|md5[0-9a-f]{32})'");
+  private static final Pattern GIVES_PASSWORD =
+      Pattern.compile("(?i)password\\s*(e?'|\\$|%L)|'[^']{0,500}password\\s*=|://");
 
   private static final String CONTRACT =
       "Deploy clients that no longer use it first, and make this change in a later release.";
@@ -82,7 +84,7 @@ public final class Hazards {
     boolean aboutLogins = !sql.isAny(0, "insert", "update", "delete", "comment", "copy");
     if (aboutLogins
         && !Secrets.mask(unhashed).equals(unhashed)
-        && unhashed.matches("(?is).*(password\\s+(e?'|\\$)|'[^']*password=|://).*")) {
+        && GIVES_PASSWORD.matcher(unhashed).find()) {
       add(
           Hazard.Type.PLAIN_PASSWORD,
           sql,
@@ -133,6 +135,14 @@ public final class Hazards {
           sql,
           "REINDEX blocks writes, and most reads, while it runs",
           "Use REINDEX ... CONCURRENTLY.");
+    } else if (sql.is(0, "refresh", "materialized", "view")
+        && !sql.is(3, "concurrently")
+        && isOld(sql, 3)) {
+      add(
+          Hazard.Type.TABLE_REWRITE,
+          sql,
+          "it blocks reads of " + sql.qualifiedName(3) + " while it runs",
+          "Use REFRESH MATERIALIZED VIEW CONCURRENTLY.");
     } else if (sql.is(0, "cluster") || (sql.is(0, "vacuum") && sql.find("full") > 0)) {
       add(
           Hazard.Type.TABLE_REWRITE,
@@ -148,7 +158,7 @@ public final class Hazards {
 
   /** With IF NOT EXISTS too, since a script says that mostly of what is new. */
   private void noteCreated(Sql sql) {
-    int kind = 1;
+    int kind = sql.is(1, "or", "replace") ? 3 : 1;
     while (sql.isAny(
         kind, "global", "local", "temp", "temporary", "unlogged", "materialized", "recursive")) {
       kind++;
@@ -164,7 +174,15 @@ public final class Hazards {
         "function",
         "procedure",
         "database")) {
-      created.add(sql.qualifiedName(kind + (sql.is(kind + 1, "if", "not", "exists") ? 4 : 1)));
+      String name = sql.qualifiedName(kind + (sql.is(kind + 1, "if", "not", "exists") ? 4 : 1));
+      if (!sql.is(1, "or")) {
+        created.add(name);
+      }
+      // Clients never see a view or function gone that the same transaction makes again.
+      String dropped = dropping(sql.value(kind), name);
+      if (sql.isAny(kind, "view", "function", "procedure")) {
+        found.removeIf(hazard -> hazard.message().equals(dropped));
+      }
     }
   }
 
@@ -180,20 +198,21 @@ public final class Hazards {
             "function",
             "procedure",
             "sequence",
-            "type")
+            "type",
+            "domain")
         && (isOld(sql, name)
             || IntStream.range(name, sql.size())
                 .anyMatch(i -> sql.isOutside(i, ",") && isOld(sql, i + 1)))) {
       add(
           Hazard.Type.BREAKS_CLIENTS,
           sql,
-          "dropping "
-              + sql.value(kind)
-              + " "
-              + sql.qualifiedName(name)
-              + " breaks the clients that use it",
+          dropping(sql.value(kind), sql.qualifiedName(name)),
           CONTRACT);
     }
+  }
+
+  private static String dropping(String kind, String name) {
+    return "dropping " + kind + " " + name + " breaks the clients that use it";
   }
 
   private void lookAtAlter(Sql sql) {

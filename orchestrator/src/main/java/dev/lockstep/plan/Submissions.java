@@ -124,21 +124,18 @@ public final class Submissions {
       throw invalid(
           "a chain cannot be rehearsed, because its later steps need the earlier ones committed; rehearse one step at a time");
     }
-    List<Sql> statements =
-        Lexer.statements(script)
-            .filter(
-                sql ->
-                    sql.find("setval", "(") >= 0
-                        || sql.is(0, "create", "sequence")
-                        || sql.is(0, "create", "table"))
-            .limit(1)
-            .toList();
-    if (!statements.isEmpty() && !statements.get(0).is(0, "create")) {
-      throw statements
-          .get(0)
-          .refused(
-              "setval is not rolled back, so a dry run would change the sequence for good; rehearse the script without it");
-    }
+    Lexer.statements(script)
+        .filter(
+            sql ->
+                sql.is(0, "do")
+                    ? sql.text(0, sql.size()).matches("(?is).*\\bsetval\\s*\\(.*")
+                    : sql.find("setval", "(") >= 0)
+        .findFirst()
+        .ifPresent(
+            sql -> {
+              throw sql.refused(
+                  "setval is not rolled back, so a dry run would change the sequence for good; rehearse the script without it");
+            });
   }
 
   private static boolean isId(String id) {

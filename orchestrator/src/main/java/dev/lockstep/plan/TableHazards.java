@@ -69,6 +69,12 @@ final class TableHazards {
           "Add CHECK ("
               + sql.value(subject)
               + " IS NOT NULL) NOT VALID, validate it in a later saga, and then SET NOT NULL.");
+    } else if (sql.is(start, "attach", "partition")
+        && !created.contains(sql.qualifiedName(start + 2))) {
+      add(
+          Hazard.Type.SCAN_UNDER_LOCK,
+          "attaching scans " + sql.qualifiedName(start + 2) + " while all access to it is blocked",
+          "Give it a valid CHECK that matches the bounds, in an earlier saga.");
     } else if (sql.is(start, "validate") && created.contains(table + " " + sql.value(start + 2))) {
       add(
           Hazard.Type.SCAN_UNDER_LOCK,

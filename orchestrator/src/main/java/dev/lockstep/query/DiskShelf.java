@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.Options;
 import org.rocksdb.RocksDB;
@@ -24,7 +25,7 @@ import org.rocksdb.WriteOptions;
  * A shelf on disk whose changes take effect together, at {@link #commit}. Not safe for several
  * threads.
  */
-final class DiskShelf implements Shelf, AutoCloseable {
+public final class DiskShelf implements Shelf, AutoCloseable {
   private static final byte[] REMOVED = new byte[0];
 
   private final Options options;
@@ -32,7 +33,7 @@ final class DiskShelf implements Shelf, AutoCloseable {
   private final Map<String, byte[]> pending = new HashMap<>();
   private boolean closed;
 
-  DiskShelf(Path folder) throws IOException {
+  public DiskShelf(Path folder) throws IOException {
     RocksDB.loadLibrary();
     options =
         new Options().setCreateIfMissing(true).setWriteBufferSize(4 << 20).setKeepLogFileNum(2);
@@ -63,8 +64,28 @@ final class DiskShelf implements Shelf, AutoCloseable {
     pending.put(key, value);
   }
 
-  void remove(String key) {
+  @Override
+  public void remove(String key) {
     pending.put(key, REMOVED);
+  }
+
+  /** Gives every committed record. */
+  public void forEach(BiConsumer<String, byte[]> reader) {
+    try (RocksIterator cursor = db().newIterator()) {
+      for (cursor.seekToFirst(); cursor.isValid(); cursor.next()) {
+        reader.accept(new String(cursor.key(), UTF_8), cursor.value());
+      }
+    }
+  }
+
+  /** The committed value of the last key with this prefix whose rest is at most {@code bound}. */
+  byte @Nullable [] floor(String prefix, String bound) {
+    try (RocksIterator cursor = db().newIterator()) {
+      cursor.seekForPrev((prefix + bound).getBytes(UTF_8));
+      return cursor.isValid() && new String(cursor.key(), UTF_8).startsWith(prefix)
+          ? cursor.value()
+          : null;
+    }
   }
 
   long number(String key, long absent) {
@@ -95,7 +116,7 @@ final class DiskShelf implements Shelf, AutoCloseable {
   }
 
   /** Does not sync: what a crash loses is read from the journal again. */
-  void commit() {
+  public void commit() {
     try (WriteBatch batch = new WriteBatch();
         WriteOptions plain = new WriteOptions()) {
       for (Map.Entry<String, byte[]> change : pending.entrySet()) {

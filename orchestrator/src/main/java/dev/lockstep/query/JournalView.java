@@ -10,7 +10,6 @@ import dev.lockstep.events.Follower;
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Topic;
 import dev.lockstep.fleet.Book;
-import dev.lockstep.fleet.Evolution;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.MigrationState;
 import dev.lockstep.schemas.Phase;
@@ -30,6 +29,7 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.common.TopicPartition;
@@ -45,13 +45,17 @@ public final class JournalView implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(JournalView.class);
 
   private final EventLog log;
+  private final boolean narrates;
   private final DiskShelf shelf;
-  private final Map<String, Book> books = new HashMap<>();
+  private final Map<String, Trails> trails = new HashMap<>();
   private final Map<TopicPartition, Long> positions = new HashMap<>();
   private final Map<String, CompletableFuture<Entry>> expected = new ConcurrentHashMap<>();
   private final Follower follower;
 
-  public JournalView(EventLog log, Path folder, Consumer<Throwable> onFailure) throws IOException {
+  /** {@code narrates} makes it log what happens. */
+  public JournalView(EventLog log, Path folder, boolean narrates, Consumer<Throwable> onFailure)
+      throws IOException {
+    this.narrates = narrates;
     this.log = log;
     shelf = new DiskShelf(folder);
     log.allPartitions(Topic.JOURNAL)
@@ -79,11 +83,15 @@ public final class JournalView implements AutoCloseable {
 
   /** Returns once everything that was journalled for the fleet before the call has been read. */
   public void catchUp(String fleet) throws InterruptedException {
-    TopicPartition partition = log.partition(Topic.JOURNAL, fleet);
-    long end = log.end(partition);
-    if (!await(Duration.ofSeconds(20), () -> positions.getOrDefault(partition, 0L) >= end)) {
+    if (!catchUp(fleet, Duration.ofSeconds(20))) {
       throw new Problem("the server is still reading the journal; try again shortly");
     }
+  }
+
+  public boolean catchUp(String fleet, Duration limit) throws InterruptedException {
+    TopicPartition partition = log.partition(Topic.JOURNAL, fleet);
+    long end = log.end(partition);
+    return await(limit, () -> positions.getOrDefault(partition, 0L) >= end);
   }
 
   /** Waits until the condition holds, testing it under the lock. Returns whether it does. */
@@ -108,7 +116,10 @@ public final class JournalView implements AutoCloseable {
   public synchronized ObjectNode list(String fleet, @Nullable Phase phase, long offset, int limit) {
     Book book = new Book(fleet, shelf);
     SagaIndex index = new SagaIndex(shelf, fleet);
-    return Reports.list(book, index.page(phase, offset, limit), index.count(phase));
+    ObjectNode report = Reports.list(book, index.page(phase, offset, limit), index.count(phase));
+    ObjectNode counts = report.putObject("counts");
+    Stream.of(Phase.values()).forEach(each -> counts.put(Reports.word(each), index.count(each)));
+    return report;
   }
 
   /** The versions after a given one that every member has confirmed, oldest first. */
@@ -130,6 +141,17 @@ public final class JournalView implements AutoCloseable {
         .toList();
   }
 
+  /** Where in the journal the sagas' inputs lie, in order and without overlap. */
+  public synchronized List<Stretch> stretches(String fleet, List<Long> sagas) {
+    return new Trails(shelf, fleet)
+        .stretches(sagas, requireNonNull(positions.get(log.partition(Topic.JOURNAL, fleet))) - 1);
+  }
+
+  /** A record as it was when a stretch began. */
+  public synchronized byte @Nullable [] recordBefore(Stretch stretch, String key) {
+    return Trails.past(shelf, key, stretch.epoch());
+  }
+
   public synchronized List<String> fleets() {
     return shelf.keysDescending(Book.FLEET_KEYS, 0, Integer.MAX_VALUE).stream().sorted().toList();
   }
@@ -140,21 +162,24 @@ public final class JournalView implements AutoCloseable {
       return;
     }
     Map<String, Entry> answers = new HashMap<>();
-    Set<Book> changed = new HashSet<>();
+    Set<Trails> changed = new HashSet<>();
     for (ConsumerRecord<byte[], byte[]> record : records) {
-      Entry entry = decode(record);
+      Entry entry = Journal.decode(record);
       if (!entry.getFleetId().isEmpty()) {
-        Book book =
-            books.computeIfAbsent(new String(record.key(), UTF_8), name -> new Book(name, shelf));
-        Evolution.apply(book, entry);
-        changed.add(book);
-        Narration.log(LOG, book, entry);
+        Trails fleet =
+            trails.computeIfAbsent(
+                new String(record.key(), UTF_8), name -> new Trails(shelf, name));
+        fleet.apply(entry, record.offset());
+        changed.add(fleet);
+        if (narrates) {
+          Narration.log(LOG, fleet.book, entry);
+        }
         answers.put(entry.getToken(), entry);
       }
     }
-    for (Book book : changed) {
-      checkHome(book);
-      book.save().forEach(new SagaIndex(shelf, book.name())::update);
+    for (Trails fleet : changed) {
+      checkHome(fleet.book);
+      fleet.save();
     }
     positions.putAll(reached);
     reached.forEach((partition, position) -> shelf.putNumber(positionKey(partition), position));
@@ -163,21 +188,6 @@ public final class JournalView implements AutoCloseable {
         (token, entry) ->
             Optional.ofNullable(expected.get(token)).ifPresent(answer -> answer.complete(entry)));
     notifyAll();
-  }
-
-  private static Entry decode(ConsumerRecord<byte[], byte[]> record) {
-    return Codec.ENTRY
-        .read(record.value(), Integer.MAX_VALUE)
-        .orElseThrow(
-            () ->
-                new Problem(
-                    "cannot read offset "
-                        + record.offset()
-                        + " of "
-                        + record.topic()
-                        + ", partition "
-                        + record.partition()
-                        + ": a newer Lockstep or another program wrote it"));
   }
 
   /** A fleet's offsets mean something only in the partition and the topics where it began. */

@@ -10,6 +10,8 @@ import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Standing;
 import java.util.List;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The JSON documents about a fleet and its nodes. */
@@ -23,6 +25,18 @@ public final class NodeReports {
         : book.fleet().getNodes().stream()
             .filter(node -> node.getStanding() != Standing.REMOVED || !node.getDebts().isEmpty())
             .toList();
+  }
+
+  public static ObjectNode fleet(Book book) {
+    ObjectNode report =
+        Reports.object()
+            .put("name", book.name())
+            .put("version", book.fleet().getVersion())
+            .put("nodes", listed(book).size());
+    listed(book).stream()
+        .collect(Collectors.groupingBy(NodeReports::state, TreeMap::new, Collectors.counting()))
+        .forEach(report.putObject("states")::put);
+    return report;
   }
 
   public static ObjectNode nodes(Book book) {

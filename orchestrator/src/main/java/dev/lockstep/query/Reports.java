@@ -109,10 +109,7 @@ public final class Reports {
   }
 
   private static List<SagaState> chain(Book book, SagaState saga) {
-    return Stream.concat(
-            saga.getOutline().getEarlier().stream().map(step -> book.saga(step.longValue())),
-            Stream.of(saga))
-        .toList();
+    return Book.chain(saga).stream().map(step -> book.saga(step.longValue())).toList();
   }
 
   static @Nullable Long version(SagaState saga) {

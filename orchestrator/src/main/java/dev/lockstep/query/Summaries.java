@@ -1,5 +1,6 @@
 package dev.lockstep.query;
 
+import dev.lockstep.events.Texts;
 import dev.lockstep.fleet.Book;
 import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.Phase;
@@ -24,7 +25,7 @@ final class Summaries {
     String rest = ofOne(book, reached, "Nothing of step " + (done + 1));
     return steps
         + rest
-        + (last.getPhase() == Phase.ABORTED
+        + (last.getPhase() == Phase.ABORTED && last.getOutline().getMigrating() == null
             ? " To go on, submit the script with --steps --resume "
                 + last.getOutline().getId()
                 + "."
@@ -90,9 +91,6 @@ final class Summaries {
   }
 
   private static String names(SagaState saga, Predicate<Part> which) {
-    List<String> names = saga.getParts().stream().filter(which).map(Part::getNode).toList();
-    return names.size() > 5
-        ? String.join(", ", names.subList(0, 5)) + " and " + (names.size() - 5) + " more"
-        : String.join(", ", names);
+    return Texts.names(saga.getParts().stream().filter(which).map(Part::getNode).toList());
   }
 }

@@ -16,15 +16,15 @@ import org.jspecify.annotations.Nullable;
 /**
  * Turns a record into the input that the journal holds. Whatever its bytes, this does not throw.
  */
-final class Inputs {
+public final class Inputs {
   private static final int TOKEN_LENGTH = 100;
 
   /** An input, and the token by which its sender finds the answer. */
-  record Input(Object value, String token) {}
+  public record Input(Object value, String token) {}
 
   private Inputs() {}
 
-  static Input read(Source source, byte @Nullable [] bytes) {
+  public static Input read(Source source, byte @Nullable [] bytes) {
     if (source == Source.OUTCOMES) {
       return new Input(
           Codec.readOutcome(bytes)

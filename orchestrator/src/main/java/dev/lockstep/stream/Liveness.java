@@ -10,6 +10,7 @@ import dev.lockstep.events.Limits;
 import dev.lockstep.events.Topic;
 import dev.lockstep.schemas.CameBack;
 import dev.lockstep.schemas.Heartbeat;
+import dev.lockstep.schemas.IndexBuild;
 import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Pulse;
 import dev.lockstep.schemas.WentDown;
@@ -43,6 +44,7 @@ final class Liveness implements AutoCloseable {
 
   private final EventLog log;
   private final Map<String, Heard> nodes = new HashMap<>();
+  private final Map<String, IndexBuild> builds = new HashMap<>();
   private final Follower follower;
   private long listeningSince = System.nanoTime();
   private long heardAt = listeningSince;
@@ -93,6 +95,10 @@ final class Liveness implements AutoCloseable {
         : Optional.empty();
   }
 
+  synchronized Optional<IndexBuild> build(String fleet, String node) {
+    return Optional.ofNullable(builds.get(fleet + "/" + node));
+  }
+
   private void hear(ConsumerRecords<byte[], byte[]> records) {
     records.forEach(this::hear);
     if (System.nanoTime() - spokeAt > INTERVAL) {
@@ -113,6 +119,9 @@ final class Liveness implements AutoCloseable {
             .map(Heartbeat::getNodes)
             .orElse(List.of())) {
       Heard heard = nodes.get(fleet + "/" + pulse.getNode());
+      if (pulse.getAnnouncedAt() >= 0) {
+        builds.compute(fleet + "/" + pulse.getNode(), (key, old) -> pulse.getBuild());
+      }
       if (heard != null
           && pulse.getAnnouncedAt() >= 0
           && pulse.getAnnouncedAt() == heard.announcedAt) {

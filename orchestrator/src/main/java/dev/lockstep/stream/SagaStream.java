@@ -7,6 +7,7 @@ import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Topic;
+import dev.lockstep.schemas.IndexBuild;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -46,7 +47,9 @@ public final class SagaStream implements AutoCloseable {
 
   public SagaStream(EventLog log, Path folder, Consumer<Throwable> onFailure)
       throws IOException, InterruptedException {
-    StreamsConfig config = config(log.settings(), folder);
+    // State that was built from another changelog, such as one before a rebuild, must not be
+    // trusted.
+    StreamsConfig config = config(log.settings(), folder.resolve(Changelog.require(log)));
     liveness = new Liveness(log, onFailure);
     Backlog backlog = new Backlog();
     streams = new KafkaStreams(topology(log, liveness, backlog), config, backlog);
@@ -102,7 +105,7 @@ public final class SagaStream implements AutoCloseable {
   private static StreamsConfig config(KafkaSettings kafka, Path folder) throws IOException {
     Map<String, Object> config = kafka.common();
     KafkaSettings.producing().forEach((name, value) -> config.put("producer." + name, value));
-    config.put("application.id", kafka.prefix() + "saga");
+    config.put("application.id", Changelog.application(kafka));
     config.put("processing.guarantee", StreamsConfig.EXACTLY_ONCE_V2);
     config.put("state.dir", folder.toString());
     config.put("default.timestamp.extractor", WallclockTimestampExtractor.class);
@@ -151,6 +154,10 @@ public final class SagaStream implements AutoCloseable {
   /** Whether it processes its share of the partitions, or is about to after a rebalance. */
   public boolean isRunning() {
     return streams.state().isRunningOrRebalancing();
+  }
+
+  public Optional<IndexBuild> build(String fleet, String node) {
+    return liveness.build(fleet, node);
   }
 
   @Override

@@ -1,5 +1,7 @@
 package dev.lockstep.stream;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.events.Codec;
 import dev.lockstep.fleet.Effects;
 import dev.lockstep.fleet.Shelf;
@@ -26,11 +28,20 @@ final class StoreShelf implements Shelf {
   }
 
   Effects.Works works(String fleet) {
+    return works(this, fleet);
+  }
+
+  @Override
+  public void remove(String key) {
+    store.put(key, null);
+  }
+
+  static Effects.Works works(Shelf store, String fleet) {
     String prefix = "work/" + fleet + "/";
     return new Effects.Works() {
       @Override
       public Work get(long saga) {
-        return Codec.WORK.decode(store.get(prefix + saga));
+        return Codec.WORK.decode(requireNonNull(store.get(prefix + saga)));
       }
 
       @Override
@@ -40,7 +51,7 @@ final class StoreShelf implements Shelf {
 
       @Override
       public void remove(long saga) {
-        store.put(prefix + saga, null);
+        store.remove(prefix + saga);
       }
     };
   }

@@ -34,6 +34,9 @@ class HazardsTest {
       UPDATE t SET a = NOW(); INSERT INTO t VALUES (current_date)             | NONDETERMINISTIC_DML NONDETERMINISTIC_DML
       DO $$ BEGIN UPDATE t SET a = random(); END $$                           | NONDETERMINISTIC_DML
       INSERT INTO t VALUES ('now()'); CREATE TABLE u (a date DEFAULT now()) -- random() |
+      DROP VIEW IF EXISTS v; CREATE VIEW v AS SELECT 1                        |
+      DO $$ BEGIN EXECUTE 'CREATE ROLE r PASSWORD ''x'''; END $$              | PLAIN_PASSWORD
+      WITH c AS (TABLE u) UPDATE t AS x SET a = now()                         | NONDETERMINISTIC_DML
       CREATE ROLE r PASSWORD 'secret'                                         | PLAIN_PASSWORD
       ALTER ROLE r PASSWORD 'SCRAM-SHA-256$4096:a$b:c'; ALTER ROLE r PASSWORD NULL |
       CREATE TABLE users (password text DEFAULT '')                           |

@@ -18,6 +18,7 @@ import dev.lockstep.schemas.Cleaned;
 import dev.lockstep.schemas.Cleanup;
 import dev.lockstep.schemas.Committed;
 import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.IndexBuild;
 import dev.lockstep.schemas.Inspect;
 import dev.lockstep.schemas.Inspected;
 import dev.lockstep.schemas.Item;
@@ -83,6 +84,10 @@ public final class Node {
   /** Call often while a task runs. */
   public void supervise() throws SQLException {
     watch.look();
+  }
+
+  public @Nullable IndexBuild build() throws SQLException {
+    return watch.build();
   }
 
   /** Call now and then while no task runs. */

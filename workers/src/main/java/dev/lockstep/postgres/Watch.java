@@ -1,6 +1,7 @@
 package dev.lockstep.postgres;
 
 import dev.lockstep.events.Texts;
+import dev.lockstep.schemas.IndexBuild;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
@@ -114,6 +115,19 @@ final class Watch {
     if (reason() != Reason.NONE) {
       throw new SQLException("canceling statement", "57014");
     }
+  }
+
+  synchronized @Nullable IndexBuild build() throws SQLException {
+    return fence
+        .db
+        .first(
+            """
+      SELECT phase, coalesce(100 * tuples_done / nullif(tuples_total, 0), 100 * blocks_done / nullif(blocks_total, 0))::int
+      FROM pg_stat_progress_create_index WHERE pid = ? AND phase IS NOT NULL
+      """,
+            row -> new IndexBuild(row.getString(1), row.getObject(2, Integer.class)),
+            pid)
+        .orElse(null);
   }
 
   synchronized void look() throws SQLException {

@@ -52,7 +52,7 @@ final class Changes {
         while (true) {
           ConsumerRecord<byte[], byte[]> record = next(wanted);
           Change change =
-              log.fleetOf(record.key(), record.partition()).orElse("").equals(fleet)
+              log.belongs(record, fleet)
                   ? Codec.CHANGE.read(record.value(), Limits.RECORD_BYTES).orElse(null)
                   : null;
           if (change != null

@@ -92,7 +92,11 @@ final class NodeWorker {
     Tenure current = tenure;
     String doubt = current == null ? null : current.doubt();
     long serving = current == null || doubt != null ? -1 : current.announcedAt();
-    return new Pulse(identity.node(), serving, serving >= 0 || doubt != null ? doubt : problem);
+    return new Pulse(
+        identity.node(),
+        serving,
+        serving >= 0 || doubt != null ? doubt : problem,
+        current == null ? null : current.build());
   }
 
   void stop() {

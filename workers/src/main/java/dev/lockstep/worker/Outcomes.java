@@ -9,21 +9,13 @@ import dev.lockstep.schemas.Doubt;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.Withdrew;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import org.apache.kafka.clients.consumer.CloseOptions;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
-import org.apache.kafka.clients.consumer.ConsumerRecords;
-import org.apache.kafka.clients.consumer.KafkaConsumer;
-import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
-import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 
 /** A fleet's {@code outcomes}, as its workers use it. Safe for use by many threads. */
 final class Outcomes {
-  private static final Duration STALL = Duration.ofSeconds(5);
 
   private final EventLog log;
   private final String fleet;
@@ -63,30 +55,15 @@ final class Outcomes {
   /** One at a time, so that a hundred nodes in doubt do not open a hundred consumers. */
   private synchronized List<Outcome> read(long first, long last) {
     List<Outcome> outcomes = new ArrayList<>();
-    KafkaConsumer<byte[], byte[]> consumer = log.consumer();
-    try {
-      consumer.assign(List.of(partition));
-      consumer.seek(partition, first);
-      while (consumer.position(partition) <= last) {
-        ConsumerRecords<byte[], byte[]> records = consumer.poll(STALL);
-        if (records.isEmpty()) {
-          throw new Problem("Kafka does not answer");
-        }
-        for (ConsumerRecord<byte[], byte[]> record : records) {
-          if (record.offset() <= last
-              && log.fleetOf(record.key(), record.partition()).orElse("").equals(fleet)) {
+    log.read(
+        partition,
+        first,
+        last + 1,
+        record -> {
+          if (log.belongs(record, fleet)) {
             Codec.readOutcome(record.value()).ifPresent(outcomes::add);
           }
-        }
-      }
-      return outcomes;
-    } catch (OffsetOutOfRangeException e) {
-      throw new Problem(
-          "the outcomes topic no longer holds offset " + first + ", where the round begins", e);
-    } catch (KafkaException e) {
-      throw new EventLog.Unavailable(log.settings().bootstrap(), e);
-    } finally {
-      consumer.close(CloseOptions.timeout(Duration.ZERO));
-    }
+        });
+    return outcomes;
   }
 }

@@ -19,6 +19,7 @@ import dev.lockstep.node.NodeDecider;
 import dev.lockstep.postgres.Fence;
 import dev.lockstep.postgres.Node;
 import dev.lockstep.schemas.Command;
+import dev.lockstep.schemas.IndexBuild;
 import dev.lockstep.schemas.Round;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -59,6 +60,7 @@ final class Tenure {
   private final long began = System.nanoTime();
   private volatile long announcedAt = -1;
   private volatile @Nullable String doubt;
+  private volatile @Nullable IndexBuild build;
   private long stopBy = Long.MAX_VALUE;
 
   Tenure(String name, Fence fence, Node node, Outcomes outcomes, Changes changes, Executor tasks) {
@@ -84,6 +86,10 @@ final class Tenure {
     return doubt;
   }
 
+  @Nullable IndexBuild build() {
+    return build;
+  }
+
   long announcedAt() {
     return announcedAt;
   }
@@ -104,6 +110,7 @@ final class Tenure {
         }
         if (now() >= pingAt) {
           fence.ping();
+          build = decider.isIdle() ? null : node.build();
           pingAt = now() + PING;
         }
       }

@@ -93,7 +93,7 @@ public final class Worker implements AutoCloseable {
   }
 
   private void deliver(ConsumerRecord<byte[], byte[]> record) {
-    if (!log.fleetOf(record.key(), record.partition()).orElse("").equals(fleet)) {
+    if (!log.belongs(record, fleet)) {
       return;
     }
     Codec.COMMAND

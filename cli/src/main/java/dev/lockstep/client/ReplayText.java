@@ -1,0 +1,99 @@
+package dev.lockstep.client;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.cli.Output;
+import dev.lockstep.events.Texts;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Collectors;
+
+/** A replay's report as text. */
+public final class ReplayText {
+  private static final int EVENT = 60;
+
+  private ReplayText() {}
+
+  public static String describe(JsonNode report) {
+    StringBuilder text =
+        new StringBuilder(
+                "Saga "
+                    + SagaText.field(report, "id")
+                    + " of fleet "
+                    + SagaText.field(report, "fleet")
+                    + ", from "
+                    + report.at("/timeline/0/time").asText()
+                    + "\n")
+            .append(timeline(report.path("timeline").valueStream().toList()));
+    if (report.has("difference")) {
+      return text + difference(report.path("difference")) + SagaText.field(report, "cause");
+    }
+    if (report.has("after")) {
+      return text
+          + "State after input "
+          + report.path("until")
+          + ":\n"
+          + report.path("after").toPrettyString();
+    }
+    JsonNode waiting = report.path("unjournalled");
+    text.append("The replay matches the record.\n")
+        .append(
+            waiting.has("crash")
+                ? "The deciders fail on an input that is not journalled yet, at "
+                    + SagaText.field(waiting, "crash")
+                    + "\n"
+                : waiting.path("inputs").asInt() > 0
+                    ? Texts.count(waiting.path("inputs").asInt(), "input")
+                        + " of this fleet still await an orchestrator.\n"
+                    : "");
+    return text + SagaText.field(report, "cause");
+  }
+
+  static String describeAll(JsonNode report) {
+    JsonNode difference = report.path("difference");
+    return report.path("matches").asBoolean()
+        ? "The replay matches the record: "
+            + Texts.count(report.path("inputs").asLong(), "input")
+            + " and "
+            + Texts.count(report.path("sagas").asLong(), "saga")
+            + " of fleet "
+            + SagaText.field(report, "fleet")
+            + "."
+        : difference(difference)
+            + "The replay differs from the record at input "
+            + difference.path("input")
+            + " ("
+            + SagaText.field(difference, "time")
+            + ", "
+            + SagaText.field(difference, "event")
+            + ").";
+  }
+
+  static String timeline(List<JsonNode> steps) {
+    List<List<String>> rows =
+        new ArrayList<>(List.of(List.of("#", "TIME", "NODE", "INPUT", "DECISION (WHY)")));
+    for (JsonNode step : steps) {
+      String why = SagaText.field(step, "why");
+      rows.add(
+          List.of(
+              SagaText.field(step, "n"),
+              SagaText.field(step, "time").replaceAll(".*T|Z", ""),
+              SagaText.field(step, "node"),
+              Texts.clip(SagaText.field(step, "event"), EVENT),
+              SagaText.field(step, "decision") + (why.isEmpty() ? "" : " (" + why + ")")));
+    }
+    return Output.table(rows);
+  }
+
+  static String difference(JsonNode difference) {
+    return difference.hasNonNull("crash")
+        ? "The deciders fail on this input: " + SagaText.field(difference, "crash") + "\n"
+        : "--- recorded fact "
+            + difference.path("fact")
+            + "\n+++ recomputed\n"
+            + difference
+                .path("diff")
+                .valueStream()
+                .map(line -> line.asText() + "\n")
+                .collect(Collectors.joining());
+  }
+}

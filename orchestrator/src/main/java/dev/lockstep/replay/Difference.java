@@ -1,0 +1,79 @@
+package dev.lockstep.replay;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.fleet.Book;
+import dev.lockstep.fleet.FleetDecider;
+import dev.lockstep.query.Reports;
+import dev.lockstep.schemas.Entry;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The first fact of an entry that the deciders no longer give. A null side has no fact there. */
+record Difference(
+    int fact,
+    @Nullable ObjectNode recorded,
+    @Nullable ObjectNode recomputed,
+    @Nullable String crash) {
+  /** Decides the entry's input anew, which changes the book. */
+  static Optional<Difference> of(Book book, Entry entry) {
+    List<Object> facts;
+    try {
+      facts = FleetDecider.decide(book, entry);
+    } catch (RuntimeException e) {
+      return Optional.of(crash(e));
+    }
+    List<Object> recorded = entry.getFacts();
+    return IntStream.range(0, Math.max(facts.size(), recorded.size()))
+        .mapToObj(i -> new Difference(i + 1, at(recorded, i), at(facts, i), null))
+        .filter(each -> !Objects.equals(each.recorded(), each.recomputed()))
+        .findFirst();
+  }
+
+  static Difference crash(RuntimeException error) {
+    return new Difference(
+        0,
+        null,
+        null,
+        error
+            + Stream.of(error.getStackTrace())
+                .filter(frame -> frame.getClassName().startsWith("dev.lockstep"))
+                .findFirst()
+                .map(frame -> ", in " + frame)
+                .orElse(""));
+  }
+
+  /** {@code diff} has the lines that differ, each a field's path and value. */
+  ObjectNode toJson() {
+    ObjectNode json = Reports.object().put("fact", fact).put("crash", crash);
+    json.set("recorded", recorded);
+    json.set("recomputed", recomputed);
+    List<String> before = lines(recorded);
+    List<String> after = lines(recomputed);
+    ArrayNode diff = json.putArray("diff");
+    before.stream().filter(line -> !after.contains(line)).forEach(line -> diff.add("- " + line));
+    after.stream().filter(line -> !before.contains(line)).forEach(line -> diff.add("+ " + line));
+    return json;
+  }
+
+  private static List<String> lines(@Nullable ObjectNode fact) {
+    return fact == null ? List.of("(no fact)") : lines(fact.path("type").asText(), fact).toList();
+  }
+
+  private static Stream<String> lines(String path, JsonNode value) {
+    return value.isObject()
+        ? value
+            .propertyStream()
+            .flatMap(field -> lines(path + "." + field.getKey(), field.getValue()))
+        : Stream.of(path + ": " + value);
+  }
+
+  private static @Nullable ObjectNode at(List<Object> facts, int index) {
+    return index < facts.size() ? AvroJson.writeWithType(facts.get(index)) : null;
+  }
+}

@@ -1,0 +1,275 @@
+package dev.lockstep.replay;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.events.Failures;
+import dev.lockstep.events.Texts;
+import dev.lockstep.fleet.Book;
+import dev.lockstep.query.Reports;
+import dev.lockstep.schemas.AbortDecided;
+import dev.lockstep.schemas.Advanced;
+import dev.lockstep.schemas.AlterNode;
+import dev.lockstep.schemas.Announced;
+import dev.lockstep.schemas.Approve;
+import dev.lockstep.schemas.Cancel;
+import dev.lockstep.schemas.CancelRequested;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Cleaned;
+import dev.lockstep.schemas.Cleanup;
+import dev.lockstep.schemas.CommandSent;
+import dev.lockstep.schemas.Commit;
+import dev.lockstep.schemas.CommitDecided;
+import dev.lockstep.schemas.Committed;
+import dev.lockstep.schemas.Declare;
+import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Mark;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Part;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.Planned;
+import dev.lockstep.schemas.Progress;
+import dev.lockstep.schemas.Refusal;
+import dev.lockstep.schemas.RehearsalPassed;
+import dev.lockstep.schemas.Rehearsed;
+import dev.lockstep.schemas.Released;
+import dev.lockstep.schemas.RerunFailed;
+import dev.lockstep.schemas.RoundOpened;
+import dev.lockstep.schemas.RoundReleased;
+import dev.lockstep.schemas.SagaApproved;
+import dev.lockstep.schemas.SagaEnded;
+import dev.lockstep.schemas.SagaHeld;
+import dev.lockstep.schemas.SagaQueued;
+import dev.lockstep.schemas.SagaScheduled;
+import dev.lockstep.schemas.SagaStarted;
+import dev.lockstep.schemas.SagaState;
+import dev.lockstep.schemas.SetbackSuffered;
+import dev.lockstep.schemas.Stage;
+import dev.lockstep.schemas.Staged;
+import dev.lockstep.schemas.StandingChanged;
+import dev.lockstep.schemas.VotedNo;
+import dev.lockstep.schemas.VotedYes;
+import dev.lockstep.schemas.WarningRaised;
+import dev.lockstep.schemas.WentDown;
+import dev.lockstep.schemas.Withdrew;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Puts an entry into words: the input, the decisions that it caused, and why. */
+final class Narrator {
+  private final Book book;
+  private final List<Long> own;
+  private final List<String> decisions = new ArrayList<>();
+  private final Set<String> reasons = new LinkedHashSet<>();
+
+  /** Decisions about other sagas than {@code own} are left out. */
+  Narrator(Book book, List<Long> own) {
+    this.book = book;
+    this.own = own;
+  }
+
+  static ObjectNode describeInput(Entry entry, ObjectNode step) {
+    Object input = entry.getInput();
+    String node =
+        input instanceof Outcome outcome
+            ? outcome.getNode()
+            : input instanceof AlterNode alter ? alter.getNode() : "";
+    return step.put("node", node.isEmpty() ? null : node)
+        .put(
+            "event", input instanceof Outcome outcome ? event(outcome.getEvent()) : request(input));
+  }
+
+  /** The book is as the entry left it. */
+  void describeFacts(Entry entry, ObjectNode step) {
+    entry.getFacts().forEach(this::tell);
+    SagaState running = book.running();
+    if (decisions.isEmpty() && running != null && own.contains(running.getOutline().getNumber())) {
+      List<String> awaited =
+          running.getParts().stream()
+              .filter(
+                  part ->
+                      Set.of(
+                              Progress.STAGING,
+                              Progress.PREPARING,
+                              Progress.RELEASING,
+                              Progress.COMMITTING,
+                              Progress.STUCK,
+                              Progress.SWEEPING,
+                              Progress.CLEANING)
+                          .contains(part.getProgress()))
+              .map(Part::getNode)
+              .toList();
+      decide(
+          "wait",
+          !awaited.isEmpty()
+              ? "for " + Texts.names(awaited)
+              : running.getPhase() == Phase.HELD
+                  ? "for approval"
+                  : running.getRetryAt() > entry.getTime()
+                      ? "for the pause to end"
+                      : "for every member to be ready");
+    }
+    step.put(
+            "decision",
+            decisions.isEmpty() ? "nothing for this saga" : String.join(", ", decisions))
+        .put("why", String.join("; ", reasons));
+  }
+
+  private void tell(Object fact) {
+    if (fact instanceof SagaScheduled f && isOwn(f.getSaga())) {
+      decide("schedule", "--at " + Instant.ofEpochMilli(f.getAt()));
+    } else if (fact instanceof SagaQueued f && isOwn(f.getSaga()) && !decisions.contains("queue")) {
+      decide("queue", "");
+    } else if (fact instanceof SagaStarted f && isOwn(f.getSaga())) {
+      decide(
+          "start" + (own.size() > 1 ? " step " + (own.indexOf(f.getSaga()) + 1) : ""),
+          "it is first in the queue");
+    } else if (fact instanceof CommandSent f
+        && f.getCommand().getOrder() instanceof Stage stage
+        && isOwn(stage.getSaga())) {
+      decide(
+          "stage on " + Texts.names(f.getCommand().getNodes()),
+          "the plan has statements that cannot run in a transaction");
+    } else if (fact instanceof CommandSent f
+        && f.getWithWork()
+        && f.getCommand().getOrder() instanceof Commit commit
+        && isOwn(commit.getRound().getSaga())) {
+      decide("commit again on " + Texts.names(f.getCommand().getNodes()), "it has not confirmed");
+    } else if (fact instanceof CommandSent f
+        && f.getCommand().getOrder() instanceof Cleanup cleanup
+        && isOwn(cleanup.getSaga())) {
+      decide("clean " + Texts.names(f.getCommand().getNodes()), "");
+    } else if (fact instanceof SagaHeld f && isOwn(f.getSaga())) {
+      decide("hold", "--hold");
+    } else if (fact instanceof SagaApproved f
+        && isOwn(f.getSaga())
+        && !decisions.contains("approve")) {
+      decide("approve", "");
+    } else if (fact instanceof RoundOpened f && isOwn(f.getRound().getSaga())) {
+      decide("open round " + f.getRound().getNumber(), "every member is ready");
+    } else if (fact instanceof CancelRequested f && isOwn(f.getSaga())) {
+      decide("end the round through the log", "the last vote may still come first");
+    } else if (fact instanceof RoundReleased f && isOwn(f.getRound().getSaga())) {
+      decide("release round " + f.getRound().getNumber(), "");
+    } else if (fact instanceof CommitDecided f && isOwn(f.getSaga())) {
+      decide("commit version " + f.getVersion(), "every member voted yes");
+    } else if (fact instanceof RehearsalPassed f && isOwn(f.getSaga())) {
+      decide("pass", "the rehearsal passed on every member");
+    } else if (fact instanceof AbortDecided f && isOwn(f.getSaga())) {
+      decide(
+          "abort",
+          f.getError().getSqlstate() != null && f.getError().getCause() == Cause.SCRIPT
+              ? "the script's own error is not retried"
+              : requireNonNullElse(f.getError().getHint(), f.getError().getMessage()));
+    } else if (fact instanceof SetbackSuffered f
+        && isOwn(f.getSaga())
+        && !decisions.contains("abort")
+        && !decisions.contains("pass")) {
+      decide("retry later", Failures.describe(f.getFailure()));
+    } else if (fact instanceof WarningRaised f && isOwn(f.getSaga())) {
+      decide("warn", f.getWarning());
+    } else if (fact instanceof SagaEnded f && isOwn(f.getSaga())) {
+      decide(
+          "end " + Reports.word(f.getPhase()),
+          book.saga(f.getSaga()).getParts().isEmpty()
+              ? ""
+              : f.getPhase() == Phase.COMMITTED
+                  ? "every member has confirmed"
+                  : "no cleanup is awaited");
+    } else if (fact instanceof StandingChanged f) {
+      decide(
+          "take " + f.getNode() + " as " + Reports.word(f.getStanding()),
+          requireNonNullElse(f.getReason(), ""));
+    } else if (fact instanceof Refusal f) {
+      decide("refuse", f.getMessage());
+    }
+  }
+
+  private boolean isOwn(long saga) {
+    return own.contains(saga);
+  }
+
+  private void decide(String decision, String reason) {
+    decisions.add(decision);
+    if (!reason.isEmpty()) {
+      reasons.add(reason);
+    }
+  }
+
+  private static String request(Object input) {
+    if (input instanceof Planned planned) {
+      return "submit " + planned.getSubmit().getId();
+    }
+    if (input instanceof Cancel cancel) {
+      return "cancel " + cancel.getId();
+    }
+    if (input instanceof Approve approve) {
+      return "approve " + approve.getId();
+    }
+    if (input instanceof AlterNode alter) {
+      return "node " + Reports.word(alter.getAction());
+    }
+    return input instanceof Declare
+        ? "declare nodes"
+        : input instanceof Mark ? "mark migrations" : "a record that was refused";
+  }
+
+  private static String event(Object event) {
+    if (event instanceof VotedYes e) {
+      return "voted yes (" + Reports.word(e.getMode()) + ")";
+    }
+    if (event instanceof VotedNo e) {
+      return "voted no" + because(e.getFailure());
+    }
+    if (event instanceof Staged e) {
+      return e.getFailure() == null ? "staged" : "could not stage" + because(e.getFailure());
+    }
+    if (event instanceof Rehearsed e) {
+      return "rehearsed in " + e.getMillis() + " ms" + because(e.getFailure());
+    }
+    if (event instanceof Withdrew e) {
+      return "withdrew its vote (" + Reports.word(e.getDoubt()) + ")";
+    }
+    if (event instanceof Released e) {
+      return "released round " + e.getRound().getNumber();
+    }
+    if (event instanceof Committed e) {
+      return e.getRerun() ? "committed by a re-run" : "committed";
+    }
+    if (event instanceof RerunFailed e) {
+      return "could not re-run" + because(e.getFailure());
+    }
+    if (event instanceof Cleaned e) {
+      return e.getFailure() == null ? "cleaned" : "could not clean" + because(e.getFailure());
+    }
+    if (event instanceof Announced e) {
+      return "announced version " + e.getVersion();
+    }
+    if (event instanceof WentDown e) {
+      return "went down: " + e.getReason();
+    }
+    if (event instanceof Advanced e) {
+      return "caught up to version " + e.getVersion() + because(e.getFailure());
+    }
+    return event
+        .getClass()
+        .getSimpleName()
+        .replaceAll("(?<=.)(\\p{Lu})", " $1")
+        .toLowerCase(Locale.ROOT);
+  }
+
+  private static String because(@Nullable Failure failure) {
+    return failure == null
+        ? ""
+        : ": "
+            + (failure.getBlocker() != null
+                ? "blocked by " + failure.getBlocker()
+                : failure.getMessage());
+  }
+}

@@ -1,0 +1,150 @@
+package dev.lockstep.replay;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.events.EventLog;
+import dev.lockstep.events.Problem;
+import dev.lockstep.events.Topic;
+import dev.lockstep.fleet.Book;
+import dev.lockstep.fleet.Shelf;
+import dev.lockstep.query.Journal;
+import dev.lockstep.query.Reports;
+import dev.lockstep.query.Scratch;
+import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.SagaAccepted;
+import dev.lockstep.schemas.SagaState;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * Feeds a recording through the deciders, and reports each step. It stops at the first difference.
+ */
+public final class Replay {
+  /** As {@code until}: every input, and no state. */
+  public static final int END = -1;
+
+  private final Recording recording;
+
+  public Replay(Recording recording) {
+    this.recording = recording;
+  }
+
+  public int inputs() {
+    return recording.segments().stream().mapToInt(segment -> segment.entries().size()).sum();
+  }
+
+  public String script() {
+    return recording.script();
+  }
+
+  /** With {@code until}, it shows the whole state after that input, and nothing of later ones. */
+  public ObjectNode report(int until) {
+    ObjectNode report =
+        Reports.object()
+            .put("id", recording.saga())
+            .put("fleet", recording.fleet())
+            .put("inputs", inputs())
+            .put("matches", true);
+    ArrayNode timeline = report.putArray("timeline");
+    Lanes lanes = new Lanes();
+    Ending ending = new Ending();
+    Book book = new Book(recording.fleet(), Shelf.inMemory());
+    for (Recording.Segment segment : recording.segments()) {
+      if (timeline.size() == until) {
+        break;
+      }
+      book = open(segment);
+      for (Entry entry :
+          segment
+              .entries()
+              .subList(
+                  0,
+                  until == END
+                      ? segment.entries().size()
+                      : Math.min(segment.entries().size(), until - timeline.size()))) {
+        ObjectNode step =
+            timeline
+                .addObject()
+                .put("n", timeline.size())
+                .put("time", Instant.ofEpochMilli(entry.getTime()).toString());
+        Optional<Difference> difference = Difference.of(book, entry);
+        try {
+          Narrator.describeInput(entry, step);
+          if (difference.isEmpty()) {
+            SagaState saga = book.saga(recording.saga());
+            new Narrator(book, saga == null ? List.of() : Book.chain(saga))
+                .describeFacts(entry, step);
+            lanes.note(book, saga, entry);
+            ending.note(saga, entry);
+          }
+        } catch (RuntimeException e) {
+          difference = difference.or(() -> Optional.of(Difference.crash(e)));
+        }
+        if (difference.isPresent()) {
+          report.set("difference", difference.get().toJson().put("input", timeline.size()));
+          return report
+              .put("matches", false)
+              .put("cause", "The replay differs from the record at input " + timeline.size() + ".");
+        }
+      }
+    }
+    SagaState saga = book.saga(recording.saga());
+    if (saga == null && until == END) {
+      throw new Problem("the recording does not hold the saga that it names");
+    }
+    lanes.writeTo(report.put("state", saga == null ? null : Reports.word(saga.getPhase())));
+    if (until == END) {
+      return report.put("cause", ending.sentence(book, requireNonNull(saga)));
+    }
+    ObjectNode after = report.put("until", timeline.size()).putObject("after");
+    after.set("saga", saga == null ? null : AvroJson.write(saga));
+    after.set("fleet", book.exists() ? AvroJson.write(book.fleet()) : null);
+    return report;
+  }
+
+  /** Checks a fleet's whole journal. */
+  public static ObjectNode all(EventLog log, String fleet)
+      throws IOException, InterruptedException {
+    ObjectNode report = Reports.object().put("fleet", fleet).put("matches", true);
+    AtomicLong inputs = new AtomicLong();
+    AtomicLong sagas = new AtomicLong();
+    try (Scratch scratch = new Scratch()) {
+      Journal.read(
+          log,
+          fleet,
+          0,
+          log.end(log.partition(Topic.JOURNAL, fleet)),
+          entry -> {
+            if (!report.has("difference")) {
+              inputs.incrementAndGet();
+              sagas.addAndGet(
+                  entry.getFacts().stream().filter(SagaAccepted.class::isInstance).count());
+              Difference.of(scratch.book(fleet), entry)
+                  .ifPresent(
+                      difference ->
+                          report
+                              .put("matches", false)
+                              .set(
+                                  "difference",
+                                  Narrator.describeInput(entry, difference.toJson())
+                                      .put("input", inputs.get())
+                                      .put(
+                                          "time",
+                                          Instant.ofEpochMilli(entry.getTime()).toString())));
+            }
+          });
+    }
+    return report.put("inputs", inputs.get()).put("sagas", sagas.get());
+  }
+
+  private Book open(Recording.Segment segment) {
+    Shelf shelf = Shelf.inMemory();
+    Book.restore(recording.fleet(), shelf, segment.fleet(), segment.sagas(), segment.migrations());
+    return new Book(recording.fleet(), shelf);
+  }
+}

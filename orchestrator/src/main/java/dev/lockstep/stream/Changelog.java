@@ -1,0 +1,223 @@
+package dev.lockstep.stream;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.events.Digests;
+import dev.lockstep.events.EventLog;
+import dev.lockstep.events.KafkaSettings;
+import dev.lockstep.events.Problem;
+import dev.lockstep.events.Topic;
+import dev.lockstep.fleet.Book;
+import dev.lockstep.fleet.Effects;
+import dev.lockstep.fleet.Evolution;
+import dev.lockstep.query.Journal;
+import dev.lockstep.query.Scratch;
+import dev.lockstep.schemas.Entry;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.AlterConfigOp;
+import org.apache.kafka.clients.admin.ConfigEntry;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.errors.GroupIdNotFoundException;
+import org.apache.kafka.common.errors.TopicExistsException;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+
+/**
+ * The topic that holds the saga's state. Streams would make a lost one anew and empty, and then
+ * take every fleet for new. So Lockstep makes it itself, and refuses to go on without it. While a
+ * rebuild is unfinished the topic is not compacted, and that marks it.
+ */
+public final class Changelog {
+  private static final String POLICY = "cleanup.policy";
+
+  private final EventLog log;
+  private final Admin admin;
+  private final String name;
+
+  private Changelog(EventLog log) {
+    this.log = log;
+    admin = log.admin();
+    name = application(log.settings()) + "-" + FleetProcessor.STORE + "-changelog";
+  }
+
+  static String application(KafkaSettings kafka) {
+    return kafka.prefix() + "saga";
+  }
+
+  /** Returns a name for this incarnation of the topic. */
+  static String require(EventLog log) throws InterruptedException {
+    Changelog changelog = new Changelog(log);
+    while (true) {
+      try {
+        return changelog.require();
+      } catch (EventLog.Unavailable e) {
+        if (!(e.getCause() instanceof TimeoutException)
+            && !(requireNonNull(e.getCause()).getCause()
+                instanceof org.apache.kafka.common.errors.RetriableException)) {
+          throw e;
+        }
+        Thread.sleep(100);
+      }
+    }
+  }
+
+  /**
+   * Writes the state that the journal's facts give, and returns the number of entries. It sends no
+   * command.
+   */
+  public static long rebuild(EventLog log) throws IOException, InterruptedException {
+    Changelog changelog = new Changelog(log);
+    changelog.awaitNoServer();
+    changelog.tolerate(
+        changelog.admin.deleteTopics(List.of(changelog.name)).all(),
+        UnknownTopicOrPartitionException.class);
+    while (changelog.exists()) {
+      Thread.sleep(50);
+    }
+    changelog.create("delete");
+    long entries = 0;
+    for (TopicPartition partition : log.allPartitions(Topic.JOURNAL)) {
+      entries += changelog.refill(partition);
+    }
+    log.await(
+        changelog
+            .admin
+            .incrementalAlterConfigs(
+                Map.of(
+                    changelog.resource(),
+                    List.of(
+                        new AlterConfigOp(
+                            new ConfigEntry(POLICY, "compact"), AlterConfigOp.OpType.SET))))
+            .all());
+    return entries;
+  }
+
+  private String require() throws InterruptedException {
+    if (!exists()) {
+      for (TopicPartition partition : log.allPartitions(Topic.JOURNAL)) {
+        // Another server may have made the topic, and begun, since we looked.
+        if (log.end(partition) > 0 && !exists()) {
+          throw lost("is gone");
+        }
+      }
+      create("compact");
+    }
+    if (!requireNonNull(log.await(admin.describeConfigs(List.of(resource())).all()).get(resource()))
+        .get(POLICY)
+        .value()
+        .contains("compact")) {
+      throw lost("is from a rebuild that did not finish");
+    }
+    return Digests.of(
+        requireNonNull(log.await(admin.describeTopics(List.of(name)).allTopicNames()).get(name))
+            .topicId()
+            .toString(),
+        12);
+  }
+
+  private long refill(TopicPartition journal) throws IOException, InterruptedException {
+    AtomicLong entries = new AtomicLong();
+    try (Scratch scratch = new Scratch()) {
+      log.read(
+          journal,
+          0,
+          log.end(journal),
+          record ->
+              log.fleetOf(record.key(), record.partition())
+                  .ifPresent(
+                      fleet -> {
+                        Entry entry = Journal.decode(record);
+                        Book book = scratch.book(fleet);
+                        Evolution.apply(book, entry);
+                        Effects.publish(
+                            book,
+                            entry,
+                            StoreShelf.works(scratch.shelf, fleet),
+                            command -> {},
+                            change -> {});
+                        entries.incrementAndGet();
+                      }));
+      scratch.save();
+      AtomicReference<CompletableFuture<?>> all =
+          new AtomicReference<>(CompletableFuture.completedFuture(0L));
+      scratch.shelf.forEach(
+          (key, value) ->
+              all.set(
+                  CompletableFuture.allOf(
+                      all.get(),
+                      log.append(new TopicPartition(name, journal.partition()), key, value))));
+      try {
+        requireNonNull(all.get()).get();
+      } catch (ExecutionException e) {
+        throw new EventLog.Unavailable(log.settings().bootstrap(), e);
+      }
+    }
+    return entries.get();
+  }
+
+  /** A server that has just stopped keeps its place for a few seconds. */
+  private void awaitNoServer() throws InterruptedException {
+    String group = application(log.settings());
+    for (int attempt = 0; attempt < 60; attempt++) {
+      if (tolerate(
+              admin.describeConsumerGroups(List.of(group)).all(), GroupIdNotFoundException.class)
+          .map(groups -> requireNonNull(groups.get(group)).members().isEmpty())
+          .orElse(true)) {
+        return;
+      }
+      Thread.sleep(250);
+    }
+    throw new Problem("a server is still running on this Kafka; stop every server first");
+  }
+
+  private boolean exists() throws InterruptedException {
+    return log.await(admin.listTopics().names()).contains(name);
+  }
+
+  private void create(String policy) throws InterruptedException {
+    tolerate(
+        admin
+            .createTopics(
+                List.of(
+                    log.newTopic(
+                        name,
+                        Map.of(POLICY, policy, "retention.ms", "-1", "retention.bytes", "-1"))))
+            .all(),
+        TopicExistsException.class);
+  }
+
+  private <T> Optional<T> tolerate(Future<T> answer, Class<? extends Throwable> harmless)
+      throws InterruptedException {
+    try {
+      return Optional.ofNullable(log.await(answer));
+    } catch (EventLog.Unavailable e) {
+      if (harmless.isInstance(requireNonNull(e.getCause()).getCause())) {
+        return Optional.empty();
+      }
+      throw e;
+    }
+  }
+
+  private ConfigResource resource() {
+    return new ConfigResource(ConfigResource.Type.TOPIC, name);
+  }
+
+  private Problem lost(String how) {
+    return new Problem(
+        "the topic "
+            + name
+            + ", which holds the sagas' state, "
+            + how
+            + "; stop every server and run lockstep rebuild");
+  }
+}

@@ -1,6 +1,17 @@
 <configuration>
   <statusListener class="ch.qos.logback.core.status.NopStatusListener"/>
-  <appender name="stderr" class="ch.qos.logback.core.ConsoleAppender">
+  <appender name="json" class="ch.qos.logback.core.ConsoleAppender">
+    <target>System.err</target>
+    <encoder class="ch.qos.logback.classic.encoder.JsonEncoder">
+      <withFormattedMessage>true</withFormattedMessage>
+      <withMessage>false</withMessage>
+      <withArguments>false</withArguments>
+      <withContext>false</withContext>
+      <withSequenceNumber>false</withSequenceNumber>
+      <withNanoseconds>false</withNanoseconds>
+    </encoder>
+  </appender>
+  <appender name="text" class="ch.qos.logback.core.ConsoleAppender">
     <target>System.err</target>
     <encoder>
       <charset>UTF-8</charset>
@@ -10,6 +21,6 @@
   </appender>
   <logger name="dev.lockstep" level="${LOCKSTEP_LOG:-info}"/>
   <root level="${LOCKSTEP_LIBRARY_LOG:-off}">
-    <appender-ref ref="stderr"/>
+    <appender-ref ref="${LOCKSTEP_LOG_FORMAT:-text}"/>
   </root>
 </configuration>

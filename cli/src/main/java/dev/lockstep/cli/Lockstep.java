@@ -72,7 +72,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
       DriftCommand.class,
       DoctorCommand.class,
       WatchCommand.class,
-      PlanCommand.class
+      PlanCommand.class,
+      CompletionCommand.class
     })
 public final class Lockstep {
   static final class Version implements CommandLine.IVersionProvider {

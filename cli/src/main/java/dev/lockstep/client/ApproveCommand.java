@@ -11,7 +11,8 @@ import picocli.CommandLine.Parameters;
 /** {@code lockstep approve}. */
 @CommandLine.Command(
     name = "approve",
-    description = "Let a saga that was submitted with --hold go on.")
+    description = "Let a saga that was submitted with --hold go on.",
+    footer = "%nExample:%n  lockstep approve add-email --wait")
 public final class ApproveCommand implements Callable<Integer> {
   @Parameters(paramLabel = "ID", description = "The saga's id.")
   String id;

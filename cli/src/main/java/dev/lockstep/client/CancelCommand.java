@@ -13,7 +13,8 @@ import picocli.CommandLine.Parameters;
 @CommandLine.Command(
     name = "cancel",
     description =
-        "Abort a saga that has not been decided yet, interrupting its running statements.")
+        "Abort a saga that has not been decided yet, interrupting its running statements.",
+    footer = "%nExample:%n  lockstep cancel add-email")
 public final class CancelCommand implements Callable<Integer> {
   private static final Duration PATIENCE = Duration.ofSeconds(5);
 

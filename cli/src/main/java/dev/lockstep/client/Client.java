@@ -10,6 +10,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.cli.Exit;
 import dev.lockstep.cli.Stop;
 import dev.lockstep.events.Problem;
+import dev.lockstep.events.Tls;
 import dev.lockstep.query.Reports;
 import java.io.IOException;
 import java.io.InputStream;
@@ -168,6 +169,13 @@ public final class Client {
       // Checking a whole journal takes as long as that is.
       http.setReadTimeout(path.equals("/replay") ? 0 : (int) POLL.multipliedBy(6).toMillis());
       http.setInstanceFollowRedirects(false);
+      http.setRequestProperty(
+          "Lockstep-Sender",
+          requireNonNullElse(System.getenv("LOCKSTEP_SENDER"), System.getProperty("user.name"))
+              .replaceAll("[^ -~]", "?"));
+      if (http instanceof javax.net.ssl.HttpsURLConnection https) {
+        https.setSSLSocketFactory(Tls.forClients().getSocketFactory());
+      }
       String token = System.getenv("LOCKSTEP_TOKEN");
       if (token != null && !token.isBlank()) {
         http.setRequestProperty("Authorization", "Bearer " + token.strip());

@@ -12,7 +12,10 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** {@code lockstep list}. */
-@CommandLine.Command(name = "list", description = "List sagas, newest first.")
+@CommandLine.Command(
+    name = "list",
+    description = "List sagas, newest first.",
+    footer = "%nExample:%n  lockstep list --state aborted")
 public final class ListCommand implements Callable<Integer> {
   @Option(names = "--state", paramLabel = "STATE", description = "Only sagas in this state.")
   @Nullable String state;

@@ -14,7 +14,8 @@ import picocli.CommandLine.Mixin;
 /** {@code lockstep nodes}. */
 @CommandLine.Command(
     name = "nodes",
-    description = "Show the fleet's version, and each node's state.")
+    description = "Show the fleet's version, and each node's state.",
+    footer = "%nExample:%n  lockstep nodes --fleet shop")
 public final class NodesCommand implements Callable<Integer> {
   @Mixin ClientOptions options;
 

@@ -7,7 +7,10 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
 /** {@code lockstep status}. */
-@CommandLine.Command(name = "status", description = "Show one saga.")
+@CommandLine.Command(
+    name = "status",
+    description = "Show one saga.",
+    footer = "%nExample:%n  lockstep status add-email --json")
 public final class StatusCommand implements Callable<Integer> {
   @Parameters(paramLabel = "ID", description = "The saga's id.")
   String id;

@@ -11,7 +11,8 @@ import picocli.CommandLine.Parameters;
 /** {@code lockstep wait}. */
 @CommandLine.Command(
     name = "wait",
-    description = "Follow a saga to its end. Exits 0 if it committed, 1 if it aborted.")
+    description = "Follow a saga to its end. Exits 0 if it committed, 1 if it aborted.",
+    footer = "%nExample:%n  lockstep wait add-email --timeout 10m")
 public final class WaitCommand implements Callable<Integer> {
   @Parameters(paramLabel = "ID", description = "The saga's id.")
   String id;

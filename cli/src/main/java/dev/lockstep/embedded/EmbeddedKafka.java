@@ -3,16 +3,19 @@ package dev.lockstep.embedded;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.lockstep.events.Problem;
+import dev.lockstep.events.Secrets;
 import java.io.OutputStream;
 import java.io.PrintStream;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Properties;
 import kafka.server.KafkaConfig;
 import kafka.server.KafkaRaftServer;
+import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.utils.Time;
 import org.apache.kafka.metadata.storage.Formatter;
@@ -24,6 +27,15 @@ public final class EmbeddedKafka implements AutoCloseable {
   private final String address;
 
   public EmbeddedKafka(InetSocketAddress listen, Path folder) throws Exception {
+    this(listen, folder, Map.of());
+  }
+
+  /**
+   * {@code overrides} are broker settings. Brokers of one cluster also share a {@code cluster.id}
+   * there.
+   */
+  public EmbeddedKafka(InetSocketAddress listen, Path folder, Map<String, String> overrides)
+      throws Exception {
     address = listen.getHostString() + ":" + listen.getPort();
     Optional<String> taken = Ports.problem(listen);
     if (taken.isPresent()) {
@@ -38,18 +50,27 @@ public final class EmbeddedKafka implements AutoCloseable {
     if (log.contains(",")) {
       throw new Problem("Kafka cannot keep its log under a path with a comma: " + log);
     }
+    Properties settings = settings(log);
+    settings.putAll(overrides);
+    KafkaConfig config;
+    try {
+      config = KafkaConfig.fromProps(settings, false);
+    } catch (KafkaException | IllegalArgumentException e) {
+      throw new Problem(
+          "the broker's settings are not valid: " + Secrets.mask(Problem.rootMessage(e)), e);
+    }
     if (!Files.exists(folder.resolve("meta.properties"))) {
       new Formatter()
           .setPrintStream(new PrintStream(OutputStream.nullOutputStream(), false, UTF_8))
-          .setNodeId(1)
-          .setClusterId(Uuid.randomUuid().toString())
+          .setNodeId(config.nodeId())
+          .setClusterId(overrides.getOrDefault("cluster.id", Uuid.randomUuid().toString()))
           .setDirectories(List.of(log))
           .setMetadataLogDirectory(log)
           .setControllerListenerName("CONTROLLER")
           .setReleaseVersion(MetadataVersion.LATEST_PRODUCTION)
           .run();
     }
-    server = new KafkaRaftServer(KafkaConfig.fromProps(settings(log), false), Time.SYSTEM);
+    server = new KafkaRaftServer(config, Time.SYSTEM);
     server.startup();
   }
 

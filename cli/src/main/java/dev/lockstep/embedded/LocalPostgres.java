@@ -5,12 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.lockstep.events.Problem;
 import java.io.File;
 import java.io.IOException;
-import java.net.URLEncoder;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.sql.Connection;
-import java.sql.DriverManager;
-import java.sql.SQLException;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -18,7 +14,7 @@ import java.util.stream.Stream;
 /**
  * A PostgreSQL server on loopback that trusts every local client. It is for trials and tests only.
  */
-public final class LocalPostgres implements AutoCloseable {
+public final class LocalPostgres implements Postgres, AutoCloseable {
   /**
    * The shell stops the server when its standard input ends, and so also when this process is
    * killed. It ignores Ctrl-C, so that the workers can settle their votes first.
@@ -117,16 +113,9 @@ public final class LocalPostgres implements AutoCloseable {
     return Stream.concat(prefix.stream(), Stream.of(command)).toList();
   }
 
-  public String url(String database) {
-    return "postgres://postgres@127.0.0.1:" + port + "/" + database;
-  }
-
-  /** Connects as the superuser. */
-  public Connection connect(String database) throws SQLException {
-    return DriverManager.getConnection(
-        "jdbc:postgresql://127.0.0.1:" + port + "/" + URLEncoder.encode(database, UTF_8),
-        "postgres",
-        "");
+  @Override
+  public int port() {
+    return port;
   }
 
   @Override

@@ -7,10 +7,8 @@ import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
-import java.util.stream.Stream;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 import org.tukaani.xz.XZInputStream;
@@ -73,12 +71,11 @@ public final class PostgresPrograms {
 
   /** The build brings only its own platform's archive. */
   private static InputStream archive() {
-    return Stream.of("linux-x86_64", "linux-arm_64", "darwin-x86_64", "darwin-arm_64")
-        .map(
-            platform ->
-                PostgresPrograms.class.getResourceAsStream("/postgres-" + platform + ".txz"))
-        .filter(Objects::nonNull)
-        .findFirst()
+    String platform =
+        (System.getProperty("os.name").startsWith("Mac") ? "darwin" : "linux")
+            + (System.getProperty("os.arch").equals("aarch64") ? "-arm_64" : "-x86_64");
+    return Optional.ofNullable(
+            PostgresPrograms.class.getResourceAsStream("/postgres-" + platform + ".txz"))
         .orElseThrow(
             () ->
                 new Problem(

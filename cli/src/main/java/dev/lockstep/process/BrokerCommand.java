@@ -5,6 +5,7 @@ import dev.lockstep.events.Problem;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
 import picocli.CommandLine.Option;
@@ -25,6 +26,12 @@ public final class BrokerCommand implements Callable<Integer> {
   @Option(names = "--data", paramLabel = "DIR", required = true, description = "Holds the log.")
   Path data;
 
+  @Option(
+      names = "--config",
+      paramLabel = "FILE",
+      description = "Broker settings, such as for SASL or a cluster, as a properties file.")
+  @Nullable Path config;
+
   @Override
   public Integer call() throws Exception {
     if (listen.getAddress().isAnyLocalAddress() || listen.getPort() == 0) {
@@ -34,7 +41,10 @@ public final class BrokerCommand implements Callable<Integer> {
         services -> {
           EmbeddedKafka broker =
               services.add(
-                  new EmbeddedKafka(listen, DataFolder.claim(services, data).resolve("kafka")));
+                  new EmbeddedKafka(
+                      listen,
+                      DataFolder.claim(services, data).resolve("kafka"),
+                      KafkaOptions.properties(config)));
           LoggerFactory.getLogger(BrokerCommand.class)
               .info("Kafka is ready at {}", broker.address());
           return services.await();

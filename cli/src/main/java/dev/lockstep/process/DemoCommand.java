@@ -27,7 +27,8 @@ import picocli.CommandLine.Spec;
 /** {@code lockstep demo}. It reads what the nodes hold from their catalogs, not from Lockstep. */
 @CommandLine.Command(
     name = "demo",
-    description = "Take a short tour on a throwaway cluster of three nodes.")
+    description = "Take a short tour on a throwaway cluster of three nodes.",
+    footer = "%nExample:%n  lockstep demo")
 public final class DemoCommand implements Callable<Integer> {
   private static final String CREATE =
       """

@@ -1,8 +1,17 @@
 package dev.lockstep.process;
 
+import static java.util.Objects.requireNonNullElse;
+
+import dev.lockstep.cli.Scripts;
 import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.events.Problem;
+import dev.lockstep.events.Registry;
+import java.io.IOException;
+import java.io.StringReader;
 import java.nio.file.Path;
+import java.util.Map;
+import java.util.Properties;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -11,8 +20,41 @@ public final class KafkaOptions {
   @Option(
       names = "--kafka",
       paramLabel = "HOST:PORT",
-      description = "The Kafka that holds the log. Without it, a server embeds a broker.")
+      description =
+          "The Kafka that holds the log; several brokers with commas. Without it, a server embeds a broker.")
   @Nullable String bootstrap;
+
+  @Option(
+      names = "--kafka-config",
+      paramLabel = "FILE",
+      description = "Properties for every Kafka client, such as those for SASL and TLS.")
+  @Nullable Path properties;
+
+  @Option(
+      names = "--topic-prefix",
+      paramLabel = "TEXT",
+      defaultValue = "lockstep.",
+      description = "What the topics' names begin with (${DEFAULT-VALUE}).")
+  String prefix;
+
+  @Option(
+      names = "--partitions",
+      paramLabel = "N",
+      defaultValue = "4",
+      description = "For topics that are created now (${DEFAULT-VALUE}).")
+  int partitions;
+
+  @Option(
+      names = "--replication",
+      paramLabel = "N",
+      description = "For topics that are created now (3, or as many brokers as there are).")
+  int replication;
+
+  @Option(
+      names = "--schema-registry",
+      paramLabel = "URL",
+      description = "Write Confluent's wire format, with this registry (LOCKSTEP_SCHEMA_REGISTRY).")
+  @Nullable String registry;
 
   public boolean isGiven() {
     return bootstrap != null;
@@ -27,10 +69,36 @@ public final class KafkaOptions {
 
   /** Starts the embedded broker on the data folder, unless another is given. */
   KafkaSettings settings(Services services, Path data) throws Exception {
+    if (bootstrap == null && (properties != null || replication > 1)) {
+      throw new Problem("--kafka-config and --replication go with --kafka");
+    }
     return settings(bootstrap == null ? Server.embedKafka(services, data) : bootstrap);
   }
 
+  static Map<String, String> properties(@Nullable Path file) {
+    Properties read = new Properties();
+    try {
+      read.load(
+          new StringReader(
+              file == null ? "" : Scripts.read(file.toString()).replaceFirst("^\uFEFF", "")));
+    } catch (IOException | IllegalArgumentException e) {
+      throw new Problem("cannot read " + file + " as a properties file", e);
+    }
+    return read.stringPropertyNames().stream()
+        .collect(Collectors.toMap(name -> name, name -> read.getProperty(name).strip()));
+  }
+
   private KafkaSettings settings(String address) {
-    return KafkaSettings.at(address);
+    String url =
+        registry != null
+            ? registry
+            : requireNonNullElse(System.getenv("LOCKSTEP_SCHEMA_REGISTRY"), "");
+    return new KafkaSettings(
+        address,
+        prefix,
+        partitions,
+        replication,
+        properties(properties),
+        url.isBlank() ? null : new Registry(url));
   }
 }

@@ -28,7 +28,7 @@ record LocalCluster(Server server, Map<String, LocalPostgres> nodes) {
    */
   static LocalCluster start(Services services, InetSocketAddress listen, Path data, int size)
       throws Exception {
-    Api api = Server.listen(services, listen);
+    Api api = Server.listen(services, listen, null);
     Path programs = PostgresPrograms.find(data);
     Map<String, LocalPostgres> nodes = new ConcurrentHashMap<>();
     CompletableFuture<?> databases =

@@ -7,6 +7,7 @@ import dev.lockstep.embedded.Ports;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.events.Problem;
+import dev.lockstep.http.Access;
 import dev.lockstep.http.Api;
 import dev.lockstep.orchestrator.Orchestrator;
 import dev.lockstep.postgres.NodeUrl;
@@ -23,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeoutException;
+import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
@@ -31,13 +33,14 @@ record Server(String url, String kafka, Orchestrator orchestrator) {
   /** The name of the node that DATABASE_URL gives. */
   private static final String ONLY_NODE = "db";
 
-  static @Nullable String token() {
-    String token = System.getenv("LOCKSTEP_TOKEN");
+  private static @Nullable String token(String variable) {
+    String token = System.getenv(variable);
     return token == null || token.isBlank() ? null : token.strip();
   }
 
-  static Api listen(Services services, InetSocketAddress address) {
-    return services.add(new Api(address, token()));
+  static Api listen(Services services, InetSocketAddress address, @Nullable SSLContext tls) {
+    return services.add(
+        new Api(address, new Access(token("LOCKSTEP_TOKEN"), token("LOCKSTEP_READ_TOKEN"), tls)));
   }
 
   static String embedKafka(Services services, Path data) throws Exception {

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.lockstep.cli.FleetOption;
 import dev.lockstep.events.Ignored;
 import dev.lockstep.events.Problem;
+import dev.lockstep.events.Tls;
 import dev.lockstep.http.Api;
 import dev.lockstep.postgres.NodeUrl;
 import java.nio.file.Path;
@@ -61,6 +62,18 @@ public final class ServerCommand implements Callable<Integer> {
       description = "Node-local objects, which are no drift and keep no node from joining.")
   @Nullable List<String> ignore;
 
+  @Option(
+      names = "--tls-cert",
+      paramLabel = "FILE",
+      description = "Serve HTTPS with this PEM certificate chain.")
+  @Nullable Path certificate;
+
+  @Option(
+      names = "--tls-key",
+      paramLabel = "FILE",
+      description = "Its private key, as unencrypted PKCS#8 PEM, unless the same file holds it.")
+  @Nullable Path key;
+
   private List<FleetSetup> fleets() {
     List<FleetSetup> fleets = new ArrayList<>(config == null ? List.of() : ConfigFile.read(config));
     if (config == null || !nodes.isEmpty() || init != null || ignore != null) {
@@ -96,11 +109,20 @@ public final class ServerCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws Exception {
+    if (key != null && certificate == null) {
+      throw new Problem("--tls-key goes with --tls-cert");
+    }
     List<FleetSetup> fleets = fleets();
     NodeUrl onlyNode = onlyNode();
     return Services.run(
         services -> {
-          Api api = Server.listen(services, listen.address);
+          Api api =
+              Server.listen(
+                  services,
+                  listen.address,
+                  certificate == null
+                      ? null
+                      : Tls.forServer(certificate, requireNonNullElse(key, certificate)));
           Path folder = DataFolder.claim(services, data);
           Server server =
               Server.start(

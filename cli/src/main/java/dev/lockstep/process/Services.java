@@ -1,9 +1,12 @@
 package dev.lockstep.process;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.lockstep.cli.Exit;
 import dev.lockstep.events.Problem;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
@@ -27,6 +30,10 @@ public final class Services implements AutoCloseable {
 
   /** A signal interrupts the body, and the process ends only after everything has been closed. */
   static int run(Body body) throws Exception {
+    if (!Set.of("text", "json")
+        .contains(requireNonNullElse(System.getenv("LOCKSTEP_LOG_FORMAT"), "text"))) {
+      throw new Problem("LOCKSTEP_LOG_FORMAT is text or json");
+    }
     Thread main = Thread.currentThread();
     AtomicBoolean signalled = new AtomicBoolean();
     Services services = new Services();

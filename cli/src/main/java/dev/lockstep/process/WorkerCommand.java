@@ -1,13 +1,19 @@
 package dev.lockstep.process;
 
 import dev.lockstep.cli.FleetOption;
+import dev.lockstep.cli.Scripts;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.postgres.NodeUrl;
 import dev.lockstep.worker.Worker;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
 import picocli.CommandLine.Mixin;
@@ -30,6 +36,23 @@ public final class WorkerCommand implements Callable<Integer> {
       description = "A node to serve. A server must declare it.")
   List<String> nodes;
 
+  @Option(
+      names = "--health-file",
+      paramLabel = "FILE",
+      description = "Write this file whenever Kafka has taken a heartbeat, for a health check.")
+  @Nullable Path healthFile;
+
+  private void noteHealth() {
+    try {
+      if (healthFile != null) {
+        Files.writeString(healthFile, Instant.now().toString());
+      }
+    } catch (IOException e) {
+      LoggerFactory.getLogger(WorkerCommand.class)
+          .warn("cannot write {}: {}", healthFile, Scripts.describe(e));
+    }
+  }
+
   @Override
   public Integer call() throws Exception {
     Map<String, NodeUrl> served = NodeArguments.readWithUrls(nodes);
@@ -39,7 +62,7 @@ public final class WorkerCommand implements Callable<Integer> {
     return Services.run(
         services -> {
           EventLog log = services.add(EventLog.open(settings));
-          services.add(new Worker(log, name, served, services::fail));
+          services.add(new Worker(log, name, served, services::fail)).onHeartbeat(this::noteHealth);
           LoggerFactory.getLogger(WorkerCommand.class)
               .info("working for {} of fleet {}", String.join(", ", served.keySet()), name);
           return services.await();

@@ -14,6 +14,7 @@ import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.Work;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.Optional;
@@ -83,6 +84,25 @@ public final class Codec<T extends SpecificRecordBase> {
   /** A submit with no further wishes. */
   public static Submit submit(String id, String sql, Options options) {
     return Submit.newBuilder().setId(id).setSql(sql).setOptions(options).build();
+  }
+
+  static Codec<?> of(Topic topic) {
+    return switch (topic) {
+      case INTENTS -> INTENT;
+      case COMMANDS -> COMMAND;
+      case OUTCOMES -> OUTCOME;
+      case JOURNAL -> ENTRY;
+      case CHANGES -> CHANGE;
+      case HEARTBEATS -> HEARTBEAT;
+      case REPLIES -> REPLY;
+    };
+  }
+
+  /** Takes a body that another program wrote with a schema of its own, and encodes it with ours. */
+  byte[] translate(Schema writer, InputStream body) throws IOException {
+    return encode(
+        new org.apache.avro.message.RawMessageDecoder<T>(SpecificData.get(), writer, schema)
+            .decode(body));
   }
 
   public Schema schema() {

@@ -1,16 +1,12 @@
 package dev.lockstep.events;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.schemas.Outcome;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
@@ -18,7 +14,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.ListOffsetsOptions;
 import org.apache.kafka.clients.admin.NewTopic;
@@ -31,22 +26,16 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
-import org.apache.kafka.common.errors.RetriableException;
-import org.apache.kafka.common.errors.TopicExistsException;
-import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.apache.kafka.common.utils.Utils;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * One process's access to the topics. Its producer is plain, never transactional: a dead writer's
  * open transaction would stall the readers of {@code outcomes}. Safe for use by many threads.
  */
 public final class EventLog implements AutoCloseable {
-  private static final Logger LOG = LoggerFactory.getLogger(EventLog.class);
   private static final int PATIENCE_MS = 5000;
 
   /** Kafka did not answer. What was being written may still arrive. */
@@ -59,10 +48,14 @@ public final class EventLog implements AutoCloseable {
   private final KafkaSettings settings;
   private final Admin admin;
   private final KafkaProducer<byte[], byte[]> producer;
+  private final Wire wire;
+  private final int replicas;
   private final int partitions;
   private final String id;
 
-  private EventLog(KafkaSettings settings, Admin admin, TopicDescription outcomes) {
+  private EventLog(KafkaSettings settings, Admin admin, TopicDescription outcomes, Wire wire) {
+    this.wire = wire;
+    replicas = outcomes.partitions().get(0).replicas().size();
     this.settings = settings;
     this.admin = admin;
     this.partitions = outcomes.partitions().size();
@@ -70,7 +63,7 @@ public final class EventLog implements AutoCloseable {
     Map<String, Object> config = settings.common();
     config.putAll(KafkaSettings.producing());
     config.put("max.block.ms", PATIENCE_MS);
-    producer = new KafkaProducer<>(config, new ByteArraySerializer(), new ByteArraySerializer());
+    producer = new KafkaProducer<>(config, new ByteArraySerializer(), wire);
   }
 
   /** Waits for Kafka, however long that takes, and creates the topics that are absent. */
@@ -81,19 +74,6 @@ public final class EventLog implements AutoCloseable {
   /** For a reader: it creates nothing, and does not wait long. */
   public static EventLog attach(KafkaSettings settings) throws InterruptedException {
     return open(settings, false);
-  }
-
-  private static TopicDescription existing(KafkaSettings settings, Admin admin)
-      throws InterruptedException {
-    String outcomes = settings.name(Topic.OUTCOMES);
-    try {
-      return requireNonNull(
-          admin.describeTopics(List.of(outcomes)).allTopicNames().get().get(outcomes));
-    } catch (ExecutionException e) {
-      throw e.getCause() instanceof UnknownTopicOrPartitionException
-          ? new Problem("Kafka at " + settings.bootstrap() + " has no topic " + outcomes, e)
-          : new Unavailable(settings.bootstrap(), e);
-    }
   }
 
   private static EventLog open(KafkaSettings settings, boolean create) throws InterruptedException {
@@ -109,56 +89,13 @@ public final class EventLog implements AutoCloseable {
     }
     try {
       return new EventLog(
-          settings, admin, create ? awaitTopics(settings, admin) : existing(settings, admin));
+          settings,
+          admin,
+          create ? Topics.await(settings, admin) : Topics.existing(settings, admin),
+          create ? Wire.registered(settings) : Wire.reading(settings));
     } catch (RuntimeException | InterruptedException e) {
       admin.close(Duration.ZERO);
       throw e;
-    }
-  }
-
-  private static TopicDescription awaitTopics(KafkaSettings settings, Admin admin)
-      throws InterruptedException {
-    List<String> names = Stream.of(Topic.values()).map(settings::name).toList();
-    boolean told = false;
-    while (true) {
-      try {
-        Set<String> present = admin.listTopics().names().get();
-        List<NewTopic> absent =
-            Stream.of(Topic.values())
-                .filter(topic -> !present.contains(settings.name(topic)))
-                .map(
-                    topic ->
-                        new NewTopic(
-                                settings.name(topic),
-                                Optional.of(settings.partitions()),
-                                Optional.empty())
-                            .configs(topic.settings()))
-                .toList();
-        admin.createTopics(absent).all().get();
-        Map<String, TopicDescription> topics = admin.describeTopics(names).allTopicNames().get();
-        Map<String, Integer> counts = new TreeMap<>();
-        topics.forEach((name, topic) -> counts.put(name, topic.partitions().size()));
-        if (Set.copyOf(counts.values()).size() > 1) {
-          throw new Problem(
-              "Lockstep's topics must have the same number of partitions, but have " + counts);
-        }
-        return requireNonNull(topics.get(settings.name(Topic.OUTCOMES)));
-      } catch (ExecutionException e) {
-        Throwable cause = e.getCause();
-        boolean appearing =
-            cause instanceof TopicExistsException
-                || cause instanceof UnknownTopicOrPartitionException;
-        if (!appearing && !(cause instanceof RetriableException)) {
-          throw new Problem(
-              "cannot set up the topics at " + settings.bootstrap() + ": " + Problem.rootMessage(e),
-              e);
-        }
-        if (!appearing && !told) {
-          LOG.warn("waiting for Kafka at {}, which does not answer", settings.bootstrap());
-          told = true;
-        }
-        Thread.sleep(50);
-      }
     }
   }
 
@@ -167,9 +104,11 @@ public final class EventLog implements AutoCloseable {
   }
 
   public NewTopic newTopic(String name, Map<String, String> configs) {
-    Map<String, String> all = new HashMap<>(configs);
-    all.put("max.message.bytes", Integer.toString(Limits.RECORD_BYTES));
-    return new NewTopic(name, Optional.of(partitions), Optional.empty()).configs(all);
+    return Topics.describe(name, partitions, replicas, configs);
+  }
+
+  public Wire wire() {
+    return wire;
   }
 
   public Admin admin() {
@@ -305,7 +244,7 @@ public final class EventLog implements AutoCloseable {
     config.put("auto.offset.reset", "none");
     config.put("allow.auto.create.topics", false);
     config.put("default.api.timeout.ms", PATIENCE_MS);
-    return new KafkaConsumer<>(config, new ByteArrayDeserializer(), new ByteArrayDeserializer());
+    return new KafkaConsumer<>(config, new ByteArrayDeserializer(), wire);
   }
 
   @Override

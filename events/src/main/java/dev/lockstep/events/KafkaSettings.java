@@ -3,11 +3,60 @@ package dev.lockstep.events;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
-/** Where the log is, and how its topics are made if they are absent. */
-public record KafkaSettings(String bootstrap, String prefix, int partitions) {
+/**
+ * Where the log is, and how its topics are made if they are absent. A {@code replication} of 0 is
+ * three, or as many brokers as there are. {@code properties} go to every client.
+ */
+public record KafkaSettings(
+    String bootstrap,
+    String prefix,
+    int partitions,
+    int replication,
+    Map<String, String> properties,
+    @Nullable Registry registry) {
+  /** The protocol depends on these. */
+  private static final Set<String> FIXED =
+      Set.of(
+          "acks",
+          "enable.idempotence",
+          "isolation.level",
+          "auto.offset.reset",
+          "transactional.id",
+          "group.id",
+          "group.instance.id",
+          "application.id",
+          "processing.guarantee",
+          "enable.auto.commit",
+          "retries");
+
+  public KafkaSettings {
+    properties.keySet().stream()
+        .filter(
+            name ->
+                FIXED.contains(
+                    name.replaceFirst(
+                        "^(producer|((main|restore|global)\\.)?consumer|admin)\\.", "")))
+        .findFirst()
+        .ifPresent(
+            name -> {
+              throw new Problem(
+                  "the Kafka setting " + name + " is Lockstep's own to make; take it out");
+            });
+    if (!prefix.matches("[\\w.-]{0,100}")
+        || partitions < 1
+        || partitions > 1000
+        || replication < 0
+        || replication > 9) {
+      throw new Problem(
+          "a topic prefix has up to 100 letters, digits, '_', '.' or '-'; there are 1 to 1000 partitions, and 1 to 9 replicas");
+    }
+  }
+
   public static KafkaSettings at(String bootstrap) {
-    return new KafkaSettings(bootstrap, "lockstep.", 4);
+    return new KafkaSettings(bootstrap, "lockstep.", 4, 0, Map.of(), null);
   }
 
   public String name(Topic topic) {
@@ -17,11 +66,12 @@ public record KafkaSettings(String bootstrap, String prefix, int partitions) {
   /** What every client needs; the backoff is short so that a restarted broker is found soon. */
   public Map<String, Object> common() {
     Map<String, Object> config = new HashMap<>();
-    config.put("bootstrap.servers", bootstrap);
     config.put("reconnect.backoff.max.ms", 500);
     config.put("retry.backoff.ms", 20);
     config.put("retry.backoff.max.ms", 500);
     config.put("enable.metrics.push", false);
+    config.putAll(properties);
+    config.put("bootstrap.servers", bootstrap);
     return config;
   }
 
@@ -34,5 +84,11 @@ public record KafkaSettings(String bootstrap, String prefix, int partitions) {
         Limits.RECORD_BYTES,
         "buffer.memory",
         2L * Limits.RECORD_BYTES);
+  }
+
+  /** The properties may hold a password. */
+  @Override
+  public String toString() {
+    return bootstrap;
   }
 }

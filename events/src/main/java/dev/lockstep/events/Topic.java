@@ -19,12 +19,19 @@ public enum Topic {
     this.retention = retention;
   }
 
+  boolean isKeptForEver() {
+    return retention < 0;
+  }
+
   Map<String, String> settings() {
     return Map.of(
-        "cleanup.policy", "delete",
-        "retention.ms", Long.toString(retention),
-        "retention.bytes", "-1",
-        "segment.ms", Long.toString(retention > 0 ? retention : Duration.ofDays(7).toMillis()),
-        "max.message.bytes", Integer.toString(Limits.RECORD_BYTES));
+        "cleanup.policy",
+        "delete",
+        "retention.ms",
+        Long.toString(retention),
+        "retention.bytes",
+        "-1",
+        "segment.ms",
+        Long.toString(retention > 0 ? retention : Duration.ofDays(7).toMillis()));
   }
 }

@@ -6,6 +6,7 @@ import dev.lockstep.embedded.Ports;
 import dev.lockstep.harness.Browser;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Fleet;
+import dev.lockstep.http.Access;
 import dev.lockstep.http.Api;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -104,7 +105,7 @@ class ConsoleTest {
   @Test
   void asksForTheTokenUpdatesWithItAndSaysWhenItIsCutOff() {
     try (Fleet fleet = Fleet.on(0)) {
-      try (Api guarded = new Api(Ports.loopback(0), "open-sesame")) {
+      try (Api guarded = new Api(Ports.loopback(0), new Access("open-sesame", null, null))) {
         guarded.serve(Cluster.shared().orchestrator, Cluster.shared().hosting);
         browser.driver.get(guarded.url() + "/#/fleets/" + fleet.name);
         browser.find("#token").sendKeys("guess", Keys.ENTER);

@@ -9,6 +9,7 @@ import dev.lockstep.embedded.Ports;
 import dev.lockstep.events.Limits;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Fleet;
+import dev.lockstep.http.Access;
 import dev.lockstep.http.Api;
 import java.net.InetAddress;
 import java.net.Socket;
@@ -86,7 +87,7 @@ class HttpTest {
       assertThat(new String(socket.getInputStream().readAllBytes(), UTF_8))
           .startsWith("HTTP/1.1 403");
     }
-    try (Api guarded = new Api(Ports.loopback(0), "token")) {
+    try (Api guarded = new Api(Ports.loopback(0), new Access("token", null, null))) {
       assertThat(get(guarded.url() + "/readyz").statusCode()).isEqualTo(503);
       guarded.serve(Cluster.shared().orchestrator, Cluster.shared().hosting);
       String nodes = guarded.url() + "/v1/fleets/default/nodes";

@@ -53,6 +53,8 @@ import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** What other producers can put on the topics, and what consumers find there. */
 class TopicsTest {
@@ -129,7 +131,8 @@ class TopicsTest {
               1L + i,
               "",
               inputs.get(i),
-              List.of()));
+              List.of(),
+              ""));
     }
     assertThat(book.fleet().getOutcomesRead()).isEqualTo(inputs.size());
     assertThat(book.fleet().getVersion()).isZero();
@@ -191,10 +194,34 @@ class TopicsTest {
     }
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    "retention.ms, 604800000",
+    "retention.bytes, 1000000000",
+    "cleanup.policy, compact",
+    "max.message.bytes, 1048588"
+  })
+  void refusesATopicThatWouldLoseHistory(String setting, String value) throws Exception {
+    KafkaSettings other =
+        new KafkaSettings(
+            log.settings().bootstrap(), Cluster.name("other") + ".", 1, 0, Map.of(), null);
+    NewTopic journal = log.newTopic(other.name(Topic.JOURNAL), Map.of("retention.ms", "-1"));
+    journal.configs().put(setting, value);
+    log.admin()
+        .createTopics(
+            List.of(new NewTopic(journal.name(), 1, (short) 1).configs(journal.configs())))
+        .all()
+        .get();
+    assertThatThrownBy(() -> EventLog.open(other))
+        .isInstanceOf(Problem.class)
+        .hasMessageContainingAll(journal.name(), setting + "=" + value);
+  }
+
   @Test
   void refusesTopicsWhosePartitionCountsDiffer() throws Exception {
     KafkaSettings other =
-        new KafkaSettings(log.settings().bootstrap(), Cluster.name("other") + ".", 1);
+        new KafkaSettings(
+            log.settings().bootstrap(), Cluster.name("other") + ".", 1, 0, Map.of(), null);
     try (Admin admin = Admin.create(other.common())) {
       admin
           .createTopics(List.of(new NewTopic(other.name(Topic.JOURNAL), 2, (short) 1)))
@@ -208,7 +235,8 @@ class TopicsTest {
 
   private static byte[] intent(String id, String sql) {
     return Codec.INTENT.encode(
-        new Intent("", new Submit(id, sql, Codec.defaultOptions(), false, null, null, 0L, null)));
+        new Intent(
+            "", new Submit(id, sql, Codec.defaultOptions(), false, null, null, 0L, null), ""));
   }
 
   private <T extends SpecificRecordBase> List<T> read(Topic topic, Codec<T> codec)

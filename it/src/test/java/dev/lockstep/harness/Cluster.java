@@ -5,9 +5,11 @@ import static java.util.Objects.requireNonNullElse;
 import dev.lockstep.embedded.EmbeddedKafka;
 import dev.lockstep.embedded.LocalPostgres;
 import dev.lockstep.embedded.Ports;
+import dev.lockstep.embedded.Postgres;
 import dev.lockstep.embedded.PostgresPrograms;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
+import dev.lockstep.http.Access;
 import dev.lockstep.http.Api;
 import dev.lockstep.orchestrator.Orchestrator;
 import dev.lockstep.process.Hosting;
@@ -34,7 +36,7 @@ public final class Cluster {
   private static final Path FOLDER = Unchecked.get(Cluster::createFolder);
   private static final Path PROGRAMS = Unchecked.get(() -> PostgresPrograms.find(FOLDER));
   private static final AtomicInteger NAMES = new AtomicInteger();
-  private static final Map<Integer, LocalPostgres> SERVERS = new HashMap<>();
+  private static final Map<Integer, Postgres> SERVERS = new HashMap<>();
   private static Cluster shared;
 
   public final EventLog log;
@@ -43,11 +45,15 @@ public final class Cluster {
   public final String url;
 
   private Cluster() throws Exception {
-    EmbeddedKafka kafka =
-        SERVICES.add(new EmbeddedKafka(Ports.loopback(Ports.free()), FOLDER.resolve("kafka")));
-    log = SERVICES.add(EventLog.open(KafkaSettings.at(kafka.address())));
+    String kafka =
+        Containers.WANTED
+            ? Containers.kafka(SERVICES)
+            : SERVICES
+                .add(new EmbeddedKafka(Ports.loopback(Ports.free()), FOLDER.resolve("kafka")))
+                .address();
+    log = SERVICES.add(EventLog.open(KafkaSettings.at(kafka)));
     orchestrator = SERVICES.add(new Orchestrator(log, FOLDER, Cluster::fail));
-    Api api = SERVICES.add(new Api(Ports.loopback(0), null));
+    Api api = SERVICES.add(new Api(Ports.loopback(0), new Access(null, null, null)));
     hosting = SERVICES.add(new Hosting(log, orchestrator.view(), FOLDER, List.of(), Cluster::fail));
     hosting.forgetRemovedNodes();
     api.serve(orchestrator, hosting);
@@ -60,27 +66,21 @@ public final class Cluster {
   }
 
   /** Servers 0 and 1 allow prepared transactions, 2 does not, and 3 is for psql to compare with. */
-  public static LocalPostgres server(int number) {
+  public static Postgres server(int number) {
     synchronized (SERVERS) {
       return SERVERS.computeIfAbsent(
-          number, n -> SERVICES.add(startServer(folder(), Ports.free(), n < 2)));
+          number,
+          n ->
+              Containers.WANTED
+                  ? Containers.postgres(SERVICES, settings(n < 2))
+                  : SERVICES.add(startServer(folder(), Ports.free(), n < 2)));
     }
   }
 
   public static LocalPostgres startServer(Path folder, int port, boolean twoPhase) {
     boolean fresh = !Files.exists(folder);
     LocalPostgres server =
-        Unchecked.get(
-            () ->
-                new LocalPostgres(
-                    PROGRAMS,
-                    folder,
-                    port,
-                    List.of(
-                        "fsync=off",
-                        "max_connections=300",
-                        "shared_buffers=32MB",
-                        "max_prepared_transactions=" + (twoPhase ? 100 : 0))));
+        Unchecked.get(() -> new LocalPostgres(PROGRAMS, folder, port, settings(twoPhase)));
     if (fresh && !ROLE.equals("postgres")) {
       Database admin = new Database(server, "postgres");
       admin.execute("CREATE ROLE " + ROLE + " LOGIN CREATEDB CREATEROLE");
@@ -89,6 +89,14 @@ public final class Cluster {
       }
     }
     return server;
+  }
+
+  private static List<String> settings(boolean twoPhase) {
+    return List.of(
+        "fsync=off",
+        "max_connections=300",
+        "shared_buffers=32MB",
+        "max_prepared_transactions=" + (twoPhase ? 100 : 0));
   }
 
   public static Path programs() {

@@ -2,7 +2,7 @@ package dev.lockstep.harness;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.lockstep.embedded.LocalPostgres;
+import dev.lockstep.embedded.Postgres;
 import dev.lockstep.embedded.Programs;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -13,8 +13,8 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /** A database, as the superuser sees it directly. */
-public record Database(LocalPostgres server, String name) {
-  public static Database create(LocalPostgres server) {
+public record Database(Postgres server, String name) {
+  public static Database create(Postgres server) {
     Database database = new Database(server, Cluster.name("node"));
     database
         .sibling("postgres")

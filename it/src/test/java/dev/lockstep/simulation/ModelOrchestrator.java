@@ -111,7 +111,7 @@ final class ModelOrchestrator implements Effects.Works {
     if (FleetDecider.hasRead(book, source, offset)) {
       return;
     }
-    Entry entry = new Entry("id", source, 0, offset, world.now, "", input, List.of());
+    Entry entry = new Entry("id", source, 0, offset, world.now, "", input, List.of(), "");
     entry.setFacts(FleetDecider.decide(book, entry));
     entry.getFacts().forEach(this::check);
     Effects.publish(

@@ -192,7 +192,8 @@ final class Admission {
                   steps,
                   step == steps ? List.copyOf(earlier) : List.of(),
                   submit.getAt(),
-                  submit.getMigrating())));
+                  submit.getMigrating(),
+                  decision.sender)));
       decision.record(
           submit.getAt() > decision.now
               ? new SagaScheduled(number, submit.getAt())

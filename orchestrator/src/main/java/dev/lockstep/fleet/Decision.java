@@ -3,6 +3,7 @@ package dev.lockstep.fleet;
 import dev.lockstep.schemas.AlarmSet;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.CommandSent;
+import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.FleetState;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Refusal;
@@ -17,12 +18,14 @@ import java.util.List;
 final class Decision {
   final Book book;
   final long now;
+  final String sender;
   private final List<Object> facts = new ArrayList<>();
   private long alarm;
 
-  Decision(Book book, long now) {
+  Decision(Book book, Entry entry) {
     this.book = book;
-    this.now = now;
+    this.now = entry.getTime();
+    this.sender = entry.getSender();
   }
 
   /**

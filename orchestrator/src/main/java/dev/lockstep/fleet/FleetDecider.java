@@ -55,7 +55,7 @@ public final class FleetDecider {
    * Returns the facts that the entry's input causes, and leaves the book as those facts make it.
    */
   public static List<Object> decide(Book book, Entry entry) {
-    Decision decision = new Decision(book, entry.getTime());
+    Decision decision = new Decision(book, entry);
     if (!book.exists()) {
       decision.record(new FleetCreated(entry.getFleetId(), entry.getPartition()));
     }

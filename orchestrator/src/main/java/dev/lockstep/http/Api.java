@@ -1,6 +1,7 @@
 package dev.lockstep.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.Problem;
@@ -9,14 +10,21 @@ import dev.lockstep.query.Reports;
 import io.javalin.Javalin;
 import io.javalin.config.JavalinConfig;
 import io.javalin.http.Context;
-import io.javalin.http.Handler;
+import io.javalin.http.HandlerType;
 import io.javalin.http.HttpResponseException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.BooleanSupplier;
+import javax.net.ssl.SSLContext;
+import org.eclipse.jetty.server.HttpConfiguration;
+import org.eclipse.jetty.server.HttpConnectionFactory;
+import org.eclipse.jetty.server.SecureRequestCustomizer;
+import org.eclipse.jetty.server.ServerConnector;
+import org.eclipse.jetty.util.ssl.SslContextFactory;
 import org.eclipse.jetty.util.thread.QueuedThreadPool;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -30,30 +38,35 @@ public final class Api implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Api.class);
   private static final Duration START = Duration.ofSeconds(20);
 
-  private interface Route {
-    ObjectNode answer(Call call) throws Exception;
-  }
+  /** For room in memory, before a large body is refused. */
+  private static final Duration ROOM = Duration.ofSeconds(5);
 
   private final CompletableFuture<Backend> ready = new CompletableFuture<>();
   private final Javalin server;
-  private final String host;
+  private final String origin;
   private volatile BooleanSupplier processing = () -> false;
 
-  public Api(InetSocketAddress address, @Nullable String token) {
-    host =
+  public Api(InetSocketAddress address, Access access) {
+    String host =
         address.getHostString().contains(":")
             ? "[" + address.getHostString() + "]"
             : address.getHostString();
     String where = host + ":" + address.getPort();
-    if (token == null && !address.getAddress().isLoopbackAddress()) {
+    origin = (access.tls() == null ? "http://" : "https://") + host;
+    if (access.token() == null && !address.getAddress().isLoopbackAddress()) {
       throw new Problem(
           "the API runs any SQL on every node, so it listens on "
               + where
               + " only with LOCKSTEP_TOKEN set");
     }
-    server = Javalin.create(config -> configure(config, new Guard(token)));
+    server =
+        Javalin.create(
+            config -> {
+              listen(config, address, access.tls());
+              route(config, new Guard(access));
+            });
     try {
-      server.start(address.getAddress().getHostAddress(), address.getPort());
+      server.start();
     } catch (RuntimeException e) {
       throw new Problem(
           "cannot listen on "
@@ -65,11 +78,41 @@ public final class Api implements AutoCloseable {
     }
   }
 
-  private void configure(JavalinConfig config, Guard guard) {
+  /** Starts answering. A request that came a little early has waited for this. */
+  public void serve(Orchestrator orchestrator, Hosts hosts) {
+    ready.complete(new Backend(orchestrator, hosts));
+    processing = orchestrator::isRunning;
+  }
+
+  public String url() {
+    return origin + ":" + server.port();
+  }
+
+  private static void listen(
+      JavalinConfig config, InetSocketAddress address, @Nullable SSLContext tls) {
     config.startup.showJavalinBanner = false;
     config.startup.showOldJavalinVersionWarning = false;
     config.http.prefer405over404 = true;
     config.jetty.threadPool = new QueuedThreadPool(Backend.WAITERS + 100, 4);
+    config.jetty.host = address.getAddress().getHostAddress();
+    config.jetty.port = address.getPort();
+    if (tls != null) {
+      config.jetty.addConnector(
+          (jetty, plain) -> {
+            SslContextFactory.Server ssl = new SslContextFactory.Server();
+            ssl.setSslContext(tls);
+            HttpConfiguration secure = new HttpConfiguration(plain);
+            secure.addCustomizer(new SecureRequestCustomizer(false));
+            ServerConnector connector =
+                new ServerConnector(jetty, ssl, new HttpConnectionFactory(secure));
+            connector.setHost(config.jetty.host);
+            connector.setPort(config.jetty.port);
+            return connector;
+          });
+    }
+  }
+
+  private void route(JavalinConfig config, Guard guard) {
     config.routes.before(guard::check);
     config.routes.get("/healthz", request -> send(request, Reports.object().put("status", "ok")));
     config.routes.get(
@@ -80,33 +123,26 @@ public final class Api implements AutoCloseable {
               request.status(isReady ? 200 : 503),
               Reports.object().put("status", isReady ? "ready" : "not ready"));
         });
-    String fleet = "/v1/fleets/{fleet}";
-    config.routes.get("/v1/fleets", handler(FleetRoutes::fleets));
-    config.routes.post(fleet + "/sagas", handler(SagaRoutes::submit));
-    config.routes.get(fleet + "/sagas", handler(SagaRoutes::list));
-    config.routes.get(fleet + "/sagas/{id}", handler(SagaRoutes::saga));
-    config.routes.post(fleet + "/sagas/{id}/cancel", handler(SagaRoutes::cancel));
-    config.routes.post(fleet + "/sagas/{id}/approve", handler(SagaRoutes::approve));
-    config.routes.get(fleet + "/sagas/{id}/replay", handler(ReplayRoutes::replay));
-    config.routes.get(fleet + "/sagas/{id}/export", handler(ReplayRoutes::export));
-    config.routes.get(fleet + "/replay", handler(ReplayRoutes::all));
-    config.routes.get(fleet + "/revision", handler(FleetRoutes::revision));
-    config.routes.post("/v1/plan", handler(SagaRoutes::plan));
+    config.routes.get(
+        "/metrics",
+        request ->
+            request
+                .contentType("text/plain; version=0.0.4; charset=utf-8")
+                .result(backend().orchestrator().view().metrics()));
+    config.routes.get(
+        "/openapi.json",
+        request ->
+            request
+                .contentType("application/json")
+                .result(requireNonNull(Api.class.getResourceAsStream("/openapi.json"))));
     Console.FILES.forEach(
         (path, file) -> config.routes.get(path, request -> Console.send(request, file)));
-    config.routes.get(fleet + "/migrations", handler(MigrationRoutes::list));
-    config.routes.post(fleet + "/migrations", handler(MigrationRoutes::submit));
-    config.routes.post(fleet + "/migrations/marks", handler(MigrationRoutes::mark));
-    config.routes.get(fleet + "/migrations/foreign", handler(MigrationRoutes::foreign));
-    config.routes.get(fleet + "/nodes", handler(NodeRoutes::list));
-    config.routes.post(fleet + "/nodes", handler(NodeRoutes::add));
-    config.routes.post(fleet + "/nodes/{node}/pause", handler(NodeRoutes::pause));
-    config.routes.post(fleet + "/nodes/{node}/resume", handler(NodeRoutes::resume));
-    config.routes.delete(fleet + "/nodes/{node}", handler(NodeRoutes::remove));
-    config.routes.get(fleet + "/version", handler(FleetRoutes::version));
-    config.routes.get(fleet + "/changes", handler(FleetRoutes::changes));
-    config.routes.get(fleet + "/drift", handler(FleetRoutes::drift));
-    config.routes.get(fleet + "/doctor", handler(FleetRoutes::doctor));
+    Routes.ALL.forEach(
+        (name, answer) ->
+            config.routes.addHttpHandler(
+                HandlerType.findOrCreate(name.split(" ", 2)[0]),
+                name.split(" ", 2)[1],
+                request -> answer(request, answer)));
     config.routes.exception(Refused.class, (e, request) -> refuse(request, e.status, e, e.line));
     config.routes.exception(Problem.class, (e, request) -> refuse(request, 503, e, null));
     config.routes.exception(
@@ -122,26 +158,32 @@ public final class Api implements AutoCloseable {
         });
   }
 
-  /** Starts answering. A request that came a little early has waited for this. */
-  public void serve(Orchestrator orchestrator, Hosts hosts) {
-    ready.complete(new Backend(orchestrator, hosts));
-    processing = orchestrator::isRunning;
+  private void answer(Context request, Routes.Answer answer) throws Exception {
+    Backend backend = backend();
+    long length =
+        request.header("Transfer-Encoding") == null
+            ? Math.max(0, request.req().getContentLengthLong())
+            : SagaRoutes.BODY_BYTES;
+    // A body that is past the limit is refused unread.
+    int room = length > SagaRoutes.BODY_BYTES ? 0 : (int) Math.min(Backend.KIBIBYTES, length >> 10);
+    if (!backend.kibibytes().tryAcquire(room, ROOM.toMillis(), TimeUnit.MILLISECONDS)) {
+      // A client that is still sending would not hear the answer.
+      var unused = request.bodyInputStream().skip(length);
+      throw new Refused(429, "the server is busy with other large scripts; try again shortly");
+    }
+    try {
+      send(request, answer.to(new Call(backend, request)));
+    } finally {
+      backend.kibibytes().release(room);
+    }
   }
 
-  public String url() {
-    return "http://" + host + ":" + server.port();
-  }
-
-  private Handler handler(Route route) {
-    return request -> {
-      Backend backend;
-      try {
-        backend = ready.get(START.toMillis(), TimeUnit.MILLISECONDS);
-      } catch (TimeoutException e) {
-        throw new Problem("the server is still starting; try again shortly", e);
-      }
-      send(request, route.answer(new Call(backend, request)));
-    };
+  private Backend backend() throws ExecutionException, InterruptedException {
+    try {
+      return ready.get(START.toMillis(), TimeUnit.MILLISECONDS);
+    } catch (TimeoutException e) {
+      throw new Problem("the server is still starting; try again shortly", e);
+    }
   }
 
   private static void refuse(Context request, int status, Exception why, @Nullable Integer line) {

@@ -1,11 +1,13 @@
 package dev.lockstep.http;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.events.Durations;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Names;
 import dev.lockstep.events.Problem;
+import dev.lockstep.events.Texts;
 import dev.lockstep.fleet.Book;
 import dev.lockstep.plan.ScriptRefused;
 import dev.lockstep.query.JournalView;
@@ -57,7 +59,7 @@ record Call(Backend backend, Context http) {
 
   List<Entry> askAll(List<?> requests, String subject) throws InterruptedException {
     try {
-      List<Entry> entries = backend.orchestrator().requestAll(fleet(), requests);
+      List<Entry> entries = backend.orchestrator().requestAll(fleet(), requests, sender());
       for (Object fact : entries.stream().flatMap(entry -> entry.getFacts().stream()).toList()) {
         if (fact instanceof Refusal refusal) {
           throw new Refused(refusal);
@@ -89,6 +91,13 @@ record Call(Backend backend, Context http) {
     } finally {
       backend.waiters().release();
     }
+  }
+
+  /** The name is the client's own claim; the address is what the server sees. */
+  private String sender() {
+    String claimed =
+        requireNonNullElse(http.header("Lockstep-Sender"), "").replaceAll("[^ -~]", "?").strip();
+    return (claimed.isEmpty() ? "" : Texts.clip(claimed, 100) + " from ") + http.ip();
   }
 
   Optional<String> parameter(String name) {

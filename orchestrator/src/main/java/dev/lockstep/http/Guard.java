@@ -14,9 +14,18 @@ final class Guard {
       Pattern.compile("(?i)(localhost|127(\\.\\d{1,3}){3}|\\[::1])(:\\d+)?");
 
   private final @Nullable String token;
+  private final @Nullable String readToken;
 
-  Guard(@Nullable String token) {
-    this.token = token;
+  Guard(Access access) {
+    token = access.token();
+    readToken = access.readToken();
+  }
+
+  private static boolean bears(Context request, @Nullable String token) {
+    return token != null
+        && MessageDigest.isEqual(
+            requireNonNullElse(request.header("Authorization"), "").getBytes(UTF_8),
+            ("Bearer " + token).getBytes(UTF_8));
   }
 
   void check(Context request) {
@@ -37,9 +46,11 @@ final class Guard {
         throw new Refused(
             403, "without LOCKSTEP_TOKEN the server answers only to localhost and 127.0.0.1");
       }
-    } else if (!MessageDigest.isEqual(
-        requireNonNullElse(request.header("Authorization"), "").getBytes(UTF_8),
-        ("Bearer " + token).getBytes(UTF_8))) {
+    } else if (bears(request, readToken)) {
+      if (!request.req().getMethod().equals("GET") && !request.path().equals("/v1/plan")) {
+        throw new Refused(403, "this token may only read");
+      }
+    } else if (!bears(request, token)) {
       request.header("WWW-Authenticate", "Bearer");
       throw new Refused(401, "the token is missing or wrong; set LOCKSTEP_TOKEN to the server's");
     }

@@ -68,11 +68,11 @@ public final class Orchestrator implements AutoCloseable {
 
   /** Appends a request to {@code intents}, and returns the journal's answer to it. */
   public Entry request(String fleet, Object request) throws InterruptedException, TimeoutException {
-    return requestAll(fleet, List.of(request)).get(0);
+    return requestAll(fleet, List.of(request), "lockstep server").get(0);
   }
 
   /** Appends them in order, without waiting in between. */
-  public List<Entry> requestAll(String fleet, List<?> requests)
+  public List<Entry> requestAll(String fleet, List<?> requests, String sender)
       throws InterruptedException, TimeoutException {
     List<CompletableFuture<Entry>> answers = new ArrayList<>();
     try {
@@ -84,7 +84,8 @@ public final class Orchestrator implements AutoCloseable {
         CompletableFuture<Entry> answer = view.expect(token);
         answers.add(answer);
         var unused =
-            log.append(Topic.INTENTS, fleet, Codec.INTENT.encode(new Intent(token, request)))
+            log.append(
+                    Topic.INTENTS, fleet, Codec.INTENT.encode(new Intent(token, request, sender)))
                 .exceptionally(
                     error -> {
                       answer.completeExceptionally(error);

@@ -46,6 +46,7 @@ public final class JournalView implements AutoCloseable {
 
   private final EventLog log;
   private final boolean narrates;
+  private final Metrics metrics = new Metrics();
   private final DiskShelf shelf;
   private final Map<String, Trails> trails = new HashMap<>();
   private final Map<TopicPartition, Long> positions = new HashMap<>();
@@ -152,6 +153,13 @@ public final class JournalView implements AutoCloseable {
     return Trails.past(shelf, key, stretch.epoch());
   }
 
+  /** In Prometheus's text format. */
+  public synchronized String metrics() {
+    return metrics.scrape(
+        fleets().stream().map(fleet -> new Book(fleet, shelf)).toList(),
+        (fleet, phase) -> new SagaIndex(shelf, fleet).count(phase));
+  }
+
   public synchronized List<String> fleets() {
     return shelf.keysDescending(Book.FLEET_KEYS, 0, Integer.MAX_VALUE).stream().sorted().toList();
   }
@@ -173,6 +181,7 @@ public final class JournalView implements AutoCloseable {
         changed.add(fleet);
         if (narrates) {
           Narration.log(LOG, fleet.book, entry);
+          metrics.note(fleet.book, entry);
         }
         answers.put(entry.getToken(), entry);
       }

@@ -9,8 +9,10 @@ import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.JoinNoted;
 import dev.lockstep.schemas.NodeLost;
 import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.SagaAccepted;
 import dev.lockstep.schemas.SagaEnded;
 import dev.lockstep.schemas.SagaState;
+import dev.lockstep.schemas.SetbackSuffered;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.StandingChanged;
 import java.time.Duration;
@@ -22,6 +24,14 @@ final class Narration {
 
   private Narration() {}
 
+  private static void about(
+      org.slf4j.spi.LoggingEventBuilder line, Book book, SagaState saga, String news) {
+    String id = saga.getOutline().getId();
+    line.addKeyValue("fleet", book.name())
+        .addKeyValue("saga", id)
+        .log("fleet {}: saga {} {}", book.name(), id, news);
+  }
+
   static void log(Logger log, Book book, Entry entry) {
     if (System.currentTimeMillis() - entry.getTime() > RECENT) {
       return;
@@ -30,15 +40,30 @@ final class Narration {
       if (fact instanceof SagaEnded ended) {
         SagaState saga = book.saga(ended.getSaga());
         Failure error = saga.getError();
-        log.info(
-            "fleet {}: saga {} {}",
-            book.name(),
-            saga.getOutline().getId(),
+        about(
+            log.atInfo(),
+            book,
+            saga,
             ended.getPhase() == Phase.REHEARSED
                 ? "rehearsed"
                 : error == null
                     ? "committed as version " + saga.getVersion()
                     : "aborted: " + Failures.describe(error));
+      } else if (fact instanceof SagaAccepted accepted
+          && accepted.getOutline().getMigrating() == null) {
+        about(
+            log.atInfo(),
+            book,
+            book.saga(accepted.getOutline().getNumber()),
+            "accepted" + (entry.getSender().isEmpty() ? "" : ", sent by " + entry.getSender()));
+      } else if (fact instanceof SetbackSuffered setback
+          && book.saga(setback.getSaga()).getPhase() != Phase.COMPENSATING
+          && !Book.hasEnded(book.saga(setback.getSaga()))) {
+        about(
+            log.atWarn(),
+            book,
+            book.saga(setback.getSaga()),
+            "is held up: " + Failures.describe(setback.getFailure()));
       } else if (fact instanceof NodeLost lost
           && requireNonNull(book.node(lost.getNode())).getStanding() != Standing.REMOVED) {
         log.warn("fleet {}: node {} is down: {}", book.name(), lost.getNode(), lost.getReason());

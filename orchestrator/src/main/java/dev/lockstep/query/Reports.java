@@ -89,6 +89,9 @@ public final class Reports {
                   .put("version", version(step)));
     }
     return report
+        .put(
+            "sender",
+            saga.getOutline().getSender().isEmpty() ? null : saga.getOutline().getSender())
         .put("dryRun", saga.getOutline().getOptions().getDryRun())
         .put("at", time(saga.getOutline().getAt()))
         .put("submittedAt", time(saga.getSubmittedAt()))

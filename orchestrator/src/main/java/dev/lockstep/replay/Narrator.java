@@ -81,8 +81,8 @@ final class Narrator {
             ? outcome.getNode()
             : input instanceof AlterNode alter ? alter.getNode() : "";
     return step.put("node", node.isEmpty() ? null : node)
-        .put(
-            "event", input instanceof Outcome outcome ? event(outcome.getEvent()) : request(input));
+        .put("event", input instanceof Outcome outcome ? event(outcome.getEvent()) : request(input))
+        .put("sender", entry.getSender().isEmpty() ? null : entry.getSender());
   }
 
   /** The book is as the entry left it. */

@@ -55,7 +55,8 @@ public final class Unjournalled {
                         Math.max(book.fleet().getTime(), record.timestamp()),
                         "",
                         Inputs.read(source, record.value()).value(),
-                        List.of()));
+                        List.of(),
+                        ""));
               } catch (RuntimeException e) {
                 report.put(
                     "crash",

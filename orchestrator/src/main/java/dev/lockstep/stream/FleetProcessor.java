@@ -90,7 +90,15 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
       journal(
           null,
           new Entry(
-              "", source, origin.partition(), origin.offset(), now, "", refusal, List.of(refusal)));
+              "",
+              source,
+              origin.partition(),
+              origin.offset(),
+              now,
+              "",
+              refusal,
+              List.of(refusal),
+              ""));
     } else if (!FleetDecider.hasRead(book(fleet), source, origin.offset())) {
       Book book = book(fleet);
       Inputs.Input input = Inputs.read(source, record.value());
@@ -105,7 +113,8 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
               time,
               input.token(),
               input.value(),
-              List.of());
+              List.of(),
+              input.sender());
       entry.setFacts(FleetDecider.decide(book, entry));
       Effects.publish(
           book,

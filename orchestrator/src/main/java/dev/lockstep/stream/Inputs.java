@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.events.Codec;
 import dev.lockstep.events.Limits;
+import dev.lockstep.events.Texts;
 import dev.lockstep.plan.ScriptRefused;
 import dev.lockstep.plan.Submissions;
 import dev.lockstep.schemas.Intent;
@@ -20,7 +21,11 @@ public final class Inputs {
   private static final int TOKEN_LENGTH = 100;
 
   /** An input, and the token by which its sender finds the answer. */
-  public record Input(Object value, String token) {}
+  public record Input(Object value, String token, String sender) {
+    Input(Object value) {
+      this(value, "", "");
+    }
+  }
 
   private Inputs() {}
 
@@ -29,24 +34,25 @@ public final class Inputs {
       return new Input(
           Codec.readOutcome(bytes)
               .map(Object.class::cast)
-              .orElseGet(() -> unreadable("an outcome", bytes)),
-          "");
+              .orElseGet(() -> unreadable("an outcome", bytes)));
     }
     Intent intent = Codec.INTENT.read(bytes, Limits.RECORD_BYTES).orElse(null);
     if (intent == null || intent.getToken().length() > TOKEN_LENGTH) {
-      return new Input(unreadable("an intent", bytes), "");
+      return new Input(unreadable("an intent", bytes));
     }
+    String sender = Texts.clip(intent.getSender(), Limits.ID_LENGTH);
     if (!(intent.getRequest() instanceof Submit submit)) {
       return new Input(
           requireNonNull(bytes).length > Limits.SMALL_RECORD_BYTES
               ? unreadable("an intent", bytes)
               : intent.getRequest(),
-          intent.getToken());
+          intent.getToken(),
+          sender);
     }
     try {
-      return new Input(Submissions.plan(submit), intent.getToken());
+      return new Input(Submissions.plan(submit), intent.getToken(), sender);
     } catch (ScriptRefused refused) {
-      return new Input(refused.refusal(), intent.getToken());
+      return new Input(refused.refusal(), intent.getToken(), sender);
     }
   }
 

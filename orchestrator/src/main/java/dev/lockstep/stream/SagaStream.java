@@ -22,7 +22,6 @@ import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
-import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.common.serialization.Serializer;
 import org.apache.kafka.streams.KafkaStreams;
@@ -64,7 +63,7 @@ public final class SagaStream implements AutoCloseable {
             .addSource(
                 "inputs",
                 new ByteArrayDeserializer(),
-                new ByteArrayDeserializer(),
+                log.wire(),
                 kafka.name(Topic.INTENTS),
                 kafka.name(Topic.OUTCOMES))
             .addProcessor("deciders", () -> new FleetProcessor(log, liveness, backlog), "inputs")
@@ -82,12 +81,7 @@ public final class SagaStream implements AutoCloseable {
 
     for (Topic topic : List.of(Topic.COMMANDS, Topic.JOURNAL, Topic.CHANGES)) {
       topology.addSink(
-          topic.name(),
-          kafka.name(topic),
-          key,
-          new ByteArraySerializer(),
-          new SamePartition(),
-          "deciders");
+          topic.name(), kafka.name(topic), key, log.wire(), new SamePartition(), "deciders");
     }
     return topology;
   }

@@ -101,6 +101,7 @@ class FleetDeciderTest {
             1L,
             "",
             input,
-            List.of()));
+            List.of(),
+            ""));
   }
 }

@@ -197,6 +197,11 @@ final class Tenure {
       return node.sweep(sweep);
     }
     if (task instanceof Ensure ensure) {
+      String saga = ensure.job().work().getId();
+      LOG.atInfo()
+          .addKeyValue("node", name)
+          .addKeyValue("saga", saga)
+          .log("node {}: making sure that saga {} is applied", name, saga);
       return node.ensure(ensure.job());
     }
     if (task instanceof Withdraw withdraw) {

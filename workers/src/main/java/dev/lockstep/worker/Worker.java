@@ -38,6 +38,7 @@ public final class Worker implements AutoCloseable {
   private final ScheduledExecutorService heart =
       Executors.newSingleThreadScheduledExecutor(body -> Threads.daemon("heartbeat", body));
   private final Follower commands;
+  private volatile Runnable heartbeatListener = () -> {};
 
   public Worker(
       EventLog log, String fleet, Map<String, NodeUrl> urls, Consumer<Throwable> onFailure)
@@ -112,13 +113,19 @@ public final class Worker implements AutoCloseable {
             });
   }
 
+  /** Runs whenever Kafka has taken a heartbeat. */
+  public void onHeartbeat(Runnable listener) {
+    heartbeatListener = listener;
+  }
+
   private void beat() {
     var unused =
         log.append(
-            Topic.HEARTBEATS,
-            fleet,
-            Codec.HEARTBEAT.encode(
-                new Heartbeat(nodes.values().stream().map(NodeWorker::pulse).toList())));
+                Topic.HEARTBEATS,
+                fleet,
+                Codec.HEARTBEAT.encode(
+                    new Heartbeat(nodes.values().stream().map(NodeWorker::pulse).toList())))
+            .thenRun(heartbeatListener);
   }
 
   /** Settles every vote through the log first, so that no lock is left behind. */

@@ -1,0 +1,28 @@
+# Prometheus rules. docs/runbook.md has an entry for each.
+groups:
+  - name: lockstep
+    rules:
+      - alert: LockstepDown
+        expr: up{job="lockstep"} == 0
+        for: 1m
+      - alert: LockstepVoteInDoubt
+        expr: lockstep_votes_in_doubt > 0
+        for: 30s
+      - alert: LockstepCommitStuck
+        expr: lockstep_committing_seconds > 300
+      - alert: LockstepNodeDown
+        expr: lockstep_node_state{state="down"} == 1
+        for: 2m
+      - alert: LockstepNodeDiverged
+        expr: lockstep_node_state{state="diverged"} == 1
+      - alert: LockstepNodeLagging
+        expr: lockstep_node_lag > 0
+        for: 30m
+      - alert: LockstepCleanupOwed
+        expr: lockstep_owed_cleanup > 0
+        for: 15m
+      - alert: LockstepQueueWaiting
+        expr: lockstep_sagas{state=~"held|preparing"} > 0 and on (fleet) changes(lockstep_version[30m]) == 0
+        for: 30m
+      - alert: LockstepLongLocks
+        expr: histogram_quantile(0.9, increase(lockstep_under_lock_seconds_bucket[15m])) > 5

@@ -1,0 +1,169 @@
+package dev.lockstep.events;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import java.io.IOException;
+import java.net.URI;
+import java.net.URLDecoder;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.time.Duration;
+import java.util.Base64;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.IntPredicate;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.avro.Schema;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A client of Confluent's schema registry API; theirs is not on Maven Central. While the registry
+ * gives no usable answer it waits, so an outage delays work and loses none. Safe for use by many
+ * threads.
+ */
+public final class Registry {
+  private static final Logger LOG = LoggerFactory.getLogger(Registry.class);
+  private static final ObjectMapper JSON = new ObjectMapper();
+  private static final Duration PATIENCE = Duration.ofSeconds(5);
+
+  private final String base;
+  private final @Nullable String login;
+  private final HttpClient http =
+      HttpClient.newBuilder()
+          .version(HttpClient.Version.HTTP_1_1)
+          .connectTimeout(PATIENCE)
+          .sslContext(Tls.forClients())
+          .build();
+  private final Map<Integer, Schema> schemas = new ConcurrentHashMap<>();
+
+  /** A user and password in the URL are sent as basic authentication, and never shown. */
+  public Registry(String url) {
+    Matcher form =
+        Pattern.compile(
+                "(https?://)(?:([^/@]*)@)?((?:[\\w.-]+|\\[[\\da-fA-F:]+])(?::\\d{1,5})?(?:/[\\w./~-]*?)?)/*")
+            .matcher(url.strip());
+    if (!form.matches()
+        || requireNonNullElse(form.group(2), "").matches(".*%(?![\\da-fA-F]{2}).*")) {
+      throw new Problem(
+          "the schema registry's URL must look like https://user:password@host:8081; in a password, write @ as %40, / as %2F and % as %25");
+    }
+    base = form.group(1) + form.group(3);
+    login =
+        form.group(2) == null
+            ? null
+            : "Basic "
+                + Base64.getEncoder()
+                    .encodeToString(
+                        URLDecoder.decode(form.group(2).replace("+", "%2B"), UTF_8)
+                            .getBytes(UTF_8));
+  }
+
+  /** Returns the schema's id, and holds the subject to backward-transitive compatibility. */
+  int register(String subject, Schema schema) throws InterruptedException {
+    int id =
+        accepted(
+                subject,
+                call(
+                    "POST",
+                    "/subjects/" + subject + "/versions",
+                    JSON.createObjectNode().put("schema", schema.toString()),
+                    status -> status < 429))
+            .path("id")
+            .asInt(-1);
+    accepted(
+        subject,
+        call(
+            "PUT",
+            "/config/" + subject,
+            JSON.createObjectNode().put("compatibility", "BACKWARD_TRANSITIVE"),
+            status -> status < 429));
+    if (id < 0) {
+      throw new Problem("what answers at " + base + " is not a schema registry");
+    }
+    return id;
+  }
+
+  /**
+   * Empty if the registry says that it has none, or it is not Avro. A refused login is waited out
+   * too.
+   */
+  Optional<Schema> schema(int id) throws InterruptedException {
+    if (!schemas.containsKey(id)) {
+      HttpResponse<String> answer =
+          call(
+              "GET",
+              "/schemas/ids/" + id,
+              null,
+              status -> status == 200 || status == 404 || status == 400);
+      try {
+        schemas.put(
+            id, new Schema.Parser().parse(JSON.readTree(answer.body()).path("schema").asText()));
+      } catch (IOException | RuntimeException none) {
+        return Optional.empty();
+      }
+    }
+    return Optional.ofNullable(schemas.get(id));
+  }
+
+  private JsonNode accepted(String subject, HttpResponse<String> answer) {
+    try {
+      if (answer.statusCode() == 200) {
+        return JSON.readTree(answer.body());
+      }
+    } catch (JsonProcessingException e) {
+      throw new Problem("what answers at " + base + " is not a schema registry", e);
+    }
+    throw new Problem(
+        "the schema registry at "
+            + base
+            + " refuses subject "
+            + subject
+            + " with status "
+            + answer.statusCode()
+            + ": "
+            + Texts.clip(answer.body(), 300));
+  }
+
+  private HttpResponse<String> call(
+      String method, String path, @Nullable JsonNode body, IntPredicate isFinal)
+      throws InterruptedException {
+    HttpRequest.Builder request =
+        HttpRequest.newBuilder(URI.create(base + path))
+            .timeout(PATIENCE)
+            .header("Content-Type", "application/vnd.schemaregistry.v1+json")
+            .method(
+                method,
+                body == null
+                    ? HttpRequest.BodyPublishers.noBody()
+                    : HttpRequest.BodyPublishers.ofString(body.toString()));
+    if (login != null) {
+      request.header("Authorization", login);
+    }
+    for (int attempt = 0; ; attempt++) {
+      String trouble;
+      try {
+        HttpResponse<String> answer =
+            http.send(request.build(), HttpResponse.BodyHandlers.ofString());
+        if (isFinal.test(answer.statusCode())) {
+          return answer;
+        }
+        trouble = "status " + answer.statusCode();
+      } catch (IOException e) {
+        trouble = Problem.rootMessage(e);
+      }
+      if (attempt % 120 == 0) {
+        LOG.warn("waiting for the schema registry at {}: {}", base, trouble);
+      }
+      Thread.sleep(500);
+    }
+  }
+}

@@ -1,0 +1,120 @@
+package dev.lockstep.commands;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.example.SubmitExample;
+import dev.lockstep.harness.Cli;
+import dev.lockstep.harness.Cluster;
+import dev.lockstep.harness.Fleet;
+import dev.lockstep.harness.Http;
+import dev.lockstep.http.Routes;
+import dev.lockstep.schemas.Phase;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Locale;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+
+/** What an operator's tools read. */
+class OperationsTest {
+  @AutoClose private final Fleet fleet = Fleet.on(0, 2);
+
+  @Test
+  void theOpenApiFileHasExactlyTheRoutesAndTheFieldsThatTheyAnswerWith() {
+    JsonNode api = Http.json(fleet.server + "/openapi.json");
+    assertThat(
+            api.path("paths")
+                .propertyStream()
+                .filter(path -> path.getKey().startsWith("/v1"))
+                .flatMap(
+                    path ->
+                        path.getValue()
+                            .propertyStream()
+                            .map(
+                                method ->
+                                    method.getKey().toUpperCase(Locale.ROOT)
+                                        + " "
+                                        + path.getKey())))
+        .containsExactlyInAnyOrderElementsOf(Routes.names());
+    fleet.apply("CREATE TABLE t ()").assertCommitted();
+    fleet.apply("DROP TABLE t", "--dry-run");
+    fleet.apply("SELECT 1; COMMIT; SELECT 1 / 0", "--steps", "--id", "x").assertAborted();
+    fleet.node(1).byHand("COMMENT ON TABLE t IS 'drift'");
+    api.path("paths")
+        .propertyStream()
+        .filter(path -> path.getValue().has("get"))
+        .forEach(
+            path -> {
+              var answer =
+                  Http.call(
+                      fleet.server
+                          + path.getKey().replace("{fleet}", fleet.name).replace("{id}", "x"),
+                      null);
+              assertThat(answer.statusCode()).as(path.getKey()).isEqualTo(200);
+              JsonNode schema =
+                  path.getValue().at("/get/responses/200/content/application~1json/schema");
+              if (!schema.isMissingNode()) {
+                assertDescribed(api, schema, new Cli(0, answer.body(), "").json(), path.getKey());
+              }
+            });
+  }
+
+  @Test
+  void metricsShowWhatEveryAlertAsksForAndEachAlertHasItsEntry() throws IOException {
+    fleet.apply("CREATE TABLE t ()").assertCommitted();
+    fleet.alter("pause", "b");
+    fleet.apply("DROP TABLE t").assertCommitted();
+    fleet.apply("SELECT 1 / 0").assertAborted();
+    String metrics = Http.call(fleet.server + "/metrics", null).body();
+    assertThat(metrics.replace("fleet=\"" + fleet.name + "\"", "F"))
+        .contains(
+            "lockstep_sagas{F,state=\"committed\"} 2.0",
+            "lockstep_sagas{F,state=\"aborted\"} 1.0",
+            "lockstep_node_lag{F,node=\"b\"} 1.0",
+            "lockstep_node_state{F,node=\"b\",state=\"paused\"} 1.0",
+            "lockstep_under_lock_seconds_count{F} 3",
+            "lockstep_phase_seconds_count{F,phase=\"committing\"} 2");
+    String alerts = Files.readString(Path.of("../docs/alerts.yaml"));
+    assertThat(
+            Pattern.compile("lockstep_\\w+")
+                .matcher(alerts)
+                .results()
+                .map(name -> "\n" + name.group() + "{"))
+        .isNotEmpty()
+        .allMatch(metrics::contains);
+    assertThat(
+            Pattern.compile("alert: (\\w+)")
+                .matcher(alerts)
+                .results()
+                .map(name -> "## " + name.group(1)))
+        .allMatch(Files.readString(Path.of("../docs/runbook.md"))::contains);
+  }
+
+  @Test
+  void theExampleSubmitsThroughKafka() throws Exception {
+    String kafka = Cluster.shared().log.settings().bootstrap();
+    assertThat(SubmitExample.submit(kafka, fleet.name, "one", "CREATE TABLE t ()"))
+        .isEqualTo(Phase.COMMITTED);
+    assertThat(SubmitExample.submit(kafka, fleet.name, "two", "CREATE TABLE t ()"))
+        .isEqualTo(Phase.ABORTED);
+    assertThat(fleet.nodes).allMatch(node -> node.has("t"));
+  }
+
+  private static void assertDescribed(JsonNode api, JsonNode given, JsonNode value, String where) {
+    JsonNode reference = given.has("oneOf") ? given.at("/oneOf/0") : given;
+    JsonNode schema =
+        reference.has("$ref") ? api.at(reference.path("$ref").asText().substring(1)) : reference;
+    assertThat(schema.isMissingNode()).as(where + " is described").isFalse();
+    if (value.isArray()) {
+      value.forEach(element -> assertDescribed(api, schema.path("items"), element, where));
+    } else if (schema.has("properties")) {
+      value.forEachEntry(
+          (name, field) ->
+              assertDescribed(
+                  api, schema.path("properties").path(name), field, where + " " + name));
+    }
+  }
+}

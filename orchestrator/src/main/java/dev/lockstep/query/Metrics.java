@@ -1,0 +1,170 @@
+package dev.lockstep.query;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.lockstep.fleet.Book;
+import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.NodeState;
+import dev.lockstep.schemas.Part;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.Progress;
+import dev.lockstep.schemas.RoundOpened;
+import dev.lockstep.schemas.SagaState;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Timer;
+import io.micrometer.prometheusmetrics.PrometheusConfig;
+import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
+import java.time.Duration;
+import java.util.EnumSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiFunction;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+
+/**
+ * Prometheus metrics. Times are of what this process has seen happen; the rest is read from the
+ * books when asked for.
+ */
+final class Metrics {
+  private static final Duration[] BUCKETS =
+      LongStream.of(10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 60_000, 600_000, 3_600_000)
+          .mapToObj(Duration::ofMillis)
+          .toArray(Duration[]::new);
+  private static final Set<Progress> LOCKING =
+      EnumSet.of(Progress.PREPARING, Progress.PREPARED, Progress.RELEASING, Progress.COMMITTING);
+
+  private record Stay(long saga, Phase phase, long since) {}
+
+  private final long began = System.currentTimeMillis();
+  private final PrometheusMeterRegistry times =
+      new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
+  private final Map<String, Stay> stays = new HashMap<>();
+  private final Map<String, Long> lockedSince = new HashMap<>();
+
+  void note(Book book, Entry entry) {
+    if (entry.getTime() < began) {
+      return;
+    }
+    String fleet = book.name();
+    SagaState running = book.running();
+    Stay before = stays.get(fleet);
+    boolean same =
+        before != null && running != null && before.saga() == running.getOutline().getNumber();
+    if (before != null && !(same && before.phase() == requireNonNull(running).getPhase())) {
+      time(
+          "lockstep.phase",
+          entry.getTime() - before.since(),
+          "fleet",
+          fleet,
+          "phase",
+          Reports.word(before.phase()));
+      stays.remove(fleet);
+    }
+    if (running != null && !same) {
+      time(
+          "lockstep.phase",
+          running.getStartedAt() - Math.max(running.getSubmittedAt(), running.getOutline().getAt()),
+          "fleet",
+          fleet,
+          "phase",
+          "queued");
+    }
+    if (running != null) {
+      stays.putIfAbsent(
+          fleet, new Stay(running.getOutline().getNumber(), running.getPhase(), entry.getTime()));
+    }
+    boolean opens = entry.getFacts().stream().anyMatch(RoundOpened.class::isInstance);
+    if (lockedSince.containsKey(fleet)
+        && (opens
+            || running == null
+            || running.getParts().stream()
+                .noneMatch(part -> LOCKING.contains(part.getProgress())))) {
+      time(
+          "lockstep.under.lock",
+          entry.getTime() - requireNonNull(lockedSince.remove(fleet)),
+          "fleet",
+          fleet);
+    }
+    if (opens) {
+      lockedSince.put(fleet, entry.getTime());
+    }
+  }
+
+  String scrape(List<Book> books, BiFunction<String, Phase, Long> count) {
+    PrometheusMeterRegistry now = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
+    for (Book book : books) {
+      String fleet = book.name();
+      SagaState running = book.running();
+      gauge(now, "lockstep.version", book.fleet().getVersion(), "fleet", fleet);
+      gauge(
+          now,
+          "lockstep.committing.seconds",
+          running != null && Book.isCommitted(running)
+              ? (System.currentTimeMillis() - since(fleet, running)) / 1000.0
+              : 0,
+          "fleet",
+          fleet);
+      Stream.of(Phase.values())
+          .forEach(
+              phase ->
+                  gauge(
+                      now,
+                      "lockstep.sagas",
+                      count.apply(fleet, phase),
+                      "fleet",
+                      fleet,
+                      "state",
+                      Reports.word(phase)));
+      for (NodeState node : NodeReports.listed(book)) {
+        String[] tags = {"fleet", fleet, "node", node.getName()};
+        Part part = running == null ? null : Book.part(running, node.getName());
+        // A node that fell silent with a round's locks, or says itself that it cannot read the
+        // verdict.
+        boolean inDoubt =
+            !node.getUp()
+                && ((part != null && LOCKING.contains(part.getProgress()))
+                    || requireNonNullElse(node.getReason(), "").contains("holds a vote"));
+        gauge(now, "lockstep.votes.in.doubt", inDoubt ? 1 : 0, tags);
+        gauge(now, "lockstep.owed.cleanup", node.getDebts().size(), tags);
+        gauge(
+            now,
+            "lockstep.node.lag",
+            Math.max(0, book.fleet().getVersion() - node.getVersion()),
+            tags);
+        gauge(
+            now,
+            "lockstep.node.state",
+            1,
+            "fleet",
+            fleet,
+            "node",
+            node.getName(),
+            "state",
+            NodeReports.state(node));
+      }
+    }
+    return now.scrape() + times.scrape();
+  }
+
+  private long since(String fleet, SagaState running) {
+    return Optional.ofNullable(stays.get(fleet)).map(Stay::since).orElse(running.getStartedAt());
+  }
+
+  private void time(String name, long millis, String... tags) {
+    Timer.builder(name)
+        .tags(tags)
+        .serviceLevelObjectives(BUCKETS)
+        .register(times)
+        .record(Duration.ofMillis(millis));
+  }
+
+  private static void gauge(MeterRegistry registry, String name, Number value, String... tags) {
+    Gauge.builder(name, () -> value).tags(tags).strongReference(true).register(registry);
+  }
+}

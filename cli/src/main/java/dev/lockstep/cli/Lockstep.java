@@ -51,31 +51,32 @@ import picocli.CommandLine.UnmatchedArgumentException;
     mixinStandardHelpOptions = true,
     scope = ScopeType.INHERIT,
     sortOptions = false,
-    versionProvider = Lockstep.Version.class,
-    subcommands = {
-      DemoCommand.class,
-      DevCommand.class,
-      ServerCommand.class,
-      WorkerCommand.class,
-      BrokerCommand.class,
-      SubmitCommand.class,
-      StatusCommand.class,
-      WaitCommand.class,
-      ListCommand.class,
-      CancelCommand.class,
-      ApproveCommand.class,
-      MigrateCommand.class,
-      ReplayCommand.class,
-      RebuildCommand.class,
-      NodesCommand.class,
-      NodeCommand.class,
-      DriftCommand.class,
-      DoctorCommand.class,
-      WatchCommand.class,
-      PlanCommand.class,
-      CompletionCommand.class
-    })
+    versionProvider = Lockstep.Version.class)
 public final class Lockstep {
+  private static final List<Class<?>> COMMANDS =
+      List.of(
+          DemoCommand.class,
+          DevCommand.class,
+          ServerCommand.class,
+          WorkerCommand.class,
+          BrokerCommand.class,
+          RebuildCommand.class,
+          PlanCommand.class,
+          SubmitCommand.class,
+          MigrateCommand.class,
+          StatusCommand.class,
+          WaitCommand.class,
+          ListCommand.class,
+          CancelCommand.class,
+          ApproveCommand.class,
+          ReplayCommand.class,
+          NodesCommand.class,
+          NodeCommand.class,
+          DriftCommand.class,
+          DoctorCommand.class,
+          WatchCommand.class,
+          CompletionCommand.class);
+
   static final class Version implements CommandLine.IVersionProvider {
     @Override
     public String[] getVersion() {
@@ -93,7 +94,7 @@ public final class Lockstep {
   public static int run(PrintWriter out, PrintWriter err, String... arguments) {
     boolean json = List.of(arguments).contains("--json");
     CommandLine lockstep =
-        new CommandLine(new Lockstep())
+        commands(arguments.length == 0 ? "" : arguments[0])
             .setOut(out)
             .setErr(err)
             .setExpandAtFiles(false)
@@ -121,6 +122,23 @@ public final class Lockstep {
       return Exit.REFUSED;
     }
     return lockstep.execute(arguments);
+  }
+
+  /**
+   * Reading every command's options would be much of a short command's time, so only the named one
+   * is read.
+   */
+  private static CommandLine commands(String named) {
+    CommandLine lockstep = new CommandLine(new Lockstep());
+    List<Class<?>> chosen =
+        COMMANDS.stream()
+            .filter(
+                command ->
+                    command.getSimpleName().equalsIgnoreCase(named + "Command")
+                        && command != CompletionCommand.class)
+            .toList();
+    (chosen.isEmpty() ? COMMANDS : chosen).forEach(lockstep::addSubcommand);
+    return lockstep;
   }
 
   private static Stop usage(ParameterException error) {

@@ -103,6 +103,7 @@ public final class EmbeddedKafka implements AutoCloseable {
     settings.put("add.partitions.to.txn.retry.backoff.ms", "1");
     // The defaults are sized for a machine of its own.
     settings.put("log.cleaner.dedupe.buffer.size", Integer.toString(8 << 20));
+    settings.put("metadata.max.idle.interval.ms", "0");
     settings.put("num.network.threads", "2");
     settings.put("num.io.threads", "4");
     return settings;

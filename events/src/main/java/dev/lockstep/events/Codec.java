@@ -67,7 +67,10 @@ public final class Codec<T extends SpecificRecordBase> {
             return new ArrayList<>();
           }
         };
-    encoder = new BinaryMessageEncoder<>(model, schema);
+    // The generated coders are much faster, but for decoding they would make Avro's own lists.
+    SpecificData writing = new SpecificData();
+    writing.setCustomCoders(true);
+    encoder = new BinaryMessageEncoder<>(writing, schema);
     decoder =
         new BinaryMessageDecoder<>(
             model, schema, fingerprint -> ReleasedSchemas.find(schema.getFullName(), fingerprint));

@@ -5,6 +5,7 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import javax.net.ssl.SSLContext;
@@ -33,7 +34,16 @@ public final class Tls {
     Map<String, Object> settings =
         new HashMap<>(
             Map.of(
-                "ssl.protocol", "TLS", "ssl.keystore.type", "PEM", "ssl.truststore.type", "PEM"));
+                "ssl.protocol",
+                "TLS",
+                "ssl.cipher.suites",
+                List.of(),
+                "ssl.enabled.protocols",
+                List.of(),
+                "ssl.keystore.type",
+                "PEM",
+                "ssl.truststore.type",
+                "PEM"));
     DefaultSslEngineFactory factory = new DefaultSslEngineFactory();
     try {
       for (Map.Entry<String, Path> file : files.entrySet()) {

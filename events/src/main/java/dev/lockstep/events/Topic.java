@@ -1,6 +1,7 @@
 package dev.lockstep.events;
 
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.Map;
 
 /** Lockstep's topics. Each is keyed by fleet, and all have the same number of partitions. */
@@ -24,6 +25,16 @@ public enum Topic {
   }
 
   Map<String, String> settings() {
+    Map<String, String> settings = new HashMap<>(retention());
+    if (this == HEARTBEATS || this == REPLIES) {
+      // They mean nothing after a crash, so even a broker that syncs every write need not sync
+      // these.
+      settings.put("flush.messages", Long.toString(Long.MAX_VALUE));
+    }
+    return settings;
+  }
+
+  private Map<String, String> retention() {
     return Map.of(
         "cleanup.policy",
         "delete",

@@ -95,6 +95,14 @@ public enum Verdict {
     throw new IllegalStateException("every member voted, yet the round is open");
   }
 
+  /**
+   * Whether the members' yes votes, the last of them at this offset, fill the log from the round's
+   * beginning. Then nothing can have come before them, and the verdict is commit without reading.
+   */
+  public static boolean isUnopposed(VotedYes last, long offset) {
+    return offset == last.getRound().getFrom() + last.getMembers() - 1;
+  }
+
   public static boolean isYes(Round round, Outcome outcome) {
     return outcome.getEvent() instanceof VotedYes yes && yes.getRound().equals(round);
   }

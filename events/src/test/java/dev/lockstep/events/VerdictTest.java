@@ -68,7 +68,7 @@ class VerdictTest {
 
   private static Outcome yes(String node, Round round) {
     return new Outcome(
-        node, new VotedYes(round, 2, CommitMode.LEASED, null, true, List.of(), false));
+        node, new VotedYes(round, 2, CommitMode.LEASED, null, true, List.of(), false, false));
   }
 
   private static Outcome down(String node) {

@@ -27,7 +27,8 @@ import java.util.regex.Pattern;
 final class Lane implements AutoCloseable {
   /** Pings, and the watch's looks, whose number depends on timing. */
   private static final Pattern PERIODIC =
-      Pattern.compile("^SELECT$|pg_stat_activity|NOT l.granted|pg_(cancel|terminate)_backend");
+      Pattern.compile(
+          "^SELECT$|pg_stat_(get_activity|activity|progress)|NOT l.granted|pg_(cancel|terminate)_backend");
 
   /** A change, in a commit mode, on the commit or the compensation path. */
   record Path(Operation change, String mode, boolean commits) {}

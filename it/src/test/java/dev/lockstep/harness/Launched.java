@@ -76,6 +76,10 @@ public final class Launched implements AutoCloseable {
         .isTrue();
   }
 
+  public ProcessHandle handle() {
+    return process.toHandle();
+  }
+
   public void kill() {
     process.destroyForcibly().onExit().join();
   }

@@ -17,7 +17,9 @@ import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.concurrent.CompletableFuture;
@@ -138,6 +140,7 @@ public final class Proxy implements AutoCloseable {
 
   private final class Link {
     private final Socket client;
+    private final Map<String, String> statements = new HashMap<>();
     private volatile int pid;
     private volatile boolean answered;
 
@@ -180,8 +183,12 @@ public final class Proxy implements AutoCloseable {
         type = (char) in.readUnsignedByte();
         byte[] body = in.readNBytes(in.readInt() - 4);
         request.writeBytes(message(type, body));
-        if (type == 'P' || type == 'Q') {
-          sql.add(new String(body, UTF_8).split("\0", -1)[type == 'P' ? 1 : 0]);
+        String[] texts = new String(body, UTF_8).split("\0", -1);
+        if (type == 'P') {
+          statements.put(texts[0], texts[1]);
+        }
+        if (type == 'B' || type == 'Q') {
+          sql.add(type == 'B' ? statements.get(texts[1]) : texts[0]);
         }
         if (type == 'E' || type == 'Q') {
           statementEnds.add(request.size());

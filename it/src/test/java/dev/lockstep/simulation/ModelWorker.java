@@ -119,7 +119,11 @@ final class ModelWorker {
     if (outbox.isEmpty()) {
       return false;
     }
-    world.append(node.name, outbox.remove());
+    Object event = outbox.remove();
+    long offset = world.append(node.name, event);
+    if (event instanceof VotedYes yes && Verdict.isUnopposed(yes, offset)) {
+      world.commitIfAllVoted(yes);
+    }
     return true;
   }
 
@@ -297,6 +301,7 @@ final class ModelWorker {
         null,
         world.random.nextBoolean(),
         List.of(),
+        false,
         false);
   }
 

@@ -1,12 +1,14 @@
 package dev.lockstep.simulation;
 
 import dev.lockstep.events.Codec;
+import dev.lockstep.events.Verdict;
 import dev.lockstep.fleet.Book;
 import dev.lockstep.plan.Submissions;
 import dev.lockstep.schemas.AlterNode;
 import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.Change;
 import dev.lockstep.schemas.Command;
+import dev.lockstep.schemas.Commit;
 import dev.lockstep.schemas.CommitMode;
 import dev.lockstep.schemas.Declare;
 import dev.lockstep.schemas.FleetState;
@@ -17,6 +19,7 @@ import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.Submit;
+import dev.lockstep.schemas.VotedYes;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -98,6 +101,24 @@ final class Simulation {
   long append(String node, Object event) {
     outcomes.add(new Outcome(node, event));
     return outcomes.size() - 1L;
+  }
+
+  /** As a process that serves every member does, from the offsets of its own appends. */
+  void commitIfAllVoted(VotedYes last) {
+    List<String> voters =
+        outcomes.subList((int) last.getRound().getFrom(), outcomes.size()).stream()
+            .filter(outcome -> Verdict.isYes(last.getRound(), outcome))
+            .map(Outcome::getNode)
+            .distinct()
+            .toList();
+    if (voters.size() == last.getMembers() && random.nextBoolean()) {
+      counts.merge("unopposed commits", 1, Integer::sum);
+      List.copyOf(workers)
+          .forEach(
+              worker ->
+                  worker.receive(
+                      new Command(voters, List.of(), new Commit(last.getRound(), 0L), null)));
+    }
   }
 
   ModelNode node(String name) {

@@ -35,6 +35,7 @@ class SimulationTest {
                         List.of(
                             "re-runs",
                             "nodes admitted",
+                            "unopposed commits",
                             "sagas aborted",
                             "verdicts read by workers")))
         .isTrue();

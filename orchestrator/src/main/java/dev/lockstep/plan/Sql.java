@@ -75,7 +75,12 @@ public final class Sql implements Lexer.Piece {
 
   /** The first position of these words, or -1. */
   int find(String... words) {
-    return IntStream.range(0, size()).filter(i -> is(i, words)).findFirst().orElse(-1);
+    for (int i = 0; i < size(); i++) {
+      if (is(i, words)) {
+        return i;
+      }
+    }
+    return -1;
   }
 
   /** The first position of these words outside parentheses, or -1. */

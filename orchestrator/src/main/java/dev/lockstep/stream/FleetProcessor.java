@@ -3,6 +3,7 @@ package dev.lockstep.stream;
 import dev.lockstep.events.Codec;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Topic;
+import dev.lockstep.events.Verdict;
 import dev.lockstep.fleet.Book;
 import dev.lockstep.fleet.Effects;
 import dev.lockstep.fleet.FleetDecider;
@@ -13,6 +14,7 @@ import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Refusal;
 import dev.lockstep.schemas.SagaEnded;
 import dev.lockstep.schemas.Source;
+import dev.lockstep.schemas.VotedYes;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -138,6 +140,13 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
    * it.
    */
   private static boolean isAwaited(Entry entry) {
+    if (entry.getInput() instanceof Outcome outcome
+        && outcome.getEvent() instanceof VotedYes yes
+        && yes.getTogether()
+        && Verdict.isUnopposed(yes, entry.getOffset())) {
+      // The workers are committing already, and their confirmations follow at once.
+      return false;
+    }
     return entry.getSource() == Source.INTENTS
         || entry.getFacts().stream()
             .anyMatch(fact -> fact instanceof CommandSent || fact instanceof SagaEnded);

@@ -57,7 +57,21 @@ final class Db implements AutoCloseable {
 
   /** The rows of the last of the statements that returns any. */
   <T> List<T> list(String sql, Row<T> reader, Object... parameters) throws SQLException {
+    return list(false, sql, reader, parameters);
+  }
+
+  /**
+   * For a query of every saga, whose planning would cost more than its run. Only on a connection
+   * that no script uses.
+   */
+  <T> List<T> listOften(String sql, Row<T> reader, Object... parameters) throws SQLException {
+    return list(true, sql, reader, parameters);
+  }
+
+  private <T> List<T> list(boolean keepPlan, String sql, Row<T> reader, Object... parameters)
+      throws SQLException {
     try (PreparedStatement statement = connection.prepareStatement(sql)) {
+      statement.unwrap(org.postgresql.PGStatement.class).setPrepareThreshold(keepPlan ? 1 : 0);
       for (int i = 0; i < parameters.length; i++) {
         statement.setObject(i + 1, parameters[i]);
       }

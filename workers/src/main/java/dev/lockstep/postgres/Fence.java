@@ -17,7 +17,6 @@ public final class Fence implements AutoCloseable {
   /** The first halves of Lockstep's advisory lock keys; they begin with "LK" in ASCII. */
   static final int FENCE = 0x4C4B0001;
 
-  private static final int HOLDER = FENCE + 1;
   private static final int SERVER = FENCE + 2;
   private static final int WORKING = FENCE + 3;
 
@@ -42,7 +41,7 @@ public final class Fence implements AutoCloseable {
 
   final Db db;
   final Facts facts;
-  private final int holder = ThreadLocalRandom.current().nextInt(1, Integer.MAX_VALUE);
+  private final int proposal = ThreadLocalRandom.current().nextInt(1, Integer.MAX_VALUE);
   private int server;
 
   private Fence(Db db, Facts facts) {
@@ -66,7 +65,7 @@ public final class Fence implements AutoCloseable {
         throw new Problem("the server is a standby, and cannot be changed");
       }
       db.execute(
-          "SET search_path = ''; SET statement_timeout = 0; SET lock_timeout = '2s'; SET jit = off; SET idle_session_timeout = "
+          "SET search_path = ''; SET statement_timeout = 0; SET lock_timeout = '2s'; SET jit = off; SET plan_cache_mode = force_generic_plan; SET idle_session_timeout = "
               + FROZEN.toMillis());
       return new Fence(db, readFacts(db));
     } catch (SQLException | RuntimeException e) {
@@ -111,7 +110,6 @@ public final class Fence implements AutoCloseable {
     if (!db.exists("SELECT WHERE pg_try_advisory_lock(?, 0)", FENCE)) {
       return false;
     }
-    db.execute("SELECT pg_advisory_lock_shared(" + HOLDER + ", " + holder + ")");
     endPredecessors();
     server = agreeOnServer();
     return true;
@@ -143,7 +141,7 @@ public final class Fence implements AutoCloseable {
             + SERVER
             + " ORDER BY 1";
     for (int attempt = 0; attempt < 200; attempt++) {
-      int number = db.first(numbers, row -> row.getInt(1)).orElse(holder);
+      int number = db.first(numbers, row -> row.getInt(1)).orElse(proposal);
       if (db.texts("SELECT pg_advisory_lock_shared(?, ?); " + numbers, SERVER, number).size()
           == 1) {
         return number;
@@ -177,12 +175,6 @@ public final class Fence implements AutoCloseable {
         + ", "
         + facts.database()
         + ")";
-  }
-
-  /** A condition that holds, in any database of the server, while this fence does. */
-  String isHeld() {
-    return "EXISTS (SELECT FROM pg_catalog.pg_locks WHERE locktype = 'advisory' AND classid = %d AND objid = %d AND pid = %d)"
-        .formatted(HOLDER, holder, db.pid());
   }
 
   @Override

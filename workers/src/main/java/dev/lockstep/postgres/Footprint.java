@@ -25,9 +25,9 @@ record Footprint(boolean blocking, List<String> reshaped, boolean drawsFromSeque
       """
       SELECT c.oid::regclass::text, CASE WHEN l.mode = 'AccessExclusiveLock' AND c.relkind IN ('r', 'p', 'v', 'm', 'f') THEN %s END,
              c.relkind = 'S'
-      FROM pg_locks l LEFT JOIN pg_class c ON c.oid = l.relation
+      FROM pg_locks l LEFT JOIN LATERAL (SELECT * FROM pg_class WHERE oid = l.relation AND l.relation >= 16384 OFFSET 0) c ON true
       WHERE l.pid = ? AND (
-        (c.oid >= 16384 AND c.relnamespace <> 'lockstep'::regnamespace AND c.relpersistence <> 't'
+        (c.relnamespace <> 'lockstep'::regnamespace AND c.relpersistence <> 't'
            AND l.mode NOT IN ('AccessShareLock', 'ShareUpdateExclusiveLock'))
         OR (l.locktype = 'object' AND l.mode = 'AccessExclusiveLock' AND NOT EXISTS (
            SELECT FROM pg_database d WHERE l.classid = d.tableoid AND l.objid = d.oid AND starts_with(datname, '%s'))))
@@ -47,7 +47,7 @@ record Footprint(boolean blocking, List<String> reshaped, boolean drawsFromSeque
   /** Both connections must have an empty search path, so that names come out qualified. */
   static Footprint of(Db transaction, Fence fence) throws SQLException {
     List<Locked> locked =
-        fence.db.list(
+        fence.db.listOften(
             LOCKED,
             row -> new Locked(row.getString(1), row.getString(2), row.getBoolean(3)),
             transaction.pid());

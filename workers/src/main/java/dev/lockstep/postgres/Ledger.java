@@ -92,8 +92,14 @@ final class Ledger {
 
   /** Whether the version is applied; if so, whether by a re-run. */
   Optional<Boolean> find(Db db, long version) throws SQLException {
+    return find(db, "", version);
+  }
+
+  /** The statements of {@code before} travel with the question. */
+  Optional<Boolean> find(Db db, String before, long version) throws SQLException {
     return db.first(
-        "SELECT rerun FROM lockstep.applied WHERE node = ? AND version = ? AND fleet_id = ?",
+        before
+            + "SELECT rerun FROM lockstep.applied WHERE node = ? AND version = ? AND fleet_id = ?",
         row -> row.getBoolean(1),
         identity.node(),
         version,

@@ -207,6 +207,10 @@ public final class NodeUrl {
         .anyMatch(properties::containsKey);
   }
 
+  String database() {
+    return database;
+  }
+
   Db connect() throws SQLException {
     return connect(database);
   }

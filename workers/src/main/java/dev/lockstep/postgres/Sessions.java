@@ -2,6 +2,8 @@ package dev.lockstep.postgres;
 
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -15,32 +17,20 @@ import org.jspecify.annotations.Nullable;
 final class Sessions {
   private static final long IDLE = Duration.ofSeconds(5).toNanos();
 
-  /**
-   * Gives the session the time zone and date order that psql would get, and fingerprints the
-   * defaults of its role and database, which reach only a new connection.
-   */
-  private static final String CLAIM =
+  /** The defaults of the role and the database, which reach only a new connection. */
+  private static final String DEFAULTS =
       """
-      WITH defaults AS (
-        SELECT pg_catalog.lower(pg_catalog.split_part(c, '=', 1)) AS name,
-               pg_catalog.substr(c, pg_catalog.strpos(c, '=') + 1) AS value
-        FROM pg_catalog.pg_db_role_setting, pg_catalog.unnest(setconfig) c
-        WHERE setdatabase IN (0, (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database()))
-          AND setrole IN (0, pg_catalog.quote_ident(session_user)::pg_catalog.regrole)
-        ORDER BY setrole DESC, setdatabase DESC, c)
-      SELECT ARRAY(SELECT name || '=' || value FROM defaults)::text,
-             pg_catalog.set_config('TimeZone', coalesce((SELECT value FROM defaults WHERE name = 'timezone' LIMIT 1), ?), false),
-             pg_catalog.set_config('DateStyle', 'ISO' || coalesce((SELECT ', ' || pg_catalog.substring(pg_catalog.upper(value), 'DMY|YMD|MDY') FROM defaults WHERE name = 'datestyle' LIMIT 1), ''), false),
-             pg_catalog.set_config('standard_conforming_strings', 'on', false),
-             pg_catalog.set_config('idle_session_timeout', '0', false)
-      WHERE
+      SELECT c FROM pg_catalog.pg_db_role_setting, pg_catalog.unnest(setconfig) c
+      WHERE setdatabase IN (0, (SELECT oid FROM pg_catalog.pg_database WHERE datname = ?::name))
+        AND setrole IN (0, pg_catalog.quote_ident(session_user)::pg_catalog.regrole)
+      ORDER BY setrole DESC, setdatabase DESC, c
       """;
 
   private final NodeUrl url;
   private final Fence fence;
   private final Set<Db> open = ConcurrentHashMap.newKeySet();
   private @Nullable Db kept;
-  private String keptDefaults = "";
+  private List<String> keptDefaults = List.of();
   private long keptAt;
   private volatile boolean aborted;
 
@@ -55,7 +45,7 @@ final class Sessions {
     kept = null;
     if (db != null) {
       try {
-        if (claim(db).equals(keptDefaults)) {
+        if (claim(db, url.database(), keptDefaults).equals(keptDefaults)) {
           return db;
         }
       } catch (SQLException stale) {
@@ -63,39 +53,69 @@ final class Sessions {
       }
       discard(db);
     }
+    keptDefaults = defaults(url.database());
     db = url.connect();
-    keptDefaults = claim(db);
+    claim(db, url.database(), keptDefaults);
     return db;
   }
 
   /** A connection to a database that is being staged. Hand it to {@link #discard}. */
   Db enter(String database) throws SQLException {
+    List<String> defaults = defaults(database);
     Db db = url.connect(database);
-    claim(db);
+    claim(db, database, defaults);
     return db;
   }
 
   /** Marks a connection again after its advisory locks were given up. */
   void reclaim(Db db) throws SQLException {
-    claim(db);
+    claim(db, url.database(), keptDefaults);
   }
 
-  private String claim(Db db) throws SQLException {
+  /**
+   * Marks the connection, and gives it the time zone and date order that psql would get. Then asks
+   * for the defaults as they are now: an answer on the fence's connection shows that the fence was
+   * still held after the mark.
+   */
+  private List<String> claim(Db db, String database, List<String> defaults) throws SQLException {
     open.add(db);
     try {
-      Optional<String> defaults =
-          db.first(
-              fence.mark() + "; " + CLAIM + fence.isHeld(),
-              row -> String.valueOf(row.getString(1)),
-              fence.facts.timeZone());
-      if (defaults.isEmpty() || aborted) {
+      String order =
+          setting(defaults, "datestyle")
+              .map(style -> style.toUpperCase(Locale.ROOT))
+              .filter(style -> style.matches(".*(DMY|YMD|MDY).*"))
+              .map(style -> style.replaceAll(".*(DMY|YMD|MDY).*", ", $1"))
+              .orElse("");
+      db.exists(
+          fence.mark()
+              + ", pg_catalog.set_config('TimeZone', ?, false), pg_catalog.set_config('DateStyle', ?, false),"
+              + " pg_catalog.set_config('standard_conforming_strings', 'on', false), pg_catalog.set_config('idle_session_timeout', '0', false)",
+          setting(defaults, "timezone").orElse(fence.facts.timeZone()),
+          "ISO" + order);
+      List<String> now = defaults(database);
+      if (aborted) {
         throw new Fence.Lost("the fence has passed to another worker");
       }
-      return defaults.get();
+      return now;
     } catch (SQLException | RuntimeException e) {
       discard(db);
       throw e;
     }
+  }
+
+  private List<String> defaults(String database) {
+    try {
+      return fence.db.listOften(DEFAULTS, row -> row.getString(1), database);
+    } catch (SQLException e) {
+      throw new Fence.Lost("the fence's connection has failed: " + Diagnosis.message(e));
+    }
+  }
+
+  private static Optional<String> setting(List<String> defaults, String name) {
+    return defaults.stream()
+        .filter(each -> each.regionMatches(true, 0, name + "=", 0, name.length() + 1))
+        .map(each -> each.substring(name.length() + 1))
+        .findFirst();
   }
 
   /**

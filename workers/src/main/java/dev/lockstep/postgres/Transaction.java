@@ -98,11 +98,11 @@ final class Transaction {
    * Does now whatever could make the commit fail, and undoes what the script did to the session.
    */
   private void seal() throws SQLException {
-    db.execute(
-        "SET CONSTRAINTS ALL IMMEDIATE; CLOSE ALL; RESET SESSION AUTHORIZATION; RESET ROLE; DISCARD TEMP; SET search_path = ''; "
+    String sealing =
+        ("SET CONSTRAINTS ALL IMMEDIATE; CLOSE ALL; RESET SESSION AUTHORIZATION; RESET ROLE; DISCARD TEMP; SET search_path = ''; "
             + timeouts()
             + "; SET statement_timeout = 0; SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'");
-    if (ledger.find(db, run.job.version()).isEmpty()) {
+    if (ledger.find(db, sealing + "; ", run.job.version()).isEmpty()) {
       throw new Objected("0A000", "the script removes its own row from lockstep.applied");
     }
   }

@@ -69,7 +69,8 @@ final class Voting {
         why,
         footprint.blocking(),
         footprint.reshaped(),
-        again && footprint.drawsFromSequence());
+        again && footprint.drawsFromSequence(),
+        false);
   }
 
   static void requireMode(Run run) throws Objected {

@@ -21,6 +21,9 @@ final class Watch {
 
   private static final long CANCEL_PATIENCE = Duration.ofSeconds(2).toNanos();
 
+  private static final String IS_WAITING =
+      "SELECT FROM pg_stat_get_activity(?) WHERE wait_event_type = 'Lock'";
+
   private static final String WAIT =
       """
       SELECT l.waitstart::text,
@@ -33,8 +36,7 @@ final class Watch {
       FROM pg_locks l
       CROSS JOIN unnest(pg_blocking_pids(l.pid)) b (pid)
       LEFT JOIN pg_stat_activity a ON a.pid = b.pid
-      WHERE (SELECT wait_event_type = 'Lock' FROM pg_stat_get_activity(?))
-        AND l.pid = ? AND NOT l.granted AND l.waitstart IS NOT NULL
+      WHERE l.pid = ? AND NOT l.granted AND l.waitstart IS NOT NULL
       GROUP BY l.waitstart, l.relation
       """;
 
@@ -62,6 +64,7 @@ final class Watch {
   private int pid;
   private long limit;
   private long lockTimeout;
+
   private long earlierWaits;
   private @Nullable Wait current;
   private @Nullable Emptying emptying;
@@ -83,6 +86,7 @@ final class Watch {
 
   /** Bounds the sum of the lock waits from now on. Zero lifts the bound. */
   synchronized void limitWaits(long millis) {
+
     lockTimeout = millis;
     limit = millis;
     earlierWaits = 0;
@@ -153,15 +157,19 @@ final class Watch {
 
   private void lookAtLocks() throws SQLException {
     Wait wait =
-        fence
-            .db
-            .first(
-                WAIT,
-                row ->
-                    new Wait(row.getString(1), row.getLong(2), row.getBoolean(3), row.getString(4)),
-                pid,
-                pid)
-            .orElse(null);
+        fence.db.listOften(IS_WAITING, row -> true, pid).isEmpty()
+            ? null
+            : fence
+                .db
+                .listOften(
+                    WAIT,
+                    row ->
+                        new Wait(
+                            row.getString(1), row.getLong(2), row.getBoolean(3), row.getString(4)),
+                    pid)
+                .stream()
+                .findFirst()
+                .orElse(null);
     if (current != null && (wait == null || !wait.since().equals(current.since()))) {
       earlierWaits += current.millis();
     }

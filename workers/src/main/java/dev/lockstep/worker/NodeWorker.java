@@ -88,6 +88,10 @@ final class NodeWorker {
                 : Catalog.answer(identity, url, probe));
   }
 
+  boolean isServing() {
+    return tenure != null;
+  }
+
   Pulse pulse() {
     Tenure current = tenure;
     String doubt = current == null ? null : current.doubt();

@@ -118,6 +118,7 @@ final class Tenure {
         LOG.warn("node {}: stopping with a vote in doubt; its next worker will settle it", name);
       }
     } finally {
+      outcomes.done(name);
       node.abandon();
     }
   }
@@ -151,7 +152,7 @@ final class Tenure {
         // An outcome that is lost is made up for by a new announcement.
         var unused =
             outcomes
-                .append(name, emit.event())
+                .report(name, emit.event())
                 .whenComplete(
                     (offset, error) -> {
                       if (error != null) {
@@ -159,6 +160,7 @@ final class Tenure {
                             new Problem("cannot write to Kafka: " + Problem.rootMessage(error)));
                       }
                     });
+        outcomes.done(name);
       } else if (effect instanceof Task task) {
         node.expectTask();
         var unused =

@@ -8,12 +8,14 @@ import dev.lockstep.events.Threads;
 import dev.lockstep.events.Topic;
 import dev.lockstep.postgres.Identity;
 import dev.lockstep.postgres.NodeUrl;
+import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.Excuse;
 import dev.lockstep.schemas.Heartbeat;
 import dev.lockstep.schemas.Probe;
 import dev.lockstep.schemas.Reply;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -45,7 +47,7 @@ public final class Worker implements AutoCloseable {
       throws InterruptedException {
     this.log = log;
     this.fleet = fleet;
-    outcomes = new Outcomes(log, fleet);
+    outcomes = new Outcomes(log, fleet, this::hand);
     // The end of commands is found before any node announces itself, so no answer can be missed.
     commands =
         Follower.ofNew(
@@ -101,16 +103,28 @@ public final class Worker implements AutoCloseable {
         .read(record.value(), Limits.RECORD_BYTES)
         .ifPresent(
             command -> {
-              for (String name : command.getNodes()) {
-                NodeWorker node = nodes.get(name);
-                if (node != null && command.getOrder() instanceof Probe probe) {
-                  probes.execute(
-                      () -> node.answer(probe).ifPresent(answer -> reply(probe, name, answer)));
-                } else if (node != null) {
-                  node.deliver(command);
-                }
-              }
+              outcomes.expect(
+                  command,
+                  command.getNodes().stream()
+                      .filter(
+                          name ->
+                              Optional.ofNullable(nodes.get(name))
+                                  .filter(NodeWorker::isServing)
+                                  .isPresent())
+                      .toList());
+              hand(command);
             });
+  }
+
+  private void hand(Command command) {
+    for (String name : command.getNodes()) {
+      NodeWorker node = nodes.get(name);
+      if (node != null && command.getOrder() instanceof Probe probe) {
+        probes.execute(() -> node.answer(probe).ifPresent(answer -> reply(probe, name, answer)));
+      } else if (node != null) {
+        node.deliver(command);
+      }
+    }
   }
 
   /** Runs whenever Kafka has taken a heartbeat. */

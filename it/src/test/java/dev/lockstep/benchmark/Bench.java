@@ -1,0 +1,144 @@
+package dev.lockstep.benchmark;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.client.Client;
+import dev.lockstep.embedded.LocalPostgres;
+import dev.lockstep.embedded.Ports;
+import dev.lockstep.embedded.Postgres;
+import dev.lockstep.embedded.Programs;
+import dev.lockstep.harness.Cli;
+import dev.lockstep.harness.Cluster;
+import dev.lockstep.harness.Database;
+import dev.lockstep.harness.Launched;
+import dev.lockstep.harness.Remote;
+import dev.lockstep.harness.Unchecked;
+import dev.lockstep.harness.Wait;
+import dev.lockstep.process.Services;
+import dev.lockstep.query.Reports;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Durable servers, a Lockstep server as the launcher starts it, and the printing of figures. */
+final class Bench implements AutoCloseable {
+  final Services services = new Services();
+  final List<Postgres> servers = new ArrayList<>();
+  Launched server;
+
+  /** New databases, spread over that many servers. */
+  List<Database> nodes(int count, int onServers) {
+    while (servers.size() < onServers) {
+      servers.add(
+          services.add(
+              Unchecked.get(
+                  () ->
+                      new LocalPostgres(
+                          Cluster.programs(),
+                          Cluster.folder(),
+                          Ports.free(),
+                          List.of(
+                              "max_prepared_transactions=50",
+                              "max_connections=150",
+                              "track_commit_timestamp=on")))));
+    }
+    return IntStream.range(0, count)
+        .mapToObj(i -> Database.create(servers.get(i % onServers)))
+        .toList();
+  }
+
+  Remote serve(List<Database> nodes, String... flags) {
+    Stream<String> named =
+        IntStream.range(0, nodes.size()).mapToObj(i -> "--node=n" + i + "=" + nodes.get(i).url());
+    server =
+        services.add(
+            new Launched(
+                Map.of("LOCKSTEP_JAVA_OPTS", ""),
+                Stream.concat(
+                        Stream.of(
+                            Cli.join(
+                                new String[] {
+                                  "server",
+                                  "--listen",
+                                  "127.0.0.1:" + Ports.free(),
+                                  "--data",
+                                  Cluster.folder().toString()
+                                },
+                                flags)),
+                        named)
+                    .toArray(String[]::new)));
+    Remote fleet = new Remote(server.awaitOutput("ready at (\\S+),"), "default");
+    fleet.awaitNodes(Collections.nCopies(nodes.size(), "active").toArray(String[]::new));
+    return fleet;
+  }
+
+  void stopServer() {
+    server.signal("TERM");
+    server.awaitExit();
+  }
+
+  double residentMebibytes() {
+    String status =
+        Unchecked.get(
+            () -> Files.readString(Path.of("/proc/" + server.handle().pid() + "/status")));
+    return Double.parseDouble(status.replaceAll("(?s).*VmRSS:\\s*(\\d+).*", "$1")) / 1024;
+  }
+
+  /** From the HTTP submit to committed. */
+  static double saga(Remote fleet, String sql) {
+    Client client = new Client(fleet.server, fleet.name);
+    String id = Cluster.name("saga");
+    return millis(
+        () -> {
+          client.submit(id, Reports.object().put("sql", sql));
+          assertThat(client.follow(id, Wait.LIMIT, progress -> {}).path("state").asText())
+              .isEqualTo("committed");
+        });
+  }
+
+  /** A whole client process. */
+  static double command(Remote fleet, String... arguments) {
+    return process(
+        Cli.join(
+            Cli.join(new String[] {Path.of("../lockstep").toAbsolutePath().toString()}, arguments),
+            "--server",
+            fleet.server));
+  }
+
+  static double process(String... command) {
+    return millis(
+        () -> {
+          Programs.Result result = Programs.run(List.of(command));
+          assertThat(result.succeeded()).as(result.output()).isTrue();
+        });
+  }
+
+  static double millis(Unchecked.Body body) {
+    long start = System.nanoTime();
+    Unchecked.run(body);
+    return (System.nanoTime() - start) / 1e6;
+  }
+
+  static double median(int runs, java.util.function.DoubleSupplier run) {
+    return median(java.util.stream.DoubleStream.generate(run).limit(runs).boxed().toList());
+  }
+
+  static double median(List<Double> values) {
+    return values.stream().sorted().toList().get(values.size() / 2);
+  }
+
+  static void report(String what, double ours, String peer, double theirs) {
+    System.out.printf(
+        "Benchmark: %s: %.1f; %s: %.1f; ratio %.2f%n", what, ours, peer, theirs, ours / theirs);
+  }
+
+  @Override
+  public void close() {
+    services.close();
+  }
+}

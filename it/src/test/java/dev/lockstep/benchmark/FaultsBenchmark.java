@@ -1,0 +1,102 @@
+package dev.lockstep.benchmark;
+
+import static dev.lockstep.benchmark.Bench.millis;
+import static dev.lockstep.benchmark.Bench.report;
+
+import dev.lockstep.harness.Database;
+import dev.lockstep.harness.Deployment;
+import dev.lockstep.harness.Deployment.Victim;
+import dev.lockstep.harness.Proxy;
+import dev.lockstep.harness.Remote;
+import dev.lockstep.harness.Unchecked;
+import dev.lockstep.harness.Wait;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.junit.jupiter.api.Test;
+
+/** Stalls behind a lock, and recovery after kills. */
+class FaultsBenchmark {
+  @Test
+  void readersBehindAFiveSecondTransaction() throws Exception {
+    try (Bench bench = new Bench()) {
+      List<Database> nodes = bench.nodes(3, 3);
+      Remote fleet = bench.serve(nodes);
+      fleet.apply("CREATE TABLE t ()").assertCommitted();
+      double ours =
+          worstStall(nodes, () -> fleet.apply("ALTER TABLE t ADD a int").assertCommitted());
+      double loop =
+          worstStall(nodes, () -> nodes.forEach(node -> node.execute("ALTER TABLE t ADD b int")));
+      report("worst stall of a reader on any node", ours, "a loop of ALTER TABLE", loop);
+    }
+  }
+
+  @Test
+  void recovery() {
+    try (Deployment deployment = new Deployment()) {
+      deployment.fleet.awaitNodes("active", "active");
+      for (Victim victim : Victim.values()) {
+        deployment.fleet.apply("SELECT 1").assertCommitted();
+        Proxy.Hold hold = deployment.proxy.hold("PREPARE TRANSACTION");
+        String id = deployment.fleet.submit("CREATE TABLE " + victim + " ()");
+        hold.awaitReached();
+        deployment.kill(victim);
+        hold.release(Proxy.Fate.PASS);
+        double took =
+            millis(
+                () -> {
+                  deployment.restart(victim);
+                  deployment.await(id).assertCommitted();
+                });
+        System.out.printf(
+            "Benchmark: from the restart of a killed %s to its saga's commit: %.1f s%n",
+            victim, took / 1000);
+      }
+      Proxy.Hold hold = deployment.proxy.hold("PREPARE TRANSACTION");
+      deployment.fleet.submit("ALTER TABLE worker ADD a int");
+      Wait.until("a has voted", deployment.nodes.get(0)::holdsVote);
+      deployment.kill(Victim.ORCHESTRATOR);
+      double took =
+          millis(() -> Wait.until("a has released", () -> !deployment.nodes.get(0).holdsVote()));
+      hold.release(Proxy.Fate.CUT_BEFORE);
+      System.out.printf(
+          "Benchmark: from the orchestrator's death to the release of a vote, with a budget of 5 s: %.1f s%n",
+          took / 1000);
+    }
+  }
+
+  private static double worstStall(List<Database> nodes, Unchecked.Body change)
+      throws SQLException {
+    AtomicBoolean done = new AtomicBoolean();
+    List<Double> reads = new CopyOnWriteArrayList<>();
+    try (Connection blocker = nodes.get(1).hold("TABLE t")) {
+      List<Unchecked.Body> bodies = new ArrayList<>();
+      bodies.add(() -> Database.execute(blocker, "SELECT pg_sleep(5); COMMIT"));
+      bodies.add(
+          () -> {
+            try {
+              change.run();
+            } finally {
+              done.set(true);
+            }
+          });
+      nodes.forEach(
+          node ->
+              bodies.add(
+                  () -> {
+                    try (Connection reader = node.connect()) {
+                      while (!done.get()) {
+                        reads.add(millis(() -> Database.execute(reader, "TABLE t")));
+                        Thread.sleep(5);
+                      }
+                    }
+                  }));
+      Unchecked.together(bodies);
+    }
+    return Collections.max(reads);
+  }
+}

@@ -1,0 +1,115 @@
+package dev.lockstep.benchmark;
+
+import static dev.lockstep.benchmark.Bench.median;
+import static dev.lockstep.benchmark.Bench.millis;
+import static dev.lockstep.benchmark.Bench.report;
+
+import dev.lockstep.harness.Cluster;
+import dev.lockstep.harness.Database;
+import dev.lockstep.harness.Remote;
+import dev.lockstep.harness.Unchecked;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+
+/** Single sagas on three nodes, in milliseconds. */
+class SagaBenchmark {
+  private static final int WARM_UP = 300;
+  private static final int RUNS = 200;
+
+  @AutoClose private final Bench bench = new Bench();
+
+  @Test
+  void oneSaga() throws IOException {
+    List<Database> nodes = bench.nodes(3, 3);
+    Remote fleet = bench.serve(nodes);
+    List<Connection> direct =
+        nodes.stream().map(node -> bench.services.add(node.connect())).toList();
+    fleet
+        .apply(
+            "CREATE TABLE saga (); CREATE TABLE direct (); CREATE TABLE t (a int, b text)",
+            "--id",
+            "first")
+        .assertCommitted();
+    List<Double> sagas = new ArrayList<>();
+    List<Double> peers = new ArrayList<>();
+    for (int i = 0; i < WARM_UP + RUNS; i++) {
+      sagas.add(Bench.saga(fleet, "ALTER TABLE saga ADD c" + i + " int"));
+      List<String> phases =
+          List.of(
+              "BEGIN; ALTER TABLE direct ADD c" + i + " int; PREPARE TRANSACTION 'direct'",
+              "COMMIT PREPARED 'direct'");
+      peers.add(
+          millis(
+              () -> {
+                for (String sql : phases) {
+                  for (Connection connection : direct) {
+                    Database.execute(connection, sql);
+                  }
+                }
+              }));
+    }
+    double peer = median(peers.subList(WARM_UP, peers.size()));
+    // From each transaction's beginning to its commit, by the node's own clock.
+    double locked =
+        nodes.stream()
+            .mapToDouble(
+                node ->
+                    median(
+                        node
+                            .query(
+                                "SELECT extract(epoch FROM pg_xact_commit_timestamp(xmin) - applied_at) * 1000 FROM lockstep.applied WHERE version > "
+                                    + WARM_UP)
+                            .stream()
+                            .map(Double::valueOf)
+                            .toList()))
+            .max()
+            .orElseThrow();
+    report("time under lock for ADD COLUMN", locked, "direct two-phase commit", peer);
+    report(
+        "the same, submit to committed",
+        median(sagas.subList(WARM_UP, sagas.size())),
+        "direct two-phase commit",
+        peer);
+
+    report(
+        "CREATE DATABASE",
+        median(11, () -> Bench.saga(fleet, "CREATE DATABASE " + Cluster.name("d"))),
+        "directly in parallel",
+        median(
+            11,
+            () ->
+                millis(
+                    () ->
+                        Unchecked.together(
+                            direct.stream()
+                                .<Unchecked.Body>map(
+                                    connection ->
+                                        () ->
+                                            Database.execute(
+                                                connection, "CREATE DATABASE " + Cluster.name("d")))
+                                .toList()))));
+
+    String row = "INSERT INTO t VALUES (1, 'a row of some length');\n";
+    double small = median(3, () -> Bench.saga(fleet, row.repeat(16_000)));
+    report("a script of 8 MB", Bench.saga(fleet, row.repeat(160_000)), "one of 0.8 MB", small);
+
+    Path empty = Files.createDirectories(Cluster.folder());
+    Bench.process(
+        "javac",
+        Files.writeString(
+                empty.resolve("Empty.java"),
+                "class Empty { public static void main(String[] none) {} }")
+            .toString());
+    report(
+        "lockstep status",
+        median(11, () -> Bench.command(fleet, "status", "first")),
+        "an empty Java program",
+        median(11, () -> Bench.process("java", "-cp", empty.toString(), "Empty")));
+  }
+}

@@ -67,7 +67,7 @@ class HardeningTest {
             certificate,
             "--tls-key",
             key)) {
-      String url = server.awaitOutput("ready at (https\\S+),");
+      String url = "https://127.0.0.1:" + server.awaitOutput("ready at https\\S+:(\\d+),");
       Function<String, Map<String, String>> as =
           token ->
               Map.of(

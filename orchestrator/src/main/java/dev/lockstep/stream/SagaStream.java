@@ -105,6 +105,7 @@ public final class SagaStream implements AutoCloseable {
     config.put("default.timestamp.extractor", WallclockTimestampExtractor.class);
     config.put("max.task.idle.ms", -1);
     config.put("poll.ms", 50);
+    config.put("rocksdb.config.setter", LargeValues.class);
     // A restarted process takes its old place at once; a dead one's is given away after 6 s.
     config.put("main.consumer.group.instance.id", instanceId(folder));
     config.put("main.consumer.session.timeout.ms", 6000);

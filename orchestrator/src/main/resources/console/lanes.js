@@ -5,7 +5,7 @@ const DENSE = 16;
 const KINDS = [
   ['staging', 'staging', ['staging']],
   ['busy', 'in its transaction', ['preparing']],
-  ['wary', 'voted, holds its locks', ['prepared', 'releasing']],
+  ['wary', 'voted or releasing', ['prepared', 'releasing']],
   ['good', 'committing', ['committing']],
   ['bad', 're-run fails', ['stuck']],
   ['idle', 'cleaning up', ['cleaning', 'sweeping']],

@@ -84,7 +84,7 @@ function replayCard(path, chosen, signal) {
     const first = Math.max(0, Math.min(at - STEPS / 2, timeline.length - STEPS));
     const shown = timeline.slice(first, first + STEPS);
     const rows = table(['#', 'Time', 'Node', 'Input', 'Decision'], shown.map(step => [step.n,
-      el('span.number', `+${span(new Date(step.time) - new Date(timeline[0].time))}`), step.node, step.event, [step.decision, step.why && el('span.muted', ` (${step.why})`)]]));
+      el('span.number', `+${span(new Date(step.time) - new Date(timeline[0].time))}`), el('span.number', step.node), step.event, [step.decision, step.why && el('span.muted', ` (${step.why})`)]]));
     shown.forEach((step, i) => Object.assign(rows.tBodies[0].rows[i], {className: step.n === at ? 'current' : step.n > at ? 'later' : '', onclick: () => choose(step.n)}));
     fill(steps, scroll('Inputs', rows));
     reveal(steps.querySelector('.current'));

@@ -61,7 +61,7 @@ public final class WorkerCommand implements Callable<Integer> {
 
     return Services.run(
         services -> {
-          EventLog log = services.add(EventLog.open(settings));
+          EventLog log = services.add(EventLog.openForWorker(settings));
           services.add(new Worker(log, name, served, services::fail)).onHeartbeat(this::noteHealth);
           LoggerFactory.getLogger(WorkerCommand.class)
               .info("working for {} of fleet {}", String.join(", ", served.keySet()), name);

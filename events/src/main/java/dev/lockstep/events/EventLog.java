@@ -68,15 +68,25 @@ public final class EventLog implements AutoCloseable {
 
   /** Waits for Kafka, however long that takes, and creates the topics that are absent. */
   public static EventLog open(KafkaSettings settings) throws InterruptedException {
-    return open(settings, true);
+    return open(settings, true, () -> Wire.registered(settings));
+  }
+
+  /** As {@link #open}, but it does not wait for a schema registry. */
+  public static EventLog openForWorker(KafkaSettings settings) throws InterruptedException {
+    return open(settings, true, () -> Wire.registering(settings));
+  }
+
+  private interface Wiring {
+    Wire make() throws InterruptedException;
   }
 
   /** For a reader: it creates nothing, and does not wait long. */
   public static EventLog attach(KafkaSettings settings) throws InterruptedException {
-    return open(settings, false);
+    return open(settings, false, () -> Wire.reading(settings));
   }
 
-  private static EventLog open(KafkaSettings settings, boolean create) throws InterruptedException {
+  private static EventLog open(KafkaSettings settings, boolean create, Wiring wiring)
+      throws InterruptedException {
     Map<String, Object> config = settings.common();
     config.put("default.api.timeout.ms", PATIENCE_MS);
     config.put("request.timeout.ms", PATIENCE_MS);
@@ -92,7 +102,7 @@ public final class EventLog implements AutoCloseable {
           settings,
           admin,
           create ? Topics.await(settings, admin) : Topics.existing(settings, admin),
-          create ? Wire.registered(settings) : Wire.reading(settings));
+          wiring.make());
     } catch (RuntimeException | InterruptedException e) {
       admin.close(Duration.ZERO);
       throw e;
@@ -242,6 +252,8 @@ public final class EventLog implements AutoCloseable {
     Map<String, Object> config = settings.common();
     config.put("isolation.level", "read_committed");
     config.put("auto.offset.reset", "none");
+    // A fetch returns as soon as there is a record, so a long wait only makes idling cheaper.
+    config.put("fetch.max.wait.ms", 3000);
     config.put("allow.auto.create.topics", false);
     config.put("default.api.timeout.ms", PATIENCE_MS);
     return new KafkaConsumer<>(config, new ByteArrayDeserializer(), wire);

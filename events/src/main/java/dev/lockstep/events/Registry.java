@@ -16,8 +16,9 @@ import java.time.Duration;
 import java.util.Base64;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.IntPredicate;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.avro.Schema;
@@ -76,7 +77,7 @@ public final class Registry {
                     "POST",
                     "/subjects/" + subject + "/versions",
                     JSON.createObjectNode().put("schema", schema.toString()),
-                    status -> status < 429))
+                    answer -> answer.statusCode() < 429))
             .path("id")
             .asInt(-1);
     accepted(
@@ -85,7 +86,7 @@ public final class Registry {
             "PUT",
             "/config/" + subject,
             JSON.createObjectNode().put("compatibility", "BACKWARD_TRANSITIVE"),
-            status -> status < 429));
+            answer -> answer.statusCode() < 429));
     if (id < 0) {
       throw new Problem("what answers at " + base + " is not a schema registry");
     }
@@ -99,11 +100,7 @@ public final class Registry {
   Optional<Schema> schema(int id) throws InterruptedException {
     if (!schemas.containsKey(id)) {
       HttpResponse<String> answer =
-          call(
-              "GET",
-              "/schemas/ids/" + id,
-              null,
-              status -> status == 200 || status == 404 || status == 400);
+          call("GET", "/schemas/ids/" + id, null, Registry::isAboutSchema);
       try {
         schemas.put(
             id, new Schema.Parser().parse(JSON.readTree(answer.body()).path("schema").asText()));
@@ -112,6 +109,12 @@ public final class Registry {
       }
     }
     return Optional.ofNullable(schemas.get(id));
+  }
+
+  /** A proxy with no registry behind it may say 404 or 200 too, but not in these words. */
+  private static boolean isAboutSchema(HttpResponse<String> answer) {
+    return Set.of(200, 400, 404).contains(answer.statusCode())
+        && answer.body().matches("(?s)\\s*\\{.*\"(schema|error_code)\"\\s*:.*");
   }
 
   private JsonNode accepted(String subject, HttpResponse<String> answer) {
@@ -134,7 +137,7 @@ public final class Registry {
   }
 
   private HttpResponse<String> call(
-      String method, String path, @Nullable JsonNode body, IntPredicate isFinal)
+      String method, String path, @Nullable JsonNode body, Predicate<HttpResponse<String>> isFinal)
       throws InterruptedException {
     HttpRequest.Builder request =
         HttpRequest.newBuilder(URI.create(base + path))
@@ -153,7 +156,7 @@ public final class Registry {
       try {
         HttpResponse<String> answer =
             http.send(request.build(), HttpResponse.BodyHandlers.ofString());
-        if (isFinal.test(answer.statusCode())) {
+        if (isFinal.test(answer)) {
           return answer;
         }
         trouble = "status " + answer.statusCode();

@@ -4,8 +4,8 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
-import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import org.apache.avro.Schema;
 import org.apache.kafka.common.errors.InterruptException;
 import org.apache.kafka.common.header.Header;
@@ -13,6 +13,7 @@ import org.apache.kafka.common.header.Headers;
 import org.apache.kafka.common.serialization.Deserializer;
 import org.apache.kafka.common.serialization.Serializer;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /**
  * Between Avro's single-object encoding, which the rest of Lockstep uses, and Confluent's wire
@@ -36,12 +37,37 @@ public final class Wire implements Serializer<byte[]>, Deserializer<byte[]> {
   }
 
   static Wire reading(KafkaSettings settings) {
-    return new Wire(settings, Map.of());
+    return new Wire(settings, new ConcurrentHashMap<>());
   }
 
   /** Registers every topic's schema first, if there is a registry. */
   static Wire registered(KafkaSettings settings) throws InterruptedException {
-    Map<String, Integer> ids = new HashMap<>();
+    Wire wire = reading(settings);
+    wire.register();
+    return wire;
+  }
+
+  /**
+   * For a worker, whose vote must be settled whatever the registry does. Until then it writes the
+   * single-object encoding.
+   */
+  static Wire registering(KafkaSettings settings) {
+    Wire wire = reading(settings);
+    Threads.daemon(
+            "registry",
+            () -> {
+              try {
+                wire.register();
+              } catch (Problem | InterruptedException e) {
+                LoggerFactory.getLogger(Wire.class)
+                    .warn("going on without the schema registry: {}", e.getMessage());
+              }
+            })
+        .start();
+    return wire;
+  }
+
+  private void register() throws InterruptedException {
     Registry registry = settings.registry();
     for (Topic topic : Topic.values()) {
       if (registry != null) {
@@ -50,7 +76,6 @@ public final class Wire implements Serializer<byte[]>, Deserializer<byte[]> {
             registry.register(settings.name(topic) + "-value", Codec.of(topic).schema()));
       }
     }
-    return new Wire(settings, ids);
   }
 
   @Override
@@ -102,7 +127,7 @@ public final class Wire implements Serializer<byte[]>, Deserializer<byte[]> {
       return writer == null
           ? value
           : Codec.INTENT.translate(writer, new ByteArrayInputStream(value, CONFLUENT_HEAD, body));
-    } catch (IOException | RuntimeException garbage) {
+    } catch (IOException | RuntimeException | StackOverflowError garbage) {
       return value;
     }
   }

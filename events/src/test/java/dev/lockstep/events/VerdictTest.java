@@ -11,6 +11,7 @@ import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.schemas.WentDown;
 import dev.lockstep.schemas.Withdrew;
 import java.util.List;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -69,6 +70,15 @@ class VerdictTest {
   private static Outcome yes(String node, Round round) {
     return new Outcome(
         node, new VotedYes(round, 2, CommitMode.LEASED, null, true, List.of(), false, false));
+  }
+
+  @Test
+  void votesAreUnopposedOnlyIfNothingFitsBeforeTheLast() {
+    VotedYes last =
+        new VotedYes(
+            new Round(1L, 1, 10L), 2, CommitMode.LEASED, null, true, List.of(), false, true);
+    assertThat(LongStream.range(9, 14).filter(offset -> Verdict.isUnopposed(last, offset)))
+        .containsExactly(11L);
   }
 
   private static Outcome down(String node) {

@@ -139,7 +139,7 @@ class RegistryTest {
                 || !("Basic "
                         + Base64.getEncoder().encodeToString("me:s3cret@word".getBytes(UTF_8)))
                     .equals(exchange.getRequestHeaders().getFirst("Authorization"))) {
-              exchange.sendResponseHeaders(outage.get() ? 503 : 401, -1);
+              exchange.sendResponseHeaders(outage.get() ? 404 : 401, -1);
               return;
             }
             HttpResponse<byte[]> answer =

@@ -16,13 +16,10 @@ import dev.lockstep.query.JournalView;
 import dev.lockstep.query.Stretch;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Planned;
-import dev.lockstep.schemas.Submit;
 import java.util.ArrayList;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
 import org.apache.avro.specific.SpecificRecordBase;
@@ -44,7 +41,7 @@ public final class Recorder {
   public static Recording of(EventLog log, JournalView view, String fleet, String id) {
     List<Long> chain = view.query(fleet, book -> Book.chain(requireNonNull(book.saga(id))));
     List<Recording.Segment> segments = new ArrayList<>();
-    Set<String> digests = new HashSet<>();
+
     for (Stretch stretch : view.stretches(fleet, chain)) {
       List<Entry> entries = new ArrayList<>();
       Journal.read(
@@ -59,12 +56,11 @@ public final class Recorder {
                       + MOST_ENTRIES
                       + " inputs that can be replayed at once; use replay --all");
             }
-            entries.add(withoutSecrets(entry, id, digests));
+            entries.add(withoutSecrets(entry, id));
           });
       segments.add(segment(fleet, entries, key -> view.recordBefore(stretch, key)));
     }
-    Recording recording = new Recording(fleet, id, segments);
-    return digests.isEmpty() ? recording : Recording.read(blanked(recording.toJson(), digests));
+    return Recording.read(withoutHashes(new Recording(fleet, id, segments).toJson()));
   }
 
   /** Finds out which records the entries read, by running them. */
@@ -101,30 +97,30 @@ public final class Recorder {
         .toList();
   }
 
-  /**
-   * The hash of a script whose rest is shown would let its password be guessed, so such hashes are
-   * collected.
-   */
-  private static Entry withoutSecrets(Entry entry, String id, Set<String> digests) {
+  private static Entry withoutSecrets(Entry entry, String id) {
     if (entry.getInput() instanceof Planned planned) {
-      Submit submit = planned.getSubmit();
-      String shown = Recording.accepts(entry, id) ? Secrets.mask(submit.getSql()) : "";
-      if (!shown.isEmpty() && !shown.equals(submit.getSql())) {
-        digests.add(planned.getScriptDigest());
-        planned.getPlans().forEach(plan -> digests.add(plan.getDigest()));
-        Optional.ofNullable(submit.getMigrating())
-            .ifPresent(migrating -> digests.add(migrating.getMigration().getChecksum()));
-      }
-      submit.setSql(shown);
+      planned
+          .getSubmit()
+          .setSql(Recording.accepts(entry, id) ? Secrets.mask(planned.getSubmit().getSql()) : "");
     }
     return entry;
   }
 
-  private static JsonNode blanked(JsonNode json, Set<String> digests) {
+  /**
+   * A script's hash would let its masked password be guessed. The deciders only compare hashes, so
+   * numbers can stand for them.
+   */
+  private static JsonNode withoutHashes(JsonNode json) {
+    Map<String, String> numbers = new HashMap<>();
     for (String field : List.of("scriptDigest", "planDigest", "digest", "checksum")) {
-      json.findParents(field).stream()
-          .filter(parent -> digests.contains(parent.path(field).asText()))
-          .forEach(parent -> ((ObjectNode) parent).put(field, "masked"));
+      json.findParents(field)
+          .forEach(
+              parent ->
+                  ((ObjectNode) parent)
+                      .put(
+                          field,
+                          numbers.computeIfAbsent(
+                              parent.path(field).asText(), hash -> "hash " + numbers.size())));
     }
     return json;
   }

@@ -21,6 +21,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.kafka.clients.admin.Admin;
@@ -39,6 +40,9 @@ import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
  */
 public final class Changelog {
   private static final String POLICY = "cleanup.policy";
+
+  /** How far into a partition of the journal it looks for a fleet. */
+  private static final long FIRST_OFFSETS = 10_000;
 
   private final EventLog log;
   private final Admin admin;
@@ -104,25 +108,42 @@ public final class Changelog {
 
   private String require() throws InterruptedException {
     if (!exists()) {
-      for (TopicPartition partition : log.allPartitions(Topic.JOURNAL)) {
-        // Another server may have made the topic, and begun, since we looked.
-        if (log.end(partition) > 0 && !exists()) {
-          throw lost("is gone");
+      create("compact");
+    }
+    for (TopicPartition journal : log.allPartitions(Topic.JOURNAL)) {
+      if (lacksState(journal)) {
+        // Another server's first commit may be reaching its partitions just now.
+        Thread.sleep(1000);
+        if (lacksState(journal)) {
+          throw lost("is gone or empty");
         }
       }
-      create("compact");
     }
     if (!requireNonNull(log.await(admin.describeConfigs(List.of(resource())).all()).get(resource()))
         .get(POLICY)
         .value()
-        .contains("compact")) {
-      throw lost("is from a rebuild that did not finish");
+        .equals("compact")) {
+      throw lost("is not simply compacted, as after a rebuild that did not finish");
     }
     return Digests.of(
         requireNonNull(log.await(admin.describeTopics(List.of(name)).allTopicNames()).get(name))
             .topicId()
             .toString(),
         12);
+  }
+
+  private boolean lacksState(TopicPartition journal) throws InterruptedException {
+    AtomicBoolean hasFleet = new AtomicBoolean();
+    if (log.end(new TopicPartition(name, journal.partition())) == 0) {
+      log.read(
+          journal,
+          0,
+          Math.min(log.end(journal), FIRST_OFFSETS),
+          record ->
+              hasFleet.compareAndSet(
+                  false, log.fleetOf(record.key(), record.partition()).isPresent()));
+    }
+    return hasFleet.get();
   }
 
   private long refill(TopicPartition journal) throws IOException, InterruptedException {

@@ -24,6 +24,7 @@ import java.util.Map;
 import java.util.Set;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.StringSerializer;
+import org.apache.kafka.streams.processor.Cancellable;
 import org.apache.kafka.streams.processor.PunctuationType;
 import org.apache.kafka.streams.processor.api.Processor;
 import org.apache.kafka.streams.processor.api.ProcessorContext;
@@ -49,6 +50,7 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
   private final Liveness liveness;
   private final Backlog backlog;
   private final Map<String, Book> books = new HashMap<>();
+  private @Nullable Cancellable frequent;
 
   /** What was appended within the last second, and need not be repeated yet. */
   private final Set<List<Object>> appended = new HashSet<>();
@@ -71,10 +73,11 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
     KeyValueStore<String, byte[]> store = context.getStateStore(STORE);
     shelf = new StoreShelf(store);
     books.clear();
+    frequent = null;
     try (var fleets = store.prefixScan(Book.FLEET_KEYS, new StringSerializer())) {
       fleets.forEachRemaining(fleet -> book(fleet.key.substring(Book.FLEET_KEYS.length())));
     }
-    context.schedule(Duration.ofMillis(20), PunctuationType.WALL_CLOCK_TIME, this::appendDue);
+
     context.schedule(Duration.ofSeconds(1), PunctuationType.WALL_CLOCK_TIME, this::everySecond);
   }
 
@@ -126,6 +129,7 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
           change -> forward(Topic.CHANGES, fleet, Codec.CHANGE.encode(change)));
       journal(fleet, entry);
       backlog.note(isAwaited(entry));
+      watchDeadlines(book, now);
       book.save();
     }
     // Streams would otherwise wait for its commit interval, once in every round trip.
@@ -164,7 +168,26 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
     forward(Topic.JOURNAL, fleet, Codec.ENTRY.encode(entry));
   }
 
+  /**
+   * Streams commits a transaction after every punctuation, so the frequent one runs only while
+   * something is nearly due.
+   */
+  private void watchDeadlines(Book book, long now) {
+    if (frequent == null && isNearlyDue(book, now)) {
+      frequent =
+          context.schedule(Duration.ofMillis(20), PunctuationType.WALL_CLOCK_TIME, this::appendDue);
+    }
+  }
+
+  private static boolean isNearlyDue(Book book, long now) {
+    return !Effects.due(book, now + 1500).isEmpty();
+  }
+
   private void appendDue(long now) {
+    if (frequent != null && books.values().stream().noneMatch(book -> isNearlyDue(book, now))) {
+      frequent.cancel();
+      frequent = null;
+    }
     for (Book book : books.values()) {
       Effects.due(book, now).forEach(outcome -> append(book, outcome));
     }
@@ -173,6 +196,7 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
   private void everySecond(long now) {
     appended.clear();
     for (Book book : books.values()) {
+      watchDeadlines(book, now);
       for (NodeState node : book.fleet().getNodes()) {
         liveness
             .check(book.name(), node)

@@ -32,6 +32,9 @@ final class Outcomes {
 
   private static final Duration GATHERING = Duration.ofMillis(50);
 
+  /** A vote with fewer names than this is below the size at which the saga would skip it. */
+  private static final int SURELY_READABLE = 1000;
+
   private record Gathered(Outcome outcome, CompletableFuture<Long> offset) {}
 
   private final List<Gathered> gathered = new ArrayList<>();
@@ -78,7 +81,8 @@ final class Outcomes {
     Poll current = poll;
     if (event instanceof VotedYes yes
         && current != null
-        && current.round().equals(yes.getRound())) {
+        && current.round().equals(yes.getRound())
+        && yes.getReshaped().size() < SURELY_READABLE) {
       yes.setTogether(true);
       var unused = offset.thenAccept(at -> count(current, node, yes, at));
     }

@@ -16,6 +16,7 @@ import dev.lockstep.harness.Unchecked;
 import dev.lockstep.harness.Wait;
 import dev.lockstep.process.Services;
 import dev.lockstep.query.Reports;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -30,6 +31,7 @@ final class Bench implements AutoCloseable {
   final Services services = new Services();
   final List<Postgres> servers = new ArrayList<>();
   Launched server;
+  private Path data;
 
   /** New databases, spread over that many servers. */
   List<Database> nodes(int count, int onServers) {
@@ -53,6 +55,7 @@ final class Bench implements AutoCloseable {
   }
 
   Remote serve(List<Database> nodes, String... flags) {
+    data = Cluster.folder();
     Stream<String> named =
         IntStream.range(0, nodes.size()).mapToObj(i -> "--node=n" + i + "=" + nodes.get(i).url());
     server =
@@ -67,7 +70,7 @@ final class Bench implements AutoCloseable {
                                   "--listen",
                                   "127.0.0.1:" + Ports.free(),
                                   "--data",
-                                  Cluster.folder().toString()
+                                  data.toString()
                                 },
                                 flags)),
                         named)
@@ -80,6 +83,16 @@ final class Bench implements AutoCloseable {
   void stopServer() {
     server.signal("TERM");
     server.awaitExit();
+  }
+
+  /** Of Lockstep's topics in the embedded broker. */
+  long logBytes() throws IOException {
+    try (Stream<Path> files = Files.walk(data.resolve("kafka"))) {
+      return files
+          .filter(file -> file.toString().matches(".*/lockstep\\.[^/]*/\\d+\\.log"))
+          .mapToLong(file -> file.toFile().length())
+          .sum();
+    }
   }
 
   double residentMebibytes() {

@@ -86,6 +86,13 @@ class MigrateBenchmark {
     report("migrate with nothing to do, 100 nodes", all[0], "parallel Flyway", parallel);
     report("the same", all[0], "10 nodes", ten[0]);
     report("one saga on 100 nodes", all[1], "on 10", ten[1]);
+    long written = bench.logBytes();
+    Bench.saga(
+        new Remote(bench.server.awaitOutput("ready at (\\S+),"), "default"),
+        "ALTER TABLE widened ADD last int");
+    System.out.printf(
+        "Benchmark: one saga on 100 nodes writes %d KiB to the topics%n",
+        (bench.logBytes() - written) >> 10);
     Thread.sleep(10_000);
     Duration before = bench.server.handle().info().totalCpuDuration().orElseThrow();
     Thread.sleep(10_000);

@@ -187,8 +187,8 @@ public final class Hazards {
   }
 
   private void lookAtDrop(Sql sql) {
-    int kind = sql.isAny(1, "materialized", "foreign") ? 2 : 1;
-    int name = kind + (sql.is(kind + 1, "if", "exists") ? 3 : 1);
+    int kind = kindAt(sql);
+    int name = nameAt(sql);
     if (sql.isAny(
             kind,
             "table",
@@ -216,9 +216,8 @@ public final class Hazards {
   }
 
   private void lookAtAlter(Sql sql) {
-    int kind = sql.isAny(1, "materialized", "foreign") ? 2 : 1;
-    int name = kind + (sql.is(kind + 1, "if", "exists") ? 3 : 1);
-    name += sql.is(name, "only") ? 1 : 0;
+    int kind = kindAt(sql);
+    int name = nameAt(sql);
     int rename = sql.findOutside("rename");
     boolean renames =
         rename > 0
@@ -260,6 +259,16 @@ public final class Hazards {
               + " and blocks writes meanwhile",
           TableHazards.VALIDATE_LATER);
     }
+  }
+
+  /** In a DROP or an ALTER. */
+  private static int kindAt(Sql sql) {
+    return sql.isAny(1, "materialized", "foreign") ? 2 : 1;
+  }
+
+  private static int nameAt(Sql sql) {
+    int name = kindAt(sql) + (sql.is(kindAt(sql) + 1, "if", "exists") ? 3 : 1);
+    return name + (sql.is(name, "only") ? 1 : 0);
   }
 
   private boolean isOld(Sql sql, int name) {

@@ -81,6 +81,8 @@ class BarrierTest {
           fleet.submit("ALTER TABLE t ADD b int", "--await-replicas");
           assertThat(fleet.run("watch", "--from", "2", "--until", "2").at("/reshaped/0"))
               .isEqualTo("public.t");
+          // The catalog, because a read of the table would itself wait for the replay.
+          assertThat(replica.columns("t")).containsExactly("a", "b");
           assertThatThrownBy(() -> width(client, held))
               .hasMessageContaining("cached plan must not change result type");
           client.rollback();

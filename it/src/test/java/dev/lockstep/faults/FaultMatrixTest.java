@@ -8,7 +8,6 @@ import dev.lockstep.harness.Unchecked;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
@@ -41,14 +40,20 @@ class FaultMatrixTest {
           try (Lane lane = new Lane()) {
             for (Lane.Path path : paths()) {
               List<Lane.Point> points = lane.record(path);
-              assertThat(points).hasSizeGreaterThan(10);
+              assertThat(points).hasSizeGreaterThan(4);
               for (Lane.Point point : points) {
-                EnumSet.complementOf(EnumSet.of(Proxy.Fate.PASS, Proxy.Fate.CUT_WITHIN))
+                Stream.of(
+                        Proxy.Fate.CUT_BEFORE,
+                        Proxy.Fate.CUT_AFTER,
+                        Proxy.Fate.CANCEL_WHILE_RUNNING)
                     .forEach(fate -> faults.add(new Fault(path, point, fate, 0)));
                 IntStream.rangeClosed(1, point.request().split(Proxy.SEPARATOR, -1).length)
                     .forEach(
-                        statement ->
-                            faults.add(new Fault(path, point, Proxy.Fate.CUT_WITHIN, statement)));
+                        statement -> {
+                          faults.add(
+                              new Fault(path, point, Proxy.Fate.CANCEL_AT_START, statement - 1));
+                          faults.add(new Fault(path, point, Proxy.Fate.CUT_WITHIN, statement));
+                        });
               }
             }
           }

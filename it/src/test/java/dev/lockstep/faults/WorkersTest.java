@@ -74,10 +74,10 @@ class WorkersTest {
     commit.awaitReached();
     proxy.judge(
         sql -> {
-          if (sql.equals("COMMIT")) {
+          if (sql.startsWith("COMMIT")) {
             proxy.unplug(true);
           }
-          return sql.equals("COMMIT") ? Proxy.Fate.CUT_BEFORE : Proxy.Fate.PASS;
+          return sql.startsWith("COMMIT") ? Proxy.Fate.CUT_BEFORE : Proxy.Fate.PASS;
         });
     commit.release(Proxy.Fate.PASS);
     fleet.awaitNodes("down", "active");
@@ -93,6 +93,22 @@ class WorkersTest {
         .allMatch(
             node ->
                 node.query("SELECT 1 FROM pg_constraint WHERE conname = 't_a_check'").size() == 1);
+  }
+
+  @Test
+  void noStatementRunsOnANodeWhoseLedgerHasLostTheVersionBefore() {
+    fleet.apply("CREATE SEQUENCE s").assertCommitted();
+    fleet.apply("CREATE TABLE lost ()").assertCommitted();
+    nodes
+        .get(0)
+        .byHand(
+            "DROP TABLE lost",
+            "DELETE FROM lockstep.applied WHERE version = (SELECT max(version) FROM lockstep.applied)");
+    fleet.apply("CREATE TABLE u AS SELECT nextval('s') > 0 AS drawn").assertCommitted();
+    fleet.awaitNodes("active", "active");
+    assertThat(nodes.get(0).ledger()).isEqualTo(nodes.get(1).ledger());
+    assertThat(nodes.get(0).has("lost")).isTrue();
+    assertThat(nodes.get(0).query("SELECT last_value FROM s")).containsExactly("1");
   }
 
   @Test

@@ -41,7 +41,7 @@ public final class Proxy implements AutoCloseable {
     CUT_AFTER,
     /** The request is cut short after one of its statements, before the Sync that would end it. */
     CUT_WITHIN,
-    /** pg_cancel_backend hits before the statement has had any effect. */
+    /** pg_cancel_backend hits one of its statements, before that has had any effect. */
     CANCEL_AT_START,
     /** pg_cancel_backend is called until the reply comes. A quick statement often escapes it. */
     CANCEL_WHILE_RUNNING
@@ -57,7 +57,7 @@ public final class Proxy implements AutoCloseable {
   /** How many replies have said that a statement was cancelled. */
   public final AtomicInteger cancellations = new AtomicInteger();
 
-  /** How many statements {@link Fate#CUT_WITHIN} lets through. */
+  /** How many statements {@link Fate#CUT_WITHIN} and {@link Fate#CANCEL_AT_START} let through. */
   public volatile int delivered;
 
   private final Database target;
@@ -177,7 +177,7 @@ public final class Proxy implements AutoCloseable {
         throws IOException, SQLException {
       ByteArrayOutputStream request = new ByteArrayOutputStream();
       StringJoiner sql = new StringJoiner(SEPARATOR);
-      List<Integer> statementEnds = new ArrayList<>();
+      List<Integer> statementEnds = new ArrayList<>(List.of(0));
       char type;
       do {
         type = (char) in.readUnsignedByte();
@@ -205,9 +205,12 @@ public final class Proxy implements AutoCloseable {
         }
         case CUT_WITHIN -> {
           client.close();
-          server.write(request.toByteArray(), 0, statementEnds.get(delivered - 1));
+          server.write(request.toByteArray(), 0, statementEnds.get(delivered));
         }
-        case CANCEL_AT_START -> server.write(message('Q', SELF_CANCEL));
+        case CANCEL_AT_START -> {
+          server.write(request.toByteArray(), 0, statementEnds.get(delivered));
+          server.write(message('Q', SELF_CANCEL));
+        }
         case CANCEL_WHILE_RUNNING -> {
           try (Connection admin = target.connect()) {
             request.writeTo(server);

@@ -144,6 +144,30 @@ class TransactionsTest {
     assertThat(fleet.nodes).allMatch(node -> node.has("t"));
   }
 
+  @ParameterizedTest
+  @ValueSource(ints = {2, 125, 126, 127, 254, 400})
+  void namesTheLineAmongStatementsThatTravelTogether(int line) {
+    String row = "INSERT INTO t VALUES (1);\n";
+    fleet
+        .apply(
+            "CREATE TABLE t (a int);\n"
+                + row.repeat(line - 2)
+                + "INSERT INTO t VALUES (1 / 0);\n"
+                + row.repeat(400 - line))
+        .assertAborted("22012", line);
+    assertThat(fleet.nodes).noneMatch(node -> node.has("t"));
+  }
+
+  @Test
+  void aTalkativeStatementDoesNotJamTheLargeOnesBehindIt() {
+    String talk =
+        "DO $$ BEGIN FOR i IN 1..2000 LOOP RAISE NOTICE '%', repeat('x', 10000); END LOOP; END $$;\n";
+    String row = "INSERT INTO t VALUES ('" + "y".repeat(70_000) + "');\n";
+    fleet.apply("CREATE TABLE t (a text);\n" + talk + row.repeat(110)).assertCommitted();
+    assertThat(fleet.nodes)
+        .allMatch(node -> node.query("SELECT count(*) FROM t").equals(List.of("110")));
+  }
+
   @Test
   void runsEveryRowOfAQuery() {
     fleet

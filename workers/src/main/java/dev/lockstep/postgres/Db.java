@@ -13,17 +13,13 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 import org.postgresql.core.BaseConnection;
-import org.postgresql.core.Field;
 import org.postgresql.core.NativeQuery;
 import org.postgresql.core.Query;
 import org.postgresql.core.QueryExecutor;
 import org.postgresql.core.ResultCursor;
-import org.postgresql.core.ResultHandlerBase;
 import org.postgresql.core.SqlCommand;
 import org.postgresql.core.TransactionState;
-import org.postgresql.core.Tuple;
 
 /** A connection in autocommit mode, where transactions are begun and ended by SQL alone. */
 final class Db implements AutoCloseable {
@@ -45,6 +41,11 @@ final class Db implements AutoCloseable {
 
   static String literal(String text) {
     return "E'" + text.replace("\\", "\\\\").replace("'", "''") + "'";
+  }
+
+  /** An expression that makes a setting for the session. */
+  static String setting(String name, Object value) {
+    return "pg_catalog.set_config('" + name + "', " + literal(value.toString()) + ", false)";
   }
 
   /** Lockstep's own SQL. Several statements travel together. */
@@ -102,60 +103,65 @@ final class Db implements AutoCloseable {
     return !list(sql, row -> true, parameters).isEmpty();
   }
 
-  /**
-   * Sends one statement exactly as written, and returns its command tag. JDBC would split it again
-   * and read {@code ?} and braces in it. The extended protocol rejects a second statement in the
-   * text.
-   */
-  String send(String sql) throws SQLException {
+  /** Sends one statement exactly as written. */
+  void send(String sql) throws SQLException {
+    Replies replies = new Replies();
+    if (!inTransaction() || !isQuery(sql)) {
+      send(List.of(sql), replies);
+      return;
+    }
     QueryExecutor executor = connection.getQueryExecutor();
-    Query query =
-        executor.wrap(
-            List.of(
-                new NativeQuery(sql, new int[0], /* multiStatement= */ false, SqlCommand.BLANK)));
-    int flags = QueryExecutor.QUERY_SUPPRESS_BEGIN | QueryExecutor.QUERY_ONESHOT;
-    // A query must run to its end, but its rows need not fit in memory.
-    boolean paged = inTransaction() && sql.regionMatches(true, 0, "select", 0, 6);
-    Discarder results = new Discarder();
+    Query query = wrap(List.of(sql));
     try {
       executor.execute(
           query,
           null,
-          results,
+          replies,
           0,
-          paged ? ROWS_AT_A_TIME : 0,
-          paged ? QueryExecutor.QUERY_SUPPRESS_BEGIN | QueryExecutor.QUERY_FORWARD_CURSOR : flags);
-      while (results.rest != null) {
-        ResultCursor cursor = results.rest;
-        results.rest = null;
-        executor.fetch(cursor, results, ROWS_AT_A_TIME, false);
-        if (results.rest == null) {
-          cursor.close();
+          ROWS_AT_A_TIME,
+          QueryExecutor.QUERY_SUPPRESS_BEGIN | QueryExecutor.QUERY_FORWARD_CURSOR);
+      for (ResultCursor cursor = replies.takeRest(); cursor != null; ) {
+        ResultCursor fetched = cursor;
+        executor.fetch(fetched, replies, ROWS_AT_A_TIME, false);
+        cursor = replies.takeRest();
+        if (cursor == null) {
+          fetched.close();
         }
       }
     } finally {
       query.close();
     }
-    return results.tag;
   }
 
-  private static final class Discarder extends ResultHandlerBase {
-    @Nullable ResultCursor rest;
-    String tag = "";
+  /** A query must run to its end, but its rows need not fit in memory; so it is sent by itself. */
+  static boolean isQuery(String sql) {
+    return sql.regionMatches(true, 0, "select", 0, 6);
+  }
 
-    @Override
-    public void handleResultRows(
-        Query query, Field[] fields, List<Tuple> rows, @Nullable ResultCursor cursor) {
-      rest = cursor;
+  /**
+   * Sends statements exactly as written, in one round trip. JDBC would split them again and read
+   * {@code ?} and braces in them. The extended protocol rejects a second statement in one text.
+   */
+  void send(List<String> statements, Replies replies) throws SQLException {
+    connection
+        .getQueryExecutor()
+        .execute(
+            wrap(statements),
+            null,
+            replies,
+            0,
+            0,
+            QueryExecutor.QUERY_SUPPRESS_BEGIN
+                | QueryExecutor.QUERY_ONESHOT
+                | QueryExecutor.QUERY_BOTH_ROWS_AND_STATUS);
+  }
+
+  private Query wrap(List<String> statements) {
+    List<NativeQuery> queries = new ArrayList<>(statements.size());
+    for (String sql : statements) {
+      queries.add(new NativeQuery(sql, new int[0], /* multiStatement= */ false, SqlCommand.BLANK));
     }
-
-    @Override
-    public void handleCommandStatus(String status, long count, long oid) {
-      tag = status;
-    }
-
-    @Override
-    public void handleWarning(java.sql.SQLWarning notice) {}
+    return connection.getQueryExecutor().wrap(queries);
   }
 
   void copyIn(String sql, String data) throws SQLException {

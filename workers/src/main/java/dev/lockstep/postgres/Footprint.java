@@ -1,20 +1,24 @@
 package dev.lockstep.postgres;
 
+import static java.util.Objects.requireNonNull;
+
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What an open transaction means for the application: whether it can block it, and which result
  * columns change.
  */
-record Footprint(boolean blocking, List<String> reshaped, boolean drawsFromSequence) {
+final class Footprint {
   private static final int MOST_RESHAPED = 5000;
 
   private static final String SHAPE =
       """
       ARRAY(SELECT (attname, atttypid, atttypmod, attcollation) FROM pg_attribute
-            WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum)::text
+            WHERE attrelid = %s AND attnum > 0 AND NOT attisdropped ORDER BY attnum)::text
       """;
 
   /**
@@ -32,33 +36,61 @@ record Footprint(boolean blocking, List<String> reshaped, boolean drawsFromSeque
         OR (l.locktype = 'object' AND l.mode = 'AccessExclusiveLock' AND NOT EXISTS (
            SELECT FROM pg_database d WHERE l.classid = d.tableoid AND l.objid = d.oid AND starts_with(datname, '%s'))))
       """
-          .formatted(SHAPE, Identity.TEMPORARY);
+          .formatted(SHAPE.formatted("c.oid"), Identity.TEMPORARY);
 
+  /** Follows the names and shapes that the relations had before. */
   private static final String CHANGED =
-      """
-      SELECT name FROM unnest(?::text[], ?::text[]) before (name, shape)
-      WHERE shape IS DISTINCT FROM (SELECT %s FROM pg_class c WHERE c.oid = to_regclass(name))
-      ORDER BY 1 LIMIT %d
-      """
-          .formatted(SHAPE, MOST_RESHAPED);
+      ") before (name, shape) WHERE to_regclass(name) IS NULL OR shape <> "
+          + SHAPE.formatted("to_regclass(name)");
 
   private record Locked(@Nullable String name, @Nullable String shape, boolean sequence) {}
 
+  private final Db transaction;
+  private final List<Locked> locked;
+
   /** Both connections must have an empty search path, so that names come out qualified. */
-  static Footprint of(Db transaction, Fence fence) throws SQLException {
-    List<Locked> locked =
+  Footprint(Db transaction, Fence fence) throws SQLException {
+    locked =
         fence.db.listOften(
             LOCKED,
             row -> new Locked(row.getString(1), row.getString(2), row.getBoolean(3)),
             transaction.pid());
-    List<Locked> shaped = locked.stream().filter(relation -> relation.shape() != null).toList();
-    List<String> reshaped =
-        shaped.isEmpty()
-            ? List.of()
-            : transaction.texts(
-                CHANGED,
-                shaped.stream().map(Locked::name).toArray(String[]::new),
-                shaped.stream().map(Locked::shape).toArray(String[]::new));
-    return new Footprint(!locked.isEmpty(), reshaped, locked.stream().anyMatch(Locked::sequence));
+    this.transaction = transaction;
+  }
+
+  boolean blocking() {
+    return !locked.isEmpty();
+  }
+
+  boolean drawsFromSequence() {
+    return locked.stream().anyMatch(Locked::sequence);
+  }
+
+  /** Asks the transaction which result columns it has changed. */
+  List<String> reshaped() throws SQLException {
+    return reshaped(List.of(), new Replies());
+  }
+
+  /** The statements of {@code then} travel with the question, and must give no rows. */
+  List<String> reshaped(List<String> then, Replies replies) throws SQLException {
+    StringJoiner before = new StringJoiner(", ").setEmptyValue("");
+    for (Locked relation : locked) {
+      if (relation.shape() != null) {
+        before.add(
+            "("
+                + Db.literal(requireNonNull(relation.name()))
+                + ", "
+                + Db.literal(relation.shape())
+                + ")");
+      }
+    }
+    List<String> statements = new ArrayList<>(then);
+    if (before.length() > 0) {
+      statements.add(0, "SELECT name FROM (VALUES " + before + CHANGED);
+    }
+    if (!statements.isEmpty()) {
+      transaction.send(statements, replies);
+    }
+    return replies.texts().stream().sorted().limit(MOST_RESHAPED).toList();
   }
 }

@@ -2,6 +2,7 @@ package dev.lockstep.postgres;
 
 import dev.lockstep.node.Effect.Job;
 import java.sql.SQLException;
+import java.util.List;
 import java.util.Optional;
 
 /** {@code lockstep.applied}: one row per version, written in the change's own transaction. */
@@ -92,42 +93,41 @@ final class Ledger {
 
   /** Whether the version is applied; if so, whether by a re-run. */
   Optional<Boolean> find(Db db, long version) throws SQLException {
-    return find(db, "", version);
+    Replies replies = new Replies();
+    db.send(List.of("SELECT rerun " + fromRow(version)), replies);
+    return replies.texts().stream().findFirst().map("t"::equals);
   }
 
-  /** The statements of {@code before} travel with the question. */
-  Optional<Boolean> find(Db db, String before, long version) throws SQLException {
-    return db.first(
-        before
-            + "SELECT rerun FROM lockstep.applied WHERE node = ? AND version = ? AND fleet_id = ?",
-        row -> row.getBoolean(1),
-        identity.node(),
-        version,
-        identity.fleetId());
+  /** The clauses that select a version's row. */
+  String fromRow(long version) {
+    return "FROM lockstep.applied WHERE node = "
+        + Db.literal(identity.node())
+        + " AND version = "
+        + version
+        + " AND fleet_id = "
+        + Db.literal(identity.fleetId());
   }
 
   /**
-   * Runs {@code opening}, then writes the row. It comes first in the transaction, where it blocks
-   * any second run. Returns false unless the node is at the version before.
+   * The statement that writes a job's row. It comes first in the transaction, where it blocks any
+   * second run. It violates a constraint unless the node is at the version before.
    */
-  boolean write(Db db, String opening, Job job, boolean rerun) throws SQLException {
-    return db.exists(
-        opening
-            + ";\n"
-            + """
-            INSERT INTO lockstep.applied (node, version, fleet_id, saga, rerun)
-            SELECT ?, ?, ?, ?, ?
-            WHERE coalesce((SELECT fleet_id = ? AND version = ? - 1 FROM lockstep.applied WHERE node = ? ORDER BY version DESC LIMIT 1), ? = 1)
-            RETURNING version
-            """,
-        identity.node(),
-        job.version(),
-        identity.fleetId(),
-        job.work().getId(),
-        rerun,
-        identity.fleetId(),
-        job.version(),
-        identity.node(),
-        job.version());
+  String writing(Job job, boolean rerun) {
+    String node = Db.literal(identity.node());
+    String fleetId = Db.literal(identity.fleetId());
+    String version =
+        job.version() > 1
+            ? "version + 1 " + fromRow(job.version() - 1)
+            : "1 WHERE NOT EXISTS (SELECT FROM lockstep.applied WHERE node = %s AND (version > 0 OR fleet_id <> %s))"
+                .formatted(node, fleetId);
+    return "INSERT INTO lockstep.applied (node, version, fleet_id, saga, rerun) VALUES ("
+        + String.join(
+            ", ",
+            node,
+            "(SELECT " + version + ")",
+            fleetId,
+            Db.literal(job.work().getId()),
+            Boolean.toString(rerun))
+        + ")";
   }
 }

@@ -220,7 +220,7 @@ public final class Node {
             db -> {
               watch.limitWaits(run.options().getLockTimeout());
               new Transaction(run, db).apply(rerun);
-              Voting.commit(db);
+              voting.commit(db);
               return Optional.empty();
             },
             error -> Optional.of(Diagnosis.of(error, run)))

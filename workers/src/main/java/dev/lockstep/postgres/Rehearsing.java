@@ -57,7 +57,7 @@ final class Rehearsing {
     run.watch.limitWaits(run.options().getLockTimeout());
     new Transaction(run, db).apply(false);
     long millis = millis();
-    Footprint footprint = Footprint.of(db, run.fence);
+    Footprint footprint = new Footprint(db, run.fence);
     List<Locked> locked =
         run.fence.db.list(
             LOCKS,

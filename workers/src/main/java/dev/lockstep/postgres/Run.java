@@ -16,11 +16,14 @@ import java.util.function.Predicate;
 
 /** One pass over a job's plan. It remembers where it is, so that an error can name its line. */
 final class Run {
+  /** The position of what belongs to no statement of the script. */
+  static final int NOWHERE = -1;
+
   final Job job;
   final Identity identity;
   final Fence fence;
   final Watch watch;
-  private int position = -1;
+  private int position = NOWHERE;
   private String sent = "";
 
   Run(Job job, Identity identity, Fence fence, Watch watch) {
@@ -47,7 +50,13 @@ final class Run {
 
   /** What follows belongs to no statement of the script. */
   void leave() {
-    position = -1;
+    position = NOWHERE;
+  }
+
+  /** Goes back to a statement whose error has only now come. */
+  void failAt(int failed, String text) {
+    position = failed;
+    sent = failed == NOWHERE ? "" : text;
   }
 
   boolean isAtStatement() {
@@ -99,21 +108,19 @@ final class Run {
     sent = "";
   }
 
-  /** The flag, where it is given, outranks the script's own setting. */
-  String statementTimeout() {
-    return options().getStatementTimeout() == 0
-        ? ""
-        : "; SET statement_timeout = " + options().getStatementTimeout();
+  /** The flag, where it is given, outranks the script's own setting. Zero is no lock timeout. */
+  String timeouts(long lockTimeout) {
+    long millis = options().getStatementTimeout();
+    return Db.setting("lock_timeout", lockTimeout)
+        + (millis == 0 ? "" : ", " + Db.setting("statement_timeout", millis));
   }
 
   /**
    * The limit is kept by the watch, which can tell autovacuum from a client. This one is for a
    * frozen worker.
    */
-  String lockTimeout() {
-    return "SET lock_timeout = "
-        + (Math.max(options().getLockTimeout(), fence.facts.deadlockTimeout())
-            + 2 * Watch.EVICTION);
+  long lockTimeout() {
+    return Math.max(options().getLockTimeout(), fence.facts.deadlockTimeout()) + 2 * Watch.EVICTION;
   }
 
   /** Whether an earlier statement could free the name that the current one wants. */

@@ -2,6 +2,7 @@ package dev.lockstep.postgres;
 
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -16,6 +17,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class Sessions {
   private static final long IDLE = Duration.ofSeconds(5).toNanos();
+
+  /** A connection that was used this recently is taken to be alive. */
+  private static final long WARM = Duration.ofMillis(250).toNanos();
 
   /** The defaults of the role and the database, which reach only a new connection. */
   private static final String DEFAULTS =
@@ -41,73 +45,94 @@ final class Sessions {
 
   /** A clean connection to the node, under the fence. Hand it to {@link #release}. */
   Db acquire() throws SQLException {
+    // An answer on the fence's connection also shows that the fence was held after the kept one was
+    // marked.
+    List<String> defaults = defaults(url.database());
     Db db = kept;
     kept = null;
     if (db != null) {
-      try {
-        if (claim(db, url.database(), keptDefaults).equals(keptDefaults)) {
-          return db;
-        }
-      } catch (SQLException stale) {
-        // It was ended while it lay idle, which harms nothing.
+      if (!aborted && defaults.equals(keptDefaults) && isAlive(db)) {
+        return db;
       }
       discard(db);
     }
-    keptDefaults = defaults(url.database());
-    db = url.connect();
-    claim(db, url.database(), keptDefaults);
-    return db;
+    keptDefaults = defaults;
+    return claim(url.connect(), defaults);
+  }
+
+  /** One that was ended while it lay idle harms nothing, and should not cost a round. */
+  private boolean isAlive(Db db) {
+    try {
+      if (System.nanoTime() - keptAt > WARM) {
+        db.send("SELECT");
+      }
+      return true;
+    } catch (SQLException ended) {
+      return false;
+    }
   }
 
   /** A connection to a database that is being staged. Hand it to {@link #discard}. */
   Db enter(String database) throws SQLException {
     List<String> defaults = defaults(database);
-    Db db = url.connect(database);
-    claim(db, database, defaults);
-    return db;
+    return claim(url.connect(database), defaults);
   }
 
   /** Marks a connection again after its advisory locks were given up. */
   void reclaim(Db db) throws SQLException {
-    claim(db, url.database(), keptDefaults);
+    claim(db, keptDefaults);
   }
 
-  /**
-   * Marks the connection, and gives it the time zone and date order that psql would get. Then asks
-   * for the defaults as they are now: an answer on the fence's connection shows that the fence was
-   * still held after the mark.
-   */
-  private List<String> claim(Db db, String database, List<String> defaults) throws SQLException {
+  /** Marks the connection, and then makes sure that the fence is still held. */
+  private Db claim(Db db, List<String> defaults) throws SQLException {
     open.add(db);
     try {
-      String order =
-          setting(defaults, "datestyle")
-              .map(style -> style.toUpperCase(Locale.ROOT))
-              .filter(style -> style.matches(".*(DMY|YMD|MDY).*"))
-              .map(style -> style.replaceAll(".*(DMY|YMD|MDY).*", ", $1"))
-              .orElse("");
-      db.exists(
-          fence.mark()
-              + ", pg_catalog.set_config('TimeZone', ?, false), pg_catalog.set_config('DateStyle', ?, false),"
-              + " pg_catalog.set_config('standard_conforming_strings', 'on', false), pg_catalog.set_config('idle_session_timeout', '0', false)",
-          setting(defaults, "timezone").orElse(fence.facts.timeZone()),
-          "ISO" + order);
-      List<String> now = defaults(database);
+      db.send(marking(defaults));
+      pingFence();
       if (aborted) {
         throw new Fence.Lost("the fence has passed to another worker");
       }
-      return now;
+      return db;
     } catch (SQLException | RuntimeException e) {
       discard(db);
       throw e;
     }
   }
 
+  /** Marks a connection, and gives it the time zone and date order that psql would get. */
+  private String marking(List<String> defaults) {
+    String order =
+        setting(defaults, "datestyle")
+            .map(style -> style.toUpperCase(Locale.ROOT))
+            .filter(style -> style.matches(".*(DMY|YMD|MDY).*"))
+            .map(style -> style.replaceAll(".*(DMY|YMD|MDY).*", ", $1"))
+            .orElse("");
+    return String.join(
+        ", ",
+        fence.mark(),
+        Db.setting("TimeZone", setting(defaults, "timezone").orElse(fence.facts.timeZone())),
+        Db.setting("DateStyle", "ISO" + order),
+        Db.setting("standard_conforming_strings", "on"),
+        Db.setting("idle_session_timeout", 0));
+  }
+
+  private void pingFence() {
+    try {
+      fence.ping();
+    } catch (SQLException e) {
+      throw lost(e);
+    }
+  }
+
+  private static Fence.Lost lost(SQLException error) {
+    return new Fence.Lost("the fence's connection has failed: " + Diagnosis.message(error));
+  }
+
   private List<String> defaults(String database) {
     try {
       return fence.db.listOften(DEFAULTS, row -> row.getString(1), database);
     } catch (SQLException e) {
-      throw new Fence.Lost("the fence's connection has failed: " + Diagnosis.message(e));
+      throw lost(e);
     }
   }
 
@@ -120,23 +145,45 @@ final class Sessions {
 
   /**
    * Rolls back what is open, and leaves no setting, role, temporary table or lock for the next
-   * user.
+   * user. Does nothing for a connection that was given back already.
    */
+  @SuppressWarnings("ReferenceEquality")
   void release(Db db) throws SQLException {
+    if (db == kept || !open.contains(db)) {
+      return;
+    }
     if (db.isClosed()) {
       throw new Fence.Lost("the working connection was lost");
     }
-    if (db.inTransaction()) {
-      db.send("ROLLBACK");
-    }
     db.limitReplies(Duration.ZERO);
+    wipe(db, db.inTransaction() ? List.of("ROLLBACK") : List.of());
+  }
+
+  /**
+   * Ends a transaction and releases the connection, in one round trip. Returns the ending's command
+   * tag. If the ending fails, the connection is still the caller's.
+   */
+  String releaseAfter(Db db, String ending) throws SQLException {
+    return wipe(db, List.of(ending)).tag(0);
+  }
+
+  private Replies wipe(Db db, List<String> first) throws SQLException {
+    List<String> statements = new ArrayList<>(first);
+    statements.add("DISCARD ALL");
+    statements.add(marking(keptDefaults));
+    Replies replies = new Replies();
     try {
-      db.send("DISCARD ALL");
+      db.send(statements, replies);
+      db.limitReplies(Duration.ZERO);
       kept = db;
       keptAt = System.nanoTime();
     } catch (SQLException e) {
+      if (replies.count() < first.size()) {
+        throw e;
+      }
       discard(db);
     }
+    return replies;
   }
 
   void discard(Db db) {

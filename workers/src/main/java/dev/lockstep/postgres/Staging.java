@@ -86,7 +86,7 @@ final class Staging {
    * spoil it.
    */
   private void setTimeouts() throws SQLException {
-    db.execute("SET lock_timeout = 0" + run.statementTimeout());
+    db.execute("SELECT " + run.timeouts(0));
   }
 
   private void connect() throws SQLException {

@@ -1,5 +1,7 @@
 package dev.lockstep.postgres;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.lockstep.node.NodeDecider;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Kind;
@@ -22,26 +24,44 @@ final class Transaction {
   private static final Pattern ABOUT_ROLES =
       Pattern.compile("(?i)\\b(role|(session_)?authorization|password_encryption)\\b");
 
+  private interface Step {
+    void take(Run run, Db db) throws SQLException;
+  }
+
   private final Run run;
+  private final Pipeline pipeline;
   private final Db db;
   private final Ledger ledger;
 
   Transaction(Run run, Db db) {
     this.run = run;
     this.db = db;
+    this.pipeline = new Pipeline(run, db);
     this.ledger = new Ledger(run.identity);
   }
 
   /** Leaves the transaction open, in a state from which its commit cannot fail. */
   void apply(boolean rerun) throws SQLException {
-    String opening =
-        "BEGIN ISOLATION LEVEL READ COMMITTED; " + timeouts() + "; " + run.fence.markTransaction();
-    if (!ledger.write(db, opening, run.job, rerun)) {
+    String row = ledger.writing(run.job, rerun);
+    try {
+      pipeline.addOwn("BEGIN ISOLATION LEVEL READ COMMITTED");
+      pipeline.addOwn(run.fence.markTransaction() + ", " + timeouts());
+      pipeline.addOwn(row);
+      applyScript();
+      seal();
+    } catch (SQLException e) {
+      if (!pipeline.failedAt(row) || !requireNonNullElse(e.getSQLState(), "").startsWith("23")) {
+        throw e;
+      }
+      db.send("ROLLBACK");
       if (ledger.find(db, run.job.version()).isPresent()) {
         throw new Objected(Cause.TRANSIENT, null, "this version is applied already", null);
       }
       throw new Fence.Lost("the node's ledger has changed under its worker");
     }
+  }
+
+  private void applyScript() throws SQLException {
     int last =
         run.lastPosition(
             s ->
@@ -51,68 +71,91 @@ final class Transaction {
                     || s.getKind() == Kind.CREATE_TABLESPACE);
     for (int position = 0; position <= last; position++) {
       apply(run.moveTo(position));
-      if (!db.inTransaction()) {
-        throw new Fence.Lost("a statement has ended the script's transaction");
-      }
     }
     for (int position = 0; position <= last; position++) {
       Kind kind = run.moveTo(position).getKind();
       if (kind == Kind.DROP_INDEX) {
-        DropIndex.checkTombstone(run, db);
+        alone(DropIndex::checkTombstone);
       } else if (kind == Kind.DROP_TABLESPACE) {
-        DropTablespace.checkTombstone(run, db);
+        alone(DropTablespace::checkTombstone);
       }
     }
     run.leave();
-    seal();
   }
 
   private void apply(Statement statement) throws SQLException {
+    boolean ordinary = statement.getTreatment() == Treatment.ORDINARY;
     switch (statement.getKind()) {
-      case CREATE_INDEX -> CreateIndex.rename(run, db);
-      case CREATE_DATABASE -> CreateDatabase.rename(run, db);
-      case CREATE_TABLESPACE -> CreateTablespace.rename(run, db);
-      case DROP_INDEX -> DropIndex.rename(run, db);
-      case DROP_DATABASE -> DropDatabase.rename(run, db);
-      case DROP_TABLESPACE -> DropTablespace.rename(run, db);
+      case CREATE_INDEX -> alone(CreateIndex::rename);
+      case CREATE_DATABASE -> alone(CreateDatabase::rename);
+      case CREATE_TABLESPACE -> alone(CreateTablespace::rename);
+      case DROP_INDEX -> alone(DropIndex::rename);
+      case DROP_DATABASE -> alone(DropDatabase::rename);
+      case DROP_TABLESPACE -> alone(DropTablespace::rename);
       // The server-wide statements after a \connect run here, but with the settings of that
       // session.
-      case CONNECT ->
-          db.execute("RESET SESSION AUTHORIZATION; RESET ROLE; RESET password_encryption");
+      case CONNECT -> {
+        resetRole();
+        pipeline.addOwn("RESET password_encryption");
+      }
       case SETTING -> {
-        if (statement.getTreatment() == Treatment.ORDINARY
-            || ABOUT_ROLES.matcher(run.text()).find()) {
-          run.execute(db);
-          db.execute(timeouts());
+        if (ordinary || ABOUT_ROLES.matcher(run.text()).find()) {
+          pipeline.addCurrent();
+          pipeline.addOwn("SELECT " + timeouts());
         }
       }
       default -> {
-        if (statement.getTreatment() == Treatment.ORDINARY) {
-          run.execute(db);
+        if (ordinary && (statement.getData() != null || Db.isQuery(run.text()))) {
+          alone(Run::execute);
+        } else if (ordinary) {
+          pipeline.addCurrent();
         }
       }
     }
+  }
+
+  /** For what needs round trips of its own. */
+  private void alone(Step step) throws SQLException {
+    pipeline.flush();
+    step.take(run, db);
+    pipeline.requireTransaction();
   }
 
   /**
    * Does now whatever could make the commit fail, and undoes what the script did to the session.
    */
   private void seal() throws SQLException {
-    String sealing =
-        ("SET CONSTRAINTS ALL IMMEDIATE; CLOSE ALL; RESET SESSION AUTHORIZATION; RESET ROLE; DISCARD TEMP; SET search_path = ''; "
+    pipeline.addOwn("SET CONSTRAINTS ALL IMMEDIATE");
+    pipeline.addOwn("CLOSE ALL");
+    resetRole();
+    pipeline.addOwn("DISCARD TEMP");
+    pipeline.addOwn("SET search_path = ''");
+    pipeline.addOwn(
+        "SELECT "
             + timeouts()
-            + "; SET statement_timeout = 0; SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'");
-    if (ledger.find(db, sealing + "; ", run.job.version()).isEmpty()) {
+            + ", "
+            + Db.setting("statement_timeout", 0)
+            + ", CASE current_setting('synchronous_commit') WHEN 'off' THEN "
+            + Db.setting("synchronous_commit", "on")
+            + " END "
+            + ledger.fromRow(run.job.version()));
+    if (!pipeline.flush().equals("SELECT 1")) {
       throw new Objected("0A000", "the script removes its own row from lockstep.applied");
     }
   }
 
+  private void resetRole() throws SQLException {
+    pipeline.addOwn("RESET SESSION AUTHORIZATION");
+    pipeline.addOwn("RESET ROLE");
+  }
+
   /** The idle timeout is the lease. It also frees the locks of a worker that freezes half-way. */
   private String timeouts() {
-    return run.lockTimeout()
-        + "; SET idle_in_transaction_session_timeout = "
-        + (NodeDecider.silence(run.options()) + LEASE_MARGIN)
-        + (db.majorVersion() >= 17 ? "; SET transaction_timeout = 0" : "")
-        + run.statementTimeout();
+    return run.timeouts(run.lockTimeout())
+        + ", "
+        + Db.setting(
+            "idle_in_transaction_session_timeout",
+            NodeDecider.silence(run.options()) + LEASE_MARGIN)
+        + (db.majorVersion() >= 17 ? ", " + Db.setting("transaction_timeout", 0) : "");
   }
 }

@@ -30,8 +30,7 @@ final class Upkeep {
         // A concurrent rebuild waits for old transactions without blocking anyone. VACUUM FULL does
         // block.
         boolean concurrent = statement.getKind() == Kind.REINDEX_CONCURRENTLY;
-        db.execute(
-            (concurrent ? "SET lock_timeout = 0" : run.lockTimeout()) + run.statementTimeout());
+        db.execute("SELECT " + run.timeouts(concurrent ? 0 : run.lockTimeout()));
         run.watch.limitWaits(concurrent ? 0 : run.options().getLockTimeout());
         try {
           run.execute(db);

@@ -9,6 +9,7 @@ import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.VotedYes;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -49,9 +50,12 @@ final class Voting {
     boolean again = round.getNumber() > 1;
     run.watch.limitWaits(run.options().getLockTimeout());
     Footprint footprint = apply(run, db);
+    List<String> reshaped = List.of();
     if (why == null) {
-      why = prepare(db, round, asked);
-      if (why != null) {
+      try {
+        reshaped = prepare(footprint, round);
+      } catch (SQLException e) {
+        why = whyNotPrepared(e, asked);
         // The text cannot always tell, and the failed attempt has rolled the script back.
         again = true;
         db.limitReplies(Duration.ZERO);
@@ -59,6 +63,9 @@ final class Voting {
         sessions.reclaim(db);
         footprint = apply(run, db);
       }
+    }
+    if (why != null) {
+      reshaped = footprint.reshaped();
     }
     holder = db;
     leased = why != null;
@@ -68,7 +75,7 @@ final class Voting {
         leased ? CommitMode.LEASED : CommitMode.TWO_PHASE,
         why,
         footprint.blocking(),
-        footprint.reshaped(),
+        reshaped,
         again && footprint.drawsFromSequence(),
         false);
   }
@@ -85,31 +92,35 @@ final class Voting {
 
   private static Footprint apply(Run run, Db db) throws SQLException {
     new Transaction(run, db).apply(false);
-    Footprint footprint = Footprint.of(db, run.fence);
+    Footprint footprint = new Footprint(db, run.fence);
     run.watch.check();
     db.limitReplies(Duration.ofMillis(NodeDecider.silence(run.options())));
     return footprint;
   }
 
-  /** Returns null if the transaction is prepared, or else why it cannot be. */
-  private @Nullable String prepare(Db db, Round round, CommitMode asked) throws SQLException {
-    try {
-      expect(
-          "PREPARE TRANSACTION", db.send("PREPARE TRANSACTION " + Db.literal(identity.gid(round))));
-      return null;
-    } catch (SQLException e) {
-      if (!CANNOT_PREPARE.contains(requireNonNullElse(e.getSQLState(), ""))) {
-        throw e;
-      }
-      if (asked == CommitMode.TWO_PHASE) {
-        throw new Objected(
-            Cause.SCRIPT,
-            e.getSQLState(),
-            Diagnosis.message(e),
-            "With --commit auto this node would hold its vote by a lease instead.");
-      }
-      return Diagnosis.message(e);
+  /** Returns what the transaction has reshaped. */
+  private List<String> prepare(Footprint footprint, Round round) throws SQLException {
+    Replies replies = new Replies();
+    List<String> reshaped =
+        footprint.reshaped(
+            List.of("PREPARE TRANSACTION " + Db.literal(identity.gid(round))), replies);
+    expect("PREPARE TRANSACTION", replies.tag(replies.count() - 1));
+    return reshaped;
+  }
+
+  /** Throws unless a lease can take the place of a prepared transaction. */
+  private static String whyNotPrepared(SQLException error, CommitMode asked) throws SQLException {
+    if (!CANNOT_PREPARE.contains(requireNonNullElse(error.getSQLState(), ""))) {
+      throw error;
     }
+    if (asked == CommitMode.TWO_PHASE) {
+      throw new Objected(
+          Cause.SCRIPT,
+          error.getSQLState(),
+          Diagnosis.message(error),
+          "With --commit auto this node would hold its vote by a lease instead.");
+    }
+    return Diagnosis.message(error);
   }
 
   void renewLease() throws SQLException {
@@ -134,9 +145,10 @@ final class Voting {
     return found;
   }
 
-  static void commit(Db db) throws SQLException {
+  /** Commits the open transaction, and releases the connection. */
+  void commit(Db db) throws SQLException {
     db.limitReplies(REPLY);
-    expect("COMMIT", db.send("COMMIT"));
+    expect("COMMIT", sessions.releaseAfter(db, "COMMIT"));
   }
 
   private boolean endPrepared(Db db, Round round, boolean commit) throws SQLException {
@@ -145,7 +157,8 @@ final class Voting {
       db.execute("SET synchronous_commit = local");
     }
     try {
-      db.send((commit ? "COMMIT" : "ROLLBACK") + " PREPARED " + Db.literal(identity.gid(round)));
+      sessions.releaseAfter(
+          db, (commit ? "COMMIT" : "ROLLBACK") + " PREPARED " + Db.literal(identity.gid(round)));
       return true;
     } catch (SQLException e) {
       if ("42704".equals(e.getSQLState())) {

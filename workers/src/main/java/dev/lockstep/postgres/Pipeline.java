@@ -1,0 +1,85 @@
+package dev.lockstep.postgres;
+
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Gathers a transaction's statements, the script's and Lockstep's own, so that they share round
+ * trips: each one is time under lock. After an error PostgreSQL skips the rest, and the run is left
+ * at the statement that failed.
+ */
+final class Pipeline {
+  /**
+   * Nothing is read until all is written, so a request must fit the sockets' buffers, whatever its
+   * first statement answers. A larger statement travels alone.
+   */
+  private static final int CHARACTERS = 8000;
+
+  /** The driver would cut a request of more than 256. */
+  private static final int STATEMENTS = 128;
+
+  private final Run run;
+  private final Db db;
+  private final List<String> statements = new ArrayList<>();
+  private final List<Integer> positions = new ArrayList<>();
+  private int characters;
+  private String failed = "";
+
+  Pipeline(Run run, Db db) {
+    this.run = run;
+    this.db = db;
+  }
+
+  /** Adds the run's current statement, as written. */
+  void addCurrent() throws SQLException {
+    add(run.text(), run.position());
+  }
+
+  void addOwn(String sql) throws SQLException {
+    add(sql, Run.NOWHERE);
+  }
+
+  /** Whether this is the statement whose error was thrown. */
+  boolean failedAt(String sql) {
+    return failed.equals(sql);
+  }
+
+  /** Runs what has been gathered. Returns the last statement's command tag. */
+  String flush() throws SQLException {
+    if (statements.isEmpty()) {
+      return "";
+    }
+    run.watch.check();
+    Replies replies = new Replies();
+    try {
+      db.send(statements, replies);
+    } catch (SQLException e) {
+      // The driver's objection to a new encoding comes after the last reply, and has no line.
+      boolean placed = replies.count() < statements.size();
+      failed = placed ? statements.get(replies.count()) : "";
+      run.failAt(placed ? positions.get(replies.count()) : Run.NOWHERE, failed);
+      throw e;
+    }
+    statements.clear();
+    positions.clear();
+    characters = 0;
+    requireTransaction();
+    return replies.tag(replies.count() - 1);
+  }
+
+  void requireTransaction() {
+    if (!db.inTransaction()) {
+      throw new Fence.Lost("a statement has ended the script's transaction");
+    }
+  }
+
+  private void add(String sql, int position) throws SQLException {
+    if (statements.size() == STATEMENTS || characters + sql.length() > CHARACTERS) {
+      flush();
+    }
+    statements.add(sql);
+    positions.add(position);
+    characters += sql.length();
+  }
+}

@@ -69,14 +69,15 @@ class VerdictTest {
 
   private static Outcome yes(String node, Round round) {
     return new Outcome(
-        node, new VotedYes(round, 2, CommitMode.LEASED, null, true, List.of(), false, false));
+        node,
+        new VotedYes(round, 2, CommitMode.LEASED, null, true, List.of(), false, false, false));
   }
 
   @Test
   void votesAreUnopposedOnlyIfNothingFitsBeforeTheLast() {
     VotedYes last =
         new VotedYes(
-            new Round(1L, 1, 10L), 2, CommitMode.LEASED, null, true, List.of(), false, true);
+            new Round(1L, 1, 10L), 2, CommitMode.LEASED, null, true, List.of(), false, true, false);
     assertThat(LongStream.range(9, 14).filter(offset -> Verdict.isUnopposed(last, offset)))
         .containsExactly(11L);
   }

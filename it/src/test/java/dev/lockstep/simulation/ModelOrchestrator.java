@@ -15,6 +15,7 @@ import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Prepare;
+import dev.lockstep.schemas.PromisesLapsed;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.RoundOpened;
 import dev.lockstep.schemas.RoundReleased;
@@ -55,6 +56,9 @@ final class ModelOrchestrator implements Effects.Works {
     if (intentsRead < world.intents.size()
         && (preferIntents || outcomesRead == world.outcomes.size())) {
       decide(Source.INTENTS, intentsRead, world.intents.get(intentsRead++));
+    } else if (outcomesRead < world.outcomes.size()
+        && world.outcomes.get(outcomesRead).equals(Simulation.OTHER_FLEETS)) {
+      outcomesRead++;
     } else if (outcomesRead < world.outcomes.size()) {
       decide(Source.OUTCOMES, outcomesRead, mutated(world.outcomes.get(outcomesRead++)));
     } else {
@@ -132,7 +136,9 @@ final class ModelOrchestrator implements Effects.Works {
       world.referee.verdict(released.getRound(), false);
     } else if (fact instanceof CommandSent sent
         && sent.getCommand().getOrder() instanceof Prepare prepare) {
-      world.referee.opened(prepare.getRound(), sent.getCommand().getNodes());
+      world.referee.opened(prepare, sent.getCommand().getNodes());
+    } else if (fact instanceof PromisesLapsed) {
+      world.counts.merge("promises lapsed", 1, Integer::sum);
     } else if (fact instanceof CommitDecided decided) {
       world.referee.verdict(rounds.get(decided.getSaga()), true);
     } else if (fact instanceof AbortDecided decided) {

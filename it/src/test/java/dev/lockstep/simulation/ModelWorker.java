@@ -56,7 +56,7 @@ final class ModelWorker {
     this.world = world;
     this.node = node;
     decider = new NodeDecider(node.name);
-    cursor = world.commands.size();
+    cursor = world.heard().size();
     node.holder = this;
     tick();
   }
@@ -119,19 +119,19 @@ final class ModelWorker {
     if (outbox.isEmpty()) {
       return false;
     }
-    Object event = outbox.remove();
-    long offset = world.append(node.name, event);
-    if (event instanceof VotedYes yes && Verdict.isUnopposed(yes, offset)) {
-      world.commitIfAllVoted(yes);
+    if (world.process == null) {
+      world.append(node.name, outbox.remove());
+    } else {
+      world.process.append(node.name, outbox.remove());
     }
     return true;
   }
 
   private boolean read() {
-    if (cursor == world.commands.size()) {
+    if (cursor == world.heard().size()) {
       return false;
     }
-    receive(world.commands.get(cursor++));
+    receive(world.heard().get(cursor++));
     return true;
   }
 
@@ -301,6 +301,7 @@ final class ModelWorker {
         null,
         world.random.nextBoolean(),
         List.of(),
+        false,
         false,
         false);
   }

@@ -12,5 +12,8 @@ enum Mutation {
   /** A release rolls back whatever vote the node holds. */
   RELEASE_TOUCHES_ANY_ROUND,
   /** A successor rolls back what it finds, without a verdict. */
-  SUCCESSOR_ROLLS_BACK
+  SUCCESSOR_ROLLS_BACK,
+
+  /** Workers act on a promise without looking at the offsets of their confirmations. */
+  PROMISE_WHATEVER_CAME_BETWEEN
 }

@@ -1,5 +1,6 @@
 package dev.lockstep.simulation;
 
+import dev.lockstep.schemas.Prepare;
 import dev.lockstep.schemas.Round;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -16,6 +17,8 @@ final class Referee {
   private final Map<Long, Long> sagaOfVersion = new HashMap<>();
   private final Map<Round, Set<String>> voters = new HashMap<>();
   private final Map<Round, Set<String>> members = new HashMap<>();
+  private final Set<List<Object>> opened = new HashSet<>();
+  private final Set<List<Object>> foreseen = new HashSet<>();
   private final Set<Long> aborted = new HashSet<>();
   private final Set<Long> committed = new HashSet<>();
 
@@ -25,8 +28,19 @@ final class Referee {
     }
   }
 
-  void opened(Round round, List<String> nodes) {
-    members.put(round, Set.copyOf(nodes));
+  void opened(Prepare prepare, List<String> nodes) {
+    members.put(prepare.getRound(), Set.copyOf(nodes));
+    opened.add(List.of(prepare, nodes));
+  }
+
+  /** The workers have begun a round on a promise. */
+  void foreseen(Prepare prepare, List<String> nodes) {
+    members.putIfAbsent(prepare.getRound(), Set.copyOf(nodes));
+    foreseen.add(List.of(prepare, nodes));
+  }
+
+  void requirePromisesKept() {
+    require(opened.containsAll(foreseen), "the saga opens every round that was begun on a promise");
   }
 
   void voted(Round round, String node) {

@@ -1,14 +1,12 @@
 package dev.lockstep.simulation;
 
 import dev.lockstep.events.Codec;
-import dev.lockstep.events.Verdict;
 import dev.lockstep.fleet.Book;
 import dev.lockstep.plan.Submissions;
 import dev.lockstep.schemas.AlterNode;
 import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.Change;
 import dev.lockstep.schemas.Command;
-import dev.lockstep.schemas.Commit;
 import dev.lockstep.schemas.CommitMode;
 import dev.lockstep.schemas.Declare;
 import dev.lockstep.schemas.FleetState;
@@ -19,7 +17,7 @@ import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.Submit;
-import dev.lockstep.schemas.VotedYes;
+import dev.lockstep.schemas.Timeout;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -36,12 +34,16 @@ final class Simulation {
               "CREATE TABLE t ()",
               "CREATE INDEX CONCURRENTLY ON t (a)",
               "CREATE DATABASE d",
-              "SELECT 1; COMMIT; SELECT 2")
+              "SELECT 1; COMMIT; SELECT 2",
+              "SELECT 1; COMMIT; ".repeat(5) + "DROP INDEX CONCURRENTLY i")
           .map(
               sql ->
                   Submissions.plan(
                       new Submit("id", sql, Codec.defaultOptions(), true, null, null, 0L, null)))
           .toList();
+
+  /** It takes up an offset of the partition, and the fleet's deciders never see it. */
+  static final Outcome OTHER_FLEETS = new Outcome("of another fleet", new Timeout(0L));
 
   final Mutation mutation;
   final SplittableRandom random;
@@ -52,6 +54,10 @@ final class Simulation {
   final List<Change> changes = new ArrayList<>();
   final List<ModelNode> nodes = new ArrayList<>();
   final Map<String, Integer> counts;
+
+  /** Null where each worker is a process of its own. */
+  final ModelProcess process;
+
   long now = 1;
   boolean faulty = true;
 
@@ -63,6 +69,7 @@ final class Simulation {
     this.mutation = mutation;
     this.random = new SplittableRandom(seed);
     this.counts = counts;
+    process = random.nextBoolean() ? new ModelProcess(this) : null;
     IntStream.range(0, size).forEach(i -> nodes.add(new ModelNode("n" + i, random.nextInt(4) > 0)));
     intents.add(new Declare(nodes.stream().map(node -> node.name).toList(), null));
     orchestrator.step(true);
@@ -70,9 +77,11 @@ final class Simulation {
 
   void run() {
     int size = nodes.size();
-    int calm = (4 + random.nextInt(40)) * size;
+    // Promises need some undisturbed sagas in a row before a fault can find them out.
+    int calm = (4 + random.nextInt(process == null ? 40 : 120)) * size;
+    int steps = (process == null ? 200 : 400) * size;
     startWorkers();
-    for (int step = 0; step < 200 * size; step++) {
+    for (int step = 0; step < steps; step++) {
       if (step % (50 * size) == 0) {
         submit();
       }
@@ -82,7 +91,9 @@ final class Simulation {
       if (random.nextInt(8 * size) == 0) {
         passTime(random.nextInt(900));
       }
-      if (workers.isEmpty() || random.nextInt(3) == 0) {
+      if (process != null && random.nextInt(4) == 0) {
+        process.step(random.nextBoolean());
+      } else if (workers.isEmpty() || random.nextInt(3) == 0) {
         orchestrator.step(random.nextBoolean());
       } else {
         workers.get(random.nextInt(workers.size())).step(random.nextInt(4));
@@ -96,6 +107,7 @@ final class Simulation {
     Referee.require(
         orchestrator.book.saga(last).getPhase() == Phase.COMMITTED,
         "a saga commits once the faults are over");
+    referee.requirePromisesKept();
   }
 
   long append(String node, Object event) {
@@ -103,22 +115,9 @@ final class Simulation {
     return outcomes.size() - 1L;
   }
 
-  /** As a process that serves every member does, from the offsets of its own appends. */
-  void commitIfAllVoted(VotedYes last) {
-    List<String> voters =
-        outcomes.subList((int) last.getRound().getFrom(), outcomes.size()).stream()
-            .filter(outcome -> Verdict.isYes(last.getRound(), outcome))
-            .map(Outcome::getNode)
-            .distinct()
-            .toList();
-    if (voters.size() == last.getMembers() && random.nextBoolean()) {
-      counts.merge("unopposed commits", 1, Integer::sum);
-      List.copyOf(workers)
-          .forEach(
-              worker ->
-                  worker.receive(
-                      new Command(voters, List.of(), new Commit(last.getRound(), 0L), null)));
-    }
+  /** The commands as they reach the workers. */
+  List<Command> heard() {
+    return process == null ? commands : process.handed;
   }
 
   ModelNode node(String name) {
@@ -153,7 +152,7 @@ final class Simulation {
   private void fault(ModelNode node) {
     ModelWorker worker = node.holder;
     counts.merge("faults", 1, Integer::sum);
-    switch (random.nextInt(16)) {
+    switch (random.nextInt(process == null ? 16 : 22)) {
       case 0, 1 -> { // A crash.
         if (worker != null) {
           worker.dead = true;
@@ -179,8 +178,11 @@ final class Simulation {
       case 5 -> orchestrator.pausedUntil = now + random.nextInt(7000);
       case 6 -> orchestrator.restart();
       case 7 -> orchestrator.suspect(node);
-      case 8 -> intents.add(new Cancel("s" + random.nextInt(intents.size())));
-      case 12 -> {
+      case 16 -> process.forget();
+      case 17 -> outcomes.add(OTHER_FLEETS);
+      case 18 -> orchestrator.pausedUntil = now + 1;
+      case 8, 19, 20 -> intents.add(new Cancel("s" + random.nextInt(intents.size())));
+      case 12, 21 -> {
         absent.add(node.name);
         alter(node.name, random.nextInt(3) == 0 ? NodeAction.REMOVE : NodeAction.PAUSE);
       }
@@ -197,7 +199,7 @@ final class Simulation {
       case 9 -> outcomes.addAll(recent(outcomes));
       default -> {
         if (worker != null) {
-          recent(commands).forEach(worker::receive);
+          recent(heard()).forEach(worker::receive);
         }
       }
     }
@@ -231,7 +233,7 @@ final class Simulation {
       for (int turn = 0; busy; turn++) {
         Referee.require(turn < 10_000, "the fleet comes to rest");
         busy = false;
-        while (orchestrator.step(true)) {
+        while (orchestrator.step(true) || (process != null && process.step(true))) {
           busy = true;
         }
         for (ModelWorker worker : workers) {

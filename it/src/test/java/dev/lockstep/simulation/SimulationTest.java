@@ -36,6 +36,8 @@ class SimulationTest {
                             "re-runs",
                             "nodes admitted",
                             "unopposed commits",
+                            "promises acted on",
+                            "promises lapsed",
                             "sagas aborted",
                             "verdicts read by workers")))
         .isTrue();
@@ -49,7 +51,7 @@ class SimulationTest {
         .hasMessageContaining("seed")
         .rootCause()
         .message()
-        .containsAnyOf("one verdict", "every member's vote");
+        .containsAnyOf("one verdict", "every member's vote", "on a promise", "never");
   }
 
   /** Most faults show in a small fleet; a few seeds stand for large ones. */

@@ -146,6 +146,12 @@ public final class Book {
     return fleet().getRunning() == NONE ? null : saga(fleet().getRunning());
   }
 
+  /** Whether a round is open or promised, so that workers may be voting. */
+  boolean awaitsVotes() {
+    SagaState running = running();
+    return (running != null && running.getRoundOpen()) || !fleet().getPromised().isEmpty();
+  }
+
   public static boolean hasEnded(SagaState saga) {
     return saga.getPhase() == Phase.COMMITTED
         || saga.getPhase() == Phase.ABORTED
@@ -153,7 +159,8 @@ public final class Book {
   }
 
   /**
-   * Writes what has changed, and forgets every saga but the running one. Returns the sagas written.
+   * Writes what has changed, and forgets every saga but the running and promised ones. Returns the
+   * sagas written.
    */
   public List<SagaState> save() {
     List<SagaState> written = changed.stream().sorted().map(n -> saga(n.longValue())).toList();
@@ -168,7 +175,10 @@ public final class Book {
     newMigrations.clear();
     changed.clear();
     newIds.clear();
-    sagas.keySet().removeIf(number -> number != fleet().getRunning());
+    sagas
+        .keySet()
+        .removeIf(
+            number -> number != fleet().getRunning() && !fleet().getPromised().contains(number));
     return written;
   }
 

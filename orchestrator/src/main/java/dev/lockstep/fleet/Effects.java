@@ -15,6 +15,7 @@ import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Prepare;
+import dev.lockstep.schemas.Promise;
 import dev.lockstep.schemas.SagaAccepted;
 import dev.lockstep.schemas.SagaEnded;
 import dev.lockstep.schemas.SagaState;
@@ -29,6 +30,11 @@ import java.util.function.Consumer;
 
 /** What an entry's facts, and a fleet's deadlines, send to the outside. */
 public final class Effects {
+  /**
+   * A longer script would gain little from its promise, and is not worth sending and holding twice.
+   */
+  private static final int LONGEST_PROMISED = 64_000;
+
   /** Keeps the work of the sagas that have not ended. */
   public interface Works {
     Work get(long saga);
@@ -51,8 +57,11 @@ public final class Effects {
       } else if (fact instanceof CommandSent sent) {
         Command command = sent.getCommand();
         Work work = sent.getWithWork() ? works.get(sagaOf(command.getOrder())) : null;
-        commands.accept(
-            new Command(command.getNodes(), command.getBystanders(), command.getOrder(), work));
+        if (!(command.getOrder() instanceof Promise)
+            || requireNonNull(work).getSql().length() <= LONGEST_PROMISED) {
+          commands.accept(
+              new Command(command.getNodes(), command.getBystanders(), command.getOrder(), work));
+        }
       } else if (fact instanceof CommitDecided decided) {
         long saga = decided.getSaga();
         changes.accept(
@@ -77,7 +86,12 @@ public final class Effects {
     if (running != null && running.getRoundOpen() && running.getCancelWanted()) {
       due.add(new Outcome("", new Cancelled(running.getOutline().getNumber())));
     }
-    if (running != null && running.getRoundOpen()) {
+    for (long promised : book.fleet().getPromised()) {
+      if (book.saga(promised).getCancelWanted()) {
+        due.add(new Outcome("", new Cancelled(promised)));
+      }
+    }
+    if (book.awaitsVotes()) {
       book.fleet().getNodes().stream()
           .filter(node -> node.getLeaving() != null)
           .forEach(node -> due.add(new Outcome(node.getName(), new Dismissed())));
@@ -104,6 +118,9 @@ public final class Effects {
   private static long sagaOf(Object order) {
     if (order instanceof Stage stage) {
       return stage.getSaga();
+    }
+    if (order instanceof Promise promise) {
+      return sagaOf(promise.getPrepare());
     }
     return (order instanceof Prepare prepare ? prepare.getRound() : ((Commit) order).getRound())
         .getSaga();

@@ -20,6 +20,7 @@ import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.PartsMoved;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;
+import dev.lockstep.schemas.PromisesLapsed;
 import dev.lockstep.schemas.Refusal;
 import dev.lockstep.schemas.RehearsalNoted;
 import dev.lockstep.schemas.RehearsalPassed;
@@ -31,6 +32,7 @@ import dev.lockstep.schemas.SagaApproved;
 import dev.lockstep.schemas.SagaDequeued;
 import dev.lockstep.schemas.SagaEnded;
 import dev.lockstep.schemas.SagaHeld;
+import dev.lockstep.schemas.SagaPromised;
 import dev.lockstep.schemas.SagaQueued;
 import dev.lockstep.schemas.SagaScheduled;
 import dev.lockstep.schemas.SagaStarted;
@@ -121,7 +123,12 @@ public final class Evolution {
       }
       fleet.setTail(number);
       fleet.setQueued(fleet.getQueued() + 1);
+    } else if (fact instanceof SagaPromised f) {
+      fleet.getPromised().add(f.getSaga());
+    } else if (fact instanceof PromisesLapsed) {
+      fleet.getPromised().clear();
     } else if (fact instanceof SagaDequeued f) {
+      fleet.getPromised().removeIf(saga -> saga == f.getSaga());
       fleet.setHead(book.saga(f.getSaga()).getNext());
       fleet.setTail(fleet.getHead() == Book.NONE ? Book.NONE : fleet.getTail());
       fleet.setQueued(fleet.getQueued() - 1);

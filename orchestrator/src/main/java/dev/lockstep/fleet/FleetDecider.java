@@ -62,6 +62,7 @@ public final class FleetDecider {
     Evolution.markRead(book, entry);
     FleetDecider decider = new FleetDecider(decision);
     decider.take(entry.getInput(), entry.getOffset());
+    new Promises(decision).review(entry.getInput());
     decider.advance();
     return decision.conclude();
   }
@@ -125,6 +126,10 @@ public final class FleetDecider {
       new Debts(decision).collect();
       new Joining(decision).advance();
       SagaState running = book.running();
+      if (running == null && !fleet.getPromised().isEmpty()) {
+        keepPromise(book.saga(fleet.getHead()));
+        return;
+      }
       if (running == null && new Intakes(decision).holdQueue()) {
         return;
       }
@@ -148,13 +153,21 @@ public final class FleetDecider {
     }
   }
 
+  /**
+   * The workers may have begun already, so nothing is asked, and nothing comes before the round.
+   */
+  private void keepPromise(SagaState saga) {
+    decision.record(new SagaDequeued(saga.getOutline().getNumber()));
+    begin(saga.getOutline());
+    new SagaDecider(decision, saga).advance();
+  }
+
   private void start(SagaState saga) {
     Outline outline = saga.getOutline();
     String after = outline.getAfter();
     SagaState predecessor = after == null ? null : book.saga(after);
     List<NodeState> nodes = book.fleet().getNodes();
-    List<String> members =
-        nodes.stream().filter(Membership::isMember).map(NodeState::getName).toList();
+
     String late = new Migrations(decision).lateness(outline);
     if (saga.getCancelWanted()) {
       new SagaDecider(decision, saga).cancel();
@@ -165,16 +178,22 @@ public final class FleetDecider {
           .abort(Failures.of(Cause.SCRIPT, null, "it comes after " + after + ", which " + why));
     } else if (late != null) {
       new SagaDecider(decision, saga).abort(Failures.of(Cause.SCRIPT, null, late));
-    } else if (members.isEmpty()) {
+    } else if (nodes.stream().noneMatch(Membership::isMember)) {
       new SagaDecider(decision, saga).abort(Membership.noMember(nodes.get(0)));
     } else {
-      decision.record(new SagaStarted(outline.getNumber(), book.fleet().getVersion() + 1, members));
-      nodes.stream()
-          .filter(node -> !Membership.isMember(node) && node.getStanding() != Standing.REMOVED)
-          .forEach(
-              node ->
-                  decision.record(
-                      new WarningRaised(outline.getNumber(), Membership.leftOut(node))));
+      begin(outline);
     }
+  }
+
+  private void begin(Outline outline) {
+    List<NodeState> nodes = book.fleet().getNodes();
+    List<String> members =
+        nodes.stream().filter(Membership::isMember).map(NodeState::getName).toList();
+    decision.record(new SagaStarted(outline.getNumber(), book.fleet().getVersion() + 1, members));
+    nodes.stream()
+        .filter(node -> !Membership.isMember(node) && node.getStanding() != Standing.REMOVED)
+        .forEach(
+            node ->
+                decision.record(new WarningRaised(outline.getNumber(), Membership.leftOut(node))));
   }
 }

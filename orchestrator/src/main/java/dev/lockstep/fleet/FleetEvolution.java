@@ -52,7 +52,8 @@ final class FleetEvolution {
               List.of(),
               null,
               new ArrayList<>(),
-              null));
+              null,
+              new ArrayList<>()));
     } else if (fact instanceof AlarmSet f) {
       book.fleet().setAlarm(f.getAt());
     } else if (fact instanceof MigrationsMarked f) {

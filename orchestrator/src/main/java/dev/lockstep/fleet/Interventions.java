@@ -31,14 +31,15 @@ final class Interventions {
               + (Book.hasEnded(saga) ? "has committed" : "is committing"));
     } else if (saga != null) {
       decision.record(new RequestRepeated(saga.getOutline().getNumber()));
-      // While a step runs, the later ones end in their turn, so the last never ends before it.
+      // While a step runs or may run, the later ones end after it, so the last never ends first.
       boolean behindRunning = false;
       for (long step : Book.chain(saga)) {
         if (behindRunning) {
           decision.record(new CancelRequested(step));
         } else {
           new SagaDecider(decision, book.saga(step)).cancel();
-          behindRunning = step == book.fleet().getRunning();
+          behindRunning =
+              step == book.fleet().getRunning() || book.fleet().getPromised().contains(step);
         }
       }
     }

@@ -140,6 +140,18 @@ public final class Migrations {
             + ", which has been applied; use --out-of-order to apply it anyway";
   }
 
+  /** Whether it cannot be late once a row of sagas, each in order after the last, has committed. */
+  boolean staysInOrder(Outline before, Outline outline) {
+    return rank(outline).isEmpty()
+        || (lateness(outline) == null
+            && !rank(before).isEmpty()
+            && rank(before).compareTo(rank(outline)) <= 0);
+  }
+
+  private static String rank(Outline outline) {
+    return outline.getMigrating() == null ? "" : outline.getMigrating().getMigration().getRank();
+  }
+
   private boolean hasCommittedSteps(MigrationState attempt) {
     return requireNonNull(book.saga(attempt.getSaga())).getOutline().getEarlier().stream()
         .anyMatch(step -> Book.isCommitted(book.saga(step.longValue())));

@@ -16,7 +16,6 @@ import dev.lockstep.schemas.NodeAction;
 import dev.lockstep.schemas.NodeDeclared;
 import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Objection;
-import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.StandingChanged;
 import java.util.List;
@@ -76,15 +75,13 @@ final class Roster {
   }
 
   /**
-   * A member of an open round stays until the round has ended through the log, where the workers
-   * see it too.
+   * A member of an open or promised round stays until that has ended through the log, where the
+   * workers see it too.
    */
   void letLeave() {
     for (NodeState node : book.fleet().getNodes()) {
       Standing standing = node.getLeaving();
-      SagaState running = standing == null ? null : book.running();
-      if (standing != null
-          && !(running != null && running.getRoundOpen() && Membership.isMember(node))) {
+      if (standing != null && !(Membership.isMember(node) && book.awaitsVotes())) {
         new Membership(decision).change(node, standing, null);
       }
     }

@@ -98,9 +98,9 @@ final class SagaDecider extends SagaBasics implements Verdict.Tally {
     }
   }
 
-  /** An open round ends only through the log, where the workers can see it too. */
+  /** An open or promised round ends only through the log, where the workers can see it too. */
   void cancel() {
-    if (saga.getRoundOpen()) {
+    if (saga.getRoundOpen() || decision.fleet().getPromised().contains(number)) {
       decision.record(new CancelRequested(number));
     } else if (isUndecided()) {
       abort(Setbacks.cancelled());

@@ -154,7 +154,10 @@ final class Narrator {
     } else if (fact instanceof RoundOpened f && isOwn(f.getRound().getSaga())) {
       decide("open round " + f.getRound().getNumber(), "every member is ready");
     } else if (fact instanceof CancelRequested f && isOwn(f.getSaga())) {
-      decide("end the round through the log", "the last vote may still come first");
+      boolean queued = book.saga(f.getSaga()).getPhase() == Phase.QUEUED;
+      decide(
+          queued ? "cancel through the log" : "end the round through the log",
+          queued ? "it or a step before it may have begun" : "the last vote may still come first");
     } else if (fact instanceof RoundReleased f && isOwn(f.getRound().getSaga())) {
       decide("release round " + f.getRound().getNumber(), "");
     } else if (fact instanceof CommitDecided f && isOwn(f.getSaga())) {

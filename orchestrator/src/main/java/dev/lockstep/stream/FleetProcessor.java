@@ -3,18 +3,14 @@ package dev.lockstep.stream;
 import dev.lockstep.events.Codec;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Topic;
-import dev.lockstep.events.Verdict;
 import dev.lockstep.fleet.Book;
 import dev.lockstep.fleet.Effects;
 import dev.lockstep.fleet.FleetDecider;
-import dev.lockstep.schemas.CommandSent;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Refusal;
-import dev.lockstep.schemas.SagaEnded;
 import dev.lockstep.schemas.Source;
-import dev.lockstep.schemas.VotedYes;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -120,6 +116,7 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
               input.value(),
               List.of(),
               input.sender());
+      boolean promised = book.exists() && !book.fleet().getPromised().isEmpty();
       entry.setFacts(FleetDecider.decide(book, entry));
       Effects.publish(
           book,
@@ -128,7 +125,7 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
           command -> forward(Topic.COMMANDS, fleet, Codec.COMMAND.encode(command)),
           change -> forward(Topic.CHANGES, fleet, Codec.CHANGE.encode(change)));
       journal(fleet, entry);
-      backlog.note(isAwaited(entry));
+      backlog.note(Awaited.is(entry, book, promised));
       watchDeadlines(book, now);
       book.save();
     }
@@ -137,23 +134,6 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
         new TopicPartition(origin.topic(), origin.partition()), origin.offset())) {
       context.commit();
     }
-  }
-
-  /**
-   * A vote that is merely counted can wait for the next commit, and must not delay the vote after
-   * it.
-   */
-  private static boolean isAwaited(Entry entry) {
-    if (entry.getInput() instanceof Outcome outcome
-        && outcome.getEvent() instanceof VotedYes yes
-        && yes.getTogether()
-        && Verdict.isUnopposed(yes, entry.getOffset())) {
-      // The workers are committing already, and their confirmations follow at once.
-      return false;
-    }
-    return entry.getSource() == Source.INTENTS
-        || entry.getFacts().stream()
-            .anyMatch(fact -> fact instanceof CommandSent || fact instanceof SagaEnded);
   }
 
   private void journal(@Nullable String fleet, Entry entry) {

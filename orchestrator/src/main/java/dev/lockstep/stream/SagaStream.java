@@ -99,6 +99,9 @@ public final class SagaStream implements AutoCloseable {
   private static StreamsConfig config(KafkaSettings kafka, Path folder) throws IOException {
     Map<String, Object> config = kafka.common();
     KafkaSettings.producing().forEach((name, value) -> config.put("producer." + name, value));
+    // Nobody sees a record before its transaction commits, and a commit sends what lingers.
+    config.put("producer.linger.ms", 1000);
+    config.put("producer.batch.size", 128 << 10);
     config.put("application.id", Changelog.application(kafka));
     config.put("processing.guarantee", StreamsConfig.EXACTLY_ONCE_V2);
     config.put("state.dir", folder.toString());

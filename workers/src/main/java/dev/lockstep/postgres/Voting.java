@@ -77,6 +77,7 @@ final class Voting {
         footprint.blocking(),
         reshaped,
         again && footprint.drawsFromSequence(),
+        false,
         false);
   }
 

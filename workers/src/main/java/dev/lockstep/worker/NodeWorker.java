@@ -36,8 +36,7 @@ final class NodeWorker {
 
   private final Identity identity;
   private final NodeUrl url;
-  private final Outcomes outcomes;
-  private final Changes changes;
+  private final Channels channels;
   private final Executor tasks;
   private final Thread thread;
   private final CountDownLatch stopped = new CountDownLatch(1);
@@ -48,11 +47,10 @@ final class NodeWorker {
   /** The announcement that the saga still believes, if it is ours. */
   private long announcedAt = -1;
 
-  NodeWorker(Identity identity, NodeUrl url, Outcomes outcomes, Changes changes, Executor tasks) {
-    this.changes = changes;
+  NodeWorker(Identity identity, NodeUrl url, Channels channels, Executor tasks) {
     this.identity = identity;
     this.url = url;
-    this.outcomes = outcomes;
+    this.channels = channels;
     this.tasks = tasks;
     thread = Threads.daemon("node-" + identity.node(), this::run);
   }
@@ -144,8 +142,7 @@ final class NodeWorker {
       }
       if (taken) {
         Tenure current =
-            new Tenure(
-                identity.node(), fence, new Node(identity, url, fence), outcomes, changes, tasks);
+            new Tenure(identity.node(), fence, new Node(identity, url, fence), channels, tasks);
         tenure = current;
         if (stopped.getCount() == 0) {
           current.stop();
@@ -202,7 +199,7 @@ final class NodeWorker {
 
   private void goDown(String reason) {
     if (announcedAt >= 0) {
-      var unused = outcomes.append(identity.node(), new WentDown(announcedAt, reason));
+      var unused = channels.outcomes().append(identity.node(), new WentDown(announcedAt, reason));
       announcedAt = -1;
     }
   }

@@ -53,6 +53,7 @@ final class Tenure {
   private final Fence fence;
   private final Node node;
   private final Outcomes outcomes;
+  private final Dispatch dispatch;
   private final Changes changes;
   private final Executor tasks;
   private final NodeDecider decider;
@@ -63,12 +64,13 @@ final class Tenure {
   private volatile @Nullable IndexBuild build;
   private long stopBy = Long.MAX_VALUE;
 
-  Tenure(String name, Fence fence, Node node, Outcomes outcomes, Changes changes, Executor tasks) {
-    this.changes = changes;
+  Tenure(String name, Fence fence, Node node, Channels channels, Executor tasks) {
     this.name = name;
     this.fence = fence;
     this.node = node;
-    this.outcomes = outcomes;
+    this.outcomes = channels.outcomes();
+    this.dispatch = channels.dispatch();
+    this.changes = channels.changes();
     this.tasks = tasks;
     this.decider = new NodeDecider(name);
   }
@@ -118,7 +120,7 @@ final class Tenure {
         LOG.warn("node {}: stopping with a vote in doubt; its next worker will settle it", name);
       }
     } finally {
-      outcomes.done(name);
+      dispatch.leave(name);
       node.abandon();
     }
   }
@@ -151,7 +153,7 @@ final class Tenure {
       if (effect instanceof Emit emit) {
         // An outcome that is lost is made up for by a new announcement.
         var unused =
-            outcomes
+            dispatch
                 .report(name, emit.event())
                 .whenComplete(
                     (offset, error) -> {
@@ -160,7 +162,6 @@ final class Tenure {
                             new Problem("cannot write to Kafka: " + Problem.rootMessage(error)));
                       }
                     });
-        outcomes.done(name);
       } else if (effect instanceof Task task) {
         node.expectTask();
         var unused =

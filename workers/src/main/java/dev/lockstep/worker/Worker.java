@@ -15,7 +15,6 @@ import dev.lockstep.schemas.Probe;
 import dev.lockstep.schemas.Reply;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -30,6 +29,7 @@ public final class Worker implements AutoCloseable {
   private final String fleet;
   private final Map<String, NodeWorker> nodes = new ConcurrentHashMap<>();
   private final Outcomes outcomes;
+  private final Dispatch dispatch;
 
   /** Few at a time, because each holds a whole schema in memory. */
   private final ExecutorService probes =
@@ -47,7 +47,9 @@ public final class Worker implements AutoCloseable {
       throws InterruptedException {
     this.log = log;
     this.fleet = fleet;
-    outcomes = new Outcomes(log, fleet, this::hand);
+    Gathering gathering = new Gathering(log, fleet);
+    outcomes = new Outcomes(log, fleet, gathering);
+    dispatch = new Dispatch(gathering, this::serves, this::hand);
     // The end of commands is found before any node announces itself, so no answer can be missed.
     commands =
         Follower.ofNew(
@@ -66,7 +68,10 @@ public final class Worker implements AutoCloseable {
     drop(name);
     NodeWorker node =
         new NodeWorker(
-            new Identity(log.fleetId(fleet), name), url, outcomes, new Changes(log, fleet), tasks);
+            new Identity(log.fleetId(fleet), name),
+            url,
+            new Channels(outcomes, dispatch, new Changes(log, fleet)),
+            tasks);
     nodes.put(name, node);
     node.start();
   }
@@ -99,21 +104,12 @@ public final class Worker implements AutoCloseable {
     if (!log.belongs(record, fleet)) {
       return;
     }
-    Codec.COMMAND
-        .read(record.value(), Limits.RECORD_BYTES)
-        .ifPresent(
-            command -> {
-              outcomes.expect(
-                  command,
-                  command.getNodes().stream()
-                      .filter(
-                          name ->
-                              Optional.ofNullable(nodes.get(name))
-                                  .filter(NodeWorker::isServing)
-                                  .isPresent())
-                      .toList());
-              hand(command);
-            });
+    Codec.COMMAND.read(record.value(), Limits.RECORD_BYTES).ifPresent(dispatch::hear);
+  }
+
+  private boolean serves(String name) {
+    NodeWorker node = nodes.get(name);
+    return node != null && node.isServing();
   }
 
   private void hand(Command command) {

@@ -1,0 +1,50 @@
+package dev.lockstep.stream;
+
+import dev.lockstep.events.Verdict;
+import dev.lockstep.fleet.Book;
+import dev.lockstep.fleet.Promises;
+import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.PartsMoved;
+import dev.lockstep.schemas.PromisesLapsed;
+import dev.lockstep.schemas.SagaPromised;
+import dev.lockstep.schemas.Source;
+import dev.lockstep.schemas.StagingNoted;
+import dev.lockstep.schemas.VoteCounted;
+import dev.lockstep.schemas.VotedYes;
+
+/** Whether anyone waits for what an input has caused, so that it is worth a Kafka transaction. */
+final class Awaited {
+  private Awaited() {}
+
+  /** {@code promised} says whether promises were out before the input. */
+  static boolean is(Entry entry, Book book, boolean promised) {
+    if (entry.getSource() == Source.INTENTS || has(entry, PromisesLapsed.class)) {
+      return true;
+    }
+    if (has(entry, SagaPromised.class)) {
+      // The workers must hear of new promises before they have used up the old ones.
+      return book.fleet().getPromised().size() < Promises.MOST
+          || book.fleet().getVersion() % (Promises.MOST / 2) == 0;
+    }
+    if (promised
+        || (entry.getInput() instanceof Outcome outcome
+            && outcome.getEvent() instanceof VotedYes yes
+            && yes.getTogether()
+            && Verdict.isUnopposed(yes, entry.getOffset()))) {
+      // The workers have gone on by themselves.
+      return false;
+    }
+    // A vote that is merely counted must not delay the vote after it.
+    return entry.getFacts().stream()
+        .anyMatch(
+            fact ->
+                !(fact instanceof VoteCounted
+                    || fact instanceof PartsMoved
+                    || fact instanceof StagingNoted));
+  }
+
+  private static boolean has(Entry entry, Class<?> kind) {
+    return entry.getFacts().stream().anyMatch(kind::isInstance);
+  }
+}

@@ -1,0 +1,127 @@
+package dev.lockstep.fleet;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.events.Codec;
+import dev.lockstep.plan.Submissions;
+import dev.lockstep.schemas.Announced;
+import dev.lockstep.schemas.Cancel;
+import dev.lockstep.schemas.Cancelled;
+import dev.lockstep.schemas.CommitMode;
+import dev.lockstep.schemas.Committed;
+import dev.lockstep.schemas.Declare;
+import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.Migrating;
+import dev.lockstep.schemas.Migration;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.PromisesLapsed;
+import dev.lockstep.schemas.Round;
+import dev.lockstep.schemas.Source;
+import dev.lockstep.schemas.Submit;
+import dev.lockstep.schemas.VotedYes;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** Which sagas are promised, in a fleet of one node whose first saga has just been voted on. */
+class PromisesTest {
+  private final Book book = new Book("fleet", Shelf.inMemory());
+  private final Map<Source, Long> offsets = new EnumMap<>(Source.class);
+
+  @BeforeEach
+  void declare() {
+    given(new Declare(List.of("a"), null));
+    given(
+        new Outcome(
+            "a", new Announced(0L, 0L, null, 1, "18", true, List.of(), "", List.of(), 0L, "")));
+  }
+
+  @Test
+  void aSagaIsNotPromisedIfItComesAfterOneThatIsUnknown() {
+    Stream.of("first", "second").forEach(id -> given(Submissions.plan(submit(id))));
+    given(Submissions.plan(Submit.newBuilder(submit("third")).setAfter("unknown").build()));
+    assertThat(vote()).containsExactly("second");
+  }
+
+  @Test
+  void aMigrationIsNotPromisedIfTheOneBeforeWillMakeItLate() {
+    Stream.of("1", "3", "2").forEach(this::migrate);
+    assertThat(vote()).containsExactly("3");
+  }
+
+  @Test
+  void aPromiseIsKeptThoughACancelHasComeThatIsNotInTheLogYet() {
+    Stream.of("first", "second").forEach(id -> given(Submissions.plan(submit(id))));
+    vote();
+    given(new Cancel("second"));
+    assertThat(Effects.due(book, 1))
+        .containsExactly(new Outcome("", new Cancelled(number("second"))));
+    given(new Outcome("a", new Committed(number("first"), false, List.of())));
+    assertThat(book.running().getRound()).isEqualTo(new Round(number("second"), 1, 3L));
+  }
+
+  @Test
+  void anotherFleetsRecordMakesPromisesLapse() {
+    Stream.of("first", "second").forEach(id -> given(Submissions.plan(submit(id))));
+    vote();
+    offsets.merge(Source.OUTCOMES, 1L, Long::sum);
+    assertThat(given(new Outcome("a", new Committed(number("first"), false, List.of()))))
+        .hasAtLeastOneElementOfType(PromisesLapsed.class);
+  }
+
+  @Test
+  void nothingIsPromisedWhileANodeWaitsToJoin() {
+    Stream.of("first", "second", "third").forEach(id -> given(Submissions.plan(submit(id))));
+    given(new Declare(List.of("b"), null));
+    given(
+        new Outcome(
+            "b", new Announced(1L, 0L, null, 2, "18", true, List.of(), "", List.of(), 0L, "")));
+    vote();
+    given(new Outcome("a", new Committed(number("first"), false, List.of())));
+    assertThat(book.running().getOutline().getId()).isEqualTo("second");
+    assertThat(vote()).isEmpty();
+  }
+
+  /** Returns the ids of the promised sagas. */
+  private List<String> vote() {
+    given(
+        new Outcome(
+            "a",
+            new VotedYes(
+                book.running().getRound(),
+                1,
+                CommitMode.LEASED,
+                null,
+                true,
+                List.of(),
+                false,
+                true,
+                true)));
+    return book.fleet().getPromised().stream()
+        .map(saga -> book.saga(saga.longValue()).getOutline().getId())
+        .toList();
+  }
+
+  private void migrate(String rank) {
+    Migrating migrating = new Migrating(new Migration(rank, rank, rank, "sum"), null, false);
+    given(Submissions.plan(Submit.newBuilder(submit(rank)).setMigrating(migrating).build()));
+  }
+
+  private long number(String id) {
+    return book.saga(id).getOutline().getNumber();
+  }
+
+  private static Submit submit(String id) {
+    return Codec.submit(id, "SELECT 1", Codec.defaultOptions());
+  }
+
+  private List<Object> given(Object input) {
+    Source source = input instanceof Outcome ? Source.OUTCOMES : Source.INTENTS;
+    long offset = offsets.merge(source, 1L, Long::sum) - 1;
+    return FleetDecider.decide(
+        book, new Entry("id", source, 0, offset, 1L, "", input, List.of(), ""));
+  }
+}

@@ -1,0 +1,71 @@
+package dev.lockstep.worker;
+
+import dev.lockstep.node.Shortcut;
+import dev.lockstep.schemas.Command;
+import dev.lockstep.schemas.Commit;
+import dev.lockstep.schemas.Committed;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Prepare;
+import dev.lockstep.schemas.VotedYes;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+
+/**
+ * Between a fleet's topics and the nodes of this process: hands on the saga's commands and those
+ * that the {@link Shortcut} foresees, in one order. Safe for use by many threads.
+ */
+final class Dispatch {
+  private final Shortcut shortcut = new Shortcut();
+  private final Gathering gathering;
+  private final Predicate<String> serves;
+  private final Consumer<Command> nodes;
+
+  /** {@code nodes} must not block: the producer's thread calls it too. */
+  Dispatch(Gathering gathering, Predicate<String> serves, Consumer<Command> nodes) {
+    this.gathering = gathering;
+    this.serves = serves;
+    this.nodes = nodes;
+  }
+
+  synchronized void hear(Command command) {
+    shortcut.hear(command, command.getNodes().stream().allMatch(serves)).ifPresent(this::hand);
+  }
+
+  /** Appends what a node has to report. The result is its offset. */
+  CompletableFuture<Long> report(String node, Object event) {
+    Outcome outcome = new Outcome(node, event);
+    CompletableFuture<Long> offset = new CompletableFuture<>();
+    if (event instanceof VotedYes || event instanceof Committed) {
+      mark(event);
+      var unused = offset.thenAccept(at -> appended(outcome, at));
+      gathering.appendSoon(outcome, offset);
+    } else {
+      offset = gathering.append(outcome);
+    }
+    gathering.done(node);
+    return offset;
+  }
+
+  /** The node will report nothing more. */
+  void leave(String node) {
+    gathering.done(node);
+  }
+
+  private synchronized void mark(Object event) {
+    if (event instanceof VotedYes yes) {
+      shortcut.mark(yes);
+    }
+  }
+
+  private synchronized void appended(Outcome outcome, long offset) {
+    shortcut.appended(outcome, offset).ifPresent(this::hand);
+  }
+
+  private void hand(Command command) {
+    if (command.getOrder() instanceof Prepare || command.getOrder() instanceof Commit) {
+      gathering.expect(command.getNodes().stream().filter(serves).toList());
+    }
+    nodes.accept(command);
+  }
+}

@@ -1,9 +1,14 @@
 package dev.lockstep.stream;
 
+import dev.lockstep.events.EventLog;
+import dev.lockstep.events.Topic;
 import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
@@ -21,8 +26,19 @@ import org.apache.kafka.streams.KafkaClientSupplier;
  */
 final class Backlog implements KafkaClientSupplier {
   private final Map<TopicPartition, Long> lastFetched = new ConcurrentHashMap<>();
+  private final EventLog log;
   private volatile boolean processing;
   private volatile boolean awaited;
+
+  Backlog(EventLog log) {
+    this.log = log;
+  }
+
+  /** Intents are not bundled: planning many large scripts in a row would outlast a transaction. */
+  private boolean isOutcome(ConsumerRecord<byte[], byte[]> record) {
+    return record.topic().equals(log.settings().name(Topic.OUTCOMES))
+        && log.fleetOf(record.key(), record.partition()).isPresent();
+  }
 
   void note(boolean outputIsAwaited) {
     awaited = awaited || outputIsAwaited;
@@ -52,11 +68,14 @@ final class Backlog implements KafkaClientSupplier {
         processing = false;
         ConsumerRecords<byte[], byte[]> records =
             super.poll(lastFetched.isEmpty() ? timeout : Duration.ZERO);
-        records.forEach(
-            record ->
-                lastFetched.put(
-                    new TopicPartition(record.topic(), record.partition()), record.offset()));
-        return records;
+        Map<TopicPartition, List<ConsumerRecord<byte[], byte[]>>> bundled = new HashMap<>();
+        for (TopicPartition partition : records.partitions()) {
+          List<ConsumerRecord<byte[], byte[]>> carriers =
+              Bundle.pack(records.records(partition), Backlog.this::isOutcome);
+          bundled.put(partition, carriers);
+          lastFetched.put(partition, carriers.get(carriers.size() - 1).offset());
+        }
+        return new ConsumerRecords<>(bundled, records.nextOffsets());
       }
     };
   }

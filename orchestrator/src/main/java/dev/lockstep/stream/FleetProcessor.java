@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.apache.kafka.streams.processor.Cancellable;
@@ -100,40 +101,59 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
               refusal,
               List.of(refusal),
               ""));
-    } else if (!FleetDecider.hasRead(book(fleet), source, origin.offset())) {
+    } else {
       Book book = book(fleet);
-      Inputs.Input input = Inputs.read(source, record.value());
-      long time = book.exists() ? Math.max(now, book.fleet().getTime()) : now;
-      String fleetId = book.exists() ? book.fleet().getId() : log.fleetId(fleet);
-      Entry entry =
-          new Entry(
-              fleetId,
-              source,
-              origin.partition(),
-              origin.offset(),
-              time,
-              input.token(),
-              input.value(),
-              List.of(),
-              input.sender());
-      boolean promised = book.exists() && !book.fleet().getPromised().isEmpty();
-      entry.setFacts(FleetDecider.decide(book, entry));
-      Effects.publish(
-          book,
-          entry,
-          shelf.works(fleet),
-          command -> forward(Topic.COMMANDS, fleet, Codec.COMMAND.encode(command)),
-          change -> forward(Topic.CHANGES, fleet, Codec.CHANGE.encode(change)));
-      journal(fleet, entry);
-      backlog.note(Awaited.is(entry, book, promised));
-      watchDeadlines(book, now);
-      book.save();
+      boolean changed = decide(book, source, origin.offset(), record.value(), now);
+      for (ConsumerRecord<byte[], byte[]> next : Bundle.followers(record.headers())) {
+        changed |=
+            decide(
+                book,
+                source,
+                next.offset(),
+                log.wire().deserialize(next.topic(), next.headers(), next.value()),
+                now);
+      }
+      if (changed) {
+        watchDeadlines(book, now);
+        book.save();
+      }
     }
     // Streams would otherwise wait for its commit interval, once in every round trip.
     if (backlog.wantsCommitAfter(
         new TopicPartition(origin.topic(), origin.partition()), origin.offset())) {
       context.commit();
     }
+  }
+
+  /** Returns false if the input had been read before. */
+  private boolean decide(Book book, Source source, long offset, byte @Nullable [] value, long now) {
+    if (FleetDecider.hasRead(book, source, offset)) {
+      return false;
+    }
+    String fleet = book.name();
+    Inputs.Input input = Inputs.read(source, value);
+    Entry entry =
+        new Entry(
+            book.exists() ? book.fleet().getId() : log.fleetId(fleet),
+            source,
+            context.taskId().partition(),
+            offset,
+            book.exists() ? Math.max(now, book.fleet().getTime()) : now,
+            input.token(),
+            input.value(),
+            List.of(),
+            input.sender());
+    boolean promised = book.exists() && !book.fleet().getPromised().isEmpty();
+    entry.setFacts(FleetDecider.decide(book, entry));
+    Effects.publish(
+        book,
+        entry,
+        shelf.works(fleet),
+        command -> forward(Topic.COMMANDS, fleet, Codec.COMMAND.encode(command)),
+        change -> forward(Topic.CHANGES, fleet, Codec.CHANGE.encode(change)));
+    journal(fleet, entry);
+    backlog.note(Awaited.is(entry, book, promised));
+    return true;
   }
 
   private void journal(@Nullable String fleet, Entry entry) {

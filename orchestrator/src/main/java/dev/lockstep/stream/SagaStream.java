@@ -50,7 +50,7 @@ public final class SagaStream implements AutoCloseable {
     // trusted.
     StreamsConfig config = config(log.settings(), folder.resolve(Changelog.require(log)));
     liveness = new Liveness(log, onFailure);
-    Backlog backlog = new Backlog();
+    Backlog backlog = new Backlog(log);
     streams = new KafkaStreams(topology(log, liveness, backlog), config, backlog);
     streams.setUncaughtExceptionHandler(error -> respond(error, onFailure));
     streams.start();
@@ -108,6 +108,8 @@ public final class SagaStream implements AutoCloseable {
     config.put("default.timestamp.extractor", WallclockTimestampExtractor.class);
     config.put("max.task.idle.ms", -1);
     config.put("poll.ms", 50);
+    // What anyone waits for is committed at once. This is how far the rest may lag.
+    config.put("commit.interval.ms", 500);
     config.put("rocksdb.config.setter", LargeValues.class);
     // A restarted process takes its old place at once; a dead one's is given away after 6 s.
     config.put("main.consumer.group.instance.id", instanceId(folder));

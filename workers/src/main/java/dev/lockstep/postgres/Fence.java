@@ -169,12 +169,9 @@ public final class Fence implements AutoCloseable {
     return "SELECT pg_catalog.pg_advisory_lock_shared(" + WORKING + ", " + facts.database() + ")";
   }
 
+  /** An expression that marks its transaction. */
   String markTransaction() {
-    return "SELECT pg_catalog.pg_advisory_xact_lock_shared("
-        + TRANSACTING
-        + ", "
-        + facts.database()
-        + ")";
+    return "pg_catalog.pg_advisory_xact_lock_shared(" + TRANSACTING + ", " + facts.database() + ")";
   }
 
   @Override

@@ -42,10 +42,15 @@ final class Transaction {
 
   /** Leaves the transaction open, in a state from which its commit cannot fail. */
   void apply(boolean rerun) throws SQLException {
-    String row = ledger.writing(run.job, rerun);
+    String row =
+        ledger.writing(run.job, rerun)
+            + " RETURNING "
+            + run.fence.markTransaction()
+            + ", "
+            + timeouts();
     try {
       pipeline.addOwn("BEGIN ISOLATION LEVEL READ COMMITTED");
-      pipeline.addOwn(run.fence.markTransaction() + ", " + timeouts());
+
       pipeline.addOwn(row);
       applyScript();
       seal();

@@ -1,7 +1,5 @@
 package dev.lockstep.worker;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Verdict;
 import dev.lockstep.node.Effect;
@@ -24,18 +22,22 @@ import dev.lockstep.schemas.Round;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Queue;
 import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One holding of a node's fence. The node's thread feeds the decider, keeps the fence alive and
- * watches the running task; tasks run on other threads and post their results back.
+ * One holding of a node's fence. Whichever thread brings the decider an input also runs the task
+ * that follows from it, since waking another would cost as much as a small statement. The node's
+ * own thread keeps time and the fence, and watches the running task. This object's lock guards the
+ * decider.
  */
 final class Tenure {
   private static final Logger LOG = LoggerFactory.getLogger(Tenure.class);
@@ -45,9 +47,11 @@ final class Tenure {
   /** How long a stopping worker tries to reach the log before it leaves its vote to a successor. */
   private static final long STOP_PATIENCE = 8000;
 
-  private record Result(Object value) {}
-
-  private record Stop() {}
+  /** What the node's thread is woken for, apart from a failure. */
+  private enum Signal {
+    BUSY,
+    STOP
+  }
 
   private final String name;
   private final Fence fence;
@@ -57,12 +61,18 @@ final class Tenure {
   private final Changes changes;
   private final Executor tasks;
   private final NodeDecider decider;
-  private final BlockingQueue<Object> inputs = new LinkedBlockingQueue<>();
+  private final Queue<Command> commands = new ConcurrentLinkedQueue<>();
+  private final BlockingQueue<Object> signals = new LinkedBlockingQueue<>();
   private final long began = System.nanoTime();
   private volatile long announcedAt = -1;
   private volatile @Nullable String doubt;
   private volatile @Nullable IndexBuild build;
-  private long stopBy = Long.MAX_VALUE;
+
+  /** When the last task began. */
+  private volatile long startedAt;
+
+  private boolean dozing;
+  private boolean over;
 
   Tenure(String name, Fence fence, Node node, Channels channels, Executor tasks) {
     this.name = name;
@@ -75,12 +85,14 @@ final class Tenure {
     this.decider = new NodeDecider(name);
   }
 
+  /** Does not block. Commands are obeyed in the order of the calls. */
   void deliver(Command command) {
-    inputs.add(command);
+    commands.add(command);
+    tasks.execute(() -> work(() -> decide(() -> decider.obey(commands.remove(), now()))));
   }
 
   void stop() {
-    inputs.add(new Stop());
+    signals.add(Signal.STOP);
   }
 
   /** Why it holds a vote that it cannot end, if it does. */
@@ -99,90 +111,122 @@ final class Tenure {
   /** Returns once stopped, and throws if the fence or the node's state is in doubt. */
   void serve() throws SQLException, InterruptedException {
     try {
-      perform(decider.tick(now()));
+      long stopBy = Long.MAX_VALUE;
       long pingAt = PING;
-      while (stopBy == Long.MAX_VALUE || (!decider.isIdle() && now() < stopBy)) {
-        Object input = inputs.poll(decider.isIdle() ? PING : BUSY_TICK, TimeUnit.MILLISECONDS);
-        perform(decide(input));
-        announcedAt = Math.max(announcedAt, decider.announcedAt());
-        if (decider.isIdle()) {
-          node.rest();
-        } else if (input == null) {
+      Object signal = null;
+      while (true) {
+        if (signal instanceof Throwable failure) {
+          fail(failure);
+        }
+        boolean stop = signal == Signal.STOP;
+        stopBy = stop ? Math.min(stopBy, now() + STOP_PATIENCE) : stopBy;
+        Task task = decide(() -> stop ? decider.stop(now()) : decider.tick(now()));
+        if (task != null) {
+          tasks.execute(() -> work(() -> task));
+        }
+        boolean idle = rest();
+        if (stopBy != Long.MAX_VALUE && (idle || now() >= stopBy)) {
+          warnOfVote();
+          return;
+        }
+        if (!idle && now() - startedAt >= BUSY_TICK) {
           node.supervise();
         }
         if (now() >= pingAt) {
           fence.ping();
-          build = decider.isIdle() ? null : node.build();
+          build = idle || now() - startedAt < BUSY_TICK ? null : node.build();
           pingAt = now() + PING;
         }
-      }
-      if (decider.holdsVote()) {
-        LOG.warn("node {}: stopping with a vote in doubt; its next worker will settle it", name);
+        signal = signals.poll(isDozing() ? PING : BUSY_TICK, TimeUnit.MILLISECONDS);
       }
     } finally {
-      dispatch.leave(name);
-      node.abandon();
+      end();
     }
   }
 
-  private List<Effect> decide(@Nullable Object input) throws SQLException {
-    if (input instanceof Command command) {
-      return decider.obey(command, now());
-    }
-    if (input instanceof Result result) {
-      return decider.finished(result.value(), now());
-    }
-    if (input instanceof Stop) {
-      stopBy = Math.min(stopBy, now() + STOP_PATIENCE);
-      return decider.stop(now());
-    }
-    if (input instanceof SQLException error) {
+  private static void fail(Throwable failure) throws SQLException {
+    if (failure instanceof SQLException error) {
       throw error;
     }
-    if (input instanceof RuntimeException error) {
-      throw error;
-    }
-    if (input instanceof Throwable error) {
-      throw new IllegalStateException(error);
-    }
-    return decider.tick(now());
+    throw failure instanceof RuntimeException error ? error : new IllegalStateException(failure);
   }
 
-  private void perform(List<Effect> effects) {
-    for (Effect effect : effects) {
+  /** Returns whether the node is idle. */
+  private synchronized boolean rest() {
+    if (decider.isIdle()) {
+      node.rest();
+    }
+    return decider.isIdle();
+  }
+
+  /**
+   * Between the sagas of a queue the node's thread goes on ticking, so that it need not be woken.
+   */
+  private synchronized boolean isDozing() {
+    dozing = decider.isIdle() && now() - startedAt > PING;
+    return dozing;
+  }
+
+  private synchronized void warnOfVote() {
+    if (decider.holdsVote()) {
+      LOG.warn("node {}: stopping with a vote in doubt; its next worker will settle it", name);
+    }
+  }
+
+  private synchronized void end() {
+    over = true;
+
+    dispatch.leave(name);
+    node.abandon();
+  }
+
+  /** Runs a task, if there is one, and those that follow from its result. */
+  private void work(Supplier<@Nullable Task> first) {
+    try {
+      for (Task task = first.get(); task != null; ) {
+        Object result = execute(task);
+        task = decide(() -> decider.finished(result, now()));
+      }
+    } catch (SQLException | InterruptedException | RuntimeException | Error e) {
+      signals.add(e);
+    }
+  }
+
+  /** Gives the decider an input. Returns the task that it wants run, if any. */
+  private synchronized @Nullable Task decide(Supplier<List<Effect>> input) {
+    if (over) {
+      return null;
+    }
+    Task next = null;
+    for (Effect effect : input.get()) {
       if (effect instanceof Emit emit) {
-        // An outcome that is lost is made up for by a new announcement.
-        var unused =
-            dispatch
-                .report(name, emit.event())
-                .whenComplete(
-                    (offset, error) -> {
-                      if (error != null) {
-                        inputs.add(
-                            new Problem("cannot write to Kafka: " + Problem.rootMessage(error)));
-                      }
-                    });
+        report(emit.event());
       } else if (effect instanceof Task task) {
         node.expectTask();
-        var unused =
-            CompletableFuture.runAsync(() -> post(task), tasks)
-                .exceptionally(
-                    error -> {
-                      inputs.add(requireNonNullElse(error.getCause(), error));
-                      return null;
-                    });
+        startedAt = now();
+        next = task;
       } else {
         node.interrupt();
       }
     }
+    announcedAt = Math.max(announcedAt, decider.announcedAt());
+    if (dozing && next != null) {
+      dozing = false;
+      signals.add(Signal.BUSY);
+    }
+    return next;
   }
 
-  private void post(Task task) {
-    try {
-      inputs.add(new Result(execute(task)));
-    } catch (SQLException | InterruptedException e) {
-      inputs.add(e);
-    }
+  /** An outcome that is lost is made up for by a new announcement. */
+  private void report(Object event) {
+    var unused =
+        dispatch
+            .report(name, event)
+            .exceptionally(
+                error -> {
+                  signals.add(new Problem("cannot write to Kafka: " + Problem.rootMessage(error)));
+                  return -1L;
+                });
   }
 
   private Object execute(Task task) throws SQLException, InterruptedException {

@@ -1,0 +1,55 @@
+package dev.lockstep.stream;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Predicate;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.header.Header;
+import org.apache.kafka.common.header.Headers;
+
+/**
+ * A fleet's outcomes that were fetched in a row, as one record for Streams. It may commit between
+ * any two records, so the state is saved after each; and since that grows with the fleet, saving it
+ * for every vote would cost N squared.
+ *
+ * <p>The first record carries the others in this header, which exists only in memory. An offset
+ * that Streams commits is thus never past an outcome that has not been processed.
+ */
+record Bundle(List<ConsumerRecord<byte[], byte[]>> followers) implements Header {
+  /** Returns the records that Streams is to see. {@code joins} says which may be bundled. */
+  static List<ConsumerRecord<byte[], byte[]>> pack(
+      List<ConsumerRecord<byte[], byte[]>> records,
+      Predicate<ConsumerRecord<byte[], byte[]>> joins) {
+    List<ConsumerRecord<byte[], byte[]>> carriers = new ArrayList<>();
+    for (int first = 0, end = 1; first < records.size(); first = end++) {
+      ConsumerRecord<byte[], byte[]> carrier = records.get(first);
+      while (end < records.size()
+          && Arrays.equals(records.get(end).key(), carrier.key())
+          && (end > first + 1 || joins.test(carrier))) {
+        end++;
+      }
+      if (end > first + 1) {
+        carrier.headers().add(new Bundle(records.subList(first + 1, end)));
+      }
+      carriers.add(carrier);
+    }
+    return carriers;
+  }
+
+  static List<ConsumerRecord<byte[], byte[]>> followers(Headers headers) {
+    return headers.lastHeader(KEY) instanceof Bundle bundle ? bundle.followers : List.of();
+  }
+
+  private static final String KEY = "lockstep.bundle";
+
+  @Override
+  public String key() {
+    return KEY;
+  }
+
+  @Override
+  public byte[] value() {
+    return new byte[0];
+  }
+}

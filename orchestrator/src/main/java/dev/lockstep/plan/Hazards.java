@@ -26,6 +26,9 @@ public final class Hazards {
           "gen_random_bytes",
           "clock_timestamp",
           "timeofday");
+  private static final String[] NAMED_BY_CLIENTS = {
+    "table", "view", "type", "domain", "schema", "sequence", "function", "procedure", "database"
+  };
   private static final Set<String> CLOCKS =
       Set.of("now", "transaction_timestamp", "statement_timestamp");
   private static final Set<String> CLOCK_WORDS =
@@ -163,17 +166,7 @@ public final class Hazards {
         kind, "global", "local", "temp", "temporary", "unlogged", "materialized", "recursive")) {
       kind++;
     }
-    if (sql.isAny(
-        kind,
-        "table",
-        "view",
-        "type",
-        "domain",
-        "schema",
-        "sequence",
-        "function",
-        "procedure",
-        "database")) {
+    if (sql.isAny(kind, NAMED_BY_CLIENTS)) {
       String name = sql.qualifiedName(kind + (sql.is(kind + 1, "if", "not", "exists") ? 4 : 1));
       if (!sql.is(1, "or")) {
         created.add(name);
@@ -189,17 +182,7 @@ public final class Hazards {
   private void lookAtDrop(Sql sql) {
     int kind = kindAt(sql);
     int name = nameAt(sql);
-    if (sql.isAny(
-            kind,
-            "table",
-            "view",
-            "schema",
-            "database",
-            "function",
-            "procedure",
-            "sequence",
-            "type",
-            "domain")
+    if (sql.isAny(kind, NAMED_BY_CLIENTS)
         && (isOld(sql, name)
             || IntStream.range(name, sql.size())
                 .anyMatch(i -> sql.isOutside(i, ",") && isOld(sql, i + 1)))) {
@@ -227,16 +210,7 @@ public final class Hazards {
       if (sql.is(rename, "rename", "to")) {
         created.add(sql.qualifiedName(rename + 2));
       }
-    } else if (sql.isAny(
-            kind,
-            "table",
-            "view",
-            "schema",
-            "database",
-            "function",
-            "procedure",
-            "sequence",
-            "type")
+    } else if (sql.isAny(kind, NAMED_BY_CLIENTS)
         && (renames || sql.findOutside("set", "schema") > 0)) {
       add(
           Hazard.Type.BREAKS_CLIENTS,

@@ -31,6 +31,7 @@ class HazardsTest {
       ALTER TABLE t DROP b; ALTER TABLE t RENAME a TO c; DROP VIEW IF EXISTS v | BREAKS_CLIENTS BREAKS_CLIENTS BREAKS_CLIENTS
       ALTER TABLE t RENAME CONSTRAINT a TO b; ALTER INDEX i RENAME TO j; DROP INDEX j |
       CREATE TEMP TABLE x (); DROP TABLE x                                    |
+      ALTER DOMAIN d RENAME TO e; ALTER DOMAIN e RENAME CONSTRAINT a TO b      | BREAKS_CLIENTS
       UPDATE t SET a = NOW(); INSERT INTO t VALUES (current_date)             | NONDETERMINISTIC_DML NONDETERMINISTIC_DML
       DO $$ BEGIN UPDATE t SET a = random(); END $$                           | NONDETERMINISTIC_DML
       INSERT INTO t VALUES ('now()'); CREATE TABLE u (a date DEFAULT now()) -- random() |

@@ -100,7 +100,7 @@ public final class Hosting implements Hosts, AutoCloseable {
                     + data.resolve("nodes.properties"));
           }
         });
-    all.forEach((hosted, url) -> requireNoTwin(all, hosted, url));
+    requireNoTwins(all);
     all.forEach(this::serve);
   }
 
@@ -147,7 +147,9 @@ public final class Hosting implements Hosts, AutoCloseable {
           "node " + node + " exists and is active; to give it another URL, pause it first");
     }
     reap();
-    requireNoTwin(urls, hosted, url);
+    Map<Hosted, NodeUrl> after = new LinkedHashMap<>(urls);
+    after.put(hosted, url);
+    requireNoTwins(after);
     return () -> {
       synchronized (this) {
         remembered.put(hosted.toString(), text);
@@ -206,11 +208,13 @@ public final class Hosting implements Hosts, AutoCloseable {
     }
   }
 
-  private static void requireNoTwin(Map<Hosted, NodeUrl> others, Hosted hosted, NodeUrl url) {
-    String place = url.place();
-    others.forEach(
-        (other, its) -> {
-          if (!other.equals(hosted) && its.place().equals(place)) {
+  /** Across fleets, and among remembered nodes too. */
+  private static void requireNoTwins(Map<Hosted, NodeUrl> all) {
+    Map<String, Hosted> byPlace = new HashMap<>();
+    all.forEach(
+        (hosted, url) -> {
+          Hosted other = byPlace.put(url.place(), hosted);
+          if (other != null) {
             throw new Problem("nodes " + other + " and " + hosted + " are the same database");
           }
         });

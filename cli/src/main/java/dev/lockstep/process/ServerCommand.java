@@ -77,11 +77,7 @@ public final class ServerCommand implements Callable<Integer> {
   private List<FleetSetup> fleets() {
     List<FleetSetup> fleets = new ArrayList<>(config == null ? List.of() : ConfigFile.read(config));
     if (config == null || !nodes.isEmpty() || init != null || ignore != null) {
-      Ignored.problem(requireNonNullElse(ignore, List.of()))
-          .ifPresent(
-              problem -> {
-                throw new Problem(problem);
-              });
+      List<String> patterns = Ignored.require(requireNonNullElse(ignore, List.of()));
       if (fleets.stream().anyMatch(configured -> configured.name().equals(fleet.name()))) {
         throw new Problem(
             "fleet "
@@ -95,7 +91,7 @@ public final class ServerCommand implements Callable<Integer> {
               fleet.name(),
               NodeArguments.read(nodes),
               init == null ? null : Init.read(init),
-              requireNonNullElse(ignore, List.of())));
+              patterns));
     }
     return fleets;
   }

@@ -5,6 +5,7 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,7 +21,7 @@ public final class Ignored {
   private final List<Rule> rules;
 
   public Ignored(List<String> patterns) {
-    problem(patterns)
+    problem(patterns, 2 * Limits.PATTERNS)
         .ifPresent(
             problem -> {
               throw new Problem(problem);
@@ -28,10 +29,30 @@ public final class Ignored {
     rules = patterns.stream().map(Ignored::rule).toList();
   }
 
-  /** Few wildcards, because each multiplies the time that a miss takes. */
+  /** The fleet's patterns and those of one request, which have a limit each. */
+  public static List<String> join(List<String> fleets, List<String> more) {
+    return Stream.concat(fleets.stream(), more.stream()).distinct().toList();
+  }
+
+  /** What is wrong with a fleet's or a request's patterns. */
   public static Optional<String> problem(List<String> patterns) {
+    return problem(patterns, Limits.PATTERNS);
+  }
+
+  /** Throws what is wrong with a fleet's or a request's patterns. */
+  public static List<String> require(List<String> patterns) {
+    problem(patterns)
+        .ifPresent(
+            problem -> {
+              throw new Problem(problem);
+            });
+    return patterns;
+  }
+
+  /** Few wildcards, because each multiplies the time that a miss takes. */
+  private static Optional<String> problem(List<String> patterns, int most) {
     boolean valid =
-        patterns.size() <= Limits.PATTERNS
+        patterns.size() <= most
             && patterns.stream()
                 .allMatch(
                     pattern ->

@@ -2,12 +2,15 @@ package dev.lockstep.membership;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.lockstep.events.Limits;
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Needs;
+import dev.lockstep.schemas.Declare;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -127,6 +130,21 @@ class DriftTest {
       fleet.awaitNodes("active", "down");
       Cli partial = fleet.run("drift");
       assertThat(partial.exit() + partial.at("/skipped/0/node")).isEqualTo("3b");
+    }
+  }
+
+  @Test
+  void aRequestsPatternsCountOnTopOfAFullListOfTheFleets() throws Exception {
+    try (Fleet fleet = Fleet.on(0)) {
+      List<String> full = IntStream.range(0, Limits.PATTERNS).mapToObj(i -> "local" + i).toList();
+      Cluster.shared().orchestrator.request(fleet.name, new Declare(List.of(), full));
+      fleet.apply("CREATE TABLE t ()").assertCommitted();
+      Database late = Database.create(Cluster.server(1));
+      late.byHand("CREATE TABLE local99 ()", "CREATE TABLE mine ()");
+      fleet.add(late, "--ignore", "mine");
+      fleet.awaitActive();
+      assertThat(late.has("t")).isTrue();
+      assertThat(fleet.run("drift", "--ignore", "mine").exit()).isZero();
     }
   }
 

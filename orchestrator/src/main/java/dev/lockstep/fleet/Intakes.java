@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.events.Failures;
-import dev.lockstep.events.Limits;
+import dev.lockstep.events.Ignored;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Inspect;
@@ -162,10 +162,7 @@ final class Intakes {
         Stream.concat(joiners.stream(), members.stream()).toList(),
         new Inspect(
             decision.call(),
-            Stream.concat(book.fleet().getIgnore().stream(), first.getJoin().getIgnore().stream())
-                .distinct()
-                .limit(Limits.PATTERNS)
-                .toList(),
+            Ignored.join(book.fleet().getIgnore(), first.getJoin().getIgnore()),
             book.roles()));
   }
 

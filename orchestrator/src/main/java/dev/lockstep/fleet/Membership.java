@@ -25,7 +25,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What the workers' reports mean for the nodes: which are up, and which can stay members. */
@@ -165,11 +164,7 @@ final class Membership {
       return null;
     }
     Ignored ignored =
-        new Ignored(
-            Stream.concat(book.fleet().getIgnore().stream(), node.getJoin().getIgnore().stream())
-                .distinct()
-                .limit(Limits.PATTERNS)
-                .toList());
+        new Ignored(Ignored.join(book.fleet().getIgnore(), node.getJoin().getIgnore()));
     List<String> contents = announced.getContents();
     return contents.stream()
         .filter(

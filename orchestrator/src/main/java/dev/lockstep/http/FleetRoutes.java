@@ -60,7 +60,7 @@ final class FleetRoutes {
 
   static ObjectNode drift(Call call) throws InterruptedException {
     List<String> ignore = call.http().queryParams("ignore");
-    Call.valid(() -> new Ignored(ignore));
+    Call.valid(() -> Ignored.require(ignore));
     return probe(call, (probes, fleet) -> new Drift(probes, call.view(), fleet, ignore).report());
   }
 

@@ -2,6 +2,7 @@ package dev.lockstep.probe;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.events.Ignored;
 import dev.lockstep.events.Problem;
 import dev.lockstep.fleet.Book;
 import dev.lockstep.query.JournalView;
@@ -42,14 +43,9 @@ public final class Drift {
     this.view = view;
     this.fleet = fleet;
     this.ignore =
-        Stream.concat(
-                view
-                    .query(
-                        fleet, book -> book.exists() ? book.fleet().getIgnore() : List.<String>of())
-                    .stream(),
-                ignore.stream())
-            .distinct()
-            .toList();
+        view.query(
+            fleet,
+            book -> Ignored.join(book.exists() ? book.fleet().getIgnore() : List.of(), ignore));
   }
 
   public ObjectNode report() throws InterruptedException {

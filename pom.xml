@@ -185,6 +185,8 @@
           </annotationProcessorPaths>
           <compilerArgs>
             <arg>-Werror</arg>
+            <!-- Linking each concatenation at its first use would slow a command's start, and a server's first sagas. -->
+            <arg>-XDstringConcat=inline</arg>
             <arg>-XDcompilePolicy=simple</arg>
             <arg>--should-stop=ifError=FLOW</arg>
           </compilerArgs>

@@ -21,6 +21,7 @@ final class JoinProgress {
     Instant deadline = timeout == null ? Instant.MAX : Instant.now().plus(timeout);
     Instant upAt = Instant.now();
     Meter progress = new Meter(output);
+    long revision = 0;
     while (true) {
       JsonNode fleet = client.get("/nodes");
       JsonNode node =
@@ -46,7 +47,9 @@ final class JoinProgress {
           node.path("version").asLong(),
           fleet.path("version").asLong(),
           "node " + name + " is " + (state.equals("down") ? "connecting" : state));
-      Thread.sleep(100);
+      // A busy fleet changes all the time.
+      Thread.sleep(20);
+      revision = client.get("/revision?wait=200ms&since=" + revision).path("revision").asLong();
     }
   }
 

@@ -17,15 +17,15 @@ import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.Collections;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.TreeMap;
+import java.util.function.BiConsumer;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.flywaydb.core.Flyway;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -34,6 +34,8 @@ import org.junit.jupiter.api.Test;
  * the same size.
  */
 class MigrateBenchmark {
+  private static final int RUNS = 3;
+
   @AutoClose private final Bench bench = new Bench();
 
   private final String[] folders =
@@ -42,7 +44,7 @@ class MigrateBenchmark {
           .split(File.pathSeparator);
 
   @Test
-  void sixteenNodesAndThenAHundred() throws Exception {
+  void sixteenNodes() throws Exception {
     Path script =
         Files.writeString(
             Cluster.folder(),
@@ -53,35 +55,57 @@ class MigrateBenchmark {
                 .stream()
                 .map(file -> "BEGIN;\n" + file.sql() + "\n;COMMIT;\n")
                 .collect(Collectors.joining()));
-    List<Database> byPsql = bench.nodes(16, 4);
-    double psql =
-        millis(
-            () ->
-                Unchecked.together(
-                    byPsql.stream().<Unchecked.Body>map(node -> () -> node.psql(script)).toList()));
-    List<Database> byFlyway = bench.nodes(16, 4);
-    double flyway = flyway(byFlyway);
-    List<Database> nodes = bench.nodes(16, 4);
-    Remote fleet = bench.serve(nodes);
-    Bench.command(fleet, "nodes");
-    double ours = Bench.command(fleet, Cli.join(new String[] {"migrate"}, folders));
-    assertThat(nodes.get(0).indexes()).isEqualTo(byPsql.get(0).indexes());
-    report("migrate on 16 nodes", ours, "parallel Flyway", flyway);
-    report("the same", ours, "parallel psql", psql);
-    List<Database> late = bench.nodes(2, 1);
+    Map<String, List<Double>> times = new TreeMap<>();
+    BiConsumer<String, Double> note =
+        (what, took) -> times.computeIfAbsent(what, first -> new ArrayList<>()).add(took);
+    for (int run = 0; run < RUNS; run++) {
+      List<Database> byPsql = bench.nodes(16, 4);
+      note.accept(
+          "psql",
+          millis(
+              () ->
+                  Unchecked.together(
+                      byPsql.stream()
+                          .<Unchecked.Body>map(node -> () -> node.psql(script))
+                          .toList())));
+      List<Database> nodes = bench.nodes(16, 4);
+      Remote fleet = bench.serve(nodes);
+      Bench.command(fleet, "nodes");
+      note.accept("migrate", Bench.command(fleet, Cli.join(new String[] {"migrate"}, folders)));
+      assertThat(nodes).allMatch(node -> node.indexes().equals(byPsql.get(0).indexes()));
+
+      List<Database> late = bench.nodes(2, 1);
+      note.accept(
+          "catch-up", millis(() -> fleet.alter("add", "late=" + late.get(0).url(), "--wait")));
+      note.accept("one psql", millis(() -> late.get(1).psql(script)));
+      assertThat(late.get(0).ledger()).isEqualTo(nodes.get(0).ledger());
+      bench.stopServer();
+      note.accept("Flyway", ParallelFlyway.run(folders, bench.nodes(16, 4)));
+    }
+    System.out.println("Each run: " + times);
+    report(
+        "migrate on 16 nodes",
+        median(times.get("migrate")),
+        "parallel Flyway",
+        median(times.get("Flyway")));
+    report("the same", median(times.get("migrate")), "parallel psql", median(times.get("psql")));
     report(
         "a new node's catch-up",
-        millis(() -> fleet.alter("add", "late=" + late.get(0).url(), "--wait")),
+        median(times.get("catch-up")),
         "one psql",
-        millis(() -> late.get(1).psql(script)));
-    bench.stopServer();
+        median(times.get("one psql")));
+  }
 
+  @Test
+  void aHundredNodes() throws Exception {
+    List<Database> byFlyway = bench.nodes(4, 4);
+    ParallelFlyway.run(folders, byFlyway);
     List<Database> hundred =
         IntStream.range(0, 100).mapToObj(i -> copy(byFlyway.get(i % 4))).toList();
     double[] ten =
         idleMigrateAndSaga(hundred.subList(0, 10).stream().map(MigrateBenchmark::copy).toList());
     bench.stopServer();
-    double parallel = flyway(hundred);
+    double parallel = median(3, () -> ParallelFlyway.run(folders, hundred));
     double[] all = idleMigrateAndSaga(hundred);
     report("migrate with nothing to do, 100 nodes", all[0], "parallel Flyway", parallel);
     report("the same", all[0], "10 nodes", ten[0]);
@@ -111,31 +135,6 @@ class MigrateBenchmark {
       median(3, () -> Bench.command(fleet, Cli.join(new String[] {"migrate"}, folders))),
       median(21, () -> Bench.saga(fleet, "ALTER TABLE widened ADD " + Cluster.name("c") + " int"))
     };
-  }
-
-  /** With 16 threads, in this JVM. */
-  private double flyway(List<Database> nodes) {
-    Queue<Database> left = new ConcurrentLinkedQueue<>(nodes);
-    return millis(
-        () ->
-            Unchecked.together(
-                Collections.nCopies(
-                    16,
-                    () -> {
-                      for (Database node = left.poll(); node != null; node = left.poll()) {
-                        Flyway.configure()
-                            .dataSource(
-                                "jdbc:postgresql://" + node.url().replaceFirst(".*@", ""),
-                                Cluster.ROLE,
-                                "")
-                            .locations(
-                                Stream.of(folders)
-                                    .map(folder -> "filesystem:" + folder)
-                                    .toArray(String[]::new))
-                            .load()
-                            .migrate();
-                      }
-                    })));
   }
 
   private static Database copy(Database original) {

@@ -19,6 +19,7 @@ final class Watch {
    */
   static final long EVICTION = 250;
 
+  private static final long FIRST_LOOK = 50;
   private static final long CANCEL_PATIENCE = Duration.ofSeconds(2).toNanos();
 
   private static final String IS_WAITING =
@@ -65,6 +66,7 @@ final class Watch {
   private long limit;
   private long lockTimeout;
 
+  private long limitedAt;
   private long earlierWaits;
   private @Nullable Wait current;
   private @Nullable Emptying emptying;
@@ -89,6 +91,7 @@ final class Watch {
 
     lockTimeout = millis;
     limit = millis;
+    limitedAt = System.nanoTime();
     earlierWaits = 0;
     current = null;
     reason = reason == Reason.UNWANTED ? reason : Reason.NONE;
@@ -138,7 +141,11 @@ final class Watch {
     if (pid == 0) {
       return;
     }
-    if (reason == Reason.NONE && limit > 0) {
+    // Most transactions are over before then. A wait that is found is measured from its start.
+    if (reason == Reason.NONE
+        && limit > 0
+        && Duration.ofNanos(System.nanoTime() - limitedAt).toMillis()
+            >= Math.min(lockTimeout / 10, FIRST_LOOK)) {
       lookAtLocks();
     }
     if (reason == Reason.NONE && emptying != null) {

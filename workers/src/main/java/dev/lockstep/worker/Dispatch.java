@@ -6,6 +6,8 @@ import dev.lockstep.schemas.Commit;
 import dev.lockstep.schemas.Committed;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Prepare;
+import dev.lockstep.schemas.Stage;
+import dev.lockstep.schemas.Staged;
 import dev.lockstep.schemas.VotedYes;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -36,7 +38,9 @@ final class Dispatch {
   CompletableFuture<Long> report(String node, Object event) {
     Outcome outcome = new Outcome(node, event);
     CompletableFuture<Long> offset = new CompletableFuture<>();
-    if (event instanceof VotedYes || event instanceof Committed) {
+    if (event instanceof VotedYes
+        || event instanceof Committed
+        || (event instanceof Staged staged && staged.getFailure() == null)) {
       mark(event);
       var unused = offset.thenAccept(at -> appended(outcome, at));
       gathering.appendSoon(outcome, offset);
@@ -63,7 +67,8 @@ final class Dispatch {
   }
 
   private void hand(Command command) {
-    if (command.getOrder() instanceof Prepare || command.getOrder() instanceof Commit) {
+    Object order = command.getOrder();
+    if (order instanceof Stage || order instanceof Prepare || order instanceof Commit) {
       gathering.expect(command.getNodes().stream().filter(serves).toList());
     }
     nodes.accept(command);

@@ -129,12 +129,12 @@ final class Tenure {
           warnOfVote();
           return;
         }
-        if (!idle && now() - startedAt >= BUSY_TICK) {
+        if (!idle) {
           node.supervise();
         }
         if (now() >= pingAt) {
           fence.ping();
-          build = idle || now() - startedAt < BUSY_TICK ? null : node.build();
+          build = idle ? null : node.build();
           pingAt = now() + PING;
         }
         signal = signals.poll(isDozing() ? PING : BUSY_TICK, TimeUnit.MILLISECONDS);

@@ -35,6 +35,26 @@ class CatchUpTest {
           "UPDATE t SET m = 'glad'; CREATE VIEW v AS SELECT * FROM t");
 
   @Test
+  void aVersionThatSwallowsItsLockTimeoutIsNotCommitted() throws Exception {
+    try (Fleet fleet = Fleet.on(0, 1)) {
+      fleet.apply("CREATE TABLE t ()").assertCommitted();
+      fleet.alter("pause", "b");
+      fleet
+          .apply(
+              "DO $$ BEGIN ALTER TABLE t ADD a int; EXCEPTION WHEN query_canceled THEN NULL; END $$")
+          .assertCommitted();
+      Connection reader = fleet.node(1).hold("TABLE t");
+      try (reader) {
+        fleet.alter("resume", "b");
+        fleet.awaitNode("b", "reason", "lock timeout");
+        assertThat(fleet.node(1).ledger()).hasSize(1);
+      }
+      fleet.awaitActive();
+      assertThat(fleet.node(1).columns("t")).containsExactly("a");
+    }
+  }
+
+  @Test
   void aNewNodeJoinsWhileChangesKeepArriving() {
     try (Fleet fleet = Fleet.on(0, 2)) {
       HISTORY.forEach(sql -> fleet.apply(sql).assertCommitted());

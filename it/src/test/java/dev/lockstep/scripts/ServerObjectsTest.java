@@ -23,6 +23,21 @@ class ServerObjectsTest {
   private final String name = Cluster.name("object");
 
   @Test
+  void aTransactionInsideANewDatabaseCanSetItsModeAfterASetting() {
+    String name = Cluster.name("d");
+    try (Fleet one = Fleet.on(0)) {
+      one.apply(
+              "CREATE DATABASE "
+                  + name
+                  + ";\n\\connect "
+                  + name
+                  + "\nBEGIN; SET LOCAL work_mem = '8MB'; SET TRANSACTION ISOLATION LEVEL SERIALIZABLE; CREATE TABLE t (); COMMIT")
+          .assertCommitted();
+      assertThat(one.node(0).sibling(name).has("t")).isTrue();
+    }
+  }
+
+  @Test
   void restoresADumpThatCreatesItsDatabase() {
     Database source = Database.oracle().sibling(name);
     source

@@ -85,6 +85,9 @@ final class Simulation {
       if (step % (50 * size) == 0) {
         submit();
       }
+      if (process != null && step == 0 && random.nextBoolean()) {
+        IntStream.range(0, 12).forEach(i -> submit(SCRIPTS.get(0)));
+      }
       if (random.nextInt(calm) == 0) {
         fault(nodes.get(random.nextInt(size)));
       }
@@ -129,7 +132,10 @@ final class Simulation {
   }
 
   private String submit() {
-    Planned script = SCRIPTS.get(random.nextInt(SCRIPTS.size()));
+    return submit(SCRIPTS.get(random.nextInt(SCRIPTS.size())));
+  }
+
+  private String submit(Planned script) {
     String id = "s" + intents.size();
     Options options =
         new Options(
@@ -180,7 +186,9 @@ final class Simulation {
       case 7 -> orchestrator.suspect(node);
       case 16 -> process.forget();
       case 17 -> outcomes.add(OTHER_FLEETS);
-      case 18 -> orchestrator.pausedUntil = now + 1;
+      case 18 ->
+          IntStream.range(0, 2)
+              .forEach(i -> intents.add(new Cancel("s" + random.nextInt(intents.size()))));
       case 8, 19, 20 -> intents.add(new Cancel("s" + random.nextInt(intents.size())));
       case 12, 21 -> {
         absent.add(node.name);

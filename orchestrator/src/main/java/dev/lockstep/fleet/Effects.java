@@ -57,8 +57,7 @@ public final class Effects {
       } else if (fact instanceof CommandSent sent) {
         Command command = sent.getCommand();
         Work work = sent.getWithWork() ? works.get(sagaOf(command.getOrder())) : null;
-        if (!(command.getOrder() instanceof Promise)
-            || requireNonNull(work).getSql().length() <= LONGEST_PROMISED) {
+        if (!(command.getOrder() instanceof Promise) || fitsPromise(requireNonNull(work))) {
           commands.accept(
               new Command(command.getNodes(), command.getBystanders(), command.getOrder(), work));
         }
@@ -76,6 +75,10 @@ public final class Effects {
         works.remove(ended.getSaga());
       }
     }
+  }
+
+  public static boolean fitsPromise(Work work) {
+    return work.getSql().length() <= LONGEST_PROMISED;
   }
 
   /** The outcomes that the saga must append itself, again and again until it has read them back. */

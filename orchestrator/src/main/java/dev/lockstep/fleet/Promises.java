@@ -13,6 +13,7 @@ import dev.lockstep.schemas.Prepare;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.Promise;
 import dev.lockstep.schemas.PromisesLapsed;
+import dev.lockstep.schemas.Revoke;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.SagaPromised;
 import dev.lockstep.schemas.SagaState;
@@ -28,7 +29,8 @@ import java.util.List;
  * them, the next round begins at a known offset. A promise says that it will then be opened,
  * whatever requests have come meanwhile. So a cancel or a pause must put a record into {@code
  * outcomes} first, as for an open round. Any such record makes all promises lapse: the saga reads
- * it, and the workers see it in the offsets of their own appends.
+ * it, and the workers see it in the offsets of their own appends. They are also told, before any
+ * later round opens, since that could begin where a lapsed one would have.
  */
 public final class Promises {
   /** The most that are out at a time. A dead orchestrator's workers stop after these. */
@@ -120,6 +122,7 @@ public final class Promises {
   private boolean canFollow(Outline before, SagaState saga) {
     Outline outline = saga.getOutline();
     return !before.getSweeps()
+        && before.getOptions().getAwaitReplicas() == 0
         && saga.getPhase() == Phase.QUEUED
         && !saga.getCancelWanted()
         && outline.getScope() == Scope.DATABASE
@@ -137,6 +140,7 @@ public final class Promises {
     }
     int lapsed = promised.size();
     decision.record(new PromisesLapsed());
+    decision.send(List.of(), new Revoke());
     for (long number = book.fleet().getHead(); number != Book.NONE; ) {
       SagaState saga = book.saga(number);
       Outline outline = saga.getOutline();

@@ -1,11 +1,16 @@
 package dev.lockstep.stream;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.events.Verdict;
 import dev.lockstep.fleet.Book;
+import dev.lockstep.fleet.Effects;
 import dev.lockstep.fleet.Promises;
+import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.PartsMoved;
+import dev.lockstep.schemas.Prepare;
 import dev.lockstep.schemas.PromisesLapsed;
 import dev.lockstep.schemas.SagaPromised;
 import dev.lockstep.schemas.Source;
@@ -27,11 +32,10 @@ final class Awaited {
       return book.fleet().getPromised().size() < Promises.MOST
           || book.fleet().getVersion() % (Promises.MOST / 2) == 0;
     }
-    if (promised
-        || (entry.getInput() instanceof Outcome outcome
-            && outcome.getEvent() instanceof VotedYes yes
-            && yes.getTogether()
-            && Verdict.isUnopposed(yes, entry.getOffset()))) {
+    Object event = entry.getInput() instanceof Outcome outcome ? outcome.getEvent() : null;
+    if (event instanceof VotedYes yes
+        ? yes.getTogether() && Verdict.isUnopposed(yes, entry.getOffset())
+        : promised) {
       // The workers have gone on by themselves.
       return false;
     }
@@ -42,6 +46,12 @@ final class Awaited {
                 !(fact instanceof VoteCounted
                     || fact instanceof PartsMoved
                     || fact instanceof StagingNoted));
+  }
+
+  /** The promise of a long script is never sent, so its workers do wait for the prepare. */
+  static boolean is(Command command) {
+    return command.getOrder() instanceof Prepare
+        && !Effects.fitsPromise(requireNonNull(command.getWork()));
   }
 
   private static boolean has(Entry entry, Class<?> kind) {

@@ -9,9 +9,9 @@ import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.header.Headers;
 
 /**
- * A fleet's outcomes that were fetched in a row, as one record for Streams. It may commit between
- * any two records, so the state is saved after each; and since that grows with the fleet, saving it
- * for every vote would cost N squared.
+ * A fleet's votes and confirmations that were fetched in a row, as one record for Streams. It may
+ * commit between any two records, so the state is saved after each; and since that grows with the
+ * fleet, saving it for every vote would cost N squared.
  *
  * <p>The first record carries the others in this header, which exists only in memory. An offset
  * that Streams commits is thus never past an outcome that has not been processed.
@@ -26,7 +26,8 @@ record Bundle(List<ConsumerRecord<byte[], byte[]>> followers) implements Header 
       ConsumerRecord<byte[], byte[]> carrier = records.get(first);
       while (end < records.size()
           && Arrays.equals(records.get(end).key(), carrier.key())
-          && (end > first + 1 || joins.test(carrier))) {
+          && (end > first + 1 || joins.test(carrier))
+          && joins.test(records.get(end))) {
         end++;
       }
       if (end > first + 1) {

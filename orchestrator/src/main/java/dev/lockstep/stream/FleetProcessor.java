@@ -149,7 +149,10 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
         book,
         entry,
         shelf.works(fleet),
-        command -> forward(Topic.COMMANDS, fleet, Codec.COMMAND.encode(command)),
+        command -> {
+          forward(Topic.COMMANDS, fleet, Codec.COMMAND.encode(command));
+          backlog.note(Awaited.is(command));
+        },
         change -> forward(Topic.CHANGES, fleet, Codec.CHANGE.encode(change)));
     journal(fleet, entry);
     backlog.note(Awaited.is(entry, book, promised));

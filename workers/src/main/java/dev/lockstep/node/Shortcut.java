@@ -7,6 +7,7 @@ import dev.lockstep.schemas.Committed;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Prepare;
 import dev.lockstep.schemas.Promise;
+import dev.lockstep.schemas.Revoke;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.VotedYes;
 import java.util.HashMap;
@@ -45,14 +46,20 @@ public final class Shortcut {
 
   /** Says in a vote, before it is appended, whether it is counted here. */
   public void mark(VotedYes yes) {
-    boolean counted =
-        Objects.equals(yes.getRound(), round) && yes.getReshaped().size() < SURELY_READABLE;
+    if (yes.getReshaped().size() >= SURELY_READABLE) {
+      round = null;
+    }
+    boolean counted = Objects.equals(yes.getRound(), round);
     yes.setTogether(counted);
     yes.setTakesPromises(counted);
   }
 
   /** Takes a command of the saga's, and holds back what the nodes have had already. */
   public Optional<Command> hear(Command command, boolean servesAll) {
+    if (command.getOrder() instanceof Revoke) {
+      promises.clear();
+      return Optional.empty();
+    }
     if (command.getOrder() instanceof Promise promise) {
       if (servesAll) {
         promises.put(promise.getBefore(), command);
@@ -83,7 +90,6 @@ public final class Shortcut {
       return Optional.empty();
     }
     if (Verdict.isYes(current, outcome)
-        && ((VotedYes) outcome.getEvent()).getTogether()
         && voted.add(outcome.getNode())
         && voted.size() == members.size()) {
       committed = current.getFrom();
@@ -91,7 +97,6 @@ public final class Shortcut {
     }
     if (outcome.getEvent() instanceof Committed confirmation
         && confirmation.getSaga() == current.getSaga()
-        && confirmation.getLaggards().isEmpty()
         && voted.size() == members.size()
         && voted.contains(outcome.getNode())) {
       confirmed.add(outcome.getNode());

@@ -106,7 +106,8 @@ final class Db implements AutoCloseable {
   /** Sends one statement exactly as written. */
   void send(String sql) throws SQLException {
     Replies replies = new Replies();
-    if (!inTransaction() || !isQuery(sql)) {
+    // A query must run to its end, but its rows need not fit in memory.
+    if (!inTransaction() || !sql.regionMatches(true, 0, "select", 0, 6)) {
       send(List.of(sql), replies);
       return;
     }
@@ -131,11 +132,6 @@ final class Db implements AutoCloseable {
     } finally {
       query.close();
     }
-  }
-
-  /** A query must run to its end, but its rows need not fit in memory; so it is sent by itself. */
-  static boolean isQuery(String sql) {
-    return sql.regionMatches(true, 0, "select", 0, 6);
   }
 
   /**

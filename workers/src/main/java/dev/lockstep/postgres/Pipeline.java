@@ -64,14 +64,16 @@ final class Pipeline {
     statements.clear();
     positions.clear();
     characters = 0;
-    requireTransaction();
+    checkUndisturbed();
     return replies.tag(replies.count() - 1);
   }
 
-  void requireTransaction() {
+  /** A statement that has caught a cancel may have skipped its work. */
+  void checkUndisturbed() throws SQLException {
     if (!db.inTransaction()) {
       throw new Fence.Lost("a statement has ended the script's transaction");
     }
+    run.watch.check();
   }
 
   private void add(String sql, int position) throws SQLException {

@@ -109,10 +109,10 @@ final class Run {
   }
 
   /** The flag, where it is given, outranks the script's own setting. Zero is no lock timeout. */
-  String timeouts(long lockTimeout) {
+  List<String> timeouts(long lockTimeout) {
     long millis = options().getStatementTimeout();
-    return Db.setting("lock_timeout", lockTimeout)
-        + (millis == 0 ? "" : ", " + Db.setting("statement_timeout", millis));
+    String locks = "SET lock_timeout = " + lockTimeout;
+    return millis == 0 ? List.of(locks) : List.of(locks, "SET statement_timeout = " + millis);
   }
 
   /**

@@ -86,7 +86,7 @@ final class Staging {
    * spoil it.
    */
   private void setTimeouts() throws SQLException {
-    db.execute("SELECT " + run.timeouts(0));
+    db.send(run.timeouts(0), new Replies());
   }
 
   private void connect() throws SQLException {

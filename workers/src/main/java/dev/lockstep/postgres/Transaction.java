@@ -24,6 +24,12 @@ final class Transaction {
   private static final Pattern ABOUT_ROLES =
       Pattern.compile("(?i)\\b(role|(session_)?authorization|password_encryption)\\b");
 
+  /**
+   * These travel alone: a query's rows are paged, and code can catch a cancel or change the
+   * encoding.
+   */
+  private static final Pattern RUNS_CODE = Pattern.compile("(?i)select|do\\b|call\\b");
+
   private interface Step {
     void take(Run run, Db db) throws SQLException;
   }
@@ -42,15 +48,11 @@ final class Transaction {
 
   /** Leaves the transaction open, in a state from which its commit cannot fail. */
   void apply(boolean rerun) throws SQLException {
-    String row =
-        ledger.writing(run.job, rerun)
-            + " RETURNING "
-            + run.fence.markTransaction()
-            + ", "
-            + timeouts();
+    String row = ledger.writing(run.job, rerun) + " RETURNING " + run.fence.markTransaction();
     try {
       pipeline.addOwn("BEGIN ISOLATION LEVEL READ COMMITTED");
 
+      setTimeouts();
       pipeline.addOwn(row);
       applyScript();
       seal();
@@ -106,11 +108,12 @@ final class Transaction {
       case SETTING -> {
         if (ordinary || ABOUT_ROLES.matcher(run.text()).find()) {
           pipeline.addCurrent();
-          pipeline.addOwn("SELECT " + timeouts());
+          setTimeouts();
         }
       }
       default -> {
-        if (ordinary && (statement.getData() != null || Db.isQuery(run.text()))) {
+        if (ordinary
+            && (statement.getData() != null || RUNS_CODE.matcher(run.text()).lookingAt())) {
           alone(Run::execute);
         } else if (ordinary) {
           pipeline.addCurrent();
@@ -123,7 +126,7 @@ final class Transaction {
   private void alone(Step step) throws SQLException {
     pipeline.flush();
     step.take(run, db);
-    pipeline.requireTransaction();
+    pipeline.checkUndisturbed();
   }
 
   /**
@@ -135,10 +138,9 @@ final class Transaction {
     resetRole();
     pipeline.addOwn("DISCARD TEMP");
     pipeline.addOwn("SET search_path = ''");
+    setTimeouts();
     pipeline.addOwn(
         "SELECT "
-            + timeouts()
-            + ", "
             + Db.setting("statement_timeout", 0)
             + ", CASE current_setting('synchronous_commit') WHEN 'off' THEN "
             + Db.setting("synchronous_commit", "on")
@@ -155,12 +157,15 @@ final class Transaction {
   }
 
   /** The idle timeout is the lease. It also frees the locks of a worker that freezes half-way. */
-  private String timeouts() {
-    return run.timeouts(run.lockTimeout())
-        + ", "
-        + Db.setting(
-            "idle_in_transaction_session_timeout",
-            NodeDecider.silence(run.options()) + LEASE_MARGIN)
-        + (db.majorVersion() >= 17 ? ", " + Db.setting("transaction_timeout", 0) : "");
+  private void setTimeouts() throws SQLException {
+    for (String setting : run.timeouts(run.lockTimeout())) {
+      pipeline.addOwn(setting);
+    }
+    pipeline.addOwn(
+        "SET idle_in_transaction_session_timeout = "
+            + (NodeDecider.silence(run.options()) + LEASE_MARGIN));
+    if (db.majorVersion() >= 17) {
+      pipeline.addOwn("SET transaction_timeout = 0");
+    }
   }
 }

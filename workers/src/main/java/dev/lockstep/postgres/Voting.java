@@ -55,6 +55,10 @@ final class Voting {
       try {
         reshaped = prepare(footprint, round);
       } catch (SQLException e) {
+        if (db.inTransaction()) {
+          // PREPARE was not reached: its failure would have ended the transaction.
+          throw e;
+        }
         why = whyNotPrepared(e, asked);
         // The text cannot always tell, and the failed attempt has rolled the script back.
         again = true;

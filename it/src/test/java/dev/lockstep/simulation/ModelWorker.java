@@ -188,8 +188,8 @@ final class ModelWorker {
               List.of(),
               0L,
               "");
-    } else if (task instanceof Effect.Ensure ensure
-        && node.ledger.size() < ensure.job().version() - 1) {
+    } else if ((task instanceof Effect.Ensure ensure && isBehind(ensure.job()))
+        || (task instanceof Effect.Vote vote && isBehind(vote.job()))) {
       // The ledger has changed under its worker, which starts over.
       dead = true;
       node.fenceOff();
@@ -197,6 +197,10 @@ final class ModelWorker {
       result = touchNode();
     }
     return true;
+  }
+
+  private boolean isBehind(Effect.Job job) {
+    return node.ledger.size() < job.version() - 1;
   }
 
   private Effect.Found announce() {

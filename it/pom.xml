@@ -89,6 +89,8 @@
               <includes>
                 <include>**/*Benchmark.java</include>
               </includes>
+              <!-- Deleting several hundred databases at the end takes a while. -->
+              <forkedProcessExitTimeoutInSeconds>300</forkedProcessExitTimeoutInSeconds>
               <systemPropertyVariables>
                 <junit.jupiter.execution.parallel.enabled>false</junit.jupiter.execution.parallel.enabled>
                 <lockstep.patience>900</lockstep.patience>

@@ -68,11 +68,13 @@ class MigrateBenchmark {
                       byPsql.stream()
                           .<Unchecked.Body>map(node -> () -> node.psql(script))
                           .toList())));
+      List<String> indexes = byPsql.get(0).indexes();
+      drop(byPsql);
       List<Database> nodes = bench.nodes(16, 4);
       Remote fleet = bench.serve(nodes);
       Bench.command(fleet, "nodes");
       note.accept("migrate", Bench.command(fleet, Cli.join(new String[] {"migrate"}, folders)));
-      assertThat(nodes).allMatch(node -> node.indexes().equals(byPsql.get(0).indexes()));
+      assertThat(nodes).allMatch(node -> node.indexes().equals(indexes));
 
       List<Database> late = bench.nodes(2, 1);
       note.accept(
@@ -80,7 +82,11 @@ class MigrateBenchmark {
       note.accept("one psql", millis(() -> late.get(1).psql(script)));
       assertThat(late.get(0).ledger()).isEqualTo(nodes.get(0).ledger());
       bench.stopServer();
-      note.accept("Flyway", ParallelFlyway.run(folders, bench.nodes(16, 4)));
+      drop(nodes);
+      drop(late);
+      List<Database> byFlyway = bench.nodes(16, 4);
+      note.accept("Flyway", ParallelFlyway.run(folders, byFlyway));
+      drop(byFlyway);
     }
     System.out.println("Each run: " + times);
     report(
@@ -132,9 +138,15 @@ class MigrateBenchmark {
     Bench.command(fleet, Cli.join(new String[] {"migrate", "--import"}, folders));
     fleet.apply("CREATE TABLE widened ()").assertCommitted();
     return new double[] {
-      median(3, () -> Bench.command(fleet, Cli.join(new String[] {"migrate"}, folders))),
+      median(11, () -> Bench.command(fleet, Cli.join(new String[] {"migrate"}, folders))),
       median(21, () -> Bench.saga(fleet, "ALTER TABLE widened ADD " + Cluster.name("c") + " int"))
     };
+  }
+
+  /** Autovacuum's work on them would be charged to whoever runs next. */
+  private static void drop(List<Database> nodes) {
+    nodes.forEach(
+        node -> node.sibling("postgres").execute("DROP DATABASE " + node.name() + " (FORCE)"));
   }
 
   private static Database copy(Database original) {

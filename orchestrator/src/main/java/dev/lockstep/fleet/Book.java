@@ -148,8 +148,12 @@ public final class Book {
 
   /** Whether a round is open or promised, so that workers may be voting. */
   boolean awaitsVotes() {
+    return hasOpenRound() || !fleet().getPromised().isEmpty();
+  }
+
+  public boolean hasOpenRound() {
     SagaState running = running();
-    return (running != null && running.getRoundOpen()) || !fleet().getPromised().isEmpty();
+    return running != null && running.getRoundOpen();
   }
 
   public static boolean hasEnded(SagaState saga) {

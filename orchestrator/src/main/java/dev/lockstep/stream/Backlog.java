@@ -30,6 +30,10 @@ import org.apache.kafka.streams.KafkaClientSupplier;
  */
 final class Backlog implements KafkaClientSupplier {
   private final Map<TopicPartition, Long> lastFetched = new ConcurrentHashMap<>();
+
+  /** A thread that is being replaced may still hold its own. */
+  private final Map<Runnable, Thread> chores = new ConcurrentHashMap<>();
+
   private final EventLog log;
   private volatile boolean processing;
   private volatile boolean awaited;
@@ -50,6 +54,15 @@ final class Backlog implements KafkaClientSupplier {
             .map(Outcome::getEvent)
             .filter(event -> event instanceof VotedYes || event instanceof Committed)
             .isPresent();
+  }
+
+  /** Runs a chore on the calling stream thread, until it is forgotten. */
+  void beforeEachPoll(Runnable chore) {
+    chores.put(chore, Thread.currentThread());
+  }
+
+  void forget(Runnable chore) {
+    chores.remove(chore);
   }
 
   void note(boolean outputIsAwaited) {
@@ -73,6 +86,12 @@ final class Backlog implements KafkaClientSupplier {
     return new KafkaConsumer<>(config, new ByteArrayDeserializer(), new ByteArrayDeserializer()) {
       @Override
       public ConsumerRecords<byte[], byte[]> poll(Duration timeout) {
+        chores.forEach(
+            (chore, thread) -> {
+              if (thread.equals(Thread.currentThread())) {
+                chore.run();
+              }
+            });
         if (!processing) {
           // Whatever is still noted went to another instance in a rebalance.
           lastFetched.clear();

@@ -7,17 +7,13 @@ import dev.lockstep.fleet.Book;
 import dev.lockstep.fleet.Effects;
 import dev.lockstep.fleet.FleetDecider;
 import dev.lockstep.schemas.Entry;
-import dev.lockstep.schemas.NodeState;
-import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Refusal;
 import dev.lockstep.schemas.Source;
 import java.time.Duration;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Set;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.StringSerializer;
@@ -44,13 +40,11 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
   record Address(@Nullable String fleet, int partition) {}
 
   private final EventLog log;
-  private final Liveness liveness;
+
   private final Backlog backlog;
   private final Map<String, Book> books = new HashMap<>();
-  private @Nullable Cancellable frequent;
-
-  /** What was appended within the last second, and need not be repeated yet. */
-  private final Set<List<Object>> appended = new HashSet<>();
+  private final Deadlines deadlines;
+  private @Nullable Cancellable signOfLife;
 
   @SuppressWarnings("NullAway.Init")
   private ProcessorContext<Address, byte[]> context;
@@ -61,7 +55,7 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
   FleetProcessor(EventLog log, Liveness liveness, Backlog backlog) {
     this.backlog = backlog;
     this.log = log;
-    this.liveness = liveness;
+    this.deadlines = new Deadlines(log, liveness, books.values());
   }
 
   @Override
@@ -70,12 +64,13 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
     KeyValueStore<String, byte[]> store = context.getStateStore(STORE);
     shelf = new StoreShelf(store);
     books.clear();
-    frequent = null;
+    signOfLife = null;
     try (var fleets = store.prefixScan(Book.FLEET_KEYS, new StringSerializer())) {
       fleets.forEachRemaining(fleet -> book(fleet.key.substring(Book.FLEET_KEYS.length())));
     }
 
-    context.schedule(Duration.ofSeconds(1), PunctuationType.WALL_CLOCK_TIME, this::everySecond);
+    books.values().forEach(this::watchRounds);
+    backlog.beforeEachPoll(deadlines);
   }
 
   @Override
@@ -114,7 +109,7 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
                 now);
       }
       if (changed) {
-        watchDeadlines(book, now);
+        watchRounds(book);
         book.save();
       }
     }
@@ -171,40 +166,21 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
     forward(Topic.JOURNAL, fleet, Codec.ENTRY.encode(entry));
   }
 
-  /**
-   * Streams commits a transaction after every punctuation, so the frequent one runs only while
-   * something is nearly due.
-   */
-  private void watchDeadlines(Book book, long now) {
-    if (frequent == null && isNearlyDue(book, now)) {
-      frequent =
-          context.schedule(Duration.ofMillis(20), PunctuationType.WALL_CLOCK_TIME, this::appendDue);
+  /** Streams commits a transaction after every punctuation, so this one runs only during rounds. */
+  private void watchRounds(Book book) {
+    if (signOfLife == null && book.hasOpenRound()) {
+      signOfLife =
+          context.schedule(
+              Duration.ofSeconds(1), PunctuationType.WALL_CLOCK_TIME, now -> sayStillOpen());
     }
   }
 
-  private static boolean isNearlyDue(Book book, long now) {
-    return !Effects.due(book, now + 1500).isEmpty();
-  }
-
-  private void appendDue(long now) {
-    if (frequent != null && books.values().stream().noneMatch(book -> isNearlyDue(book, now))) {
-      frequent.cancel();
-      frequent = null;
+  private void sayStillOpen() {
+    if (signOfLife != null && books.values().stream().noneMatch(Book::hasOpenRound)) {
+      signOfLife.cancel();
+      signOfLife = null;
     }
     for (Book book : books.values()) {
-      Effects.due(book, now).forEach(outcome -> append(book, outcome));
-    }
-  }
-
-  private void everySecond(long now) {
-    appended.clear();
-    for (Book book : books.values()) {
-      watchDeadlines(book, now);
-      for (NodeState node : book.fleet().getNodes()) {
-        liveness
-            .check(book.name(), node)
-            .ifPresent(change -> append(book, new Outcome(node.getName(), change)));
-      }
       Effects.stillOpen(book)
           .ifPresent(
               command -> {
@@ -214,11 +190,9 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
     }
   }
 
-  /** A failed append needs no handling: it stays due until it has been read back. */
-  private void append(Book book, Outcome outcome) {
-    if (appended.add(List.of(book.name(), outcome))) {
-      var unused = log.append(book.name(), outcome);
-    }
+  @Override
+  public void close() {
+    backlog.forget(deadlines);
   }
 
   private Book book(String fleet) {

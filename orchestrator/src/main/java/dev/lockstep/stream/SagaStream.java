@@ -107,7 +107,8 @@ public final class SagaStream implements AutoCloseable {
     config.put("state.dir", folder.toString());
     config.put("default.timestamp.extractor", WallclockTimestampExtractor.class);
     config.put("max.task.idle.ms", -1);
-    config.put("poll.ms", 50);
+    // Deadlines are looked at between two polls.
+    config.put("poll.ms", 100);
     // What anyone waits for is committed at once. This is how far the rest may lag.
     config.put("commit.interval.ms", 500);
     config.put("rocksdb.config.setter", LargeValues.class);

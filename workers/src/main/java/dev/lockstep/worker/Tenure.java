@@ -44,6 +44,9 @@ final class Tenure {
   private static final long BUSY_TICK = 20;
   private static final long PING = 1000;
 
+  /** A third of the time after which PostgreSQL takes the fence from a silent worker. */
+  private static final long IDLE_PING = 2000;
+
   /** How long a stopping worker tries to reach the log before it leaves its vote to a successor. */
   private static final long STOP_PATIENCE = 8000;
 
@@ -112,7 +115,7 @@ final class Tenure {
   void serve() throws SQLException, InterruptedException {
     try {
       long stopBy = Long.MAX_VALUE;
-      long pingAt = PING;
+      long pingedAt = 0;
       Object signal = null;
       while (true) {
         if (signal instanceof Throwable failure) {
@@ -132,12 +135,15 @@ final class Tenure {
         if (!idle) {
           node.supervise();
         }
-        if (now() >= pingAt) {
+        if (now() - pingedAt >= (idle ? IDLE_PING : PING)) {
           fence.ping();
           build = idle ? null : node.build();
-          pingAt = now() + PING;
+          pingedAt = now();
         }
-        signal = signals.poll(isDozing() ? PING : BUSY_TICK, TimeUnit.MILLISECONDS);
+        signal =
+            signals.poll(
+                isDozing() ? Math.max(0, pingedAt + IDLE_PING - now()) : BUSY_TICK,
+                TimeUnit.MILLISECONDS);
       }
     } finally {
       end();

@@ -132,11 +132,13 @@ public final class MigrateCommand implements Callable<Integer> {
     MigrateProgress progress =
         new MigrateProgress(client, options.output(), scripts, history.path("version").asLong());
     history = scripts.isEmpty() ? history : submit(client, agenda, scripts);
-    return report.end(
-        agenda,
-        detach || scripts.isEmpty() ? history : progress.follow(history, timeout),
-        client,
-        detach);
+    if (detach || scripts.isEmpty()) {
+      report.warnOfAbsentees(client.get("/nodes"));
+    } else {
+      history = progress.follow(history, timeout);
+      progress.warnings.forEach((warning, saga) -> report.warn(saga + ": " + warning));
+    }
+    return report.end(agenda, history, client, detach);
   }
 
   /** What to record as applied before anything runs, by the state that it gets. */

@@ -7,6 +7,7 @@ import dev.lockstep.cli.Output;
 import dev.lockstep.migrate.Script;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -17,6 +18,10 @@ final class MigrateProgress {
   private final Client client;
   private final Meter meter;
   private final List<Script> scripts;
+
+  /** Each warning of the chain's sagas, with the first saga that had it. */
+  final Map<String, String> warnings = new LinkedHashMap<>();
+
   private long version;
 
   /** {@code version} is the fleet's before the chain was submitted. */
@@ -51,7 +56,11 @@ final class MigrateProgress {
       int before = done;
       for (JsonNode change : client.poll("/changes?limit=1000&after=" + version).path("changes")) {
         version = change.path("version").asLong();
-        done = Math.max(done, ids.indexOf(change.path("id").asText()) + 1);
+        String id = change.path("id").asText();
+        done = Math.max(done, ids.indexOf(id) + 1);
+        if (ids.contains(id) || ids.contains(id.replaceFirst("~\\d+$", ""))) {
+          change.path("warnings").forEach(warning -> warnings.putIfAbsent(warning.asText(), id));
+        }
       }
       for (int i = before; i < done && !meter.live; i++) {
         meter.bar(i + 1L, ids.size(), ids.get(i));

@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.cli.Exit;
 import dev.lockstep.cli.Output;
+import dev.lockstep.events.Failures;
 import dev.lockstep.events.Texts;
 import dev.lockstep.migrate.Agenda;
 import dev.lockstep.migrate.Directory;
@@ -17,6 +18,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Collectors;
 
 /** What {@code lockstep migrate} says, as JSON or as text, and its exit code. */
@@ -112,19 +114,20 @@ final class MigrateReport {
       JsonNode saga = client.status(open.get(0));
       report.set("saga", saga);
       report.set("error", saga.path("error"));
+      boolean cancelled = saga.at("/error/message").asText().equals(Failures.CANCELLED);
       return finish(
           "failed",
           SagaText.describe(saga)
               + "\n"
               + notApplied.get(0).asText()
-              + " failed. "
+              + (cancelled ? " was cancelled. " : " failed. ")
               + (applied.isEmpty()
                   ? ""
-                  : "The " + Texts.count(applied.size(), "file") + " before it stay applied. ")
+                  : "This run applied " + Texts.count(applied.size(), "file") + " before it. ")
               + (notApplied.size() > 1
                   ? "The " + (notApplied.size() - 1) + " after it did not run. "
                   : "")
-              + "Mend it, and run migrate again.",
+              + (cancelled ? "Run migrate again to go on." : "Mend it, and run migrate again."),
           Exit.FAILED);
     }
     String done =
@@ -170,7 +173,27 @@ final class MigrateReport {
     return exit;
   }
 
-  private void warn(String warning) {
+  /** For a run without sagas of its own to say so. */
+  void warnOfAbsentees(JsonNode fleet) {
+    for (JsonNode node : fleet.path("nodes")) {
+      String state = node.path("state").asText();
+      if (Set.of("paused", "joining", "diverged").contains(state)
+          || (state.equals("down")
+              && node.path("version").asLong() < fleet.path("version").asLong())) {
+        warn(
+            "node "
+                + node.path("name").asText()
+                + " is "
+                + state
+                + ", at version "
+                + node.path("version")
+                + " of "
+                + fleet.path("version"));
+      }
+    }
+  }
+
+  void warn(String warning) {
     report.withArray("warnings").add(warning);
     output.progress("Warning: " + warning);
   }

@@ -37,7 +37,9 @@ public final class NodesCommand implements Callable<Integer> {
 
   private String describe(JsonNode fleet) {
     if (fleet.path("nodes").isEmpty()) {
-      return "Fleet " + options.fleet.name() + " has no nodes.";
+      return "Fleet "
+          + options.fleet.name()
+          + " has no nodes; check --fleet, or add one with lockstep node add.";
     }
     List<List<String>> rows = new ArrayList<>();
     rows.add(List.of("NODE", "STATE", "VERSION", "POSTGRES", "COMMIT", "NOTE"));

@@ -98,6 +98,21 @@ public final class Agenda {
   }
 
   public void check(boolean outOfOrder) {
+    List<String> clashes =
+        lines.stream()
+            .filter(
+                line -> line.state().equals("edited") && !recordedName(line).equals(line.name()))
+            .map(
+                line ->
+                    requireNonNull(line.file()).path()
+                        + " has the version of "
+                        + recordedName(line))
+            .toList();
+    if (!clashes.isEmpty()) {
+      throw Refusals.of(
+          "the fleet has applied another file under this version; check --fleet and the folder, or renumber it. If it is the same migration, use --mark-applied",
+          clashes);
+    }
     List<String> edited = paths("edited");
     if (!edited.isEmpty()) {
       throw Refusals.of(
@@ -203,6 +218,10 @@ public final class Agenda {
             && highest != null
             && file.rank().compareTo(rank(highest)) < 0;
     return late ? "late" : record == null ? "pending" : "failed";
+  }
+
+  private static String recordedName(Line line) {
+    return requireNonNull(line.record()).path("name").asText();
   }
 
   private List<String> paths(String state) {

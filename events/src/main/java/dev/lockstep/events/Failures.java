@@ -7,6 +7,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Makes and describes failures. */
 public final class Failures {
+  public static final String CANCELLED = "cancelled on request";
+
   private Failures() {}
 
   public static Failure of(Cause cause, @Nullable String node, String message) {

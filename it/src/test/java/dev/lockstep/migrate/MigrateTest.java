@@ -101,6 +101,25 @@ class MigrateTest {
   }
 
   @Test
+  void saysWhichNodeItLeavesOutAlsoWithNothingToDo() {
+    fleet.alter("pause", "b");
+    assertThat(migrate().json().path("warnings"))
+        .singleElement()
+        .asString()
+        .contains("V1__table.sql: node b is paused and was left out");
+    assertThat(migrate().at("/warnings/0")).isEqualTo("node b is paused, at version 0 of 2");
+    assertThat(fleet.nodes).extracting(node -> node.has("t")).containsExactly(true, false);
+  }
+
+  @Test
+  void anotherFileOfAnAppliedVersionIsNotTakenForAnEdit() {
+    assertThat(migrate().exit()).isZero();
+    fleet
+        .run("migrate", Folders.of("V1__other.sql | CREATE TABLE other ()").toString())
+        .assertStopped(2, "V1__other.sql has the version of V1__table.sql");
+  }
+
+  @Test
   void placeholdersAreOptIn() {
     Folders.add(folder, "V2__value.sql | INSERT INTO t VALUES (${Two})");
     migrate("--placeholder", "other=1").assertStopped(2, "${Two} at line 1");

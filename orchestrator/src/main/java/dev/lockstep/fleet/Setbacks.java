@@ -19,7 +19,7 @@ final class Setbacks {
   private Setbacks() {}
 
   static Failure cancelled() {
-    return Failures.of(Cause.SCRIPT, null, "cancelled on request");
+    return Failures.of(Cause.SCRIPT, null, Failures.CANCELLED);
   }
 
   /** {@code slow} are the members that had not voted when {@code ender} released the round. */

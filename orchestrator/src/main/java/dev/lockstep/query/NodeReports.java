@@ -91,6 +91,7 @@ public final class NodeReports {
               .put("id", saga.getOutline().getId())
               .put("startedAt", Reports.time(saga.getStartedAt()));
       saga.getReshaped().forEach(change.putArray("reshaped")::add);
+      saga.getWarnings().forEach(change.putArray("warnings")::add);
     }
     return report;
   }

@@ -23,6 +23,9 @@ final class Summaries {
     }
     String steps = done + " of " + chain.size() + " steps committed. ";
     String rest = ofOne(book, reached, "Nothing of step " + (done + 1));
+    if (last.getResumedBy() != null) {
+      return steps + rest + " It was resumed as " + last.getResumedBy() + ".";
+    }
     return steps
         + rest
         + (last.getPhase() == Phase.ABORTED && last.getOutline().getMigrating() == null

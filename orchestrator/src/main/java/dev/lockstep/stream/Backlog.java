@@ -1,11 +1,6 @@
 package dev.lockstep.stream;
 
-import dev.lockstep.events.Codec;
 import dev.lockstep.events.EventLog;
-import dev.lockstep.events.Topic;
-import dev.lockstep.schemas.Committed;
-import dev.lockstep.schemas.Outcome;
-import dev.lockstep.schemas.VotedYes;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -40,20 +35,6 @@ final class Backlog implements KafkaClientSupplier {
 
   Backlog(EventLog log) {
     this.log = log;
-  }
-
-  /**
-   * Only small votes and confirmations: a row of other inputs, each of which can cost a whole
-   * script, might outlast a transaction.
-   */
-  private boolean mayBundle(ConsumerRecord<byte[], byte[]> record) {
-    return record.topic().equals(log.settings().name(Topic.OUTCOMES))
-        && log.fleetOf(record.key(), record.partition()).isPresent()
-        && Codec.OUTCOME
-            .read(log.wire().deserialize(record.topic(), record.headers(), record.value()), 10_000)
-            .map(Outcome::getEvent)
-            .filter(event -> event instanceof VotedYes || event instanceof Committed)
-            .isPresent();
   }
 
   /** Runs a chore on the calling stream thread, until it is forgotten. */
@@ -102,7 +83,7 @@ final class Backlog implements KafkaClientSupplier {
         Map<TopicPartition, List<ConsumerRecord<byte[], byte[]>>> bundled = new HashMap<>();
         for (TopicPartition partition : records.partitions()) {
           List<ConsumerRecord<byte[], byte[]>> carriers =
-              Bundle.pack(records.records(partition), Backlog.this::mayBundle);
+              Bundle.pack(records.records(partition), record -> Bundle.mayHold(log, record));
           bundled.put(partition, carriers);
           lastFetched.put(partition, carriers.get(carriers.size() - 1).offset());
         }

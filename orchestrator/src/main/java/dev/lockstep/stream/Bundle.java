@@ -1,5 +1,11 @@
 package dev.lockstep.stream;
 
+import dev.lockstep.events.Codec;
+import dev.lockstep.events.EventLog;
+import dev.lockstep.events.Topic;
+import dev.lockstep.schemas.Committed;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.VotedYes;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -17,6 +23,22 @@ import org.apache.kafka.common.header.Headers;
  * that Streams commits is thus never past an outcome that has not been processed.
  */
 record Bundle(List<ConsumerRecord<byte[], byte[]>> followers) implements Header {
+  private static final String KEY = "lockstep.bundle";
+
+  /**
+   * Only small votes and confirmations: a row of other inputs, each of which can cost a whole
+   * script, might outlast a transaction.
+   */
+  static boolean mayHold(EventLog log, ConsumerRecord<byte[], byte[]> record) {
+    return record.topic().equals(log.settings().name(Topic.OUTCOMES))
+        && log.fleetOf(record.key(), record.partition()).isPresent()
+        && Codec.OUTCOME
+            .read(log.wire().deserialize(record.topic(), record.headers(), record.value()), 10_000)
+            .map(Outcome::getEvent)
+            .filter(event -> event instanceof VotedYes || event instanceof Committed)
+            .isPresent();
+  }
+
   /** Returns the records that Streams is to see. {@code joins} says which may be bundled. */
   static List<ConsumerRecord<byte[], byte[]>> pack(
       List<ConsumerRecord<byte[], byte[]>> records,
@@ -41,8 +63,6 @@ record Bundle(List<ConsumerRecord<byte[], byte[]>> followers) implements Header 
   static List<ConsumerRecord<byte[], byte[]>> followers(Headers headers) {
     return headers.lastHeader(KEY) instanceof Bundle bundle ? bundle.followers : List.of();
   }
-
-  private static final String KEY = "lockstep.bundle";
 
   @Override
   public String key() {

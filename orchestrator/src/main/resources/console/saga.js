@@ -45,6 +45,7 @@ function explanation(saga, replay) {
   const failure = saga.error ?? saga.lastFailure;
   const detail = (label, text) => text && el('p', el('span.muted', `${label}: `), text);
   return [note(failure && !saga.error ? 'wary' : tone(saga.state), el('p', el('strong', replay.cause)), el('p', saga.summary),
+    detail('Replay', !replay.decidedAnew && 'Inputs that were recorded under older rules are shown from their recorded facts, and were not decided anew.'),
     detail('Blocked by', failure?.blocker), detail('Detail', failure?.detail), detail('Hint', failure?.hint), detail('Result columns changed', saga.reshaped.join(', '))),
   saga.warnings.length > 0 && note('wary', saga.warnings.map(warning => el('p', warning))),
   replay.difference && note('bad', el('pre', replay.difference.crash ?? replay.difference.diff.join('\n')))];

@@ -119,7 +119,11 @@ public final class MigrateCommand implements Callable<Integer> {
     if (list) {
       return report.list(agenda);
     }
+    if (how.requireAll) {
+      report.requireAll(client.get("/nodes"));
+    }
     Map<String, List<MigrationFile>> marks = marks(client, directory, agenda);
+    agenda.requireNoneHasRun(history, marks.values().stream().flatMap(List::stream).toList());
     for (Map.Entry<String, List<MigrationFile>> mark : marks.entrySet()) {
       ObjectNode body = Reports.object().put("state", mark.getKey());
       mark.getValue().stream().map(agenda::describe).forEach(body.putArray("files")::add);
@@ -132,12 +136,11 @@ public final class MigrateCommand implements Callable<Integer> {
     MigrateProgress progress =
         new MigrateProgress(client, options.output(), scripts, history.path("version").asLong());
     history = scripts.isEmpty() ? history : submit(client, agenda, scripts);
-    if (detach || scripts.isEmpty()) {
-      report.warnOfAbsentees(client.get("/nodes"));
-    } else {
+    if (!detach && !scripts.isEmpty()) {
       history = progress.follow(history, timeout);
       progress.warnings.forEach((warning, saga) -> report.warn(saga + ": " + warning));
     }
+    report.noteLeftOut(client.poll("/nodes"), detach || scripts.isEmpty());
     return report.end(agenda, history, client, detach);
   }
 

@@ -8,7 +8,7 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.cli.Exit;
 import dev.lockstep.cli.Output;
-import dev.lockstep.events.Failures;
+import dev.lockstep.cli.Stop;
 import dev.lockstep.events.Texts;
 import dev.lockstep.migrate.Agenda;
 import dev.lockstep.migrate.Directory;
@@ -18,13 +18,14 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** What {@code lockstep migrate} says, as JSON or as text, and its exit code. */
 final class MigrateReport {
   private final Output output;
   private final ObjectNode report = Reports.object();
+  private List<String> leftOut = List.of();
 
   MigrateReport(Output output, Directory directory) {
     this.output = output;
@@ -114,7 +115,7 @@ final class MigrateReport {
       JsonNode saga = client.status(open.get(0));
       report.set("saga", saga);
       report.set("error", saga.path("error"));
-      boolean cancelled = saga.at("/error/message").asText().equals(Failures.CANCELLED);
+      boolean cancelled = saga.path("cancelled").asBoolean();
       return finish(
           "failed",
           SagaText.describe(saga)
@@ -160,7 +161,12 @@ final class MigrateReport {
     }
     return finish(
         done.isEmpty() ? "up-to-date" : queued.isEmpty() ? "applied" : "queued",
-        done.isEmpty() ? "Nothing to do: the fleet is up to date." : done,
+        (!done.isEmpty()
+                ? done
+                : leftOut.isEmpty()
+                    ? "Nothing to do: the fleet is up to date."
+                    : "Nothing to do: the members are up to date.")
+            + (leftOut.isEmpty() ? "" : " Left out: " + Texts.names(leftOut) + "."),
         Exit.DONE);
   }
 
@@ -173,24 +179,47 @@ final class MigrateReport {
     return exit;
   }
 
-  /** For a run without sagas of its own to say so. */
-  void warnOfAbsentees(JsonNode fleet) {
-    for (JsonNode node : fleet.path("nodes")) {
-      String state = node.path("state").asText();
-      if (Set.of("paused", "joining", "diverged").contains(state)
-          || (state.equals("down")
-              && node.path("version").asLong() < fleet.path("version").asLong())) {
-        warn(
-            "node "
-                + node.path("name").asText()
-                + " is "
-                + state
-                + ", at version "
-                + node.path("version")
-                + " of "
-                + fleet.path("version"));
-      }
+  /** Stops the command unless every node is a member. */
+  void requireAll(JsonNode fleet) {
+    noteLeftOut(fleet, false);
+    if (!leftOut.isEmpty()) {
+      throw new Stop(
+              Exit.REFUSED,
+              "--require-all was given, and "
+                  + Texts.names(absentees(fleet).map(MigrateReport::describe).toList())
+                  + "; nothing was applied",
+              null)
+          .with(report.deepCopy().retain("leftOut"));
     }
+  }
+
+  /** A run with sagas of its own has their warnings, and needs no more. */
+  void noteLeftOut(JsonNode fleet, boolean warns) {
+    leftOut = absentees(fleet).map(node -> node.path("name").asText()).toList();
+    leftOut.forEach(report.putArray("leftOut")::add);
+    absentees(fleet)
+        .filter(node -> warns)
+        .forEach(
+            node ->
+                warn(
+                    describe(node)
+                        + ", at version "
+                        + node.path("version")
+                        + " of "
+                        + fleet.path("version")));
+  }
+
+  private static Stream<JsonNode> absentees(JsonNode fleet) {
+    return fleet
+        .path("nodes")
+        .valueStream()
+        .filter(
+            node ->
+                !node.path("member").asBoolean() && !node.path("state").asText().equals("removed"));
+  }
+
+  private static String describe(JsonNode node) {
+    return "node " + node.path("name").asText() + " is " + node.path("state").asText();
   }
 
   void warn(String warning) {

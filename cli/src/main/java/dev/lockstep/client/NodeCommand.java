@@ -38,8 +38,14 @@ public final class NodeCommand {
     @Option(
         names = "--adopt",
         description =
-            "Take the node with the schema that it has, if that matches the members', and replace its ledger.")
+            "Take in a node whose ledger does not fit the log. What its ledger knows and the log has lost is recovered. Its schema must match the members'.")
     boolean adopt;
+
+    @Option(
+        names = "--as-is",
+        description =
+            "With --adopt: the versions that its ledger lacks have been applied by hand, so replay none.")
+    boolean asIs;
 
     @Option(
         names = "--ignore",
@@ -62,7 +68,7 @@ public final class NodeCommand {
       if (timeout != null && !wait) {
         throw new Problem("--timeout goes with --wait");
       }
-      ignore.forEach(body.put("adopt", adopt).putArray("ignore")::add);
+      ignore.forEach(body.put("adopt", adopt).put("asIs", asIs).putArray("ignore")::add);
       Client client = options.client();
       JsonNode node = client.post(path, body);
       return wait

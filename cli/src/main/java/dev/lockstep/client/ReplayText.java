@@ -35,7 +35,7 @@ public final class ReplayText {
           + report.path("after").toPrettyString();
     }
     JsonNode waiting = report.path("unjournalled");
-    text.append("The replay matches the record.\n")
+    text.append(comparison(report) + ".\n")
         .append(
             waiting.has("crash")
                 ? "The deciders fail on an input that is not journalled yet, at "
@@ -51,7 +51,9 @@ public final class ReplayText {
   static String describeAll(JsonNode report) {
     JsonNode difference = report.path("difference");
     return report.path("matches").asBoolean()
-        ? "The replay matches the record: "
+        ? (report.path("olderInputs").asLong() > 0
+                ? comparison(report) + ".\nIn all: "
+                : "The replay matches the record: ")
             + Texts.count(report.path("inputs").asLong(), "input")
             + " and "
             + Texts.count(report.path("sagas").asLong(), "saga")
@@ -66,6 +68,22 @@ public final class ReplayText {
             + ", "
             + SagaText.field(difference, "event")
             + ").";
+  }
+
+  private static String comparison(JsonNode report) {
+    long older = report.path("olderInputs").asLong();
+    if (older == 0) {
+      return "The replay matches the record";
+    }
+    return older == report.path("inputs").asLong()
+        ? "This was recorded under older rules, so it is shown from its recorded facts and was not decided anew"
+        : "The first "
+            + Texts.count(older, "input")
+            + " of "
+            + report.path("inputs")
+            + ", recorded under older rules, "
+            + (older == 1 ? "was" : "were")
+            + " not decided anew. For the rest the replay matches the record";
   }
 
   static String timeline(List<JsonNode> steps) {

@@ -51,6 +51,12 @@ final class SagaOptions {
       description = "Then go on after this long, with a warning that names the laggard (30s).")
   @Nullable Duration replicaTimeout;
 
+  @Option(
+      names = "--require-all",
+      description =
+          "Apply nothing unless every node is a member: none paused, joining or diverged.")
+  boolean requireAll;
+
   ObjectNode body() {
     return Reports.object()
         .put("commit", commit)
@@ -58,6 +64,7 @@ final class SagaOptions {
         .put("lockBudget", text(lockBudget))
         .put("retryFor", text(retryFor))
         .put("statementTimeout", text(statementTimeout))
+        .put("requireAll", requireAll)
         .put("awaitReplicas", awaitReplicas)
         .put("replicaTimeout", text(replicaTimeout));
   }

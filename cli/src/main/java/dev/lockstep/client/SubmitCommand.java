@@ -11,6 +11,7 @@ import dev.lockstep.cli.Stop;
 import dev.lockstep.events.Problem;
 import dev.lockstep.migrate.UpPart;
 import java.time.Duration;
+import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -116,7 +117,13 @@ public final class SubmitCommand implements Callable<Integer> {
       throw stop.showing(body.path("sql").asText());
     }
     if (wait) {
-      return Waiting.follow(client, options.output(), sagaId, timeout);
+      JsonNode warnings = saga.path("warnings");
+      return Waiting.follow(
+          client,
+          options.output(),
+          sagaId,
+          timeout,
+          saga.has("ignored") ? List.of(warnings.path(warnings.size() - 1).asText()) : List.of());
     }
     options.output().result(saga, SagaText::describe);
     return Exit.DONE;

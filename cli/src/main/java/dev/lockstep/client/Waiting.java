@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.cli.Exit;
 import dev.lockstep.cli.Output;
 import java.time.Duration;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Follows a saga to its end: redrawn in place on a terminal, and as plain lines in a pipe. */
@@ -17,9 +18,18 @@ final class Waiting {
   /** Prints the result, and returns the exit code. */
   static int follow(Client client, Output output, String id, @Nullable Duration timeout)
       throws InterruptedException {
+    return follow(client, output, id, timeout, List.of());
+  }
+
+  /** {@code warnings} are about this request and not the saga, so its status lacks them. */
+  static int follow(
+      Client client, Output output, String id, @Nullable Duration timeout, List<String> warnings)
+      throws InterruptedException {
+    warnings.forEach(warning -> output.progress("Warning: " + warning));
     Waiting waiting = new Waiting(output);
     JsonNode saga = client.follow(id, timeout, waiting.meter.live ? waiting::draw : waiting::tell);
     waiting.meter.erase();
+    warnings.forEach(saga.withArrayProperty("warnings")::add);
     output.result(saga, SagaText::describe);
     if (!Client.hasEnded(saga)) {
       output.progress(

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.Problem;
 import dev.lockstep.migrate.MigrationFile.Role;
+import dev.lockstep.plan.Submissions;
 import dev.lockstep.query.Reports;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -126,6 +127,33 @@ public final class Agenda {
               + requireNonNull(highest).path("name").asText()
               + ", but not these older ones; renumber them, or use --out-of-order",
           late);
+    }
+  }
+
+  /**
+   * Refuses files that the ledgers name without a checksum, as format 1 wrote them. {@code excused}
+   * are about to be recorded as applied.
+   */
+  public void requireNoneHasRun(JsonNode recorded, List<MigrationFile> excused) {
+    Set<String> ids =
+        recorded
+            .path("unlabelled")
+            .valueStream()
+            .map(id -> id.asText().replaceFirst("(@\\d+)?(~\\d+)?$", ""))
+            .collect(Collectors.toSet());
+    List<MigrationFile> run =
+        open()
+            .filter(
+                file ->
+                    file.role() != Role.REPEATABLE
+                        && ids.contains(Submissions.idOf(file.name()))
+                        && !excused.contains(file))
+            .toList();
+    if (!run.isEmpty()) {
+      throw Refusals.of(
+          "the ledgers show that these files have run, wholly or in part, but an older release wrote them and kept no checksums; check them, and record them with "
+              + (isFresh() ? "--baseline " + run.get(run.size() - 1).version() : "--mark-applied"),
+          run.stream().map(MigrationFile::name).toList());
     }
   }
 

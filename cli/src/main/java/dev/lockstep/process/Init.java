@@ -16,6 +16,7 @@ import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Submit;
 import java.util.Optional;
+import java.util.Set;
 import org.slf4j.LoggerFactory;
 
 /** The script of {@code --init}, which goes through the log once, as the saga {@code init}. */
@@ -59,7 +60,8 @@ record Init(String file, String sql) {
         options.setRetryFor(Limits.DURATION.toMillis());
         return Optional.of(Codec.submit(id, sql, options));
       }
-      boolean same = saga.getOutline().getScriptDigest().equals(Planner.digest(sql));
+      // A ledger of format 1 has no digests.
+      boolean same = Set.of("", Planner.digest(sql)).contains(saga.getOutline().getScriptDigest());
       Failure error = saga.getError();
       if (error != null
           && same

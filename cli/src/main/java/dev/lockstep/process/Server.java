@@ -7,6 +7,7 @@ import dev.lockstep.embedded.Ports;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.events.Problem;
+import dev.lockstep.events.Topic;
 import dev.lockstep.http.Access;
 import dev.lockstep.http.Api;
 import dev.lockstep.orchestrator.Orchestrator;
@@ -20,11 +21,13 @@ import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeoutException;
 import javax.net.ssl.SSLContext;
+import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
@@ -66,6 +69,10 @@ record Server(String url, String kafka, Orchestrator orchestrator) {
     JournalView view = orchestrator.view();
     // Closed before the orchestrator, whose answers its requests may be waiting for.
     services.add(api);
+    Map<Integer, Long> outcomesBefore = new HashMap<>();
+    for (TopicPartition outcomes : log.allPartitions(Topic.OUTCOMES)) {
+      outcomesBefore.put(outcomes.partition(), EventLog.patiently(() -> log.end(outcomes)));
+    }
     Hosting hosting = services.add(new Hosting(log, view, data, fleets, services::fail));
     Map<String, List<String>> hosted = hosting.nodesByFleet();
     for (FleetSetup fleet : fleets) {
@@ -94,7 +101,7 @@ record Server(String url, String kafka, Orchestrator orchestrator) {
       }
     }
     hosting.forgetRemovedNodes();
-    awaitOwnNodes(view, hosting.nodesByFleet());
+    awaitOwnNodes(view, hosting.nodesByFleet(), outcomesBefore);
     api.serve(orchestrator, hosting);
     return new Server(api.url(), kafka.bootstrap(), orchestrator);
   }
@@ -117,8 +124,12 @@ record Server(String url, String kafka, Orchestrator orchestrator) {
     }
   }
 
-  /** A courtesy, so that the first look at a new server does not show healthy nodes as down. */
-  private static void awaitOwnNodes(JournalView view, Map<String, List<String>> nodes)
+  /**
+   * A courtesy, so that the first look at a new server shows what its workers have found, and not
+   * what was known before it started.
+   */
+  private static void awaitOwnNodes(
+      JournalView view, Map<String, List<String>> nodes, Map<Integer, Long> outcomesBefore)
       throws InterruptedException {
     view.await(
         Duration.ofSeconds(2),
@@ -130,6 +141,11 @@ record Server(String url, String kafka, Orchestrator orchestrator) {
                             fleet.getKey(),
                             book ->
                                 fleet.getValue().stream()
-                                    .allMatch(name -> requireNonNull(book.node(name)).getUp()))));
+                                    .allMatch(
+                                        name ->
+                                            requireNonNull(book.node(name)).getAnnouncedAt()
+                                                >= requireNonNull(
+                                                    outcomesBefore.get(
+                                                        book.fleet().getPartition()))))));
   }
 }

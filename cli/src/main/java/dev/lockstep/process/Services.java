@@ -84,9 +84,13 @@ public final class Services implements AutoCloseable {
       failed.get();
       return Exit.DONE;
     } catch (ExecutionException e) {
-      throw e.getCause() instanceof Problem problem
-          ? problem
-          : new IllegalStateException(e.getCause());
+      // Streams wraps what a processor throws.
+      for (Throwable cause = e.getCause(); cause != null; cause = cause.getCause()) {
+        if (cause instanceof Problem problem) {
+          throw problem;
+        }
+      }
+      throw new IllegalStateException(e.getCause());
     }
   }
 

@@ -16,9 +16,11 @@ import dev.lockstep.schemas.Work;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Optional;
 import org.apache.avro.Schema;
+import org.apache.avro.SchemaNormalization;
 import org.apache.avro.message.BinaryMessageDecoder;
 import org.apache.avro.message.BinaryMessageEncoder;
 import org.apache.avro.specific.SpecificData;
@@ -54,11 +56,13 @@ public final class Codec<T extends SpecificRecordBase> {
   public static final Codec<Reply> REPLY = new Codec<>(Reply.getClassSchema());
 
   private final Schema schema;
+  private final long fingerprint;
   private final BinaryMessageEncoder<T> encoder;
   private final BinaryMessageDecoder<T> decoder;
 
   private Codec(Schema schema) {
     this.schema = schema;
+    fingerprint = SchemaNormalization.parsingFingerprint64(schema);
     SpecificData model =
         new SpecificData() {
           /** Decoded state is changed in place, and Avro's own lists cannot remove or sort. */
@@ -73,7 +77,7 @@ public final class Codec<T extends SpecificRecordBase> {
     encoder = new BinaryMessageEncoder<>(writing, schema);
     decoder =
         new BinaryMessageDecoder<>(
-            model, schema, fingerprint -> ReleasedSchemas.find(schema.getFullName(), fingerprint));
+            model, schema, written -> ReleasedSchemas.find(schema.getFullName(), written));
   }
 
   /**
@@ -124,13 +128,19 @@ public final class Codec<T extends SpecificRecordBase> {
   public T decode(byte[] bytes) {
     try {
       return decoder.decode(bytes);
+    } catch (org.apache.avro.message.MissingSchemaException e) {
+      throw isNewer(bytes) ? new NewerRecord(schema.getName()) : e;
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
   }
 
-  /** For input: empty if the record is absent, longer than the limit or not of this kind. */
+  /**
+   * For input: empty if the record is absent, longer than the limit or not of this kind. Throws
+   * {@link NewerRecord} for a schema that no release so far has had.
+   */
   public Optional<T> read(byte @Nullable [] bytes, int limit) {
+    requireKnown(bytes);
     if (bytes == null || bytes.length > limit) {
       return Optional.empty();
     }
@@ -139,6 +149,25 @@ public final class Codec<T extends SpecificRecordBase> {
     } catch (RuntimeException garbage) {
       return Optional.empty();
     }
+  }
+
+  public void requireKnown(byte @Nullable [] bytes) {
+    if (bytes != null && isNewer(bytes)) {
+      throw new NewerRecord(schema.getName());
+    }
+  }
+
+  static boolean isSingleObject(byte[] bytes) {
+    return bytes.length >= 2 + Long.BYTES && bytes[0] == (byte) 0xC3 && bytes[1] == 1;
+  }
+
+  /** Whether it has the single-object encoding, in a schema that Lockstep does not know. */
+  private boolean isNewer(byte[] bytes) {
+    if (!isSingleObject(bytes)) {
+      return false;
+    }
+    long written = ByteBuffer.wrap(bytes).order(java.nio.ByteOrder.LITTLE_ENDIAN).getLong(2);
+    return written != fingerprint && !ReleasedSchemas.has(written);
   }
 
   /** Saga and workers must skip exactly the same outcomes, so both read them here. */

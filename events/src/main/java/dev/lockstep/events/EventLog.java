@@ -1,6 +1,7 @@
 package dev.lockstep.events;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.schemas.Outcome;
 import java.time.Duration;
@@ -26,6 +27,7 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.RetriableException;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.apache.kafka.common.utils.Utils;
@@ -152,6 +154,17 @@ public final class EventLog implements AutoCloseable {
     }
   }
 
+  /** The first offset with this time or a later one; with 0, the first that the partition holds. */
+  public long offsetAt(TopicPartition partition, long time) throws InterruptedException {
+    long offset =
+        await(
+                admin
+                    .listOffsets(Map.of(partition, OffsetSpec.forTimestamp(time)))
+                    .partitionResult(partition))
+            .offset();
+    return offset < 0 ? end(partition) : offset;
+  }
+
   /** Whether a record is one of this fleet's. */
   public boolean belongs(ConsumerRecord<byte[], byte[]> record, String fleet) {
     return fleetOf(record.key(), record.partition()).filter(fleet::equals).isPresent();
@@ -233,6 +246,26 @@ public final class EventLog implements AutoCloseable {
                     new ListOffsetsOptions(IsolationLevel.READ_COMMITTED))
                 .partitionResult(partition))
         .offset();
+  }
+
+  /** A question to Kafka. */
+  public interface Asking<T> {
+    T ask() throws InterruptedException;
+  }
+
+  /** Asks again for as long as Kafka is only away, or its partitions have no leader yet. */
+  public static <T> T patiently(Asking<T> question) throws InterruptedException {
+    while (true) {
+      try {
+        return question.ask();
+      } catch (Unavailable e) {
+        if (!(e.getCause() instanceof TimeoutException)
+            && !(requireNonNull(e.getCause()).getCause() instanceof RetriableException)) {
+          throw e;
+        }
+        Thread.sleep(100);
+      }
+    }
   }
 
   /** Waits a few seconds for an answer from Kafka. */

@@ -7,7 +7,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Makes and describes failures. */
 public final class Failures {
-  public static final String CANCELLED = "cancelled on request";
 
   private Failures() {}
 

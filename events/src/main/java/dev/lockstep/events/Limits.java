@@ -20,6 +20,9 @@ public final class Limits {
   /** How many of its objects a node without a ledger names. */
   public static final int CONTENTS = 200;
 
+  /** The ledger rows in one report, which keeps it a small record whatever they hold. */
+  public static final int LEDGER_PAGE = 64;
+
   /** Any input other than a submit. */
   public static final int SMALL_RECORD_BYTES = 1 << 20;
 

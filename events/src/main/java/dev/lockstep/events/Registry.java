@@ -17,7 +17,10 @@ import java.util.Base64;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -45,6 +48,8 @@ public final class Registry {
           .sslContext(Tls.forClients())
           .build();
   private final Map<Integer, Schema> schemas = new ConcurrentHashMap<>();
+  private final Executor lookUps =
+      Executors.newSingleThreadExecutor(body -> Threads.daemon("registry", body));
 
   /** A user and password in the URL are sent as basic authentication, and never shown. */
   public Registry(String url) {
@@ -97,7 +102,21 @@ public final class Registry {
    * Empty if the registry says that it has none, or it is not Avro. A refused login is waited out
    * too.
    */
-  Optional<Schema> schema(int id) throws InterruptedException {
+  CompletableFuture<Optional<Schema>> schema(int id) {
+    return schemas.containsKey(id)
+        ? CompletableFuture.completedFuture(Optional.of(schemas.get(id)))
+        : CompletableFuture.supplyAsync(
+            () -> {
+              try {
+                return lookUp(id);
+              } catch (InterruptedException e) {
+                throw new java.util.concurrent.CompletionException(e);
+              }
+            },
+            lookUps);
+  }
+
+  private Optional<Schema> lookUp(int id) throws InterruptedException {
     if (!schemas.containsKey(id)) {
       HttpResponse<String> answer =
           call("GET", "/schemas/ids/" + id, null, Registry::isAboutSchema);

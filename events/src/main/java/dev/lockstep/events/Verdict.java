@@ -1,16 +1,21 @@
 package dev.lockstep.events;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Cancelled;
 import dev.lockstep.schemas.Dismissed;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Round;
+import dev.lockstep.schemas.Unseated;
 import dev.lockstep.schemas.VotedNo;
 import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.schemas.WentDown;
 import dev.lockstep.schemas.Withdrew;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 
 /**
@@ -26,6 +31,9 @@ public enum Verdict {
   public interface Tally {
     boolean isMember(String node);
 
+    /** The epoch that the round's prepare named for this member. */
+    long epochOf(String node);
+
     /** Whether every member other than this one has voted yes. */
     boolean lacksOnly(String node);
   }
@@ -39,16 +47,30 @@ public enum Verdict {
     if (!tally.isMember(outcome.getNode())) {
       return OPEN;
     }
-    if (isYes(round, outcome)) {
+    if (isVote(round, tally, outcome)) {
       return tally.lacksOnly(outcome.getNode()) ? COMMIT : OPEN;
     }
+    long epoch = tally.epochOf(outcome.getNode());
+    boolean anyEpoch = Rules.predatesEpochs(round);
+    // A withdrawal needs no epoch: a successor makes one before it has any, and only a worker that
+    // has found the round's own prepared transaction can name the round.
     boolean ends =
-        event instanceof Announced
-            || event instanceof Dismissed
-            || event instanceof WentDown
-            || (event instanceof VotedNo no && no.getRound().equals(round))
-            || (event instanceof Withdrew withdrew && withdrew.getRound().equals(round));
+        event instanceof Dismissed
+            || (event instanceof Withdrew withdrew && withdrew.getRound().equals(round))
+            || (event instanceof Unseated unseated && unseated.getEpoch() == epoch)
+            || (event instanceof WentDown down && (anyEpoch || down.getAnnouncedAt() == epoch))
+            || (event instanceof Announced && anyEpoch)
+            || (event instanceof VotedNo no
+                && no.getRound().equals(round)
+                && (anyEpoch || outcome.getEpoch() == epoch));
     return ends ? RELEASE : OPEN;
+  }
+
+  /** Whether it is a yes that counts. */
+  public static boolean isVote(Round round, Tally tally, Outcome outcome) {
+    return isYes(round, outcome)
+        && tally.isMember(outcome.getNode())
+        && (Rules.predatesEpochs(round) || outcome.getEpoch() == tally.epochOf(outcome.getNode()));
   }
 
   /**
@@ -56,26 +78,32 @@ public enum Verdict {
    * withdrawal.
    *
    * <p>It need not know the members. If fewer said yes than a yes says there are, the withdrawal
-   * has ended the round. Otherwise those who said yes are the members.
+   * has ended the round. Otherwise those who said yes are the members, in the epochs that they said
+   * it in, because no other epoch obeys a prepare.
    */
   public static Verdict upToWithdrawal(Round round, List<Outcome> outcomes) {
-    Set<String> members = new HashSet<>();
+    Map<String, Long> members = new HashMap<>();
     int expected = 1;
     for (Outcome outcome : outcomes) {
       if (isYes(round, outcome)) {
-        members.add(outcome.getNode());
+        members.putIfAbsent(outcome.getNode(), outcome.getEpoch());
         expected = ((VotedYes) outcome.getEvent()).getMembers();
       }
     }
     if (members.size() < expected) {
       return RELEASE;
     }
-    Set<String> lacking = new HashSet<>(members);
+    Set<String> lacking = new HashSet<>(members.keySet());
     Tally tally =
         new Tally() {
           @Override
           public boolean isMember(String node) {
-            return members.contains(node);
+            return members.containsKey(node);
+          }
+
+          @Override
+          public long epochOf(String node) {
+            return requireNonNull(members.get(node));
           }
 
           @Override
@@ -88,7 +116,7 @@ public enum Verdict {
       if (verdict != OPEN) {
         return verdict;
       }
-      if (isYes(round, outcome)) {
+      if (isVote(round, tally, outcome)) {
         lacking.remove(outcome.getNode());
       }
     }

@@ -5,9 +5,9 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.avro.Schema;
-import org.apache.kafka.common.errors.InterruptException;
 import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.header.Headers;
 import org.apache.kafka.common.serialization.Deserializer;
@@ -21,7 +21,7 @@ import org.slf4j.LoggerFactory;
  *
  * <p>Lockstep's own records also carry their schema's fingerprint in a header. So reading them
  * never needs the registry, and a verdict cannot depend on whether a reader reaches it. Only
- * another producer's intent is looked up.
+ * another producer's intent is looked up, by {@link #translate}.
  */
 public final class Wire implements Serializer<byte[]>, Deserializer<byte[]> {
   private static final String FINGERPRINT = "lockstep.schema";
@@ -86,10 +86,15 @@ public final class Wire implements Serializer<byte[]>, Deserializer<byte[]> {
   @Override
   public byte[] serialize(String topic, Headers headers, byte[] value) {
     Integer id = ids.get(topic);
+    // Others may write intents too, so there the header also tells Lockstep's own.
+    if (id != null || (topic.equals(settings.name(Topic.INTENTS)) && Codec.isSingleObject(value))) {
+      headers
+          .remove(FINGERPRINT)
+          .add(FINGERPRINT, Arrays.copyOfRange(value, 2, SINGLE_OBJECT_HEAD));
+    }
     if (id == null) {
       return value;
     }
-    headers.remove(FINGERPRINT).add(FINGERPRINT, Arrays.copyOfRange(value, 2, SINGLE_OBJECT_HEAD));
     return ByteBuffer.allocate(CONFLUENT_HEAD + value.length - SINGLE_OBJECT_HEAD)
         .put((byte) 0)
         .putInt(id)
@@ -105,7 +110,7 @@ public final class Wire implements Serializer<byte[]>, Deserializer<byte[]> {
   /** What cannot be translated passes as it is, and is then refused as unreadable. */
   @Override
   public byte @Nullable [] deserialize(String topic, Headers headers, byte @Nullable [] value) {
-    if (value == null || value.length < CONFLUENT_HEAD || value[0] != 0) {
+    if (value == null || !isConfluent(value)) {
       return value;
     }
     int body = value.length - CONFLUENT_HEAD;
@@ -118,26 +123,44 @@ public final class Wire implements Serializer<byte[]>, Deserializer<byte[]> {
           .put(value, CONFLUENT_HEAD, body)
           .array();
     }
-    Registry registry = settings.registry();
-    Schema writer =
-        registry != null && topic.equals(settings.name(Topic.INTENTS))
-            ? lookUp(registry, ByteBuffer.wrap(value).getInt(1))
-            : null;
-    try {
-      return writer == null
-          ? value
-          : Codec.INTENT.translate(writer, new ByteArrayInputStream(value, CONFLUENT_HEAD, body));
-    } catch (IOException | RuntimeException | StackOverflowError garbage) {
-      return value;
+    return value;
+  }
+
+  /**
+   * Throws {@link NewerRecord} for an intent of a newer Lockstep's. Another producer's is only
+   * refused.
+   */
+  public static void requireKnown(Headers headers, byte @Nullable [] intent) {
+    if (headers.lastHeader(FINGERPRINT) != null) {
+      Codec.INTENT.requireKnown(intent);
     }
   }
 
-  private static @Nullable Schema lookUp(Registry registry, int id) {
-    try {
-      return registry.schema(id).orElse(null);
-    } catch (InterruptedException e) {
-      throw new InterruptException(e);
+  /**
+   * Another producer's intent in Lockstep's own schema, once the registry has answered. Any other
+   * value is its own result at once, and so is one that cannot be translated.
+   */
+  public CompletableFuture<byte[]> translate(byte[] intent) {
+    Registry registry = settings.registry();
+    if (registry == null || !isConfluent(intent)) {
+      return CompletableFuture.completedFuture(intent);
     }
+    return registry
+        .schema(ByteBuffer.wrap(intent).getInt(1))
+        .thenApply(writer -> writer.map(schema -> translate(schema, intent)).orElse(intent));
+  }
+
+  private static byte[] translate(Schema writer, byte[] intent) {
+    try {
+      return Codec.INTENT.translate(
+          writer, new ByteArrayInputStream(intent, CONFLUENT_HEAD, intent.length - CONFLUENT_HEAD));
+    } catch (IOException | RuntimeException | StackOverflowError garbage) {
+      return intent;
+    }
+  }
+
+  private static boolean isConfluent(byte[] value) {
+    return value.length >= CONFLUENT_HEAD && value[0] == 0;
   }
 
   @Override

@@ -11,6 +11,7 @@ import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.Problem;
+import dev.lockstep.events.Rules;
 import dev.lockstep.events.Topic;
 import dev.lockstep.fleet.Book;
 import dev.lockstep.fleet.Evolution;
@@ -132,7 +133,8 @@ class TopicsTest {
               "",
               inputs.get(i),
               List.of(),
-              ""));
+              "",
+              Rules.VERSION));
     }
     assertThat(book.fleet().getOutcomesRead()).isEqualTo(inputs.size());
     assertThat(book.fleet().getVersion()).isZero();

@@ -2,6 +2,7 @@ package dev.lockstep.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.lockstep.events.Epochs;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Fleet;
@@ -45,7 +46,7 @@ class OneProcessTest {
       fleet.awaitStatus(id, "/nodes/0/state", "prepared");
       long saga = view.query(fleet.name, book -> book.saga(id).getOutline().getNumber());
       if (cancelled) {
-        var unused = log.append(fleet.name, new Outcome("", new Cancelled(saga)));
+        var unused = log.append(fleet.name, new Outcome("", new Cancelled(saga), Epochs.NONE));
       }
       fleet.openGate(1, false);
       boolean committed = fleet.await(id).exit() == 0;

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.embedded.LocalPostgres;
 import dev.lockstep.embedded.Ports;
+import dev.lockstep.events.Epochs;
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
@@ -133,7 +134,7 @@ class WorkersTest {
             .query(fleet.name, book -> book.node("a").getAnnouncedAt());
     Cluster.shared()
         .log
-        .append(fleet.name, new Outcome("a", new WentDown(announcedAt, "a gap")))
+        .append(fleet.name, new Outcome("a", new WentDown(announcedAt, "a gap"), Epochs.NONE))
         .join();
     fleet.awaitStatus(id, "/lastFailure/message", "a gap");
     fleet.awaitActive();

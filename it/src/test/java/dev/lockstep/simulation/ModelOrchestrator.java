@@ -2,48 +2,47 @@ package dev.lockstep.simulation;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.events.Epochs;
+import dev.lockstep.events.Rules;
 import dev.lockstep.fleet.Book;
 import dev.lockstep.fleet.Effects;
 import dev.lockstep.fleet.FleetDecider;
 import dev.lockstep.fleet.Shelf;
-import dev.lockstep.schemas.AbortDecided;
 import dev.lockstep.schemas.CameBack;
-import dev.lockstep.schemas.CommandSent;
-import dev.lockstep.schemas.CommitDecided;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Outcome;
-import dev.lockstep.schemas.Phase;
-import dev.lockstep.schemas.Prepare;
-import dev.lockstep.schemas.PromisesLapsed;
-import dev.lockstep.schemas.Round;
-import dev.lockstep.schemas.RoundOpened;
-import dev.lockstep.schemas.RoundReleased;
-import dev.lockstep.schemas.SagaEnded;
+import dev.lockstep.schemas.Rival;
+import dev.lockstep.schemas.RivalConfirmed;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Source;
-import dev.lockstep.schemas.Standing;
-import dev.lockstep.schemas.StandingChanged;
 import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.schemas.WentDown;
 import dev.lockstep.schemas.Work;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /** Drives the real fleet and saga deciders from the modelled logs. */
 final class ModelOrchestrator implements Effects.Works {
+  /** What it has stored, and how far it has read. */
+  record Copy(
+      Map<String, byte[]> records, Map<Long, Work> works, int intentsRead, int outcomesRead) {
+    static final Copy EMPTY = new Copy(Map.of(), Map.of(), 0, 0);
+  }
+
   long pausedUntil;
   Book book;
-
-  private final Simulation world;
-  private final Shelf shelf = Shelf.inMemory();
+  private final World world;
+  private final Map<String, byte[]> records = new HashMap<>();
+  private final Shelf shelf = Shelf.of(records);
   private final Map<Long, Work> works = new HashMap<>();
-  private final Map<Long, Round> rounds = new HashMap<>();
   private int intentsRead;
   private int outcomesRead;
 
-  ModelOrchestrator(Simulation world) {
+  ModelOrchestrator(World world) {
     this.world = world;
     book = new Book("fleet", shelf);
   }
@@ -57,7 +56,7 @@ final class ModelOrchestrator implements Effects.Works {
         && (preferIntents || outcomesRead == world.outcomes.size())) {
       decide(Source.INTENTS, intentsRead, world.intents.get(intentsRead++));
     } else if (outcomesRead < world.outcomes.size()
-        && world.outcomes.get(outcomesRead).equals(Simulation.OTHER_FLEETS)) {
+        && world.outcomes.get(outcomesRead).equals(World.OTHER_FLEETS)) {
       outcomesRead++;
     } else if (outcomesRead < world.outcomes.size()) {
       decide(Source.OUTCOMES, outcomesRead, mutated(world.outcomes.get(outcomesRead++)));
@@ -67,27 +66,47 @@ final class ModelOrchestrator implements Effects.Works {
     return true;
   }
 
+  boolean hasReadEveryIntent() {
+    return intentsRead == world.intents.size();
+  }
+
+  List<Outcome> due() {
+    return world.now < pausedUntil ? List.of() : Effects.due(book, world.now);
+  }
+
+  /** Also listens to the heartbeats. Any pause counts as silence. */
   void punctuate() {
     if (world.now < pausedUntil) {
       return;
     }
-    world.outcomes.addAll(Effects.due(book, world.now));
+    world.outcomes.addAll(due());
     Effects.stillOpen(book).ifPresent(world.commands::add);
-    for (ModelNode node : world.nodes) {
-      if (node.holder == null
-          || !node.holder.isServing()
-          || node.holder.announcedAt() != book.node(node.name).getAnnouncedAt()) {
-        suspect(node);
-      } else if (!book.node(node.name).getUp() && world.random.nextBoolean()) {
-        world.append(node.name, new CameBack(node.holder.announcedAt()));
+    Set<Long> beating = new HashSet<>();
+    world.databases.stream()
+        .filter(db -> db.holder != null)
+        .forEach(db -> beating.add(db.holder.beat()));
+    beating.remove(Epochs.NONE);
+    for (NodeState node : book.fleet().getNodes()) {
+      boolean seatBeats = beating.contains(node.getAnnouncedAt());
+      if (!seatBeats) {
+        suspect(node.getName());
+      } else if (!node.getUp() && (!world.faulty || world.random.nextBoolean())) {
+        world.append(Effects.own(node.getName(), new CameBack(node.getAnnouncedAt())));
+      }
+      for (Rival rival : node.getRivals()) {
+        if (rival.getEpoch() != Epochs.NONE && !beating.contains(rival.getEpoch())) {
+          world.append(Effects.own(node.getName(), new WentDown(rival.getEpoch(), "silent")));
+        } else if (rival.getEpoch() != Epochs.NONE && !rival.getConfirmed() && seatBeats) {
+          world.append(Effects.own(node.getName(), new RivalConfirmed(rival.getEpoch())));
+        }
       }
     }
   }
 
-  void suspect(ModelNode node) {
-    NodeState state = book.node(node.name);
-    if (state.getUp()) {
-      world.append(node.name, new WentDown(state.getAnnouncedAt(), "silent"));
+  void suspect(String name) {
+    NodeState node = book.node(name);
+    if (node.getUp()) {
+      world.append(Effects.own(name, new WentDown(node.getAnnouncedAt(), "silent")));
     }
   }
 
@@ -99,6 +118,22 @@ final class ModelOrchestrator implements Effects.Works {
     outcomesRead = Math.max(0, outcomesRead - 2);
   }
 
+  Copy copy() {
+    book.save();
+    return new Copy(Map.copyOf(records), Map.copyOf(works), intentsRead, outcomesRead);
+  }
+
+  void startFrom(Copy copy) {
+    records.clear();
+    records.putAll(copy.records());
+    works.clear();
+    works.putAll(copy.works());
+    intentsRead = copy.intentsRead();
+    outcomesRead = copy.outcomesRead();
+    pausedUntil = 0;
+    book = new Book("fleet", shelf);
+  }
+
   private Outcome mutated(Outcome outcome) {
     SagaState running = book.running();
     if (world.mutation == Mutation.VOTES_NAME_NO_ROUND
@@ -106,7 +141,9 @@ final class ModelOrchestrator implements Effects.Works {
         && running != null
         && running.getRoundOpen()) {
       return new Outcome(
-          outcome.getNode(), VotedYes.newBuilder(yes).setRound(running.getRound()).build());
+          outcome.getNode(),
+          VotedYes.newBuilder(yes).setRound(running.getRound()).build(),
+          outcome.getEpoch());
     }
     return outcome;
   }
@@ -115,56 +152,25 @@ final class ModelOrchestrator implements Effects.Works {
     if (FleetDecider.hasRead(book, source, offset)) {
       return;
     }
-    Entry entry = new Entry("id", source, 0, offset, world.now, "", input, List.of(), "");
+    Entry entry =
+        new Entry(
+            world.fleetId, source, 0, offset, world.now, "", input, List.of(), "", Rules.VERSION);
     entry.setFacts(FleetDecider.decide(book, entry));
-    entry.getFacts().forEach(this::check);
+    for (Object fact : entry.getFacts()) {
+      FactChecks.check(world, book, fact);
+      world.tell(() -> Telling.of(book, fact));
+    }
     Effects.publish(
         book,
         entry,
         this,
         world.commands::add,
         change -> {
-          world.referee.version(change.getVersion(), change.getSaga());
+          Referee.require(
+              change.getVersion() == world.changes.size() + 1,
+              "the versions of changes rise by one");
           world.changes.add(change);
         });
-  }
-
-  private void check(Object fact) {
-    if (fact instanceof RoundOpened opened) {
-      rounds.put(opened.getRound().getSaga(), opened.getRound());
-    } else if (fact instanceof RoundReleased released) {
-      world.referee.verdict(released.getRound(), false);
-    } else if (fact instanceof CommandSent sent
-        && sent.getCommand().getOrder() instanceof Prepare prepare) {
-      world.referee.opened(prepare, sent.getCommand().getNodes());
-    } else if (fact instanceof PromisesLapsed) {
-      world.counts.merge("promises lapsed", 1, Integer::sum);
-    } else if (fact instanceof CommitDecided decided) {
-      world.referee.verdict(rounds.get(decided.getSaga()), true);
-    } else if (fact instanceof AbortDecided decided) {
-      world.referee.abort(decided.getSaga());
-    } else if (fact instanceof StandingChanged changed) {
-      Referee.require(
-          changed.getStanding() != Standing.DIVERGED, "a healthy node is never taken for diverged");
-      if (changed.getStanding() == Standing.MEMBER && book.fleet().getVersion() > 0) {
-        ModelNode node = world.node(changed.getNode());
-        Referee.require(
-            node.everRestored || node.ledger.size() >= book.confirmed(),
-            "a node is admitted with every version");
-        world.counts.merge("nodes admitted", 1, Integer::sum);
-      }
-    } else if (fact instanceof SagaEnded ended) {
-      boolean committed = ended.getPhase() == Phase.COMMITTED;
-      Referee.require(
-          committed
-              ? book.saga(ended.getSaga()).getParts().stream()
-                  .filter(Book::takesPart)
-                  .map(part -> world.node(part.getNode()))
-                  .allMatch(node -> node.everRestored || node.ledger.contains(ended.getSaga()))
-              : world.nodes.stream().noneMatch(node -> node.ledger.contains(ended.getSaga())),
-          "a saga ends on all members or none");
-      world.counts.merge(committed ? "sagas committed" : "sagas aborted", 1, Integer::sum);
-    }
   }
 
   @Override

@@ -18,26 +18,32 @@ import java.util.List;
 final class ModelProcess {
   final List<Command> handed = new ArrayList<>();
 
-  private final Simulation world;
+  private final World world;
   private final Deque<Long> acknowledgements = new ArrayDeque<>();
   private Shortcut shortcut = new Shortcut();
   private int cursor;
   private long acknowledged;
 
-  ModelProcess(Simulation world) {
+  ModelProcess(World world) {
     this.world = world;
   }
 
-  void append(String node, Object event) {
-    if (event instanceof VotedYes yes) {
+  void append(Outcome outcome) {
+    if (outcome.getEvent() instanceof VotedYes yes) {
       shortcut.mark(yes);
     }
-    acknowledgements.add(world.append(node, event));
+    acknowledgements.add(world.append(outcome));
   }
 
   void forget() {
     shortcut = new Shortcut();
     acknowledgements.clear();
+  }
+
+  /** The process starts anew on a log that has been cut back. */
+  void rewind() {
+    forget();
+    cursor = world.commands.size();
   }
 
   /** Returns false if there is nothing to hear of. */
@@ -64,10 +70,10 @@ final class ModelProcess {
   private void hand(Command command, boolean foreseen) {
     handed.add(command);
     if (foreseen && command.getOrder() instanceof Prepare prepare) {
-      world.counts.merge("promises acted on", 1, Integer::sum);
+      world.count("promises acted on");
       world.referee.foreseen(prepare, command.getNodes());
     } else if (foreseen) {
-      world.counts.merge("unopposed commits", 1, Integer::sum);
+      world.count("unopposed commits");
     }
   }
 }

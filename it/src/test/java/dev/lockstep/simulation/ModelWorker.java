@@ -1,76 +1,67 @@
 package dev.lockstep.simulation;
 
-import dev.lockstep.events.Failures;
-import dev.lockstep.events.Plans;
+import dev.lockstep.events.Epochs;
+import dev.lockstep.events.Rounds;
+import dev.lockstep.events.Ruling;
 import dev.lockstep.events.Verdict;
 import dev.lockstep.node.Effect;
 import dev.lockstep.node.NodeDecider;
-import dev.lockstep.schemas.Advanced;
 import dev.lockstep.schemas.Announced;
-import dev.lockstep.schemas.CatchUp;
-import dev.lockstep.schemas.Cause;
-import dev.lockstep.schemas.Change;
-import dev.lockstep.schemas.Cleaned;
 import dev.lockstep.schemas.Command;
-import dev.lockstep.schemas.CommitMode;
-import dev.lockstep.schemas.Committed;
 import dev.lockstep.schemas.Doubt;
-import dev.lockstep.schemas.Failure;
-import dev.lockstep.schemas.Inspected;
-import dev.lockstep.schemas.Rehearsed;
+import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Release;
-import dev.lockstep.schemas.RerunFailed;
 import dev.lockstep.schemas.Round;
-import dev.lockstep.schemas.Staged;
-import dev.lockstep.schemas.VotedNo;
-import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.schemas.Withdrew;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 
 /**
- * Drives a real decider against a modelled node. A task's effect, its result and each append are
- * separate steps, so a crash or a freeze can fall between any two.
+ * Drives a real decider against a modelled database. A task's effect, its result and each append
+ * are separate steps, so a crash or a freeze can fall between any two.
  */
 final class ModelWorker {
-  final ModelNode node;
+  final ModelDatabase db;
   long frozenUntil;
 
   /** A dead worker decides nothing more, but what it had sent may still arrive. */
   boolean dead;
 
-  private final Simulation world;
+  private final World world;
+  private final String id;
   private final NodeDecider decider;
-  private final Deque<Object> outbox = new ArrayDeque<>();
+  private final ModelTasks tasks;
+  private final Deque<Outcome> outbox = new ArrayDeque<>();
   private int cursor;
+  private long epoch = Epochs.NONE;
   private Effect.Task task;
   private Object result;
   private Announced looked;
-
   private boolean interrupted;
   private long votedFrom;
 
-  ModelWorker(Simulation world, ModelNode node) {
+  /** When the running withdrawal was appended, or -1. */
+  private long withdrewAt = -1;
+
+  ModelWorker(World world, ModelDatabase db) {
     this.world = world;
-    this.node = node;
-    decider = new NodeDecider(node.name);
+    this.db = db;
+    id = db.name + "#" + db.workersStarted++;
+    decider = new NodeDecider(db.node);
+    tasks = new ModelTasks(world, db);
     cursor = world.heard().size();
-    node.holder = this;
+    db.holder = this;
     tick();
   }
 
-  long announcedAt() {
-    return decider.announcedAt();
+  /** What its heartbeat says, or {@link Epochs#NONE} if none is heard. */
+  long beat() {
+    return dead || world.now < frozenUntil ? Epochs.NONE : epoch;
   }
 
   boolean isGone() {
     return dead && outbox.isEmpty();
-  }
-
-  boolean isServing() {
-    return !dead && world.now >= frozenUntil && decider.announcedAt() >= 0;
   }
 
   /**
@@ -100,17 +91,23 @@ final class ModelWorker {
   }
 
   void receive(Command command) {
-    if (dead || !command.getNodes().contains(node.name)) {
+    if (dead || !command.getNodes().contains(db.node)) {
       return;
     }
     boolean anyRound =
         world.mutation == Mutation.RELEASE_TOUCHES_ANY_ROUND
             && command.getOrder() instanceof Release
-            && node.vote != null;
+            && db.vote != null;
+    boolean anyEpoch = world.mutation == Mutation.EVERY_WORKER_OBEYS;
     take(
         decider.obey(
-            anyRound
-                ? new Command(command.getNodes(), List.of(), new Release(node.vote.round()), null)
+            anyRound || anyEpoch
+                ? new Command(
+                    command.getNodes(),
+                    command.getBystanders(),
+                    anyRound ? new Release(db.vote.round()) : command.getOrder(),
+                    command.getWork(),
+                    anyEpoch ? List.of() : command.getEpochs())
                 : command,
             world.now));
   }
@@ -119,10 +116,10 @@ final class ModelWorker {
     if (outbox.isEmpty()) {
       return false;
     }
-    if (world.process == null) {
-      world.append(node.name, outbox.remove());
+    if (world.process == null || db.forbidden) {
+      world.append(outbox.remove());
     } else {
-      world.process.append(node.name, outbox.remove());
+      world.process.append(outbox.remove());
     }
     return true;
   }
@@ -143,17 +140,21 @@ final class ModelWorker {
     result = null;
     task = null;
     take(decider.finished(value, world.now));
+    epoch = Math.max(epoch, decider.announcedAt());
     return true;
   }
 
   private boolean take(List<Effect> effects) {
     for (Effect effect : effects) {
       if (effect instanceof Effect.Emit emit) {
-        outbox.add(emit.event());
+        outbox.add(new Outcome(db.node, emit.event(), emit.epoch()));
       } else if (effect instanceof Effect.Task next) {
         Referee.require(task == null, "one task runs at a time");
         task = next;
         interrupted = false;
+        withdrewAt = -1;
+      } else if (effect instanceof Effect.Say say) {
+        world.tell(() -> db.name + " logs: " + say.news());
       } else {
         interrupted = true;
       }
@@ -163,193 +164,103 @@ final class ModelWorker {
 
   /** A zombie can still reach the log, but dies as soon as it touches its node. */
   private boolean work() {
-    if (task == null || result != null) {
+    if (task == null
+        || result != null
+        || (!db.stalled.isEmpty()
+            && !interrupted
+            && db.stalled.equals(task.getClass().getSimpleName()))) {
       return false;
     }
-    if (task instanceof Effect.Withdraw || looked != null) {
+    if (task instanceof Effect.Withdraw withdraw) {
+      return append() || withdraw(withdraw);
+    }
+    if (looked != null) {
       if (!append()) {
-        result = task instanceof Effect.Withdraw withdraw ? withdraw(withdraw) : announce();
+        result =
+            new Effect.Found(world.append(new Outcome(db.node, looked, Epochs.NONE)), List.of());
+        looked = null;
       }
-    } else if (!equals(node.holder)) {
+    } else if (!equals(db.holder)) {
       dead = true;
-    } else if (task instanceof Effect.Announce && node.vote != null) {
-      result = new Effect.Found(-1, List.of(node.vote.round()));
-    } else if (task instanceof Effect.Announce) {
-      looked =
-          new Announced(
-              (long) world.outcomes.size(),
-              (long) node.ledger.size(),
-              null,
-              node.name.hashCode(),
-              "18",
-              node.twoPhase,
-              List.copyOf(node.leftovers),
-              "",
-              List.of(),
-              0L,
-              "");
+    } else if (task instanceof Effect.Announce announce) {
+      look(announce);
     } else if ((task instanceof Effect.Ensure ensure && isBehind(ensure.job()))
         || (task instanceof Effect.Vote vote && isBehind(vote.job()))) {
       // The ledger has changed under its worker, which starts over.
-      dead = true;
-      node.fenceOff();
+      db.killWorker();
     } else {
-      result = touchNode();
+      votedFrom = task instanceof Effect.Vote ? world.outcomes.size() : votedFrom;
+      result = tasks.run(task, interrupted);
     }
     return true;
   }
 
-  private boolean isBehind(Effect.Job job) {
-    return node.ledger.size() < job.version() - 1;
-  }
-
-  private Effect.Found announce() {
-    Effect.Found announced = new Effect.Found(world.append(node.name, looked), List.of());
-    looked = null;
-    return announced;
-  }
-
-  private Verdict withdraw(Effect.Withdraw withdraw) {
-    Round round = withdraw.round();
-    boolean successor = withdraw.doubt() == Doubt.SUCCESSION;
-    if (successor && world.mutation == Mutation.SUCCESSOR_ROLLS_BACK) {
-      return Verdict.RELEASE;
+  private void look(Effect.Announce announce) {
+    if (db.vote != null
+        && db.vote.fleetId().equals(world.fleetId)
+        && !announce.stranded().contains(db.vote.round())) {
+      result = new Effect.Found(-1, List.of(db.vote.round()));
+    } else {
+      looked = new ModelLedger(world, db).survey(id);
     }
-    long last = world.append(node.name, new Withdrew(round, withdraw.doubt()));
+  }
+
+  private boolean isBehind(Effect.Job job) {
+    return db.version() < job.version() - 1;
+  }
+
+  /** Returns false while it only waits to hear from the other members. */
+  private boolean withdraw(Effect.Withdraw withdraw) {
+    boolean appends = withdrewAt < 0;
+    if (appends) {
+      withdrewAt = world.now;
+      world.append(
+          new Outcome(db.node, new Withdrew(withdraw.round(), withdraw.doubt()), Epochs.NONE));
+      world.count("verdicts read by workers");
+    }
+    Ruling ruling = rule(withdraw.round(), withdraw.doubt() == Doubt.SUCCESSION);
+    if (ruling == Ruling.STRANDED) {
+      Referee.require(world.logWasRestored, "only a log that is behind strands a vote");
+      world.count("votes stranded");
+      world.tell(() -> db.name + " keeps its vote, on which the log has no verdict");
+    }
+    result = ruling == Ruling.WAIT ? null : ruling;
+    return appends || result != null;
+  }
+
+  private Ruling rule(Round round, boolean successor) {
+    if (successor && world.mutation == Mutation.SUCCESSOR_ROLLS_BACK) {
+      return Ruling.RELEASE;
+    }
     long from =
         world.mutation == Mutation.VERDICT_FROM_OWN_OFFSET && !successor
             ? votedFrom
             : round.getFrom();
-    world.counts.merge("verdicts read by workers", 1, Integer::sum);
-    return Verdict.upToWithdrawal(round, world.outcomes.subList((int) from, (int) last + 1));
-  }
-
-  private Object touchNode() {
-    if (task instanceof Effect.Build build) {
-      if (node.ledger.size() < build.job().version()) {
-        node.leftovers.add(build.job().saga());
-      }
-      return new Staged(build.job().saga(), mishap(true));
+    List<Outcome> outcomes =
+        world.outcomes.subList((int) Math.min(from, world.outcomes.size()), world.outcomes.size());
+    if (world.mutation == Mutation.AN_ANNOUNCEMENT_ENDS_A_ROUND
+        && outcomes.stream().anyMatch(outcome -> outcome.getEvent() instanceof Announced)) {
+      return Ruling.RELEASE;
     }
-    if (task instanceof Effect.Vote vote) {
-      return vote(vote);
+    if (world.mutation == Mutation.ANY_LOG_GIVES_A_VERDICT) {
+      return !outcomes.isEmpty() && Verdict.upToWithdrawal(round, outcomes) == Verdict.COMMIT
+          ? Ruling.COMMIT
+          : Ruling.RELEASE;
     }
-    if (task instanceof Effect.End end) {
-      return end(end);
+    if (outcomes.stream()
+        .noneMatch(
+            outcome ->
+                outcome.getEvent() instanceof Withdrew withdrew
+                    && withdrew.getRound().equals(round))) {
+      // Its withdrawal lies before the round's beginning.
+      return Ruling.STRANDED;
     }
-    if (task instanceof Effect.Ensure ensure) {
-      return ensure(ensure.job());
-    }
-    if (task instanceof Effect.Replicate replicate) {
-      return new Committed(replicate.job().saga(), replicate.rerun(), List.of());
-    }
-    if (task instanceof Effect.Replay replay) {
-      return replay(replay.order());
-    }
-    if (task instanceof Effect.Fingerprint fingerprint) {
-      return new Inspected(
-          fingerprint.order().getCall(), node.ledger.toString(), "", mishap(false));
-    }
-    if (task instanceof Effect.Sweep sweep) {
-      long saga = sweep.cleanup().getSaga();
-      Referee.require(node.vote == null, "no cleanup runs between a vote and its verdict");
-      Failure failure = mishap(false);
-      if (failure == null) {
-        node.leftovers.remove(saga);
-      }
-      return new Cleaned(saga, failure, List.of());
-    }
-    return task;
-  }
-
-  private Advanced replay(CatchUp order) {
-    Referee.require(node.vote == null, "no catch-up while a vote is held");
-    Failure failure = mishap(true);
-    List<Long> leftovers = new ArrayList<>();
-    for (int more = 1 + world.random.nextInt(3);
-        more > 0 && node.ledger.size() < order.getUpTo() && leftovers.isEmpty();
-        more--) {
-      Change change = world.changes.get(node.ledger.size());
-      if (failure == null) {
-        node.apply(change.getVersion(), change.getSaga(), world.referee);
-      } else {
-        leftovers.add(change.getSaga());
-        node.leftovers.add(change.getSaga());
-      }
-    }
-    return new Advanced(order.getCall(), (long) node.ledger.size(), failure, leftovers);
-  }
-
-  private Object vote(Effect.Vote vote) {
-    Effect.Job job = vote.job();
-    votedFrom = world.outcomes.size();
-    Referee.require(node.vote == null, "a node holds one vote at a time");
-    Failure failure = mishap(true);
-    if (node.ledger.size() != job.version() - 1) {
-      failure = Failures.of(Cause.TRANSIENT, node.name, "applied already");
-    } else if (Plans.stages(job.work().getPlan()) && !node.leftovers.contains(job.saga())) {
-      failure = Failures.of(Cause.UNSTAGED, node.name, "gone");
-    }
-    if (failure != null) {
-      return new VotedNo(vote.round(), failure);
-    }
-    if (job.work().getOptions().getDryRun()) {
-      return new Rehearsed(vote.round(), 1L, List.of(), List.of(), List.of(), false, null);
-    }
-    node.vote = new ModelNode.Vote(vote.round(), job.version());
-    world.referee.voted(vote.round(), node.name);
-    return new VotedYes(
-        vote.round(),
-        vote.members(),
-        node.twoPhase ? CommitMode.TWO_PHASE : CommitMode.LEASED,
-        null,
-        world.random.nextBoolean(),
-        List.of(),
-        false,
-        false,
-        false);
-  }
-
-  private boolean end(Effect.End end) {
-    world.referee.verdict(end.round(), end.commit());
-    if (node.vote == null) {
-      return false;
-    }
-    Referee.require(node.vote.round().equals(end.round()), "a verdict touches only its own round");
-    if (end.commit()) {
-      node.apply(node.vote.version(), end.round().getSaga(), world.referee);
-    }
-    node.vote = null;
-    return true;
-  }
-
-  private Object ensure(Effect.Job job) {
-    if (node.ledger.size() >= job.version()) {
-      return new Committed(job.saga(), false, List.of());
-    }
-    Referee.require(node.vote == null, "no re-run while a vote is held");
-    if (Plans.stages(job.work().getPlan())) {
-      node.leftovers.add(job.saga());
-    }
-    Failure failure = mishap(true);
-    if (failure != null) {
-      return new RerunFailed(job.saga(), failure);
-    }
-    node.apply(job.version(), job.saga(), world.referee);
-    world.counts.merge("re-runs", 1, Integer::sum);
-    return new Committed(job.saga(), true, List.of());
-  }
-
-  private Failure mishap(boolean maybeScript) {
-    if (interrupted && world.random.nextBoolean()) {
-      return Failures.of(Cause.TRANSIENT, node.name, "interrupted");
-    }
-    if (!world.faulty || world.random.nextInt(6 * world.nodes.size()) > 0) {
-      return null;
-    }
-    return Failures.of(
-        maybeScript && world.random.nextInt(3) == 0 ? Cause.SCRIPT : Cause.BLOCKED,
-        node.name,
-        "planted");
+    return successor
+        ? Ruling.forSuccessor(
+            round,
+            outcomes,
+            () -> world.commands.stream().anyMatch(command -> Rounds.begins(command, round)),
+            world.now < withdrewAt + Ruling.PATIENCE.toMillis())
+        : Ruling.forVoter(round, db.node, outcomes);
   }
 }

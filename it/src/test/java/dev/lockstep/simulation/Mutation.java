@@ -1,7 +1,7 @@
 package dev.lockstep.simulation;
 
 /**
- * Ways for the simulator to break one of the rules that keep a round safe, to show that it notices.
+ * Ways for the simulator to break one of the rules that keep a fleet safe, to show that it notices.
  */
 enum Mutation {
   NONE,
@@ -15,5 +15,17 @@ enum Mutation {
   SUCCESSOR_ROLLS_BACK,
 
   /** Workers act on a promise without looking at the offsets of their confirmations. */
-  PROMISE_WHATEVER_CAME_BETWEEN
+  PROMISE_WHATEVER_CAME_BETWEEN,
+  /** A worker obeys a command whichever epoch it names. */
+  EVERY_WORKER_OBEYS,
+  /** A second database's worker is taken for the first one's successor. */
+  ANY_ANNOUNCEMENT_TAKES_THE_SEAT,
+  /** A worker in doubt takes any announcement for the end of its round. */
+  AN_ANNOUNCEMENT_ENDS_A_ROUND,
+  /** A worker follows a log that never opened its round. */
+  ANY_LOG_GIVES_A_VERDICT,
+  /** The ledger is adopted without the migrations that it records. */
+  ADOPTION_FORGETS_THE_MIGRATIONS,
+  /** A catch-up goes on although a dump has been loaded. */
+  CATCH_UP_OVER_A_DUMP
 }

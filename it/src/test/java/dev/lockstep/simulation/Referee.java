@@ -14,13 +14,19 @@ import java.util.Set;
  */
 final class Referee {
   private final Map<Round, Boolean> verdicts = new HashMap<>();
-  private final Map<Long, Long> sagaOfVersion = new HashMap<>();
+  private final Map<Round, Boolean> endings = new HashMap<>();
+  private final Map<Long, String> sagaOfVersion = new HashMap<>();
   private final Map<Round, Set<String>> voters = new HashMap<>();
   private final Map<Round, Set<String>> members = new HashMap<>();
   private final Set<List<Object>> opened = new HashSet<>();
   private final Set<List<Object>> foreseen = new HashSet<>();
-  private final Set<Long> aborted = new HashSet<>();
-  private final Set<Long> committed = new HashSet<>();
+  private final Set<String> aborted = new HashSet<>();
+  private final Set<String> committed = new HashSet<>();
+
+  /** The rounds and sagas of which a restored log may have lost the end. */
+  private final Set<Round> doubtfulRounds = new HashSet<>();
+
+  private final Set<String> doubtfulSagas = new HashSet<>();
 
   static void require(boolean holds, String invariant) {
     if (!holds) {
@@ -47,25 +53,49 @@ final class Referee {
     voters.computeIfAbsent(round, r -> new HashSet<>()).add(node);
   }
 
+  /** From here on only what the databases have done is held against those rounds. */
+  void loseLog() {
+    doubtfulRounds.addAll(members.keySet());
+
+    doubtfulSagas.addAll(committed);
+    aborted.clear();
+    foreseen.clear();
+  }
+
+  void committedOnANode(Round round) {
+    require(
+        endings.computeIfAbsent(round, r -> true), "no vote commits where another has rolled back");
+  }
+
+  void rolledBackOnANode(Round round) {
+    require(
+        !endings.computeIfAbsent(round, r -> false),
+        "no vote rolls back where another has committed");
+  }
+
   /** From the saga, or from a worker that ends its vote. */
   void verdict(Round round, boolean commit) {
-    require(verdicts.computeIfAbsent(round, r -> commit) == commit, "everyone acts on one verdict");
+    require(
+        verdicts.computeIfAbsent(round, r -> commit) == commit || doubtfulRounds.contains(round),
+        "everyone acts on one verdict");
     if (commit) {
       require(
           voters.getOrDefault(round, Set.of()).equals(members.get(round)),
           "a commit has every member's vote");
-      require(!aborted.contains(round.getSaga()), "an aborted saga never commits");
-      committed.add(round.getSaga());
+      require(!aborted.contains(round.getUid()), "an aborted saga never commits");
+      committed.add(round.getUid());
     }
   }
 
-  void abort(long saga) {
-    require(!committed.contains(saga), "a committed saga never aborts");
+  void aborted(String saga) {
+    require(
+        !committed.contains(saga) || doubtfulSagas.contains(saga), "a committed saga never aborts");
     aborted.add(saga);
   }
 
-  void version(long version, long saga) {
+  void applied(long version, String saga) {
     require(committed.contains(saga), "only a committed saga is applied");
-    require(sagaOfVersion.computeIfAbsent(version, v -> saga) == saga, "every node has one order");
+    require(
+        sagaOfVersion.computeIfAbsent(version, v -> saga).equals(saga), "every node has one order");
   }
 }

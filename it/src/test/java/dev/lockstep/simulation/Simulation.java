@@ -3,21 +3,18 @@ package dev.lockstep.simulation;
 import dev.lockstep.events.Codec;
 import dev.lockstep.fleet.Book;
 import dev.lockstep.plan.Submissions;
-import dev.lockstep.schemas.AlterNode;
 import dev.lockstep.schemas.Cancel;
-import dev.lockstep.schemas.Change;
-import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.CommitMode;
-import dev.lockstep.schemas.Declare;
 import dev.lockstep.schemas.FleetState;
+import dev.lockstep.schemas.Join;
 import dev.lockstep.schemas.NodeAction;
+import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Options;
-import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Planned;
+import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.Submit;
-import dev.lockstep.schemas.Timeout;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -29,6 +26,18 @@ import java.util.stream.Stream;
 
 /** One seeded schedule: sagas under faults, and then, with the faults over, convergence. */
 final class Simulation {
+  /** The operator's mistake or mishap that a schedule has, beside crashes. */
+  private enum Mishap {
+    NONE,
+    /** The first node has a second database, with a worker of its own. */
+    SECOND_DATABASE,
+    /** Half-way, the log is replaced by an older copy. */
+    RESTORED_LOG,
+    LOST_LOG,
+    /** Dumps are loaded into nodes whose catch-up has failed. */
+    DUMPS
+  }
+
   private static final List<Planned> SCRIPTS =
       Stream.of(
               "CREATE TABLE t ()",
@@ -42,175 +51,267 @@ final class Simulation {
                       new Submit("id", sql, Codec.defaultOptions(), true, null, null, 0L, null)))
           .toList();
 
-  /** It takes up an offset of the partition, and the fleet's deciders never see it. */
-  static final Outcome OTHER_FLEETS = new Outcome("of another fleet", new Timeout(0L));
-
-  final Mutation mutation;
-  final SplittableRandom random;
-  final Referee referee = new Referee();
-  final List<Object> intents = new ArrayList<>();
-  final List<Outcome> outcomes = new ArrayList<>();
-  final List<Command> commands = new ArrayList<>();
-  final List<Change> changes = new ArrayList<>();
-  final List<ModelNode> nodes = new ArrayList<>();
-  final Map<String, Integer> counts;
-
-  /** Null where each worker is a process of its own. */
-  final ModelProcess process;
-
-  long now = 1;
-  boolean faulty = true;
-
+  private final SplittableRandom random;
+  private final World world;
+  private final Mishap mishap;
+  private final int size;
   private final Set<String> absent = new TreeSet<>();
-  private final List<ModelWorker> workers = new ArrayList<>();
-  private final ModelOrchestrator orchestrator = new ModelOrchestrator(this);
+  private final List<String> files = new ArrayList<>();
+  private int submitted;
 
   Simulation(long seed, int size, Mutation mutation, Map<String, Integer> counts) {
-    this.mutation = mutation;
-    this.random = new SplittableRandom(seed);
-    this.counts = counts;
-    process = random.nextBoolean() ? new ModelProcess(this) : null;
-    IntStream.range(0, size).forEach(i -> nodes.add(new ModelNode("n" + i, random.nextInt(4) > 0)));
-    intents.add(new Declare(nodes.stream().map(node -> node.name).toList(), null));
-    orchestrator.step(true);
+    this.size = size;
+    random = new SplittableRandom(seed);
+    world = new World(random, random.nextBoolean(), mutation, counts);
+    mishap =
+        size > 50 || random.nextBoolean()
+            ? Mishap.NONE
+            : Mishap.values()[1 + random.nextInt(Mishap.values().length - 1)];
+    IntStream.range(0, size)
+        .forEach(i -> world.add(new ModelDatabase("n" + i, "n" + i, random.nextInt(4) > 0)));
+    world.declare();
   }
 
   void run() {
-    int size = nodes.size();
+    world.startWorkers();
+    if (mishap == Mishap.SECOND_DATABASE) {
+      startSecondDatabase();
+    }
+    int steps = (world.process == null ? 200 : 400) * size;
+    if (mishap == Mishap.RESTORED_LOG || mishap == Mishap.LOST_LOG) {
+      suffer(random.nextInt(steps / 2));
+      World.Backup backup = world.backUp();
+      boolean duringRound =
+          world.book().hasOpenRound() || !world.book().fleet().getPromised().isEmpty();
+      suffer(random.nextInt(steps / 2));
+      replaceLog(backup, duringRound);
+    }
+    suffer(steps);
+    world.faulty = false;
+    absent.forEach(node -> world.alter(node, NodeAction.ADD, false, false));
+    converge();
+    migrate();
+    String last = submit(SCRIPTS.get(random.nextInt(SCRIPTS.size())));
+    converge();
+    Referee.require(
+        world.book().saga(last).getPhase() == Phase.COMMITTED,
+        "a saga commits once the faults are over");
+    List<String> scripts = world.database("n0").scripts;
+    Referee.require(
+        scripts.stream()
+            .filter(script -> script.startsWith("V"))
+            .map(script -> script.replaceFirst("~.*", ""))
+            .distinct()
+            .toList()
+            .equals(files),
+        "every migration is applied, in order");
+    Referee.require(
+        world.databases.stream().allMatch(db -> db.forbidden || db.scripts.equals(scripts)),
+        "every node has run the same scripts");
+    world.referee.requirePromisesKept();
+  }
+
+  /**
+   * Until it has been seen beside the real one, it could rightly take over from a silent worker.
+   */
+  private void startSecondDatabase() {
+    submit(SCRIPTS.get(0));
+    converge();
+    world.add(
+                random.nextBoolean()
+                    ? world.database("n0").copy("second")
+                    : new ModelDatabase("n0", "second", true))
+            .forbidden =
+        true;
+    for (int second = 0; second < 2; second++) {
+      world.passTime(1000);
+      world.settle();
+    }
+  }
+
+  /**
+   * A copy from within a round is told from a crash only by the other nodes' announcements, so
+   * those come in time. After a total loss the operator adopts before anything is submitted.
+   */
+  private void replaceLog(World.Backup backup, boolean duringRound) {
+    world.faulty = false;
+    if (mishap == Mishap.LOST_LOG) {
+      // Nothing finds the temporary objects of a fleet whose id is gone, apart from indexes.
+      world.databases.forEach(db -> db.leftovers.clear());
+      world.loseLog();
+      converge();
+      return;
+    }
+    world.restore(backup);
+    if (duringRound) {
+      world.databases.forEach(db -> db.unreachableUntil = 0);
+      world.startWorkers();
+      world.settle();
+    }
+  }
+
+  private void suffer(int steps) {
+    world.faulty = true;
     // Promises need some undisturbed sagas in a row before a fault can find them out.
-    int calm = (4 + random.nextInt(process == null ? 40 : 120)) * size;
-    int steps = (process == null ? 200 : 400) * size;
-    startWorkers();
+    int calm = (4 + random.nextInt(world.process == null ? 40 : 120)) * size;
     for (int step = 0; step < steps; step++) {
       if (step % (50 * size) == 0) {
-        submit();
+        request();
       }
-      if (process != null && step == 0 && random.nextBoolean()) {
+      if (world.process != null && step == 0 && random.nextBoolean()) {
         IntStream.range(0, 12).forEach(i -> submit(SCRIPTS.get(0)));
       }
       if (random.nextInt(calm) == 0) {
-        fault(nodes.get(random.nextInt(size)));
+        fault(world.databases.get(random.nextInt(world.databases.size())));
       }
       if (random.nextInt(8 * size) == 0) {
-        passTime(random.nextInt(900));
+        world.passTime(random.nextInt(900));
+        attendByChance();
       }
-      if (process != null && random.nextInt(4) == 0) {
-        process.step(random.nextBoolean());
-      } else if (workers.isEmpty() || random.nextInt(3) == 0) {
-        orchestrator.step(random.nextBoolean());
+      if (world.process != null && random.nextInt(4) == 0) {
+        world.process.step(random.nextBoolean());
+      } else if (world.workers.isEmpty() || random.nextInt(3) == 0) {
+        world.orchestrator.step(random.nextBoolean());
       } else {
-        workers.get(random.nextInt(workers.size())).step(random.nextInt(4));
+        world.workers.get(random.nextInt(world.workers.size())).step(random.nextInt(4));
       }
     }
-    faulty = false;
-    absent.forEach(node -> alter(node, NodeAction.ADD));
-    converge();
-    String last = submit();
-    converge();
-    Referee.require(
-        orchestrator.book.saga(last).getPhase() == Phase.COMMITTED,
-        "a saga commits once the faults are over");
-    referee.requirePromisesKept();
   }
 
-  long append(String node, Object event) {
-    outcomes.add(new Outcome(node, event));
-    return outcomes.size() - 1L;
+  private void request() {
+    if (random.nextInt(3) == 0) {
+      IntStream.rangeClosed(0, random.nextInt(3))
+          .forEach(i -> files.add("V" + (100 + files.size())));
+      migrate();
+    } else {
+      submit(SCRIPTS.get(random.nextInt(SCRIPTS.size())));
+    }
   }
 
-  /** The commands as they reach the workers. */
-  List<Command> heard() {
-    return process == null ? commands : process.handed;
-  }
-
-  ModelNode node(String name) {
-    return nodes.get(Integer.parseInt(name.substring(1)));
-  }
-
-  private void alter(String node, NodeAction action) {
-    intents.add(new AlterNode(node, action, false, List.of()));
-  }
-
-  private String submit() {
-    return submit(SCRIPTS.get(random.nextInt(SCRIPTS.size())));
+  private void migrate() {
+    world.migrate(
+        files, file -> SCRIPTS.get(Integer.parseInt(file.substring(1)) % 4), options(false));
   }
 
   private String submit(Planned script) {
-    String id = "s" + intents.size();
-    Options options =
-        new Options(
-            CommitMode.AUTO,
-            500L,
-            random.nextBoolean() ? 500L : 5000L,
-            random.nextInt(4) == 0 && faulty ? 2000L : 300_000L,
-            0L,
-            random.nextInt(8) == 0 ? 1000L : 0L,
-            faulty && random.nextInt(8) == 0,
-            false);
-    intents.add(
+    String id = "s" + submitted++;
+    long at = world.faulty && random.nextInt(10) == 0 ? world.now + random.nextInt(8000) : 0;
+    world.intents.add(
         new Planned(
-            new Submit(id, script.getSubmit().getSql(), options, true, null, null, 0L, null),
+            new Submit(
+                id, script.getSubmit().getSql(), options(world.faulty), true, null, null, at, null),
             script.getScriptDigest(),
             script.getPlans()));
     return id;
   }
 
-  private void fault(ModelNode node) {
-    ModelWorker worker = node.holder;
-    counts.merge("faults", 1, Integer::sum);
-    switch (random.nextInt(process == null ? 16 : 22)) {
-      case 0, 1 -> { // A crash.
-        if (worker != null) {
-          worker.dead = true;
-          node.fenceOff();
-          node.unreachableUntil = now + random.nextInt(3) * random.nextLong(2000);
-        }
+  private Options options(boolean mayWait) {
+    int kind = mayWait ? random.nextInt(12) : -1;
+    return new Options(
+        CommitMode.AUTO,
+        500L,
+        random.nextBoolean() ? 500L : 5000L,
+        random.nextInt(4) == 0 && world.faulty ? 2000L : 300_000L,
+        0L,
+        random.nextInt(8) == 0 ? 1000L : 0L,
+        kind == 0,
+        kind == 1,
+        kind == 2);
+  }
+
+  /** What a person does while the faults last. */
+  private void attendByChance() {
+    SagaState running = world.book().running();
+    if (running != null && running.getOutline().getOptions().getHold() && random.nextBoolean()) {
+      world.approve(running.getOutline().getId().replaceFirst("~.*", ""));
+    }
+    for (NodeState node :
+        mishap == Mishap.NONE ? List.<NodeState>of() : world.book().fleet().getNodes()) {
+      Join join = node.getJoin();
+      ModelDatabase db = world.database(node.getName());
+      if (node.getStanding() == Standing.DIVERGED && random.nextInt(3) == 0) {
+        world.alter(db.node, NodeAction.ADD, true, false);
+      } else if (mishap == Mishap.DUMPS
+          && join.getFailure() != null
+          && join.getNewestTable() >= 0
+          && join.getCall() == Book.NONE
+          && !db.node.equals("n0")
+          && !db.everRestored
+          && world.orchestrator.hasReadEveryIntent()) {
+        db.load(world.database("n0"));
+        absent.remove(db.node);
+        world.count("dumps loaded");
       }
-      case 2, 3 -> { // A freeze, perhaps so long that a standby takes over and makes a zombie.
+    }
+  }
+
+  private void fault(ModelDatabase db) {
+    ModelWorker worker = db.holder;
+    world.count("faults");
+    switch (random.nextInt(world.process == null ? 16 : 22)) {
+      case 0, 1 -> {
+        db.killWorker();
+        db.unreachableUntil = world.now + random.nextInt(3) * random.nextLong(2000);
+      }
+      case 2, 3 -> {
+        // A freeze, perhaps so long that a standby takes over and makes a zombie.
         if (worker != null) {
-          worker.frozenUntil = now + random.nextInt(4000);
+          worker.frozenUntil = world.now + random.nextInt(4000);
           if (random.nextBoolean()) {
-            node.fenceOff();
+            db.fenceOff();
           }
         }
       }
-      case 4 -> { // A failover loses the vote, and what was staged.
-        node.vote = null;
-        node.leftovers.removeIf(saga -> random.nextBoolean());
+      case 4 -> {
+        // A failover loses the vote, and what was staged.
+        db.vote = null;
+        db.leftovers.removeIf(saga -> random.nextBoolean());
         if (random.nextBoolean()) {
-          node.fenceOff();
+          db.fenceOff();
         }
       }
-      case 5 -> orchestrator.pausedUntil = now + random.nextInt(7000);
-      case 6 -> orchestrator.restart();
-      case 7 -> orchestrator.suspect(node);
-      case 16 -> process.forget();
-      case 17 -> outcomes.add(OTHER_FLEETS);
-      case 18 ->
-          IntStream.range(0, 2)
-              .forEach(i -> intents.add(new Cancel("s" + random.nextInt(intents.size()))));
-      case 8, 19, 20 -> intents.add(new Cancel("s" + random.nextInt(intents.size())));
+      case 5 -> world.orchestrator.pausedUntil = world.now + random.nextInt(7000);
+      case 6 -> world.orchestrator.restart();
+      case 7 -> world.orchestrator.suspect(db.node);
+      case 16 -> world.process.forget();
+      case 17 -> world.outcomes.add(World.OTHER_FLEETS);
+      case 18 -> IntStream.range(0, 2).forEach(i -> cancel());
+      case 8, 19, 20 -> cancel();
       case 12, 21 -> {
-        absent.add(node.name);
-        alter(node.name, random.nextInt(3) == 0 ? NodeAction.REMOVE : NodeAction.PAUSE);
+        if (mayFallBehind(db)) {
+          absent.add(db.node);
+          world.alter(
+              db.node, random.nextInt(3) == 0 ? NodeAction.REMOVE : NodeAction.PAUSE, false, false);
+        }
       }
       case 13, 14 ->
           absent.stream()
               .filter(name -> random.nextBoolean())
-              .forEach(name -> alter(name, NodeAction.ADD));
-      case 15 -> {
-        if (worker != null) {
-          worker.dead = true;
-        }
-        node.restore(random.nextInt(3));
-      }
-      case 9 -> outcomes.addAll(recent(outcomes));
+              .forEach(name -> world.alter(name, NodeAction.ADD, false, false));
+      case 15 -> db.restore(mayFallBehind(db) && mishap != Mishap.DUMPS ? random.nextInt(3) : 0);
+      case 9 -> world.outcomes.addAll(recent(world.outcomes));
       default -> {
-        if (worker != null) {
-          recent(heard()).forEach(worker::receive);
+        if (worker != null && mishap != Mishap.DUMPS) {
+          recent(world.heard()).forEach(worker::receive);
         }
       }
     }
+  }
+
+  /**
+   * Not where the log is replaced: if every node that has seen the lost part is out of reach,
+   * nothing can tell. Resuming the first node would open its seat to its second database.
+   */
+  private boolean mayFallBehind(ModelDatabase db) {
+    return switch (mishap) {
+      case NONE -> true;
+      case SECOND_DATABASE, DUMPS -> !db.node.equals("n0") && db.newestTable == 0;
+      case RESTORED_LOG, LOST_LOG -> false;
+    };
+  }
+
+  private void cancel() {
+    world.intents.add(new Cancel("s" + random.nextInt(submitted + 1)));
   }
 
   private <T> List<T> recent(List<T> log) {
@@ -219,63 +320,38 @@ final class Simulation {
         : List.of(log.get(log.size() - 1 - random.nextInt(Math.min(log.size(), 10))));
   }
 
-  private void passTime(long millis) {
-    now += millis;
-    orchestrator.punctuate();
-    startWorkers();
-  }
-
-  private void startWorkers() {
-    workers.removeIf(ModelWorker::isGone);
-    for (ModelNode node : nodes) {
-      if (node.holder == null && now >= node.unreachableUntil) {
-        workers.add(new ModelWorker(this, node));
-      }
-    }
-  }
-
   /** Time passes only when nobody has anything to do. */
   private void converge() {
     for (int second = 0; second < 600; second++) {
-      boolean busy = true;
-      for (int turn = 0; busy; turn++) {
-        Referee.require(turn < 10_000, "the fleet comes to rest");
-        busy = false;
-        while (orchestrator.step(true) || (process != null && process.step(true))) {
-          busy = true;
-        }
-        for (ModelWorker worker : workers) {
-          while (worker.step(0)) {
-            busy = true;
-          }
-        }
-      }
+      world.settle();
       if (isSettled()) {
         return;
       }
-      passTime(1000);
+      new Operator(world).attend();
+      world.passTime(1000);
     }
     Referee.require(false, "every saga ends, and nothing leaks");
   }
 
   private boolean isSettled() {
-    FleetState fleet = orchestrator.book.fleet();
-    return now >= orchestrator.pausedUntil
+    FleetState fleet = world.book().fleet();
+    return world.now >= world.orchestrator.pausedUntil
         && fleet.getRunning() == Book.NONE
         && fleet.getQueued() == 0
-        && workers.stream().allMatch(worker -> now >= worker.frozenUntil)
-        && fleet.getNodes().stream()
-            .allMatch(
-                node ->
-                    node.getUp()
-                        && node.getDebts().isEmpty()
-                        && node.getStanding() == Standing.MEMBER)
-        && nodes.stream()
-            .allMatch(
-                node ->
-                    node.holder != null
-                        && node.vote == null
-                        && node.leftovers.isEmpty()
-                        && node.ledger.size() == fleet.getVersion());
+        && fleet.getSchedule().isEmpty()
+        && world.workers.stream().allMatch(worker -> world.now >= worker.frozenUntil)
+        && fleet.getNodes().stream().allMatch(this::isSettled);
+  }
+
+  private boolean isSettled(NodeState node) {
+    ModelDatabase db = world.database(node.getName());
+    return node.getUp()
+        && node.getDebts().isEmpty()
+        && node.getStanding() == Standing.MEMBER
+        && db.holder != null
+        && db.holder.beat() == node.getAnnouncedAt()
+        && db.vote == null
+        && db.leftovers.isEmpty()
+        && db.version() == world.book().fleet().getVersion();
   }
 }

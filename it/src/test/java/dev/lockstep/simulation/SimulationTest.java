@@ -39,7 +39,15 @@ class SimulationTest {
                             "promises acted on",
                             "promises lapsed",
                             "sagas aborted",
-                            "verdicts read by workers")))
+                            "verdicts read by workers",
+                            "seats refused",
+                            "votes stranded",
+                            "stranded votes ended",
+                            "sagas recovered",
+                            "dumps loaded",
+                            "sagas held",
+                            "sagas scheduled",
+                            "migrations committed")))
         .isTrue();
   }
 
@@ -51,7 +59,13 @@ class SimulationTest {
         .hasMessageContaining("seed")
         .rootCause()
         .message()
-        .containsAnyOf("one verdict", "every member's vote", "on a promise", "never");
+        .containsAnyOf(
+            "one verdict",
+            "every member's vote",
+            "on a promise",
+            "never",
+            "runs twice",
+            "another has");
   }
 
   /** Most faults show in a small fleet; a few seeds stand for large ones. */

@@ -2,12 +2,15 @@ package dev.lockstep.fleet;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.events.Digests;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.Plans;
 import dev.lockstep.schemas.ChainResumed;
+import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Objection;
+import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Plan;
@@ -24,7 +27,11 @@ import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.WarningRaised;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Accepts a planned submit into the queue, as one saga or as a chain, or says why not. */
@@ -52,7 +59,26 @@ final class Admission {
       return;
     }
     if (first != null && first.getOutline().getScriptDigest().equals(planned.getScriptDigest())) {
-      decision.record(new RequestRepeated(first.getOutline().getNumber()));
+      decision.record(
+          new RequestRepeated(
+              first.getOutline().getNumber(),
+              Book.isRecovered(first) ? List.of() : differences(first.getOutline(), planned)));
+      return;
+    }
+    if (first != null && first.getOutline().getScriptDigest().isEmpty()) {
+      decision.record(
+          conflict(
+              "the ledgers show that a saga with the id "
+                  + submit.getId()
+                  + " has run, but not its script; leave it out if this is the same, or choose a new id"));
+      return;
+    }
+    Optional<Failure> absentee =
+        first == null && submit.getOptions().getRequireAll() && submit.getAt() <= decision.now
+            ? Membership.absentee(book)
+            : Optional.empty();
+    if (absentee.isPresent()) {
+      decision.refuse(Objection.CONFLICT, absentee.get().getMessage());
       return;
     }
     List<Long> done = new ArrayList<>();
@@ -69,6 +95,28 @@ final class Admission {
       return;
     }
     accept(planned, offset, done);
+  }
+
+  /** The flags in which a repeated submit differs from the first. */
+  private static List<String> differences(Outline first, Planned planned) {
+    Submit again = planned.getSubmit();
+    Options before = first.getOptions();
+    Options now = again.getOptions();
+    Map<String, Boolean> differs = new LinkedHashMap<>();
+    differs.put("--at", first.getAt() != again.getAt());
+    differs.put("--hold", before.getHold() != now.getHold());
+    // The last step of a chain comes after the step before it.
+    differs.put(
+        "--after", first.getSteps() == 1 && !Objects.equals(first.getAfter(), again.getAfter()));
+    differs.put("--commit", before.getCommit() != now.getCommit());
+    differs.put("--lock-timeout", before.getLockTimeout() != now.getLockTimeout());
+    differs.put("--lock-budget", before.getLockBudget() != now.getLockBudget());
+    differs.put("--retry-for", before.getRetryFor() != now.getRetryFor());
+    differs.put("--statement-timeout", before.getStatementTimeout() != now.getStatementTimeout());
+    differs.put("--await-replicas", before.getAwaitReplicas() != now.getAwaitReplicas());
+    differs.put("--require-all", before.getRequireAll() != now.getRequireAll());
+    differs.put("--steps", first.getSteps() != planned.getPlans().size());
+    return differs.entrySet().stream().filter(Map.Entry::getValue).map(Map.Entry::getKey).toList();
   }
 
   private @Nullable Refusal check(Planned planned) {
@@ -193,7 +241,8 @@ final class Admission {
                   step == steps ? List.copyOf(earlier) : List.of(),
                   submit.getAt(),
                   submit.getMigrating(),
-                  decision.sender)));
+                  decision.sender,
+                  Digests.of(book.fleet().getId() + "/" + number + "/" + decision.now, 12))));
       decision.record(
           submit.getAt() > decision.now
               ? new SagaScheduled(number, submit.getAt())

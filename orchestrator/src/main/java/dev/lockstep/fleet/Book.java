@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -133,8 +134,32 @@ public final class Book {
     return stored == null ? newMigrations.get(key) : Codec.MIGRATION.decode(stored);
   }
 
-  /** What the keys of this fleet's migrations begin with on the shelf. */
-  public String migrationKeys() {
+  /** Reads them all, so it is not for every input. */
+  public List<MigrationState> migrations() {
+    Map<String, MigrationState> all = new TreeMap<>();
+    shelf.scan(migrationKeys()).stream()
+        .map(Codec.MIGRATION::decode)
+        .forEach(state -> all.put(state.getMigration().getKey(), state));
+    all.putAll(newMigrations);
+    return List.copyOf(all.values());
+  }
+
+  /** Those that have been saved. */
+  public List<SagaState> recoveredSagas() {
+    return shelf.scan(SAGA_KEYS + name + "/-").stream().map(Codec.SAGA::decode).toList();
+  }
+
+  /** It was read from a ledger, and has no intent in this log; so its number is negative. */
+  public static boolean isRecovered(SagaState saga) {
+    return saga.getOutline().getNumber() < 0;
+  }
+
+  /** In the order of the names; {@link Epochs#NONE} for a node that has never announced itself. */
+  public List<Long> epochs(List<String> nodes) {
+    return nodes.stream().map(node -> requireNonNull(node(node)).getAnnouncedAt()).toList();
+  }
+
+  private String migrationKeys() {
     return MIGRATION_KEYS + name + "/";
   }
 

@@ -1,5 +1,7 @@
 package dev.lockstep.fleet;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.schemas.Cleaned;
 import dev.lockstep.schemas.Cleanup;
 import dev.lockstep.schemas.Debt;
@@ -46,7 +48,12 @@ public final class Debts {
 
   /** A node may hold objects of a saga. Unless that saga still needs them, they must go. */
   void noteLeftovers(NodeState node, long saga) {
-    if (!book.knows(saga) || of(node, saga) != null) {
+    if (of(node, saga) != null) {
+      return;
+    }
+    if (!book.knows(saga)) {
+      // It ran in a part of the log that a restore has lost, so nothing will ever need them.
+      owe(List.of(node.getName()), saga, 0);
       return;
     }
     SagaState state = book.saga(saga);
@@ -56,7 +63,8 @@ public final class Debts {
         || part == null
         || !Book.takesPart(part)
         || part.getProgress() == Progress.COMMITTED) {
-      owe(List.of(node.getName()), saga, 0);
+      boolean reindexed = state.getOutline().getReindexes() && Book.isCommitted(state);
+      owe(List.of(node.getName()), saga, reindexed ? state.getVersion() : 0);
     }
   }
 
@@ -88,7 +96,8 @@ public final class Debts {
   }
 
   /**
-   * Asks for what is due, but never during a round, where it would keep other nodes' votes waiting.
+   * Asks for what is due, but never during a round, where it would keep other nodes' votes waiting,
+   * nor under a stranded vote, which may need the objects.
    */
   void collect() {
     SagaState running = book.running();
@@ -101,6 +110,7 @@ public final class Debts {
     for (NodeState node : book.fleet().getNodes()) {
       for (Debt debt : node.getDebts()) {
         if (node.getUp()
+            && requireNonNull(node.getAnnounced()).getStranded().isEmpty()
             && !debt.getSent()
             && !(undecided && debt.getAttempts() > 0)
             && decision.isDue(debt.getDueAt())) {

@@ -1,9 +1,11 @@
 package dev.lockstep.fleet;
 
+import dev.lockstep.events.Failures;
 import dev.lockstep.schemas.AlarmSet;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.CommandSent;
 import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.FleetState;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Refusal;
@@ -49,8 +51,27 @@ final class Decision {
     record(new Refusal(objection, message, null));
   }
 
+  /** For what stands in the way of any request. */
+  void refuse(Failure obstacle) {
+    refuse(
+        Objection.CONFLICT,
+        Failures.describe(obstacle)
+            + (obstacle.getHint() == null ? "" : ". " + obstacle.getHint()));
+  }
+
+  /** Only the workers that have the nodes' seats obey. */
   void send(List<String> nodes, Object order) {
-    record(new CommandSent(new Command(nodes, List.of(), order, null), false));
+    send(nodes, List.of(), order, false);
+  }
+
+  void send(List<String> nodes, List<String> bystanders, Object order, boolean withWork) {
+    record(
+        new CommandSent(new Command(nodes, bystanders, order, null, book.epochs(nodes)), withWork));
+  }
+
+  /** For workers without a seat: those of these epochs, or with an empty list any. */
+  void sendTo(List<String> nodes, List<Long> epochs, Object order) {
+    record(new CommandSent(new Command(nodes, List.of(), order, null, epochs), false));
   }
 
   /** Whether a deadline has passed. If not, a timeout is asked for. */

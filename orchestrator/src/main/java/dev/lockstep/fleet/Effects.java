@@ -2,6 +2,7 @@ package dev.lockstep.fleet;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.events.Epochs;
 import dev.lockstep.plan.Submissions;
 import dev.lockstep.schemas.Cancelled;
 import dev.lockstep.schemas.Change;
@@ -11,17 +12,25 @@ import dev.lockstep.schemas.Commit;
 import dev.lockstep.schemas.CommitDecided;
 import dev.lockstep.schemas.Dismissed;
 import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.Label;
+import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Part;
+import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Prepare;
 import dev.lockstep.schemas.Promise;
 import dev.lockstep.schemas.SagaAccepted;
 import dev.lockstep.schemas.SagaEnded;
+import dev.lockstep.schemas.SagaRecovered;
 import dev.lockstep.schemas.SagaState;
+import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Stage;
 import dev.lockstep.schemas.StillOpen;
 import dev.lockstep.schemas.Timeout;
+import dev.lockstep.schemas.Transcribe;
+import dev.lockstep.schemas.Unseated;
 import dev.lockstep.schemas.Work;
 import java.util.ArrayList;
 import java.util.List;
@@ -55,12 +64,9 @@ public final class Effects {
             accepted.getOutline().getNumber(),
             Submissions.work((Planned) entry.getInput(), accepted.getOutline()));
       } else if (fact instanceof CommandSent sent) {
-        Command command = sent.getCommand();
-        Work work = sent.getWithWork() ? works.get(sagaOf(command.getOrder())) : null;
-        if (!(command.getOrder() instanceof Promise) || fitsPromise(requireNonNull(work))) {
-          commands.accept(
-              new Command(command.getNodes(), command.getBystanders(), command.getOrder(), work));
-        }
+        publish(book, sent, works, commands);
+      } else if (fact instanceof SagaRecovered recovered && recovered.getVersion() > 0) {
+        changes.accept(withoutScript(book, recovered));
       } else if (fact instanceof CommitDecided decided) {
         long saga = decided.getSaga();
         changes.accept(
@@ -69,12 +75,65 @@ public final class Effects {
                 decided.getVersion(),
                 saga,
                 entry.getTime(),
-                works.get(saga),
-                List.copyOf(book.saga(saga).getReshaped())));
+                labelled(book, works, saga),
+                List.copyOf(book.saga(saga).getReshaped()),
+                false));
       } else if (fact instanceof SagaEnded ended) {
         works.remove(ended.getSaga());
       }
     }
+  }
+
+  private static void publish(
+      Book book, CommandSent sent, Works works, Consumer<Command> commands) {
+    Command command = sent.getCommand();
+    Work work = sent.getWithWork() ? labelled(book, works, sagaOf(command.getOrder())) : null;
+    if (command.getOrder() instanceof Promise && !fitsPromise(requireNonNull(work))) {
+      return;
+    }
+    List<?> orders =
+        command.getOrder() instanceof Transcribe transcribe
+            ? Transcripts.fill(book, transcribe.getSince())
+            : List.of(command.getOrder());
+    orders.forEach(
+        order ->
+            commands.accept(
+                new Command(
+                    command.getNodes(),
+                    command.getBystanders(),
+                    order,
+                    work,
+                    command.getEpochs())));
+  }
+
+  private static Work labelled(Book book, Works works, long saga) {
+    Work work = works.get(saga);
+    work.setLabel(label(book.saga(saga).getOutline()));
+    return work;
+  }
+
+  private static Label label(Outline outline) {
+    return new Label(
+        outline.getUid(),
+        outline.getScriptDigest(),
+        outline.getPlanDigest(),
+        outline.getStep(),
+        outline.getSteps(),
+        outline.getMigrating() == null ? null : outline.getMigrating().getMigration());
+  }
+
+  /** It keeps the versions of {@code changes} rising by one. */
+  private static Change withoutScript(Book book, SagaRecovered saga) {
+    Outline outline = saga.getOutline();
+    Plan nothing = new Plan(List.of(), Scope.DATABASE, 0, "", List.of(), 0);
+    return new Change(
+        book.fleet().getId(),
+        saga.getVersion(),
+        outline.getNumber(),
+        saga.getTime(),
+        new Work(outline.getId(), "", nothing, outline.getOptions(), label(outline)),
+        List.of(),
+        true);
   }
 
   public static boolean fitsPromise(Work work) {
@@ -87,22 +146,32 @@ public final class Effects {
     long alarm = book.fleet().getAlarm();
     List<Outcome> due = new ArrayList<>();
     if (running != null && running.getRoundOpen() && running.getCancelWanted()) {
-      due.add(new Outcome("", new Cancelled(running.getOutline().getNumber())));
+      due.add(own("", new Cancelled(running.getOutline().getNumber())));
     }
     for (long promised : book.fleet().getPromised()) {
       if (book.saga(promised).getCancelWanted()) {
-        due.add(new Outcome("", new Cancelled(promised)));
+        due.add(own("", new Cancelled(promised)));
       }
     }
     if (book.awaitsVotes()) {
-      book.fleet().getNodes().stream()
-          .filter(node -> node.getLeaving() != null)
-          .forEach(node -> due.add(new Outcome(node.getName(), new Dismissed())));
+      for (NodeState node : book.fleet().getNodes()) {
+        if (node.getLeaving() != null) {
+          due.add(own(node.getName(), new Dismissed()));
+        }
+        if (node.getSuccessor() != null) {
+          due.add(own(node.getName(), new Unseated(node.getAnnouncedAt())));
+        }
+      }
     }
     if (alarm != 0 && now >= alarm) {
-      due.add(new Outcome("", new Timeout(alarm)));
+      due.add(own("", new Timeout(alarm)));
     }
     return due;
+  }
+
+  /** An outcome of the saga's own, which no epoch has reported. */
+  public static Outcome own(String node, Object event) {
+    return new Outcome(node, event, Epochs.NONE);
   }
 
   /** The sign of life for the members of an open round, if there is one. */
@@ -115,7 +184,8 @@ public final class Effects {
                     saga.getParts().stream().filter(Book::takesPart).map(Part::getNode).toList(),
                     List.of(),
                     new StillOpen(requireNonNull(saga.getRound())),
-                    null));
+                    null,
+                    List.of()));
   }
 
   private static long sagaOf(Object order) {

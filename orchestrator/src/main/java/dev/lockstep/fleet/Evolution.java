@@ -2,10 +2,12 @@ package dev.lockstep.fleet;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.events.Failures;
 import dev.lockstep.schemas.AbortDecided;
 import dev.lockstep.schemas.Appointment;
 import dev.lockstep.schemas.BystandersChosen;
 import dev.lockstep.schemas.CancelRequested;
+import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.ChainResumed;
 import dev.lockstep.schemas.CommandSent;
 import dev.lockstep.schemas.CommitDecided;
@@ -15,6 +17,7 @@ import dev.lockstep.schemas.FleetState;
 import dev.lockstep.schemas.Migrating;
 import dev.lockstep.schemas.MigrationState;
 import dev.lockstep.schemas.MigrationStatus;
+import dev.lockstep.schemas.NodeMoved;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.PartsMoved;
@@ -34,6 +37,7 @@ import dev.lockstep.schemas.SagaEnded;
 import dev.lockstep.schemas.SagaHeld;
 import dev.lockstep.schemas.SagaPromised;
 import dev.lockstep.schemas.SagaQueued;
+import dev.lockstep.schemas.SagaRecovered;
 import dev.lockstep.schemas.SagaScheduled;
 import dev.lockstep.schemas.SagaStarted;
 import dev.lockstep.schemas.SagaState;
@@ -42,6 +46,7 @@ import dev.lockstep.schemas.Source;
 import dev.lockstep.schemas.StagingNoted;
 import dev.lockstep.schemas.VoteCounted;
 import dev.lockstep.schemas.WarningRaised;
+import dev.lockstep.schemas.WorkResumed;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -77,7 +82,8 @@ public final class Evolution {
         && !applyToSaga(book, fact, time)
         && !(fact instanceof CommandSent
             || fact instanceof Refusal
-            || fact instanceof RequestRepeated)) {
+            || fact instanceof RequestRepeated
+            || fact instanceof NodeMoved)) {
       throw new IllegalStateException("unknown fact " + fact.getClass());
     }
   }
@@ -85,31 +91,10 @@ public final class Evolution {
   private static boolean applyToQueue(Book book, Object fact, long time) {
     FleetState fleet = book.fleet();
     if (fact instanceof SagaAccepted f) {
-      book.add(
-          new SagaState(
-              f.getOutline(),
-              Phase.QUEUED,
-              Book.NONE,
-              0L,
-              new ArrayList<>(),
-              null,
-              false,
-              false,
-              0,
-              0,
-              0L,
-              0L,
-              null,
-              null,
-              new ArrayList<>(),
-              new ArrayList<>(),
-              time,
-              0L,
-              0L,
-              0L,
-              null,
-              false));
+      book.add(accepted(f.getOutline(), time));
       noteMigration(book, f.getOutline(), MigrationStatus.QUEUED, time);
+    } else if (fact instanceof SagaRecovered f) {
+      recover(book, f);
     } else if (fact instanceof SagaScheduled f) {
       fleet.getSchedule().add(new Appointment(f.getAt(), f.getSaga()));
       fleet.getSchedule().sort(Comparator.comparingLong(Appointment::getAt));
@@ -163,6 +148,61 @@ public final class Evolution {
     return true;
   }
 
+  private static SagaState accepted(Outline outline, long time) {
+    return new SagaState(
+        outline,
+        Phase.QUEUED,
+        Book.NONE,
+        0L,
+        new ArrayList<>(),
+        null,
+        false,
+        false,
+        0,
+        0,
+        0L,
+        0L,
+        null,
+        null,
+        new ArrayList<>(),
+        new ArrayList<>(),
+        time,
+        0L,
+        0L,
+        0L,
+        null,
+        false,
+        false,
+        0L);
+  }
+
+  private static void recover(Book book, SagaRecovered fact) {
+    Outline outline = fact.getOutline();
+    boolean committed = fact.getVersion() > 0;
+    SagaState saga = accepted(outline, fact.getTime());
+    saga.setPhase(committed ? Phase.COMMITTED : Phase.ABORTED);
+    saga.setError(
+        committed
+            ? null
+            : Failures.of(
+                Cause.SCRIPT, null, "the ledgers have only the first steps of this chain"));
+    saga.setVersion(fact.getVersion());
+    saga.setStartedAt(fact.getTime());
+    saga.setEndedAt(fact.getTime());
+    book.add(saga);
+    book.fleet().setVersion(Math.max(book.fleet().getVersion(), fact.getVersion()));
+    if (outline.getMigrating() != null && outline.getStep() == outline.getSteps()) {
+      FleetEvolution.note(
+          book,
+          new MigrationState(
+              outline.getMigrating().getMigration(),
+              committed ? MigrationStatus.APPLIED : MigrationStatus.FAILED,
+              outline.getId(),
+              fact.getTime(),
+              0L));
+    }
+  }
+
   private static boolean applyToSaga(Book book, Object fact, long time) {
     if (fact instanceof PartsMoved f) {
       SagaState saga = book.change(f.getSaga());
@@ -198,6 +238,7 @@ public final class Evolution {
       saga.setGiveUpAt(saga.getRound() == null ? 0 : saga.getGiveUpAt());
       saga.setPhase(Phase.PREPARING);
       saga.setRound(f.getRound());
+      book.fleet().setOpenedAt(f.getRound().getOpenedAt());
       saga.setRoundOpen(true);
       saga.getReshaped().clear();
       moveAll(book, saga, Progress.PREPARING);
@@ -219,6 +260,9 @@ public final class Evolution {
       saga.setSetback(f.getFailure());
       saga.setRetryAt(f.getRetryAt());
       saga.setGiveUpAt(f.getGiveUpAt());
+      saga.setWorkingSince(0);
+    } else if (fact instanceof WorkResumed f) {
+      book.change(f.getSaga()).setWorkingSince(time);
     } else if (fact instanceof CommitDecided f) {
       SagaState saga = book.change(f.getSaga());
       book.fleet().setVersion(f.getVersion());
@@ -230,6 +274,7 @@ public final class Evolution {
       SagaState saga = book.change(f.getSaga());
       saga.setPhase(Phase.COMPENSATING);
       saga.setError(f.getError());
+      saga.setCancelled(f.getCancelled());
       saga.getReshaped().clear();
     } else if (fact instanceof ChainResumed f) {
       book.change(f.getSaga()).setResumedBy(f.getBy());
@@ -282,7 +327,7 @@ public final class Evolution {
                 .getSaga()
                 .equals(outline.getId()))) {
       FleetEvolution.note(
-          book, new MigrationState(migrating.getMigration(), status, outline.getId(), time));
+          book, new MigrationState(migrating.getMigration(), status, outline.getId(), time, 0L));
     }
   }
 

@@ -1,6 +1,8 @@
 package dev.lockstep.fleet;
 
 import dev.lockstep.events.Failures;
+import dev.lockstep.events.Problem;
+import dev.lockstep.events.Rules;
 import dev.lockstep.schemas.Advanced;
 import dev.lockstep.schemas.AlterNode;
 import dev.lockstep.schemas.Announced;
@@ -8,9 +10,12 @@ import dev.lockstep.schemas.Approve;
 import dev.lockstep.schemas.CameBack;
 import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Claim;
 import dev.lockstep.schemas.Cleaned;
+import dev.lockstep.schemas.Consulted;
 import dev.lockstep.schemas.Declare;
 import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.FleetCreated;
 import dev.lockstep.schemas.FleetState;
 import dev.lockstep.schemas.Inspected;
@@ -20,7 +25,10 @@ import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Planned;
+import dev.lockstep.schemas.Recited;
 import dev.lockstep.schemas.Refusal;
+import dev.lockstep.schemas.RivalConfirmed;
+import dev.lockstep.schemas.RulesChanged;
 import dev.lockstep.schemas.SagaDequeued;
 import dev.lockstep.schemas.SagaQueued;
 import dev.lockstep.schemas.SagaStarted;
@@ -31,6 +39,7 @@ import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.WarningRaised;
 import dev.lockstep.schemas.WentDown;
 import java.util.List;
+import java.util.Optional;
 
 /** {@code (state, input) -> facts} for a fleet: it hands each input on, and runs the queue. */
 public final class FleetDecider {
@@ -56,14 +65,31 @@ public final class FleetDecider {
    */
   public static List<Object> decide(Book book, Entry entry) {
     Decision decision = new Decision(book, entry);
-    if (!book.exists()) {
+    boolean isNew = !book.exists();
+    if (isNew) {
       decision.record(new FleetCreated(entry.getFleetId(), entry.getPartition()));
+    }
+    if (book.fleet().getRules() > Rules.VERSION) {
+      throw new Problem(
+          "a newer Lockstep has run fleet "
+              + book.name()
+              + ", under rules version "
+              + book.fleet().getRules()
+              + "; upgrade this server");
+    }
+    if (book.fleet().getRules() < Rules.VERSION) {
+      decision.record(new RulesChanged(Rules.VERSION));
+      if (!isNew) {
+        // The ledgers of an older release may lack the migrations' names.
+        Transcripts.raiseRevision(decision, 0);
+      }
     }
     Evolution.markRead(book, entry);
     FleetDecider decider = new FleetDecider(decision);
     decider.take(entry.getInput(), entry.getOffset());
     new Promises(decision).review(entry.getInput());
     decider.advance();
+    Transcripts.send(decision);
     return decision.conclude();
   }
 
@@ -100,11 +126,23 @@ public final class FleetDecider {
     }
     Object event = outcome.getEvent();
     if (event instanceof Announced announced) {
-      new Membership(decision).arrive(node, announced, offset);
+      new Seats(decision).claim(node, new Claim(offset, announced));
     } else if (event instanceof WentDown down) {
       new Membership(decision).lose(node, down);
     } else if (event instanceof CameBack back) {
       new Membership(decision).regain(node, back);
+    } else if (event instanceof RivalConfirmed rival) {
+      new Seats(decision).confirm(node, rival.getEpoch());
+    } else if (Seats.isFromSeat(node, outcome)) {
+      readReport(node, event);
+    }
+  }
+
+  private void readReport(NodeState node, Object event) {
+    if (event instanceof Recited recited) {
+      new Adoption(decision, node).read(recited);
+    } else if (event instanceof Consulted consulted) {
+      new StrandedVotes(decision).read(node.getName(), consulted);
     } else if (event instanceof Cleaned cleaned) {
       new Debts(decision).read(node, cleaned);
     } else if (event instanceof Advanced advanced) {
@@ -122,6 +160,7 @@ public final class FleetDecider {
       decision.record(new SagaQueued(fleet.getSchedule().get(0).getSaga()));
     }
     while (true) {
+      new Seats(decision).seatSuccessors();
       new Roster(decision).letLeave();
       new Debts(decision).collect();
       new Joining(decision).advance();
@@ -159,7 +198,7 @@ public final class FleetDecider {
   private void keepPromise(SagaState saga) {
     decision.record(new SagaDequeued(saga.getOutline().getNumber()));
     begin(saga.getOutline());
-    new SagaDecider(decision, saga).advance();
+    new SagaDecider(decision, saga).openPromisedRound();
   }
 
   private void start(SagaState saga) {
@@ -169,6 +208,13 @@ public final class FleetDecider {
     List<NodeState> nodes = book.fleet().getNodes();
 
     String late = new Migrations(decision).lateness(outline);
+    Optional<Failure> obstacle =
+        Divergence.logIsBehind(book)
+            .or(
+                () ->
+                    outline.getOptions().getRequireAll()
+                        ? Membership.absentee(book)
+                        : Optional.empty());
     if (saga.getCancelWanted()) {
       new SagaDecider(decision, saga).cancel();
     } else if (after != null
@@ -176,6 +222,8 @@ public final class FleetDecider {
       String why = predecessor == null ? "is unknown" : "did not commit";
       new SagaDecider(decision, saga)
           .abort(Failures.of(Cause.SCRIPT, null, "it comes after " + after + ", which " + why));
+    } else if (obstacle.isPresent()) {
+      new SagaDecider(decision, saga).abort(obstacle.get());
     } else if (late != null) {
       new SagaDecider(decision, saga).abort(Failures.of(Cause.SCRIPT, null, late));
     } else if (nodes.stream().noneMatch(Membership::isMember)) {

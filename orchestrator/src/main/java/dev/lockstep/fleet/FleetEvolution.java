@@ -3,6 +3,8 @@ package dev.lockstep.fleet;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.schemas.AlarmSet;
+import dev.lockstep.schemas.AncestorFound;
+import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Debt;
 import dev.lockstep.schemas.DebtPaid;
 import dev.lockstep.schemas.DebtRecorded;
@@ -10,6 +12,7 @@ import dev.lockstep.schemas.FleetCreated;
 import dev.lockstep.schemas.FleetState;
 import dev.lockstep.schemas.IgnoreSet;
 import dev.lockstep.schemas.IntakeNoted;
+import dev.lockstep.schemas.Join;
 import dev.lockstep.schemas.JoinNoted;
 import dev.lockstep.schemas.LeaveRequested;
 import dev.lockstep.schemas.Migration;
@@ -22,11 +25,17 @@ import dev.lockstep.schemas.NodeDeclared;
 import dev.lockstep.schemas.NodeLost;
 import dev.lockstep.schemas.NodeReturned;
 import dev.lockstep.schemas.NodeState;
+import dev.lockstep.schemas.RevisionRaised;
+import dev.lockstep.schemas.RivalsNoted;
+import dev.lockstep.schemas.RulesChanged;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.StandingChanged;
+import dev.lockstep.schemas.SuccessorNoted;
+import dev.lockstep.schemas.TranscriptSent;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** The part of {@link Evolution} that applies the facts about a fleet and its nodes. */
 final class FleetEvolution {
@@ -53,12 +62,28 @@ final class FleetEvolution {
               null,
               new ArrayList<>(),
               null,
+              new ArrayList<>(),
+              1,
+              0L,
+              0L,
               new ArrayList<>()));
+    } else if (fact instanceof RulesChanged f) {
+      book.fleet().setRules(f.getRules());
+    } else if (fact instanceof RevisionRaised f) {
+      book.fleet().setRevision(f.getRevision());
+    } else if (fact instanceof TranscriptSent f) {
+      f.getNodes().forEach(name -> node(book, name).setRevision(book.fleet().getRevision()));
+    } else if (fact instanceof AncestorFound f) {
+      book.fleet().getAncestors().add(f.getFleetId());
     } else if (fact instanceof AlarmSet f) {
       book.fleet().setAlarm(f.getAt());
     } else if (fact instanceof MigrationsMarked f) {
       f.getMigrations()
-          .forEach(migration -> note(book, new MigrationState(migration, f.getStatus(), "", time)));
+          .forEach(
+              migration ->
+                  note(
+                      book,
+                      new MigrationState(migration, f.getStatus(), "", time, f.getRevision())));
     } else if (fact instanceof IgnoreSet f) {
       book.fleet().setIgnore(f.getPatterns());
     } else if (fact instanceof IntakeNoted f) {
@@ -94,18 +119,34 @@ final class FleetEvolution {
               null,
               false,
               null,
-              false));
+              false,
+              null,
+              List.of(),
+              0L));
       nodes.sort(Comparator.comparing(NodeState::getName));
     } else if (fact instanceof NodeArrived f) {
       NodeState node = node(book, f.getNode());
       node.setUp(true);
       node.setReason(null);
+      Join join = Joining.restarted(node.getJoin());
+      if (f.getAnnounced().getVersion() != node.getVersion()) {
+        // It has been adopted, so whatever it lacks from here on is to be caught up.
+        join.setAsIs(false);
+      } else if (lineage(node.getAnnounced()).equals(lineage(f.getAnnounced()))) {
+        join.setNewestTable(node.getJoin().getNewestTable());
+      }
+      node.setSuccessor(null);
+      node.setRevision(f.getAnnounced().getRevision());
       node.setAnnouncedAt(f.getOffset());
       node.setAnnounced(f.getAnnounced());
       setVersion(node, f.getAnnounced().getVersion());
       // Whatever was sent to its predecessor is void, and the new worker need not wait.
       node.getDebts().replaceAll(debt -> Debt.newBuilder(debt).setSent(false).setDueAt(0).build());
-      node.setJoin(Joining.fresh(node.getJoin().getAdopt(), node.getJoin().getIgnore()));
+      node.setJoin(join);
+    } else if (fact instanceof SuccessorNoted f) {
+      node(book, f.getNode()).setSuccessor(f.getClaim());
+    } else if (fact instanceof RivalsNoted f) {
+      node(book, f.getNode()).setRivals(f.getRivals());
     } else if (fact instanceof NodeLost f) {
       node(book, f.getNode()).setUp(false);
       node(book, f.getNode()).setReason(f.getReason());
@@ -152,6 +193,10 @@ final class FleetEvolution {
   static void setVersion(NodeState node, long version) {
     node.setVersion(version);
     node.setFounder(node.getFounder() && version == 0);
+  }
+
+  private static String lineage(@Nullable Announced announced) {
+    return announced == null || announced.getSite() == null ? "" : announced.getSite().getLineage();
   }
 
   private static NodeState node(Book book, String name) {

@@ -117,8 +117,10 @@ final class Intakes {
   }
 
   private boolean isReady(NodeState node) {
+    Adoption adoption = new Adoption(decision, node);
     return node.getJoin().getCall() == Book.NONE
-        && (node.getVersion() == book.fleet().getVersion() || joining.divergence(node) != null);
+        && !adoption.hasSteps()
+        && (node.getVersion() == book.fleet().getVersion() || adoption.replacesLedger());
   }
 
   private boolean awaitsFirstMember() {
@@ -173,9 +175,8 @@ final class Intakes {
       Failure objection = objection(intake, node);
       if (objection != null) {
         joining.setBack(node, objection);
-      } else if (joining.divergence(node) != null) {
-        decision.record(new JoinNoted(name, Join.newBuilder(node.getJoin()).setNear(true).build()));
-        joining.adopt(node, book.fleet().getVersion());
+      } else if (new Adoption(decision, node).replacesLedger()) {
+        new Adoption(decision, node).passComparison();
       } else {
         decision.record(new StandingChanged(name, Standing.MEMBER, null));
       }

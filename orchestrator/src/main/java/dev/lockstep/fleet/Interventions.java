@@ -8,6 +8,7 @@ import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.RequestRepeated;
 import dev.lockstep.schemas.SagaApproved;
 import dev.lockstep.schemas.SagaState;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,7 +31,7 @@ final class Interventions {
           "too late to cancel: every node has voted, and the saga "
               + (Book.hasEnded(saga) ? "has committed" : "is committing"));
     } else if (saga != null) {
-      decision.record(new RequestRepeated(saga.getOutline().getNumber()));
+      decision.record(new RequestRepeated(saga.getOutline().getNumber(), List.of()));
       // While a step runs or may run, the later ones end after it, so the last never ends first.
       boolean behindRunning = false;
       for (long step : Book.chain(saga)) {
@@ -57,7 +58,7 @@ final class Interventions {
           Objection.CONFLICT,
           "saga " + id + " has aborted: " + Failures.describe(requireNonNull(saga.getError())));
     } else if (saga != null) {
-      decision.record(new RequestRepeated(saga.getOutline().getNumber()));
+      decision.record(new RequestRepeated(saga.getOutline().getNumber(), List.of()));
       Book.chain(saga).stream()
           .filter(
               step ->

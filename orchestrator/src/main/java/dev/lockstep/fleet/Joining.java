@@ -2,7 +2,8 @@ package dev.lockstep.fleet;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.schemas.Adopt;
+import dev.lockstep.events.Ignored;
+import dev.lockstep.events.Rules;
 import dev.lockstep.schemas.Advanced;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.CatchUp;
@@ -16,6 +17,7 @@ import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.StandingChanged;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,25 +36,31 @@ final class Joining {
   }
 
   static Join fresh(boolean adopt, List<String> ignore) {
-    return new Join(adopt, ignore, Book.NONE, 0L, false, 0, 0L, null);
+    return new Join(adopt, ignore, Book.NONE, 0L, false, 0, 0L, null, false, Book.NONE, null, null);
+  }
+
+  /** With what was asked for, and nothing of how far it had got. */
+  static Join restarted(Join before) {
+    Join join = fresh(before.getAdopt(), before.getIgnore());
+    join.setAsIs(before.getAsIs());
+    return join;
+  }
+
+  /** Whether a report answers the order that is out. */
+  static boolean awaits(NodeState node, long call) {
+    return isJoining(node) && call != Book.NONE && call == node.getJoin().getCall();
   }
 
   static boolean isJoining(NodeState node) {
     return node.getStanding() == Standing.JOINING;
   }
 
-  /** Why its ledger must be replaced before it can join; null if it need not be. */
-  @Nullable String divergence(NodeState node) {
-    Announced announced = node.getAnnounced();
-    return announced == null
-        ? null
-        : new Membership(decision).divergence(node, announced, node.getVersion());
-  }
-
   void advance() {
     for (NodeState node : book.fleet().getNodes()) {
       if (isJoining(node) && (node.getJoin().getCall() == Book.NONE || !node.getUp())) {
         advance(node);
+      } else if (isJoining(node) && node.getJoin().getAnswers() != null) {
+        new StrandedVotes(decision).conclude(node);
       }
     }
   }
@@ -60,51 +68,56 @@ final class Joining {
   void read(NodeState node, Advanced advanced) {
     advanced.getLeftovers().forEach(saga -> new Debts(decision).noteLeftovers(node, saga));
     Join join = node.getJoin();
-    if (!isJoining(node) || join.getCall() == Book.NONE || advanced.getCall() != join.getCall()) {
+    if (!awaits(node, advanced.getCall())) {
       return;
     }
     if (advanced.getVersion() > node.getVersion()) {
       decision.record(new NodeAdvanced(node.getName(), advanced.getVersion()));
-      Join next = fresh(join.getAdopt(), join.getIgnore());
+      Join next = restarted(join);
       next.setNear(join.getNear() || advanced.getVersion() >= join.getUpTo());
       decision.record(new JoinNoted(node.getName(), next));
     }
     if (advanced.getFailure() != null) {
+      note(node, Join.newBuilder(node.getJoin()).setNewestTable(advanced.getNewestTable()));
       setBack(node, advanced.getFailure());
     } else if (node.getJoin().getCall() != Book.NONE) {
-      decision.record(
-          new JoinNoted(node.getName(), Join.newBuilder(join).setCall(Book.NONE).build()));
+      note(node, Join.newBuilder(join).setCall(Book.NONE));
     }
   }
 
   /** It stops only this node, which tries again after a pause. */
   void setBack(NodeState node, Failure failure) {
     Join join = node.getJoin();
-    decision.record(
-        new JoinNoted(
-            node.getName(),
-            new Join(
-                join.getAdopt(),
-                join.getIgnore(),
-                Book.NONE,
-                0L,
-                false,
-                join.getAttempts() + 1,
-                decision.now + Decision.pause(join.getAttempts(), LONGEST_PAUSE),
-                failure)));
+    note(
+        node,
+        Join.newBuilder(restarted(join))
+            .setNewestTable(join.getNewestTable())
+            .setAttempts(join.getAttempts() + 1)
+            .setDueAt(decision.now + Decision.pause(join.getAttempts(), LONGEST_PAUSE))
+            .setFailure(failure));
   }
 
-  void adopt(NodeState node, long version) {
-    send(node, new Adopt(decision.call(), node.getAnnouncedAt(), version), version);
+  void note(NodeState node, Join.Builder join) {
+    decision.record(new JoinNoted(node.getName(), join.build()));
+  }
+
+  /** Sends an order that the node answers, and nothing else until it has. */
+  void send(NodeState node, Object order) {
+    note(node, Join.newBuilder(node.getJoin()).setCall(decision.call()));
+    decision.send(List.of(node.getName()), order);
   }
 
   private void advance(NodeState node) {
     FleetState fleet = book.fleet();
-    String divergence = divergence(node);
-    boolean mayNeedAdoption = node.getJoin().getAdopt() && node.getAnnounced() == null;
+    String divergence = Divergence.of(book, node);
+    Adoption adoption = new Adoption(decision, node);
+    boolean mayNeedAdoption =
+        node.getJoin().getAdopt() && (node.getAnnounced() == null || adoption.hasSteps());
+    // A fleet whose migrations were imported did not begin empty, whatever its version.
     if (divergence == null
         && !mayNeedAdoption
         && fleet.getVersion() == 0
+        && fleet.getMigrated() == null
         && fleet.getRunning() == Book.NONE) {
       decision.record(new StandingChanged(node.getName(), Standing.MEMBER, null));
     } else if (!node.getUp()) {
@@ -112,15 +125,10 @@ final class Joining {
     } else if (divergence != null && !node.getJoin().getAdopt()) {
       new Membership(decision).change(node, Standing.DIVERGED, divergence);
     } else if (decision.isDue(node.getJoin().getDueAt())) {
-      Announced announced = requireNonNull(node.getAnnounced());
-      if (divergence == null && node.getVersion() < fleet.getVersion()) {
-        catchUp(node, announced.getServer());
-      } else if (divergence != null
-          && announced.getForeign() == null
-          && announced.getInherited() > 0
-          && announced.getInherited() <= fleet.getVersion()) {
-        // A copy of another node. It is compared with the members once it has caught up from there.
-        adopt(node, announced.getInherited());
+      if (adoption.hasSteps()) {
+        adoption.takeStep();
+      } else if (!adoption.replacesLedger() && node.getVersion() < fleet.getVersion()) {
+        catchUp(node, requireNonNull(node.getAnnounced()).getServer());
       }
     }
   }
@@ -138,7 +146,7 @@ final class Joining {
       if (neighbour && isJoining(other) && other.getJoin().getCall() != Book.NONE) {
         return;
       }
-      if (neighbour && divergence(other) == null) {
+      if (neighbour && Divergence.of(book, other) == null) {
         shared =
             Math.max(
                 shared,
@@ -146,14 +154,33 @@ final class Joining {
       }
     }
     long upTo = book.fleet().getVersion();
-    send(node, new CatchUp(decision.call(), node.getAnnouncedAt(), upTo, shared), upTo);
+    note(node, Join.newBuilder(node.getJoin()).setUpTo(upTo));
+    send(
+        node,
+        new CatchUp(
+            decision.call(),
+            node.getAnnouncedAt(),
+            upTo,
+            shared,
+            node.getJoin().getNewestTable(),
+            databases(),
+            Ignored.join(book.fleet().getIgnore(), node.getJoin().getIgnore())));
   }
 
-  private void send(NodeState node, Object order, long upTo) {
-    decision.record(
-        new JoinNoted(
-            node.getName(),
-            Join.newBuilder(node.getJoin()).setCall(decision.call()).setUpTo(upTo).build()));
-    decision.send(List.of(node.getName()), order);
+  /**
+   * Those of every node that has ever been seen, or null if one was last seen under older rules.
+   */
+  private @Nullable List<String> databases() {
+    List<Announced> seen =
+        book.fleet().getNodes().stream()
+            .map(NodeState::getAnnounced)
+            .filter(Objects::nonNull)
+            .toList();
+    return seen.stream().anyMatch(Rules::predatesEpochs)
+        ? null
+        : seen.stream()
+            .map(announced -> requireNonNull(announced.getSite()).getDatabase())
+            .distinct()
+            .toList();
   }
 }

@@ -3,9 +3,8 @@ package dev.lockstep.fleet;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.lockstep.events.Epochs;
 import dev.lockstep.events.Failures;
-import dev.lockstep.events.Ignored;
-import dev.lockstep.events.Limits;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.CameBack;
 import dev.lockstep.schemas.Cause;
@@ -17,6 +16,7 @@ import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.RollCall;
 import dev.lockstep.schemas.SagaState;
+import dev.lockstep.schemas.Seated;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.StandingChanged;
 import dev.lockstep.schemas.WentDown;
@@ -24,6 +24,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -51,6 +52,22 @@ final class Membership {
           case JOINING, MEMBER ->
               " is joining and was left out; it gets this version by catching up";
         };
+  }
+
+  /** What stands in the way of {@code --require-all}. */
+  static Optional<Failure> absentee(Book book) {
+    return book.fleet().getNodes().stream()
+        .filter(node -> !isMember(node) && node.getStanding() != Standing.REMOVED)
+        .findFirst()
+        .map(
+            node ->
+                Failures.of(
+                    Cause.SCRIPT,
+                    node.getName(),
+                    "--require-all was given, and node "
+                        + node.getName()
+                        + " is "
+                        + node.getStanding().name().toLowerCase(Locale.ROOT)));
   }
 
   static Failure noMember(NodeState example) {
@@ -82,22 +99,16 @@ final class Membership {
         + " shares its server with another; use --steps, or split the script";
   }
 
+  /** Takes an announcement that has the seat. The node is in no open round. */
   void arrive(NodeState node, Announced announced, long offset) {
-    if (announced.getSeen() <= node.getAnnouncedAt()) {
-      // It looked before the last announcement, so it may come from an older holder of the fence.
-      // Whoever holds the fence now will answer.
-      rollCall(List.of(node.getName()));
-      return;
-    }
-    String divergence = divergence(node, announced, announced.getVersion());
+    String divergence = Divergence.of(book, node, announced, announced.getVersion());
     boolean fits = divergence == null && announced.getVersion() >= leastVersion(node);
-    if (!fits && node.getUp() && isMember(node)) {
-      // A second worker with a wrong URL must not evict a healthy member. If the member's own
-      // worker is really gone, its silence brings a roll call, and this announcement again.
-      return;
-    }
     new Intakes(decision).callOff(node);
     decision.record(new NodeArrived(node.getName(), offset, announced));
+    new Adoption(decision, node).noteDump();
+    if (divergence == null) {
+      decision.send(List.of(node.getName()), new Seated());
+    }
     announced.getLeftovers().forEach(saga -> new Debts(decision).noteLeftovers(node, saga));
     SagaState running = book.running();
     if (isMember(node) && fits) {
@@ -118,7 +129,11 @@ final class Membership {
   }
 
   void lose(NodeState node, WentDown down) {
-    if (node.getUp() && down.getAnnouncedAt() != node.getAnnouncedAt()) {
+    if (down.getAnnouncedAt() != node.getAnnouncedAt() && down.getAnnouncedAt() != Epochs.NONE) {
+      new Seats(decision).loseRival(node, down.getAnnouncedAt());
+      return;
+    }
+    if (node.getUp() && down.getAnnouncedAt() == Epochs.NONE) {
       return;
     }
     if (node.getUp()) {
@@ -141,46 +156,9 @@ final class Membership {
     }
   }
 
-  /** Why a node that is at this version cannot be brought to the fleet's by catching up. */
-  @Nullable String divergence(NodeState node, Announced announced, long version) {
-    if (announced.getForeign() != null) {
-      return announced.getForeign();
-    }
-    if (version > book.fleet().getVersion()) {
-      return "its ledger is at version "
-          + version
-          + ", ahead of the fleet's "
-          + book.fleet().getVersion();
-    }
-    if (!announced.getLastSaga().isEmpty()) {
-      SagaState saga = book.saga(announced.getLastSaga());
-      if (saga == null || !Book.isCommitted(saga) || saga.getVersion() != announced.getVersion()) {
-        return "version "
-            + announced.getVersion()
-            + " in its ledger is not the one that the fleet committed";
-      }
-    }
-    if (version > 0 || book.fleet().getVersion() == 0 || node.getFounder()) {
-      return null;
-    }
-    Ignored ignored =
-        new Ignored(Ignored.join(book.fleet().getIgnore(), node.getJoin().getIgnore()));
-    List<String> contents = announced.getContents();
-    return contents.stream()
-        .filter(
-            object ->
-                contents.size() >= Limits.CONTENTS
-                    || !ignored.covers(
-                        object.substring(0, Math.max(0, object.indexOf(' '))),
-                        object.substring(object.indexOf(' ') + 1),
-                        ""))
-        .findFirst()
-        .map(object -> "it has a schema (" + object + ") but no ledger")
-        .orElse(null);
-  }
-
+  /** Every worker that holds a fence for one of the nodes answers. */
   void rollCall(List<String> nodes) {
-    decision.send(nodes, new RollCall(book.fleet().getOutcomesRead()));
+    decision.sendTo(nodes, List.of(), new RollCall(book.fleet().getOutcomesRead()));
   }
 
   /** A member may lack the version that is being committed, which it is then told to run again. */

@@ -3,6 +3,7 @@ package dev.lockstep.fleet;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.plan.Submissions;
+import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Mark;
 import dev.lockstep.schemas.Migrating;
 import dev.lockstep.schemas.Migration;
@@ -15,6 +16,7 @@ import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Submit;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -92,7 +94,12 @@ public final class Migrations {
   /** Leaves alone what is applied already, so that it may be asked twice. */
   void mark(Mark mark) {
     List<Migration> unknown = new ArrayList<>();
-    List<MigrationsMarked> edits = new ArrayList<>();
+    List<MigrationsMarked> marks = new ArrayList<>();
+    Optional<Failure> behind = Divergence.logIsBehind(book);
+    if (behind.isPresent()) {
+      decision.refuse(behind.get());
+      return;
+    }
     for (Migration migration : mark.getMigrations()) {
       MigrationState last = book.migration(migration.getKey());
       if (!Submissions.isValid(migration)
@@ -116,13 +123,17 @@ public final class Migrations {
         unknown.add(migration);
       } else if (mark.getStatus() == MigrationStatus.MARKED
           && !last.getMigration().getChecksum().equals(migration.getChecksum())) {
-        edits.add(new MigrationsMarked(List.of(migration), last.getStatus()));
+        marks.add(new MigrationsMarked(List.of(migration), last.getStatus(), 0L));
       }
     }
-    edits.forEach(decision::record);
     if (!unknown.isEmpty()) {
-      decision.record(new MigrationsMarked(unknown, mark.getStatus()));
+      marks.add(new MigrationsMarked(unknown, mark.getStatus(), 0L));
     }
+    long revision = marks.isEmpty() ? 0 : Transcripts.raiseRevision(decision, 0);
+    marks.forEach(
+        each ->
+            decision.record(
+                new MigrationsMarked(each.getMigrations(), each.getStatus(), revision)));
   }
 
   /** The client has checked this too, but another deploy may have come in between. */

@@ -2,8 +2,7 @@ package dev.lockstep.fleet;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.schemas.Command;
-import dev.lockstep.schemas.CommandSent;
+import dev.lockstep.events.Rounds;
 import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Outline;
@@ -87,6 +86,7 @@ public final class Promises {
   private boolean isQuiet() {
     for (NodeState node : book.fleet().getNodes()) {
       if (node.getLeaving() != null
+          || Divergence.isAhead(book, node)
           || (node.getUp() && (Joining.isJoining(node) || !node.getDebts().isEmpty()))) {
         return false;
       }
@@ -105,17 +105,19 @@ public final class Promises {
         return;
       }
       long from = first.getFrom() + 2L * members.size() * promised.size();
-      Round before = promised.isEmpty() ? first : new Round(last.getOutline().getNumber(), 1, from);
+      Round before = promised.isEmpty() ? first : following(first, last, from);
       decision.record(new SagaPromised(number));
       Prepare prepare =
           new Prepare(
-              new Round(number, 1, from + 2L * members.size()),
+              following(first, book.saga(number), from + 2L * members.size()),
               running.getVersion() + promised.size());
-      decision.record(
-          new CommandSent(
-              new Command(members, List.of(), new Promise(before, prepare), null), true));
+      decision.send(members, List.of(), new Promise(before, prepare), true);
       last = book.saga(number);
     }
+  }
+
+  private static Round following(Round first, SagaState saga, long from) {
+    return Rounds.of(saga.getOutline(), 1, from, first.getOpenedAt(), first.getMembers());
   }
 
   /** Whether, once the one before has committed, it would start and open a round at once. */
@@ -129,6 +131,7 @@ public final class Promises {
         && !outline.getStages()
         && !outline.getOptions().getHold()
         && !outline.getOptions().getDryRun()
+        && (!outline.getOptions().getRequireAll() || Membership.absentee(book).isEmpty())
         && (outline.getAfter() == null || outline.getAfter().equals(before.getId()))
         && new Migrations(decision).staysInOrder(before, outline);
   }

@@ -87,9 +87,14 @@ final class Roster {
     }
   }
 
-  /** For a node that is on its way in already, this only makes it try again at once. */
+  /** For a node that is on its way in already, this makes it look again and try at once. */
   private void bringIn(NodeState node, AlterNode request) {
+    boolean barred = !node.getUp() && !node.getRivals().isEmpty();
+    new Seats(decision).reopen(node);
     if (Membership.isMember(node) && !(request.getAdopt() && node.getAnnounced() == null)) {
+      if (barred) {
+        new Membership(decision).rollCall(List.of(node.getName()));
+      }
       if (node.getLeaving() != null) {
         decision.record(new StandingChanged(node.getName(), Standing.MEMBER, null));
       }
@@ -100,16 +105,14 @@ final class Roster {
         Joining.fresh(
             request.getAdopt() || before.getAdopt(),
             request.getIgnore().isEmpty() ? before.getIgnore() : request.getIgnore());
-    join.setCall(before.getCall());
-    decision.record(new JoinNoted(node.getName(), join));
-    if (node.getStanding() != Standing.JOINING && node.getAnnounced() != null) {
-      // Its ledger may have changed since it was last seen, so nothing is sent until it has looked
-      // again.
-      Join waiting = Join.newBuilder(join).setCall(decision.call()).build();
-      decision.record(new JoinNoted(node.getName(), waiting));
+    join.setAsIs(request.getAsIs() || before.getAsIs());
+    join.setNewestTable(request.getAdopt() ? before.getNewestTable() : Book.NONE);
+    if (node.getAnnounced() != null) {
+      // It may have changed since it was last seen, so nothing is sent until it has looked again.
+      join.setCall(decision.call());
       new Membership(decision).rollCall(List.of(node.getName()));
     }
-
+    decision.record(new JoinNoted(node.getName(), join));
     new Membership(decision).change(node, Standing.JOINING, null);
   }
 

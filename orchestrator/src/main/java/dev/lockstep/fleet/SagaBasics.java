@@ -2,8 +2,6 @@ package dev.lockstep.fleet;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.schemas.Command;
-import dev.lockstep.schemas.CommandSent;
 import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Part;
@@ -58,7 +56,6 @@ abstract class SagaBasics {
   }
 
   void send(List<String> nodes, Object order, boolean withWork) {
-    decision.record(
-        new CommandSent(new Command(nodes, nodes(Part::getBystander), order, null), withWork));
+    decision.send(nodes, nodes(Part::getBystander), order, withWork);
   }
 }

@@ -3,6 +3,8 @@ package dev.lockstep.fleet;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.events.Failures;
+import dev.lockstep.events.Rounds;
+import dev.lockstep.events.Rules;
 import dev.lockstep.events.Verdict;
 import dev.lockstep.schemas.AbortDecided;
 import dev.lockstep.schemas.BystandersChosen;
@@ -42,6 +44,7 @@ import dev.lockstep.schemas.VotedNo;
 import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.schemas.WarningRaised;
 import dev.lockstep.schemas.Withdrew;
+import dev.lockstep.schemas.WorkResumed;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -66,6 +69,12 @@ final class SagaDecider extends SagaBasics implements Verdict.Tally {
     return part != null && Book.takesPart(part);
   }
 
+  /** A member's seat does not change hands during a round. */
+  @Override
+  public long epochOf(String node) {
+    return requireNonNull(decision.book.node(node)).getAnnouncedAt();
+  }
+
   @Override
   public boolean lacksOnly(String node) {
     for (Part part : saga.getParts()) {
@@ -80,6 +89,7 @@ final class SagaDecider extends SagaBasics implements Verdict.Tally {
 
   void read(Outcome outcome) {
     Part part = isMember(outcome.getNode()) ? Book.part(saga, outcome.getNode()) : null;
+    part = part != null && Seats.isFromSeat(node(part), outcome) ? part : null;
     if (saga.getRoundOpen()
         && part != null
         && outcome.getEvent() instanceof Rehearsed rehearsed
@@ -90,7 +100,7 @@ final class SagaDecider extends SagaBasics implements Verdict.Tally {
     } else if (isUndecided()
         && outcome.getEvent() instanceof Cancelled cancelled
         && cancelled.getSaga() == number) {
-      abort(Setbacks.cancelled());
+      abortOnRequest();
     } else if (part != null && isUndecided()) {
       readBetweenRounds(part, outcome.getEvent());
     } else if (part != null && saga.getPhase() == Phase.COMMITTING) {
@@ -103,7 +113,7 @@ final class SagaDecider extends SagaBasics implements Verdict.Tally {
     if (saga.getRoundOpen() || decision.fleet().getPromised().contains(number)) {
       decision.record(new CancelRequested(number));
     } else if (isUndecided()) {
-      abort(Setbacks.cancelled());
+      abortOnRequest();
     }
   }
 
@@ -136,6 +146,10 @@ final class SagaDecider extends SagaBasics implements Verdict.Tally {
       abort(
           Failures.of(
               Cause.TRANSIENT, node.getName(), "the node has diverged: " + node.getDivergence()));
+    } else if (isUndecided()
+        && outline.getOptions().getRequireAll()
+        && Membership.absentee(decision.book).isPresent()) {
+      abort(Membership.absentee(decision.book).orElseThrow());
     } else if (part.getProgress() == Progress.SWEEPING && node.getVersion() >= saga.getVersion()) {
       new Debts(decision).owe(just, number, outline.getReindexes() ? saga.getVersion() : 0);
       move(just, Progress.COMMITTED);
@@ -162,9 +176,22 @@ final class SagaDecider extends SagaBasics implements Verdict.Tally {
     }
   }
 
+  /** The workers may have begun this round already, so nothing is asked first. */
+  void openPromisedRound() {
+    openRound(decision.fleet().getOpenedAt());
+  }
+
   void abort(Failure error) {
+    abort(error, false);
+  }
+
+  private void abortOnRequest() {
+    abort(Setbacks.cancelled(), true);
+  }
+
+  private void abort(Failure error, boolean cancelled) {
     boolean started = saga.getPhase() != Phase.QUEUED;
-    decision.record(new AbortDecided(number, error));
+    decision.record(new AbortDecided(number, error, cancelled));
     if (!started) {
       decision.record(new SagaEnded(number, Phase.ABORTED));
       return;
@@ -209,7 +236,7 @@ final class SagaDecider extends SagaBasics implements Verdict.Tally {
 
   private void count(Outcome outcome) {
     Verdict verdict = Verdict.after(round(), this, outcome);
-    if (Verdict.isYes(round(), outcome) && isMember(outcome.getNode())) {
+    if (Verdict.isVote(round(), this, outcome)) {
       VotedYes yes = (VotedYes) outcome.getEvent();
       decision.record(new VoteCounted(outcome.getNode(), yes));
       if (yes.getDrewAgain() && !saga.getWarnings().contains(GAPS)) {
@@ -235,8 +262,8 @@ final class SagaDecider extends SagaBasics implements Verdict.Tally {
     if (failure.getCause() == Cause.UNSTAGED) {
       decision.record(new StagingNoted(number, ender.getNode(), false));
     }
-    if (saga.getCancelWanted()) {
-      abort(Setbacks.cancelled());
+    if (saga.getCancelWanted() || ender.getEvent() instanceof Cancelled) {
+      abortOnRequest();
     } else if (saga.getOverruns() >= OVERRUNS) {
       abort(failure);
     } else {
@@ -267,7 +294,7 @@ final class SagaDecider extends SagaBasics implements Verdict.Tally {
   }
 
   private void retryOrAbort(Failure failure) {
-    long giveUpAt = giveUpAt();
+    long giveUpAt = RetryDeadline.after(failure, saga, decision.now);
     if (failure.getCause() == Cause.SCRIPT) {
       abort(failure);
     } else if (decision.now >= giveUpAt) {
@@ -287,10 +314,19 @@ final class SagaDecider extends SagaBasics implements Verdict.Tally {
   private void attempt() {
     List<NodeState> members = new ArrayList<>(saga.getParts().size());
     saga.getParts().stream().filter(Book::takesPart).forEach(part -> members.add(node(part)));
-    NodeState down = members.stream().filter(node -> !node.getUp()).findFirst().orElse(null);
+    NodeState down =
+        members.stream()
+            .filter(node -> !node.getUp() || Rules.predatesEpochs(node.getAnnounced()))
+            .findFirst()
+            .orElse(null);
     if (down != null) {
       waitFor(
-          Failures.of(Cause.TRANSIENT, down.getName(), "the node is down: " + down.getReason()));
+          Failures.of(
+              Cause.TRANSIENT,
+              down.getName(),
+              down.getUp()
+                  ? "no worker of this release has announced it yet"
+                  : "the node is down: " + down.getReason()));
       return;
     }
     if (!decision.isDue(saga.getRetryAt())) {
@@ -307,6 +343,9 @@ final class SagaDecider extends SagaBasics implements Verdict.Tally {
     }
     if (outline.getScope() != Scope.DATABASE && !chooseBystanders(members)) {
       return;
+    }
+    if (saga.getGiveUpAt() != 0 && saga.getWorkingSince() == 0) {
+      decision.record(new WorkResumed(number));
     }
     List<String> unstaged =
         nodes(
@@ -326,20 +365,34 @@ final class SagaDecider extends SagaBasics implements Verdict.Tally {
       move(nodes(part -> true), Progress.READY);
       decision.record(new SagaHeld(number));
     } else if (!busy) {
-      Round last = saga.getRound();
-      decision.record(
-          new RoundOpened(
-              new Round(
-                  number,
-                  last == null ? 1 : last.getNumber() + 1,
-                  decision.fleet().getOutcomesRead())));
-      send(nodes(part -> true), new Prepare(round(), saga.getVersion()), true);
+      openRound(decision.now);
     }
   }
 
+  private void openRound(long openedAt) {
+    Round last = saga.getRound();
+    List<String> members = nodes(part -> true);
+    decision.record(
+        new RoundOpened(
+            Rounds.of(
+                outline,
+                last == null ? 1 : last.getNumber() + 1,
+                decision.fleet().getOutcomesRead(),
+                openedAt,
+                Rounds.checksum(members))));
+    send(members, new Prepare(round(), saga.getVersion()), true);
+  }
+
   private void waitFor(Failure obstacle) {
-    if (!Objects.equals(obstacle, saga.getSetback()) || saga.getGiveUpAt() == 0) {
-      decision.record(new SetbackSuffered(number, obstacle, saga.getRetryAt(), giveUpAt()));
+    if (!Objects.equals(obstacle, saga.getSetback())
+        || saga.getGiveUpAt() == 0
+        || saga.getWorkingSince() != 0) {
+      decision.record(
+          new SetbackSuffered(
+              number,
+              obstacle,
+              saga.getRetryAt(),
+              RetryDeadline.after(obstacle, saga, decision.now)));
     }
     if (decision.isDue(saga.getGiveUpAt())) {
       abort(Setbacks.gaveUp(obstacle, outline.getOptions()));
@@ -387,11 +440,5 @@ final class SagaDecider extends SagaBasics implements Verdict.Tally {
 
   private boolean isUndecided() {
     return Book.isUndecided(saga);
-  }
-
-  private long giveUpAt() {
-    return saga.getGiveUpAt() == 0
-        ? decision.now + outline.getOptions().getRetryFor()
-        : saga.getGiveUpAt();
   }
 }

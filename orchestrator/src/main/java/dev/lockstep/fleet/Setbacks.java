@@ -8,18 +8,26 @@ import dev.lockstep.schemas.Dismissed;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.VotedNo;
 import dev.lockstep.schemas.WentDown;
 import dev.lockstep.schemas.Withdrew;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 
 /** Puts into words why a round or a saga ended. */
-final class Setbacks {
+public final class Setbacks {
   private Setbacks() {}
 
   static Failure cancelled() {
-    return Failures.of(Cause.SCRIPT, null, Failures.CANCELLED);
+    return Failures.of(Cause.SCRIPT, null, "cancelled on request");
+  }
+
+  /** Under rules version 1 only its error says so. A script's own error has a node. */
+  public static boolean wasCancelled(SagaState saga) {
+    return saga.getCancelled()
+        || (saga.getOutline().getUid().isEmpty() && Objects.equals(cancelled(), saga.getError()));
   }
 
   /** {@code slow} are the members that had not voted when {@code ender} released the round. */

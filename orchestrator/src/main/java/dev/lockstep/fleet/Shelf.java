@@ -1,6 +1,7 @@
 package dev.lockstep.fleet;
 
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -13,14 +14,25 @@ public interface Shelf {
 
   void remove(String key);
 
+  /** The values of the keys that begin so, in no order. */
+  List<byte[]> scan(String prefix);
+
   /** A shelf in memory, for replay and simulation. */
   static Shelf inMemory() {
-    return over(key -> null);
+    return of(new HashMap<>());
+  }
+
+  /** A shelf that keeps its records in this map. */
+  static Shelf of(Map<String, byte[]> records) {
+    return over(records, key -> null);
   }
 
   /** A shelf in memory that takes what it lacks from elsewhere, and writes nothing back. */
   static Shelf over(Function<String, byte @Nullable []> base) {
-    Map<String, byte[]> records = new HashMap<>();
+    return over(new HashMap<>(), base);
+  }
+
+  private static Shelf over(Map<String, byte[]> records, Function<String, byte @Nullable []> base) {
     return new Shelf() {
       @Override
       public void remove(String key) {
@@ -35,6 +47,15 @@ public interface Shelf {
       @Override
       public void put(String key, byte[] value) {
         records.put(key, value);
+      }
+
+      /** Only of what was put here. */
+      @Override
+      public List<byte[]> scan(String prefix) {
+        return records.entrySet().stream()
+            .filter(record -> record.getKey().startsWith(prefix))
+            .map(Map.Entry::getValue)
+            .toList();
       }
     };
   }

@@ -2,7 +2,6 @@ package dev.lockstep.http;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.events.Texts;
 import dev.lockstep.fleet.Book;
 import dev.lockstep.plan.Submissions;
 import dev.lockstep.probe.Histories;
@@ -13,6 +12,8 @@ import dev.lockstep.schemas.Migration;
 import dev.lockstep.schemas.MigrationState;
 import dev.lockstep.schemas.MigrationStatus;
 import dev.lockstep.schemas.Options;
+import dev.lockstep.schemas.Outline;
+import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Submit;
 import java.io.IOException;
 import java.time.Instant;
@@ -23,8 +24,6 @@ import java.util.stream.IntStream;
 
 /** The routes under {@code /migrations}. */
 final class MigrationRoutes {
-  /** Leaves room in an id for the number of an attempt and of a step. */
-  private static final int STEM = 80;
 
   /** Keeps each intent small. */
   private static final int MARKS_AT_ONCE = 200;
@@ -35,7 +34,7 @@ final class MigrationRoutes {
     String fleet = call.currentFleet();
     ObjectNode report = Reports.object().put("version", call.<Long>query(Book::confirmed));
     ArrayNode migrations = report.putArray("migrations");
-    call.view().migrations(fleet).stream()
+    call.view().query(fleet, Book::migrations).stream()
         .sorted(
             Comparator.comparing((MigrationState state) -> state.getMigration().getRank().isEmpty())
                 .thenComparing(state -> state.getMigration().getRank())
@@ -51,6 +50,11 @@ final class MigrationRoutes {
                     .put("state", Reports.word(state.getStatus()))
                     .put("saga", state.getSaga().isEmpty() ? null : state.getSaga())
                     .put("time", Instant.ofEpochMilli(state.getTime()).toString()));
+    call.query(Book::recoveredSagas).stream()
+        .map(SagaState::getOutline)
+        .filter(outline -> outline.getScriptDigest().isEmpty())
+        .map(Outline::getId)
+        .forEach(report.putArray("unlabelled")::add);
     return report;
   }
 
@@ -75,7 +79,7 @@ final class MigrationRoutes {
               sql ->
                   submits.add(
                       new Submit(
-                          Texts.clip(migration.getName().replaceAll("\\p{Cc}", "?"), STEM),
+                          Submissions.idOf(migration.getName()),
                           sql,
                           options,
                           steps,

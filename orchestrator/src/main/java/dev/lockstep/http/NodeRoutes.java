@@ -64,7 +64,7 @@ final class NodeRoutes {
 
   private static ObjectNode leave(Call call, NodeAction action) throws InterruptedException {
     String name = name(call.http().pathParam("node"));
-    call.ask(new AlterNode(name, action, false, List.of()), "node " + name);
+    call.ask(new AlterNode(name, action, false, List.of(), false), "node " + name);
     call.view()
         .await(
             LEAVING,
@@ -73,7 +73,12 @@ final class NodeRoutes {
   }
 
   private static AlterNode joining(String name, NodeAction action, Body body) {
-    AlterNode request = new AlterNode(name(name), action, body.flag("adopt"), body.texts("ignore"));
+    AlterNode request =
+        new AlterNode(
+            name(name), action, body.flag("adopt"), body.texts("ignore"), body.flag("asIs"));
+    if (request.getAsIs() && !request.getAdopt()) {
+      throw new Refused(400, "--as-is goes with --adopt");
+    }
     body.end();
     return request;
   }

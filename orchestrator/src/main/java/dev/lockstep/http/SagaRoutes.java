@@ -14,8 +14,10 @@ import dev.lockstep.query.Reports;
 import dev.lockstep.schemas.Approve;
 import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.CommitMode;
+import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.RequestRepeated;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Submit;
 import java.io.IOException;
@@ -52,7 +54,7 @@ final class SagaRoutes {
     submit.getOptions().setHold(body.flag("hold"));
     body.end();
     Call.valid(() -> Submissions.plan(submit));
-    call.ask(submit, submit.getId());
+    Entry answer = call.ask(submit, submit.getId());
     call.http()
         .status(202)
         .header(
@@ -61,7 +63,21 @@ final class SagaRoutes {
                 + fleet
                 + "/sagas/"
                 + URLEncoder.encode(submit.getId(), UTF_8).replace("+", "%20"));
-    return report(call, submit.getId());
+    ObjectNode report = report(call, submit.getId());
+    for (Object fact : answer.getFacts()) {
+      if (fact instanceof RequestRepeated repeated && !repeated.getIgnored().isEmpty()) {
+        repeated.getIgnored().forEach(report.putArray("ignored")::add);
+        report
+            .withArray("warnings")
+            .add(
+                "the id "
+                    + submit.getId()
+                    + " was submitted before with another "
+                    + String.join(" and ", repeated.getIgnored())
+                    + "; this is that first saga, unchanged. To run the script otherwise, cancel it and choose a new id");
+      }
+    }
+    return report;
   }
 
   static ObjectNode cancel(Call call) throws InterruptedException {
@@ -130,6 +146,7 @@ final class SagaRoutes {
     body.millis("lockBudget").ifPresent(options::setLockBudget);
     body.millis("retryFor").ifPresent(options::setRetryFor);
     body.millis("statementTimeout").ifPresent(options::setStatementTimeout);
+    options.setRequireAll(body.flag("requireAll"));
     Optional<Long> replicaTimeout = body.millis("replicaTimeout");
     if (body.flag("awaitReplicas")) {
       options.setAwaitReplicas(Math.max(1, replicaTimeout.orElse(REPLICA_TIMEOUT)));

@@ -21,6 +21,8 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
+import org.apache.kafka.common.utils.Utils;
+import org.slf4j.LoggerFactory;
 
 /**
  * Runs a share of the fleets' sagas, and takes requests for any fleet. Safe for use by many
@@ -37,9 +39,18 @@ public final class Orchestrator implements AutoCloseable {
   public Orchestrator(EventLog log, Path data, Consumer<Throwable> onFailure)
       throws IOException, InterruptedException {
     this.log = log;
+    Path viewFolder = data.resolve("view").resolve(log.id());
+    // This also loads RocksDB, before Streams does so in its own way.
+    if (JournalView.isAheadOf(log, viewFolder)) {
+      LoggerFactory.getLogger(Orchestrator.class)
+          .warn(
+              "Kafka has lost records that this server had read, as after a restore; rebuilding the caches");
+      Utils.delete(data.resolve("streams").toFile());
+      Utils.delete(viewFolder.toFile());
+    }
     stream = new SagaStream(log, data.resolve("streams"), onFailure);
     try {
-      view = new JournalView(log, data.resolve("view").resolve(log.id()), true, onFailure);
+      view = new JournalView(log, viewFolder, true, onFailure);
     } catch (IOException | RuntimeException e) {
       stream.close();
       throw e;

@@ -1,7 +1,6 @@
 package dev.lockstep.plan;
 
 import dev.lockstep.schemas.CopyData;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -24,7 +23,7 @@ public final class Lexer {
 
   /** The next piece, or null at the end. Empty statements are skipped. */
   public @Nullable Piece next() {
-    List<Token> tokens = new ArrayList<>();
+    List<Token> tokens = new Tokens();
     Sql sql = null;
     int depth = 0;
     boolean inBody = false;

@@ -2,6 +2,7 @@ package dev.lockstep.plan;
 
 import dev.lockstep.events.Durations;
 import dev.lockstep.events.Limits;
+import dev.lockstep.events.Texts;
 import dev.lockstep.schemas.CopyData;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Migrating;
@@ -75,7 +76,7 @@ public final class Submissions {
     Submit submit = planned.getSubmit();
     Plan plan = planned.getPlans().get(outline.getStep() - 1);
     if (outline.getSteps() == 1) {
-      return new Work(outline.getId(), submit.getSql(), plan, submit.getOptions());
+      return new Work(outline.getId(), submit.getSql(), plan, submit.getOptions(), null);
     }
     StringBuilder text = new StringBuilder();
     List<Statement> moved = new ArrayList<>();
@@ -106,7 +107,15 @@ public final class Submissions {
             plan.getDigest(),
             plan.getWarnings(),
             plan.getUnpreparableAt()),
-        submit.getOptions());
+        submit.getOptions(),
+        null);
+  }
+
+  /**
+   * The id of a migration's first attempt. It leaves room for the numbers of an attempt and a step.
+   */
+  public static String idOf(String migrationName) {
+    return Texts.clip(migrationName.replaceAll("\\p{Cc}", "?"), 80);
   }
 
   public static boolean isValid(Migration migration) {

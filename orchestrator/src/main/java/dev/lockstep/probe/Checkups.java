@@ -6,6 +6,7 @@ import dev.lockstep.query.JournalView;
 import dev.lockstep.query.NodeReports;
 import dev.lockstep.query.Reports;
 import dev.lockstep.schemas.Checkup;
+import dev.lockstep.schemas.Debt;
 import dev.lockstep.schemas.Finding;
 import dev.lockstep.schemas.Level;
 import dev.lockstep.schemas.NodeState;
@@ -33,13 +34,7 @@ public final class Checkups {
             .filter(node -> node.getStanding() != Standing.REMOVED)
             .toList();
     Map<String, Object> answers =
-        probes.ask(
-            fleet,
-            nodes.stream().map(NodeState::getName).toList(),
-            Question.CHECKUP,
-            List.of(),
-            List.of(),
-            PATIENCE);
+        probes.ask(fleet, nodes, Question.CHECKUP, List.of(), List.of(), PATIENCE);
     Map<String, List<Finding>> findings = new LinkedHashMap<>();
     for (NodeState node : nodes) {
       List<Finding> found =
@@ -55,6 +50,29 @@ public final class Checkups {
                           "Start a worker for it, or give the server its URL: lockstep node add "
                               + node.getName()
                               + "=URL")));
+      String rivalry = NodeReports.rivalry(node);
+      if (rivalry != null) {
+        found.add(
+            new Finding(
+                "identity",
+                Level.ERROR,
+                rivalry,
+                "Stop the worker whose URL is wrong. If that is the one that serves the node now, stop it and run: lockstep node resume "
+                    + node.getName()));
+      }
+      for (Debt debt : node.getDebts()) {
+        if (debt.getFailure() != null) {
+          found.add(
+              new Finding(
+                  "cleanup",
+                  Level.WARNING,
+                  "the cleanup of "
+                      + view.query(fleet, book -> NodeReports.idOf(book, debt))
+                      + " fails: "
+                      + debt.getFailure().getMessage(),
+                  "Remove the cause. The cleanup is retried at least once a minute."));
+        }
+      }
       if (node.getStanding() == Standing.DIVERGED) {
         found.add(
             new Finding(

@@ -32,7 +32,7 @@ public final class Histories {
     Map<String, Object> answers =
         probes.ask(
             fleet,
-            members.stream().filter(NodeState::getUp).map(NodeState::getName).toList(),
+            members.stream().filter(NodeState::getUp).toList(),
             Question.HISTORY,
             tables,
             List.of(),

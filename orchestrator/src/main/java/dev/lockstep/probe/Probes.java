@@ -1,11 +1,15 @@
 package dev.lockstep.probe;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.events.Codec;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Follower;
 import dev.lockstep.events.Limits;
+import dev.lockstep.events.NewerRecord;
 import dev.lockstep.events.Topic;
 import dev.lockstep.schemas.Command;
+import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Probe;
 import dev.lockstep.schemas.Question;
 import java.time.Duration;
@@ -29,13 +33,19 @@ public final class Probes {
   /** The answers by node. Whoever has not answered when the time is up is absent. */
   Map<String, Object> ask(
       String fleet,
-      List<String> nodes,
+      List<NodeState> asked,
       Question question,
       List<String> arguments,
       List<String> roles,
       Duration patience)
       throws InterruptedException {
     String token = UUID.randomUUID().toString();
+    List<String> nodes = asked.stream().map(NodeState::getName).toList();
+    // For a node that is down, any worker may say why.
+    List<String> workers =
+        asked.stream()
+            .map(node -> node.getUp() ? requireNonNull(node.getAnnounced()).getWorker() : "")
+            .toList();
     Map<String, Object> answers = new ConcurrentHashMap<>();
     CompletableFuture<Void> done = new CompletableFuture<>();
     if (nodes.isEmpty()) {
@@ -67,12 +77,18 @@ public final class Probes {
               fleet,
               Codec.COMMAND.encode(
                   new Command(
-                      nodes, List.of(), new Probe(token, question, arguments, roles), null))));
+                      nodes,
+                      List.of(),
+                      new Probe(token, question, arguments, roles, workers),
+                      null,
+                      List.of()))));
       done.get(patience.toMillis(), TimeUnit.MILLISECONDS);
     } catch (TimeoutException late) {
       // The caller names those that are missing.
     } catch (ExecutionException e) {
-      throw new EventLog.Unavailable(log.settings().bootstrap(), e);
+      throw e.getCause() instanceof NewerRecord newer
+          ? newer
+          : new EventLog.Unavailable(log.settings().bootstrap(), e);
     }
     return answers;
   }

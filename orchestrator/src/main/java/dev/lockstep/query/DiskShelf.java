@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.Options;
@@ -34,7 +35,7 @@ public final class DiskShelf implements Shelf, AutoCloseable {
   private boolean closed;
 
   public DiskShelf(Path folder) throws IOException {
-    RocksDB.loadLibrary();
+    RocksLibrary.load();
     options =
         new Options().setCreateIfMissing(true).setWriteBufferSize(4 << 20).setKeepLogFileNum(2);
     try {
@@ -76,6 +77,15 @@ public final class DiskShelf implements Shelf, AutoCloseable {
         reader.accept(new String(cursor.key(), UTF_8), cursor.value());
       }
     }
+  }
+
+  /** Of the committed keys. */
+  @Override
+  public List<byte[]> scan(String prefix) {
+    return keysDescending(prefix, 0, Integer.MAX_VALUE).stream()
+        .map(key -> get(prefix + key))
+        .filter(Objects::nonNull)
+        .toList();
   }
 
   /** The committed value of the last key with this prefix whose rest is at most {@code bound}. */

@@ -4,14 +4,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.events.Codec;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Follower;
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Topic;
 import dev.lockstep.fleet.Book;
 import dev.lockstep.schemas.Entry;
-import dev.lockstep.schemas.MigrationState;
 import dev.lockstep.schemas.Phase;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -25,6 +23,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -72,6 +71,36 @@ public final class JournalView implements AutoCloseable {
     follower =
         new Follower(
             "journal", log, Map.copyOf(positions), Follower.Gaps.FAIL, this::read, onFailure);
+  }
+
+  /**
+   * Whether the view in a folder has read records that the journal does not hold, as after Kafka
+   * was restored from a copy.
+   */
+  public static boolean isAheadOf(EventLog log, Path folder)
+      throws IOException, InterruptedException {
+    try (DiskShelf shelf = new DiskShelf(folder)) {
+      for (TopicPartition partition : log.allPartitions(Topic.JOURNAL)) {
+        if (shelf.number(positionKey(partition), 0) > 0
+            && !EventLog.patiently(() -> holdsLastRead(log, shelf, partition))) {
+          return true;
+        }
+      }
+      return false;
+    }
+  }
+
+  private static boolean holdsLastRead(EventLog log, DiskShelf shelf, TopicPartition partition)
+      throws InterruptedException {
+    if (shelf.number(positionKey(partition), 0) > log.end(partition)) {
+      return false;
+    }
+    long last = shelf.number("last/" + partition.partition(), -1);
+    AtomicLong time = new AtomicLong(-1);
+    if (last >= 0) {
+      log.read(partition, last, last + 1, record -> time.set(record.timestamp()));
+    }
+    return time.get() == shelf.number("time/" + partition.partition(), -1);
   }
 
   /** The entry that will carry this token. Complete or cancel the future to stop expecting it. */
@@ -135,13 +164,6 @@ public final class JournalView implements AutoCloseable {
             .toList());
   }
 
-  public synchronized List<MigrationState> migrations(String fleet) {
-    String keys = new Book(fleet, shelf).migrationKeys();
-    return shelf.keysDescending(keys, 0, Integer.MAX_VALUE).stream()
-        .map(key -> Codec.MIGRATION.decode(requireNonNull(shelf.get(keys + key))))
-        .toList();
-  }
-
   /** Where in the journal the sagas' inputs lie, in order and without overlap. */
   public synchronized List<Stretch> stretches(String fleet, List<Long> sagas) {
     return new Trails(shelf, fleet)
@@ -173,6 +195,8 @@ public final class JournalView implements AutoCloseable {
     Set<Trails> changed = new HashSet<>();
     for (ConsumerRecord<byte[], byte[]> record : records) {
       Entry entry = Journal.decode(record);
+      shelf.putNumber("last/" + record.partition(), record.offset());
+      shelf.putNumber("time/" + record.partition(), record.timestamp());
       if (!entry.getFleetId().isEmpty()) {
         Trails fleet =
             trails.computeIfAbsent(

@@ -130,7 +130,10 @@ final class Metrics {
             !node.getUp()
                 && ((part != null && LOCKING.contains(part.getProgress()))
                     || requireNonNullElse(node.getReason(), "").contains("holds a vote"));
-        gauge(now, "lockstep.votes.in.doubt", inDoubt ? 1 : 0, tags);
+        boolean stranded =
+            node.getAnnounced() != null && !node.getAnnounced().getStranded().isEmpty();
+        gauge(now, "lockstep.votes.in.doubt", inDoubt || stranded ? 1 : 0, tags);
+        gauge(now, "lockstep.node.rivals", NodeReports.liveRivals(node).size(), tags);
         gauge(now, "lockstep.owed.cleanup", node.getDebts().size(), tags);
         gauge(
             now,

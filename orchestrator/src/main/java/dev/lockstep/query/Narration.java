@@ -4,13 +4,17 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.events.Failures;
 import dev.lockstep.fleet.Book;
+import dev.lockstep.fleet.Seats;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.JoinNoted;
 import dev.lockstep.schemas.NodeLost;
+import dev.lockstep.schemas.NodeMoved;
 import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.RivalsNoted;
 import dev.lockstep.schemas.SagaAccepted;
 import dev.lockstep.schemas.SagaEnded;
+import dev.lockstep.schemas.SagaRecovered;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.SetbackSuffered;
 import dev.lockstep.schemas.Standing;
@@ -67,6 +71,21 @@ final class Narration {
       } else if (fact instanceof NodeLost lost
           && requireNonNull(book.node(lost.getNode())).getStanding() != Standing.REMOVED) {
         log.warn("fleet {}: node {} is down: {}", book.name(), lost.getNode(), lost.getReason());
+      } else if (fact instanceof NodeMoved moved) {
+        log.warn("fleet {}: node {} {}", book.name(), moved.getNode(), Seats.describe(moved));
+      } else if (fact instanceof RivalsNoted noted
+          && noted.getRivals().stream().anyMatch(rival -> rival.getEpoch() == entry.getOffset())) {
+        log.warn(
+            "fleet {}: node {}: {}",
+            book.name(),
+            noted.getNode(),
+            NodeReports.rivalry(requireNonNull(book.node(noted.getNode()))));
+      } else if (fact instanceof SagaRecovered recovered && recovered.getVersion() > 0) {
+        about(
+            log.atInfo(),
+            book,
+            book.saga(recovered.getOutline().getNumber()),
+            "recovered from a ledger, as version " + recovered.getVersion());
       } else if (fact instanceof StandingChanged changed && changed.getReason() != null) {
         log.warn(
             "fleet {}: node {} is diverged: {}",

@@ -2,16 +2,25 @@ package dev.lockstep.query;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.events.Epochs;
+import dev.lockstep.events.Texts;
 import dev.lockstep.fleet.Book;
+import dev.lockstep.fleet.Seats;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.CommitMode;
+import dev.lockstep.schemas.Debt;
 import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Kinship;
 import dev.lockstep.schemas.NodeState;
+import dev.lockstep.schemas.Rival;
 import dev.lockstep.schemas.SagaState;
+import dev.lockstep.schemas.Site;
 import dev.lockstep.schemas.Standing;
 import java.util.List;
+import java.util.Objects;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The JSON documents about a fleet and its nodes. */
@@ -61,11 +70,55 @@ public final class NodeReports {
                     ? null
                     : Reports.word(
                         announced.getTwoPhase() ? CommitMode.TWO_PHASE : CommitMode.LEASED))
-            .put("reason", reason(book, node));
+            .put(
+                "reason",
+                Stream.of(reason(book, node), rivalry(node))
+                    .filter(Objects::nonNull)
+                    .reduce((one, other) -> one + "; " + other)
+                    .orElse(null))
+            .put("member", node.getStanding() == Standing.MEMBER);
+    report.set("database", announced == null ? null : site(announced.getSite()));
+    ArrayNode rivals = report.putArray("rivals");
+    liveRivals(node).forEach(rival -> rivals.add(site(rival.getSite())));
     report.set("error", Reports.failure(node.getJoin().getFailure()));
     ArrayNode owed = report.putArray("owedCleanup");
-    node.getDebts().forEach(debt -> owed.add(book.saga(debt.getSaga()).getOutline().getId()));
+    node.getDebts().forEach(debt -> owed.add(idOf(book, debt)));
     return report;
+  }
+
+  /** Leftovers can be those of a saga that a restore of the log has lost. */
+  public static String idOf(Book book, Debt debt) {
+    return book.knows(debt.getSaga())
+        ? book.saga(debt.getSaga()).getOutline().getId()
+        : "(lost saga " + debt.getSaga() + ")";
+  }
+
+  static List<Rival> liveRivals(NodeState node) {
+    return node.getRivals().stream().filter(rival -> rival.getEpoch() != Epochs.NONE).toList();
+  }
+
+  /** Null unless another database answers to the node's name. */
+  public static @Nullable String rivalry(NodeState node) {
+    List<String> others =
+        liveRivals(node).stream().map(rival -> Seats.describe(rival.getSite())).toList();
+    if (others.isEmpty()) {
+      return null;
+    }
+    return "a second worker answers to this name from another database, at "
+        + Texts.names(others)
+        + ", and is ignored"
+        + (node.getUp()
+            ? ""
+            : "; if the node has moved there, run: lockstep node resume " + node.getName());
+  }
+
+  private static @Nullable ObjectNode site(@Nullable Site site) {
+    return site == null
+        ? null
+        : Reports.object()
+            .put("address", site.getAddress())
+            .put("name", site.getDatabase())
+            .put("timeline", site.getTimeline());
   }
 
   /** What a user has chosen shows even when the node is down. */
@@ -112,6 +165,10 @@ public final class NodeReports {
     }
     if (failure != null) {
       return failure.getMessage();
+    }
+    if (node.getJoin().getRecital() != null
+        && node.getJoin().getRecital().getKinship() == Kinship.READING) {
+      return "recovering the history from its ledger";
     }
     return node.getVersion() < book.fleet().getVersion() && !node.getJoin().getAdopt()
         ? "catching up: " + node.getVersion() + " of " + book.fleet().getVersion() + " versions"

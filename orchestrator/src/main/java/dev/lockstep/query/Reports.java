@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.fleet.Book;
 import dev.lockstep.fleet.Debts;
+import dev.lockstep.fleet.Setbacks;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.CommitMode;
 import dev.lockstep.schemas.Debt;
@@ -92,6 +93,11 @@ public final class Reports {
         .put(
             "sender",
             saga.getOutline().getSender().isEmpty() ? null : saga.getOutline().getSender())
+        .put(
+            "cancelled",
+            Setbacks.wasCancelled(reached)
+                || (reached.getError() == null && Setbacks.wasCancelled(saga)))
+        .put("recovered", Book.isRecovered(saga))
         .put("dryRun", saga.getOutline().getOptions().getDryRun())
         .put("at", time(saga.getOutline().getAt()))
         .put("submittedAt", time(saga.getSubmittedAt()))

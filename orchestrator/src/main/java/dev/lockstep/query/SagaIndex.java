@@ -20,7 +20,7 @@ final class SagaIndex {
   }
 
   void update(SagaState saga) {
-    String number = HexFormat.of().toHexDigits(saga.getOutline().getNumber());
+    String number = key(saga.getOutline().getNumber());
     byte[] listed = shelf.get(list(null) + number);
     Phase before = listed == null ? null : Phase.valueOf(new String(listed, UTF_8));
     if (before == saga.getPhase()) {
@@ -44,12 +44,17 @@ final class SagaIndex {
   /** Newest first; a null phase stands for all. */
   List<Long> page(@Nullable Phase phase, long offset, int limit) {
     return shelf.keysDescending(list(phase), offset, limit).stream()
-        .map(HexFormat::fromHexDigitsToLong)
+        .map(key -> Long.parseLong(key, 16))
         .toList();
   }
 
   long sagaOfVersion(long version) {
     return shelf.number(versionKey(version), Book.NONE);
+  }
+
+  /** Recovered sagas come before all others, in the order of their versions. */
+  private static String key(long number) {
+    return (number < 0 ? "-" : "") + HexFormat.of().toHexDigits(Math.abs(number));
   }
 
   private String versionKey(long version) {

@@ -34,7 +34,7 @@ public final class Scratch implements AutoCloseable {
   }
 
   public void save() {
-    books.values().forEach(Book::save);
+    books.values().stream().filter(Book::exists).forEach(Book::save);
     shelf.commit();
   }
 

@@ -36,6 +36,11 @@ final class Summaries {
   }
 
   private static String ofOne(Book book, SagaState saga, String nothing) {
+    if (Book.isRecovered(saga) && Book.isCommitted(saga)) {
+      return "Version "
+          + saga.getVersion()
+          + " was recovered from a ledger; its script is not in the log.";
+    }
     return switch (saga.getPhase()) {
       case QUEUED ->
           book.fleet().getSchedule().stream()

@@ -9,6 +9,7 @@ import dev.lockstep.schemas.SagaAccepted;
 import dev.lockstep.schemas.SagaApproved;
 import dev.lockstep.schemas.SagaEnded;
 import dev.lockstep.schemas.SagaQueued;
+import dev.lockstep.schemas.SagaRecovered;
 import dev.lockstep.schemas.SagaStarted;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -110,6 +111,11 @@ final class Trails implements Shelf {
   }
 
   @Override
+  public List<byte[]> scan(String prefix) {
+    return shelf.scan(prefix);
+  }
+
+  @Override
   public void remove(String key) {
     throw new UnsupportedOperationException("a book forgets nothing");
   }
@@ -117,6 +123,9 @@ final class Trails implements Shelf {
   private static long sagaOf(Object fact) {
     if (fact instanceof SagaAccepted accepted) {
       return accepted.getOutline().getNumber();
+    }
+    if (fact instanceof SagaRecovered recovered) {
+      return recovered.getOutline().getNumber();
     }
     boolean aboutOneSaga =
         fact instanceof SagaQueued

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.Problem;
+import dev.lockstep.events.ReleasedSchemas;
 import dev.lockstep.events.Texts;
 import java.util.ArrayList;
 import java.util.List;
@@ -51,8 +52,8 @@ final class AvroJson {
     return switch (schema.getType()) {
       case RECORD -> {
         ObjectNode object = NODES.objectNode();
-        schema
-            .getFields()
+        schema.getFields().stream()
+            .filter(field -> !isLeftOut(schema, field, ((IndexedRecord) value).get(field.pos())))
             .forEach(
                 field ->
                     object.set(
@@ -82,6 +83,13 @@ final class AvroJson {
       case BOOLEAN -> NODES.booleanNode((Boolean) value);
       default -> NODES.textNode(value.toString());
     };
+  }
+
+  /** So a saga of format 1 is exported as it was then, and a client of that time can read it. */
+  private static boolean isLeftOut(Schema record, Schema.Field field, @Nullable Object value) {
+    return ReleasedSchemas.isAfterFormat1(record, field)
+        && write(field.schema(), value)
+            .equals(write(field.schema(), SpecificData.get().getDefaultValue(field)));
   }
 
   private static @Nullable Object read(Schema schema, JsonNode json, String where) {

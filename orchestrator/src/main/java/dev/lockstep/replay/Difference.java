@@ -3,7 +3,10 @@ package dev.lockstep.replay;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.events.Problem;
+import dev.lockstep.events.Rules;
 import dev.lockstep.fleet.Book;
+import dev.lockstep.fleet.Evolution;
 import dev.lockstep.fleet.FleetDecider;
 import dev.lockstep.query.Reports;
 import dev.lockstep.schemas.Entry;
@@ -20,10 +23,26 @@ record Difference(
     @Nullable ObjectNode recorded,
     @Nullable ObjectNode recomputed,
     @Nullable String crash) {
-  /** Decides the entry's input anew, which changes the book. */
+  /** Whether today's deciders made the entry. Those of older rules are gone. */
+  static boolean isDecidedAnew(Entry entry) {
+    if (entry.getRules() > Rules.VERSION) {
+      throw new Problem(
+          "a newer Lockstep has recorded it, under rules version " + entry.getRules());
+    }
+    return entry.getRules() == Rules.VERSION;
+  }
+
+  /**
+   * Decides the entry's input anew, or else applies its recorded facts. Either changes the book.
+   */
   static Optional<Difference> of(Book book, Entry entry) {
+    boolean anew = isDecidedAnew(entry);
     List<Object> facts;
     try {
+      if (!anew) {
+        Evolution.apply(book, entry);
+        return Optional.empty();
+      }
       facts = FleetDecider.decide(book, entry);
     } catch (RuntimeException e) {
       return Optional.of(crash(e));

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.Failures;
 import dev.lockstep.events.Texts;
 import dev.lockstep.fleet.Book;
+import dev.lockstep.fleet.Seats;
 import dev.lockstep.query.Reports;
 import dev.lockstep.schemas.AbortDecided;
 import dev.lockstep.schemas.Advanced;
@@ -25,11 +26,14 @@ import dev.lockstep.schemas.Declare;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Mark;
+import dev.lockstep.schemas.NodeMoved;
+import dev.lockstep.schemas.NotSeated;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Progress;
+import dev.lockstep.schemas.Recited;
 import dev.lockstep.schemas.Refusal;
 import dev.lockstep.schemas.RehearsalPassed;
 import dev.lockstep.schemas.Rehearsed;
@@ -41,6 +45,7 @@ import dev.lockstep.schemas.SagaApproved;
 import dev.lockstep.schemas.SagaEnded;
 import dev.lockstep.schemas.SagaHeld;
 import dev.lockstep.schemas.SagaQueued;
+import dev.lockstep.schemas.SagaRecovered;
 import dev.lockstep.schemas.SagaScheduled;
 import dev.lockstep.schemas.SagaStarted;
 import dev.lockstep.schemas.SagaState;
@@ -48,6 +53,7 @@ import dev.lockstep.schemas.SetbackSuffered;
 import dev.lockstep.schemas.Stage;
 import dev.lockstep.schemas.Staged;
 import dev.lockstep.schemas.StandingChanged;
+import dev.lockstep.schemas.SuccessorNoted;
 import dev.lockstep.schemas.VotedNo;
 import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.schemas.WarningRaised;
@@ -189,6 +195,15 @@ final class Narrator {
       decide(
           "take " + f.getNode() + " as " + Reports.word(f.getStanding()),
           requireNonNullElse(f.getReason(), ""));
+    } else if (fact instanceof SagaRecovered f && isOwn(f.getOutline().getNumber())) {
+      decide("recover " + f.getOutline().getId(), "a ledger has it, and the log did not");
+    } else if (fact instanceof SuccessorNoted f) {
+      decide("end the round through the log", "node " + f.getNode() + " has a new worker");
+    } else if (fact instanceof NodeMoved f) {
+      decide("note a move", "node " + f.getNode() + " " + Seats.describe(f));
+    } else if (fact instanceof CommandSent f
+        && f.getCommand().getOrder() instanceof NotSeated refused) {
+      decide("ignore this worker", refused.getWhy());
     } else if (fact instanceof Refusal f) {
       decide("refuse", f.getMessage());
     }
@@ -253,6 +268,9 @@ final class Narrator {
     }
     if (event instanceof Announced e) {
       return "announced version " + e.getVersion();
+    }
+    if (event instanceof Recited) {
+      return "reported its ledger";
     }
     if (event instanceof WentDown e) {
       return "went down: " + e.getReason();

@@ -113,7 +113,8 @@ public final class Recorder {
   private static JsonNode withoutHashes(JsonNode json) {
     Map<String, String> numbers = new HashMap<>();
     for (String field : List.of("scriptDigest", "planDigest", "digest", "checksum")) {
-      json.findParents(field)
+      json.findParents(field).stream()
+          .filter(parent -> !parent.path(field).asText().isEmpty())
           .forEach(
               parent ->
                   ((ObjectNode) parent)

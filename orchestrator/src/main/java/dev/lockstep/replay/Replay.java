@@ -50,6 +50,12 @@ public final class Replay {
             .put("fleet", recording.fleet())
             .put("inputs", inputs())
             .put("matches", true);
+    noteOlder(
+        report,
+        recording.segments().stream()
+            .flatMap(segment -> segment.entries().stream())
+            .filter(entry -> !Difference.isDecidedAnew(entry))
+            .count());
     ArrayNode timeline = report.putArray("timeline");
     Lanes lanes = new Lanes();
     Ending ending = new Ending();
@@ -113,6 +119,7 @@ public final class Replay {
     ObjectNode report = Reports.object().put("fleet", fleet).put("matches", true);
     AtomicLong inputs = new AtomicLong();
     AtomicLong sagas = new AtomicLong();
+    AtomicLong older = new AtomicLong();
     try (Scratch scratch = new Scratch()) {
       Journal.read(
           log,
@@ -122,6 +129,7 @@ public final class Replay {
           entry -> {
             if (!report.has("difference")) {
               inputs.incrementAndGet();
+              older.addAndGet(Difference.isDecidedAnew(entry) ? 0 : 1);
               sagas.addAndGet(
                   entry.getFacts().stream().filter(SagaAccepted.class::isInstance).count());
               Difference.of(scratch.book(fleet), entry)
@@ -139,7 +147,12 @@ public final class Replay {
             }
           });
     }
+    noteOlder(report, older.get());
     return report.put("inputs", inputs.get()).put("sagas", sagas.get());
+  }
+
+  private static void noteOlder(ObjectNode report, long inputs) {
+    report.put("decidedAnew", inputs == 0).put("olderInputs", inputs);
   }
 
   private Book open(Recording.Segment segment) {

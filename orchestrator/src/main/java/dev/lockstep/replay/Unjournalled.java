@@ -2,6 +2,8 @@ package dev.lockstep.replay;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.EventLog;
+import dev.lockstep.events.NewerRecord;
+import dev.lockstep.events.Rules;
 import dev.lockstep.events.Topic;
 import dev.lockstep.fleet.Book;
 import dev.lockstep.fleet.FleetDecider;
@@ -54,9 +56,17 @@ public final class Unjournalled {
                         record.offset(),
                         Math.max(book.fleet().getTime(), record.timestamp()),
                         "",
-                        Inputs.read(source, record.value()).value(),
+                        Inputs.read(
+                                source,
+                                source == Source.OUTCOMES || record.value() == null
+                                    ? record.value()
+                                    : log.wire().translate(record.value()).join())
+                            .value(),
                         List.of(),
-                        ""));
+                        "",
+                        Rules.VERSION));
+              } catch (NewerRecord e) {
+                throw e;
               } catch (RuntimeException e) {
                 report.put(
                     "crash",

@@ -7,12 +7,15 @@ import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Topic;
+import dev.lockstep.events.Wire;
 import dev.lockstep.fleet.Book;
 import dev.lockstep.fleet.Effects;
 import dev.lockstep.fleet.Evolution;
+import dev.lockstep.fleet.FleetDecider;
 import dev.lockstep.query.Journal;
 import dev.lockstep.query.Scratch;
 import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.Source;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -20,7 +23,6 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
-import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
@@ -61,18 +63,7 @@ public final class Changelog {
   /** Returns a name for this incarnation of the topic. */
   static String require(EventLog log) throws InterruptedException {
     Changelog changelog = new Changelog(log);
-    while (true) {
-      try {
-        return changelog.require();
-      } catch (EventLog.Unavailable e) {
-        if (!(e.getCause() instanceof TimeoutException)
-            && !(requireNonNull(e.getCause()).getCause()
-                instanceof org.apache.kafka.common.errors.RetriableException)) {
-          throw e;
-        }
-        Thread.sleep(100);
-      }
-    }
+    return EventLog.patiently(changelog::require);
   }
 
   /**
@@ -168,6 +159,7 @@ public final class Changelog {
                             change -> {});
                         entries.incrementAndGet();
                       }));
+      keepUnjournalled(scratch, journal.partition());
       scratch.save();
       AtomicReference<CompletableFuture<?>> all =
           new AtomicReference<>(CompletableFuture.completedFuture(0L));
@@ -184,6 +176,27 @@ public final class Changelog {
       }
     }
     return entries.get();
+  }
+
+  /**
+   * Streams has read past an intent that was waiting for the registry, and would not give it again.
+   */
+  private void keepUnjournalled(Scratch scratch, int partition) throws InterruptedException {
+    TopicPartition intents = new TopicPartition(log.settings().name(Topic.INTENTS), partition);
+    log.read(
+        intents,
+        0,
+        log.end(intents),
+        record ->
+            log.fleetOf(record.key(), partition)
+                .filter(
+                    fleet ->
+                        !FleetDecider.hasRead(scratch.book(fleet), Source.INTENTS, record.offset()))
+                .ifPresent(
+                    fleet -> {
+                      Wire.requireKnown(record.headers(), record.value());
+                      WaitingIntents.keep(scratch.shelf, fleet, record.offset(), record.value());
+                    }));
   }
 
   /** A server that has just stopped keeps its place for a few seconds. */

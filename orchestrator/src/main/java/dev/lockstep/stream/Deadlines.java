@@ -51,7 +51,7 @@ final class Deadlines implements Runnable {
     for (NodeState node : book.fleet().getNodes()) {
       liveness
           .check(book.name(), node)
-          .ifPresent(change -> append(book, new Outcome(node.getName(), change)));
+          .forEach(change -> append(book, Effects.own(node.getName(), change)));
     }
   }
 

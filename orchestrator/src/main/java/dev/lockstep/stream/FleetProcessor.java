@@ -2,7 +2,9 @@ package dev.lockstep.stream;
 
 import dev.lockstep.events.Codec;
 import dev.lockstep.events.EventLog;
+import dev.lockstep.events.Rules;
 import dev.lockstep.events.Topic;
+import dev.lockstep.events.Wire;
 import dev.lockstep.fleet.Book;
 import dev.lockstep.fleet.Effects;
 import dev.lockstep.fleet.FleetDecider;
@@ -14,9 +16,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
-import org.apache.kafka.common.serialization.StringSerializer;
 import org.apache.kafka.streams.processor.Cancellable;
 import org.apache.kafka.streams.processor.PunctuationType;
 import org.apache.kafka.streams.processor.api.Processor;
@@ -34,6 +36,7 @@ import org.slf4j.LoggerFactory;
  */
 final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.Address, byte[]> {
   static final String STORE = "fleets";
+  private static final Duration RESUMING = Duration.ofMillis(100);
   private static final Logger LOG = LoggerFactory.getLogger(FleetProcessor.class);
 
   /** Output stays in its input's partition, also when the input names no fleet. */
@@ -52,6 +55,11 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
   @SuppressWarnings("NullAway.Init")
   private StoreShelf shelf;
 
+  @SuppressWarnings("NullAway.Init")
+  private WaitingIntents waiting;
+
+  private @Nullable Cancellable resuming;
+
   FleetProcessor(EventLog log, Liveness liveness, Backlog backlog) {
     this.backlog = backlog;
     this.log = log;
@@ -65,9 +73,10 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
     shelf = new StoreShelf(store);
     books.clear();
     signOfLife = null;
-    try (var fleets = store.prefixScan(Book.FLEET_KEYS, new StringSerializer())) {
-      fleets.forEachRemaining(fleet -> book(fleet.key.substring(Book.FLEET_KEYS.length())));
-    }
+    resuming = null;
+    shelf.keys(Book.FLEET_KEYS).forEach(key -> book(key.substring(Book.FLEET_KEYS.length())));
+    waiting = new WaitingIntents(shelf, log.wire(), shelf.keys(WaitingIntents.KEYS));
+    watchWaiting();
 
     books.values().forEach(this::watchRounds);
     backlog.beforeEachPoll(deadlines);
@@ -95,7 +104,12 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
               "",
               refusal,
               List.of(refusal),
-              ""));
+              "",
+              Rules.VERSION));
+    } else if (source == Source.INTENTS) {
+      Wire.requireKnown(record.headers(), record.value());
+      waiting.arrive(fleet, origin.offset(), record.value()).ifPresent(this::take);
+      watchWaiting();
     } else {
       Book book = book(fleet);
       boolean changed = decide(book, source, origin.offset(), record.value(), now);
@@ -120,6 +134,34 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
     }
   }
 
+  private void take(WaitingIntents.Ready intent) {
+    Book book = book(intent.fleet());
+    if (decide(book, Source.INTENTS, intent.offset(), intent.value(), System.currentTimeMillis())) {
+      watchRounds(book);
+      book.save();
+    }
+  }
+
+  private void watchWaiting() {
+    if (resuming == null && !waiting.isEmpty()) {
+      resuming = context.schedule(RESUMING, PunctuationType.WALL_CLOCK_TIME, now -> resume());
+    }
+  }
+
+  /** For a short while only, because it all goes into one transaction. */
+  private void resume() {
+    long began = System.nanoTime();
+    for (var next = waiting.next(); next.isPresent(); ) {
+      take(next.get());
+      context.commit();
+      next = System.nanoTime() - began < RESUMING.toNanos() ? waiting.next() : Optional.empty();
+    }
+    if (resuming != null && waiting.isEmpty()) {
+      resuming.cancel();
+      resuming = null;
+    }
+  }
+
   /** Returns false if the input had been read before. */
   private boolean decide(Book book, Source source, long offset, byte @Nullable [] value, long now) {
     if (FleetDecider.hasRead(book, source, offset)) {
@@ -137,7 +179,8 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
             input.token(),
             input.value(),
             List.of(),
-            input.sender());
+            input.sender(),
+            Rules.VERSION);
     boolean promised = book.exists() && !book.fleet().getPromised().isEmpty();
     entry.setFacts(FleetDecider.decide(book, entry));
     Effects.publish(

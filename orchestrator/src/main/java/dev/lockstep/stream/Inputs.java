@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.events.Codec;
 import dev.lockstep.events.Limits;
+import dev.lockstep.events.NewerRecord;
 import dev.lockstep.events.Texts;
 import dev.lockstep.plan.ScriptRefused;
 import dev.lockstep.plan.Submissions;
@@ -15,7 +16,8 @@ import dev.lockstep.schemas.Submit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Turns a record into the input that the journal holds. Whatever its bytes, this does not throw.
+ * Turns a record into the input that the journal holds. It throws only for an outcome of a newer
+ * Lockstep's.
  */
 public final class Inputs {
   private static final int TOKEN_LENGTH = 100;
@@ -36,7 +38,14 @@ public final class Inputs {
               .map(Object.class::cast)
               .orElseGet(() -> unreadable("an outcome", bytes)));
     }
-    Intent intent = Codec.INTENT.read(bytes, Limits.RECORD_BYTES).orElse(null);
+    Intent intent;
+    try {
+      intent = Codec.INTENT.read(bytes, Limits.RECORD_BYTES).orElse(null);
+    } catch (NewerRecord e) {
+      return new Input(
+          new Refusal(
+              Objection.INVALID, "the intent's schema is not one that this release knows", null));
+    }
     if (intent == null || intent.getToken().length() > TOKEN_LENGTH) {
       return new Input(unreadable("an intent", bytes));
     }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.events.Codec;
+import dev.lockstep.events.Epochs;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Follower;
 import dev.lockstep.events.Limits;
@@ -13,8 +14,12 @@ import dev.lockstep.schemas.Heartbeat;
 import dev.lockstep.schemas.IndexBuild;
 import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Pulse;
+import dev.lockstep.schemas.Rival;
+import dev.lockstep.schemas.RivalConfirmed;
+import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.WentDown;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -40,11 +45,23 @@ final class Liveness implements AutoCloseable {
     boolean up;
     @Nullable String problem;
     long problemAt;
+    final Map<Long, HeardRival> rivals = new HashMap<>();
   }
+
+  private static final class HeardRival {
+    long beatAt = System.nanoTime();
+
+    /** The seat's count of pings, as first heard after this rival's announcement; or -1. */
+    long seatPings = -1;
+
+    boolean seatPingedSince;
+  }
+
+  private record Build(long epoch, IndexBuild progress) {}
 
   private final EventLog log;
   private final Map<String, Heard> nodes = new HashMap<>();
-  private final Map<String, IndexBuild> builds = new HashMap<>();
+  private final Map<String, Build> builds = new HashMap<>();
   private final Follower follower;
   private long listeningSince = System.nanoTime();
   private long heardAt = listeningSince;
@@ -62,15 +79,40 @@ final class Liveness implements AutoCloseable {
             onFailure);
   }
 
-  /** The record to append if the node has gone silent, is back, or is down for a new reason. */
-  synchronized Optional<Object> check(String fleet, NodeState node) {
+  /** The records to append about a node's seat and its rivals. */
+  synchronized List<Object> check(String fleet, NodeState node) {
     long now = System.nanoTime();
     Heard heard = nodes.computeIfAbsent(fleet + "/" + node.getName(), key -> new Heard());
+    List<Object> changes = new ArrayList<>();
+    checkSeat(node, heard, now).ifPresent(changes::add);
+    heard.rivals.keySet().retainAll(node.getRivals().stream().map(Rival::getEpoch).toList());
+    for (Rival rival : node.getRivals()) {
+      if (rival.getEpoch() != Epochs.NONE) {
+        HeardRival of = heard.rivals.computeIfAbsent(rival.getEpoch(), epoch -> new HeardRival());
+        if (isSilent(of.beatAt, now)) {
+          changes.add(new WentDown(rival.getEpoch(), "its worker is silent"));
+        } else if (of.seatPingedSince
+            && !rival.getConfirmed()
+            && node.getStanding() == Standing.MEMBER) {
+          changes.add(new RivalConfirmed(rival.getEpoch()));
+        }
+      }
+    }
+    return changes;
+  }
+
+  private boolean isSilent(long since, long now) {
+    return now - since > SILENCE && now - listeningSince > SILENCE && now - heardAt < DEAFNESS;
+  }
+
+  /** Whether the node has gone silent, is back, or is down for a new reason. */
+  private Optional<Object> checkSeat(NodeState node, Heard heard, long now) {
     if (heard.announcedAt != node.getAnnouncedAt() || heard.up != node.getUp()) {
       heard.announcedAt = node.getAnnouncedAt();
       heard.up = node.getUp();
       heard.servingAt = now;
       heard.changedAt = now;
+      heard.rivals.values().forEach(rival -> rival.seatPings = -1);
     }
     if (!node.getUp() && heard.servingAt - heard.changedAt > INTERVAL) {
       // It may be busy for hours before it can answer the roll call.
@@ -84,11 +126,7 @@ final class Liveness implements AutoCloseable {
               && heard.problemAt - heard.servingAt > 0;
       return news ? Optional.of(new WentDown(-1L, requireNonNull(problem))) : Optional.empty();
     }
-    boolean silent =
-        now - heard.servingAt > SILENCE
-            && now - listeningSince > SILENCE
-            && now - heardAt < DEAFNESS;
-    return silent
+    return isSilent(heard.servingAt, now)
         ? Optional.of(
             new WentDown(
                 node.getAnnouncedAt(), requireNonNullElse(problem, "its worker is silent")))
@@ -96,7 +134,7 @@ final class Liveness implements AutoCloseable {
   }
 
   synchronized Optional<IndexBuild> build(String fleet, String node) {
-    return Optional.ofNullable(builds.get(fleet + "/" + node));
+    return Optional.ofNullable(builds.get(fleet + "/" + node)).map(Build::progress);
   }
 
   private void hear(ConsumerRecords<byte[], byte[]> records) {
@@ -120,12 +158,25 @@ final class Liveness implements AutoCloseable {
             .orElse(List.of())) {
       Heard heard = nodes.get(fleet + "/" + pulse.getNode());
       if (pulse.getAnnouncedAt() >= 0) {
-        builds.compute(fleet + "/" + pulse.getNode(), (key, old) -> pulse.getBuild());
+        builds.compute(
+            fleet + "/" + pulse.getNode(),
+            (key, old) ->
+                pulse.getBuild() != null
+                    ? new Build(pulse.getAnnouncedAt(), pulse.getBuild())
+                    : old == null || old.epoch() == pulse.getAnnouncedAt() ? null : old);
       }
+      HeardRival rival = heard == null ? null : heard.rivals.get(pulse.getAnnouncedAt());
       if (heard != null
           && pulse.getAnnouncedAt() >= 0
           && pulse.getAnnouncedAt() == heard.announcedAt) {
         heard.servingAt = now;
+        // A beat shows only that the process lives; a further ping shows that its fence does.
+        for (HeardRival each : heard.rivals.values()) {
+          each.seatPings = each.seatPings < 0 ? pulse.getPings() : each.seatPings;
+          each.seatPingedSince |= pulse.getPings() > each.seatPings;
+        }
+      } else if (rival != null) {
+        rival.beatAt = now;
       } else if (heard != null
           && pulse.getProblem() != null
           && (now - heard.problemAt > DEAFNESS || pulse.getProblem().equals(heard.problem))) {

@@ -6,6 +6,11 @@ import dev.lockstep.events.Codec;
 import dev.lockstep.fleet.Effects;
 import dev.lockstep.fleet.Shelf;
 import dev.lockstep.schemas.Work;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import org.apache.kafka.common.serialization.StringSerializer;
+import org.apache.kafka.streams.KeyValue;
 import org.apache.kafka.streams.state.KeyValueStore;
 import org.jspecify.annotations.Nullable;
 
@@ -25,6 +30,23 @@ final class StoreShelf implements Shelf {
   @Override
   public void put(String key, byte[] value) {
     store.put(key, value);
+  }
+
+  @Override
+  public List<byte[]> scan(String prefix) {
+    return scan(prefix, record -> record.value);
+  }
+
+  List<String> keys(String prefix) {
+    return scan(prefix, record -> record.key);
+  }
+
+  private <T> List<T> scan(String prefix, Function<KeyValue<String, byte[]>, T> part) {
+    List<T> parts = new ArrayList<>();
+    try (var records = store.prefixScan(prefix, new StringSerializer())) {
+      records.forEachRemaining(record -> parts.add(part.apply(record)));
+    }
+    return parts;
   }
 
   Effects.Works works(String fleet) {

@@ -3,8 +3,8 @@ package dev.lockstep.fleet;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.events.Codec;
+import dev.lockstep.events.Rules;
 import dev.lockstep.plan.Submissions;
-import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.Cancelled;
 import dev.lockstep.schemas.CommitMode;
@@ -28,15 +28,14 @@ import org.junit.jupiter.api.Test;
 
 /** Which sagas are promised, in a fleet of one node whose first saga has just been voted on. */
 class PromisesTest {
+  private static final long EPOCH = 0;
   private final Book book = new Book("fleet", Shelf.inMemory());
   private final Map<Source, Long> offsets = new EnumMap<>(Source.class);
 
   @BeforeEach
   void declare() {
     given(new Declare(List.of("a"), null));
-    given(
-        new Outcome(
-            "a", new Announced(0L, 0L, null, 1, "18", true, List.of(), "", List.of(), 0L, "")));
+    given(Announcements.of("a", 0, 0));
   }
 
   @Test
@@ -58,9 +57,11 @@ class PromisesTest {
     vote();
     given(new Cancel("second"));
     assertThat(Effects.due(book, 1))
-        .containsExactly(new Outcome("", new Cancelled(number("second"))));
-    given(new Outcome("a", new Committed(number("first"), false, List.of())));
-    assertThat(book.running().getRound()).isEqualTo(new Round(number("second"), 1, 3L));
+        .containsExactly(Effects.own("", new Cancelled(number("second"))));
+    given(new Outcome("a", new Committed(number("first"), false, List.of()), EPOCH));
+    assertThat(book.running().getRound())
+        .extracting(Round::getSaga, Round::getNumber, Round::getFrom)
+        .containsExactly(number("second"), 1, 3L);
   }
 
   @Test
@@ -68,7 +69,7 @@ class PromisesTest {
     Stream.of("first", "second").forEach(id -> given(Submissions.plan(submit(id))));
     vote();
     offsets.merge(Source.OUTCOMES, 1L, Long::sum);
-    assertThat(given(new Outcome("a", new Committed(number("first"), false, List.of()))))
+    assertThat(given(new Outcome("a", new Committed(number("first"), false, List.of()), EPOCH)))
         .hasAtLeastOneElementOfType(PromisesLapsed.class);
   }
 
@@ -76,11 +77,9 @@ class PromisesTest {
   void nothingIsPromisedWhileANodeWaitsToJoin() {
     Stream.of("first", "second", "third").forEach(id -> given(Submissions.plan(submit(id))));
     given(new Declare(List.of("b"), null));
-    given(
-        new Outcome(
-            "b", new Announced(1L, 0L, null, 2, "18", true, List.of(), "", List.of(), 0L, "")));
+    given(Announcements.of("b", 1, 0));
     vote();
-    given(new Outcome("a", new Committed(number("first"), false, List.of())));
+    given(new Outcome("a", new Committed(number("first"), false, List.of()), EPOCH));
     assertThat(book.running().getOutline().getId()).isEqualTo("second");
     assertThat(vote()).isEmpty();
   }
@@ -99,7 +98,8 @@ class PromisesTest {
                 List.of(),
                 false,
                 true,
-                true)));
+                true),
+            EPOCH));
     return book.fleet().getPromised().stream()
         .map(saga -> book.saga(saga.longValue()).getOutline().getId())
         .toList();
@@ -122,6 +122,6 @@ class PromisesTest {
     Source source = input instanceof Outcome ? Source.OUTCOMES : Source.INTENTS;
     long offset = offsets.merge(source, 1L, Long::sum) - 1;
     return FleetDecider.decide(
-        book, new Entry("id", source, 0, offset, 1L, "", input, List.of(), ""));
+        book, new Entry("id", source, 0, offset, 1L, "", input, List.of(), "", Rules.VERSION));
   }
 }

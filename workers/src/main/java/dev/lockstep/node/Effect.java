@@ -3,17 +3,25 @@ package dev.lockstep.node;
 import dev.lockstep.schemas.Adopt;
 import dev.lockstep.schemas.CatchUp;
 import dev.lockstep.schemas.Cleanup;
+import dev.lockstep.schemas.Consult;
 import dev.lockstep.schemas.Doubt;
 import dev.lockstep.schemas.Inspect;
+import dev.lockstep.schemas.Recite;
 import dev.lockstep.schemas.Round;
+import dev.lockstep.schemas.Settle;
+import dev.lockstep.schemas.Transcribe;
 import dev.lockstep.schemas.Work;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** What the decider asks of its driver. */
 public sealed interface Effect {
   /** Append to {@code outcomes}. */
-  record Emit(Object event) implements Effect {}
+  record Emit(Object event, long epoch) implements Effect {}
+
+  /** Say in the worker's own log that it has been refused the seat, or has got it after all. */
+  record Say(String news) implements Effect {}
 
   /** Cut the running task short. It still reports a result. */
   record Interrupt() implements Effect {}
@@ -22,10 +30,33 @@ public sealed interface Effect {
   sealed interface Task extends Effect {}
 
   /** One node's share of a saga. A bystander writes only its ledger row. */
-  record Job(long saga, long version, Work work, boolean bystander) {}
+  record Job(long saga, long version, Work work, boolean bystander) {
+    /** Empty for a saga of rules version 1. */
+    public String uid() {
+      return work.getLabel() == null ? "" : work.getLabel().getUid();
+    }
+  }
 
-  /** Look at the node and append an announcement. Results in {@link Found}. */
-  record Announce() implements Task {}
+  /**
+   * Look at the node, without changing it, and append an announcement. The stranded votes are
+   * announced and not settled. Results in {@link Found}.
+   */
+  record Announce(Set<Round> stranded) implements Task {}
+
+  /** Create the ledger, or bring its layout up to date. Results in itself. */
+  record OpenLedger() implements Task {}
+
+  /** Results in itself. */
+  record WriteMigrations(Transcribe order) implements Task {}
+
+  /** Results in {@code Recited}. */
+  record ReadLedger(Recite order) implements Task {}
+
+  /** Results in {@code Consulted}. */
+  record ReadVersion(Consult order) implements Task {}
+
+  /** Results in {@code Advanced}. */
+  record EndStranded(Settle order) implements Task {}
 
   /** Results in {@code Staged}. */
   record Build(Job job) implements Task {}
@@ -37,8 +68,8 @@ public sealed interface Effect {
   record Tend(Job job, boolean renewLease) implements Task {}
 
   /**
-   * Append a withdrawal and read the round up to it. Results in a {@code Verdict}, open if it
-   * failed.
+   * Append a withdrawal and read the round up to it. Results in a {@code Ruling}, which is to wait
+   * if it failed.
    */
   record Withdraw(Round round, Doubt doubt) implements Task {}
 

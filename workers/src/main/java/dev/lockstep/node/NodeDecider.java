@@ -2,7 +2,9 @@ package dev.lockstep.node;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.events.Epochs;
 import dev.lockstep.events.Plans;
+import dev.lockstep.events.Ruling;
 import dev.lockstep.events.Verdict;
 import dev.lockstep.node.Effect.Announce;
 import dev.lockstep.node.Effect.Build;
@@ -24,31 +26,39 @@ import dev.lockstep.schemas.Cleanup;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.Commit;
 import dev.lockstep.schemas.Committed;
+import dev.lockstep.schemas.Consult;
 import dev.lockstep.schemas.Doubt;
 import dev.lockstep.schemas.Inspect;
 import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.NotSeated;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Prepare;
+import dev.lockstep.schemas.Recite;
 import dev.lockstep.schemas.Release;
 import dev.lockstep.schemas.Released;
 import dev.lockstep.schemas.RollCall;
 import dev.lockstep.schemas.Round;
+import dev.lockstep.schemas.Seated;
+import dev.lockstep.schemas.Settle;
 import dev.lockstep.schemas.Stage;
 import dev.lockstep.schemas.StillOpen;
+import dev.lockstep.schemas.Transcribe;
 import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.schemas.Work;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One holder of a node's fence, from taking it to losing it. It obeys commands in order, one at a
- * time, and does nothing else while it holds a vote. A lost connection ends its life: the next one
- * starts from what the node and the log say, exactly as after a crash.
+ * One holder of a node's fence, from taking it to losing it. It obeys the commands that name its
+ * epoch, in order and one at a time, and does nothing else while it holds a vote. A lost connection
+ * ends its life: the next one starts from what the node and the log say, exactly as after a crash.
  */
 public final class NodeDecider {
   /** The saga says every second that a round is still open, so a shorter silence means nothing. */
@@ -78,11 +88,13 @@ public final class NodeDecider {
   private final String node;
   private final Deque<Command> inbox = new ArrayDeque<>();
   private final Deque<Held> votes = new ArrayDeque<>();
+  private final Set<Round> stranded = new HashSet<>();
   private List<Effect> effects = new ArrayList<>();
   private @Nullable Task running;
   private @Nullable Round lastVoted;
   private long announcedAt = -1;
   private boolean stopping;
+  private String refusal = "";
 
   public NodeDecider(String node) {
     this.node = node;
@@ -124,7 +136,7 @@ public final class NodeDecider {
       }
     } else {
       inbox.add(command);
-      if (running != null && makesPointless(order, running)) {
+      if (running != null && makesPointless(order, running) && isNamed(command)) {
         effects.add(new Interrupt());
       }
     }
@@ -152,8 +164,7 @@ public final class NodeDecider {
       announcedAt = found.offset();
       found.votes().forEach(round -> votes.add(new Held(round, null, true, now)));
     } else if (task instanceof Withdraw) {
-      votes.element().verdict = (Verdict) result;
-      votes.element().doubtAt = now + WITHDRAWAL_PAUSE;
+      follow((Ruling) result, now);
     } else if (task instanceof End end) {
       Job job = votes.remove().job;
       // A predecessor's commit is confirmed when the saga, having read the announcement, asks for
@@ -168,15 +179,29 @@ public final class NodeDecider {
       if (!stopping) {
         report(replicate.job(), (Committed) result);
       }
-    } else if (task instanceof Effect.Enrol && ((Advanced) result).getFailure() == null) {
+    } else if ((task instanceof Effect.Enrol || task instanceof Effect.EndStranded)
+        && ((Advanced) result).getFailure() == null) {
       announcedAt = -1;
-    } else if (!(task instanceof Tend)) {
+    } else if (!(result instanceof Task)) {
       if (task instanceof Vote vote && result instanceof VotedYes yes) {
         hold(vote, yes, now);
       }
-      effects.add(new Emit(result));
+      emit(result);
     }
     return proceed(now);
+  }
+
+  private void follow(Ruling ruling, long now) {
+    Held held = votes.element();
+    switch (ruling) {
+      case COMMIT -> held.verdict = Verdict.COMMIT;
+      case RELEASE -> held.verdict = Verdict.RELEASE;
+      case WAIT -> held.doubtAt = now + WITHDRAWAL_PAUSE;
+      case STRANDED -> {
+        stranded.add(votes.remove().round);
+        announcedAt = -1;
+      }
+    }
   }
 
   private void hold(Vote vote, VotedYes yes, long now) {
@@ -208,7 +233,7 @@ public final class NodeDecider {
   }
 
   private void report(Job job, Committed committed) {
-    effects.add(new Emit(committed));
+    emit(committed);
     Plan plan = job.work().getPlan();
     if (Plans.sweeps(plan) && !stopping) {
       start(
@@ -221,7 +246,7 @@ public final class NodeDecider {
 
   private List<Effect> proceed(long now) {
     if (isIdle() && announcedAt < 0 && !stopping) {
-      start(new Announce());
+      start(new Announce(Set.copyOf(stranded)));
     }
     if (running == null && !votes.isEmpty()) {
       settle(votes.element(), now);
@@ -235,7 +260,8 @@ public final class NodeDecider {
   }
 
   private void settle(Held held, long now) {
-    for (Command command : inbox) {
+    // A verdict for a predecessor's epoch may come from a log that is behind, and is left alone.
+    for (Command command : held.job == null ? List.<Command>of() : inbox) {
       if (command.getOrder() instanceof Commit commit && commit.getRound().equals(held.round)) {
         held.verdict = Verdict.COMMIT;
       } else if (command.getOrder() instanceof Release release
@@ -261,15 +287,31 @@ public final class NodeDecider {
 
   private void begin(Command command) {
     Object order = command.getOrder();
+    if (!isNamed(command)) {
+      return;
+    }
     if (order instanceof RollCall call && announcedAt < call.getFrom()) {
-      start(new Announce());
+      start(new Announce(Set.copyOf(stranded)));
+    } else if (order instanceof Seated) {
+      noteRefusal("");
+      start(new Effect.OpenLedger());
+    } else if (order instanceof NotSeated refused) {
+      noteRefusal(refused.getWhy());
+    } else if (order instanceof Transcribe transcribe) {
+      start(new Effect.WriteMigrations(transcribe));
+    } else if (order instanceof Recite recite) {
+      start(new Effect.ReadLedger(recite));
+    } else if (order instanceof Consult consult) {
+      start(new Effect.ReadVersion(consult));
+    } else if (order instanceof Settle settle) {
+      start(new Effect.EndStranded(settle));
     } else if (order instanceof Release release) {
-      effects.add(new Emit(new Released(release.getRound())));
+      emit(new Released(release.getRound()));
     } else if (order instanceof Cleanup cleanup) {
       start(new Sweep(cleanup, null));
-    } else if (order instanceof CatchUp catchUp && catchUp.getAnnouncedAt() == announcedAt) {
+    } else if (order instanceof CatchUp catchUp) {
       start(new Effect.Replay(catchUp));
-    } else if (order instanceof Adopt adopt && adopt.getAnnouncedAt() == announcedAt) {
+    } else if (order instanceof Adopt adopt) {
       start(new Effect.Enrol(adopt));
     } else if (order instanceof Inspect inspect) {
       start(new Effect.Fingerprint(inspect));
@@ -308,6 +350,29 @@ public final class NodeDecider {
         || (order instanceof Cleanup cleanup
             && task instanceof Build build
             && cleanup.getSaga() == build.job().saga());
+  }
+
+  /**
+   * Asked when the command's turn comes, since one can arrive before this worker has learnt the
+   * offset of its own announcement.
+   */
+  private boolean isNamed(Command command) {
+    return Epochs.names(command, node, announcedAt);
+  }
+
+  private void noteRefusal(String why) {
+    if (!why.equals(refusal)) {
+      effects.add(
+          new Effect.Say(
+              why.isEmpty()
+                  ? "this worker now serves the node"
+                  : "this worker does not serve the node, and leaves its database alone: " + why));
+    }
+    refusal = why;
+  }
+
+  private void emit(Object event) {
+    effects.add(new Emit(event, announcedAt));
   }
 
   private void start(Task task) {

@@ -38,6 +38,7 @@ public final class Shortcut {
   private final Set<String> confirmed = new HashSet<>();
   private @Nullable Round round;
   private List<String> members = List.of();
+  private List<Long> epochs = List.of();
 
   /** The beginnings of the last rounds that it has opened and committed by itself. */
   private long opened = -1;
@@ -70,7 +71,7 @@ public final class Shortcut {
       if (prepare.getRound().getFrom() <= opened) {
         return Optional.empty();
       }
-      follow(servesAll ? prepare.getRound() : null, command.getNodes());
+      follow(servesAll ? prepare.getRound() : null, command);
       promises.keySet().removeIf(before -> before.getFrom() < prepare.getRound().getFrom());
     }
     // A commit that is sent again carries the work, for a node that has not confirmed.
@@ -93,7 +94,7 @@ public final class Shortcut {
         && voted.add(outcome.getNode())
         && voted.size() == members.size()) {
       committed = current.getFrom();
-      return Optional.of(new Command(members, List.of(), new Commit(current, 0L), null));
+      return Optional.of(new Command(members, List.of(), new Commit(current, 0L), null, epochs));
     }
     if (outcome.getEvent() instanceof Committed confirmation
         && confirmation.getSaga() == current.getSaga()
@@ -106,18 +107,21 @@ public final class Shortcut {
 
   private Optional<Command> openPromised() {
     Command promise = confirmed.size() == members.size() ? promises.remove(round) : null;
-    if (promise == null || !promise.getNodes().equals(members)) {
+    if (promise == null
+        || !promise.getNodes().equals(members)
+        || !promise.getEpochs().equals(epochs)) {
       return Optional.empty();
     }
     Prepare prepare = ((Promise) promise.getOrder()).getPrepare();
     opened = prepare.getRound().getFrom();
-    follow(prepare.getRound(), members);
-    return Optional.of(new Command(members, List.of(), prepare, promise.getWork()));
+    follow(prepare.getRound(), promise);
+    return Optional.of(new Command(members, List.of(), prepare, promise.getWork(), epochs));
   }
 
-  private void follow(@Nullable Round next, List<String> nodes) {
+  private void follow(@Nullable Round next, Command command) {
     round = next;
-    members = nodes;
+    members = command.getNodes();
+    epochs = command.getEpochs();
     voted.clear();
     confirmed.clear();
   }

@@ -14,6 +14,7 @@ import dev.lockstep.schemas.Probe;
 import dev.lockstep.schemas.Question;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -27,7 +28,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Reads a node's schema as items that can be compared with another node's. */
-public final class Catalog {
+final class Catalog {
   /**
    * The text of definitions depends on these. A vote's locks make the reading fail rather than
    * wait.
@@ -49,6 +50,10 @@ public final class Catalog {
       LIMIT\s""")
           + Limits.CONTENTS;
 
+  static final String TABLES =
+      CatalogQueries.expand(
+          "SELECT c.oid, c.reltype FROM {relations} c WHERE c.relkind IN ('r', 'p')");
+
   private static final Pattern QUOTED_WORD = Pattern.compile("(?<![^.,( ])\"([a-z_]+)\"(?!\")");
 
   private Catalog() {}
@@ -58,10 +63,16 @@ public final class Catalog {
     return db.texts(CONTENTS);
   }
 
+  /** 0 if it has none. The search path must be empty. */
+  static long newestTable(Db db) throws SQLException {
+    return db.list(
+            "SELECT coalesce(max(oid), 0) FROM (" + TABLES + ") tables", row -> row.getLong(1))
+        .get(0);
+  }
+
   /** Answers a probe on a connection of its own, so that it need not wait for an index build. */
-  public static Object answer(Identity identity, NodeUrl url, Probe probe) {
-    Ledger ledger = new Ledger(identity);
-    try (Db db = url.connect()) {
+  static Object answer(Ledger ledger, NodeUrl url, Fence fence, Probe probe) {
+    try (Db db = fence.visit(url, url.database(), Duration.ofSeconds(150))) {
       db.execute(PINNED);
       long version = ledger.version(db);
       List<Item> items = read(db, new Ignored(probe.getArguments()), probe.getRoles());
@@ -77,6 +88,8 @@ public final class Catalog {
       return new Excuse(
           Diagnosis.message(e),
           Set.of("55P03", "XX000", "42P01").contains(requireNonNullElse(e.getSQLState(), "")));
+    } catch (Fence.Lost e) {
+      throw e;
     } catch (Problem e) {
       return new Excuse(String.valueOf(e.getMessage()), false);
     }

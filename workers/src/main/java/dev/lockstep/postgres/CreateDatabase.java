@@ -21,17 +21,11 @@ final class CreateDatabase {
   static boolean keepOrDrop(Run run, Db db) throws SQLException {
     boolean whole = true;
     for (int position : positions(run)) {
-      whole &= exists(db, run.identity.temporary(run.job.saga(), position));
+      whole &= exists(db, run.identity.temporary(run.job, position));
     }
     for (int position : whole ? List.<Integer>of() : positions(run)) {
-      db.send(
-          "DROP DATABASE IF EXISTS "
-              + run.identity.unfinished(run.job.saga(), position)
-              + " WITH (FORCE)");
-      db.send(
-          "DROP DATABASE IF EXISTS "
-              + run.identity.temporary(run.job.saga(), position)
-              + " WITH (FORCE)");
+      Leftovers.dropDatabase(db, run.identity.unfinished(run.job, position));
+      Leftovers.dropDatabase(db, run.identity.temporary(run.job, position));
     }
     return whole;
   }
@@ -47,13 +41,10 @@ final class CreateDatabase {
     for (String clause : run.target().getDeferred()) {
       if (clause.startsWith(OWNER)
           && db.exists(
-              "SELECT WHERE pg_catalog.pg_has_role(session_user, pg_catalog.to_regrole(?)::oid, 'USAGE')",
+              "SELECT WHERE pg_catalog.pg_has_role(current_user, pg_catalog.to_regrole(?)::oid, 'USAGE')",
               clause.substring(OWNER.length()))) {
         db.send(
-            "ALTER DATABASE "
-                + run.identity.unfinished(run.job.saga(), run.position())
-                + " "
-                + clause);
+            "ALTER DATABASE " + run.identity.unfinished(run.job, run.position()) + " " + clause);
       }
     }
   }
@@ -66,9 +57,9 @@ final class CreateDatabase {
     for (int position : positions(run)) {
       renames
           .append("; ALTER DATABASE ")
-          .append(run.identity.unfinished(run.job.saga(), position))
+          .append(run.identity.unfinished(run.job, position))
           .append(" RENAME TO ")
-          .append(run.identity.temporary(run.job.saga(), position));
+          .append(run.identity.temporary(run.job, position));
     }
     db.execute(renames + "; COMMIT");
   }

@@ -1,6 +1,7 @@
 package dev.lockstep.postgres;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -13,6 +14,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
 import org.postgresql.core.BaseConnection;
 import org.postgresql.core.NativeQuery;
 import org.postgresql.core.Query;
@@ -31,8 +33,43 @@ final class Db implements AutoCloseable {
 
   private final BaseConnection connection;
 
+  /** Stands before Lockstep's own SQL, in the same transaction. */
+  private final String prelude;
+
+  private final AtomicLong requests = new AtomicLong();
+
   Db(Connection connection) {
-    this.connection = (BaseConnection) connection;
+    this((BaseConnection) connection, "");
+  }
+
+  private Db(BaseConnection connection, String prelude) {
+    this.connection = connection;
+    this.prelude = prelude;
+  }
+
+  /** The same connection, where each query has another role for as long as it runs. */
+  Db as(String role) {
+    return new Db(
+        connection, "SELECT pg_catalog.set_config('role', " + literal(role) + ", true); ");
+  }
+
+  /** It stands still while a reply is awaited. */
+  long requests() {
+    return requests.get();
+  }
+
+  /** The host and port that were dialled, of the several that a URL may list. */
+  String address() {
+    return connection.getQueryExecutor().getHostSpec().toString();
+  }
+
+  /**
+   * Whether a script has changed how text is exchanged, for which the driver closes the connection.
+   */
+  boolean isUnspeakable() {
+    return !requireNonNullElse(connection.getParameterStatus("client_encoding"), "")
+            .matches("(?i)UTF-?8")
+        || !requireNonNullElse(connection.getParameterStatus("DateStyle"), "").startsWith("ISO");
   }
 
   static String name(String identifier) {
@@ -52,7 +89,8 @@ final class Db implements AutoCloseable {
   void execute(String sql) throws SQLException {
     try (var statement = connection.createStatement()) {
       statement.setEscapeProcessing(false);
-      statement.execute(sql);
+      requests.incrementAndGet();
+      statement.execute(prelude + sql);
     }
   }
 
@@ -71,7 +109,8 @@ final class Db implements AutoCloseable {
 
   private <T> List<T> list(boolean keepPlan, String sql, Row<T> reader, Object... parameters)
       throws SQLException {
-    try (PreparedStatement statement = connection.prepareStatement(sql)) {
+    requests.incrementAndGet();
+    try (PreparedStatement statement = connection.prepareStatement(prelude + sql)) {
       statement.unwrap(org.postgresql.PGStatement.class).setPrepareThreshold(keepPlan ? 1 : 0);
       for (int i = 0; i < parameters.length; i++) {
         statement.setObject(i + 1, parameters[i]);
@@ -123,6 +162,7 @@ final class Db implements AutoCloseable {
           QueryExecutor.QUERY_SUPPRESS_BEGIN | QueryExecutor.QUERY_FORWARD_CURSOR);
       for (ResultCursor cursor = replies.takeRest(); cursor != null; ) {
         ResultCursor fetched = cursor;
+        requests.incrementAndGet();
         executor.fetch(fetched, replies, ROWS_AT_A_TIME, false);
         cursor = replies.takeRest();
         if (cursor == null) {
@@ -153,6 +193,7 @@ final class Db implements AutoCloseable {
   }
 
   private Query wrap(List<String> statements) {
+    requests.incrementAndGet();
     List<NativeQuery> queries = new ArrayList<>(statements.size());
     for (String sql : statements) {
       queries.add(new NativeQuery(sql, new int[0], /* multiStatement= */ false, SqlCommand.BLANK));
@@ -161,6 +202,7 @@ final class Db implements AutoCloseable {
   }
 
   void copyIn(String sql, String data) throws SQLException {
+    requests.incrementAndGet();
     try {
       connection.getCopyAPI().copyIn(sql, new ByteArrayInputStream(data.getBytes(UTF_8)));
     } catch (IOException e) {

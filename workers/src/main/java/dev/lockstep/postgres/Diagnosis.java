@@ -25,10 +25,16 @@ import org.postgresql.util.ServerErrorMessage;
 public final class Diagnosis {
 
   private static final int TEXT_LENGTH = 1000;
-  private static final Pattern COPY_LINE = Pattern.compile("(?m)^COPY .*?, line (\\d{1,9})");
-  private static final Pattern BLOCK_LINE = Pattern.compile("inline_code_block line (\\d{1,9})");
+
+  /** An error's context is translated, but for such names; its first number is the line. */
+  private static final Pattern COPY_LINE =
+      Pattern.compile("(?m)^(?=[^\"\\n]*COPY).*?(?<![\\w$])(\\d{1,9})(?![\\w$])");
+
+  private static final Pattern BLOCK_LINE =
+      Pattern.compile("(?m)^(?=.*inline_code_block)\\D*(\\d{1,9})");
+
   private static final Pattern GENERATED =
-      Pattern.compile("lockstep_(?:tmp|old)_[0-9a-f]+_\\d+_(\\d{1,6})(?:_part)?");
+      Pattern.compile("lockstep_(?:tmp|old)_[0-9a-f]+_\\d+_(\\d{1,6})(?:_[0-9a-f]{6})?(?:_part)?");
   private static final String STEPS = "Use --steps to run the script as a chain of atomic steps.";
 
   private Diagnosis() {}
@@ -40,13 +46,10 @@ public final class Diagnosis {
         server == null ? error.getMessage() : server.getMessage(), "unknown error");
   }
 
-  /**
-   * The driver closes a connection whose script changes how text is exchanged. A retry would not
-   * help.
-   */
-  static boolean isUnspeakable(SQLException error) {
-    return serverMessage(error) == null
-        && message(error).matches("(?s)The server's (client_encoding|DateStyle) parameter.*");
+  /** Where in PostgreSQL's source the error was raised. */
+  static String origin(SQLException error) {
+    ServerErrorMessage server = serverMessage(error);
+    return server == null ? "" : server.getFile() + ":" + server.getLine();
   }
 
   static Failure of(SQLException error, String node, Watch watch) {
@@ -54,7 +57,7 @@ public final class Diagnosis {
     String state = requireNonNullElse(error.getSQLState(), "");
     Failure failure =
         new Failure(
-            cause(error, state),
+            cause(error, state, watch),
             message(error),
             node,
             error.getSQLState(),
@@ -99,15 +102,16 @@ public final class Diagnosis {
     return failure;
   }
 
-  private static Cause cause(SQLException error, String state) {
+  private static Cause cause(SQLException error, String state, Watch watch) {
     if (error instanceof Objected objected) {
       return objected.cause;
     }
     boolean passing =
-        (state.equals("57014") && !message(error).contains("statement timeout"))
+        (state.equals("57014") && !watch.timedOut(error))
             || Set.of("40001", "40P01", "53300", "57P01", "57P02", "57P03").contains(state)
-            || (state.startsWith("08") && serverMessage(error) == null && !isUnspeakable(error))
-            || message(error).startsWith("tuple concurrently");
+            || (state.startsWith("08") && serverMessage(error) == null)
+            // PostgreSQL does not translate an internal error.
+            || (state.equals("XX000") && message(error).startsWith("tuple concurrently"));
     return passing ? Cause.TRANSIENT : Cause.SCRIPT;
   }
 

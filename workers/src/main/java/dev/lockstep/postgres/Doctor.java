@@ -1,5 +1,6 @@
 package dev.lockstep.postgres;
 
+import dev.lockstep.events.Texts;
 import dev.lockstep.schemas.Checkup;
 import dev.lockstep.schemas.Finding;
 import dev.lockstep.schemas.Level;
@@ -24,15 +25,6 @@ public final class Doctor {
       SELECT c.oid::regclass::text FROM {relations} c
       WHERE c.relkind IN ('r', 'p', 'v', 'm') AND NOT pg_has_role(c.relowner, 'USAGE') ORDER BY 1 LIMIT 3
       """);
-
-  private static final String LEDGER =
-      """
-      SELECT WHERE CASE
-        WHEN to_regnamespace('lockstep') IS NULL THEN has_database_privilege(current_database(), 'CREATE')
-        WHEN NOT has_schema_privilege('lockstep', 'USAGE') THEN false
-        WHEN to_regclass('lockstep.applied') IS NULL THEN has_schema_privilege('lockstep', 'CREATE')
-        ELSE has_table_privilege('lockstep.applied', 'SELECT') AND has_table_privilege('lockstep.applied', 'INSERT') END
-      """;
 
   private static final String EVENT_TRIGGERS =
       """
@@ -113,12 +105,14 @@ public final class Doctor {
             "Use the primary's address.")) {
       return;
     }
-    String role = db.texts("SELECT pg_catalog.quote_ident(session_user)").get(0);
+    String role = db.texts("SELECT pg_catalog.quote_ident(current_user)").get(0);
+    db.execute("SELECT " + Namesake.SEARCH_PATH);
     boolean canCreate =
         db.exists(
             "SELECT WHERE pg_catalog.has_schema_privilege(pg_catalog.current_schema(), 'CREATE')");
     db.execute("SET search_path = ''");
     privileges(role, canCreate);
+    ledger(role);
     slots(Math.max(known, 1 + number(OTHER_NODES)));
     List<String> triggers = db.texts(EVENT_TRIGGERS);
     check(
@@ -139,8 +133,8 @@ public final class Doctor {
         Level.WARNING,
         "publication "
             + String.join(", ", publications)
-            + " is FOR ALL TABLES, so it sends lockstep.applied, and a subscriber without that table stops",
-        "Create lockstep.applied on each subscriber, or publish only the application's tables or schemas.");
+            + " is FOR ALL TABLES, so it sends the ledger, and a subscriber without its tables stops",
+        "Create the tables of schema lockstep on each subscriber, or publish only the application's tables or schemas.");
     check(
         "encryption",
         db.isEncrypted() || db.isLoopback(),
@@ -154,7 +148,7 @@ public final class Doctor {
     String database = db.texts("SELECT quote_ident(current_database())").get(0);
     check(
         "ledger",
-        db.exists(LEDGER),
+        db.exists(LedgerLayout.IS_ALLOWED),
         "role " + role + " can keep the ledger",
         Level.ERROR,
         "role " + role + " cannot create or write lockstep.applied",
@@ -184,6 +178,35 @@ public final class Doctor {
         Level.WARNING,
         "role " + role + " cannot see how far the standbys are, which --await-replicas needs",
         "GRANT pg_read_all_stats TO " + role + ".");
+  }
+
+  private void ledger(String role) throws SQLException {
+    if (!LedgerLayout.has(db, "applied") || !db.exists(LedgerLayout.IS_ALLOWED)) {
+      return;
+    }
+    check(
+        "ledger-layout",
+        LedgerLayout.isUpToDate(db),
+        "the ledger records migrations' names and checksums",
+        Level.WARNING,
+        "the ledger has an older layout, so the history of migrations could not be recovered from it",
+        "A worker upgrades it, unless it is published or "
+            + role
+            + " does not own it. Then run this on any subscribers, and here: "
+            + LedgerLayout.UPGRADE
+            + "; GRANT SELECT, INSERT, UPDATE ON ALL TABLES IN SCHEMA lockstep TO "
+            + role
+            + ".");
+    List<String> strangers = db.texts(Namesake.STRANGERS);
+    check(
+        "ledger-schema",
+        strangers.isEmpty(),
+        "schema lockstep holds only the ledger",
+        Level.WARNING,
+        "schema lockstep holds "
+            + Texts.names(strangers)
+            + ", which scripts do not find by a plain name, and drift does not compare",
+        "Move each to its own schema, as with ALTER TABLE ... SET SCHEMA public. If the application logs in as lockstep: ALTER ROLE lockstep SET search_path = public.");
   }
 
   private void slots(int nodes) throws SQLException {

@@ -3,7 +3,9 @@ package dev.lockstep.postgres;
 import dev.lockstep.events.Problem;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The right to work on a node: an advisory lock on a connection of its own, out of any script's
@@ -23,29 +25,44 @@ public final class Fence implements AutoCloseable {
   /** Held by a script's transaction too, since the script can unlock the session's mark. */
   private static final int TRANSACTING = FENCE + 4;
 
+  /** With a random number, by which a connection tells this fence from one on another server. */
+  private static final int PROOF = FENCE + 5;
+
   /** A frozen worker stops pinging, and PostgreSQL then ends its connection. */
   private static final Duration FROZEN = Duration.ofSeconds(6);
 
   private static final Duration REPLY = Duration.ofSeconds(10);
 
   /** The fence has passed to another worker, or what is known of the node no longer holds. */
-  static final class Lost extends Problem {
+  public static final class Lost extends Problem {
     Lost(String message) {
       super(message);
     }
   }
 
-  /** What the server is like. */
+  /** What the server is like. {@code hasNamesake} says that it has a role named lockstep. */
   record Facts(
-      String version, boolean twoPhase, long deadlockTimeout, int database, String timeZone) {}
+      String version,
+      boolean twoPhase,
+      long deadlockTimeout,
+      int database,
+      String timeZone,
+      boolean hasNamesake) {}
 
+  /** In the login role, which alone may see and cancel the worker's other backends. */
   final Db db;
+
+  /** In the role that a new connection gets, which is the ledger's and the scripts'. */
+  final Db acting;
+
   final Facts facts;
   private final int proposal = ThreadLocalRandom.current().nextInt(1, Integer.MAX_VALUE);
   private int server;
+  private @Nullable String timeoutOrigin;
 
-  private Fence(Db db, Facts facts) {
+  private Fence(Db db, Db acting, Facts facts) {
     this.db = db;
+    this.acting = acting;
     this.facts = facts;
   }
 
@@ -67,7 +84,14 @@ public final class Fence implements AutoCloseable {
       db.execute(
           "SET search_path = ''; SET statement_timeout = 0; SET lock_timeout = '2s'; SET jit = off; SET plan_cache_mode = force_generic_plan; SET idle_session_timeout = "
               + FROZEN.toMillis());
-      return new Fence(db, readFacts(db));
+      Facts facts = readFacts(db);
+      Optional<String> role =
+          db.first(
+              "SELECT current_user WHERE current_user <> session_user", row -> row.getString(1));
+      if (role.isPresent()) {
+        db.execute("SET ROLE NONE");
+      }
+      return new Fence(db, role.map(db::as).orElse(db), facts);
     } catch (SQLException | RuntimeException e) {
       db.close();
       throw e;
@@ -93,13 +117,17 @@ public final class Fence implements AutoCloseable {
             """
             SELECT split_part(current_setting('server_version'), ' ', 1),
                    current_setting('max_prepared_transactions')::int > 0,
-                   extract(epoch FROM current_setting('deadlock_timeout')::interval) * 1000,
-                   oid::int
+                   extract(epoch FROM current_setting('deadlock_timeout')::interval) * 1000, oid::int, to_regrole('lockstep') IS NOT NULL
             FROM pg_database WHERE datname = current_database()
             """,
             row ->
                 new Facts(
-                    row.getString(1), row.getBoolean(2), row.getLong(3), row.getInt(4), timeZone))
+                    row.getString(1),
+                    row.getBoolean(2),
+                    row.getLong(3),
+                    row.getInt(4),
+                    timeZone,
+                    row.getBoolean(5)))
         .orElseThrow();
   }
 
@@ -110,6 +138,7 @@ public final class Fence implements AutoCloseable {
     if (!db.exists("SELECT WHERE pg_try_advisory_lock(?, 0)", FENCE)) {
       return false;
     }
+    db.exists("SELECT pg_advisory_lock_shared(?, ?)", PROOF, proposal);
     endPredecessors();
     server = agreeOnServer();
     return true;
@@ -154,6 +183,53 @@ public final class Fence implements AutoCloseable {
   /** A pooler makes up the process id that it gives its client. */
   static boolean isDirect(Db db) throws SQLException {
     return db.exists("SELECT WHERE pg_catalog.pg_backend_pid() = ?", db.pid());
+  }
+
+  /**
+   * Throws {@link Lost} unless this fence is held, and on the server that the connection has
+   * reached. A URL with several hosts, or a name that has moved, can lead elsewhere at any time.
+   */
+  void requireSeenFrom(Db other) throws SQLException {
+    if (!other.exists(
+        "SELECT FROM pg_catalog.pg_locks WHERE locktype = 'advisory' AND classid = ? AND objid::int = ? AND pid = ?",
+        PROOF,
+        proposal,
+        db.pid())) {
+      throw new Lost(
+          "a new connection, to "
+              + other.address()
+              + ", does not see the fence that was taken at "
+              + db.address());
+    }
+  }
+
+  /** A connection that only reads, and has proved that it is on this fence's server. */
+  Db visit(NodeUrl url, String database, Duration replies) throws SQLException {
+    Db other = url.connect(database);
+    try {
+      other.limitReplies(replies);
+      requireSeenFrom(other);
+      return other;
+    } catch (SQLException | RuntimeException e) {
+      other.close();
+      throw e;
+    }
+  }
+
+  /**
+   * A timeout and a cancel have one SQLSTATE, and their text is in the server's language. But an
+   * error names the line of PostgreSQL's source that raised it, so a timeout of our own shows
+   * which.
+   */
+  synchronized boolean isStatementTimeout(SQLException error) {
+    if (timeoutOrigin == null) {
+      try {
+        db.execute("SELECT set_config('statement_timeout', '10', true); SELECT pg_sleep(2)");
+      } catch (SQLException own) {
+        timeoutOrigin = "57014".equals(own.getSQLState()) ? Diagnosis.origin(own) : null;
+      }
+    }
+    return Diagnosis.origin(error).equals(timeoutOrigin);
   }
 
   public void ping() throws SQLException {

@@ -5,6 +5,7 @@ import dev.lockstep.schemas.Excuse;
 import dev.lockstep.schemas.History;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
@@ -12,7 +13,7 @@ import java.util.Map;
 import java.util.stream.Collectors;
 
 /** Reads the table in which another migration tool keeps its history. */
-public final class ForeignHistory {
+final class ForeignHistory {
   private static final int MOST_ROWS = 100_000;
 
   /** Only columns that such tools have, so that this is no way to read any table. */
@@ -28,8 +29,8 @@ public final class ForeignHistory {
    * The first of the tables that the node's role finds. Returns a {@code History} or an {@code
    * Excuse}.
    */
-  public static Object read(NodeUrl url, List<String> tables) {
-    try (Db db = url.connect()) {
+  static Object read(NodeUrl url, Fence fence, List<String> tables) {
+    try (Db db = fence.visit(url, url.database(), Duration.ofSeconds(15))) {
       db.execute(
           "SET default_transaction_read_only = on; SET lock_timeout = '2s'; SET statement_timeout = '10s'");
       for (String table : tables) {

@@ -1,8 +1,14 @@
 package dev.lockstep.postgres;
 
 import dev.lockstep.events.Digests;
+import dev.lockstep.events.Rules;
+import dev.lockstep.node.Effect.Job;
 import dev.lockstep.schemas.Round;
+import dev.lockstep.schemas.StrandedVote;
+import java.util.HexFormat;
 import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** A node of one fleet, and the names that are its own: no worker touches another's. */
 public record Identity(String fleetId, String node) {
@@ -10,20 +16,35 @@ public record Identity(String fleetId, String node) {
   static final String TOMBSTONE = "lockstep_old_";
   static final String GID = "lockstep:";
 
-  String temporary(long saga, int position) {
-    return prefix(TEMPORARY, saga) + position;
+  private static final Pattern VOTE =
+      Pattern.compile(
+          GID
+              + "(\\w+):([^:]+):(\\d{1,18}):(\\d{1,9}):(\\d{1,18})(?::(\\d{1,18}):(\\w*):(\\p{XDigit}{8}))?");
+
+  String temporary(Job job, int position) {
+    return name(TEMPORARY, job, position);
   }
 
   /**
    * A database has this name until all its contents are in, so one with its temporary name is
    * whole.
    */
-  String unfinished(long saga, int position) {
-    return temporary(saga, position) + "_part";
+  String unfinished(Job job, int position) {
+    return temporary(job, position) + "_part";
   }
 
-  String tombstone(long saga, int position) {
-    return prefix(TOMBSTONE, saga) + position;
+  String tombstone(Job job, int position) {
+    return name(TOMBSTONE, job, position);
+  }
+
+  /**
+   * A restored log uses a saga's number again, and must not take the first saga's objects for its
+   * own.
+   */
+  private String name(String kind, Job job, int position) {
+    return prefix(kind, job.saga())
+        + position
+        + (job.uid().isEmpty() ? "" : "_" + job.uid().substring(0, 6));
   }
 
   String prefix(String kind) {
@@ -42,19 +63,42 @@ public record Identity(String fleetId, String node) {
 
   /** It spells out all that a successor needs to find the verdict in the log. */
   String gid(Round round) {
-    return gidPrefix() + round.getSaga() + ":" + round.getNumber() + ":" + round.getFrom();
+    return GID
+        + fleetId
+        + ":"
+        + node
+        + ":"
+        + round.getSaga()
+        + ":"
+        + round.getNumber()
+        + ":"
+        + round.getFrom()
+        + (Rules.predatesEpochs(round)
+            ? ""
+            : ":"
+                + round.getOpenedAt()
+                + ":"
+                + round.getUid()
+                + ":"
+                + HexFormat.of().toHexDigits(round.getMembers()));
   }
 
-  Optional<Round> roundOf(String gid) {
-    if (!gid.startsWith(gidPrefix())) {
+  /** A vote of a node of this name, in this fleet or any other. */
+  Optional<StrandedVote> voteOf(String gid) {
+    Matcher parts = VOTE.matcher(gid);
+    if (!parts.matches() || !parts.group(2).equals(node)) {
       return Optional.empty();
     }
-    String[] parts = gid.substring(gidPrefix().length()).split(":", -1);
+    boolean early = parts.group(6) == null;
     return Optional.of(
-        new Round(Long.parseLong(parts[0]), Integer.parseInt(parts[1]), Long.parseLong(parts[2])));
-  }
-
-  private String gidPrefix() {
-    return GID + fleetId + ":" + node + ":";
+        new StrandedVote(
+            parts.group(1),
+            new Round(
+                Long.parseLong(parts.group(3)),
+                Integer.parseInt(parts.group(4)),
+                Long.parseLong(parts.group(5)),
+                early ? 0 : Long.parseLong(parts.group(6)),
+                early ? "" : parts.group(7),
+                early ? 0 : HexFormat.fromHexDigits(parts.group(8)))));
   }
 }

@@ -1,72 +1,49 @@
 package dev.lockstep.postgres;
 
 import dev.lockstep.node.Effect.Job;
+import dev.lockstep.schemas.Label;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
 
-/** {@code lockstep.applied}: one row per version, written in the change's own transaction. */
+/**
+ * {@code lockstep.applied}: one row per version, written in the change's own transaction. Safe for
+ * use by several threads.
+ */
 final class Ledger {
-  /**
-   * The key includes the node, so that a logical replica's own rows do not clash with its
-   * publisher's.
-   */
-  private static final String CREATE =
-      """
-      CREATE TABLE lockstep.applied (
-        node text NOT NULL,
-        version bigint NOT NULL,
-        fleet_id text NOT NULL,
-        saga text NOT NULL,
-        rerun boolean NOT NULL,
-        applied_at timestamptz NOT NULL DEFAULT now(),
-        PRIMARY KEY (node, version))
-      """;
-
-  /** A row that an adoption wrote has no saga. */
-  record Row(long version, String fleetId, String saga) {}
-
   private final Identity identity;
+  private final LedgerLayout layout = new LedgerLayout();
 
   Ledger(Identity identity) {
     this.identity = identity;
   }
 
-  /**
-   * CREATE ... IF NOT EXISTS would need the privilege to create even where a DBA has done it
-   * already.
-   */
-  void createIfAbsent(Db db) throws SQLException {
-    if (!db.exists("SELECT WHERE pg_catalog.to_regclass('lockstep.applied') IS NOT NULL")) {
-      boolean hasSchema =
-          db.exists("SELECT FROM pg_catalog.pg_namespace WHERE nspname = 'lockstep'");
-      db.execute((hasSchema ? "" : "CREATE SCHEMA lockstep; ") + CREATE);
-    }
+  /** Call it before anything is written, and only with the node's seat. */
+  LedgerLayout open(Fence fence) throws SQLException {
+    layout.bringUpToDate(fence.acting);
+    return layout;
   }
 
-  /** The node's last row; if it has none, any row of another fleet, with version 0. */
-  Optional<Row> last(Db db) throws SQLException {
-    return db.first(
-        """
-        (SELECT version, fleet_id, saga FROM lockstep.applied WHERE node = ? ORDER BY version DESC LIMIT 1)
-        UNION ALL (SELECT 0, fleet_id, '' FROM lockstep.applied WHERE fleet_id <> ? LIMIT 1) LIMIT 1
-        """,
-        row -> new Row(row.getLong(1), row.getString(2), row.getString(3)),
-        identity.node(),
-        identity.fleetId());
-  }
-
+  /** Of a node that may have no ledger yet. */
   long version(Db db) throws SQLException {
-    return last(db).map(Row::version).orElse(0L);
+    return highest(db, "node", identity.node());
   }
 
   /** The highest version that any node of this fleet has written here. */
   long highest(Db db) throws SQLException {
-    return db.list(
-            "SELECT coalesce(pg_catalog.max(version), 0) FROM lockstep.applied WHERE fleet_id = ?",
-            row -> row.getLong(1),
-            identity.fleetId())
-        .get(0);
+    return highest(db, "fleet_id", identity.fleetId());
+  }
+
+  private static long highest(Db db, String column, String value) throws SQLException {
+    return !LedgerLayout.has(db, "applied")
+        ? 0
+        : db.list(
+                "SELECT coalesce(pg_catalog.max(version), 0) FROM lockstep.applied WHERE "
+                    + column
+                    + " = ?",
+                row -> row.getLong(1),
+                value)
+            .get(0);
   }
 
   /**
@@ -77,18 +54,6 @@ final class Ledger {
         "SELECT FROM pg_catalog.pg_database d WHERE datname = ?::name AND NOT EXISTS (SELECT FROM lockstep.applied a WHERE a.node = ? AND a.xmin = d.xmin)",
         database,
         identity.node());
-  }
-
-  /** Leaves one row. Those of the node that it was copied from would mislead a later copy back. */
-  void adopt(Db db, long version) throws SQLException {
-    db.exists(
-        """
-      DELETE FROM lockstep.applied;
-      INSERT INTO lockstep.applied (node, version, fleet_id, saga, rerun) VALUES (?, ?, ?, '', false)
-      """,
-        identity.node(),
-        version,
-        identity.fleetId());
   }
 
   /** Whether the version is applied; if so, whether by a re-run. */
@@ -110,17 +75,24 @@ final class Ledger {
 
   /**
    * The statement that writes a job's row. It comes first in the transaction, where it blocks any
-   * second run. It violates a constraint unless the node is at the version before.
+   * second run. It violates a constraint unless the node's last row is the version before.
    */
   String writing(Job job, boolean rerun) {
     String node = Db.literal(identity.node());
     String fleetId = Db.literal(identity.fleetId());
+    String last =
+        "SELECT version, fleet_id FROM lockstep.applied WHERE node = "
+            + node
+            + " ORDER BY version DESC LIMIT 1";
+    String fits = "version = " + (job.version() - 1) + " AND fleet_id = " + fleetId;
     String version =
         job.version() > 1
-            ? "version + 1 " + fromRow(job.version() - 1)
-            : "1 WHERE NOT EXISTS (SELECT FROM lockstep.applied WHERE node = %s AND (version > 0 OR fleet_id <> %s))"
-                .formatted(node, fleetId);
-    return "INSERT INTO lockstep.applied (node, version, fleet_id, saga, rerun) VALUES ("
+            ? "version + 1 FROM (" + last + ") last WHERE " + fits
+            : "1 WHERE NOT EXISTS (SELECT FROM (" + last + ") last WHERE NOT (" + fits + "))";
+    Label label = layout.hasLabels() ? job.work().getLabel() : null;
+    return "INSERT INTO lockstep.applied (node, version, fleet_id, saga, rerun"
+        + (label == null ? "" : ", migration, checksum, details")
+        + ") VALUES ("
         + String.join(
             ", ",
             node,
@@ -128,6 +100,7 @@ final class Ledger {
             fleetId,
             Db.literal(job.work().getId()),
             Boolean.toString(rerun))
+        + (label == null ? "" : ", " + Labels.values(label))
         + ")";
   }
 }

@@ -1,5 +1,7 @@
 package dev.lockstep.postgres;
 
+import dev.lockstep.events.Texts;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.List;
 
@@ -9,11 +11,11 @@ final class Leftovers {
   private static final String FIND =
       """
       WITH prefix (low, high) AS (VALUES (?::name, (? || '~')::name), (?::name, (? || '~')::name))
-      SELECT relname, 1, pg_catalog.format('DROP INDEX CONCURRENTLY IF EXISTS %s.%I', relnamespace::pg_catalog.regnamespace, relname)
+      SELECT relname, 1, pg_catalog.format('DROP INDEX CONCURRENTLY IF EXISTS %s.%I', relnamespace::pg_catalog.regnamespace, relname), relowner, relnamespace
       FROM prefix, pg_catalog.pg_class WHERE relname > low AND relname < high AND relkind = 'i'
-      UNION ALL SELECT datname, 2, pg_catalog.format('DROP DATABASE IF EXISTS %I WITH (FORCE)', datname)
+      UNION ALL SELECT datname, 2, pg_catalog.format('DROP DATABASE IF EXISTS %I WITH (FORCE)', datname), datdba, 0
       FROM prefix, pg_catalog.pg_database WHERE datname > low AND datname < high
-      UNION ALL SELECT spcname, 3, pg_catalog.format('DROP TABLESPACE IF EXISTS %I', spcname)
+      UNION ALL SELECT spcname, 3, pg_catalog.format('DROP TABLESPACE IF EXISTS %I', spcname), spcowner, 0
       FROM prefix, pg_catalog.pg_tablespace WHERE spcname > low AND spcname < high
       ORDER BY 2, 1
       """;
@@ -24,7 +26,8 @@ final class Leftovers {
    */
   private static final String REINDEXED =
       """
-      SELECT pg_catalog.format('DROP INDEX CONCURRENTLY IF EXISTS %s.%I', c.relnamespace::pg_catalog.regnamespace, c.relname)
+      SELECT c.relname, 1, pg_catalog.format('DROP INDEX CONCURRENTLY IF EXISTS %s.%I', c.relnamespace::pg_catalog.regnamespace, c.relname),
+        c.relowner, c.relnamespace
       FROM pg_catalog.pg_index i
       JOIN pg_catalog.pg_class c ON c.oid = i.indexrelid
       JOIN lockstep.applied a ON a.node = ? AND a.version = ?
@@ -32,7 +35,20 @@ final class Leftovers {
         AND pg_catalog.age(c.xmin) BETWEEN 0 AND pg_catalog.age(a.xmin)
       """;
 
-  private record Leftover(String name, String drop) {}
+  /** What came with a copy of another node, or is left from a fleet whose log is lost. */
+  private static final String INHERITED =
+      """
+      SELECT relname, 1, pg_catalog.format('DROP INDEX CONCURRENTLY IF EXISTS %s.%I', relnamespace::pg_catalog.regnamespace, relname),
+        relowner, relnamespace
+      FROM pg_catalog.pg_class
+      WHERE relkind = 'i' AND relname ~ '^lockstep_(tmp|old)_[0-9a-f]{16}_' AND NOT pg_catalog.starts_with(relname, ?)
+        AND NOT pg_catalog.starts_with(relname, ?)
+      """;
+
+  /** The OID of the schema pg_toast, which only a superuser may use. */
+  private static final long TOAST = 99;
+
+  private record Leftover(String name, String drop, long owner, long schema) {}
 
   private final Identity identity;
 
@@ -52,24 +68,66 @@ final class Leftovers {
     dropAll(
         db,
         find(
-                db,
-                identity.prefix(Identity.TEMPORARY, saga),
-                identity.prefix(Identity.TOMBSTONE, saga))
-            .stream()
-            .map(Leftover::drop)
-            .toList());
+            db,
+            identity.prefix(Identity.TEMPORARY, saga),
+            identity.prefix(Identity.TOMBSTONE, saga)));
   }
 
   void dropReindexed(Db db, long version) throws SQLException {
-    dropAll(db, db.texts(REINDEXED, identity.node(), version));
+    List<Leftover> indexes = db.list(REINDEXED, Leftovers::leftover, identity.node(), version);
+    try {
+      dropAll(db, indexes);
+    } catch (SQLException e) {
+      List<String> drops =
+          indexes.stream()
+              .filter(index -> index.schema() == TOAST)
+              .map(index -> index.drop() + ";")
+              .toList();
+      if (drops.isEmpty() || !Owners.DENIED.equals(e.getSQLState())) {
+        throw e;
+      }
+      throw new Objected(
+          Owners.DENIED,
+          "REINDEX CONCURRENTLY has left "
+              + drops.size()
+              + " invalid TOAST "
+              + (drops.size() == 1 ? "index" : "indexes")
+              + ", which only a superuser can drop: "
+              + Texts.clip(String.join(" ", drops), 800));
+    }
+  }
+
+  /** Only indexes: a database or tablespace of such a name may be a live neighbour's. */
+  void dropInherited(Db db) throws SQLException {
+    dropAll(
+        db,
+        db.list(
+            INHERITED,
+            Leftovers::leftover,
+            identity.prefix(Identity.TEMPORARY),
+            identity.prefix(Identity.TOMBSTONE)));
+  }
+
+  static void dropDatabase(Db db, String name) throws SQLException {
+    for (long owner :
+        db.list(
+            "SELECT datdba FROM pg_catalog.pg_database WHERE datname = ?::name",
+            row -> row.getLong(1),
+            name)) {
+      Owners.send(db, "DROP DATABASE IF EXISTS " + name + " WITH (FORCE)", owner, 0);
+    }
+  }
+
+  private static Leftover leftover(ResultSet row) throws SQLException {
+    return new Leftover(row.getString(1), row.getString(3), row.getLong(4), row.getLong(5));
   }
 
   /** One that cannot be dropped does not keep the others. */
-  private static void dropAll(Db db, List<String> drops) throws SQLException {
+  private static void dropAll(Db db, List<Leftover> leftovers) throws SQLException {
     SQLException first = null;
-    for (String drop : drops) {
+    for (Leftover leftover : leftovers) {
       try {
-        db.send(drop);
+        Owners.send(db, leftover.drop(), leftover.owner(), leftover.schema());
       } catch (SQLException e) {
         first = first == null ? e : first;
       }
@@ -81,12 +139,6 @@ final class Leftovers {
 
   private static List<Leftover> find(Db db, String temporary, String tombstone)
       throws SQLException {
-    return db.list(
-        FIND,
-        row -> new Leftover(row.getString(1), row.getString(3)),
-        temporary,
-        temporary,
-        tombstone,
-        tombstone);
+    return db.list(FIND, Leftovers::leftover, temporary, temporary, tombstone, tombstone);
   }
 }

@@ -9,9 +9,7 @@ import dev.lockstep.node.Effect.Job;
 import dev.lockstep.node.Effect.Sweep;
 import dev.lockstep.node.Effect.Tend;
 import dev.lockstep.node.Effect.Vote;
-import dev.lockstep.schemas.Adopt;
 import dev.lockstep.schemas.Advanced;
-import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.CatchUp;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Cleaned;
@@ -22,12 +20,14 @@ import dev.lockstep.schemas.IndexBuild;
 import dev.lockstep.schemas.Inspect;
 import dev.lockstep.schemas.Inspected;
 import dev.lockstep.schemas.Item;
+import dev.lockstep.schemas.Probe;
+import dev.lockstep.schemas.Question;
 import dev.lockstep.schemas.RerunFailed;
-import dev.lockstep.schemas.Round;
+import dev.lockstep.schemas.Settle;
 import dev.lockstep.schemas.Staged;
+import dev.lockstep.schemas.StrandedVote;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.VotedNo;
-import dev.lockstep.schemas.VotedYes;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
@@ -41,14 +41,6 @@ import org.jspecify.annotations.Nullable;
  * fence.
  */
 public final class Node {
-  /**
-   * Cleanup blocks nobody while it waits, but it does hold up the queue, so it tries again later.
-   */
-  private static final String CLEANING = "SET lock_timeout = '5s'; SET statement_timeout = 0";
-
-  private interface Body<T> {
-    T run(Db db) throws SQLException;
-  }
 
   private final Identity identity;
   private final NodeUrl url;
@@ -57,9 +49,13 @@ public final class Node {
   private final Voting voting;
   private final Ledger ledger;
   private final Leftovers leftovers;
+  private final Attempts attempts;
+  private final Survey survey;
+  private final LedgerTasks records;
   private volatile Watch watch;
 
-  public Node(Identity identity, NodeUrl url, Fence fence) {
+  /** {@code worker} is the same for one worker's successive tenures. */
+  public Node(Identity identity, String worker, NodeUrl url, Fence fence) {
     this.identity = identity;
     this.url = url;
     this.fence = fence;
@@ -68,6 +64,9 @@ public final class Node {
     ledger = new Ledger(identity);
     leftovers = new Leftovers(identity);
     watch = new Watch(fence);
+    attempts = new Attempts(identity.node(), sessions, () -> watch);
+    survey = new Survey(identity, worker, fence);
+    records = new LedgerTasks(identity, fence, ledger, attempts);
   }
 
   /**
@@ -100,49 +99,19 @@ public final class Node {
     sessions.abort();
   }
 
-  /**
-   * {@code seen} is the end of {@code outcomes}, read before this call. Looks on the fence's own
-   * connection.
-   */
-  public Announced survey(long seen) throws SQLException {
-    ledger.createIfAbsent(fence.db);
-
-    Optional<Ledger.Row> found = ledger.last(fence.db);
-    Ledger.Row last = found.orElse(new Ledger.Row(0, identity.fleetId(), ""));
-    String foreign =
-        gids().stream()
-            .findFirst()
-            .map(gid -> "it holds the prepared transaction '" + gid + "' of another fleet or node")
-            .orElse(
-                last.fleetId().equals(identity.fleetId())
-                    ? null
-                    : "its ledger belongs to another fleet, or to one whose log is gone");
-    return new Announced(
-        seen,
-        last.version(),
-        foreign,
-        fence.server(),
-        fence.facts.version(),
-        fence.facts.twoPhase(),
-        leftovers.sagas(fence.db),
-        last.saga(),
-        found.isEmpty() ? Catalog.contents(fence.db) : List.of(),
-        found.isEmpty() ? ledger.highest(fence.db) : 0L,
-        fence.db.texts("SELECT session_user").get(0));
+  public Survey survey() {
+    return survey;
   }
 
-  /**
-   * A predecessor's votes. They may lock anything, the ledger too, so they are settled before the
-   * survey.
-   */
-  public List<Round> votes() throws SQLException {
-    return gids().stream().flatMap(gid -> identity.roundOf(gid).stream()).toList();
+  public LedgerTasks records() {
+    return records;
   }
 
-  private List<String> gids() throws SQLException {
-    return fence.db.texts(
-        "SELECT gid FROM pg_prepared_xacts WHERE database = current_database() AND starts_with(gid, ?) ORDER BY prepared",
-        Identity.GID);
+  /** Answers on a connection of its own, so it may be called beside a task. */
+  public Object answer(Probe probe) {
+    return probe.getQuestion() == Question.HISTORY
+        ? ForeignHistory.read(url, fence, probe.getArguments())
+        : Catalog.answer(ledger, url, fence, probe);
   }
 
   public Staged stage(Job job) throws SQLException {
@@ -182,7 +151,23 @@ public final class Node {
   }
 
   public boolean end(End task) throws SQLException {
-    return voting.end(task.round(), task.commit());
+    return voting.end(identity.gid(task.round()), task.commit());
+  }
+
+  public Advanced settle(Settle order) throws SQLException {
+    StrandedVote vote = order.getVote();
+    Failure failure = null;
+    try {
+      voting.end(
+          new Identity(vote.getFleetId(), identity.node()).gid(vote.getRound()), order.getCommit());
+    } catch (SQLException e) {
+      if (!Owners.DENIED.equals(e.getSQLState())) {
+        throw e;
+      }
+      sessions.discardAll();
+      failure = failure("its role may not end the prepared transaction: " + Diagnosis.message(e));
+    }
+    return new Advanced(order.getCall(), 0L, failure, List.of(), -1L);
   }
 
   /** Returns a {@code Committed} or a {@code RerunFailed}. */
@@ -247,29 +232,12 @@ public final class Node {
 
   public Advanced replay(CatchUp order, Replaying.Source changes)
       throws SQLException, InterruptedException {
-    return new Replaying(this, new Neighbours(identity, url, fence), order, changes)
-        .run(ledger.version(fence.db));
+    return new Replaying(this, new Neighbours(url, fence, ledger, order), order, changes)
+        .run(ledger.version(fence.acting));
   }
 
-  public Advanced enrol(Adopt order) throws SQLException {
-    if (!gids().isEmpty()) {
-      return new Advanced(
-          order.getCall(),
-          0L,
-          failure(
-              "it holds the prepared transaction '"
-                  + gids().get(0)
-                  + "', which must be ended first"),
-          List.of());
-    }
-    return attempt(
-        db -> {
-          ledger.adopt(db, order.getVersion());
-          return new Advanced(order.getCall(), order.getVersion(), null, List.of());
-        },
-        error ->
-            new Advanced(
-                order.getCall(), 0L, Diagnosis.of(error, identity.node(), watch), List.of()));
+  long newestTable() throws SQLException {
+    return Catalog.newestTable(fence.db);
   }
 
   public Inspected inspect(Inspect order) throws SQLException {
@@ -288,7 +256,8 @@ public final class Node {
   }
 
   boolean isStranger(String database) throws SQLException {
-    return ledger.isStranger(fence.db, database);
+    ledger.open(fence);
+    return ledger.isStranger(fence.acting, database);
   }
 
   boolean isInterrupted() {
@@ -297,35 +266,18 @@ public final class Node {
 
   public Cleaned sweep(Sweep task) throws SQLException {
     Cleanup cleanup = task.cleanup();
-    Failure failure =
-        clean(
-            db -> {
-              leftovers.drop(db, cleanup.getSaga());
-              return true;
-            });
+    Failure failure = attempts.clean(db -> leftovers.drop(db, cleanup.getSaga()));
     List<Failure> upkeep = task.job() == null ? List.of() : upkeep(run(task.job()));
     if (cleanup.getReindexed() > 0) {
       Failure second =
-          clean(
+          attempts.clean(
               db -> {
+                ledger.open(fence);
                 leftovers.dropReindexed(db, cleanup.getReindexed());
-                return true;
               });
       failure = failure == null ? second : failure;
     }
     return new Cleaned(cleanup.getSaga(), failure, upkeep);
-  }
-
-  private @Nullable Failure clean(Body<Boolean> drops) throws SQLException {
-    return this.<Optional<Failure>>attempt(
-            db -> {
-              watch.limitWaits(0);
-              db.execute(CLEANING);
-              drops.run(db);
-              return Optional.empty();
-            },
-            error -> Optional.of(Diagnosis.of(error, identity.node(), watch)))
-        .orElse(null);
   }
 
   private List<Failure> upkeep(Run run) throws SQLException {
@@ -336,38 +288,17 @@ public final class Node {
   }
 
   private Run run(Job job) {
-    return new Run(job, identity, fence, watch);
+    watch.allowFor(job.work().getSql());
+    return new Run(job, identity, fence, watch, ledger);
   }
 
-  /** Runs the body on a clean, watched connection, which only a yes keeps. */
-  private <T> T attempt(Body<T> body, Function<SQLException, T> failed) throws SQLException {
-    Db db;
-    try {
-      db = sessions.acquire();
-    } catch (SQLException e) {
-      return failed.apply(
-          new Objected(
-              Cause.TRANSIENT, e.getSQLState(), "cannot connect: " + Diagnosis.message(e), null));
-    }
-    T result;
-    watch.follow(db);
-    try {
-      result = body.run(db);
-    } catch (SQLException e) {
-      if (Diagnosis.isUnspeakable(e)) {
-        sessions.discard(db);
-        return failed.apply(e);
-      }
-      if (db.isClosed()) {
-        throw e;
-      }
-      result = failed.apply(e);
-    } finally {
-      watch.follow(null);
-    }
-    if (!(result instanceof VotedYes)) {
-      sessions.release(db);
-    }
-    return result;
+  private <T> T attempt(Attempts.Body<T> body, Function<SQLException, T> failed)
+      throws SQLException {
+    return attempts.run(
+        db -> {
+          ledger.open(fence);
+          return body.run(db);
+        },
+        failed);
   }
 }

@@ -19,6 +19,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.Driver;
 import org.postgresql.PGProperty;
+import org.postgresql.jdbcurlresolver.PgPassParser;
+import org.postgresql.ssl.DefaultJavaSSLFactory;
 
 /** Where a node is, and how to log in. Neither its text nor its errors ever hold the password. */
 public final class NodeUrl {
@@ -56,11 +58,11 @@ public final class NodeUrl {
     DRIVER_LOG.setLevel(java.util.logging.Level.OFF);
   }
 
-  private final String hosts;
+  private final HostList hosts;
   private final String database;
   private final Properties properties;
 
-  private NodeUrl(String hosts, String database, Properties properties) {
+  private NodeUrl(HostList hosts, String database, Properties properties) {
     this.hosts = hosts;
     this.database = database;
     this.properties = properties;
@@ -94,7 +96,15 @@ public final class NodeUrl {
             "10",
             "tcpKeepAlive",
             "true"));
-    Map.of("PGUSER", "user", "PGPASSWORD", "password", "PGSSLMODE", "sslmode")
+    Map.of(
+            "PGUSER",
+            "user",
+            "PGPASSWORD",
+            "password",
+            "PGSSLMODE",
+            "sslmode",
+            "PGSSLROOTCERT",
+            "sslrootcert")
         .forEach((variable, name) -> set(properties, name, environment.get(variable)));
     set(properties, "user", decode(form.group("user"), false));
     set(properties, "password", decode(form.group("password"), false));
@@ -105,6 +115,7 @@ public final class NodeUrl {
       }
     }
     properties.putIfAbsent("user", System.getProperty("user.name"));
+    RootCertificates.apply(properties, environment);
     // The protocol depends on these.
     properties.putAll(
         Map.of(
@@ -120,13 +131,16 @@ public final class NodeUrl {
             "14"));
     NodeUrl parsed =
         new NodeUrl(
-            hosts(form.group("hosts"), properties),
+            HostList.read(
+                form.group("hosts"),
+                properties.getProperty("host"),
+                properties.getProperty("port")),
             properties.getProperty("dbname", properties.getProperty("user")),
             properties);
     if (parsed.toString().toLowerCase(Locale.ROOT).contains("password=")) {
       throw new Problem("the URL's parameters must begin with ? and be joined by &");
     }
-    if (Driver.parseURL(parsed.jdbc(parsed.database), properties) == null) {
+    if (Driver.parseURL(jdbc(parsed.hosts.toString(), parsed.database), properties) == null) {
       throw new Problem("the URL's host or port is not valid");
     }
     return parsed;
@@ -154,17 +168,6 @@ public final class NodeUrl {
     }
   }
 
-  private static String hosts(String authority, Properties properties) {
-    String hosts =
-        properties.getProperty(
-            "host",
-            authority.isEmpty() || authority.startsWith(":") ? "localhost" + authority : authority);
-    if (hosts.startsWith("/")) {
-      throw new Problem("Unix sockets are not supported; give a host and port");
-    }
-    return properties.containsKey("port") ? hosts + ":" + properties.getProperty("port") : hosts;
-  }
-
   private static void set(Properties properties, String name, @Nullable String value) {
     if (value != null && !value.isEmpty()) {
       properties.put(name, value);
@@ -188,6 +191,7 @@ public final class NodeUrl {
 
   public String server() {
     return hosts
+        .toString()
         .toLowerCase(Locale.ROOT)
         .replace("localhost", "127.0.0.1")
         .replaceAll(":5432(?=,|$)", "");
@@ -204,7 +208,8 @@ public final class NodeUrl {
             "sslpasswordcallback",
             "authenticationPluginClassName",
             "xmlFactoryFactory")
-        .anyMatch(properties::containsKey);
+        .map(properties::getProperty)
+        .anyMatch(name -> name != null && !name.equals(DefaultJavaSSLFactory.class.getName()));
   }
 
   String database() {
@@ -220,18 +225,43 @@ public final class NodeUrl {
    * node.
    */
   Db connect(String other) throws SQLException {
+    List<String> passwords = hosts.all().stream().map(this::password).toList();
+    if (Set.copyOf(passwords).size() == 1) {
+      return connect(hosts.toString(), other, passwords.get(0));
+    }
+    // The driver takes one password for all hosts, and one host must not be sent another's.
+    SQLException first = null;
+    for (int i = 0; i < passwords.size(); i++) {
+      try {
+        return connect(hosts.all().get(i).toString(), other, passwords.get(i));
+      } catch (SQLException e) {
+        first = requireNonNullElse(first, e);
+      }
+    }
+    throw requireNonNull(first);
+  }
+
+  private Db connect(String addresses, String name, String password) throws SQLException {
     Properties login = new Properties();
     login.putAll(properties);
     List.of("host", "port", "dbname").forEach(login::remove);
-    set(
-        login,
-        "password",
-        requireNonNull(Driver.parseURL(jdbc(database), login)).getProperty("password"));
-    return new Db(requireNonNull(new Driver().connect(jdbc(other), login)));
+    set(login, "password", password);
+    login.putIfAbsent("socketFactory", KeepAliveSockets.class.getName());
+    return new Db(requireNonNull(new Driver().connect(jdbc(addresses, name), login)));
   }
 
-  private String jdbc(String name) {
-    return "jdbc:postgresql://" + hosts + "/" + URLEncoder.encode(name, UTF_8);
+  /** Empty if there is none. */
+  private String password(HostList.Host host) {
+    return properties.containsKey("password")
+        ? properties.getProperty("password")
+        : requireNonNullElse(
+            PgPassParser.getPassword(
+                host.bareName(), host.portOrDefault(), database, properties.getProperty("user")),
+            "");
+  }
+
+  private static String jdbc(String addresses, String name) {
+    return "jdbc:postgresql://" + addresses + "/" + URLEncoder.encode(name, UTF_8);
   }
 
   @Override

@@ -20,6 +20,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** One slice of a catch-up: the node stages, commits and sweeps decided versions by itself. */
@@ -54,6 +55,17 @@ public final class Replaying {
 
   Advanced run(long from) throws SQLException, InterruptedException {
     long version = from;
+    long newestTable = node.newestTable();
+    if (order.getNewestTable() >= 0 && newestTable > order.getNewestTable()) {
+      return new Advanced(
+          order.getCall(),
+          from,
+          node.failure(
+              "it has got new tables since its catch-up failed, so nothing is replayed over them; if you have loaded a dump,"
+                  + " run node add with --adopt, and if you have mended the cause, run node resume"),
+          leftovers,
+          order.getNewestTable());
+    }
     long began = System.nanoTime();
     Failure failure = null;
     while (failure == null
@@ -63,7 +75,13 @@ public final class Replaying {
       failure = apply(version + 1);
       version += failure == null ? 1 : 0;
     }
-    return new Advanced(order.getCall(), version, failure, leftovers);
+    // A dump may be loading already, so the earlier look counts unless a version has run since.
+    return new Advanced(
+        order.getCall(),
+        version,
+        failure,
+        leftovers,
+        failure == null ? -1 : version == from ? newestTable : node.newestTable());
   }
 
   private @Nullable Failure apply(long version) throws SQLException, InterruptedException {
@@ -82,11 +100,25 @@ public final class Replaying {
   }
 
   private @Nullable Failure apply(Change change) throws SQLException, InterruptedException {
+    if (change.getRecovered()) {
+      return node.failure(
+          "its script was lost with the log. Load a dump of a member and run node add with --adopt;"
+              + " or apply what this node lacks by hand, and give --adopt --as-is");
+    }
     Plan plan = change.getWork().getPlan();
     boolean doneHere =
         plan.getScope() != Scope.DATABASE
             && (order.getShared() >= change.getVersion()
                 || neighbours.haveApplied(change.getVersion()));
+    Optional<String> doubt =
+        plan.getScope() == Scope.DATABASE || doneHere ? Optional.empty() : neighbours.doubt();
+    if (doubt.isPresent()) {
+      return node.failure(
+          "it changes the server, and Lockstep cannot tell whether another node here has run it already, because "
+              + doubt.get()
+              + ". Let this node's role connect there and read lockstep.applied;"
+              + " or, if that database was never a node of this fleet, run node resume with --ignore database:NAME");
+    }
     if (doneHere && plan.getScope() == Scope.MIXED) {
       return node.failure(
           "it mixes statements about the server, which another node here has run already, with others;"

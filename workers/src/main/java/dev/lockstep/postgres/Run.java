@@ -11,6 +11,7 @@ import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Target;
 import dev.lockstep.schemas.Treatment;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
 
@@ -23,10 +24,12 @@ final class Run {
   final Identity identity;
   final Fence fence;
   final Watch watch;
+  final Ledger ledger;
   private int position = NOWHERE;
   private String sent = "";
 
-  Run(Job job, Identity identity, Fence fence, Watch watch) {
+  Run(Job job, Identity identity, Fence fence, Watch watch, Ledger ledger) {
+    this.ledger = ledger;
     this.job = job;
     this.identity = identity;
     this.fence = fence;
@@ -85,11 +88,11 @@ final class Run {
   }
 
   String temporary() {
-    return identity.temporary(job.saga(), position);
+    return identity.temporary(job, position);
   }
 
   String tombstone() {
-    return identity.tombstone(job.saga(), position);
+    return identity.tombstone(job, position);
   }
 
   /** Runs the current statement: as written, or if it is staged, with temporary names in it. */
@@ -108,11 +111,19 @@ final class Run {
     sent = "";
   }
 
-  /** The flag, where it is given, outranks the script's own setting. Zero is no lock timeout. */
-  List<String> timeouts(long lockTimeout) {
-    long millis = options().getStatementTimeout();
-    String locks = "SET lock_timeout = " + lockTimeout;
-    return millis == 0 ? List.of(locks) : List.of(locks, "SET statement_timeout = " + millis);
+  /**
+   * What Lockstep sets, and sets again after each setting of the script. The flag for statements,
+   * where it is given, outranks the script's own timeout. Zero is no lock timeout.
+   */
+  List<String> settings(long lockTimeout) {
+    List<String> settings = new ArrayList<>(List.of("SET lock_timeout = " + lockTimeout));
+    if (options().getStatementTimeout() > 0) {
+      settings.add("SET statement_timeout = " + options().getStatementTimeout());
+    }
+    if (fence.facts.hasNamesake()) {
+      settings.add("SELECT " + Namesake.SEARCH_PATH);
+    }
+    return settings;
   }
 
   /**
@@ -147,8 +158,8 @@ final class Run {
           creator < 0
               ? ""
               : statements().get(creator).getKind() == Kind.CREATE_DATABASE
-                  ? identity.unfinished(job.saga(), creator)
-                  : identity.temporary(job.saga(), creator);
+                  ? identity.unfinished(job, creator)
+                  : identity.temporary(job, creator);
       text.replace(
           splice.getStart(),
           splice.getEnd(),

@@ -18,6 +18,9 @@ import org.jspecify.annotations.Nullable;
 final class Sessions {
   private static final long IDLE = Duration.ofSeconds(5).toNanos();
 
+  /** For Lockstep's own statements, which the watch does not follow. */
+  private static final Duration REPLY = Duration.ofSeconds(10);
+
   /** A connection that was used this recently is taken to be alive. */
   private static final long WARM = Duration.ofMillis(250).toNanos();
 
@@ -64,7 +67,9 @@ final class Sessions {
   private boolean isAlive(Db db) {
     try {
       if (System.nanoTime() - keptAt > WARM) {
+        db.limitReplies(REPLY);
         db.send("SELECT");
+        db.limitReplies(Duration.ZERO);
       }
       return true;
     } catch (SQLException ended) {
@@ -83,12 +88,14 @@ final class Sessions {
     claim(db, keptDefaults);
   }
 
-  /** Marks the connection, and then makes sure that the fence is still held. */
+  /** Marks the connection, and then makes sure that the fence is still held, and on its server. */
   private Db claim(Db db, List<String> defaults) throws SQLException {
     open.add(db);
     try {
+      db.limitReplies(REPLY);
       db.send(marking(defaults));
-      pingFence();
+      fence.requireSeenFrom(db);
+      db.limitReplies(Duration.ZERO);
       if (aborted) {
         throw new Fence.Lost("the fence has passed to another worker");
       }
@@ -108,20 +115,13 @@ final class Sessions {
             .map(style -> style.replaceAll(".*(DMY|YMD|MDY).*", ", $1"))
             .orElse("");
     return String.join(
-        ", ",
-        fence.mark(),
-        Db.setting("TimeZone", setting(defaults, "timezone").orElse(fence.facts.timeZone())),
-        Db.setting("DateStyle", "ISO" + order),
-        Db.setting("standard_conforming_strings", "on"),
-        Db.setting("idle_session_timeout", 0));
-  }
-
-  private void pingFence() {
-    try {
-      fence.ping();
-    } catch (SQLException e) {
-      throw lost(e);
-    }
+            ", ",
+            fence.mark(),
+            Db.setting("TimeZone", setting(defaults, "timezone").orElse(fence.facts.timeZone())),
+            Db.setting("DateStyle", "ISO" + order),
+            Db.setting("standard_conforming_strings", "on"),
+            Db.setting("idle_session_timeout", 0))
+        + (fence.facts.hasNamesake() ? ", " + Namesake.SEARCH_PATH : "");
   }
 
   private static Fence.Lost lost(SQLException error) {
@@ -155,7 +155,7 @@ final class Sessions {
     if (db.isClosed()) {
       throw new Fence.Lost("the working connection was lost");
     }
-    db.limitReplies(Duration.ZERO);
+    db.limitReplies(REPLY.multipliedBy(2));
     wipe(db, db.inTransaction() ? List.of("ROLLBACK") : List.of());
   }
 
@@ -170,6 +170,8 @@ final class Sessions {
   private Replies wipe(Db db, List<String> first) throws SQLException {
     List<String> statements = new ArrayList<>(first);
     statements.add("DISCARD ALL");
+    // Before the fixes of November 2024 that forgot a role which the URL or ALTER ROLE had set.
+    statements.add("RESET ROLE");
     statements.add(marking(keptDefaults));
     Replies replies = new Replies();
     try {
@@ -189,6 +191,11 @@ final class Sessions {
   void discard(Db db) {
     open.remove(db);
     db.close();
+  }
+
+  void discardAll() {
+    open.forEach(this::discard);
+    kept = null;
   }
 
   void closeIfIdle() {

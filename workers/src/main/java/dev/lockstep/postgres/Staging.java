@@ -86,12 +86,12 @@ final class Staging {
    * spoil it.
    */
   private void setTimeouts() throws SQLException {
-    db.send(run.timeouts(0), new Replies());
+    db.send(run.settings(0), new Replies());
   }
 
   private void connect() throws SQLException {
     leaveDatabase();
-    db = sessions.enter(run.identity.unfinished(run.job.saga(), run.target().getCreator()));
+    db = sessions.enter(run.identity.unfinished(run.job, run.target().getCreator()));
     run.watch.follow(db);
     setTimeouts();
   }

@@ -43,7 +43,7 @@ final class Transaction {
     this.run = run;
     this.db = db;
     this.pipeline = new Pipeline(run, db);
-    this.ledger = new Ledger(run.identity);
+    this.ledger = run.ledger;
   }
 
   /** Leaves the transaction open, in a state from which its commit cannot fail. */
@@ -149,6 +149,9 @@ final class Transaction {
     if (!pipeline.flush().equals("SELECT 1")) {
       throw new Objected("0A000", "the script removes its own row from lockstep.applied");
     }
+    if (run.fence.facts.hasNamesake()) {
+      Namesake.requireNoneAdded(run, db);
+    }
   }
 
   private void resetRole() throws SQLException {
@@ -158,7 +161,7 @@ final class Transaction {
 
   /** The idle timeout is the lease. It also frees the locks of a worker that freezes half-way. */
   private void setTimeouts() throws SQLException {
-    for (String setting : run.timeouts(run.lockTimeout())) {
+    for (String setting : run.settings(run.lockTimeout())) {
       pipeline.addOwn(setting);
     }
     pipeline.addOwn(

@@ -30,7 +30,7 @@ final class Upkeep {
         // A concurrent rebuild waits for old transactions without blocking anyone. VACUUM FULL does
         // block.
         boolean concurrent = statement.getKind() == Kind.REINDEX_CONCURRENTLY;
-        db.send(run.timeouts(concurrent ? 0 : run.lockTimeout()), new Replies());
+        db.send(run.settings(concurrent ? 0 : run.lockTimeout()), new Replies());
         run.watch.limitWaits(concurrent ? 0 : run.options().getLockTimeout());
         try {
           run.execute(db);

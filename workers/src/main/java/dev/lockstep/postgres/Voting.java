@@ -130,12 +130,13 @@ final class Voting {
 
   void renewLease() throws SQLException {
     if (holder != null && leased) {
+      holder.limitReplies(REPLY);
       holder.execute("SELECT");
     }
   }
 
   /** Returns false if the transaction was no longer there. */
-  boolean end(Round round, boolean commit) throws SQLException {
+  boolean end(String gid, boolean commit) throws SQLException {
     boolean open = holder != null && leased;
     Db db = holder == null ? sessions.acquire() : holder;
     holder = null;
@@ -144,7 +145,7 @@ final class Voting {
     if (open && commit) {
       commit(db);
     } else if (!open) {
-      found = endPrepared(db, round, commit);
+      found = endPrepared(db, gid, commit);
     }
     sessions.release(db);
     return found;
@@ -156,21 +157,28 @@ final class Voting {
     expect("COMMIT", sessions.releaseAfter(db, "COMMIT"));
   }
 
-  private boolean endPrepared(Db db, Round round, boolean commit) throws SQLException {
+  private boolean endPrepared(Db db, String gid, boolean commit) throws SQLException {
     if (!commit) {
       // A rollback would otherwise keep its locks until a standby has confirmed it.
       db.execute("SET synchronous_commit = local");
     }
+    String ending = (commit ? "COMMIT" : "ROLLBACK") + " PREPARED " + Db.literal(gid);
     try {
-      sessions.releaseAfter(
-          db, (commit ? "COMMIT" : "ROLLBACK") + " PREPARED " + Db.literal(identity.gid(round)));
-      return true;
+      sessions.releaseAfter(db, ending);
     } catch (SQLException e) {
       if ("42704".equals(e.getSQLState())) {
         return false;
       }
-      throw e;
+      if (!Owners.DENIED.equals(e.getSQLState())) {
+        throw e;
+      }
+      // It belongs to the role that prepared it, and the login's default role has changed since.
+      db.exists(
+          "SELECT pg_catalog.set_config('role', owner, false) FROM pg_catalog.pg_prepared_xacts WHERE gid = ?",
+          gid);
+      sessions.releaseAfter(db, ending);
     }
+    return true;
   }
 
   /** In a failed transaction both statements succeed, with the tag ROLLBACK. */

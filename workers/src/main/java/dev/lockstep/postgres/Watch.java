@@ -22,6 +22,17 @@ final class Watch {
   private static final long FIRST_LOOK = 50;
   private static final long CANCEL_PATIENCE = Duration.ofSeconds(2).toNanos();
 
+  /** How long a backend may wait for a worker that is waiting for it. */
+  private static final long SILENCE = Duration.ofSeconds(12).toNanos();
+
+  private static final long SECOND = Duration.ofSeconds(1).toNanos();
+
+  /** A large script on a slow line keeps its backend waiting too. */
+  private static final int CHARACTERS_A_SECOND = 50_000;
+
+  private static final String IS_ACTIVE =
+      "SELECT FROM pg_stat_get_activity(?) WHERE wait_event_type IS DISTINCT FROM 'Client'";
+
   private static final String IS_WAITING =
       "SELECT FROM pg_stat_get_activity(?) WHERE wait_event_type = 'Lock'";
 
@@ -63,6 +74,11 @@ final class Watch {
 
   private final Fence fence;
   private int pid;
+  private @Nullable Db followed;
+  private long silencePatience = SILENCE;
+  private long requests;
+  private long askedAt;
+  private long activeAt;
   private long limit;
   private long lockTimeout;
 
@@ -84,6 +100,17 @@ final class Watch {
    */
   synchronized void follow(@Nullable Db db) {
     pid = db == null ? 0 : db.pid();
+    followed = db;
+    requests = -1;
+  }
+
+  synchronized void allowFor(String script) {
+    silencePatience = SILENCE + SECOND * (script.length() / CHARACTERS_A_SECOND);
+  }
+
+  /** Whether a cancelled statement has run into its {@code statement_timeout}. */
+  boolean timedOut(SQLException cancel) {
+    return reason() == Reason.NONE && fence.isStatementTimeout(cancel);
   }
 
   /** Bounds the sum of the lock waits from now on. Zero lifts the bound. */
@@ -138,9 +165,10 @@ final class Watch {
   }
 
   synchronized void look() throws SQLException {
-    if (pid == 0) {
+    if (followed == null) {
       return;
     }
+    lookAtConnection(followed);
     // Most transactions are over before then. A wait that is found is measured from its start.
     if (reason == Reason.NONE
         && limit > 0
@@ -159,6 +187,25 @@ final class Watch {
               ? "SELECT pg_cancel_backend(?)"
               : "SELECT pg_terminate_backend(?)",
           pid);
+    }
+  }
+
+  /**
+   * A firewall that drops a connection tells neither end, and a statement may rightly take hours.
+   */
+  private void lookAtConnection(Db db) throws SQLException {
+    long now = System.nanoTime();
+    if (db.requests() != requests) {
+      requests = db.requests();
+      askedAt = now;
+      activeAt = now;
+    } else if (now - askedAt >= SECOND) {
+      askedAt = now;
+      activeAt = fence.db.listOften(IS_ACTIVE, row -> true, pid).isEmpty() ? activeAt : now;
+      if (now - activeAt > silencePatience) {
+        throw new Fence.Lost(
+            "the working connection has gone silent: PostgreSQL has nothing to do for it, yet no reply comes");
+      }
     }
   }
 
@@ -214,13 +261,20 @@ final class Watch {
   /** Ends those of the selected backends that this role may end. */
   void endBackends(String pids, String parameter) throws SQLException {
     for (int backend : fence.db.list(pids, row -> row.getInt(1), parameter)) {
-      try {
-        fence.db.exists("SELECT pg_terminate_backend(?)", backend);
-      } catch (SQLException e) {
-        if (!"42501".equals(e.getSQLState())) {
-          throw e;
-        }
+      if (!end(fence.acting, backend)) {
+        end(fence.db, backend);
       }
+    }
+  }
+
+  private static boolean end(Db db, int backend) throws SQLException {
+    try {
+      return db.exists("SELECT pg_terminate_backend(?)", backend);
+    } catch (SQLException e) {
+      if (!Owners.DENIED.equals(e.getSQLState())) {
+        throw e;
+      }
+      return false;
     }
   }
 }

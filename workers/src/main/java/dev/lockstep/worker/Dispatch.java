@@ -9,9 +9,10 @@ import dev.lockstep.schemas.Prepare;
 import dev.lockstep.schemas.Stage;
 import dev.lockstep.schemas.Staged;
 import dev.lockstep.schemas.VotedYes;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
-import java.util.function.Predicate;
+import java.util.function.Function;
 
 /**
  * Between a fleet's topics and the nodes of this process: hands on the saga's commands and those
@@ -20,23 +21,28 @@ import java.util.function.Predicate;
 final class Dispatch {
   private final Shortcut shortcut = new Shortcut();
   private final Gathering gathering;
-  private final Predicate<String> serves;
+  private final Function<Command, List<String>> served;
   private final Consumer<Command> nodes;
 
-  /** {@code nodes} must not block: the producer's thread calls it too. */
-  Dispatch(Gathering gathering, Predicate<String> serves, Consumer<Command> nodes) {
+  /**
+   * {@code served} gives those of a command's nodes whose named epoch is here. {@code nodes} must
+   * not block: the producer's thread calls it too.
+   */
+  Dispatch(Gathering gathering, Function<Command, List<String>> served, Consumer<Command> nodes) {
     this.gathering = gathering;
-    this.serves = serves;
+    this.served = served;
     this.nodes = nodes;
   }
 
   synchronized void hear(Command command) {
-    shortcut.hear(command, command.getNodes().stream().allMatch(serves)).ifPresent(this::hand);
+    shortcut
+        .hear(command, served.apply(command).size() == command.getNodes().size())
+        .ifPresent(this::hand);
   }
 
   /** Appends what a node has to report. The result is its offset. */
-  CompletableFuture<Long> report(String node, Object event) {
-    Outcome outcome = new Outcome(node, event);
+  CompletableFuture<Long> report(Outcome outcome) {
+    Object event = outcome.getEvent();
     CompletableFuture<Long> offset = new CompletableFuture<>();
     if (event instanceof VotedYes
         || event instanceof Committed
@@ -47,7 +53,7 @@ final class Dispatch {
     } else {
       offset = gathering.append(outcome);
     }
-    gathering.done(node);
+    gathering.done(outcome.getNode());
     return offset;
   }
 
@@ -69,7 +75,7 @@ final class Dispatch {
   private void hand(Command command) {
     Object order = command.getOrder();
     if (order instanceof Stage || order instanceof Prepare || order instanceof Commit) {
-      gathering.expect(command.getNodes().stream().filter(serves).toList());
+      gathering.expect(served.apply(command));
     }
     nodes.accept(command);
   }

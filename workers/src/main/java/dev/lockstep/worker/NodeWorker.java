@@ -1,12 +1,11 @@
 package dev.lockstep.worker;
 
+import dev.lockstep.events.Epochs;
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Threads;
-import dev.lockstep.postgres.Catalog;
 import dev.lockstep.postgres.Diagnosis;
 import dev.lockstep.postgres.Doctor;
 import dev.lockstep.postgres.Fence;
-import dev.lockstep.postgres.ForeignHistory;
 import dev.lockstep.postgres.Identity;
 import dev.lockstep.postgres.Node;
 import dev.lockstep.postgres.NodeUrl;
@@ -18,6 +17,7 @@ import dev.lockstep.schemas.WentDown;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
@@ -34,6 +34,7 @@ final class NodeWorker {
   private static final Duration POLL = Duration.ofMillis(250);
   private static final Duration LONGEST_PAUSE = Duration.ofSeconds(2);
 
+  private final String id = UUID.randomUUID().toString();
   private final Identity identity;
   private final NodeUrl url;
   private final Channels channels;
@@ -74,20 +75,19 @@ final class NodeWorker {
    * A standby leaves the answer to the fence's holder. A worker that cannot get that far can still
    * say why.
    */
-  Optional<Object> answer(Probe probe) {
+  Optional<Object> answer(Probe probe, String worker) {
+    if (!worker.isEmpty() && !worker.equals(id)) {
+      return Optional.empty();
+    }
     if (probe.getQuestion() == Question.CHECKUP) {
       return standingBy ? Optional.empty() : Optional.of(Doctor.examine(url, 1));
     }
-    return tenure == null
-        ? Optional.empty()
-        : Optional.of(
-            probe.getQuestion() == Question.HISTORY
-                ? ForeignHistory.read(url, probe.getArguments())
-                : Catalog.answer(identity, url, probe));
+    return Optional.ofNullable(tenure).map(current -> current.answer(probe));
   }
 
-  boolean isServing() {
-    return tenure != null;
+  long epoch() {
+    Tenure current = tenure;
+    return current == null ? Epochs.NONE : current.announcedAt();
   }
 
   Pulse pulse() {
@@ -98,7 +98,8 @@ final class NodeWorker {
         identity.node(),
         serving,
         serving >= 0 || doubt != null ? doubt : problem,
-        current == null ? null : current.build());
+        current == null ? null : current.build(),
+        current == null ? 0 : current.pings());
   }
 
   void stop() {
@@ -142,7 +143,7 @@ final class NodeWorker {
       }
       if (taken) {
         Tenure current =
-            new Tenure(identity.node(), fence, new Node(identity, url, fence), channels, tasks);
+            new Tenure(identity.node(), fence, new Node(identity, id, url, fence), channels, tasks);
         tenure = current;
         if (stopped.getCount() == 0) {
           current.stop();

@@ -1,10 +1,10 @@
 package dev.lockstep.worker;
 
 import dev.lockstep.events.Codec;
+import dev.lockstep.events.Epochs;
 import dev.lockstep.events.EventLog;
-import dev.lockstep.events.Problem;
+import dev.lockstep.events.Ruling;
 import dev.lockstep.events.Topic;
-import dev.lockstep.events.Verdict;
 import dev.lockstep.schemas.Doubt;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Round;
@@ -17,25 +17,30 @@ import org.apache.kafka.common.TopicPartition;
 /** A fleet's {@code outcomes}, as its workers use it. Safe for use by many threads. */
 final class Outcomes {
 
+  private static final long LISTENING = 100;
+
   private final Object reading = new Object();
   private final EventLog log;
   private final String fleet;
   private final Gathering gathering;
   private final TopicPartition partition;
+  private final OpenedRounds openedRounds;
 
   Outcomes(EventLog log, String fleet, Gathering gathering) {
     this.log = log;
     this.fleet = fleet;
     this.gathering = gathering;
     this.partition = log.partition(Topic.OUTCOMES, fleet);
+    this.openedRounds = new OpenedRounds(log, fleet);
   }
 
   long end() throws InterruptedException {
     return log.end(partition);
   }
 
+  /** For what a worker says without an epoch, or about one. */
   CompletableFuture<Long> append(String node, Object event) {
-    return gathering.append(new Outcome(node, event));
+    return gathering.append(new Outcome(node, event, Epochs.NONE));
   }
 
   long appendAndWait(String node, Object event) throws InterruptedException {
@@ -46,13 +51,28 @@ final class Outcomes {
    * Appends a withdrawal, which ends the round if nothing has yet, and computes the saga's own
    * verdict.
    */
-  Verdict withdraw(String node, Round round, Doubt doubt) throws InterruptedException {
+  Ruling withdraw(String node, Round round, Doubt doubt) throws InterruptedException {
     long last = appendAndWait(node, new Withdrew(round, doubt));
     if (last < round.getFrom()) {
-      throw new Problem(
-          "the outcomes topic ends before offset " + round.getFrom() + ", where the round begins");
+      return Ruling.STRANDED;
     }
-    return Verdict.upToWithdrawal(round, read(round.getFrom(), last));
+    List<Outcome> outcomes = read(round.getFrom(), last);
+    if (doubt != Doubt.SUCCESSION) {
+      return Ruling.forVoter(round, node, outcomes);
+    }
+    long deadline = System.nanoTime() + Ruling.PATIENCE.toNanos();
+    while (true) {
+      Ruling ruling =
+          Ruling.forSuccessor(
+              round, outcomes, () -> openedRounds.has(round), System.nanoTime() < deadline);
+      if (ruling != Ruling.WAIT) {
+        return ruling;
+      }
+      Thread.sleep(LISTENING);
+      long newest = end() - 1;
+      outcomes.addAll(newest > last ? read(last + 1, newest) : List.of());
+      last = newest;
+    }
   }
 
   /** One at a time, so that a hundred nodes in doubt do not open a hundred consumers. */

@@ -1,7 +1,7 @@
 package dev.lockstep.worker;
 
 import dev.lockstep.events.Problem;
-import dev.lockstep.events.Verdict;
+import dev.lockstep.events.Ruling;
 import dev.lockstep.node.Effect;
 import dev.lockstep.node.Effect.Build;
 import dev.lockstep.node.Effect.Emit;
@@ -17,17 +17,23 @@ import dev.lockstep.node.NodeDecider;
 import dev.lockstep.postgres.Fence;
 import dev.lockstep.postgres.Node;
 import dev.lockstep.schemas.Command;
+import dev.lockstep.schemas.Doubt;
+import dev.lockstep.schemas.Excuse;
 import dev.lockstep.schemas.IndexBuild;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Probe;
 import dev.lockstep.schemas.Round;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -68,6 +74,7 @@ final class Tenure {
   private final BlockingQueue<Object> signals = new LinkedBlockingQueue<>();
   private final long began = System.nanoTime();
   private volatile long announcedAt = -1;
+  private final AtomicLong pings = new AtomicLong();
   private volatile @Nullable String doubt;
   private volatile @Nullable IndexBuild build;
 
@@ -111,6 +118,20 @@ final class Tenure {
     return announcedAt;
   }
 
+  long pings() {
+    return pings.get();
+  }
+
+  /** Runs on the caller's thread, beside any task. */
+  Object answer(Probe probe) {
+    try {
+      return node.answer(probe);
+    } catch (Fence.Lost e) {
+      signals.add(e);
+      return new Excuse(String.valueOf(e.getMessage()), true);
+    }
+  }
+
   /** Returns once stopped, and throws if the fence or the node's state is in doubt. */
   void serve() throws SQLException, InterruptedException {
     try {
@@ -137,6 +158,7 @@ final class Tenure {
         }
         if (now() - pingedAt >= (idle ? IDLE_PING : PING)) {
           fence.ping();
+          pings.incrementAndGet();
           build = idle ? null : node.build();
           pingedAt = now();
         }
@@ -206,7 +228,9 @@ final class Tenure {
     Task next = null;
     for (Effect effect : input.get()) {
       if (effect instanceof Emit emit) {
-        report(emit.event());
+        report(new Outcome(name, emit.event(), emit.epoch()));
+      } else if (effect instanceof Effect.Say say) {
+        LOG.warn("node {}: {}", name, say.news());
       } else if (effect instanceof Task task) {
         node.expectTask();
         startedAt = now();
@@ -224,10 +248,10 @@ final class Tenure {
   }
 
   /** An outcome that is lost is made up for by a new announcement. */
-  private void report(Object event) {
+  private void report(Outcome outcome) {
     var unused =
         dispatch
-            .report(name, event)
+            .report(outcome)
             .exceptionally(
                 error -> {
                   signals.add(new Problem("cannot write to Kafka: " + Problem.rootMessage(error)));
@@ -273,17 +297,50 @@ final class Tenure {
       }
     }
     if (task instanceof Effect.Enrol enrol) {
-      return node.enrol(enrol.order());
+      return node.records().enrol(enrol.order());
+    }
+    if (task instanceof Effect.OpenLedger) {
+      node.records().open();
+      return task;
+    }
+    if (task instanceof Effect.WriteMigrations write) {
+      node.records().transcribe(write.order());
+      return task;
+    }
+    if (task instanceof Effect.ReadLedger read) {
+      return node.records().recite(read.order());
+    }
+    if (task instanceof Effect.ReadVersion read) {
+      return node.records().consult(read.order());
+    }
+    if (task instanceof Effect.EndStranded end) {
+      return node.settle(end.order());
     }
     if (task instanceof Effect.Fingerprint fingerprint) {
       return node.inspect(fingerprint.order());
     }
-    List<Round> votes = node.votes();
+    Set<Round> stranded = ((Effect.Announce) task).stranded();
+    List<Round> votes =
+        node.survey().votes().stream().filter(round -> !stranded.contains(round)).toList();
     return new Found(
-        votes.isEmpty() ? outcomes.appendAndWait(name, node.survey(outcomes.end())) : -1, votes);
+        votes.isEmpty() ? outcomes.appendAndWait(name, node.survey().announce(outcomes.end())) : -1,
+        votes);
   }
 
-  private Verdict withdraw(Withdraw task) throws InterruptedException {
+  private Ruling withdraw(Withdraw task) throws InterruptedException {
+    Ruling ruling = rule(task);
+    if (ruling == Ruling.STRANDED && task.doubt() != Doubt.SUCCESSION) {
+      // A lease cannot be kept, and a prepared transaction is found again by the next tenure.
+      throw new Problem("the log has lost this worker's vote");
+    }
+    if (ruling == Ruling.STRANDED) {
+      doubt = null;
+      LOG.warn("node {}: this log has no verdict on its prepared vote, which is kept", name);
+    }
+    return ruling;
+  }
+
+  private Ruling rule(Withdraw task) throws InterruptedException {
     try {
       return outcomes.withdraw(name, task.round(), task.doubt());
     } catch (Problem e) {
@@ -292,7 +349,7 @@ final class Tenure {
         LOG.warn("node {}: {}", name, why);
       }
       doubt = why;
-      return Verdict.OPEN;
+      return Ruling.WAIT;
     }
   }
 

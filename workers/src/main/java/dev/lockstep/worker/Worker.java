@@ -1,6 +1,7 @@
 package dev.lockstep.worker;
 
 import dev.lockstep.events.Codec;
+import dev.lockstep.events.Epochs;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Follower;
 import dev.lockstep.events.Limits;
@@ -13,6 +14,7 @@ import dev.lockstep.schemas.Excuse;
 import dev.lockstep.schemas.Heartbeat;
 import dev.lockstep.schemas.Probe;
 import dev.lockstep.schemas.Reply;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -49,7 +51,7 @@ public final class Worker implements AutoCloseable {
     this.fleet = fleet;
     Gathering gathering = new Gathering(log, fleet);
     outcomes = new Outcomes(log, fleet, gathering);
-    dispatch = new Dispatch(gathering, this::serves, this::hand);
+    dispatch = new Dispatch(gathering, this::served, this::hand);
     // The end of commands is found before any node announces itself, so no answer can be missed.
     commands =
         Follower.ofNew(
@@ -107,16 +109,25 @@ public final class Worker implements AutoCloseable {
     Codec.COMMAND.read(record.value(), Limits.RECORD_BYTES).ifPresent(dispatch::hear);
   }
 
-  private boolean serves(String name) {
-    NodeWorker node = nodes.get(name);
-    return node != null && node.isServing();
+  private List<String> served(Command command) {
+    List<String> served = new ArrayList<>();
+    for (int i = 0; i < command.getNodes().size(); i++) {
+      NodeWorker node = nodes.get(command.getNodes().get(i));
+      if (node != null && node.epoch() != Epochs.NONE && Epochs.namesAt(command, i, node.epoch())) {
+        served.add(command.getNodes().get(i));
+      }
+    }
+    return served;
   }
 
   private void hand(Command command) {
-    for (String name : command.getNodes()) {
+    for (int i = 0; i < command.getNodes().size(); i++) {
+      String name = command.getNodes().get(i);
       NodeWorker node = nodes.get(name);
       if (node != null && command.getOrder() instanceof Probe probe) {
-        probes.execute(() -> node.answer(probe).ifPresent(answer -> reply(probe, name, answer)));
+        String worker = i < probe.getWorkers().size() ? probe.getWorkers().get(i) : "";
+        probes.execute(
+            () -> node.answer(probe, worker).ifPresent(answer -> reply(probe, name, answer)));
       } else if (node != null) {
         node.deliver(command);
       }

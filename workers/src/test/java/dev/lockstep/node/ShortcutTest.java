@@ -19,8 +19,9 @@ import org.junit.jupiter.api.Test;
 
 /** A process that serves a fleet of one node, whose sagas each fill two offsets. */
 class ShortcutTest {
-  private static final Round FIRST = new Round(1L, 1, 10L);
-  private static final Round SECOND = new Round(2L, 1, 12L);
+  private static final long EPOCH = 0;
+  private static final Round FIRST = new Round(1L, 1, 10L, 1L, "", 0);
+  private static final Round SECOND = new Round(2L, 1, 12L, 1L, "", 0);
 
   private final Shortcut shortcut = new Shortcut();
 
@@ -51,16 +52,16 @@ class ShortcutTest {
     VotedYes yes =
         new VotedYes(FIRST, 1, CommitMode.LEASED, null, true, List.of(), false, false, false);
     shortcut.mark(yes);
-    assertThat(shortcut.appended(new Outcome("a", yes), 10).map(Command::getOrder))
+    assertThat(shortcut.appended(new Outcome("a", yes, EPOCH), 10).map(Command::getOrder))
         .containsInstanceOf(Commit.class);
     return shortcut
-        .appended(new Outcome("a", new Committed(1L, false, List.of())), confirmedAt)
+        .appended(new Outcome("a", new Committed(1L, false, List.of()), EPOCH), confirmedAt)
         .map(Command::getOrder);
   }
 
   private Optional<Object> hear(Object order) {
     return shortcut
-        .hear(new Command(List.of("a"), List.of(), order, null), true)
+        .hear(new Command(List.of("a"), List.of(), order, null, List.of()), true)
         .map(Command::getOrder);
   }
 }

@@ -1,0 +1,144 @@
+package dev.lockstep.simulation;
+
+import dev.lockstep.node.Effect;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Label;
+import dev.lockstep.schemas.LedgerRow;
+import dev.lockstep.schemas.RecordedMigration;
+import dev.lockstep.schemas.Round;
+import dev.lockstep.schemas.Site;
+import dev.lockstep.schemas.Work;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+
+/**
+ * A database: what has run in it, its ledger, the one vote that it can hold, and who has its fence.
+ */
+final class ModelDatabase {
+  record Vote(String fleetId, Round round, Effect.Job job) {}
+
+  /** The node that its worker is started for. */
+  final String node;
+
+  /** Also its address. A second database of one node has another. */
+  final String name;
+
+  final boolean twoPhase;
+
+  /** The scripts that have run, in order, whatever the ledger says. */
+  final List<String> scripts = new ArrayList<>();
+
+  final List<LedgerRow> ledger = new ArrayList<>();
+  final TreeMap<String, RecordedMigration> recorded = new TreeMap<>();
+  final Set<Long> leftovers = new TreeSet<>();
+
+  /** By the name of a task: how it fails here. */
+  final Map<String, Cause> failing = new HashMap<>();
+
+  /** The name of a task that does not get done here. */
+  String stalled = "";
+
+  String ledgerFleet = "";
+  Vote vote;
+  ModelWorker holder;
+  boolean hasWorker = true;
+  long unreachableUntil;
+  boolean everRestored;
+
+  /** Nothing may be written to it. */
+  boolean forbidden;
+
+  /** Each loaded dump makes newer tables. */
+  long newestTable;
+
+  boolean awaitsAdoption;
+  int workersStarted;
+  private int restarts;
+
+  ModelDatabase(String node, String name, boolean twoPhase) {
+    this.node = node;
+    this.name = name;
+    this.twoPhase = twoPhase;
+  }
+
+  /** What tells one script from another, also across attempts at a migration. */
+  static String scriptOf(Work work) {
+    Label label = work.getLabel();
+    return label.getMigration() == null
+        ? work.getId()
+        : label.getMigration().getKey() + (label.getSteps() == 1 ? "" : "~" + label.getStep());
+  }
+
+  long version() {
+    return ledger.isEmpty() ? 0 : ledger.get(ledger.size() - 1).getVersion();
+  }
+
+  Site site() {
+    return new Site(name, "app", name, 1L, name + "/" + restarts);
+  }
+
+  /** As pg_dump would make it, ledger included. */
+  ModelDatabase copy(String address) {
+    ModelDatabase copy = new ModelDatabase(node, address, twoPhase);
+    copy.scripts.addAll(scripts);
+    copy.ledger.addAll(ledger);
+    copy.recorded.putAll(recorded);
+    copy.ledgerFleet = ledgerFleet;
+    return copy;
+  }
+
+  /** Without its ledger. */
+  void load(ModelDatabase dumped) {
+    scripts.clear();
+    scripts.addAll(dumped.scripts);
+    newestTable++;
+    awaitsAdoption = true;
+  }
+
+  /** The holder's connections end, and with them a leased vote. */
+  void fenceOff() {
+    holder = null;
+    vote = twoPhase ? vote : null;
+  }
+
+  /** As kill -9 of the worker's process. */
+  void killWorker() {
+    if (holder != null) {
+      holder.dead = true;
+    }
+    fenceOff();
+  }
+
+  void restart() {
+    killWorker();
+    restarts++;
+  }
+
+  /** From a backup that is some versions old. */
+  void restore(int lost) {
+    restart();
+    vote = null;
+    everRestored = true;
+    for (int i = 0;
+        i < lost && !ledger.isEmpty() && !ledger.get(ledger.size() - 1).getSaga().isEmpty();
+        i++) {
+      ledger.remove(ledger.size() - 1);
+      scripts.remove(scripts.size() - 1);
+    }
+  }
+
+  void apply(String fleetId, Effect.Job job, Referee referee) {
+    String script = scriptOf(job.work());
+    Referee.require(!scripts.contains(script), "no script runs twice");
+    Referee.require(version() == job.version() - 1, "each change is applied in turn");
+    referee.applied(job.version(), job.uid());
+    scripts.add(script);
+    ledger.add(new LedgerRow(job.version(), job.work().getId(), 1L, job.work().getLabel()));
+    ledgerFleet = fleetId;
+  }
+}

@@ -1,0 +1,234 @@
+package dev.lockstep.fleet;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.events.Failures;
+import dev.lockstep.events.Limits;
+import dev.lockstep.schemas.Adopt;
+import dev.lockstep.schemas.AncestorFound;
+import dev.lockstep.schemas.Announced;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.FleetState;
+import dev.lockstep.schemas.Join;
+import dev.lockstep.schemas.Kinship;
+import dev.lockstep.schemas.LedgerRow;
+import dev.lockstep.schemas.NodeState;
+import dev.lockstep.schemas.Recital;
+import dev.lockstep.schemas.Recite;
+import dev.lockstep.schemas.Recited;
+import dev.lockstep.schemas.RecordedMigration;
+import dev.lockstep.schemas.RollCall;
+import dev.lockstep.schemas.Site;
+import dev.lockstep.schemas.Standing;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Takes in a joining node whose ledger does not fit the log, on request.
+ *
+ * <p>First its stranded vote is ended. Then its ledger is read. If that tells the fleet's own
+ * history, the fleet recovers whatever the log lacks, and the rows become the node's own. Only a
+ * ledger of another history is set aside, once the node's schema has been found equal to a
+ * member's.
+ */
+final class Adoption {
+  private final Decision decision;
+  private final Book book;
+  private final NodeState node;
+  private final Joining joining;
+
+  Adoption(Decision decision, NodeState node) {
+    this.decision = decision;
+    this.book = decision.book;
+    this.node = node;
+    this.joining = new Joining(decision);
+  }
+
+  /** Whether something must be done before the node can catch up, or be compared with a member. */
+  boolean hasSteps() {
+    return node.getJoin().getAdopt()
+        && node.getAnnounced() != null
+        && (twin().isPresent()
+            || !announced().getStranded().isEmpty()
+            || mustBeRead()
+            || mustBeClaimed());
+  }
+
+  void takeStep() {
+    Optional<NodeState> twin = twin();
+    if (twin.isPresent()) {
+      joining.setBack(
+          node,
+          Failures.of(
+              Cause.SCRIPT,
+              node.getName(),
+              "its URL leads to the database of node "
+                  + twin.get().getName()
+                  + "; correct the URL, or remove that node first"));
+    } else if (!announced().getStranded().isEmpty()) {
+      new StrandedVotes(decision).ask(node);
+    } else if (mustBeClaimed()) {
+      joining.send(
+          node,
+          new Adopt(
+              decision.call(),
+              node.getAnnouncedAt(),
+              Divergence.reached(announced()),
+              true,
+              Divergence.inherits(announced())));
+    } else if (!leads() || book.running() == null) {
+      Recital recital = node.getJoin().getRecital();
+      joining.send(
+          node,
+          new Recite(
+              decision.call(),
+              Divergence.inherits(announced()),
+              Math.min(book.fleet().getVersion(), Divergence.reached(announced())),
+              recital == null ? null : recital.getAfterKey()));
+    }
+  }
+
+  /** Tables that came while its catch-up was stuck are a dump's, if adoption is asked for then. */
+  void noteDump() {
+    Join join = node.getJoin();
+    if (join.getAdopt()
+        && join.getNewestTable() != Book.NONE
+        && announced().getNewestTable() > join.getNewestTable()) {
+      joining.note(node, Join.newBuilder(join).setAsIs(true));
+    }
+  }
+
+  /** Whether it is to be taken at the fleet's version for its schema, whatever its ledger says. */
+  boolean replacesLedger() {
+    Join join = node.getJoin();
+    return Divergence.of(book, node) != null
+        || (join.getAdopt()
+            && node.getVersion() < book.fleet().getVersion()
+            && (join.getAsIs() || announced().getLoaded()));
+  }
+
+  /** Its schema equals a member's, or there is none. */
+  void passComparison() {
+    if (hasSteps()) {
+      takeStep();
+      return;
+    }
+    FleetState fleet = book.fleet();
+    String ledgerFleet = announced().getLedgerFleet();
+    if (fleet.getVersion() == 0
+        && fleet.getAncestors().isEmpty()
+        && !ledgerFleet.isEmpty()
+        && !ledgerFleet.equals(fleet.getId())) {
+      // A fleet with no history of its own takes that of its first node.
+      decision.record(new AncestorFound(ledgerFleet));
+      takeStep();
+      return;
+    }
+    joining.note(node, Join.newBuilder(node.getJoin()).setNear(true));
+    // The new ledger gets the migrations, which its one row does not name.
+
+    Transcripts.raiseRevision(decision, 0);
+    joining.send(
+        node, new Adopt(decision.call(), node.getAnnouncedAt(), fleet.getVersion(), false, false));
+  }
+
+  void read(Recited page) {
+    if (!Joining.awaits(node, page.getCall())) {
+      return;
+    }
+    Recital recital = node.getJoin().getRecital();
+    if (recital != null && recital.getAfterKey() != null) {
+      readMigrations(page.getMigrations());
+    } else {
+      readVersions(page.getRows());
+    }
+  }
+
+  private void readVersions(List<LedgerRow> rows) {
+    long last = rows.isEmpty() ? 0 : rows.get(rows.size() - 1).getVersion();
+    if (rows.stream().anyMatch(this::contradictsLog)) {
+      note(Kinship.OTHER, null);
+    } else if (rows.size() < Limits.LEDGER_PAGE && last < Divergence.reached(announced())) {
+      joining.setBack(
+          node,
+          Failures.of(
+              Cause.SCRIPT, node.getName(), "its ledger has changed since its worker looked"));
+      decision.send(List.of(node.getName()), new RollCall(book.fleet().getOutcomesRead()));
+    } else {
+      if (book.running() == null) {
+        new Recovery(decision).takeVersions(rows);
+      }
+      note(Kinship.READING, leads() ? null : "");
+    }
+  }
+
+  private void readMigrations(List<RecordedMigration> page) {
+    new Recovery(decision).takeMigrations(page);
+    if (page.size() == Limits.LEDGER_PAGE) {
+      note(Kinship.READING, page.get(page.size() - 1).getMigration().getKey());
+    } else {
+      Transcripts.raiseRevision(decision, announced().getRevision());
+      note(Kinship.SAME, null);
+    }
+  }
+
+  private boolean contradictsLog(LedgerRow row) {
+    return row.getVersion() <= book.fleet().getVersion()
+        && !row.getSaga().isEmpty()
+        && !Divergence.hasCommitted(
+            book,
+            row.getVersion(),
+            row.getSaga(),
+            row.getLabel() == null ? "" : row.getLabel().getUid());
+  }
+
+  private void note(Kinship kinship, @Nullable String afterKey) {
+    joining.note(
+        node,
+        Join.newBuilder(node.getJoin())
+            .setCall(Book.NONE)
+            .setRecital(new Recital(kinship, afterKey)));
+  }
+
+  private boolean mustBeRead() {
+    Recital recital = node.getJoin().getRecital();
+    return recital != null
+        ? recital.getKinship() == Kinship.READING
+        : Divergence.isKin(book, announced().getLedgerFleet())
+            && (Divergence.of(book, node) != null || Divergence.inherits(announced()));
+  }
+
+  /** Its rows are this history's, but bear another node's name or a lost log's id. */
+  private boolean mustBeClaimed() {
+    Recital recital = node.getJoin().getRecital();
+    return recital != null
+        && recital.getKinship() == Kinship.SAME
+        && (Divergence.inherits(announced())
+            || !announced().getLedgerFleet().equals(book.fleet().getId()));
+  }
+
+  private boolean leads() {
+    return Divergence.reached(announced()) > book.fleet().getVersion();
+  }
+
+  /** Adopting would take that node's ledger from it. */
+  private Optional<NodeState> twin() {
+    Site site = announced().getSite();
+    return book.fleet().getNodes().stream()
+        .filter(
+            other ->
+                !other.getName().equals(node.getName()) && other.getStanding() != Standing.REMOVED)
+        .filter(
+            other ->
+                site != null
+                    && other.getAnnounced() != null
+                    && other.getAnnounced().getSite() != null
+                    && site.getInstance().equals(other.getAnnounced().getSite().getInstance()))
+        .findFirst();
+  }
+
+  private Announced announced() {
+    return requireNonNull(node.getAnnounced());
+  }
+}

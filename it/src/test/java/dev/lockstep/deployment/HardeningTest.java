@@ -1,5 +1,7 @@
 package dev.lockstep.deployment;
 
+import dev.lockstep.harness.Certificates;
+import java.nio.file.Path;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.embedded.Programs;
@@ -38,22 +40,7 @@ class HardeningTest {
   void servesTlsWithTwoTokensAndLogsJson() throws Exception {
     String certificate = Cluster.folder().toString();
     String key = Cluster.folder().toString();
-    Programs.run(
-        List.of(
-            Needs.onPath("openssl").toString(),
-            "req",
-            "-x509",
-            "-newkey",
-            "rsa:2048",
-            "-nodes",
-            "-subj",
-            "/CN=test",
-            "-addext",
-            "subjectAltName=IP:127.0.0.1",
-            "-out",
-            certificate,
-            "-keyout",
-            key));
+    Certificates.selfSigned(Path.of(certificate), Path.of(key));
     try (Launched server =
         server(
             Map.of(

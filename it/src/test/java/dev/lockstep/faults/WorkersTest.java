@@ -170,7 +170,7 @@ class WorkersTest {
   }
 
   @Test
-  void aVoteWhoseRoundCannotBeReadIsHeldAndSaidToBe() {
+  void aVoteWhoseRoundLiesBeyondTheLogIsHeldAndSaidToBe() {
     String gid =
         "lockstep:" + Cluster.shared().log.fleetId(fleet.name) + ":b:0:1:" + Integer.MAX_VALUE;
     fleet.stopWorker(1);
@@ -179,14 +179,10 @@ class WorkersTest {
     Wait.untilAsserted(
         () ->
             assertThat(fleet.run("nodes").at("/nodes/1/reason"))
-                .contains("verdict it cannot read"));
+                .contains("this log has no verdict"));
     assertThat(fleet.leaks()).containsExactly(gid);
     nodes.get(1).execute("ROLLBACK PREPARED '" + gid + "'");
-    nodes
-        .get(1)
-        .query(
-            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'lockstep'");
-    fleet.apply("SELECT 1").assertCommitted();
+    fleet.alter("resume", "b", "--wait"); fleet.apply("SELECT 1").assertCommitted();
   }
 
   @Test
@@ -258,10 +254,10 @@ class WorkersTest {
     Database stranger = Database.create(Cluster.server(1));
     Worker mistyped = fleet.worker("typo", stranger.url());
     try {
-      Wait.until("it has announced itself", () -> stranger.has("lockstep.applied"));
+      Wait.until("it has connected", () -> !stranger.query("SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'lockstep'").isEmpty());
       assertThat(fleet.apply("CREATE TABLE u ()").assertCommitted().ofNodes("name"))
           .containsExactly("a", "b");
-      assertThat(stranger.has("u")).isFalse();
+      assertThat(List.of(stranger.has("u"), stranger.has("lockstep.applied"))).containsOnly(false);
     } finally {
       mistyped.close();
     }

@@ -32,7 +32,18 @@ public record Database(Postgres server, String name) {
   }
 
   public String url() {
-    return server.url(name).replace("postgres@", Cluster.ROLE + "@");
+    return urlAs(Cluster.ROLE);
+  }
+
+  public String urlAs(String role) {
+    return server.url(name).replace("postgres@", role + "@");
+  }
+
+  /** Changes a setting of the whole server, and waits until new connections have it. */
+  public void configure(String setting, String value) {
+    execute("ALTER SYSTEM SET " + setting + " = '" + value + "'");
+    query("SELECT pg_reload_conf()");
+    Wait.until(setting + " holds", () -> query("SHOW " + setting).equals(List.of(value)));
   }
 
   public Connection connect() {

@@ -13,7 +13,7 @@ import java.util.regex.Pattern;
 /** A Lockstep process, started through the launcher. */
 public final class Launched implements AutoCloseable {
   private final Map<String, String> environment;
-  private final String[] arguments;
+  private final String[] arguments; private final Path launcher;
   private Process process;
   private Path out;
   private Path err;
@@ -23,6 +23,11 @@ public final class Launched implements AutoCloseable {
   }
 
   public Launched(Map<String, String> environment, String... arguments) {
+    this(Path.of("../lockstep"), environment, arguments);
+  }
+
+  public Launched(Path launcher, Map<String, String> environment, String... arguments) {
+    this.launcher = launcher;
     this.environment = environment;
     this.arguments = arguments.clone();
     start();
@@ -35,13 +40,25 @@ public final class Launched implements AutoCloseable {
     ProcessBuilder builder =
         new ProcessBuilder(
                 Cli.join(
-                    new String[] {Path.of("../lockstep").toAbsolutePath().toString()}, arguments))
+                    new String[] {launcher.toAbsolutePath().toString()}, arguments))
             .directory(out.getParent().toFile())
             .redirectOutput(out.toFile())
             .redirectError(err.toFile());
     builder.environment().put("LOCKSTEP_JAVA_OPTS", "-Xmx512m");
     builder.environment().putAll(environment);
     process = Unchecked.get(builder::start);
+  }
+
+  /** Waits until a server is ready. */
+  public Launched ready() {
+    awaitOutput("ready at");
+    return this;
+  }
+
+  /** As an operator stops it. */
+  public void stop() {
+    signal("TERM");
+    awaitExit();
   }
 
   public String out() {

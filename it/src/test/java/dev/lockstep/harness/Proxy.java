@@ -41,6 +41,8 @@ public final class Proxy implements AutoCloseable {
     CUT_AFTER,
     /** The request is cut short after one of its statements, before the Sync that would end it. */
     CUT_WITHIN,
+    /** PostgreSQL runs the request, and nothing more comes back on a connection that stays open. */
+    GO_SILENT,
     /** pg_cancel_backend hits one of its statements, before that has had any effect. */
     CANCEL_AT_START,
     /** pg_cancel_backend is called until the reply comes. A quick statement often escapes it. */
@@ -142,7 +144,7 @@ public final class Proxy implements AutoCloseable {
     private final Socket client;
     private final Map<String, String> statements = new HashMap<>();
     private volatile int pid;
-    private volatile boolean answered;
+    private volatile boolean answered; private volatile boolean silent;
 
     Link(Socket client) {
       this.client = client;
@@ -199,6 +201,10 @@ public final class Proxy implements AutoCloseable {
       switch (fate) {
         case PASS -> request.writeTo(server);
         case CUT_BEFORE -> client.close();
+        case GO_SILENT -> {
+          silent = true;
+          request.writeTo(server);
+        }
         case CUT_AFTER -> {
           client.close();
           request.writeTo(server);
@@ -234,7 +240,7 @@ public final class Proxy implements AutoCloseable {
             cancellations.incrementAndGet();
           }
           answered = answered || type == 'Z' || type == 'G';
-          out.write(message(type, body));
+          out.write(silent ? new byte[0] : message(type, body));
           if (in.available() == 0) {
             out.flush();
           }

@@ -1,5 +1,6 @@
 package dev.lockstep.migrate;
 
+import dev.lockstep.harness.Folders;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.harness.Cli;
@@ -163,3 +164,4 @@ class ConventionsTest {
             "afterMigrate.sql is a Flyway callback", "V2__b.java is not SQL", "V3__readme.md");
   }
 }
+

@@ -1,5 +1,6 @@
 package dev.lockstep.migrate;
 
+import dev.lockstep.harness.Folders;
 import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -120,3 +121,4 @@ class ImportTest {
         .migrate();
   }
 }
+

@@ -1,5 +1,6 @@
 package dev.lockstep.migrate;
 
+import dev.lockstep.harness.Folders;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.harness.Cli;
@@ -159,3 +160,4 @@ class MigrateTest {
         node -> assertThat(node.query("SELECT a FROM t ORDER BY a")).containsExactly(rows));
   }
 }
+

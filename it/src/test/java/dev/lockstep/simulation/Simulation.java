@@ -1,5 +1,6 @@
 package dev.lockstep.simulation;
 
+import dev.lockstep.schemas.Cause;
 import dev.lockstep.events.Codec;
 import dev.lockstep.fleet.Book;
 import dev.lockstep.plan.Submissions;
@@ -72,6 +73,13 @@ final class Simulation {
     world.declare();
   }
 
+  /** Prints what happens, for a schedule that is run alone. */
+  Simulation aloud() {
+    world.listener = line -> System.out.println(world.now + " " + line);
+    System.out.println(mishap + (world.process == null ? "" : ", one process"));
+    return this;
+  }
+
   void run() {
     world.startWorkers();
     if (mishap == Mishap.SECOND_DATABASE) {
@@ -86,8 +94,15 @@ final class Simulation {
       suffer(random.nextInt(steps / 2));
       replaceLog(backup, duringRound);
     }
+    if (mishap == Mishap.DUMPS && size > 1) {
+      world.alter("n1", NodeAction.PAUSE, false, false);
+      world.database("n1").failing.put("Replay", Cause.SCRIPT);
+      suffer(steps / 2);
+      // To resume it after a dump would be to say that its new tables are no dump.
+world.alter("n1", NodeAction.ADD, world.database("n1").awaitsAdoption, false);
+    }
     suffer(steps);
-    world.faulty = false;
+    world.faulty = false; world.databases.forEach(db -> db.failing.clear());
     absent.forEach(node -> world.alter(node, NodeAction.ADD, false, false));
     converge();
     migrate();
@@ -238,9 +253,9 @@ final class Simulation {
           && !db.node.equals("n0")
           && !db.everRestored
           && world.orchestrator.hasReadEveryIntent()) {
-        db.load(world.database("n0"));
+        db.load(world.database("n0")); db.failing.clear();
         absent.remove(db.node);
-        world.count("dumps loaded");
+        world.count("dumps loaded"); world.tell(() -> db.name + " loads a dump");
       }
     }
   }
@@ -330,7 +345,7 @@ final class Simulation {
       new Operator(world).attend();
       world.passTime(1000);
     }
-    Referee.require(false, "every saga ends, and nothing leaks");
+    world.tell(() -> world.book().fleet().toString()); Referee.require(false, "every saga ends, and nothing leaks");
   }
 
   private boolean isSettled() {

@@ -154,7 +154,7 @@ public final class Seats {
       return null;
     }
     if (node.getUp() || successor != null) {
-      return "another worker serves this node on another database, at " + describe(held);
+      return "the node is served from " + describe(held) + ", by another worker that has not fallen silent";
     }
     return node.getRivals().stream()
             .anyMatch(rival -> rival.getConfirmed() && isThat(rival, site, held))

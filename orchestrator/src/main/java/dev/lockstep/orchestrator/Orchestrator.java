@@ -58,7 +58,7 @@ public final class Orchestrator implements AutoCloseable {
   }
 
   public Probes probes() {
-    return new Probes(log);
+    return new Probes(log, view);
   }
 
   public EventLog log() {

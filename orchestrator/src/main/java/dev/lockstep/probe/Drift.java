@@ -71,7 +71,7 @@ public final class Drift {
     Map<String, Object> answers =
         probes.ask(
             fleet,
-            nodes.stream().filter(NodeState::getUp).toList(),
+            nodes.stream().filter(NodeState::getUp).map(NodeState::getName).toList(),
             Question.DIGEST,
             ignore,
             roles,
@@ -125,15 +125,7 @@ public final class Drift {
             : Set.<Map.Entry<String, List<Differences.Witness>>>of()) {
       String node = alike.getValue().get(0).node();
       Object answer =
-          probes
-              .ask(
-                  fleet,
-                  nodes.stream().filter(each -> each.getName().equals(node)).toList(),
-                  Question.ITEMS,
-                  ignore,
-                  roles,
-                  ANSWER)
-              .get(node);
+          probes.ask(fleet, List.of(node), Question.ITEMS, ignore, roles, ANSWER).get(node);
       if (answer instanceof Excuse excuse && !excuse.getChanging()) {
         throw new Problem("node " + node + ": " + excuse.getMessage());
       }

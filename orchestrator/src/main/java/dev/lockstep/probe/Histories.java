@@ -32,7 +32,7 @@ public final class Histories {
     Map<String, Object> answers =
         probes.ask(
             fleet,
-            members.stream().filter(NodeState::getUp).toList(),
+            members.stream().filter(NodeState::getUp).map(NodeState::getName).toList(),
             Question.HISTORY,
             tables,
             List.of(),

@@ -1,5 +1,9 @@
 package dev.lockstep.probe;
 
+import java.util.TreeMap;
+import dev.lockstep.fleet.Book;
+import java.util.HashMap;
+import dev.lockstep.query.JournalView;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.events.Codec;
@@ -24,28 +28,24 @@ import java.util.concurrent.TimeoutException;
 
 /** Sends a probe on {@code commands}, and gathers the answers from {@code replies}. */
 public final class Probes {
-  private final EventLog log;
+  private static final long LOOK_AGAIN = 250;
 
-  public Probes(EventLog log) {
-    this.log = log;
+private final EventLog log; private final JournalView view;
+
+  public Probes(EventLog log, JournalView view) { this.log = log; this.view = view;
   }
 
   /** The answers by node. Whoever has not answered when the time is up is absent. */
   Map<String, Object> ask(
       String fleet,
-      List<NodeState> asked,
-      Question question,
+      List<String> nodes, Question question,
       List<String> arguments,
       List<String> roles,
       Duration patience)
       throws InterruptedException {
     String token = UUID.randomUUID().toString();
-    List<String> nodes = asked.stream().map(NodeState::getName).toList();
-    // For a node that is down, any worker may say why.
-    List<String> workers =
-        asked.stream()
-            .map(node -> node.getUp() ? requireNonNull(node.getAnnounced()).getWorker() : "")
-            .toList();
+    
+    
     Map<String, Object> answers = new ConcurrentHashMap<>();
     CompletableFuture<Void> done = new CompletableFuture<>();
     if (nodes.isEmpty()) {
@@ -71,25 +71,39 @@ public final class Probes {
             },
             done::completeExceptionally);
     try (follower) {
-      log.await(
-          log.append(
-              Topic.COMMANDS,
-              fleet,
-              Codec.COMMAND.encode(
-                  new Command(
-                      nodes,
-                      List.of(),
-                      new Probe(token, question, arguments, roles, workers),
-                      null,
-                      List.of()))));
-      done.get(patience.toMillis(), TimeUnit.MILLISECONDS);
-    } catch (TimeoutException late) {
-      // The caller names those that are missing.
+      Map<String, String> workers = new HashMap<>();
+      for (long end = System.nanoTime() + patience.toNanos(); System.nanoTime() < end; ) {
+        // The seat may change hands while an answer is awaited.
+        Map<String, String> due = view.query(fleet, book -> addressees(book, nodes, question));
+        due.entrySet().removeIf(seat -> answers.containsKey(seat.getKey()) || seat.getValue().equals(workers.get(seat.getKey())));
+        workers.putAll(due);
+        if (!due.isEmpty()) {
+          Probe probe = new Probe(token, question, arguments, roles, List.copyOf(due.values()));
+          log.await(log.append(Topic.COMMANDS, fleet, Codec.COMMAND.encode(new Command(List.copyOf(due.keySet()), List.of(), probe, null, List.of()))));
+        }
+        try {
+          done.get(LOOK_AGAIN, TimeUnit.MILLISECONDS); break;
+        } catch (TimeoutException notYet) {
+          // In the end the caller names those that are missing.
+        }
+      }
     } catch (ExecutionException e) {
       throw e.getCause() instanceof NewerRecord newer
           ? newer
           : new EventLog.Unavailable(log.settings().bootstrap(), e);
     }
     return answers;
+  }
+
+  /** The worker of each node's seat. Why a node is down, any worker may say. */
+  private static Map<String, String> addressees(Book book, List<String> nodes, Question question) {
+    Map<String, String> workers = new TreeMap<>();
+    for (String name : nodes) {
+      NodeState node = requireNonNull(book.node(name));
+      if (node.getUp() || question == Question.CHECKUP) {
+        workers.put(name, node.getUp() ? requireNonNull(node.getAnnounced()).getWorker() : "");
+      }
+    }
+    return workers;
   }
 }

@@ -1,7 +1,10 @@
-package dev.lockstep.migrate;
+package dev.lockstep.harness;
 
-import dev.lockstep.harness.Cluster;
-import dev.lockstep.harness.Unchecked;
+import java.util.List;
+import dev.lockstep.embedded.Programs;
+import static org.assertj.core.api.Assertions.assertThat;
+
+
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.stream.Stream;
@@ -10,14 +13,14 @@ import java.util.stream.Stream;
  * Migration directories, written from lines of the form {@code path | content}, with {@code ~} for
  * a line break.
  */
-final class Folders {
+public final class Folders {
   private Folders() {}
 
-  static Path of(String files) {
+  public static Path of(String files) {
     return add(Cluster.folder(), files);
   }
 
-  static Path add(Path folder, String files) {
+  public static Path add(Path folder, String files) {
     Stream.of(files.split("\n"))
         .map(line -> line.split(" \\|", 2))
         .forEach(
@@ -29,5 +32,12 @@ final class Folders {
                       Files.writeString(path, file[1].replaceFirst("^ ", "").replace('~', '\n'));
                     }));
     return folder;
+  }
+
+  /** As a backup would. */
+  public static Path copy(Path folder) {
+    Path copy = Cluster.folder();
+    assertThat(Unchecked.get(() -> Programs.run(List.of("cp", "-a", folder.toString(), copy.toString()))).succeeded()).isTrue();
+    return copy;
   }
 }

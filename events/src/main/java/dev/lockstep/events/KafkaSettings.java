@@ -69,6 +69,10 @@ public record KafkaSettings(
     config.put("reconnect.backoff.max.ms", 500);
     config.put("retry.backoff.ms", 20);
     config.put("retry.backoff.max.ms", 500);
+    // Only a request's timeout shows that a firewall has dropped its connection.
+    config.put("request.timeout.ms", 6000);
+    config.put("socket.connection.setup.timeout.ms", 3000);
+    config.put("socket.connection.setup.timeout.max.ms", 6000);
     config.put("enable.metrics.push", false);
     config.putAll(properties);
     config.put("bootstrap.servers", bootstrap);

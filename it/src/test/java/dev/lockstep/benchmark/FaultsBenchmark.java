@@ -1,5 +1,12 @@
 package dev.lockstep.benchmark;
 
+import dev.lockstep.process.Services;
+import dev.lockstep.embedded.Ports;
+import java.time.Duration;
+import dev.lockstep.harness.Cluster;
+import dev.lockstep.harness.LossyBroker;
+import dev.lockstep.harness.Launched;
+import static org.assertj.core.api.Assertions.assertThat;
 import static dev.lockstep.benchmark.Bench.millis;
 import static dev.lockstep.benchmark.Bench.report;
 
@@ -98,5 +105,27 @@ class FaultsBenchmark {
       Unchecked.together(bodies);
     }
     return Collections.max(reads);
+  }
+
+  @Test
+  void recoveryFromDroppedPackets() throws Exception {
+    try (Services services = new Services()) {
+      LossyBroker broker = services.add(new LossyBroker());
+      String listen = "127.0.0.1:" + Ports.free();
+      Database node = Database.create(Cluster.server(0));
+      services.add(new Launched("worker", "--kafka", broker.address, "--node", "a=" + node.url()));
+      services.add(new Launched("server", "--kafka", broker.address, "--listen", listen, "--data", Cluster.folder().toString(), "--node", "a")).ready();
+      Remote fleet = new Remote("http://" + listen, "default");
+      double worst = 0;
+      for (int run = 0; run < 3; run++) {
+        fleet.apply("SELECT 1").assertCommitted();
+        String id = fleet.submit("SELECT pg_sleep(" + run + ")");
+        assertThat(broker.dropFor(Duration.ofSeconds(10))).isPositive();
+        String next = "after-" + run;
+        worst = Math.max(worst, millis(() -> Wait.until().until(() -> fleet.apply("SELECT 1", "--id", next), saga -> saga.exit() != 3).assertCommitted()));
+        fleet.await(id).assertCommitted();
+      }
+      System.out.printf("Benchmark: from the end of 10 s of dropped Kafka packets to a new saga's commit, worst of 3: %.1f s%n", worst / 1000);
+    }
   }
 }

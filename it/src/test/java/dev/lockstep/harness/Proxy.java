@@ -125,7 +125,7 @@ public final class Proxy implements AutoCloseable {
     unplug(true);
   }
 
-  private static void spawn(Unchecked.Body body) {
+  static void spawn(Unchecked.Body body) {
     Threads.daemon(
             "proxy",
             () -> {

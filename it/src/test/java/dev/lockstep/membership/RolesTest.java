@@ -59,7 +59,7 @@ class RolesTest {
   void aDefaultRoleBlindsNeitherTheLockWatchNorACancel(boolean inUrl) throws SQLException {
     node.execute("GRANT CREATE ON DATABASE " + node.name() + " TO " + owner + (inUrl ? "" : "; ALTER ROLE " + deployer + " SET role = " + owner));
     fleet.startWorker(0, node.urlAs(deployer) + (inUrl ? "?options=-c%20role%3D" + owner : ""));
-    Connection reader = node.hold("TABLE other");
+    fleet.awaitActive(); Connection reader = node.hold("TABLE other");
     try (reader) {
       assertThat(fleet.apply("ALTER TABLE other ADD b int", "--retry-for", "0s").assertAborted("55P03", 1).at("/error/blocker")).contains("holder");
     }

@@ -116,8 +116,7 @@ final class Db implements AutoCloseable {
         statement.setObject(i + 1, parameters[i]);
       }
       List<T> rows = new ArrayList<>();
-      for (boolean hasRows = statement.execute();
-          hasRows || statement.getUpdateCount() >= 0;
+      boolean hasRows = statement.execute(); for (hasRows = prelude.isEmpty() ? hasRows : statement.getMoreResults(); hasRows || statement.getUpdateCount() >= 0;
           hasRows = statement.getMoreResults()) {
         if (hasRows) {
           rows.clear();

@@ -1,5 +1,6 @@
 package dev.lockstep.embedded;
 
+import org.slf4j.LoggerFactory;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.lockstep.events.Problem;
@@ -17,6 +18,7 @@ import kafka.server.KafkaConfig;
 import kafka.server.KafkaRaftServer;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.utils.Exit;
 import org.apache.kafka.common.utils.Time;
 import org.apache.kafka.metadata.storage.Formatter;
 import org.apache.kafka.server.common.MetadataVersion;
@@ -70,6 +72,15 @@ public final class EmbeddedKafka implements AutoCloseable {
           .setReleaseVersion(MetadataVersion.LATEST_PRODUCTION)
           .run();
     }
+    // The broker ends the whole process when it cannot write, and its own log is off.
+    Exit.Procedure stopping =
+        (status, message) -> {
+          LoggerFactory.getLogger(EmbeddedKafka.class)
+              .error("stopping, because {}", FullDisk.at(folder).orElse("the embedded broker has failed, as when it cannot write to " + log + "; LOCKSTEP_LIBRARY_LOG=warn shows why"));
+          Runtime.getRuntime().halt(status);
+        };
+    Exit.setHaltProcedure(stopping);
+    Exit.setExitProcedure(stopping);
     server = new KafkaRaftServer(config, Time.SYSTEM);
     server.startup();
   }

@@ -18,7 +18,7 @@ public final class DataFolder {
    * The log under it holds scripts, and so perhaps passwords; a new folder is private to its owner.
    */
   static Path claim(Services services, Path folder) {
-    try {
+    services.writesTo(folder); try {
       Files.createDirectories(folder);
       Path log = folder.resolve("kafka");
       if (!Files.exists(log)) {

@@ -1,5 +1,10 @@
 package dev.lockstep.process;
 
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import dev.lockstep.cli.Stop;
+import java.nio.file.Path;
+import dev.lockstep.embedded.FullDisk;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.cli.Exit;
@@ -27,6 +32,7 @@ public final class Services implements AutoCloseable {
 
   private final Deque<AutoCloseable> started = new ArrayDeque<>();
   private final CompletableFuture<Void> failed = new CompletableFuture<>();
+ private volatile @Nullable Path data;
 
   /** A signal interrupts the body, and the process ends only after everything has been closed. */
   static int run(Body body) throws Exception {
@@ -57,6 +63,10 @@ public final class Services implements AutoCloseable {
       if (signalled.get()) {
         return Exit.DONE;
       }
+      Optional<String> full = Optional.ofNullable(services.data).flatMap(FullDisk::at);
+      if (full.isPresent()) {
+        throw new Stop(Exit.FAILED, full.get(), null);
+      }
       throw e;
     } finally {
       synchronized (closing) {
@@ -71,6 +81,11 @@ public final class Services implements AutoCloseable {
   public synchronized <T extends AutoCloseable> T add(T service) {
     started.push(service);
     return service;
+  }
+
+  /** If the process fails while this folder's disk is full, it says that. */
+  void writesTo(Path folder) {
+    data = folder;
   }
 
   /** For a background thread that cannot go on. */

@@ -1,5 +1,7 @@
 package dev.lockstep.http;
 
+import dev.lockstep.events.Heap;
+import java.io.OutputStream;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -118,12 +120,24 @@ record Call(Backend backend, Context http) {
   }
 
   Body body(int limit, String tooLarge) throws IOException {
+    Optional<String> unaffordable = Heap.objection(http.req().getContentLengthLong(), 0);
+    if (unaffordable.isPresent() && http.req().getContentLengthLong() <= limit) {
+      // A client that is still sending would not hear the answer.
+      http.bodyInputStream().transferTo(OutputStream.nullOutputStream());
+      throw new Refused(413, unaffordable.get());
+    }
     boolean announcedTooLarge = http.req().getContentLengthLong() > limit;
     byte[] bytes = announcedTooLarge ? new byte[0] : http.bodyInputStream().readNBytes(limit + 1);
     if (announcedTooLarge || bytes.length > limit) {
       throw new Refused(413, tooLarge);
     }
     return Body.parse(bytes);
+  }
+
+  /** Returns the script, if there is the memory to plan and run it. */
+  static String affordable(String script) {
+    Heap.objection(script).ifPresent(why -> { throw new Refused(413, why); });
+    return script;
   }
 
   /** Takes a {@link Problem} for the sender's fault. */

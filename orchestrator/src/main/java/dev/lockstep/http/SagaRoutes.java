@@ -43,7 +43,7 @@ final class SagaRoutes {
     Submit submit =
         new Submit(
             body.text("id").orElse(UUID.randomUUID().toString()),
-            body.required("sql"),
+            Call.affordable(body.required("sql")),
             options(body),
             body.flag("steps"),
             body.text("after").orElse(null),
@@ -185,7 +185,7 @@ final class SagaRoutes {
 
   static ObjectNode plan(Call call) throws IOException {
     Body body = call.body(BODY_BYTES, Limits.SCRIPT_TOO_LARGE);
-    String sql = body.required("sql");
+    String sql = Call.affordable(body.required("sql"));
     boolean steps = body.flag("steps");
     body.end();
     return Call.valid(() -> PlanReports.of(sql, Planner.plan(sql, steps)));

@@ -1,5 +1,7 @@
 package dev.lockstep.stream;
 
+import java.util.Optional;
+import dev.lockstep.events.Heap;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.events.Codec;
@@ -57,6 +59,10 @@ public final class Inputs {
               : intent.getRequest(),
           intent.getToken(),
           sender);
+    }
+    Optional<String> tooLarge = Heap.objection(submit.getSql());
+    if (tooLarge.isPresent()) {
+      return new Input(new Refusal(Objection.TOO_LARGE, tooLarge.get(), null), intent.getToken(), sender);
     }
     try {
       return new Input(Submissions.plan(submit), intent.getToken(), sender);

@@ -15,6 +15,9 @@ groups:
         for: 2m
       - alert: LockstepNodeDiverged
         expr: lockstep_node_state{state="diverged"} == 1
+      - alert: LockstepSecondDatabase
+        expr: lockstep_node_rivals > 0
+        for: 1m
       - alert: LockstepNodeLagging
         expr: lockstep_node_lag > 0
         for: 30m

@@ -1,6 +1,5 @@
 package dev.lockstep.embedded;
 
-import org.slf4j.LoggerFactory;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.lockstep.events.Problem;
@@ -22,6 +21,7 @@ import org.apache.kafka.common.utils.Exit;
 import org.apache.kafka.common.utils.Time;
 import org.apache.kafka.metadata.storage.Formatter;
 import org.apache.kafka.server.common.MetadataVersion;
+import org.slf4j.LoggerFactory;
 
 /** A single KRaft broker with its log on disk. */
 public final class EmbeddedKafka implements AutoCloseable {
@@ -76,7 +76,13 @@ public final class EmbeddedKafka implements AutoCloseable {
     Exit.Procedure stopping =
         (status, message) -> {
           LoggerFactory.getLogger(EmbeddedKafka.class)
-              .error("stopping, because {}", FullDisk.at(folder).orElse("the embedded broker has failed, as when it cannot write to " + log + "; LOCKSTEP_LIBRARY_LOG=warn shows why"));
+              .error(
+                  "stopping, because {}",
+                  FullDisk.at(folder)
+                      .orElse(
+                          "the embedded broker has failed, as when it cannot write to "
+                              + log
+                              + "; LOCKSTEP_LIBRARY_LOG=warn shows why"));
           Runtime.getRuntime().halt(status);
         };
     Exit.setHaltProcedure(stopping);

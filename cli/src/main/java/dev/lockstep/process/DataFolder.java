@@ -18,7 +18,8 @@ public final class DataFolder {
    * The log under it holds scripts, and so perhaps passwords; a new folder is private to its owner.
    */
   static Path claim(Services services, Path folder) {
-    services.writesTo(folder); try {
+    services.writesTo(folder);
+    try {
       Files.createDirectories(folder);
       Path log = folder.resolve("kafka");
       if (!Files.exists(log)) {

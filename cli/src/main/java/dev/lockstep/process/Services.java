@@ -1,21 +1,21 @@
 package dev.lockstep.process;
 
-import java.util.Optional;
-import org.jspecify.annotations.Nullable;
-import dev.lockstep.cli.Stop;
-import java.nio.file.Path;
-import dev.lockstep.embedded.FullDisk;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.cli.Exit;
+import dev.lockstep.cli.Stop;
+import dev.lockstep.embedded.FullDisk;
 import dev.lockstep.events.Problem;
+import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -32,7 +32,7 @@ public final class Services implements AutoCloseable {
 
   private final Deque<AutoCloseable> started = new ArrayDeque<>();
   private final CompletableFuture<Void> failed = new CompletableFuture<>();
- private volatile @Nullable Path data;
+  private volatile @Nullable Path data;
 
   /** A signal interrupts the body, and the process ends only after everything has been closed. */
   static int run(Body body) throws Exception {

@@ -1,24 +1,24 @@
 package dev.lockstep.benchmark;
 
-import dev.lockstep.process.Services;
-import dev.lockstep.embedded.Ports;
-import java.time.Duration;
-import dev.lockstep.harness.Cluster;
-import dev.lockstep.harness.LossyBroker;
-import dev.lockstep.harness.Launched;
-import static org.assertj.core.api.Assertions.assertThat;
 import static dev.lockstep.benchmark.Bench.millis;
 import static dev.lockstep.benchmark.Bench.report;
+import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.lockstep.embedded.Ports;
+import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Deployment;
 import dev.lockstep.harness.Deployment.Victim;
+import dev.lockstep.harness.Launched;
+import dev.lockstep.harness.LossyBroker;
 import dev.lockstep.harness.Proxy;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.Unchecked;
 import dev.lockstep.harness.Wait;
+import dev.lockstep.process.Services;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -114,7 +114,19 @@ class FaultsBenchmark {
       String listen = "127.0.0.1:" + Ports.free();
       Database node = Database.create(Cluster.server(0));
       services.add(new Launched("worker", "--kafka", broker.address, "--node", "a=" + node.url()));
-      services.add(new Launched("server", "--kafka", broker.address, "--listen", listen, "--data", Cluster.folder().toString(), "--node", "a")).ready();
+      services
+          .add(
+              new Launched(
+                  "server",
+                  "--kafka",
+                  broker.address,
+                  "--listen",
+                  listen,
+                  "--data",
+                  Cluster.folder().toString(),
+                  "--node",
+                  "a"))
+          .ready();
       Remote fleet = new Remote("http://" + listen, "default");
       double worst = 0;
       for (int run = 0; run < 3; run++) {
@@ -122,10 +134,21 @@ class FaultsBenchmark {
         String id = fleet.submit("SELECT pg_sleep(" + run + ")");
         assertThat(broker.dropFor(Duration.ofSeconds(10))).isPositive();
         String next = "after-" + run;
-        worst = Math.max(worst, millis(() -> Wait.until().until(() -> fleet.apply("SELECT 1", "--id", next), saga -> saga.exit() != 3).assertCommitted()));
+        worst =
+            Math.max(
+                worst,
+                millis(
+                    () ->
+                        Wait.until()
+                            .until(
+                                () -> fleet.apply("SELECT 1", "--id", next),
+                                saga -> saga.exit() != 3)
+                            .assertCommitted()));
         fleet.await(id).assertCommitted();
       }
-      System.out.printf("Benchmark: from the end of 10 s of dropped Kafka packets to a new saga's commit, worst of 3: %.1f s%n", worst / 1000);
+      System.out.printf(
+          "Benchmark: from the end of 10 s of dropped Kafka packets to a new saga's commit, worst of 3: %.1f s%n",
+          worst / 1000);
     }
   }
 }

@@ -1,49 +1,54 @@
 package dev.lockstep.commands;
 
-import dev.lockstep.schemas.NodeAction;
-import dev.lockstep.stream.Changelog;
-import dev.lockstep.events.Topic;
-import dev.lockstep.process.Services;
-import java.util.concurrent.TimeUnit;
-import dev.lockstep.schemas.Standing;
-import java.nio.file.Path;
-import dev.lockstep.events.Problem;
-import com.sun.net.httpserver.HttpServer;
-import dev.lockstep.events.KafkaSettings;
-import dev.lockstep.schemas.Declare;
-import dev.lockstep.harness.Cluster;
-import java.io.IOException;
-import dev.lockstep.worker.Worker;
-import java.util.Map;
-import dev.lockstep.events.Codec;
-import dev.lockstep.schemas.Outcome;
-import java.util.concurrent.CompletableFuture;
-import dev.lockstep.schemas.Intent;
-import org.junit.jupiter.api.AutoClose;
-import dev.lockstep.query.Reports;
-import dev.lockstep.events.Epochs;
-import dev.lockstep.schemas.AlterNode;
-import dev.lockstep.schemas.NodeDeclared;
-import dev.lockstep.harness.Wait;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.apache.kafka.common.serialization.ByteArraySerializer;
-import dev.lockstep.orchestrator.Orchestrator;
-import dev.lockstep.events.Registry;
-import org.junit.jupiter.api.Test;
-import dev.lockstep.query.JournalView;
-import dev.lockstep.events.NewerRecord;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.List;
-import java.nio.ByteBuffer;
-import dev.lockstep.events.EventLog;
-import dev.lockstep.embedded.Ports;
-import dev.lockstep.schemas.Timeout;
-import org.apache.kafka.clients.producer.KafkaProducer;
-import org.junit.jupiter.params.provider.EnumSource;
-import org.apache.kafka.clients.producer.ProducerRecord;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-/** Records that a newer Lockstep, or a producer with a registry, has written. Each test has topics of its own. */
+
+import com.sun.net.httpserver.HttpServer;
+import dev.lockstep.embedded.Ports;
+import dev.lockstep.events.Codec;
+import dev.lockstep.events.Epochs;
+import dev.lockstep.events.EventLog;
+import dev.lockstep.events.KafkaSettings;
+import dev.lockstep.events.NewerRecord;
+import dev.lockstep.events.Problem;
+import dev.lockstep.events.Registry;
+import dev.lockstep.events.Topic;
+import dev.lockstep.harness.Cluster;
+import dev.lockstep.harness.Wait;
+import dev.lockstep.orchestrator.Orchestrator;
+import dev.lockstep.process.Services;
+import dev.lockstep.query.JournalView;
+import dev.lockstep.query.Reports;
+import dev.lockstep.schemas.AlterNode;
+import dev.lockstep.schemas.Declare;
+import dev.lockstep.schemas.Intent;
+import dev.lockstep.schemas.NodeAction;
+import dev.lockstep.schemas.NodeDeclared;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Standing;
+import dev.lockstep.schemas.Timeout;
+import dev.lockstep.stream.Changelog;
+import dev.lockstep.worker.Worker;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/**
+ * Records that a newer Lockstep, or a producer with a registry, has written. Each test has topics
+ * of its own.
+ */
 class OtherWritersTest {
   @AutoClose private final Services services = new Services();
   private final String prefix = Cluster.name("other") + ".";
@@ -57,8 +62,14 @@ class OtherWritersTest {
     Orchestrator orchestrator = services.add(new Orchestrator(log, data, failure::complete));
     orchestrator.request("f", new Declare(List.of("a"), null));
     log.append(topic, "f", newer()).get();
-    assertThat(Problem.rootMessage(failure.get(Wait.LIMIT.toSeconds(), TimeUnit.SECONDS))).contains("a newer Lockstep", "upgrade");
-    assertThat(orchestrator.view().<Long>query("f", book -> book.fleet().getIntentsRead() + book.fleet().getOutcomesRead())).isEqualTo(1);
+    assertThat(Problem.rootMessage(failure.get(Wait.LIMIT.toSeconds(), TimeUnit.SECONDS)))
+        .contains("a newer Lockstep", "upgrade");
+    assertThat(
+            orchestrator
+                .view()
+                .<Long>query(
+                    "f", book -> book.fleet().getIntentsRead() + book.fleet().getOutcomesRead()))
+        .isEqualTo(1);
   }
 
   @Test
@@ -66,15 +77,22 @@ class OtherWritersTest {
     EventLog log = open(null);
     services.add(new Worker(log, "f", Map.of(), failure::complete));
     log.append(Topic.COMMANDS, "f", newer()).get();
-    assertThat(failure.get(Wait.LIMIT.toSeconds(), TimeUnit.SECONDS)).isInstanceOf(NewerRecord.class);
+    assertThat(failure.get(Wait.LIMIT.toSeconds(), TimeUnit.SECONDS))
+        .isInstanceOf(NewerRecord.class);
   }
 
   @Test
   void aStrangersIntentInAnUnknownSchemaIsOnlyRefused() throws Exception {
     EventLog log = open(null);
     Orchestrator orchestrator = services.add(new Orchestrator(log, data, failure::complete));
-    try (var producer = new KafkaProducer<>(log.settings().common(), new ByteArraySerializer(), new ByteArraySerializer())) {
-      producer.send(new ProducerRecord<>(log.settings().name(Topic.INTENTS), "f".getBytes(UTF_8), newer())).get();
+    try (var producer =
+        new KafkaProducer<>(
+            log.settings().common(), new ByteArraySerializer(), new ByteArraySerializer())) {
+      producer
+          .send(
+              new ProducerRecord<>(
+                  log.settings().name(Topic.INTENTS), "f".getBytes(UTF_8), newer()))
+          .get();
     }
     assertThat(orchestrator.request("f", new Declare(List.of("a"), null)).getOffset()).isEqualTo(1);
     assertThat(failure).isNotDone();
@@ -85,29 +103,55 @@ class OtherWritersTest {
     AtomicBoolean outage = new AtomicBoolean(true);
     EventLog log = open(registry(outage));
     byte[] own = Codec.INTENT.encode(new Intent("", new Declare(List.of("first"), null), ""));
-    byte[] foreign = ByteBuffer.allocate(own.length - 5).put((byte) 0).putInt(7).put(own, 10, own.length - 10).array();
+    byte[] foreign =
+        ByteBuffer.allocate(own.length - 5)
+            .put((byte) 0)
+            .putInt(7)
+            .put(own, 10, own.length - 10)
+            .array();
     try (Orchestrator orchestrator = new Orchestrator(log, data, failure::complete);
         EventLog plain = EventLog.attach(settings(null))) {
       plain.append(Topic.INTENTS, "waits", foreign).get();
-      log.append(Topic.INTENTS, "waits", Codec.INTENT.encode(new Intent("", new AlterNode("first", NodeAction.PAUSE, false, List.of(), false), ""))).get();
+      log.append(
+              Topic.INTENTS,
+              "waits",
+              Codec.INTENT.encode(
+                  new Intent(
+                      "", new AlterNode("first", NodeAction.PAUSE, false, List.of(), false), "")))
+          .get();
       // There is one partition, so this intent lies behind the other two.
-      assertThat(orchestrator.request("other", new Declare(List.of("a"), null)).getFacts()).hasAtLeastOneElementOfType(NodeDeclared.class);
+      assertThat(orchestrator.request("other", new Declare(List.of("a"), null)).getFacts())
+          .hasAtLeastOneElementOfType(NodeDeclared.class);
       assertThat(orchestrator.view().fleets()).containsExactly("other");
     }
     Changelog.rebuild(log);
 
     JournalView view = services.add(new Orchestrator(log, data, failure::complete)).view();
     outage.set(false);
-    Wait.until("both have been decided, in order", () -> view.query("waits", book -> book.exists() && book.node("first").getStanding() == Standing.PAUSED));
+    Wait.until(
+        "both have been decided, in order",
+        () ->
+            view.query(
+                "waits",
+                book -> book.exists() && book.node("first").getStanding() == Standing.PAUSED));
   }
 
   /** It takes any schema, and knows every id as Intent's. */
   private Registry registry(AtomicBoolean outage) throws IOException {
     HttpServer server = HttpServer.create(Ports.loopback(0), 0);
-    byte[] answer = Reports.object().put("id", 1).put("schema", Intent.getClassSchema().toString()).toString().getBytes(UTF_8);
-    server.createContext("/", exchange -> {
+    byte[] answer =
+        Reports.object()
+            .put("id", 1)
+            .put("schema", Intent.getClassSchema().toString())
+            .toString()
+            .getBytes(UTF_8);
+    server.createContext(
+        "/",
+        exchange -> {
           try (exchange) {
-            exchange.sendResponseHeaders(outage.get() && exchange.getRequestMethod().equals("GET") ? 503 : 200, answer.length);
+            exchange.sendResponseHeaders(
+                outage.get() && exchange.getRequestMethod().equals("GET") ? 503 : 200,
+                answer.length);
             exchange.getResponseBody().write(answer);
           }
         });
@@ -127,6 +171,7 @@ class OtherWritersTest {
   }
 
   private KafkaSettings settings(Registry registry) {
-    return new KafkaSettings(Cluster.shared().log.settings().bootstrap(), prefix, 1, 0, Map.of(), registry);
+    return new KafkaSettings(
+        Cluster.shared().log.settings().bootstrap(), prefix, 1, 0, Map.of(), registry);
   }
 }

@@ -1,20 +1,18 @@
 package dev.lockstep.deployment;
 
-import dev.lockstep.harness.Certificates;
-import java.nio.file.Path;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.lockstep.embedded.Programs;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.Threads;
+import dev.lockstep.harness.Certificates;
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Http;
 import dev.lockstep.harness.Launched;
-import dev.lockstep.harness.Needs;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.Unchecked;
+import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;

@@ -1,26 +1,28 @@
 package dev.lockstep.deployment;
 
-import dev.lockstep.harness.Folders;
-import dev.lockstep.process.Services;
-import org.junit.jupiter.params.provider.ValueSource;
-import org.junit.jupiter.api.AutoClose;
-import dev.lockstep.harness.Remote;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.lockstep.embedded.Ports;
-import dev.lockstep.harness.Wait;
-import java.util.List;
-import org.junit.jupiter.api.BeforeEach;
-import java.util.stream.Stream;
-import org.junit.jupiter.params.ParameterizedTest;
-import dev.lockstep.harness.Http;
-import org.junit.jupiter.api.Tag;
-import java.nio.file.Path;
-import dev.lockstep.harness.Launched;
 import dev.lockstep.harness.Cli;
-import dev.lockstep.harness.Proxy;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
+import dev.lockstep.harness.Folders;
+import dev.lockstep.harness.Http;
+import dev.lockstep.harness.Launched;
+import dev.lockstep.harness.Proxy;
+import dev.lockstep.harness.Remote;
+import dev.lockstep.harness.Wait;
+import dev.lockstep.process.Services;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
 /** A server is killed, and started from an older copy of its data folder, or from none. */
 @Tag("deployment")
 class RestoredLogTest {
@@ -33,7 +35,8 @@ class RestoredLogTest {
 
   /** Flyway has applied the first file, and its table will know of no other. */
   private final Path files =
-      Folders.of("V1__base.sql | CREATE TABLE account AS SELECT 1 AS amount\nV2__cents.sql | UPDATE account SET amount = amount * 100");
+      Folders.of(
+          "V1__base.sql | CREATE TABLE account AS SELECT 1 AS amount\nV2__cents.sql | UPDATE account SET amount = amount * 100");
 
   @BeforeEach
   void runFlyway() {
@@ -60,22 +63,41 @@ class RestoredLogTest {
     server(older);
     fleet.awaitNodes("diverged", "diverged");
     assertThat(b.holdsVote()).isTrue();
-    assertThat(Http.call(fleet.server + "/metrics", null).body()).contains("votes_in_doubt{fleet=\"default\",node=\"b\"} 1");
+    assertThat(Http.call(fleet.server + "/metrics", null).body())
+        .contains("votes_in_doubt{fleet=\"default\",node=\"b\"} 1");
     assertThat(migrate().exit()).isNotZero();
     fleet.alter("add", "b", "--adopt", "--wait");
     fleet.alter("add", "a", "--adopt", "--wait");
     assertAmount("202");
 
     Folders.add(files, "V4__last.sql | UPDATE account SET amount = amount + 5");
-    assertThat(migrate("--import").json().path("applied").toString()).isEqualTo("[\"V4__last.sql\"]");
-    assertThat(fleet.apply("UPDATE account SET amount = amount + 1", "--id", "one-off").assertCommitted().at("/version")).isEqualTo("2");
+    assertThat(migrate("--import").json().path("applied").toString())
+        .isEqualTo("[\"V4__last.sql\"]");
+    assertThat(
+            fleet
+                .apply("UPDATE account SET amount = amount + 1", "--id", "one-off")
+                .assertCommitted()
+                .at("/version"))
+        .isEqualTo("2");
     assertAmount("207");
-    assertThat(List.of(a, b)).allSatisfy(node -> {
-          assertThat(node.ledger()).startsWith("V2__cents.sql", "one-off", "V3__twice.sql").hasSize(4);
-          assertThat(node.leaks("none")).isEmpty();
-        });
-    assertThat(Stream.of("list", "replay --all", "replay one-off", "watch --from 1 --until 4", "doctor", "drift"))
-        .allSatisfy(command -> assertThat(fleet.text(command.split(" ", -1)).exit()).as(command).isZero());
+    assertThat(List.of(a, b))
+        .allSatisfy(
+            node -> {
+              assertThat(node.ledger())
+                  .startsWith("V2__cents.sql", "one-off", "V3__twice.sql")
+                  .hasSize(4);
+              assertThat(node.leaks("none")).isEmpty();
+            });
+    assertThat(
+            Stream.of(
+                "list",
+                "replay --all",
+                "replay one-off",
+                "watch --from 1 --until 4",
+                "doctor",
+                "drift"))
+        .allSatisfy(
+            command -> assertThat(fleet.text(command.split(" ", -1)).exit()).as(command).isZero());
     Folders.add(files, "V2__cents.sql | SELECT 'edited'");
     migrate().assertStopped(2, "has been edited");
   }
@@ -93,9 +115,11 @@ class RestoredLogTest {
 
     server(older);
     fleet.awaitNodes("diverged", "active");
-    assertThat(fleet.apply("SELECT 1").assertAborted().at("/error/hint")).contains("node add a --adopt");
+    assertThat(fleet.apply("SELECT 1").assertAborted().at("/error/hint"))
+        .contains("node add a --adopt");
     fleet.alter("add", "a", "--adopt", "--wait");
-    assertThat(fleet.run("node", "add", "b", "--adopt", "--wait").at("/error/message")).contains("version 2", "lost with the log");
+    assertThat(fleet.run("node", "add", "b", "--adopt", "--wait").at("/error/message"))
+        .contains("version 2", "lost with the log");
     b.byHand("CREATE UNIQUE INDEX i ON account (amount)", "UPDATE account SET amount = amount * 2");
     fleet.alter("add", "b", "--adopt", "--as-is", "--wait");
     assertThat(migrate("--require-all").at("/state")).isEqualTo("up-to-date");
@@ -107,11 +131,33 @@ class RestoredLogTest {
   void withSeparateWorkersOnlyTheBrokerIsRestored() {
     String kafka = "127.0.0.1:" + Ports.free();
     Path log = Cluster.folder();
-    Launched broker = services.add(new Launched("broker", "--listen", kafka, "--data", log.toString()));
+    Launched broker =
+        services.add(new Launched("broker", "--listen", kafka, "--data", log.toString()));
     broker.awaitOutput("ready at");
     Launched server =
-        services.add(new Launched("server", "--kafka", kafka, "--listen", listen, "--data", Cluster.folder().toString(), "--node", "a", "--node", "b"));
-    Launched worker = services.add(new Launched("worker", "--kafka", kafka, "--node", "a=" + a.url(), "--node", "b=" + proxy.url()));
+        services.add(
+            new Launched(
+                "server",
+                "--kafka",
+                kafka,
+                "--listen",
+                listen,
+                "--data",
+                Cluster.folder().toString(),
+                "--node",
+                "a",
+                "--node",
+                "b"));
+    Launched worker =
+        services.add(
+            new Launched(
+                "worker",
+                "--kafka",
+                kafka,
+                "--node",
+                "a=" + a.url(),
+                "--node",
+                "b=" + proxy.url()));
     server.ready();
     fleet.awaitNodes("active", "active");
     assertThat(migrate("--import").exit()).isZero();
@@ -143,7 +189,8 @@ class RestoredLogTest {
           "CREATE SCHEMA lockstep",
           "CREATE TABLE lockstep.applied (node text, version bigint NOT NULL, fleet_id text, saga text, rerun boolean,"
               + " applied_at timestamptz DEFAULT now(), PRIMARY KEY (node, version))");
-      node.execute("CREATE PUBLICATION everything FOR ALL TABLES; ALTER TABLE account REPLICA IDENTITY FULL");
+      node.execute(
+          "CREATE PUBLICATION everything FOR ALL TABLES; ALTER TABLE account REPLICA IDENTITY FULL");
     }
     Launched server = server(Cluster.folder());
     assertThat(migrate("--import").exit()).isZero();
@@ -160,7 +207,9 @@ class RestoredLogTest {
   }
 
   private void killBetweenTheCommits(Launched process, String commit, String mode) {
-    Folders.add(files, "V3__twice.sql | CREATE UNIQUE INDEX CONCURRENTLY i ON account (amount); UPDATE account SET amount = amount * 2");
+    Folders.add(
+        files,
+        "V3__twice.sql | CREATE UNIQUE INDEX CONCURRENTLY i ON account (amount); UPDATE account SET amount = amount * 2");
     Proxy.Hold hold = proxy.hold(commit);
     migrate("--detach", "--commit", mode);
     hold.awaitReached();
@@ -170,7 +219,8 @@ class RestoredLogTest {
   }
 
   private void assertAmount(String amount) {
-    assertThat(List.of(a, b)).allSatisfy(node -> assertThat(node.query("TABLE account")).containsExactly(amount));
+    assertThat(List.of(a, b))
+        .allSatisfy(node -> assertThat(node.query("TABLE account")).containsExactly(amount));
   }
 
   private Cli migrate(String... flags) {
@@ -178,6 +228,18 @@ class RestoredLogTest {
   }
 
   private Launched server(Path data) {
-    return services.add(new Launched("server", "--listen", listen, "--data", data.toString(), "--node", "a=" + a.url(), "--node", "b=" + proxy.url())).ready();
+    return services
+        .add(
+            new Launched(
+                "server",
+                "--listen",
+                listen,
+                "--data",
+                data.toString(),
+                "--node",
+                "a=" + a.url(),
+                "--node",
+                "b=" + proxy.url()))
+        .ready();
   }
 }

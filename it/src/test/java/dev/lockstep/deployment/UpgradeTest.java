@@ -1,32 +1,34 @@
 package dev.lockstep.deployment;
 
-import dev.lockstep.harness.Folders;
-import dev.lockstep.process.Services;
-import java.time.Instant;
-import dev.lockstep.harness.Needs;
-import java.io.IOException;
-import org.junit.jupiter.api.AutoClose;
-import dev.lockstep.harness.Remote;
-import java.util.HashMap;
-import dev.lockstep.embedded.Ports;
-import dev.lockstep.harness.Wait;
-import java.util.List;
-import org.junit.jupiter.api.BeforeEach;
-import dev.lockstep.harness.ScriptFiles;
-import java.util.stream.Stream;
-import java.nio.file.Files;
-import org.junit.jupiter.api.Tag;
-import java.nio.file.Path;
-import dev.lockstep.harness.Launched;
-import java.util.Map;
-import dev.lockstep.harness.Cli;
-import dev.lockstep.harness.Proxy;
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.harness.Cluster;
-import dev.lockstep.harness.Database;
-import org.junit.jupiter.api.Test;
 import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.embedded.Ports;
+import dev.lockstep.harness.Cli;
+import dev.lockstep.harness.Cluster;
+import dev.lockstep.harness.Database;
+import dev.lockstep.harness.Folders;
+import dev.lockstep.harness.Launched;
+import dev.lockstep.harness.Needs;
+import dev.lockstep.harness.Proxy;
+import dev.lockstep.harness.Remote;
+import dev.lockstep.harness.ScriptFiles;
+import dev.lockstep.harness.Wait;
+import dev.lockstep.process.Services;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
 /** A server of format 1 is killed in the middle of its work, and today's opens its folder. */
 @Tag("deployment")
 class UpgradeTest {
@@ -37,19 +39,24 @@ class UpgradeTest {
   private final Path data = Cluster.folder();
   private final Map<String, List<Database>> nodes = new HashMap<>();
   private final Map<String, Proxy> proxies = new HashMap<>();
-  private final Path files = Folders.of("V1__never.sql | SELECT 1 / 0\nV2__t.sql | CREATE TABLE t AS SELECT 1 AS a");
+  private final Path files =
+      Folders.of("V1__never.sql | SELECT 1 / 0\nV2__t.sql | CREATE TABLE t AS SELECT 1 AS a");
   private Path launcher;
   private String config;
 
   @BeforeEach
   void configure() {
-    launcher = Path.of(requireNonNullElse(System.getenv("LOCKSTEP_FORMAT_1"), "/nonexistent"), "lockstep");
+    launcher =
+        Path.of(requireNonNullElse(System.getenv("LOCKSTEP_FORMAT_1"), "/nonexistent"), "lockstep");
     Needs.that(Files.isExecutable(launcher), "a built checkout of format 1 in LOCKSTEP_FORMAT_1");
     StringBuilder yaml = new StringBuilder("fleets:\n");
     for (String fleet : FLEETS) {
-      nodes.put(fleet, List.of(Database.create(Cluster.server(0)), Database.create(Cluster.server(1))));
+      nodes.put(
+          fleet, List.of(Database.create(Cluster.server(0)), Database.create(Cluster.server(1))));
       proxies.put(fleet, services.add(new Proxy(nodes.get(fleet).get(1))));
-      yaml.append("  %s:\n    nodes:\n      a: %s\n      b: %s\n".formatted(fleet, nodes.get(fleet).get(0).url(), proxies.get(fleet).url()));
+      yaml.append(
+          "  %s:\n    nodes:\n      a: %s\n      b: %s\n"
+              .formatted(fleet, nodes.get(fleet).get(0).url(), proxies.get(fleet).url()));
     }
     config = ScriptFiles.of(yaml.toString()).toString();
   }
@@ -57,17 +64,24 @@ class UpgradeTest {
   @Test
   void endsItsSagasReplaysThemRebuildsAndServesItsClient() throws IOException {
     Launched old = services.add(new Launched(launcher, Map.of(), serverArguments(data))).ready();
-    FLEETS.forEach(fleet -> assertThat(oldClient(fleet, "migrate", files.toString(), "--baseline", "1").exit()).isZero());
-    assertThat(oldClient("waiting", "submit", "--wait", "--id", "failed", "-c", "SELECT 1 / 0").exit()).isEqualTo(1);
+    FLEETS.forEach(
+        fleet ->
+            assertThat(oldClient(fleet, "migrate", files.toString(), "--baseline", "1").exit())
+                .isZero());
+    assertThat(
+            oldClient("waiting", "submit", "--wait", "--id", "failed", "-c", "SELECT 1 / 0").exit())
+        .isEqualTo(1);
     Path export = Cluster.folder();
-    JsonNode replayed = oldClient("waiting", "replay", "failed", "--export", export.toString()).json();
+    JsonNode replayed =
+        oldClient("waiting", "replay", "failed", "--export", export.toString()).json();
     killAtWork(old);
 
     Launched server = services.add(new Launched(serverArguments(data))).ready();
     assertThat(fleet("decided").await("x").assertCommitted().json().path("warnings")).isEmpty();
     assertThat(fleet("undecided").await("x").assertCommitted().at("/round")).isEqualTo("2");
     assertThat(oldClient("waiting", "status", "held").at("/state")).isEqualTo("held");
-    assertThat(oldClient("waiting", "approve", "held", "--wait").at("/state")).isEqualTo("committed");
+    assertThat(oldClient("waiting", "approve", "held", "--wait").at("/state"))
+        .isEqualTo("committed");
     fleet("waiting").await("scheduled").assertCommitted();
     assertRows(Map.of("decided", "1,2", "undecided", "1,2", "waiting", "1,2,3"));
 
@@ -87,7 +101,8 @@ class UpgradeTest {
     server.kill();
     services.add(new Launched(serverArguments(Cluster.folder()))).ready();
     Stream.of("a", "b").forEach(node -> fleet("decided").alter("add", node, "--adopt", "--wait"));
-    assertThat(fleet("decided").run("migrate", files.toString()).json().path("applied").toString()).isEqualTo("[\"V3__more.sql\"]");
+    assertThat(fleet("decided").run("migrate", files.toString()).json().path("applied").toString())
+        .isEqualTo("[\"V3__more.sql\"]");
     assertRows(Map.of("decided", "1,2,4", "undecided", "1,2", "waiting", "1,2,3,4,5"));
   }
 
@@ -100,43 +115,72 @@ class UpgradeTest {
     oldClient("undecided", "submit", "--id", "x", "--lock-budget", "10m", "-c", change);
     fleet("undecided").awaitStatus("x", "/nodes/0/state", "prepared");
     String at = Instant.now().plusSeconds(12).toString();
-    oldClient("waiting", "submit", "--id", "scheduled", "--at", at, "-c", "INSERT INTO t VALUES (3)");
+    oldClient(
+        "waiting", "submit", "--id", "scheduled", "--at", at, "-c", "INSERT INTO t VALUES (3)");
     Proxy.Hold commit = proxies.get("decided").hold("COMMIT PREPARED");
     oldClient("decided", "submit", "--id", "x", "-c", change);
     commit.awaitReached();
     Wait.until("a has committed", () -> nodes.get("decided").get(0).has("i"));
     old.kill();
     Stream.of(prepare, commit).forEach(hold -> hold.release(Proxy.Fate.CUT_BEFORE));
-    assertThat(List.of(nodes.get("decided").get(1), nodes.get("undecided").get(0))).allMatch(Database::holdsVote);
+    assertThat(List.of(nodes.get("decided").get(1), nodes.get("undecided").get(0)))
+        .allMatch(Database::holdsVote);
   }
 
   private void assertReplays(JsonNode replayed, Path export) throws IOException {
     Path again = Cluster.folder();
-    for (Cli replay : List.of(fleet("waiting").run("replay", "failed", "--export", again.toString()), Cli.run("replay", "--json", "--file", export.toString()))) {
+    for (Cli replay :
+        List.of(
+            fleet("waiting").run("replay", "failed", "--export", again.toString()),
+            Cli.run("replay", "--json", "--file", export.toString()))) {
       assertThat(replay.exit() + replay.at("/decidedAnew")).isEqualTo("0false");
-      assertThat(Stream.of("timeline", "lanes", "cause")).allMatch(part -> replay.json().path(part).equals(replayed.path(part)));
+      assertThat(Stream.of("timeline", "lanes", "cause"))
+          .allMatch(part -> replay.json().path(part).equals(replayed.path(part)));
     }
     assertThat(Files.readString(again)).isEqualTo(Files.readString(export));
-    assertThat(fleet("undecided").text("replay", "x").out()).contains("older rules", "For the rest the replay matches", "Committed");
+    assertThat(fleet("undecided").text("replay", "x").out())
+        .contains("older rules", "For the rest the replay matches", "Committed");
   }
 
   private void assertServesTheOldClient() {
     Folders.add(files, "V3__more.sql | INSERT INTO t VALUES (4)");
-    assertThat(oldClient("waiting", "migrate", files.toString()).at("/applied/0")).isEqualTo("V3__more.sql");
-    assertThat(Stream.of("nodes", "list", "drift", "doctor", "replay failed", "replay --all", "node pause b", "node resume b --wait"))
-        .allSatisfy(command -> assertThat(oldClient("waiting", command.split(" ", -1)).exit()).as(command).isZero());
+    assertThat(oldClient("waiting", "migrate", files.toString()).at("/applied/0"))
+        .isEqualTo("V3__more.sql");
+    assertThat(
+            Stream.of(
+                "nodes",
+                "list",
+                "drift",
+                "doctor",
+                "replay failed",
+                "replay --all",
+                "node pause b",
+                "node resume b --wait"))
+        .allSatisfy(
+            command ->
+                assertThat(oldClient("waiting", command.split(" ", -1)).exit())
+                    .as(command)
+                    .isZero());
   }
 
   private void assertRows(Map<String, String> rows) {
-    rows.forEach((fleet, expected) -> assertThat(nodes.get(fleet)).as(fleet).allSatisfy(node -> {
-          assertThat(String.join(",", node.query("TABLE t ORDER BY 1"))).isEqualTo(expected);
-          assertThat(node.indexes()).containsExactly("i");
-          assertThat(node.leaks("none")).isEmpty();
-        }));
+    rows.forEach(
+        (fleet, expected) ->
+            assertThat(nodes.get(fleet))
+                .as(fleet)
+                .allSatisfy(
+                    node -> {
+                      assertThat(String.join(",", node.query("TABLE t ORDER BY 1")))
+                          .isEqualTo(expected);
+                      assertThat(node.indexes()).containsExactly("i");
+                      assertThat(node.leaks("none")).isEmpty();
+                    }));
   }
 
   private String[] serverArguments(Path folder) {
-    return new String[] {"server", "--listen", listen, "--data", folder.toString(), "--config", config};
+    return new String[] {
+      "server", "--listen", listen, "--data", folder.toString(), "--config", config
+    };
   }
 
   private Remote fleet(String name) {
@@ -144,6 +188,10 @@ class UpgradeTest {
   }
 
   private Cli oldClient(String fleet, String... arguments) {
-    return new Launched(launcher, Map.of(), Cli.join(arguments, "--server", "http://" + listen, "--fleet", fleet, "--json")).awaitExit();
+    return new Launched(
+            launcher,
+            Map.of(),
+            Cli.join(arguments, "--server", "http://" + listen, "--fleet", fleet, "--json"))
+        .awaitExit();
   }
 }

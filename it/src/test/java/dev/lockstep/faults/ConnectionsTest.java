@@ -1,33 +1,34 @@
 package dev.lockstep.faults;
 
-import dev.lockstep.process.Services;
-import java.io.IOException;
-import org.junit.jupiter.api.AutoClose;
-import java.net.URI;
-import dev.lockstep.schemas.Finding;
-import dev.lockstep.postgres.Doctor;
-import dev.lockstep.embedded.Ports;
-import dev.lockstep.harness.Wait;
-import java.util.List;
-import dev.lockstep.harness.ScriptFiles;
-import java.nio.file.Files;
-import dev.lockstep.postgres.NodeUrl;
-import org.junit.jupiter.api.Tag;
-import java.nio.file.Path;
-import dev.lockstep.harness.Launched;
-import java.util.Map;
-import dev.lockstep.embedded.LocalPostgres;
-import java.sql.SQLException;
-import dev.lockstep.harness.Proxy;
-import dev.lockstep.harness.Cli;
-import dev.lockstep.harness.Fleet;
-import dev.lockstep.harness.Certificates;
-import dev.lockstep.harness.Cluster;
-import org.junit.jupiter.api.Test;
-import dev.lockstep.harness.Database;
-import java.sql.Connection;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.lockstep.embedded.LocalPostgres;
+import dev.lockstep.embedded.Ports;
+import dev.lockstep.harness.Certificates;
+import dev.lockstep.harness.Cli;
+import dev.lockstep.harness.Cluster;
+import dev.lockstep.harness.Database;
+import dev.lockstep.harness.Fleet;
+import dev.lockstep.harness.Launched;
+import dev.lockstep.harness.Proxy;
+import dev.lockstep.harness.ScriptFiles;
+import dev.lockstep.harness.Wait;
+import dev.lockstep.postgres.Doctor;
+import dev.lockstep.postgres.NodeUrl;
+import dev.lockstep.process.Services;
+import dev.lockstep.schemas.Finding;
+import java.io.IOException;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 
 /** Connections that go silent or lead elsewhere, and what a URL asks of one. */
 @Tag("postgres")
@@ -55,21 +56,35 @@ class ConnectionsTest {
     Database old = Database.create(server(Cluster.folder()));
     Fleet fleet = services.add(new Fleet(List.of(old)));
     int port = Ports.free();
-    
-    fleet.startWorker(0, old.url().replace("@", "@127.0.0.1:" + port + ",") + "?target_session_attrs=read-write&hostRecheckSeconds=0");
+
+    fleet.startWorker(
+        0,
+        old.url().replace("@", "@127.0.0.1:" + port + ",")
+            + "?target_session_attrs=read-write&hostRecheckSeconds=0");
     fleet.apply("CREATE TABLE t ()").assertCommitted();
-    Database promoted = new Database(services.add(Cluster.startServer(old.baseBackup("-R"), port, true)), old.name());
+    Database promoted =
+        new Database(
+            services.add(Cluster.startServer(old.baseBackup("-R"), port, true)), old.name());
     promoted.query("SELECT pg_promote()");
-    Wait.until("only the fence's connection is left",
-        () -> old.query("SELECT 1 FROM pg_stat_activity WHERE application_name = 'lockstep'").size() == 1);
+    Wait.until(
+        "only the fence's connection is left",
+        () ->
+            old.query("SELECT 1 FROM pg_stat_activity WHERE application_name = 'lockstep'").size()
+                == 1);
 
     Connection reader = promoted.hold("TABLE t");
     try (reader) {
       // Only a watch on the same server can name the blocker.
-      assertThat(fleet.apply("ALTER TABLE t ADD a int", "--retry-for", "2s").assertAborted("55P03", 1).at("/error/blocker")).contains("holder");
+      assertThat(
+              fleet
+                  .apply("ALTER TABLE t ADD a int", "--retry-for", "2s")
+                  .assertAborted("55P03", 1)
+                  .at("/error/blocker"))
+          .contains("holder");
     }
     fleet.apply("ALTER TABLE t ADD a int").assertCommitted();
-    assertThat(List.of(promoted.columns("t"), old.columns("t"))).containsExactly(List.of("a"), List.of());
+    assertThat(List.of(promoted.columns("t"), old.columns("t")))
+        .containsExactly(List.of("a"), List.of());
     assertThat(fleet.nodeReport("a").at("/database/timeline").asInt()).isEqualTo(2);
   }
 
@@ -84,11 +99,19 @@ class ConnectionsTest {
 
     assertThat(connects(node.url() + "?sslmode=require", Map.of())).isTrue();
     assertThat(connects(node.url() + "?sslmode=require&sslrootcert=" + own, Map.of())).isTrue();
-    assertThat(connects(node.url() + "?sslmode=require&sslrootcert=" + stranger, Map.of())).isFalse();
-    assertThat(connects(node.url() + "?sslmode=require", Map.of("PGSSLROOTCERT", stranger.toString()))).isFalse();
-    assertThat(connects(node.url() + "?sslrootcert=system", Map.of("SSL_CERT_FILE", own.toString()))).isTrue();
-    assertThat(examine(node.url() + "?sslrootcert=system", Map.of()).getMessage()).contains("certification path");
-    assertThatThrownBy(() -> NodeUrl.parse(node.url() + "?sslrootcert=system&sslmode=require", Map.of())).hasMessageContaining("verify-full");
+    assertThat(connects(node.url() + "?sslmode=require&sslrootcert=" + stranger, Map.of()))
+        .isFalse();
+    assertThat(
+            connects(node.url() + "?sslmode=require", Map.of("PGSSLROOTCERT", stranger.toString())))
+        .isFalse();
+    assertThat(
+            connects(node.url() + "?sslrootcert=system", Map.of("SSL_CERT_FILE", own.toString())))
+        .isTrue();
+    assertThat(examine(node.url() + "?sslrootcert=system", Map.of()).getMessage())
+        .contains("certification path");
+    assertThatThrownBy(
+            () -> NodeUrl.parse(node.url() + "?sslrootcert=system&sslmode=require", Map.of()))
+        .hasMessageContaining("verify-full");
   }
 
   @Test
@@ -101,13 +124,27 @@ class ConnectionsTest {
     Wait.until("a password is needed", () -> !connects(node.urlAs("guarded"), Map.of()));
     int port = URI.create(node.url()).getPort();
     int closed = Ports.free();
-    Path pgpass = ScriptFiles.of("127.0.0.1:" + closed + ":*:guarded:wrong\n127.0.0.1:" + port + ":*:guarded:right\n");
+    Path pgpass =
+        ScriptFiles.of(
+            "127.0.0.1:" + closed + ":*:guarded:wrong\n127.0.0.1:" + port + ":*:guarded:right\n");
 
     for (String url :
-        List.of("127.0.0.1:CLOSED,127.0.0.1:PORT/NAME", "127.0.0.1:CLOSED/NAME?port=PORT", "127.0.0.2,127.0.0.1/NAME?port=PORT",
+        List.of(
+            "127.0.0.1:CLOSED,127.0.0.1:PORT/NAME",
+            "127.0.0.1:CLOSED/NAME?port=PORT",
+            "127.0.0.2,127.0.0.1/NAME?port=PORT",
             "/NAME?host=127.0.0.1,127.0.0.1&port=CLOSED,PORT")) {
-      String filled = url.replace("CLOSED", "" + closed).replace("PORT", "" + port).replace("NAME", node.name());
-      Cli doctor = new Launched(Map.of("PGPASSFILE", pgpass.toString()), "doctor", "--node", "a=postgres://guarded@" + filled).awaitExit();
+      String filled =
+          url.replace("CLOSED", "" + closed)
+              .replace("PORT", "" + port)
+              .replace("NAME", node.name());
+      Cli doctor =
+          new Launched(
+                  Map.of("PGPASSFILE", pgpass.toString()),
+                  "doctor",
+                  "--node",
+                  "a=postgres://guarded@" + filled)
+              .awaitExit();
       assertThat(doctor.exit()).as(url + ": " + doctor).isZero();
     }
   }

@@ -77,7 +77,8 @@ final class Lane implements AutoCloseable {
     Map<String, Integer> seen = new ConcurrentHashMap<>();
     proxy.judge(
         sql -> {
-          String request = sql.replaceAll("E'[^']*'|lockstep_(tmp|old)_\\w+|[0-9a-f]{16,}|\\d+", "#");
+          String request =
+              sql.replaceAll("E'[^']*'|lockstep_(tmp|old)_\\w+|[0-9a-f]{16,}|\\d+", "#");
           return PERIODIC.matcher(sql).find()
               ? Proxy.Fate.PASS
               : fates.apply(new Point(request, seen.merge(request, 1, Integer::sum)));

@@ -182,7 +182,8 @@ class WorkersTest {
                 .contains("this log has no verdict"));
     assertThat(fleet.leaks()).containsExactly(gid);
     nodes.get(1).execute("ROLLBACK PREPARED '" + gid + "'");
-    fleet.alter("resume", "b", "--wait"); fleet.apply("SELECT 1").assertCommitted();
+    fleet.alter("resume", "b", "--wait");
+    fleet.apply("SELECT 1").assertCommitted();
   }
 
   @Test
@@ -254,7 +255,13 @@ class WorkersTest {
     Database stranger = Database.create(Cluster.server(1));
     Worker mistyped = fleet.worker("typo", stranger.url());
     try {
-      Wait.until("it has connected", () -> !stranger.query("SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'lockstep'").isEmpty());
+      Wait.until(
+          "it has connected",
+          () ->
+              !stranger
+                  .query(
+                      "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'lockstep'")
+                  .isEmpty());
       assertThat(fleet.apply("CREATE TABLE u ()").assertCommitted().ofNodes("name"))
           .containsExactly("a", "b");
       assertThat(List.of(stranger.has("u"), stranger.has("lockstep.applied"))).containsOnly(false);

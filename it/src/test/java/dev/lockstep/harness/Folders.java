@@ -1,12 +1,11 @@
 package dev.lockstep.harness;
 
-import java.util.List;
-import dev.lockstep.embedded.Programs;
 import static org.assertj.core.api.Assertions.assertThat;
 
-
+import dev.lockstep.embedded.Programs;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.stream.Stream;
 
 /**
@@ -37,7 +36,11 @@ public final class Folders {
   /** As a backup would. */
   public static Path copy(Path folder) {
     Path copy = Cluster.folder();
-    assertThat(Unchecked.get(() -> Programs.run(List.of("cp", "-a", folder.toString(), copy.toString()))).succeeded()).isTrue();
+    assertThat(
+            Unchecked.get(
+                    () -> Programs.run(List.of("cp", "-a", folder.toString(), copy.toString())))
+                .succeeded())
+        .isTrue();
     return copy;
   }
 }

@@ -13,7 +13,8 @@ import java.util.regex.Pattern;
 /** A Lockstep process, started through the launcher. */
 public final class Launched implements AutoCloseable {
   private final Map<String, String> environment;
-  private final String[] arguments; private final Path launcher;
+  private final String[] arguments;
+  private final Path launcher;
   private Process process;
   private Path out;
   private Path err;
@@ -38,9 +39,7 @@ public final class Launched implements AutoCloseable {
     out = Cluster.folder();
     err = Cluster.folder();
     ProcessBuilder builder =
-        new ProcessBuilder(
-                Cli.join(
-                    new String[] {launcher.toAbsolutePath().toString()}, arguments))
+        new ProcessBuilder(Cli.join(new String[] {launcher.toAbsolutePath().toString()}, arguments))
             .directory(out.getParent().toFile())
             .redirectOutput(out.toFile())
             .redirectError(err.toFile());

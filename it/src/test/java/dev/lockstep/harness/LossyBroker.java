@@ -1,16 +1,17 @@
 package dev.lockstep.harness;
 
-import java.net.Socket;
-import java.net.InetAddress;
-import java.util.concurrent.atomic.AtomicBoolean;
-import dev.lockstep.process.Services;
 import dev.lockstep.embedded.EmbeddedKafka;
-import java.time.Duration;
 import dev.lockstep.embedded.Ports;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.net.ServerSocket;
+import dev.lockstep.process.Services;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.time.Duration;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+
 /**
  * A broker behind a firewall that can drop everything. A connection that has lost a byte stays open
  * and silent for good, as when the firewall has forgotten it.
@@ -25,13 +26,18 @@ public final class LossyBroker implements AutoCloseable {
     ServerSocket front = services.add(new ServerSocket(0, 50, InetAddress.getLoopbackAddress()));
     address = "127.0.0.1:" + front.getLocalPort();
     int port = Ports.free();
-    Proxy.spawn(() -> {
+    Proxy.spawn(
+        () -> {
           while (true) {
             Socket client = front.accept();
             Proxy.spawn(() -> link(client, port));
           }
         });
-    services.add(new EmbeddedKafka(Ports.loopback(port), Cluster.folder(), Map.of("advertised.listeners", "PLAINTEXT://" + address)));
+    services.add(
+        new EmbeddedKafka(
+            Ports.loopback(port),
+            Cluster.folder(),
+            Map.of("advertised.listeners", "PLAINTEXT://" + address)));
   }
 
   /** Returns how many connections it has silenced. */
@@ -44,9 +50,11 @@ public final class LossyBroker implements AutoCloseable {
   }
 
   private void link(Socket client, int port) throws IOException {
-    try (client; Socket broker = new Socket(InetAddress.getLoopbackAddress(), port)) {
+    try (client;
+        Socket broker = new Socket(InetAddress.getLoopbackAddress(), port)) {
       AtomicBoolean silent = new AtomicBoolean();
-      Proxy.spawn(() -> {
+      Proxy.spawn(
+          () -> {
             try (client) {
               relay(broker, client, silent);
             }
@@ -58,7 +66,9 @@ public final class LossyBroker implements AutoCloseable {
   private void relay(Socket from, Socket to, AtomicBoolean silent) throws IOException {
     to.setTcpNoDelay(true);
     byte[] buffer = new byte[1 << 16];
-    for (int read = from.getInputStream().read(buffer); read >= 0; read = from.getInputStream().read(buffer)) {
+    for (int read = from.getInputStream().read(buffer);
+        read >= 0;
+        read = from.getInputStream().read(buffer)) {
       if (dropping && !silent.getAndSet(true)) {
         silenced.incrementAndGet();
       }

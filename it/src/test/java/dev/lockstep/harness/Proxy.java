@@ -144,7 +144,8 @@ public final class Proxy implements AutoCloseable {
     private final Socket client;
     private final Map<String, String> statements = new HashMap<>();
     private volatile int pid;
-    private volatile boolean answered; private volatile boolean silent;
+    private volatile boolean answered;
+    private volatile boolean silent;
 
     Link(Socket client) {
       this.client = client;

@@ -1,19 +1,21 @@
 package dev.lockstep.membership;
 
-import dev.lockstep.harness.Folders;
-import dev.lockstep.harness.Fleet;
-import java.util.List;
-import org.junit.jupiter.api.Tag;
-import java.nio.file.Path;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.api.Test;
+import dev.lockstep.harness.Fleet;
+import dev.lockstep.harness.Folders;
+import java.nio.file.Path;
+import java.util.List;
 import java.util.stream.Stream;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 import org.junit.jupiter.api.AutoClose;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
 /** Dumps that are loaded into nodes, and ledgers that are edited or out of reach. */
 @Tag("postgres")
 class DumpsTest {
@@ -24,9 +26,14 @@ class DumpsTest {
 
   @ParameterizedTest
   @CsvSource({"false, false", "false, true", "true, false"})
-  void aDumpInAStuckNodeIsAdoptedAndNothingIsReplayedOverIt(boolean gotSomeWay, boolean withLedger) {
+  void aDumpInAStuckNodeIsAdoptedAndNothingIsReplayedOverIt(
+      boolean gotSomeWay, boolean withLedger) {
     fleet.node(0).byHand("CREATE TABLE account AS SELECT 50 AS amount");
-    Path files = Folders.of("V1__base.sql | CREATE TABLE account ()\nV3__double.sql | " + DOUBLING + (gotSomeWay ? "\nV2__first.sql | SELECT 1" : ""));
+    Path files =
+        Folders.of(
+            "V1__base.sql | CREATE TABLE account ()\nV3__double.sql | "
+                + DOUBLING
+                + (gotSomeWay ? "\nV2__first.sql | SELECT 1" : ""));
     assertThat(fleet.run("migrate", files.toString(), "--baseline", "1").exit()).isZero();
     fleet.add(late);
     fleet.awaitNode("b", "reason", "does not exist");
@@ -40,8 +47,10 @@ class DumpsTest {
 
     Folders.add(files, "V4__more.sql | INSERT INTO account VALUES (1)");
     assertThat(fleet.run("migrate", files.toString()).exit()).isZero();
-    assertThat(fleet.nodes).allSatisfy(node -> assertThat(node.query("TABLE account")).containsExactly("100", "1"));
-    assertThat(late.query("SELECT name FROM lockstep.recorded_migrations WHERE node = 'b'")).contains("V1__base.sql");
+    assertThat(fleet.nodes)
+        .allSatisfy(node -> assertThat(node.query("TABLE account")).containsExactly("100", "1"));
+    assertThat(late.query("SELECT name FROM lockstep.recorded_migrations WHERE node = 'b'"))
+        .contains("V1__base.sql");
   }
 
   @Test
@@ -62,7 +71,11 @@ class DumpsTest {
   @Test
   void anEmptyNodeIsNoMemberOfAFleetThatOnlyHasABaseline() {
     fleet.node(0).byHand("CREATE TABLE account ()");
-    fleet.run("migrate", Folders.of("V1__base.sql | CREATE TABLE account ()").toString(), "--baseline", "1");
+    fleet.run(
+        "migrate",
+        Folders.of("V1__base.sql | CREATE TABLE account ()").toString(),
+        "--baseline",
+        "1");
     fleet.add(late);
     fleet.awaitNode("b", "reason", "its schema differs");
   }
@@ -82,20 +95,26 @@ class DumpsTest {
   @ParameterizedTest
   @ValueSource(booleans = {true, false})
   void noScriptRunsIntoAGapInTheLedger(boolean atTheNextVersion) {
-    Stream.of("CREATE TABLE t ()", "SELECT 2", "SELECT 3").forEach(sql -> fleet.apply(sql).assertCommitted());
+    Stream.of("CREATE TABLE t ()", "SELECT 2", "SELECT 3")
+        .forEach(sql -> fleet.apply(sql).assertCommitted());
     if (atTheNextVersion) {
-      fleet.node(0).execute("INSERT INTO lockstep.applied SELECT node, 5, fleet_id, 'later', false FROM lockstep.applied WHERE version = 3");
+      fleet
+          .node(0)
+          .execute(
+              "INSERT INTO lockstep.applied SELECT node, 5, fleet_id, 'later', false FROM lockstep.applied WHERE version = 3");
     } else {
       fleet.stopWorker(0);
       fleet.node(0).execute("DELETE FROM lockstep.applied WHERE version = 2");
       fleet.startWorker(0);
     }
-    assertThat(fleet.apply("DROP TABLE t").assertAborted().at("/error/message")).contains(atTheNextVersion ? "at version 5" : "lacks version 2");
+    assertThat(fleet.apply("DROP TABLE t").assertAborted().at("/error/message"))
+        .contains(atTheNextVersion ? "at version 5" : "lacks version 2");
     assertThat(fleet.node(0).has("t")).isTrue();
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"REVOKE CONNECT ON DATABASE NAME FROM PUBLIC", "SELECT 'its schema is private'"})
+  @ValueSource(
+      strings = {"REVOKE CONNECT ON DATABASE NAME FROM PUBLIC", "SELECT 'its schema is private'"})
   @Tag("superuser")
   void aCatchUpStopsAtAServerWideVersionWhileANeighboursLedgerCannotBeRead(String locking) {
     String app = Cluster.name("app");
@@ -118,8 +137,15 @@ class DumpsTest {
     fleet.awaitNode("b", "reason", "cannot tell whether another node here has run it");
     assertThat(joining.ledger()).isEmpty();
 
-    neighbour.execute("GRANT CONNECT ON DATABASE " + neighbour.name() + " TO " + tenant + "; GRANT USAGE ON SCHEMA lockstep TO " + tenant
-        + "; GRANT SELECT ON lockstep.applied TO " + tenant);
+    neighbour.execute(
+        "GRANT CONNECT ON DATABASE "
+            + neighbour.name()
+            + " TO "
+            + tenant
+            + "; GRANT USAGE ON SCHEMA lockstep TO "
+            + tenant
+            + "; GRANT SELECT ON lockstep.applied TO "
+            + tenant);
     fleet.alter("resume", "b");
     fleet.awaitNode("b", "version", "2");
     assertThat(neighbour.query(role)).isEqualTo(before);

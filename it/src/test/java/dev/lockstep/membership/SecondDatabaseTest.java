@@ -1,26 +1,27 @@
 package dev.lockstep.membership;
 
-import dev.lockstep.schemas.Rival;
-import dev.lockstep.events.Topic;
-import org.junit.jupiter.params.provider.ValueSource;
-import org.junit.jupiter.api.AutoClose;
-import dev.lockstep.harness.Unchecked;
-import dev.lockstep.harness.Wait;
-import java.util.List;
-import org.junit.jupiter.api.BeforeEach;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.util.ArrayList;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.lockstep.events.EventLog;
-import org.junit.jupiter.api.Tag;
+import dev.lockstep.events.Topic;
 import dev.lockstep.harness.Cli;
-import dev.lockstep.schemas.NodeMoved;
-import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
-import org.junit.jupiter.api.Test;
-import dev.lockstep.worker.Worker;
-import static org.assertj.core.api.Assertions.assertThat;
+import dev.lockstep.harness.Fleet;
+import dev.lockstep.harness.Unchecked;
+import dev.lockstep.harness.Wait;
 import dev.lockstep.query.Journal;
+import dev.lockstep.schemas.NodeMoved;
+import dev.lockstep.schemas.Rival;
+import dev.lockstep.worker.Worker;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A worker is started under a member's name, on a database that is not that member. */
 @Tag("postgres")
@@ -42,13 +43,20 @@ class SecondDatabaseTest {
     Worker worker = fleet.worker("b", second.url());
     try (worker) {
       fleet.awaitNode("b", "reason", second.name());
-      assertThat(fleet.apply("ALTER TABLE t ADD CHECK (a > 0)", "--commit", mode).assertAborted("23514", 1).at("/error/node")).isEqualTo("b");
+      assertThat(
+              fleet
+                  .apply("ALTER TABLE t ADD CHECK (a > 0)", "--commit", mode)
+                  .assertAborted("23514", 1)
+                  .at("/error/node"))
+          .isEqualTo("b");
       fleet.apply("CREATE INDEX CONCURRENTLY ON t (a)", "--commit", mode).assertCommitted();
 
       assertThat(fleet.nodes).allMatch(node -> node.has("t_a_idx"));
       assertThat(second.dump() + second.ledger()).isEqualTo(before);
       Cli doctor = fleet.text("doctor");
-      assertThat(doctor.exit() + doctor.out()).startsWith("1").contains("second worker", second.name());
+      assertThat(doctor.exit() + doctor.out())
+          .startsWith("1")
+          .contains("second worker", second.name());
       fleet.node(1).byHand("ALTER TABLE t ADD only_here int");
       assertThat(fleet.text("drift").out()).contains("only_here");
     }
@@ -75,8 +83,15 @@ class SecondDatabaseTest {
     fleet.node(1).dumpInto(second, true);
     Worker worker = fleet.worker("b", second.url());
     try (worker) {
-      Wait.until("the copy is known for one",
-          () -> Cluster.shared().orchestrator.view().query(fleet.name, book -> book.node("b").getRivals().stream().anyMatch(Rival::getConfirmed)));
+      Wait.until(
+          "the copy is known for one",
+          () ->
+              Cluster.shared()
+                  .orchestrator
+                  .view()
+                  .query(
+                      fleet.name,
+                      book -> book.node("b").getRivals().stream().anyMatch(Rival::getConfirmed)));
       fleet.stopWorker(1);
       fleet.awaitNode("b", "reason", "node resume b");
       fleet.apply("CREATE TABLE u ()", "--retry-for", "2s").assertAborted();
@@ -86,7 +101,11 @@ class SecondDatabaseTest {
       fleet.apply("CREATE TABLE u ()").assertCommitted();
       assertThat(List.of(second.has("u"), fleet.node(1).has("u"))).containsExactly(true, false);
       assertThat(fleet.nodeReport("b").at("/database/name").asText()).isEqualTo(second.name());
-      assertThat(journal()).anyMatch(fact -> fact instanceof NodeMoved moved && moved.getTo().getDatabase().equals(second.name()));
+      assertThat(journal())
+          .anyMatch(
+              fact ->
+                  fact instanceof NodeMoved moved
+                      && moved.getTo().getDatabase().equals(second.name()));
     }
   }
 
@@ -95,13 +114,19 @@ class SecondDatabaseTest {
     fleet.stopWorker(1);
     fleet.add(fleet.node(1), "--adopt");
     fleet.awaitNode("c", "reason", "leads to the database of node b");
-    assertThat(fleet.node(1).query("SELECT DISTINCT node FROM lockstep.applied")).containsExactly("b");
+    assertThat(fleet.node(1).query("SELECT DISTINCT node FROM lockstep.applied"))
+        .containsExactly("b");
   }
 
   private List<Object> journal() {
     EventLog log = Cluster.shared().log;
     List<Object> facts = new ArrayList<>();
-    Journal.read(log, fleet.name, 0, Unchecked.get(() -> log.end(log.partition(Topic.JOURNAL, fleet.name))), entry -> facts.addAll(entry.getFacts()));
+    Journal.read(
+        log,
+        fleet.name,
+        0,
+        Unchecked.get(() -> log.end(log.partition(Topic.JOURNAL, fleet.name))),
+        entry -> facts.addAll(entry.getFacts()));
     return facts;
   }
 }

@@ -1,10 +1,10 @@
 package dev.lockstep.migrate;
 
-import dev.lockstep.harness.Folders;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Fleet;
+import dev.lockstep.harness.Folders;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -164,4 +164,3 @@ class ConventionsTest {
             "afterMigrate.sql is a Flyway callback", "V2__b.java is not SQL", "V3__readme.md");
   }
 }
-

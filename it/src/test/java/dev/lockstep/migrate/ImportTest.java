@@ -1,6 +1,5 @@
 package dev.lockstep.migrate;
 
-import dev.lockstep.harness.Folders;
 import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -8,6 +7,7 @@ import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
+import dev.lockstep.harness.Folders;
 import java.nio.file.Path;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -121,4 +121,3 @@ class ImportTest {
         .migrate();
   }
 }
-

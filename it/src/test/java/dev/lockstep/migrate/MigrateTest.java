@@ -1,10 +1,10 @@
 package dev.lockstep.migrate;
 
-import dev.lockstep.harness.Folders;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Fleet;
+import dev.lockstep.harness.Folders;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -160,4 +160,3 @@ class MigrateTest {
         node -> assertThat(node.query("SELECT a FROM t ORDER BY a")).containsExactly(rows));
   }
 }
-

@@ -1,7 +1,5 @@
 package dev.lockstep.simulation;
 
-import dev.lockstep.schemas.JoinNoted;
-import dev.lockstep.schemas.NodeArrived;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.events.Epochs;
@@ -159,7 +157,7 @@ final class ModelOrchestrator implements Effects.Works {
             world.fleetId, source, 0, offset, world.now, "", input, List.of(), "", Rules.VERSION);
     entry.setFacts(FleetDecider.decide(book, entry));
     for (Object fact : entry.getFacts()) {
-      FactChecks.check(world, book, fact); 
+      FactChecks.check(world, book, fact);
       world.tell(() -> Telling.of(book, fact));
     }
     Effects.publish(

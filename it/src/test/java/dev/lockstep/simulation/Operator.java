@@ -30,7 +30,8 @@ final class Operator {
         world.alter(db.node, NodeAction.ADD, true, false);
       } else if (node.getStanding() == Standing.DIVERGED) {
         world.alter(db.node, NodeAction.ADD, true, false);
-      } else if (failure != null && (failure.getMessage().equals(World.LOST_SCRIPT) || node.getJoin().getAsIs())) {
+      } else if (failure != null
+          && (failure.getMessage().equals(World.LOST_SCRIPT) || node.getJoin().getAsIs())) {
         applyByHand(db);
         world.alter(db.node, NodeAction.ADD, true, true);
       } else if (failure != null

@@ -1,10 +1,10 @@
 package dev.lockstep.simulation;
 
-import dev.lockstep.schemas.Cause;
 import dev.lockstep.events.Codec;
 import dev.lockstep.fleet.Book;
 import dev.lockstep.plan.Submissions;
 import dev.lockstep.schemas.Cancel;
+import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.CommitMode;
 import dev.lockstep.schemas.FleetState;
 import dev.lockstep.schemas.Join;
@@ -99,10 +99,11 @@ final class Simulation {
       world.database("n1").failing.put("Replay", Cause.SCRIPT);
       suffer(steps / 2);
       // To resume it after a dump would be to say that its new tables are no dump.
-world.alter("n1", NodeAction.ADD, world.database("n1").awaitsAdoption, false);
+      world.alter("n1", NodeAction.ADD, world.database("n1").awaitsAdoption, false);
     }
     suffer(steps);
-    world.faulty = false; world.databases.forEach(db -> db.failing.clear());
+    world.faulty = false;
+    world.databases.forEach(db -> db.failing.clear());
     absent.forEach(node -> world.alter(node, NodeAction.ADD, false, false));
     converge();
     migrate();
@@ -253,9 +254,11 @@ world.alter("n1", NodeAction.ADD, world.database("n1").awaitsAdoption, false);
           && !db.node.equals("n0")
           && !db.everRestored
           && world.orchestrator.hasReadEveryIntent()) {
-        db.load(world.database("n0")); db.failing.clear();
+        db.load(world.database("n0"));
+        db.failing.clear();
         absent.remove(db.node);
-        world.count("dumps loaded"); world.tell(() -> db.name + " loads a dump");
+        world.count("dumps loaded");
+        world.tell(() -> db.name + " loads a dump");
       }
     }
   }
@@ -345,7 +348,8 @@ world.alter("n1", NodeAction.ADD, world.database("n1").awaitsAdoption, false);
       new Operator(world).attend();
       world.passTime(1000);
     }
-    world.tell(() -> world.book().fleet().toString()); Referee.require(false, "every saga ends, and nothing leaks");
+    world.tell(() -> world.book().fleet().toString());
+    Referee.require(false, "every saga ends, and nothing leaks");
   }
 
   private boolean isSettled() {

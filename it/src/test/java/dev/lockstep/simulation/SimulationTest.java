@@ -72,7 +72,8 @@ class SimulationTest {
   private static void run(long seed, Mutation mutation, Map<String, Integer> counts) {
     int size = seed % 50_000 == 0 ? 1000 : seed % 1000 == 0 ? 50 : 1 + (int) (seed % 5);
     try {
-      Simulation simulation = new Simulation(seed, size, mutation, counts); (Long.getLong("lockstep.seed") == null ? simulation : simulation.aloud()).run();
+      Simulation simulation = new Simulation(seed, size, mutation, counts);
+      (Long.getLong("lockstep.seed") == null ? simulation : simulation.aloud()).run();
     } catch (AssertionError | RuntimeException e) {
       throw new AssertionError("seed " + seed + ", " + size + " nodes: " + e, e);
     }

@@ -125,19 +125,30 @@ final class Adoption {
       takeStep();
       return;
     }
-    
+
     long askedAt = node.getJoin().getAskedAt();
     if (askedAt != Book.NONE && askedAt != fleet.getVersion()) {
       // Equal schemas say nothing about a version that has changed only rows.
-      joining.setBack(node, Failures.of(Cause.SCRIPT, node.getName(),
-          "the fleet has gone from version " + askedAt + " to " + fleet.getVersion()
-              + " since adoption was asked for, and this node has not been given that; bring it level, and run: lockstep node resume " + node.getName()));
+      joining.setBack(
+          node,
+          Failures.of(
+              Cause.SCRIPT,
+              node.getName(),
+              "the fleet has gone from version "
+                  + askedAt
+                  + " to "
+                  + fleet.getVersion()
+                  + " since adoption was asked for, and this node has not been given that; bring it level, and run: lockstep node resume "
+                  + node.getName()));
       return;
     }
     // The new ledger gets the migrations, which its one row does not name.
 
     Transcripts.raiseRevision(decision, 0);
-    joining.send(node, Join.newBuilder(node.getJoin()).setNear(true), new Adopt(decision.call(), node.getAnnouncedAt(), fleet.getVersion(), false, false));
+    joining.send(
+        node,
+        Join.newBuilder(node.getJoin()).setNear(true),
+        new Adopt(decision.call(), node.getAnnouncedAt(), fleet.getVersion(), false, false));
   }
 
   void read(Recited page) {

@@ -59,7 +59,10 @@ public final class Debts {
     SagaState state = book.saga(saga);
     Part part = Book.part(state, node.getName());
     // The same holds for a saga that cannot have made them.
-    if (Book.hasEnded(state) || !state.getOutline().getSweeps() || (part != null && !part.getTouched()) || state.getPhase() == Phase.COMPENSATING
+    if (Book.hasEnded(state)
+        || !state.getOutline().getSweeps()
+        || (part != null && !part.getTouched())
+        || state.getPhase() == Phase.COMPENSATING
         || part == null
         || !Book.takesPart(part)
         || part.getProgress() == Progress.COMMITTED) {

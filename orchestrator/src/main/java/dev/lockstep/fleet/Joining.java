@@ -36,13 +36,15 @@ final class Joining {
   }
 
   static Join fresh(boolean adopt, List<String> ignore) {
-    return new Join(adopt, ignore, Book.NONE, 0L, false, 0, 0L, null, false, Book.NONE, null, null, Book.NONE);
+    return new Join(
+        adopt, ignore, Book.NONE, 0L, false, 0, 0L, null, false, Book.NONE, null, null, Book.NONE);
   }
 
   /** With what was asked for, and nothing of how far it had got. */
   static Join restarted(Join before) {
     Join join = fresh(before.getAdopt(), before.getIgnore());
-    join.setAsIs(before.getAsIs()); join.setAskedAt(before.getAskedAt());
+    join.setAsIs(before.getAsIs());
+    join.setAskedAt(before.getAskedAt());
     return join;
   }
 
@@ -102,9 +104,12 @@ final class Joining {
   }
 
   /** Sends an order that the node answers, and nothing else until it has. */
-  void send(NodeState node, Object order) { send(node, Join.newBuilder(node.getJoin()), order); }
+  void send(NodeState node, Object order) {
+    send(node, Join.newBuilder(node.getJoin()), order);
+  }
 
- void send(NodeState node, Join.Builder join, Object order) { note(node, join.setCall(decision.call()));
+  void send(NodeState node, Join.Builder join, Object order) {
+    note(node, join.setCall(decision.call()));
     decision.send(List.of(node.getName()), order);
   }
 
@@ -155,7 +160,9 @@ final class Joining {
       }
     }
     long upTo = book.fleet().getVersion();
-    send(node, Join.newBuilder(node.getJoin()).setUpTo(upTo),
+    send(
+        node,
+        Join.newBuilder(node.getJoin()).setUpTo(upTo),
         new CatchUp(
             decision.call(),
             node.getAnnouncedAt(),

@@ -105,7 +105,8 @@ final class Roster {
         Joining.fresh(
             request.getAdopt() || before.getAdopt(),
             request.getIgnore().isEmpty() ? before.getIgnore() : request.getIgnore());
-    join.setAskedAt(book.fleet().getVersion()); join.setAsIs(request.getAsIs() || before.getAsIs());
+    join.setAskedAt(book.fleet().getVersion());
+    join.setAsIs(request.getAsIs() || before.getAsIs());
     join.setNewestTable(request.getAdopt() ? before.getNewestTable() : Book.NONE);
     if (node.getAnnounced() != null) {
       // It may have changed since it was last seen, so nothing is sent until it has looked again.

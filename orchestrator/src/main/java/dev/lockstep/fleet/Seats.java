@@ -154,7 +154,9 @@ public final class Seats {
       return null;
     }
     if (node.getUp() || successor != null) {
-      return "the node is served from " + describe(held) + ", by another worker that has not fallen silent";
+      return "the node is served from "
+          + describe(held)
+          + ", by another worker that has not fallen silent";
     }
     return node.getRivals().stream()
             .anyMatch(rival -> rival.getConfirmed() && isThat(rival, site, held))

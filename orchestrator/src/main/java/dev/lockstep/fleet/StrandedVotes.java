@@ -81,7 +81,10 @@ final class StrandedVotes {
             .filter(name -> lacks(requireNonNull(answers.get(name)), round))
             .toList();
     if (committed || includeMembers(without, round)) {
-      joining.send(node, Join.newBuilder(node.getJoin()).setAnswers(null), new Settle(decision.call(), vote, committed));
+      joining.send(
+          node,
+          Join.newBuilder(node.getJoin()).setAnswers(null),
+          new Settle(decision.call(), vote, committed));
       return;
     }
     Failure failure =

@@ -1,12 +1,11 @@
 package dev.lockstep.http;
 
-import dev.lockstep.events.Heap;
-import java.io.OutputStream;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.events.Durations;
 import dev.lockstep.events.EventLog;
+import dev.lockstep.events.Heap;
 import dev.lockstep.events.Names;
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Texts;
@@ -18,6 +17,7 @@ import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Refusal;
 import io.javalin.http.Context;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -136,7 +136,11 @@ record Call(Backend backend, Context http) {
 
   /** Returns the script, if there is the memory to plan and run it. */
   static String affordable(String script) {
-    Heap.objection(script).ifPresent(why -> { throw new Refused(413, why); });
+    Heap.objection(script)
+        .ifPresent(
+            why -> {
+              throw new Refused(413, why);
+            });
     return script;
   }
 

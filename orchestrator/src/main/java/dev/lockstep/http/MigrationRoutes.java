@@ -74,7 +74,9 @@ final class MigrationRoutes {
       Migration migration = migration(file);
       Migrating migrating = new Migrating(migration, before, outOfOrder);
       boolean steps = file.flag("steps");
-      file.text("sql").map(Call::affordable).ifPresent(
+      file.text("sql")
+          .map(Call::affordable)
+          .ifPresent(
               sql ->
                   submits.add(
                       new Submit(

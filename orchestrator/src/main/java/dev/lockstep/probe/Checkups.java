@@ -34,7 +34,13 @@ public final class Checkups {
             .filter(node -> node.getStanding() != Standing.REMOVED)
             .toList();
     Map<String, Object> answers =
-        probes.ask(fleet, nodes.stream().map(NodeState::getName).toList(), Question.CHECKUP, List.of(), List.of(), PATIENCE);
+        probes.ask(
+            fleet,
+            nodes.stream().map(NodeState::getName).toList(),
+            Question.CHECKUP,
+            List.of(),
+            List.of(),
+            PATIENCE);
     Map<String, List<Finding>> findings = new LinkedHashMap<>();
     for (NodeState node : nodes) {
       List<Finding> found =

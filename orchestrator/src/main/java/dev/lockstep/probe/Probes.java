@@ -1,9 +1,5 @@
 package dev.lockstep.probe;
 
-import java.util.TreeMap;
-import dev.lockstep.fleet.Book;
-import java.util.HashMap;
-import dev.lockstep.query.JournalView;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.events.Codec;
@@ -12,13 +8,17 @@ import dev.lockstep.events.Follower;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.NewerRecord;
 import dev.lockstep.events.Topic;
+import dev.lockstep.fleet.Book;
+import dev.lockstep.query.JournalView;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Probe;
 import dev.lockstep.schemas.Question;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -30,22 +30,25 @@ import java.util.concurrent.TimeoutException;
 public final class Probes {
   private static final long LOOK_AGAIN = 250;
 
-private final EventLog log; private final JournalView view;
+  private final EventLog log;
+  private final JournalView view;
 
-  public Probes(EventLog log, JournalView view) { this.log = log; this.view = view;
+  public Probes(EventLog log, JournalView view) {
+    this.log = log;
+    this.view = view;
   }
 
   /** The answers by node. Whoever has not answered when the time is up is absent. */
   Map<String, Object> ask(
       String fleet,
-      List<String> nodes, Question question,
+      List<String> nodes,
+      Question question,
       List<String> arguments,
       List<String> roles,
       Duration patience)
       throws InterruptedException {
     String token = UUID.randomUUID().toString();
-    
-    
+
     Map<String, Object> answers = new ConcurrentHashMap<>();
     CompletableFuture<Void> done = new CompletableFuture<>();
     if (nodes.isEmpty()) {
@@ -75,14 +78,24 @@ private final EventLog log; private final JournalView view;
       for (long end = System.nanoTime() + patience.toNanos(); System.nanoTime() < end; ) {
         // The seat may change hands while an answer is awaited.
         Map<String, String> due = view.query(fleet, book -> addressees(book, nodes, question));
-        due.entrySet().removeIf(seat -> answers.containsKey(seat.getKey()) || seat.getValue().equals(workers.get(seat.getKey())));
+        due.entrySet()
+            .removeIf(
+                seat ->
+                    answers.containsKey(seat.getKey())
+                        || seat.getValue().equals(workers.get(seat.getKey())));
         workers.putAll(due);
         if (!due.isEmpty()) {
           Probe probe = new Probe(token, question, arguments, roles, List.copyOf(due.values()));
-          log.await(log.append(Topic.COMMANDS, fleet, Codec.COMMAND.encode(new Command(List.copyOf(due.keySet()), List.of(), probe, null, List.of()))));
+          log.await(
+              log.append(
+                  Topic.COMMANDS,
+                  fleet,
+                  Codec.COMMAND.encode(
+                      new Command(List.copyOf(due.keySet()), List.of(), probe, null, List.of()))));
         }
         try {
-          done.get(LOOK_AGAIN, TimeUnit.MILLISECONDS); break;
+          done.get(LOOK_AGAIN, TimeUnit.MILLISECONDS);
+          break;
         } catch (TimeoutException notYet) {
           // In the end the caller names those that are missing.
         }

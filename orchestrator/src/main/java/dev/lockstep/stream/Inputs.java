@@ -1,10 +1,9 @@
 package dev.lockstep.stream;
 
-import java.util.Optional;
-import dev.lockstep.events.Heap;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.events.Codec;
+import dev.lockstep.events.Heap;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.NewerRecord;
 import dev.lockstep.events.Texts;
@@ -15,6 +14,7 @@ import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Refusal;
 import dev.lockstep.schemas.Source;
 import dev.lockstep.schemas.Submit;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -62,7 +62,8 @@ public final class Inputs {
     }
     Optional<String> tooLarge = Heap.objection(submit.getSql());
     if (tooLarge.isPresent()) {
-      return new Input(new Refusal(Objection.TOO_LARGE, tooLarge.get(), null), intent.getToken(), sender);
+      return new Input(
+          new Refusal(Objection.TOO_LARGE, tooLarge.get(), null), intent.getToken(), sender);
     }
     try {
       return new Input(Submissions.plan(submit), intent.getToken(), sender);

@@ -116,7 +116,9 @@ final class Db implements AutoCloseable {
         statement.setObject(i + 1, parameters[i]);
       }
       List<T> rows = new ArrayList<>();
-      boolean hasRows = statement.execute(); for (hasRows = prelude.isEmpty() ? hasRows : statement.getMoreResults(); hasRows || statement.getUpdateCount() >= 0;
+      boolean hasRows = statement.execute();
+      for (hasRows = prelude.isEmpty() ? hasRows : statement.getMoreResults();
+          hasRows || statement.getUpdateCount() >= 0;
           hasRows = statement.getMoreResults()) {
         if (hasRows) {
           rows.clear();

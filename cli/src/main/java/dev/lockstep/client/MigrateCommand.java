@@ -123,7 +123,8 @@ public final class MigrateCommand implements Callable<Integer> {
       report.requireAll(client.get("/nodes"));
     }
     Map<String, List<MigrationFile>> marks = marks(client, directory, agenda);
-    agenda.requireNoneHasRun(history, marks.values().stream().flatMap(List::stream).toList());
+    agenda.requireNoneHasRun(
+        history, marks.values().stream().flatMap(List::stream).toList(), baseline != null);
     for (Map.Entry<String, List<MigrationFile>> mark : marks.entrySet()) {
       ObjectNode body = Reports.object().put("state", mark.getKey());
       mark.getValue().stream().map(agenda::describe).forEach(body.putArray("files")::add);

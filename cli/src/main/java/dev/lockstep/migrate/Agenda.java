@@ -134,13 +134,20 @@ public final class Agenda {
    * Refuses files that the ledgers name without a checksum, as format 1 wrote them. {@code excused}
    * are about to be recorded as applied.
    */
-  public void requireNoneHasRun(JsonNode recorded, List<MigrationFile> excused) {
+  public void requireNoneHasRun(JsonNode recorded, List<MigrationFile> excused, boolean baselined) {
     Set<String> ids =
         recorded
             .path("unlabelled")
             .valueStream()
             .map(id -> id.asText().replaceFirst("(@\\d+)?(~\\d+)?$", ""))
             .collect(Collectors.toSet());
+    if (isFresh()
+        && !baselined
+        && !due().isEmpty()
+        && ids.stream().anyMatch(id -> id.matches("\\(version \\d+\\)"))) {
+      throw new Problem(
+          "the history was recovered from a ledger that begins with an adoption, and does not say which files ran before it; give the last of them with --baseline, or 0 for none");
+    }
     List<MigrationFile> run =
         open()
             .filter(

@@ -1,11 +1,15 @@
 package dev.lockstep.events;
 
 import dev.lockstep.schemas.Command;
+import dev.lockstep.schemas.Committed;
+import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Prepare;
 import dev.lockstep.schemas.Promise;
 import dev.lockstep.schemas.Round;
 import java.util.Collection;
+import java.util.Optional;
+import java.util.function.Supplier;
 
 /** What a round says about itself, so that a prepared transaction's name can say it too. */
 public final class Rounds {
@@ -25,10 +29,22 @@ public final class Rounds {
         : new Round(saga.getNumber(), number, from, openedAt, saga.getUid(), members);
   }
 
-  /** Whether the command makes workers vote in the round. */
-  public static boolean begins(Command command, Round round) {
-    Object order =
-        command.getOrder() instanceof Promise promise ? promise.getPrepare() : command.getOrder();
-    return order instanceof Prepare prepare && prepare.getRound().equals(round);
+  /**
+   * Whether the command made workers vote in the round. A promise did only if the round before was
+   * confirmed just where this one begins; {@code preceding} gives the outcome at that offset.
+   */
+  public static boolean begins(
+      Command command, Round round, Supplier<Optional<Outcome>> preceding) {
+    if (command.getOrder() instanceof Promise promise) {
+      return promise.getPrepare().getRound().equals(round)
+          && preceding
+              .get()
+              .filter(
+                  outcome ->
+                      outcome.getEvent() instanceof Committed committed
+                          && committed.getSaga() == promise.getBefore().getSaga())
+              .isPresent();
+    }
+    return command.getOrder() instanceof Prepare prepare && prepare.getRound().equals(round);
   }
 }

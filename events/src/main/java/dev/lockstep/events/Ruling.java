@@ -55,12 +55,14 @@ public enum Ruling {
     if (Verdict.upToWithdrawal(round, outcomes) == Verdict.COMMIT) {
       return COMMIT;
     }
-    if (Rules.predatesEpochs(round)) {
-      return RELEASE;
-    }
+
     if (outcomes.stream().noneMatch(outcome -> answersPrepare(round, outcome))
         && !opened.getAsBoolean()) {
       return STRANDED;
+    }
+    if (Rules.predatesEpochs(round)) {
+      // Its name says too little for anything further.
+      return RELEASE;
     }
     // The log may still be a copy that was taken during the round.
     Set<String> uncommitted = new HashSet<>();

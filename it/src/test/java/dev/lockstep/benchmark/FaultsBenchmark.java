@@ -114,19 +114,7 @@ class FaultsBenchmark {
       String listen = "127.0.0.1:" + Ports.free();
       Database node = Database.create(Cluster.server(0));
       services.add(new Launched("worker", "--kafka", broker.address, "--node", "a=" + node.url()));
-      services
-          .add(
-              new Launched(
-                  "server",
-                  "--kafka",
-                  broker.address,
-                  "--listen",
-                  listen,
-                  "--data",
-                  Cluster.folder().toString(),
-                  "--node",
-                  "a"))
-          .ready();
+      services.add(Launched.server(broker.address, listen, Cluster.folder(), "a")).ready();
       Remote fleet = new Remote("http://" + listen, "default");
       double worst = 0;
       for (int run = 0; run < 3; run++) {

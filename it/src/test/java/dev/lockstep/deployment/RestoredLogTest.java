@@ -134,20 +134,7 @@ class RestoredLogTest {
     Launched broker =
         services.add(new Launched("broker", "--listen", kafka, "--data", log.toString()));
     broker.awaitOutput("ready at");
-    Launched server =
-        services.add(
-            new Launched(
-                "server",
-                "--kafka",
-                kafka,
-                "--listen",
-                listen,
-                "--data",
-                Cluster.folder().toString(),
-                "--node",
-                "a",
-                "--node",
-                "b"));
+    Launched server = services.add(Launched.server(kafka, listen, Cluster.folder(), "a", "b"));
     Launched worker =
         services.add(
             new Launched(

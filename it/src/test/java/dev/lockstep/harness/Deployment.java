@@ -51,19 +51,7 @@ public final class Deployment implements AutoCloseable {
   }
 
   public Launched orchestrator(int port) {
-    return services.add(
-        new Launched(
-            "server",
-            "--kafka",
-            kafka,
-            "--listen",
-            "127.0.0.1:" + port,
-            "--data",
-            Cluster.folder().toString(),
-            "--node",
-            "a",
-            "--node",
-            "b"));
+    return services.add(Launched.server(kafka, "127.0.0.1:" + port, Cluster.folder(), "a", "b"));
   }
 
   public Launched worker(String node) {

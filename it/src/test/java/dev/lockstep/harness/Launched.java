@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** A Lockstep process, started through the launcher. */
 public final class Launched implements AutoCloseable {
@@ -103,5 +104,15 @@ public final class Launched implements AutoCloseable {
   @Override
   public void close() {
     kill();
+  }
+
+  /** A server on a Kafka of its own process. {@code nodes} are the values of {@code --node}. */
+  public static Launched server(String kafka, String listen, Path data, String... nodes) {
+    return new Launched(
+        Cli.join(
+            new String[] {
+              "server", "--kafka", kafka, "--listen", listen, "--data", data.toString()
+            },
+            Stream.of(nodes).map(node -> "--node=" + node).toArray(String[]::new)));
   }
 }

@@ -54,8 +54,8 @@ class DumpsTest {
   }
 
   @Test
-  void aPausedNodeWhoseTablesADumpHasReplacedIsAdoptedAsItIs() {
-    fleet.add(late, "--ignore", "none");
+  void aPausedNodeWhoseTablesADumpHasReplacedIsAdoptedOnlyAsItIs() {
+    fleet.add(late);
     fleet.awaitActive();
     fleet.apply("CREATE TABLE account AS SELECT 50 AS amount", "--id", "first").assertCommitted();
     fleet.alter("pause", "b");
@@ -63,7 +63,9 @@ class DumpsTest {
     late.byHand("DROP TABLE account");
     fleet.node(0).dumpInto(late, false);
 
-    fleet.alter("resume", "b", "--adopt", "--wait");
+    assertThat(fleet.run("node", "resume", "b", "--adopt", "--wait").at("/error/message"))
+        .contains("--as-is");
+    fleet.alter("resume", "b", "--adopt", "--as-is", "--wait");
     assertThat(late.query("TABLE account")).containsExactly("100");
     assertThat(late.ledger()).as("the row that was set aside").contains("first");
   }

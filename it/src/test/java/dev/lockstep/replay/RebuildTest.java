@@ -33,18 +33,7 @@ class RebuildTest {
       Path data = Cluster.folder();
       String listen = "127.0.0.1:" + Ports.free();
       Remote fleet = new Remote("http://" + listen, "default");
-      Launched server =
-          services.add(
-              new Launched(
-                  "server",
-                  "--kafka",
-                  kafka,
-                  "--listen",
-                  listen,
-                  "--data",
-                  data.toString(),
-                  "--node",
-                  "a=" + node.url()));
+      Launched server = services.add(Launched.server(kafka, listen, data, "a=" + node.url()));
       server.awaitOutput("ready at");
       fleet.run(
           "migrate",

@@ -44,6 +44,7 @@ final class ModelProcess {
   void rewind() {
     forget();
     cursor = world.commands.size();
+    handed.clear();
   }
 
   /** Returns false if there is nothing to hear of. */

@@ -16,6 +16,7 @@ import dev.lockstep.schemas.Withdrew;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * Drives a real decider against a modelled database. A task's effect, its result and each append
@@ -259,7 +260,14 @@ final class ModelWorker {
         ? Ruling.forSuccessor(
             round,
             outcomes,
-            () -> world.commands.stream().anyMatch(command -> Rounds.begins(command, round)),
+            () ->
+                world.commands.stream()
+                    .anyMatch(
+                        command ->
+                            Rounds.begins(
+                                command,
+                                round,
+                                () -> Optional.of(world.outcomes.get((int) round.getFrom() - 1)))),
             world.now < withdrewAt + Ruling.PATIENCE.toMillis())
         : Ruling.forVoter(round, db.node, outcomes);
   }

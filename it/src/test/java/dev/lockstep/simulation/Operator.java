@@ -39,7 +39,7 @@ final class Operator {
           && world.book().fleet().getVersion() == 0) {
         // The members that it differs from are those that missed the lost log's first version.
         world.book().fleet().getNodes().stream()
-            .filter(member -> member.getStanding() == Standing.MEMBER)
+            .filter(member -> member.getStanding() == Standing.MEMBER && member.getUp())
             .forEach(member -> applyByHand(world.database(member.getName())));
       }
     }

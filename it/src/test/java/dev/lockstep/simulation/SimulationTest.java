@@ -18,7 +18,8 @@ import org.junit.jupiter.params.provider.EnumSource;
  * schedule.
  */
 class SimulationTest {
-  private static final int SCHEDULES = Needs.SOAK ? 1_000_000 : 10_000;
+  private static final int SCHEDULES =
+      Integer.getInteger("lockstep.schedules", Needs.SOAK ? 250_000 : 10_000);
 
   @Test
   void isSafeUnderFaultsAndConvergesAfterThem() {

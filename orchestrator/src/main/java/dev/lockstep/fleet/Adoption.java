@@ -52,7 +52,8 @@ final class Adoption {
         && (twin().isPresent()
             || !announced().getStranded().isEmpty()
             || mustBeRead()
-            || mustBeClaimed());
+            || mustBeClaimed()
+            || mayHoldDump());
   }
 
   void takeStep() {
@@ -77,6 +78,14 @@ final class Adoption {
               Divergence.reached(announced()),
               true,
               Divergence.inherits(announced())));
+    } else if (!mustBeRead()) {
+      joining.setBack(
+          node,
+          Failures.of(
+              Cause.SCRIPT,
+              node.getName(),
+              "all its tables are newer than its ledger, as after a dump or pg_upgrade. If they are a current dump's, give --adopt --as-is;"
+                  + " if it is to catch up, pause it and resume it without --adopt"));
     } else if (!leads() || book.running() == null) {
       Recital recital = node.getJoin().getRecital();
       joining.send(
@@ -103,9 +112,7 @@ final class Adoption {
   boolean replacesLedger() {
     Join join = node.getJoin();
     return Divergence.of(book, node) != null
-        || (join.getAdopt()
-            && node.getVersion() < book.fleet().getVersion()
-            && (join.getAsIs() || announced().getLoaded()));
+        || (join.getAdopt() && node.getVersion() < book.fleet().getVersion() && join.getAsIs());
   }
 
   /** Its schema equals a member's, or there is none. */
@@ -224,6 +231,12 @@ final class Adoption {
         && recital.getKinship() == Kinship.SAME
         && (Divergence.inherits(announced())
             || !announced().getLedgerFleet().equals(book.fleet().getId()));
+  }
+
+  private boolean mayHoldDump() {
+    return announced().getLoaded()
+        && node.getVersion() < book.fleet().getVersion()
+        && !replacesLedger();
   }
 
   private boolean leads() {

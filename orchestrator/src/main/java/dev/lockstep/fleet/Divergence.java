@@ -105,11 +105,13 @@ final class Divergence {
     return Math.max(announced.getInherited(), announced.getVersion());
   }
 
-  /** An empty uid is one that is not known. */
+  /**
+   * An empty uid is one that is not known. A version that was recovered without its saga fits any.
+   */
   static boolean hasCommitted(Book book, long version, String id, String uid) {
     SagaState saga = book.saga(id);
     if (saga == null || !Book.isCommitted(saga) || saga.getVersion() != version) {
-      return false;
+      return book.saga(Recovery.idOfUnknown(version)) != null;
     }
     String own = saga.getOutline().getUid();
     return uid.isEmpty() || own.isEmpty() || uid.equals(own);

@@ -27,6 +27,7 @@ import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Recited;
 import dev.lockstep.schemas.Refusal;
+import dev.lockstep.schemas.RevisionRaised;
 import dev.lockstep.schemas.RivalConfirmed;
 import dev.lockstep.schemas.RulesChanged;
 import dev.lockstep.schemas.SagaDequeued;
@@ -79,9 +80,11 @@ public final class FleetDecider {
     }
     if (book.fleet().getRules() < Rules.VERSION) {
       decision.record(new RulesChanged(Rules.VERSION));
-      if (!isNew) {
-        // The ledgers of an older release may lack the migrations' names.
-        Transcripts.raiseRevision(decision, 0);
+      if (!isNew && book.fleet().getRevision() == 0) {
+        // The ledgers of an older release lack the migrations. The time would not do as the
+        // revision:
+        // if this log is a restored one, it would hide what the ledgers have recorded since.
+        decision.record(new RevisionRaised(1L));
       }
     }
     Evolution.markRead(book, entry);

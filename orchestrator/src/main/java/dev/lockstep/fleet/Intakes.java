@@ -219,9 +219,14 @@ final class Intakes {
     return objection;
   }
 
+  /** One that has never been seen is a member only by its declaration, and is not waited for. */
   private List<NodeState> members(boolean onlyUp) {
     return book.fleet().getNodes().stream()
-        .filter(node -> Membership.isMember(node) && (node.getUp() || !onlyUp))
+        .filter(
+            node ->
+                Membership.isMember(node)
+                    && node.getAnnounced() != null
+                    && (node.getUp() || !onlyUp))
         .toList();
   }
 

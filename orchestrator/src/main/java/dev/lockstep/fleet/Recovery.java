@@ -39,6 +39,11 @@ final class Recovery {
     this.book = decision.book;
   }
 
+  /** For a version that the ledger has no saga for, because its node was adopted later. */
+  static String idOfUnknown(long version) {
+    return "(version " + version + ")";
+  }
+
   void takeVersions(List<LedgerRow> rows) {
     FleetState fleet = book.fleet();
     long before = fleet.getVersion();
@@ -86,7 +91,7 @@ final class Recovery {
   private void take(LedgerRow row) {
     long version = row.getVersion();
     Label label = requireNonNullElse(row.getLabel(), UNKNOWN);
-    String id = row.getSaga().isEmpty() ? "(version " + version + ")" : row.getSaga();
+    String id = row.getSaga().isEmpty() ? idOfUnknown(version) : row.getSaga();
     boolean isLast = label.getStep() >= label.getSteps();
     String chainId = isLast ? id : id.replaceFirst("~\\d+$", "");
     List<Long> earlier = new ArrayList<>(earlierSteps(label, chainId));

@@ -170,7 +170,7 @@ final class SagaDecider extends SagaBasics implements Verdict.Tally {
     if (saga.getPhase() == Phase.COMMITTING) {
       new Committing(decision, saga).advance();
     } else if (saga.getPhase() == Phase.COMPENSATING) {
-      finishCompensating();
+      new Compensating(decision, saga).advance();
     } else if (!saga.getRoundOpen() && saga.getPhase() != Phase.HELD) {
       attempt();
     }
@@ -196,15 +196,7 @@ final class SagaDecider extends SagaBasics implements Verdict.Tally {
       decision.record(new SagaEnded(number, Phase.ABORTED));
       return;
     }
-    compensate(error);
-  }
-
-  private void compensate(Failure why) {
-    decision.record(
-        new SetbackSuffered(
-            number, why, saga.getRetryAt(), decision.now + outline.getOptions().getRetryFor()));
-    new Debts(decision).owe(nodes(Part::getTouched), number, 0);
-    move(nodes(part -> true), Progress.CLEANING);
+    new Compensating(decision, saga).begin(error);
   }
 
   /**
@@ -230,7 +222,7 @@ final class SagaDecider extends SagaBasics implements Verdict.Tally {
       abort(failure.get());
     } else {
       decision.record(new RehearsalPassed(number));
-      compensate(Failures.of(Cause.SCRIPT, null, "it is a dry run"));
+      new Compensating(decision, saga).begin(Failures.of(Cause.SCRIPT, null, "it is a dry run"));
     }
   }
 
@@ -413,29 +405,6 @@ final class SagaDecider extends SagaBasics implements Verdict.Tally {
       decision.record(new BystandersChosen(number, bystanders));
     }
     return true;
-  }
-
-  /**
-   * Waits for every reachable member, but for one whose cleanup keeps failing only as long as it
-   * retries.
-   */
-  private void finishCompensating() {
-    move(
-        nodes(
-            part ->
-                part.getProgress() == Progress.CLEANING && Debts.of(node(part), number) == null),
-        Progress.CLEAN);
-    for (Part part : saga.getParts()) {
-      Debt debt = Debts.of(node(part), number);
-      if (debt != null
-          && node(part).getUp()
-          && Membership.isMember(node(part))
-          && (debt.getAttempts() == 0 || !decision.isDue(saga.getGiveUpAt()))) {
-        return;
-      }
-    }
-    decision.record(
-        new SagaEnded(number, saga.getError() == null ? Phase.REHEARSED : Phase.ABORTED));
   }
 
   private boolean isUndecided() {

@@ -35,12 +35,16 @@ public final class LedgerTasks {
         pg_catalog.unnest(?::text[]), pg_catalog.unnest(?::text[]))
       ON CONFLICT (node, key) DO UPDATE SET (fleet_id, version, revision, name, rank, checksum, status) =
         (excluded.fleet_id, excluded.version, excluded.revision, excluded.name, excluded.rank, excluded.checksum, excluded.status)
+      RETURNING true
       """;
 
   private final Identity identity;
   private final Fence fence;
   private final Ledger ledger;
   private final Attempts attempts;
+
+  /** Where the first transcript that failed began. No later one may claim a higher revision. */
+  private long completeUpTo = Long.MAX_VALUE;
 
   LedgerTasks(Identity identity, Fence fence, Ledger ledger, Attempts attempts) {
     this.identity = identity;
@@ -72,21 +76,23 @@ public final class LedgerTasks {
   /** After a failure the next announcement shows the older revision, and they are sent again. */
   public void transcribe(Transcribe order) throws SQLException {
     List<RecordedMigration> all = order.getMigrations();
-    attempts.<Boolean>run(
-        db ->
-            ledger.open(fence).hasLabels()
-                && db.exists(
-                    TRANSCRIBE,
-                    identity.node(),
-                    identity.fleetId(),
-                    all.get(0).getVersion(),
-                    all.get(0).getRevision(),
-                    column(all, each -> each.getMigration().getKey()),
-                    column(all, each -> each.getMigration().getName()),
-                    column(all, each -> each.getMigration().getRank()),
-                    column(all, each -> each.getMigration().getChecksum()),
-                    column(all, each -> each.getStatus().name().toLowerCase(Locale.ROOT))),
-        error -> warn("the ledger cannot record which migrations are applied", error));
+    boolean written =
+        attempts.<Boolean>run(
+            db ->
+                ledger.open(fence).hasLabels()
+                    && db.exists(
+                        TRANSCRIBE,
+                        identity.node(),
+                        identity.fleetId(),
+                        all.get(0).getVersion(),
+                        Math.min(completeUpTo, all.get(0).getRevision()),
+                        column(all, each -> each.getMigration().getKey()),
+                        column(all, each -> each.getMigration().getName()),
+                        column(all, each -> each.getMigration().getRank()),
+                        column(all, each -> each.getMigration().getChecksum()),
+                        column(all, each -> each.getStatus().name().toLowerCase(Locale.ROOT))),
+            error -> warn("the ledger cannot record which migrations are applied", error));
+    completeUpTo = written ? completeUpTo : Math.min(completeUpTo, order.getSince());
   }
 
   public Advanced enrol(Adopt order) throws SQLException {

@@ -6,9 +6,14 @@ import dev.lockstep.events.Limits;
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Rounds;
 import dev.lockstep.events.Topic;
+import dev.lockstep.schemas.Command;
+import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Round;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
@@ -30,13 +35,14 @@ final class OpenedRounds {
   }
 
   /** The round's time only shortens the search, as another server's clock may have given it. */
-  synchronized boolean has(Round round) {
+  synchronized boolean has(Round round, Supplier<Optional<Outcome>> preceding) {
+    Predicate<Command> begins = command -> Rounds.begins(command, round, preceding);
     if (!Objects.equals(round, asked)) {
       try {
         long likely = log.offsetAt(partition, round.getOpenedAt());
         found =
-            has(round, likely, log.end(partition))
-                || has(round, log.offsetAt(partition, 0), likely);
+            has(begins, likely, log.end(partition))
+                || has(begins, log.offsetAt(partition, 0), likely);
         asked = round;
       } catch (InterruptedException e) {
         Thread.currentThread().interrupt();
@@ -46,7 +52,7 @@ final class OpenedRounds {
     return found;
   }
 
-  private boolean has(Round round, long from, long end) {
+  private boolean has(Predicate<Command> begins, long from, long end) {
     AtomicBoolean seen = new AtomicBoolean();
     log.read(
         partition,
@@ -55,10 +61,7 @@ final class OpenedRounds {
         record -> {
           if (!seen.get() && log.belongs(record, fleet)) {
             seen.set(
-                Codec.COMMAND
-                    .read(record.value(), Limits.RECORD_BYTES)
-                    .filter(command -> Rounds.begins(command, round))
-                    .isPresent());
+                Codec.COMMAND.read(record.value(), Limits.RECORD_BYTES).filter(begins).isPresent());
           }
         });
     return seen.get();

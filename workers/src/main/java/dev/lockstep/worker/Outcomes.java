@@ -64,7 +64,13 @@ final class Outcomes {
     while (true) {
       Ruling ruling =
           Ruling.forSuccessor(
-              round, outcomes, () -> openedRounds.has(round), System.nanoTime() < deadline);
+              round,
+              outcomes,
+              () ->
+                  openedRounds.has(
+                      round,
+                      () -> read(round.getFrom() - 1, round.getFrom() - 1).stream().findFirst()),
+              System.nanoTime() < deadline);
       if (ruling != Ruling.WAIT) {
         return ruling;
       }

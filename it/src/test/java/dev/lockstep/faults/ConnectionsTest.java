@@ -31,8 +31,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Connections that go silent or lead elsewhere, and what a URL asks of one. */
-@Tag("postgres")
-@Tag("superuser")
+@Tag("deployment")
 class ConnectionsTest {
   @AutoClose private final Services services = new Services();
 

@@ -19,7 +19,7 @@ import org.junit.jupiter.params.provider.EnumSource;
  */
 class SimulationTest {
   private static final int SCHEDULES =
-      Integer.getInteger("lockstep.schedules", Needs.SOAK ? 250_000 : 10_000);
+      Integer.getInteger("lockstep.schedules", Needs.SOAK ? 1_000_000 : 10_000);
 
   @Test
   void isSafeUnderFaultsAndConvergesAfterThem() {

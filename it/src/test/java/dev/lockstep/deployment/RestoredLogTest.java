@@ -193,6 +193,26 @@ class RestoredLogTest {
     assertAmount("100");
   }
 
+  @Test
+  void aLedgerThatBeginsWithAnAdoptionDoesNotSayWhichFilesRanBeforeIt() {
+    for (Database node : List.of(a, b)) {
+      node.byHand(
+          "DROP TABLE flyway_schema_history",
+          "CREATE SCHEMA lockstep",
+          "CREATE TABLE lockstep.applied (node text, version bigint NOT NULL, fleet_id text, saga text, rerun boolean,"
+              + " applied_at timestamptz DEFAULT now(), PRIMARY KEY (node, version))",
+          "INSERT INTO lockstep.applied VALUES ('"
+              + (node.equals(a) ? "a" : "b")
+              + "', 1, 'lost', '', false)");
+    }
+    server(Cluster.folder());
+    fleet.alter("add", "a", "--adopt", "--wait");
+    fleet.alter("add", "b", "--adopt", "--wait");
+    migrate().assertStopped(2, "begins with an adoption");
+    assertThat(migrate("--baseline", "1").exit()).isZero();
+    assertAmount("100");
+  }
+
   private void killBetweenTheCommits(Launched process, String commit, String mode) {
     Folders.add(
         files,

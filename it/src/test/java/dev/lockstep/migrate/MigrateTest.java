@@ -3,8 +3,10 @@ package dev.lockstep.migrate;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.harness.Cli;
+import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Folders;
+import dev.lockstep.harness.Wait;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -158,5 +160,23 @@ class MigrateTest {
   private void assertRows(String... rows) {
     fleet.nodes.forEach(
         node -> assertThat(node.query("SELECT a FROM t ORDER BY a")).containsExactly(rows));
+  }
+
+  @Test
+  void aMarkThatALedgerMissedIsSentAgainThoughALaterOneArrived() {
+    Database node = fleet.node(0);
+    String recorded = "SELECT key FROM lockstep.recorded_migrations ORDER BY key";
+    assertThat(migrate("--target", "1").exit()).isZero();
+    node.execute(
+        "ALTER TABLE lockstep.recorded_migrations ADD CONSTRAINT full_disk CHECK (key <> '3')");
+    assertThat(migrate("--mark-applied", "3").exit()).isZero();
+    Folders.add(folder, "V4__x.sql |");
+    assertThat(migrate("--mark-applied", "4").exit()).isZero();
+    Wait.untilAsserted(() -> assertThat(node.query(recorded)).containsExactly("4"));
+
+    node.execute("ALTER TABLE lockstep.recorded_migrations DROP CONSTRAINT full_disk");
+    fleet.stopWorker(0);
+    fleet.startWorker(0);
+    Wait.untilAsserted(() -> assertThat(node.query(recorded)).contains("3", "4"));
   }
 }

@@ -70,23 +70,7 @@ public final class FleetDecider {
     if (isNew) {
       decision.record(new FleetCreated(entry.getFleetId(), entry.getPartition()));
     }
-    if (book.fleet().getRules() > Rules.VERSION) {
-      throw new Problem(
-          "a newer Lockstep has run fleet "
-              + book.name()
-              + ", under rules version "
-              + book.fleet().getRules()
-              + "; upgrade this server");
-    }
-    if (book.fleet().getRules() < Rules.VERSION) {
-      decision.record(new RulesChanged(Rules.VERSION));
-      if (!isNew && book.fleet().getRevision() == 0) {
-        // The ledgers of an older release lack the migrations. The time would not do as the
-        // revision:
-        // if this log is a restored one, it would hide what the ledgers have recorded since.
-        decision.record(new RevisionRaised(1L));
-      }
-    }
+    takeUpRules(decision, isNew);
     Evolution.markRead(book, entry);
     FleetDecider decider = new FleetDecider(decision);
     decider.take(entry.getInput(), entry.getOffset());
@@ -94,6 +78,26 @@ public final class FleetDecider {
     decider.advance();
     Transcripts.send(decision);
     return decision.conclude();
+  }
+
+  private static void takeUpRules(Decision decision, boolean isNew) {
+    FleetState fleet = decision.book.fleet();
+    if (fleet.getRules() > Rules.VERSION) {
+      throw new Problem(
+          "a newer Lockstep has run fleet "
+              + decision.book.name()
+              + ", under rules version "
+              + fleet.getRules()
+              + "; upgrade this server");
+    }
+    if (fleet.getRules() < Rules.VERSION) {
+      decision.record(new RulesChanged(Rules.VERSION));
+      if (!isNew && fleet.getRevision() == 0) {
+        // The ledgers of an older release lack the migrations. The time would not do as the
+        // revision: in a restored log it would hide what the ledgers have recorded since.
+        decision.record(new RevisionRaised(1L));
+      }
+    }
   }
 
   private void take(Object input, long offset) {

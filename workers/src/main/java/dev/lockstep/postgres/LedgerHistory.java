@@ -48,10 +48,6 @@ final class LedgerHistory {
     recordsMigrations = LedgerLayout.has(db, "recorded_migrations");
   }
 
-  boolean exists() {
-    return exists;
-  }
-
   boolean recordsMigrations() {
     return recordsMigrations;
   }

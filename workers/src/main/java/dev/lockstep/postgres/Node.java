@@ -164,7 +164,6 @@ public final class Node {
       if (!Owners.DENIED.equals(e.getSQLState())) {
         throw e;
       }
-      sessions.discardAll();
       failure = failure("its role may not end the prepared transaction: " + Diagnosis.message(e));
     }
     return new Advanced(order.getCall(), 0L, failure, List.of(), -1L);

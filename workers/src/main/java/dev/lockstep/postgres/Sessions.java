@@ -170,7 +170,8 @@ final class Sessions {
   private Replies wipe(Db db, List<String> first) throws SQLException {
     List<String> statements = new ArrayList<>(first);
     statements.add("DISCARD ALL");
-    // Before the fixes of November 2024 that forgot a role which the URL or ALTER ROLE had set.
+    // On some versions of PostgreSQL, DISCARD ALL forgets a role that the URL or ALTER ROLE has
+    // set.
     statements.add("RESET ROLE");
     statements.add(marking(keptDefaults));
     Replies replies = new Replies();
@@ -191,11 +192,6 @@ final class Sessions {
   void discard(Db db) {
     open.remove(db);
     db.close();
-  }
-
-  void discardAll() {
-    open.forEach(this::discard);
-    kept = null;
   }
 
   void closeIfIdle() {

@@ -173,10 +173,15 @@ final class Voting {
         throw e;
       }
       // It belongs to the role that prepared it, and the login's default role has changed since.
-      db.exists(
-          "SELECT pg_catalog.set_config('role', owner, false) FROM pg_catalog.pg_prepared_xacts WHERE gid = ?",
-          gid);
-      sessions.releaseAfter(db, ending);
+      try {
+        db.exists(
+            "SELECT pg_catalog.set_config('role', owner, false) FROM pg_catalog.pg_prepared_xacts WHERE gid = ?",
+            gid);
+        sessions.releaseAfter(db, ending);
+      } catch (SQLException denied) {
+        sessions.discard(db);
+        throw denied;
+      }
     }
     return true;
   }

@@ -45,7 +45,7 @@ final class JoinProgress {
       }
       progress.bar(
           node.path("version").asLong(),
-          fleet.path("version").asLong(),
+          Math.max(node.path("version").asLong(), fleet.path("version").asLong()),
           "node " + name + " is " + (state.equals("down") ? "connecting" : state));
       // A busy fleet changes all the time.
       Thread.sleep(20);

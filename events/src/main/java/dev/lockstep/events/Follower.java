@@ -88,7 +88,9 @@ public final class Follower implements AutoCloseable {
     } catch (OffsetOutOfRangeException e) {
       if (gaps == Gaps.FAIL) {
         throw new Problem(
-            "Kafka no longer holds records that Lockstep needs: " + e.offsetOutOfRangePartitions(),
+            "Kafka no longer holds records that Lockstep needs: "
+                + e.offsetOutOfRangePartitions()
+                + ". If Kafka has been restored from a backup, start this process again and adopt the nodes",
             e);
       }
       consumer.seekToEnd(e.partitions());

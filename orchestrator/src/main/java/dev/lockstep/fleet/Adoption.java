@@ -18,6 +18,7 @@ import dev.lockstep.schemas.Recite;
 import dev.lockstep.schemas.Recited;
 import dev.lockstep.schemas.RecordedMigration;
 import dev.lockstep.schemas.RollCall;
+import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Site;
 import dev.lockstep.schemas.Standing;
 import java.util.List;
@@ -172,8 +173,11 @@ final class Adoption {
 
   private void readVersions(List<LedgerRow> rows) {
     long last = rows.isEmpty() ? 0 : rows.get(rows.size() - 1).getVersion();
+    boolean knownKin = Divergence.isKin(book, announced().getLedgerFleet());
     if (rows.stream().anyMatch(this::contradictsLog)) {
       note(Kinship.OTHER, null);
+    } else if (!knownKin && rows.stream().noneMatch(this::confirmsLog)) {
+      doubtKinship();
     } else if (rows.size() < Limits.LEDGER_PAGE && last < Divergence.reached(announced())) {
       joining.setBack(
           node,
@@ -181,11 +185,42 @@ final class Adoption {
               Cause.SCRIPT, node.getName(), "its ledger has changed since its worker looked"));
       decision.send(List.of(node.getName()), new RollCall(book.fleet().getOutcomesRead()));
     } else {
+      if (!knownKin) {
+        // The node was absent when the history was last recovered, and still has an earlier log's
+        // id.
+        decision.record(new AncestorFound(announced().getLedgerFleet()));
+      }
       if (book.running() == null) {
         new Recovery(decision).takeVersions(rows);
       }
       note(Kinship.READING, leads() ? null : "");
     }
+  }
+
+  /** Equal schemas would not show that it has missed a version that changed only rows. */
+  private void doubtKinship() {
+    long reached = Divergence.reached(announced());
+    if (reached >= book.fleet().getVersion() || node.getJoin().getAsIs()) {
+      note(Kinship.OTHER, null);
+    } else {
+      joining.setBack(
+          node,
+          Failures.of(
+              Cause.SCRIPT,
+              node.getName(),
+              "its ledger ends at version "
+                  + reached
+                  + ", and Lockstep cannot tell whether it has missed the fleet's later ones; bring it level, and give --adopt --as-is"));
+    }
+  }
+
+  private boolean confirmsLog(LedgerRow row) {
+    SagaState saga = book.saga(row.getSaga());
+    String uid = row.getLabel() == null ? "" : row.getLabel().getUid();
+    return saga != null
+        && !uid.isEmpty()
+        && uid.equals(saga.getOutline().getUid())
+        && saga.getVersion() == row.getVersion();
   }
 
   private void readMigrations(List<RecordedMigration> page) {
@@ -220,7 +255,8 @@ final class Adoption {
     Recital recital = node.getJoin().getRecital();
     return recital != null
         ? recital.getKinship() == Kinship.READING
-        : Divergence.isKin(book, announced().getLedgerFleet())
+        : (Divergence.isKin(book, announced().getLedgerFleet())
+                || (book.fleet().getVersion() > 0 && Divergence.reached(announced()) > 0))
             && (Divergence.of(book, node) != null || Divergence.inherits(announced()));
   }
 

@@ -71,13 +71,21 @@ final class Membership {
   }
 
   static Failure noMember(NodeState example) {
-    return Failures.of(
-        Cause.SCRIPT,
-        example.getName(),
-        "the fleet has no member left: "
-            + requireNonNullElse(
-                example.getDivergence(),
-                "this node is " + example.getStanding().name().toLowerCase(Locale.ROOT)));
+    Failure failure =
+        Failures.of(
+            Cause.SCRIPT,
+            example.getName(),
+            "the fleet has no member left: "
+                + requireNonNullElse(
+                    example.getDivergence(),
+                    "this node is " + example.getStanding().name().toLowerCase(Locale.ROOT)));
+    if (example.getDivergence() != null) {
+      failure.setHint(
+          "Check the server's --data or --kafka, and the node's URL. If they are right, run: lockstep node add "
+              + example.getName()
+              + " --adopt");
+    }
+    return failure;
   }
 
   /** Of nodes that are all up, those whose server an earlier one also uses. */

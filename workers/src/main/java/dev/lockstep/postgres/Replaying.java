@@ -102,8 +102,8 @@ public final class Replaying {
   private @Nullable Failure apply(Change change) throws SQLException, InterruptedException {
     if (change.getRecovered()) {
       return node.failure(
-          "its script was lost with the log. Load a dump of a member and run node add with --adopt;"
-              + " or apply what this node lacks by hand, and give --adopt --as-is");
+          "its script was lost with the log. Apply what this node lacks by hand, and run node add with --adopt --as-is;"
+              + " or, if it has no rows of its own, load a dump of a member and give --adopt");
     }
     Plan plan = change.getWork().getPlan();
     boolean doneHere =

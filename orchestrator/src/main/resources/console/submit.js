@@ -39,7 +39,7 @@ function planCard(report, button) {
   return card('Plan', null,
     scroll('Plan', table(['Step', 'Line', 'Treatment', 'Statement'], report.statements.slice(0, STATEMENTS).map(each => [each.step, each.line, each.treatment, el('code', each.sql.slice(0, 200))]))),
     report.statements.length > STATEMENTS && el('p.muted', `And ${count(report.statements.length - STATEMENTS, 'more statement')}.`),
-    report.hazards.slice(0, STATEMENTS).map(hazard => note('wary', el('p', el('strong', `${hazard.type}, line ${hazard.line}: `), hazard.message), el('p', el('span.muted', 'Safer: '), hazard.safer))),
+    report.hazards.slice(0, STATEMENTS).map(hazard => note('wary', el('p', el('strong', `${hazard.type}${hazard.allowed ? ' (allowed)' : ''}, line ${hazard.line}: `), hazard.message), el('p', el('span.muted', 'Safer: '), hazard.safer))),
     report.warnings.map(warning => note('wary', warning)),
     el('p.row', el('span.muted.grow', `${count(report.hazards.length, 'hazard')} found in the text. ${report.steps > 1 ? `Each of ${report.steps} steps` : 'It'} is applied on every member or on none.`), button));
 }

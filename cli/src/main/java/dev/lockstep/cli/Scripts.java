@@ -19,24 +19,29 @@ public final class Scripts {
   private Scripts() {}
 
   public static String read(String file) {
+    return read(file, UTF_8);
+  }
+
+  public static String read(String file, java.nio.charset.Charset charset) {
     try (InputStream in = file.equals("-") ? System.in : Files.newInputStream(Path.of(file))) {
       byte[] bytes = in.readNBytes(Limits.SCRIPT_BYTES + 1);
       if (bytes.length > Limits.SCRIPT_BYTES) {
         throw new Problem(Limits.SCRIPT_TOO_LARGE);
       }
-      return decode(bytes);
+      return decode(bytes, charset);
     } catch (IOException e) {
       throw new Problem(Secrets.mask("cannot read " + file + ": " + describe(e)), e);
     }
   }
 
-  private static String decode(byte[] bytes) {
+  private static String decode(byte[] bytes, java.nio.charset.Charset charset) {
     ByteBuffer unread = ByteBuffer.wrap(bytes);
     try {
-      return UTF_8.newDecoder().decode(unread).toString();
+      return charset.newDecoder().decode(unread).toString();
     } catch (CharacterCodingException e) {
       int line = (int) new String(bytes, 0, unread.position() + 1, UTF_8).lines().count();
-      throw new Stop(Exit.REFUSED, "the script is not UTF-8 text; save it as UTF-8", line);
+      throw new Stop(
+          Exit.REFUSED, "the script is not " + charset + " text; save it as " + charset, line);
     }
   }
 

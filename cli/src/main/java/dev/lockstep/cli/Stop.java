@@ -37,6 +37,10 @@ public final class Stop extends Problem {
     return this;
   }
 
+  public @Nullable Integer line() {
+    return line;
+  }
+
   public int exit() {
     return exit;
   }

@@ -1,11 +1,16 @@
 package dev.lockstep.client;
 
-import dev.lockstep.migrate.Convention;
 import dev.lockstep.migrate.Directory;
-import dev.lockstep.migrate.Placeholders;
+import dev.lockstep.migrate.SchemaSetting;
+import dev.lockstep.tools.Choices;
+import dev.lockstep.tools.Folder;
+import dev.lockstep.tools.Placeholders;
+import dev.lockstep.tools.Tools;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -14,8 +19,7 @@ final class DirectoryOptions {
   @Option(
       names = "--format",
       paramLabel = "TOOL",
-      description =
-          "flyway, golang-migrate, sqlx, prisma, diesel, goose or dbmate. Without it, the files tell.")
+      description = Tools.NAMES + ". Without it, the files tell.")
   @Nullable String format;
 
   @Option(
@@ -25,17 +29,46 @@ final class DirectoryOptions {
   List<String> skip = new ArrayList<>();
 
   @Option(
+      names = "--schema",
+      paramLabel = "NAME",
+      split = ",",
+      description =
+          "Create this schema, and put it first in each file's search path. The fleet remembers it.")
+  List<String> schemas = new ArrayList<>();
+
+  @Option(
       names = "--placeholder",
       paramLabel = "NAME[=VALUE]",
-      description =
-          "Replace $${NAME} by the value, or by the variable of that name. With none, nothing is replaced.")
+      description = "Replace $${NAME} by the value, or by the variable of that name.")
   List<String> values = new ArrayList<>();
 
-  Directory read(List<Path> roots) {
-    return new Directory(roots, format == null ? null : Convention.named(format), skip);
+  @Option(
+      names = "--no-placeholders",
+      description = "Keep $${NAME} as it is, as Flyway does with placeholderReplacement=false.")
+  boolean noPlaceholders;
+
+  @Option(
+      names = "--context",
+      paramLabel = "NAME",
+      split = ",",
+      description = "Liquibase's contexts to run; * is all.")
+  List<String> contexts = new ArrayList<>();
+
+  @Option(
+      names = "--label-filter",
+      paramLabel = "EXPRESSION",
+      description = "Liquibase's labels to run.")
+  String labels = "";
+
+  Directory read(List<Path> roots, UnaryOperator<String> session) {
+    return new Directory(new Folder(roots, skip), choices(session), format);
   }
 
-  Placeholders placeholders() {
-    return new Placeholders(values);
+  Choices choices(UnaryOperator<String> session) {
+    return new Choices(new Placeholders(values, noPlaceholders), contexts, labels, session);
+  }
+
+  Optional<SchemaSetting> schema() {
+    return schemas.isEmpty() ? Optional.empty() : Optional.of(new SchemaSetting(schemas));
   }
 }

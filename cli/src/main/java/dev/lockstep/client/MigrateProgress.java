@@ -4,13 +4,16 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.cli.Output;
+import dev.lockstep.migrate.Recorded;
 import dev.lockstep.migrate.Script;
+import dev.lockstep.query.Reports;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Follows a chain of migrations to its end. */
@@ -32,22 +35,25 @@ final class MigrateProgress {
     this.version = version;
   }
 
-  static Map<String, JsonNode> byKey(JsonNode history) {
-    return history
-        .path("migrations")
-        .valueStream()
-        .collect(Collectors.toMap(record -> record.path("key").asText(), record -> record));
+  /** A chain's last saga speaks for its steps, and is itself queued while the first is held. */
+  static boolean isHeld(JsonNode saga) {
+    return Stream.concat(Stream.of(saga), saga.path("steps").valueStream())
+        .anyMatch(each -> each.path("state").asText().equals("held"));
   }
 
-  /** Returns the history once the last file's saga has ended, or the time is up. */
-  JsonNode follow(JsonNode history, @Nullable Duration timeout) throws InterruptedException {
+  /**
+   * Returns the history once the last file's saga has ended, or the time is up; with {@code
+   * untilHeld} also once one is held.
+   */
+  JsonNode follow(JsonNode history, @Nullable Duration timeout, boolean untilHeld)
+      throws InterruptedException {
     Instant deadline = timeout == null ? Instant.MAX : Instant.now().plus(timeout);
-    Map<String, JsonNode> records = byKey(history);
+    Map<String, Recorded> records = Recorded.all(history);
     List<String> ids =
         scripts.stream()
             .map(script -> requireNonNull(records.get(script.file().key())))
-            .filter(record -> record.hasNonNull("saga"))
-            .map(record -> record.path("saga").asText())
+            .map(Recorded::saga)
+            .filter(Objects::nonNull)
             .toList();
     int done = 0;
     boolean ended = ids.isEmpty();
@@ -66,10 +72,9 @@ final class MigrateProgress {
         meter.bar(i + 1L, ids.size(), ids.get(i));
       }
       String current = ids.get(Math.min(done, ids.size() - 1));
-      String trouble =
-          done > before || ended
-              ? ""
-              : Waiting.trouble(client.poll(Client.path(current))).stripTrailing();
+      JsonNode saga = done > before || ended ? Reports.object() : client.poll(Client.path(current));
+      ended |= untilHeld && isHeld(saga);
+      String trouble = ended ? "" : Waiting.trouble(saga).stripTrailing();
       if (meter.live) {
         meter.bar(done, ids.size(), (current + "\n" + trouble).strip());
       } else {

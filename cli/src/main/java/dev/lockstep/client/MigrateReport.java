@@ -1,7 +1,6 @@
 package dev.lockstep.client;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
@@ -11,172 +10,197 @@ import dev.lockstep.cli.Output;
 import dev.lockstep.cli.Stop;
 import dev.lockstep.events.Texts;
 import dev.lockstep.migrate.Agenda;
-import dev.lockstep.migrate.Directory;
-import dev.lockstep.migrate.MigrationFile;
+import dev.lockstep.migrate.Recorded;
+import dev.lockstep.migrate.Script;
+import dev.lockstep.migrate.State;
 import dev.lockstep.query.Reports;
-import java.util.ArrayList;
+import dev.lockstep.tools.MigrationFile;
+import dev.lockstep.tools.MigrationFile.Role;
+import dev.lockstep.tools.Tool;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** What {@code lockstep migrate} says, as JSON or as text, and its exit code. */
 final class MigrateReport {
+  final ObjectNode fields = Reports.object();
+
   private final Output output;
-  private final ObjectNode report = Reports.object();
   private List<String> leftOut = List.of();
 
-  MigrateReport(Output output, Directory directory) {
+  /** The highest applied migration, if it is above the target. */
+  private Optional<String> beyondTarget = Optional.empty();
+
+  MigrateReport(Output output, Tool tool) {
     this.output = output;
-    report.put("format", directory.convention.word()).putArray("marked");
-    directory.notes.forEach(this::warn);
-    report.withArray("warnings");
+    fields.put("format", tool.word()).putArray("marked");
+    tool.notes.forEach(this::warn);
+    fields.withArray("warnings");
   }
 
-  void marked(String state, List<MigrationFile> files) {
-    files.forEach(file -> report.withArray("marked").add(file.name()));
-    output.progress(
-        "Recorded "
-            + (files.size() == 1 ? files.get(0).name() : files.size() + " files")
-            + " as applied ("
-            + state
-            + ").");
-  }
-
-  int list(Agenda agenda) {
-    ArrayNode migrations = report.putArray("migrations");
-    List<List<String>> rows =
-        new ArrayList<>(List.of(List.of("MIGRATION", "STATE", "SINCE", "NOTE")));
-    for (Agenda.Line line : agenda.lines) {
-      MigrationFile file = line.file();
-      JsonNode record = requireNonNullElse(line.record(), Reports.object());
-      ObjectNode entry =
-          migrations
-              .addObject()
-              .put("name", line.name())
-              .put("state", line.state())
-              .put("kind", file == null ? null : Reports.word(file.role()))
-              .put("version", file == null ? null : file.version())
-              .put("saga", record.path("saga").textValue())
-              .put("time", record.path("time").textValue());
-      rows.add(
-          List.of(
-              line.name(),
-              line.state(),
-              SagaText.field(entry, "time").replaceAll("\\.\\d+", ""),
-              line.state().equals("failed")
-                  ? "see lockstep status " + SagaText.field(entry, "saga")
-                  : file != null && file.role() == MigrationFile.Role.CODE ? "not SQL" : ""));
+  void marked(State state, List<Recorded> marks) {
+    List<String> names =
+        marks.stream().filter(mark -> !Role.SCHEMA.hasKey(mark.key())).map(Recorded::name).toList();
+    names.forEach(fields.withArray("marked")::add);
+    if (!names.isEmpty()) {
+      output.progress(
+          "Recorded "
+              + (names.size() == 1 ? names.get(0) : names.size() + " files")
+              + " as applied ("
+              + state.word()
+              + ").");
     }
-    output.result(
-        report,
-        all ->
-            Output.table(rows)
-                + agenda.lines.stream()
-                    .collect(
-                        Collectors.groupingBy(
-                            Agenda.Line::state, LinkedHashMap::new, Collectors.counting()))
-                    .entrySet()
-                    .stream()
-                    .map(count -> count.getValue() + " " + count.getKey())
-                    .collect(
-                        Collectors.joining(
-                            ", ", "", agenda.lines.isEmpty() ? "No migrations." : ".")));
-    return Exit.DONE;
   }
 
-  /** {@code agenda} is from before the run, and {@code history} from after it. */
-  int end(Agenda agenda, JsonNode history, Client client, boolean detached) {
-    List<String> missing =
-        agenda.lines.stream().filter(line -> line.file() == null).map(Agenda.Line::name).toList();
+  void noteSchema(Optional<String> schema) {
+    fields.put("schema", schema.orElse(null));
+  }
+
+  void noteAgenda(Agenda agenda, int target) {
+    List<Agenda.Line> missing = agenda.inState(State.MISSING);
     if (!missing.isEmpty()) {
       warn(
           "the directory lacks "
               + Texts.count(missing.size(), "migration")
               + " that the fleet has, such as "
-              + missing.get(missing.size() - 1));
+              + missing.get(missing.size() - 1).name());
     }
-    Map<String, JsonNode> records = MigrateProgress.byKey(history);
-    ArrayNode applied = report.put("version", history.path("version").asLong()).putArray("applied");
-    ArrayNode queued = report.putArray("queued");
-    ArrayNode notApplied = report.putArray("notApplied");
-    List<String> open = new ArrayList<>();
-    for (MigrationFile file : agenda.due()) {
-      JsonNode record = requireNonNull(records.get(file.key()));
-      String state = record.path("state").asText();
-      (state.equals("queued") ? queued : state.equals("failed") ? notApplied : applied)
-          .add(file.name());
-      if (state.equals("queued") || state.equals("failed")) {
-        open.add(record.path("saga").asText());
+    agenda.inState(State.SKIPPED).stream()
+        .map(Agenda.Line::name)
+        .forEach(fields.putArray("skipped")::add);
+    beyondTarget = agenda.appliedBeyond(target);
+    beyondTarget.ifPresent(
+        name -> warn("--target is below " + name + ", which the fleet has applied"));
+  }
+
+  /** {@code agenda} is from before the run, and {@code history} from after it. */
+  int end(Agenda agenda, List<Script> scripts, JsonNode history, Client client, boolean detached) {
+    Map<String, Recorded> records = Recorded.all(history);
+    ArrayNode applied = fields.put("version", history.path("version").asLong()).putArray("applied");
+    ArrayNode queued = fields.putArray("queued");
+    ArrayNode notApplied = fields.putArray("notApplied");
+    ArrayNode callbacks = fields.putArray("callbacks");
+    Map<String, Script> open = new LinkedHashMap<>();
+    for (Script script : scripts) {
+      MigrationFile file = script.file();
+      Recorded record = requireNonNull(records.get(file.key()));
+      if (record.state() == State.QUEUED || !record.stands()) {
+        (record.stands() ? queued : notApplied).add(file.name());
+        open.put(requireNonNull(record.saga()), script);
+      } else if (file.role() != Role.SCHEMA) {
+        (file.role() == Role.CALLBACK ? callbacks : applied).add(file.name());
       }
     }
+    List<String> ids = List.copyOf(open.keySet());
+    JsonNode first = ids.isEmpty() ? Reports.object() : client.status(ids.get(0));
     if (!notApplied.isEmpty()) {
-      JsonNode saga = client.status(open.get(0));
-      report.set("saga", saga);
-      report.set("error", saga.path("error"));
-      boolean cancelled = saga.path("cancelled").asBoolean();
-      return finish(
-          "failed",
-          SagaText.describe(saga)
-              + "\n"
-              + notApplied.get(0).asText()
-              + (cancelled ? " was cancelled. " : " failed. ")
-              + (applied.isEmpty()
-                  ? ""
-                  : "This run applied " + Texts.count(applied.size(), "file") + " before it. ")
-              + (notApplied.size() > 1
-                  ? "The " + (notApplied.size() - 1) + " after it did not run. "
-                  : "")
-              + (cancelled ? "Run migrate again to go on." : "Mend it, and run migrate again."),
-          Exit.FAILED);
+      return failed(first, open.values().iterator().next(), applied.size(), notApplied.size() - 1);
     }
+    if (first.path("awaitsApproval").asBoolean() && (detached || MigrateProgress.isHeld(first))) {
+      fields.put("id", ids.get(0));
+      return finish(
+          "held",
+          "Queued "
+              + Texts.count(queued.size(), "migration")
+              + ", which wait until you run lockstep approve, or cancel, with the id "
+              + ids.get(0)
+              + ".",
+          Exit.DONE);
+    }
+    fields.put("id", ids.isEmpty() ? null : ids.get(ids.size() - 1));
     String done =
         !queued.isEmpty()
             ? "Queued "
                 + Texts.count(queued.size(), "migration")
                 + ", which go on without this client; the id to ask about is "
-                + open.get(open.size() - 1)
+                + ids.get(ids.size() - 1)
                 + "."
             : applied.isEmpty()
                 ? ""
                 : "Applied "
                     + Texts.count(applied.size(), "migration")
                     + "; the fleet is at version "
-                    + report.path("version")
+                    + fields.path("version")
                     + ".";
-    report.put("id", open.isEmpty() ? null : open.get(open.size() - 1));
     if (!queued.isEmpty() && !detached) {
       return finish("running", done, Exit.NO_ANSWER);
     }
-    MigrationFile code = agenda.obstacle().orElse(null);
-    if (code != null) {
-      String message =
-          code.name()
-              + " is due, and is not SQL. Run it on every node yourself, then go on with --mark-applied "
-              + code.version();
-      report.putObject("error").put("message", message).putNull("line");
-      return finish(
-          "stopped", (done + "\n" + message).strip(), done.isEmpty() ? Exit.REFUSED : Exit.FAILED);
+    if (agenda.obstacle().isPresent()) {
+      return stopped(agenda.obstacle().get(), done);
     }
     return finish(
-        done.isEmpty() ? "up-to-date" : queued.isEmpty() ? "applied" : "queued",
-        (!done.isEmpty()
-                ? done
-                : leftOut.isEmpty()
-                    ? "Nothing to do: the fleet is up to date."
-                    : "Nothing to do: the members are up to date.")
+        !done.isEmpty()
+            ? queued.isEmpty() ? "applied" : "queued"
+            : beyondTarget.isPresent() ? "past-target" : "up-to-date",
+        (done.isEmpty() ? nothingDone() : done)
+            + (fields.hasNonNull("schema") && !done.isEmpty()
+                ? " Its files run in schema " + fields.path("schema").asText() + "."
+                : "")
+            + (callbacks.isEmpty() ? "" : " Ran " + Texts.count(callbacks.size(), "callback") + ".")
             + (leftOut.isEmpty() ? "" : " Left out: " + Texts.names(leftOut) + "."),
         Exit.DONE);
   }
 
-  private int finish(String state, String summary, int exit) {
-    output.result(
-        report
-            .put("state", state)
-            .put("summary", summary.lines().reduce((first, last) -> last).orElse("")),
-        all -> summary);
+  private String nothingDone() {
+    return beyondTarget
+        .map(
+            name ->
+                "Nothing was run: the fleet is past the target, at "
+                    + name
+                    + ", and migrate undoes nothing.")
+        .orElse(
+            "Nothing to do: the "
+                + (leftOut.isEmpty() ? "fleet is" : "members are")
+                + " up to date.");
+  }
+
+  private int failed(JsonNode saga, Script script, int before, int after) {
+    script.source().relocate(saga.path("error"));
+    fields.set("saga", saga);
+    fields.set("error", saga.path("error"));
+    boolean cancelled = saga.path("cancelled").asBoolean();
+    // An error that PostgreSQL did not raise is not the file's fault.
+    boolean atFault = saga.path("error").hasNonNull("sqlstate");
+    return finish(
+        "failed",
+        SagaText.describe(saga)
+            + "\n"
+            + script.file().name()
+            + (cancelled ? " was cancelled. " : atFault ? " failed. " : " was not applied. ")
+            + (before == 0
+                ? ""
+                : "This run applied " + Texts.count(before, "file") + " before it. ")
+            + (after == 0 ? "" : "The " + after + " after it did not run. ")
+            + (cancelled
+                ? "Run migrate again to go on."
+                : atFault
+                    ? "Mend it, and run migrate again."
+                    : "Remove the cause above, and run migrate again."),
+        Exit.FAILED);
+  }
+
+  private int stopped(MigrationFile code, String done) {
+    String message =
+        code.name()
+            + " is due, and is not SQL. Run it on every node yourself, then go on with --mark-applied "
+            + code.version();
+    fields.putObject("error").put("message", message).putNull("line");
+    return finish(
+        "stopped", (done + "\n" + message).strip(), done.isEmpty() ? Exit.REFUSED : Exit.FAILED);
+  }
+
+  int finish(String state, String summary, int exit) {
+    fields
+        .put("state", state)
+        .put("summary", summary.lines().reduce((first, last) -> last).orElse(""));
+    print(summary);
     return exit;
+  }
+
+  void print(String text) {
+    output.result(fields, all -> text);
   }
 
   /** Stops the command unless every node is a member. */
@@ -189,14 +213,14 @@ final class MigrateReport {
                   + Texts.names(absentees(fleet).map(MigrateReport::describe).toList())
                   + "; nothing was applied",
               null)
-          .with(report.deepCopy().retain("leftOut"));
+          .with(fields.deepCopy().retain("leftOut"));
     }
   }
 
   /** A run with sagas of its own has their warnings, and needs no more. */
   void noteLeftOut(JsonNode fleet, boolean warns) {
     leftOut = absentees(fleet).map(node -> node.path("name").asText()).toList();
-    leftOut.forEach(report.putArray("leftOut")::add);
+    leftOut.forEach(fields.putArray("leftOut")::add);
     absentees(fleet)
         .filter(node -> warns)
         .forEach(
@@ -223,7 +247,7 @@ final class MigrateReport {
   }
 
   void warn(String warning) {
-    report.withArray("warnings").add(warning);
+    fields.withArray("warnings").add(warning);
     output.progress("Warning: " + warning);
   }
 }

@@ -1,32 +1,37 @@
 package dev.lockstep.client;
 
-import static java.util.Objects.requireNonNull;
-
-import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.cli.Exit;
 import dev.lockstep.cli.Scripts;
 import dev.lockstep.cli.Stop;
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Texts;
+import dev.lockstep.hazard.Hazard;
+import dev.lockstep.hazard.Review;
 import dev.lockstep.migrate.Directory;
-import dev.lockstep.migrate.MigrationFile;
+import dev.lockstep.migrate.SchemaSetting;
 import dev.lockstep.migrate.Script;
-import dev.lockstep.migrate.UpPart;
-import dev.lockstep.plan.Hazard;
+import dev.lockstep.plan.DownParts;
 import dev.lockstep.plan.Planner;
 import dev.lockstep.plan.ScriptRefused;
 import dev.lockstep.query.PlanReports;
 import dev.lockstep.query.Reports;
 import dev.lockstep.schemas.Plan;
+import dev.lockstep.tools.Body;
+import dev.lockstep.tools.Choices;
+import dev.lockstep.tools.FilesRefused;
+import dev.lockstep.tools.MigrationFile;
+import dev.lockstep.tools.MigrationFile.Role;
+import dev.lockstep.tools.Tools;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
-import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -41,7 +46,7 @@ import picocli.CommandLine.Parameters;
     description =
         "Show how a script or a migration directory would run, and its hazards. Needs no server.",
     footer =
-        "%nExamples:%n  lockstep plan add-email.sql%n  lockstep plan --from 42 --fail-on any db/migration")
+        "%nExamples:%n  lockstep plan add-email.sql%n  lockstep plan --from 42 --fail-on any --report github db/migration")
 public final class PlanCommand implements Callable<Integer> {
   @Parameters(
       paramLabel = "FILE|DIR",
@@ -57,94 +62,189 @@ public final class PlanCommand implements Callable<Integer> {
       paramLabel = "TYPE",
       split = ",",
       description =
-          "Exit 1 on these hazards: any, blocking-index, scan-under-lock, type-change, table-rewrite, breaks-clients, nondeterministic-dml, plain-password.")
+          "Exit 1 on these hazards, unless a comment allows them: any, blocking-index, scan-under-lock, type-change, table-rewrite, blocking-drop,"
+              + " whole-table-update, data-loss, breaks-clients, required-column, nondeterministic-dml, plain-password.")
   List<String> failOn = new ArrayList<>();
 
   @Option(
       names = "--from",
       paramLabel = "VERSION",
-      description = "In a directory, begin with this version.")
+      description =
+          "In a directory, begin with this version. The older files only tell what the schema is.")
   @Nullable String from;
+
+  @Option(
+      names = "--report",
+      paramLabel = "FORMAT",
+      description = "Print the hazards and refusals as sarif, or as github workflow annotations.")
+  @Nullable String format;
 
   @Mixin DirectoryOptions files;
   @Mixin ClientOptions options;
 
   @Override
   public Integer call() {
-    List<String> types = Stream.of(Hazard.Type.values()).map(Reports::word).toList();
-    List<String> fatal =
-        failOn.stream()
-            .map(type -> type.strip().toLowerCase(Locale.ROOT))
-            .flatMap(type -> Set.of("any", "all").contains(type) ? types.stream() : Stream.of(type))
-            .toList();
-    if (!types.containsAll(fatal)) {
-      throw new Problem("--fail-on takes any, or some of " + String.join(", ", types));
+    Set<String> fatal = fatalTypes();
+    if (format != null && (options.json || !format.matches("(?i)sarif|github"))) {
+      throw new Problem(
+          options.json ? "give --report or --json, not both" : "--report takes sarif or github");
     }
     boolean isDirectory = paths.size() > 1 || Files.isDirectory(Path.of(paths.get(0)));
-    if (!isDirectory && (from != null || !files.values.isEmpty())) {
-      throw new Problem("--from and --placeholder go with a directory");
+    if (!isDirectory && from != null) {
+      throw new Problem("--from goes with a directory");
     }
-    ObjectNode report =
-        isDirectory ? ofDirectory() : ofScript(UpPart.of(Scripts.read(paths.get(0))));
-    long failed =
-        report
-            .path("hazards")
-            .valueStream()
-            .filter(hazard -> fatal.contains(hazard.path("type").asText()))
-            .count();
-    options
-        .output()
-        .result(
-            report.put("passed", failed == 0),
-            all ->
-                (isDirectory ? PlanText.ofDirectory(all) : PlanText.ofScript(all))
-                    + (failed == 0
-                        ? ""
-                        : "\nFailed: "
-                            + Texts.count(failed, "hazard")
-                            + " of a type in --fail-on."));
+    ObjectNode report;
+    try {
+      report = isDirectory ? ofDirectory() : ofScript(paths.get(0));
+    } catch (Problem refused) {
+      annotate(Annotation.of(refused, isDirectory ? null : paths.get(0)));
+      throw refused;
+    }
+    Predicate<JsonNode> fails =
+        hazard ->
+            fatal.contains(hazard.path("type").asText()) && !hazard.path("allowed").asBoolean();
+    long failed = report.path("hazards").valueStream().filter(fails).count();
+    String verdict =
+        failed == 0 ? "" : "Failed: " + Texts.count(failed, "hazard") + " of a type in --fail-on.";
+    if (format == null) {
+      options
+          .output()
+          .result(
+              report.put("passed", failed == 0),
+              all ->
+                  (isDirectory ? PlanText.ofDirectory(all) : PlanText.ofScript(all))
+                      + "\n"
+                      + verdict);
+    } else {
+      annotate(Annotation.of(report, paths.get(0), fails));
+      options
+          .output()
+          .progress(
+              verdict.isEmpty()
+                  ? "Passed, with " + Texts.count(report.path("hazards").size(), "hazard") + "."
+                  : verdict);
+    }
     return failed == 0 ? Exit.DONE : Exit.FAILED;
   }
 
+  private Set<String> fatalTypes() {
+    return failOn.stream()
+        .flatMap(
+            word ->
+                word.strip().matches("(?i)any|all")
+                    ? Stream.of(Hazard.Type.values())
+                    : Stream.of(
+                        Hazard.Type.named(word)
+                            .orElseThrow(
+                                () ->
+                                    new Problem(
+                                        "--fail-on takes any, or some of " + Hazard.Type.all()))))
+        .map(Hazard.Type::word)
+        .collect(Collectors.toSet());
+  }
+
+  private void annotate(List<Annotation> annotations) {
+    if ("sarif".equalsIgnoreCase(format)) {
+      options.output().line(Sarif.of(annotations).toPrettyString());
+    } else if (format != null) {
+      annotations.forEach(annotation -> options.output().line(annotation.forGitHub()));
+    }
+  }
+
+  /** For what only the nodes know. */
+  static String standIn(String what) {
+    return what.equals("schema")
+        ? "public"
+        : what.equals("table") ? "flyway_schema_history" : "the_" + what;
+  }
+
   static List<Plan> plan(String script, boolean steps) {
+    return showing(
+        script,
+        () -> {
+          DownParts.refuse(script);
+          return Planner.plan(script, steps);
+        });
+  }
+
+  private static <T> T showing(String script, Supplier<T> reading) {
     try {
-      return Planner.plan(script, steps);
+      return reading.get();
     } catch (ScriptRefused refused) {
       throw new Stop(Exit.REFUSED, refused.refusal().getMessage(), refused.refusal().getLine())
           .showing(script);
     }
   }
 
-  private ObjectNode ofScript(String script) {
-    return PlanReports.of(script, plan(script, steps));
+  private ObjectNode ofScript(String file) {
+    Choices choices = files.choices(PlanCommand::standIn);
+    String script = Tools.upPart(Path.of(file), Scripts.read(file), choices);
+    List<Plan> plans = plan(script, steps);
+    return showing(script, () -> PlanReports.of(script, plans, new Review()));
   }
 
   private ObjectNode ofDirectory() {
-    Directory directory = files.read(paths.stream().map(Path::of).toList());
-    String first = from == null ? "" : directory.require("--from", from).rank();
-    Map<Boolean, List<MigrationFile>> byCode =
-        directory.files.stream()
-            .filter(file -> file.rank().isEmpty() || file.rank().compareTo(first) >= 0)
-            .collect(Collectors.partitioningBy(file -> file.role() == MigrationFile.Role.CODE));
-    ObjectNode report = Reports.object().put("format", directory.convention.word());
-    ArrayNode plans = report.putArray("files");
-    ArrayNode hazards = report.putArray("hazards");
-    ArrayNode warnings = report.putArray("warnings");
-    directory.notes.forEach(warnings::add);
-    requireNonNull(byCode.get(true))
-        .forEach(file -> warnings.add(file.path() + " is not SQL; migrate stops before it"));
-    for (Script script :
-        Script.of(requireNonNull(byCode.get(false)), files.placeholders(), steps)) {
-      ObjectNode plan = PlanReports.of(script.sql(), script.plans());
-      plans.addObject().put("name", script.file().name()).setAll(plan);
-      plan.path("hazards")
-          .forEach(
-              hazard ->
-                  hazards
-                      .addObject()
-                      .put("file", script.file().path().toString())
-                      .setAll((ObjectNode) hazard));
+    SchemaSetting schema = files.schema().orElse(null);
+    Directory directory =
+        files.read(
+            paths.stream().map(Path::of).toList(),
+            what -> what.equals("schema") && schema != null ? schema.first() : standIn(what));
+    int first =
+        from == null ? 0 : directory.files.indexOf(directory.require("--from", from).get(0));
+    ObjectNode report = Reports.object().put("format", directory.tool.word());
+    Stream.of("files", "hazards", "warnings").forEach(report::putArray);
+    directory.tool.notes.forEach(report.withArray("warnings")::add);
+    Review review = new Review();
+    List<MigrationFile> planned = new ArrayList<>();
+    for (int i = 0; i < directory.files.size(); i++) {
+      MigrationFile file = directory.files.get(i);
+      if (i < first && !directory.tool.runsLast(file)) {
+        learn(review, file);
+      } else if (file.role() == Role.CODE) {
+        report.withArray("warnings").add(file.path() + " is not SQL; migrate stops before it");
+      } else if (file.content().skipped() != null) {
+        report.withArray("warnings").add(file.name() + " is skipped: " + file.content().skipped());
+      } else {
+        planned.add(file);
+      }
     }
+    Script.of(directory.tool, planned, schema, steps)
+        .forEach(script -> add(report, script, review));
     return report;
+  }
+
+  /** An older file need not be fit to run, and then teaches nothing. */
+  private static void learn(Review review, MigrationFile file) {
+    try {
+      if (file.role() != Role.CODE && file.content().skipped() == null) {
+        review.learn(file.content().body().plain());
+      }
+    } catch (Problem unreadable) {
+      // At worst a later statement is taken for a hazard that it is not.
+    }
+  }
+
+  private static void add(ObjectNode report, Script script, Review review) {
+    Body body = script.body();
+    String sql = "\n".repeat(body.firstLine() - 1) + body.plain();
+    ObjectNode plan;
+    try {
+      plan = PlanReports.of(sql, Planner.planMigration(sql, script.steps()), review);
+    } catch (ScriptRefused refused) {
+      throw new FilesRefused(
+          body.path(), refused.refusal().getLine(), refused.refusal().getMessage());
+    }
+    report.withArray("files").addObject().put("name", script.file().name()).setAll(plan);
+    plan.path("hazards")
+        .forEach(
+            hazard ->
+                report
+                    .withArray("hazards")
+                    .addObject()
+                    .put("file", body.path().toString())
+                    .setAll((ObjectNode) hazard));
+    plan.path("warnings")
+        .forEach(
+            warning -> report.withArray("warnings").add(body.path() + ", " + warning.asText()));
   }
 }

@@ -90,15 +90,16 @@ final class PlanText {
     StringBuilder text = new StringBuilder();
     for (JsonNode hazard : report.path("hazards")) {
       text.append(
-          "Hazard "
+          (hazard.path("allowed").asBoolean() ? "Allowed hazard " : "Hazard ")
               + SagaText.field(hazard, "type")
               + " at "
               + (hazard.has("file") ? SagaText.field(hazard, "file") + ":" : "line ")
               + hazard.path("line")
               + ": "
               + SagaText.field(hazard, "message")
-              + "\n  Safer: "
-              + SagaText.field(hazard, "safer")
+              + (hazard.path("allowed").asBoolean()
+                  ? ""
+                  : "\n  Safer: " + SagaText.field(hazard, "safer"))
               + "\n");
     }
     report

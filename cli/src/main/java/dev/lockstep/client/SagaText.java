@@ -146,6 +146,7 @@ public final class SagaText {
 
   private static String where(JsonNode failure) {
     return (failure.hasNonNull("node") ? " on node " + field(failure, "node") : "")
+        + (failure.hasNonNull("file") ? " in " + field(failure, "file") : "")
         + (failure.hasNonNull("line") ? " at line " + field(failure, "line") : "")
         + (failure.hasNonNull("sqlstate") ? " (SQLSTATE " + field(failure, "sqlstate") + ")" : "");
   }

@@ -9,7 +9,8 @@ import dev.lockstep.cli.Exit;
 import dev.lockstep.cli.Scripts;
 import dev.lockstep.cli.Stop;
 import dev.lockstep.events.Problem;
-import dev.lockstep.migrate.UpPart;
+import dev.lockstep.tools.Tools;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.UUID;
@@ -136,6 +137,10 @@ public final class SubmitCommand implements Callable<Integer> {
     if (sql != null && sql.indexOf('\uFFFD') >= 0) {
       throw new Problem("the text after -c is not UTF-8; put the script in a file");
     }
-    return sql != null ? sql : UpPart.of(Scripts.read(requireNonNull(file)));
+    String script = sql != null ? sql : Scripts.read(requireNonNull(file));
+    return Tools.upPart(
+        Path.of(requireNonNullElse(file, "-c")),
+        script,
+        new DirectoryOptions().choices(PlanCommand::standIn));
   }
 }

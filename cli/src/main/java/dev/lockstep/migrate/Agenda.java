@@ -2,21 +2,17 @@ package dev.lockstep.migrate;
 
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.Problem;
-import dev.lockstep.migrate.MigrationFile.Role;
-import dev.lockstep.plan.Submissions;
-import dev.lockstep.query.Reports;
+import dev.lockstep.tools.Content;
+import dev.lockstep.tools.MigrationFile;
+import dev.lockstep.tools.MigrationFile.Role;
+import dev.lockstep.tools.Refusals;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -26,252 +22,271 @@ import org.jspecify.annotations.Nullable;
  * not be.
  */
 public final class Agenda {
-  /** States in which a file is still to be submitted, or awaited. */
-  private static final Set<String> OPEN = Set.of("pending", "queued", "failed", "changed", "late");
-
   /** A file, or only its name if the directory lacks what the fleet has applied. */
   public record Line(
-      String name, String state, @Nullable MigrationFile file, @Nullable JsonNode record) {}
+      String name, State state, @Nullable MigrationFile file, @Nullable Recorded record) {}
 
   public final List<Line> lines = new ArrayList<>();
 
-  private final Map<String, JsonNode> history = new LinkedHashMap<>();
-  private final Placeholders placeholders;
-  private final @Nullable JsonNode highest;
+  private final Directory directory;
+  private final Map<String, Recorded> history;
 
-  /** {@code target} is the rank of the last version wanted. */
+  private final Map<String, String> aliases;
+
+  /** The directory's files, each under the key that the history has for it. */
+  private final List<MigrationFile> files;
+
+  /** The applied migration that sorts last, with the rank that its file has today. */
+  private final Map.@Nullable Entry<String, Recorded> highest;
+
+  /** {@code target} is the position of the last file wanted. */
   public Agenda(
-      Directory directory, JsonNode recorded, Placeholders placeholders, @Nullable String target) {
-    this.placeholders = placeholders;
-    recorded.path("migrations").forEach(record -> history.put(record.path("key").asText(), record));
+      Directory directory,
+      Map<String, Recorded> history,
+      @Nullable SchemaSetting schema,
+      int target) {
+    this.directory = directory;
+    this.history = history;
+    aliases = Aliases.of(directory, history);
+    files =
+        directory.files.stream()
+            .map(file -> file.withKey(aliases.getOrDefault(file.key(), file.key())))
+            .toList();
+    Map<String, String> ranks =
+        files.stream().collect(Collectors.toMap(MigrationFile::key, MigrationFile::rank));
     highest =
         standing()
-            .filter(record -> !Set.of("marked", "queued").contains(record.path("state").asText()))
-            .max(Comparator.comparing(Agenda::rank))
+            .filter(record -> record.state() != State.MARKED && record.state() != State.QUEUED)
+            .map(record -> Map.entry(ranks.getOrDefault(record.key(), record.rank()), record))
+            .max(Map.Entry.comparingByKey())
             .orElse(null);
-    Predicate<MigrationFile> wanted = file -> target == null || file.rank().compareTo(target) <= 0;
+    if (schema != null) {
+      addLine(schema.file(), State.PENDING);
+    }
     // A baseline file stands in for the versions up to it, but only where nothing has been applied.
     MigrationFile baseline =
-        directory.files.stream()
-            .filter(file -> file.role() == Role.BASELINE && wanted.test(file) && isFresh())
+        files.stream()
+            .limit(target + 1L)
+            .filter(
+                file ->
+                    file.role() == Role.BASELINE && isFresh() && file.content().skipped() == null)
             .reduce((first, second) -> second)
             .orElse(null);
     String covered =
         baseline != null
             ? baseline.rank()
             : standing()
-                .filter(record -> record.path("key").asText().startsWith("baseline "))
-                .map(Agenda::rank)
+                .filter(record -> Role.BASELINE.hasKey(record.key()))
+                .map(Recorded::rank)
                 .max(Comparator.naturalOrder())
                 .orElse("");
-    for (MigrationFile file : directory.files) {
-      JsonNode record = history.get(file.key());
-      boolean stands = record != null && !record.path("state").asText().equals("failed");
+    for (int i = 0; i < files.size(); i++) {
+      MigrationFile file = files.get(i);
       boolean needless =
           file.role() == Role.BASELINE
               ? !file.equals(baseline)
-              : file.role() != Role.REPEATABLE && file.rank().compareTo(covered) <= 0;
-      lines.add(
-          new Line(
-              file.name(),
-              stands
-                  ? recordedState(file, requireNonNull(record))
-                  : needless
-                      ? "not needed"
-                      : !wanted.test(file) ? "above target" : openState(file, record),
-              file,
-              record));
+              : file.isVersioned() && file.rank().compareTo(covered) <= 0;
+      addLine(
+          file,
+          needless
+              ? State.NOT_NEEDED
+              : i > target && !directory.tool.runsLast(file) ? State.ABOVE_TARGET : State.PENDING);
     }
-    Set<String> present =
-        directory.files.stream().map(MigrationFile::key).collect(Collectors.toSet());
+    Set<String> whole =
+        Aliases.appliedWhole(files, history).values().stream()
+            .map(Recorded::key)
+            .collect(Collectors.toSet());
     standing()
         .filter(
             record ->
-                !present.contains(record.path("key").asText())
-                    && !record.path("checksum").asText().isEmpty())
-        .forEach(
-            record -> lines.add(new Line(record.path("name").asText(), "missing", null, record)));
+                !ranks.containsKey(record.key())
+                    && !record.checksum().isEmpty()
+                    && !whole.contains(record.key()))
+        .forEach(record -> lines.add(new Line(record.name(), State.MISSING, null, record)));
+  }
+
+  /** {@code unapplied} is its state if nothing else is known about it. */
+  private void addLine(MigrationFile file, State unapplied) {
+    Recorded record = history.get(file.key());
+    State state = record != null && record.stands() ? recordedState(file, record) : unapplied;
+    if (state.isOpen() && state != State.QUEUED) {
+      boolean late =
+          !file.rank().isEmpty() && highest != null && file.rank().compareTo(highest.getKey()) < 0;
+      state =
+          unapplied != State.PENDING
+              ? unapplied
+              : file.content().skipped() != null
+                  ? State.SKIPPED
+                  : state != State.PENDING
+                      ? state
+                      : late ? State.LATE : record != null ? record.state() : state;
+    }
+    lines.add(new Line(file.name(), state, file, record));
+  }
+
+  private State recordedState(MigrationFile file, Recorded record) {
+    if (file.content().runsAlways()) {
+      return State.ALWAYS;
+    }
+    String checksum = record.checksum().isEmpty() ? "" : file.content().checksum();
+    if (checksum.isEmpty() || checksum.equals(record.checksum())) {
+      return record.state();
+    }
+    return file.role() == Role.REPEATABLE || (file.role() == Role.SCHEMA && isFresh())
+        ? State.CHANGED
+        : State.EDITED;
   }
 
   /** Whether the fleet has no history of migrations, but for files marked by hand. */
   public boolean isFresh() {
-    return standing().allMatch(record -> record.path("state").asText().equals("marked"));
+    return standing().allMatch(record -> record.state() == State.MARKED);
   }
 
+  /** Refuses a directory that contradicts the history. */
   public void check(boolean outOfOrder) {
-    List<String> clashes =
-        lines.stream()
-            .filter(
-                line -> line.state().equals("edited") && !recordedName(line).equals(line.name()))
-            .map(
-                line ->
-                    requireNonNull(line.file()).path()
-                        + " has the version of "
-                        + recordedName(line))
-            .toList();
-    if (!clashes.isEmpty()) {
-      throw Refusals.of(
-          "the fleet has applied another file under this version; check --fleet and the folder, or renumber it. If it is the same migration, use --mark-applied",
-          clashes);
+    List<Line> edited = inState(State.EDITED);
+    for (Line line : edited) {
+      if (file(line).role() == Role.SCHEMA) {
+        throw new Problem(
+            "the fleet's files have run in "
+                + record(line).name()
+                + "; leave --schema out, or add --mark-applied schema if new files are to run in "
+                + line.name());
+      }
     }
-    List<String> edited = paths("edited");
-    if (!edited.isEmpty()) {
-      throw Refusals.of(
-          "an applied file has been edited; restore it and put the change in a new one, or accept the edit with --mark-applied",
-          edited);
-    }
-    List<String> late = paths("late");
-    if (!late.isEmpty() && !outOfOrder) {
-      throw Refusals.of(
+    refuse(
+        "the fleet has applied another file under this version; check --fleet and the folder, or renumber it. If it is the same migration, use --mark-applied",
+        edited.stream()
+            .filter(line -> !record(line).name().equals(line.name()) && !line.name().contains("::"))
+            .map(line -> place(line) + " has the version of " + record(line).name()));
+    refuse(
+        "an applied file has been edited; restore it and put the change in a new one, or accept the edit with --mark-applied",
+        edited.stream().map(Agenda::place));
+    if (highest != null && !outOfOrder) {
+      refuse(
           "the fleet has applied "
-              + requireNonNull(highest).path("name").asText()
+              + highest.getValue().name()
               + ", but not these older ones; renumber them, or use --out-of-order",
-          late);
+          inState(State.LATE).stream().map(Agenda::place));
     }
   }
 
-  /**
-   * Refuses files that the ledgers name without a checksum, as format 1 wrote them. {@code excused}
-   * are about to be recorded as applied.
-   */
-  public void requireNoneHasRun(JsonNode recorded, List<MigrationFile> excused, boolean baselined) {
-    Set<String> ids =
-        recorded
-            .path("unlabelled")
-            .valueStream()
-            .map(id -> id.asText().replaceFirst("(@\\d+)?(~\\d+)?$", ""))
+  private static void refuse(String cause, Stream<String> items) {
+    List<String> listed = items.toList();
+    if (!listed.isEmpty()) {
+      throw Refusals.of(cause, listed);
+    }
+  }
+
+  /** The highest applied migration, if it comes after the position of {@code --target}. */
+  public Optional<String> appliedBeyond(int target) {
+    Set<String> later =
+        files.stream()
+            .skip(target + 1L)
+            .filter(MigrationFile::isVersioned)
+            .map(MigrationFile::key)
             .collect(Collectors.toSet());
-    if (isFresh()
-        && !baselined
-        && !due().isEmpty()
-        && ids.stream().anyMatch(id -> id.matches("\\(version \\d+\\)"))) {
-      throw new Problem(
-          "the history was recovered from a ledger that begins with an adoption, and does not say which files ran before it; give the last of them with --baseline, or 0 for none");
-    }
-    List<MigrationFile> run =
-        open()
-            .filter(
-                file ->
-                    file.role() != Role.REPEATABLE
-                        && ids.contains(Submissions.idOf(file.name()))
-                        && !excused.contains(file))
-            .toList();
-    if (!run.isEmpty()) {
-      throw Refusals.of(
-          "the ledgers show that these files have run, wholly or in part, but an older release wrote them and kept no checksums; check them, and record them with "
-              + (isFresh() ? "--baseline " + run.get(run.size() - 1).version() : "--mark-applied"),
-          run.stream().map(MigrationFile::name).toList());
-    }
+    return lines.stream()
+        .filter(
+            line -> line.record() != null && record(line).stands() && line.state() != State.QUEUED)
+        .filter(
+            line ->
+                later.contains(record(line).key())
+                    || (line.state() == State.MISSING
+                        && target < files.size()
+                        && record(line).rank().compareTo(files.get(target).rank()) > 0
+                        && !files.get(target).rank().isEmpty()))
+        .map(Line::name)
+        .reduce((first, second) -> second);
   }
 
   /** In order, up to the first migration that is not SQL. */
   public List<MigrationFile> due() {
-    return open().takeWhile(file -> file.role() != Role.CODE).toList();
+    List<Line> open =
+        lines.stream()
+            .filter(line -> line.state().isOpen())
+            .takeWhile(line -> file(line).role() != Role.CODE)
+            .toList();
+    List<MigrationFile> all = open.stream().map(Agenda::file).toList();
+    return open.stream()
+        .filter(
+            line ->
+                file(line).role() != Role.CALLBACK
+                    || line.state() == State.FAILED
+                    || directory.tool.isCalledFor(file(line), all))
+        .map(Agenda::file)
+        .toList();
   }
 
   /** The Go or Java migration at which it stops. */
   public Optional<MigrationFile> obstacle() {
-    return open().filter(file -> file.role() == Role.CODE).findFirst();
+    return lines.stream()
+        .filter(line -> line.state().isOpen())
+        .map(Agenda::file)
+        .filter(file -> file.role() == Role.CODE)
+        .findFirst();
   }
 
-  public ObjectNode describe(MigrationFile file) {
-    return Reports.object()
-        .put("key", file.key())
-        .put("name", file.name())
-        .put("rank", file.rank())
-        .put("checksum", Script.checksum(file, placeholders));
+  /** Whether the server would take a due file for late, though its tool's order has it there. */
+  public boolean isOutOfRank() {
+    String last =
+        standing()
+            .filter(record -> record.state() != State.MARKED && record.state() != State.QUEUED)
+            .map(Recorded::rank)
+            .max(Comparator.naturalOrder())
+            .orElse("");
+    for (MigrationFile file : due()) {
+      if (!file.rank().isEmpty() && file.rank().compareTo(last) < 0) {
+        return true;
+      }
+      last = file.rank().isEmpty() ? last : file.rank();
+    }
+    return false;
   }
 
   /**
-   * The files that {@code --baseline} marks. Once the fleet has a history, it may only repeat what
-   * that says.
+   * A file as the history is to record it. One that always runs gets a new checksum from its last
+   * run, so that two deploys which have read the same history ask for the same run.
    */
-  public List<MigrationFile> upTo(Directory directory, String version) {
-    String rank =
-        directory
-            .find(version)
-            .map(MigrationFile::rank)
-            .or(
-                () ->
-                    directory
-                        .convention
-                        .normal(version)
-                        .filter(text -> text.matches("[\\d.]+"))
-                        .map(directory.convention::rank))
-            .orElseThrow(
-                () -> new Problem("--baseline: no migration has the version or name " + version));
-    List<MigrationFile> files =
-        lines.stream()
-            .filter(line -> line.record() == null || line.state().equals("failed"))
-            .map(Line::file)
-            .filter(Objects::nonNull)
-            .filter(
-                file ->
-                    file.role() != Role.REPEATABLE
-                        && file.role() != Role.BASELINE
-                        && file.rank().compareTo(rank) <= 0)
-            .toList();
-    if (files.isEmpty() && isFresh()) {
-      // The fleet must not look empty afterwards, or a baseline file would run on it.
-      return List.of(
-          MigrationFile.absent(
-              directory.convention,
-              directory
-                  .find(version)
-                  .map(MigrationFile::version)
-                  .or(() -> directory.convention.normal(version))
-                  .orElseThrow()));
-    }
-    if (!files.isEmpty() && !isFresh()) {
-      throw Refusals.of(
-          "the fleet has a history of migrations already, so --baseline would skip these; to mean that, use --mark-applied",
-          files.stream().map(MigrationFile::name).toList());
-    }
-    return files;
+  public Recorded describe(MigrationFile file, State state) {
+    String key = aliases.getOrDefault(file.key(), file.key());
+    Recorded last = history.get(key);
+    String checksum = file.content().checksum();
+    return new Recorded(
+        key,
+        file.name(),
+        file.rank(),
+        file.content().runsAlways() && last != null
+            ? Content.checksum(checksum + last.checksum() + last.saga())
+            : checksum,
+        state,
+        null,
+        null);
   }
 
-  private Stream<MigrationFile> open() {
-    return lines.stream()
-        .filter(line -> OPEN.contains(line.state()))
-        .map(line -> requireNonNull(line.file()));
+  public List<Line> inState(State state) {
+    return lines.stream().filter(line -> line.state() == state).toList();
   }
 
-  private String recordedState(MigrationFile file, JsonNode record) {
-    String checksum = record.path("checksum").asText();
-    boolean same =
-        checksum.isEmpty()
-            || file.role() == Role.CODE
-            || checksum.equals(Script.checksum(file, placeholders));
-    return same
-        ? record.path("state").asText()
-        : file.role() == Role.REPEATABLE ? "changed" : "edited";
+  /** Whether the history lacks it, or has it only as failed. */
+  boolean lacks(MigrationFile file) {
+    Recorded record = history.get(aliases.getOrDefault(file.key(), file.key()));
+    return record == null || !record.stands();
   }
 
-  private String openState(MigrationFile file, @Nullable JsonNode record) {
-    boolean late =
-        file.role() != Role.REPEATABLE
-            && highest != null
-            && file.rank().compareTo(rank(highest)) < 0;
-    return late ? "late" : record == null ? "pending" : "failed";
+  private static String place(Line line) {
+    return line.name().contains("::") ? line.name() : file(line).path().toString();
   }
 
-  private static String recordedName(Line line) {
-    return requireNonNull(line.record()).path("name").asText();
+  private static MigrationFile file(Line line) {
+    return requireNonNull(line.file());
   }
 
-  private List<String> paths(String state) {
-    return lines.stream()
-        .filter(line -> line.state().equals(state))
-        .map(line -> requireNonNull(line.file()).path().toString())
-        .toList();
+  private static Recorded record(Line line) {
+    return requireNonNull(line.record());
   }
 
-  private Stream<JsonNode> standing() {
-    return history.values().stream()
-        .filter(record -> !record.path("state").asText().equals("failed"));
-  }
-
-  private static String rank(JsonNode record) {
-    return record.path("rank").asText();
+  private Stream<Recorded> standing() {
+    return history.values().stream().filter(record -> record.stands() && record.isMigration());
   }
 }

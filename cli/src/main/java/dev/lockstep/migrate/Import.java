@@ -1,11 +1,14 @@
 package dev.lockstep.migrate;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.events.Problem;
-import dev.lockstep.migrate.MigrationFile.Role;
+import dev.lockstep.events.Texts;
+import dev.lockstep.tools.HistoryTable;
+import dev.lockstep.tools.MigrationFile;
+import dev.lockstep.tools.MigrationFile.Role;
+import dev.lockstep.tools.Refusals;
+import dev.lockstep.tools.Tool;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -14,117 +17,196 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import java.util.zip.CRC32;
+import org.jspecify.annotations.Nullable;
 
-/** Reads one node's rows of another tool's history table as the files that it has applied. */
+/** Takes over the history that another tool has kept on the members, which must agree. */
 public final class Import {
   private final Directory directory;
-  private final Convention convention;
+  private final Tool tool;
+  private final Map<String, Evidence> histories = new LinkedHashMap<>();
 
-  /**
-   * The keys of the applied files, each with the checksum that the tool recorded, if Lockstep can
-   * compute it too.
-   */
-  private final Map<String, String> applied = new TreeMap<>();
-
-  private final List<String> unfinished = new ArrayList<>();
-
-  private Import(Directory directory, JsonNode rows) {
+  /** {@code schema} is that of {@code --schema}, and decides between several tables. */
+  public Import(Directory directory, ToolHistories found, @Nullable String schema) {
     this.directory = directory;
-    this.convention = directory.convention;
-    rows.valueStream()
-        .sorted(
-            Comparator.comparingLong(
-                row -> row.path("installed_rank").asLong(row.path("id").asLong())))
-        .forEach(this::read);
-  }
-
-  /** Whether any node says that another tool has applied some of these files. */
-  public static boolean isPossible(Directory directory, JsonNode nodes) {
-    return nodes
-        .valueStream()
-        .anyMatch(
-            node -> {
-              Import history = new Import(directory, node.path("rows"));
-              return !history.files().isEmpty() || !history.unfinished.isEmpty();
-            });
-  }
-
-  /** The files that every member has applied. Throws, showing how, unless they agree. */
-  public static List<MigrationFile> agreed(
-      Directory directory, JsonNode nodes, Placeholders placeholders) {
-    List<String> problems = new ArrayList<>();
-    Map<String, Import> histories = new LinkedHashMap<>();
-    for (JsonNode node : nodes) {
-      String name = node.path("name").asText();
-      Import history = new Import(directory, node.path("rows"));
-      histories.put(name, history);
-      if (node.has("problem")) {
-        problems.add("node " + name + " cannot be read: " + node.path("problem").asText());
-      }
-      history.unfinished.forEach(
-          version -> problems.add("node " + name + " has " + version + " as failed or unfinished"));
-    }
-    if (!problems.isEmpty()) {
-      throw Refusals.of(
-          "the old history cannot be imported; repair it with its own tool first", problems);
-    }
-    if (nodes.valueStream().allMatch(node -> node.path("table").asText().isEmpty())) {
+    List<HistoryTable> all =
+        found.members().stream().flatMap(member -> member.tables().stream()).toList();
+    List<HistoryTable> tables =
+        all.stream().anyMatch(HistoryTable::named)
+            ? all.stream().filter(HistoryTable::named).toList()
+            : all;
+    tool =
+        Stream.concat(Stream.of(directory.tool), directory.otherTools().stream())
+            .filter(
+                each ->
+                    tables.stream()
+                        .anyMatch(
+                            table ->
+                                Evidence.of(each, table)
+                                    .filter(evidence -> evidence.concerns(directory))
+                                    .isPresent()))
+            .findFirst()
+            .orElse(directory.tool);
+    if (tables.stream().noneMatch(this::isCandidate)) {
       throw new Problem(
           "no member has the history table of "
-              + directory.convention.word()
+              + tool.word()
               + "; name it with --history-table, or use --baseline");
     }
-    histories.values().stream()
-        .flatMap(history -> history.applied.keySet().stream())
-        .distinct()
-        .forEach(key -> disagreement(directory, key, histories).ifPresent(problems::add));
+    List<String> problems = new ArrayList<>();
+    for (ToolHistories.Member member : found.members()) {
+      HistoryTable table = choose(member, schema);
+      histories.put(member.name(), new Evidence(tool, table, tool.applied(table)));
+      Stream.concat(
+              Stream.ofNullable(table.problem())
+                  .map(problem -> "cannot read " + table + ": " + problem),
+              requireNonNull(histories.get(member.name())).applied().doubts.stream())
+          .forEach(problem -> problems.add("node " + member.name() + " " + problem));
+    }
     if (!problems.isEmpty()) {
       throw Refusals.of(
-          "the nodes' histories disagree; bring them level with the old tool, or pause the nodes that are behind",
+          "the old history cannot be imported; repair it with its own tool first, or use --baseline",
           problems);
     }
-    return histories.values().iterator().next().unchangedFiles(placeholders);
   }
 
-  private static Optional<String> disagreement(
-      Directory directory, String key, Map<String, Import> histories) {
-    Map<String, List<String>> nodes = new TreeMap<>();
-    histories.forEach(
-        (node, history) ->
-            nodes
-                .computeIfAbsent(
-                    Optional.ofNullable(history.applied.get(key))
-                        .map(sum -> sum.isEmpty() ? "applied" : "applied with checksum " + sum)
-                        .orElse("not applied"),
-                    same -> new ArrayList<>())
-                .add(node));
-    String name =
-        directory.files.stream()
-            .filter(file -> file.key().equals(key))
-            .map(MigrationFile::name)
-            .findFirst()
-            .orElse("version " + key);
-    return nodes.size() == 1
-        ? Optional.empty()
-        : Optional.of(
-            name
-                + ": "
-                + nodes.entrySet().stream()
-                    .map(state -> state.getKey() + " on " + String.join(", ", state.getValue()))
-                    .collect(Collectors.joining("; ")));
+  /** Refuses to begin a history while some table says that files have run. */
+  public static void requireNoneHasRun(Directory directory, ToolHistories found) {
+    List<Tool> others = directory.otherTools();
+    for (ToolHistories.Member member : found.members()) {
+      for (HistoryTable table : member.tables()) {
+        Optional<Evidence> evidence =
+            Stream.concat(Stream.of(directory.tool), others.stream())
+                .flatMap(tool -> Evidence.of(tool, table).stream())
+                .findFirst();
+        if (table.problem() != null && directory.tool.owns(table)) {
+          throw new Problem(
+              "node "
+                  + member.name()
+                  + " has the history table "
+                  + table
+                  + ", which cannot be read ("
+                  + table.problem()
+                  + "); mend that and use --import, or give --baseline none if it is another application's");
+        }
+        if (evidence.filter(each -> each.concerns(directory)).isPresent()) {
+          throw new Problem(
+              "node "
+                  + member.name()
+                  + " has a history table of "
+                  + evidence.get().tool().word()
+                  + ", "
+                  + table
+                  + ", so some of these files have run already; take it over with --import, or use --baseline. If it is another application's, give --baseline none");
+        }
+      }
+    }
   }
 
-  private List<MigrationFile> files() {
-    return directory.files.stream().filter(file -> applied.containsKey(file.key())).toList();
+  private boolean isCandidate(HistoryTable table) {
+    return tool.owns(table) || table.named();
   }
 
-  /** A repeatable one that has changed since is left to run again. */
-  private List<MigrationFile> unchangedFiles(Placeholders placeholders) {
+  /** A member that has none has applied nothing. */
+  private HistoryTable choose(ToolHistories.Member member, @Nullable String schema) {
+    List<HistoryTable> candidates = member.tables().stream().filter(this::isCandidate).toList();
+    for (Predicate<HistoryTable> preferred :
+        List.<Predicate<HistoryTable>>of(
+            HistoryTable::named,
+            table -> table.schema().equals(schema),
+            table ->
+                table.problem() != null
+                    || new Evidence(tool, table, tool.applied(table)).concerns(directory),
+            HistoryTable::current)) {
+      candidates =
+          candidates.stream().anyMatch(preferred)
+              ? candidates.stream().filter(preferred).toList()
+              : candidates;
+    }
+    if (candidates.size() > 1) {
+      throw Refusals.of(
+          "node "
+              + member.name()
+              + " has several history tables of "
+              + tool.word()
+              + "; choose one with --history-table",
+          candidates.stream().map(HistoryTable::toString).toList());
+    }
+    return candidates.isEmpty()
+        ? new HistoryTable("", "", true, false, Set.of(), List.of(), null)
+        : candidates.get(0);
+  }
+
+  public String tableName() {
+    return histories.values().iterator().next().table().name();
+  }
+
+  /**
+   * The schema that the old tool ran the files in, if that is not where the nodes' own search paths
+   * lead.
+   */
+  public Optional<String> schema() {
+    List<HistoryTable> tables =
+        histories.values().stream()
+            .map(Evidence::table)
+            .filter(table -> !table.name().isEmpty())
+            .toList();
+    if (tables.stream()
+        .allMatch(
+            table ->
+                table.current()
+                    || tool.keepsHistoryApart(table)
+                    || (table.named() && !tool.runsBesideItsHistory()))) {
+      return Optional.empty();
+    }
+    List<String> schemas = tables.stream().map(HistoryTable::schema).distinct().toList();
+    if (schemas.size() > 1) {
+      throw new Problem(
+          "the members keep the history in different schemas, "
+              + Texts.names(schemas)
+              + "; put each node's own in its URL, as ?schema=NAME");
+    }
+    if (!tool.runsBesideItsHistory()) {
+      throw new Problem(
+          "the history table is "
+              + tables.get(0)
+              + ", and Lockstep cannot tell whether the files ran in that schema; give --schema "
+              + schemas.get(0)
+              + " if they did, and otherwise --history-table "
+              + tables.get(0));
+    }
+    return Optional.of(schemas.get(0));
+  }
+
+  /**
+   * The files that every member has applied. A repeatable one that has changed since is left to run
+   * again.
+   */
+  public List<MigrationFile> agreed() {
+    List<MigrationFile> candidates =
+        Stream.concat(tool.files().stream().filter(file -> !file.content().runsAlways()), absent())
+            .toList();
+    List<String> disagreements =
+        candidates.stream().flatMap(file -> disagreement(file).stream()).toList();
+    if (!disagreements.isEmpty()) {
+      throw Refusals.of(
+          "the nodes' histories disagree; bring them level with the old tool, or pause the nodes that are behind",
+          disagreements);
+    }
     Map<Boolean, List<MigrationFile>> byMatch =
-        files().stream().collect(Collectors.partitioningBy(file -> matches(file, placeholders)));
+        candidates.stream()
+            .filter(histories.values().iterator().next()::has)
+            .collect(
+                Collectors.partitioningBy(
+                    file ->
+                        histories.values().stream()
+                            .map(history -> history.checksum(file))
+                            .distinct()
+                            .allMatch(
+                                checksum ->
+                                    checksum.isEmpty() || tool.isUnchanged(file, checksum))));
     List<String> edited =
         requireNonNull(byMatch.get(false)).stream()
             .filter(file -> file.role() != Role.REPEATABLE)
@@ -135,69 +217,94 @@ public final class Import {
           "a file has been edited since Flyway applied it; restore it, run flyway repair, or use --baseline",
           edited);
     }
-    // Without a record, an applied file that turns up later would run again.
+    return asOwn(requireNonNull(byMatch.get(true)));
+  }
+
+  /**
+   * Applied versions that have no file. Without a record, one that turns up later would run again.
+   * Of the baselines only the lowest counts, since members that began at different ones may be
+   * level.
+   */
+  private Stream<MigrationFile> absent() {
     Set<String> present =
-        directory.files.stream().map(MigrationFile::key).collect(Collectors.toSet());
+        tool.files().stream()
+            .filter(file -> file.role() != Role.BASELINE)
+            .map(file -> file.role().key(file.version()))
+            .collect(Collectors.toSet());
+    Optional<String> lowest =
+        histories.values().stream().anyMatch(history -> history.applied().through == null)
+            ? Optional.empty()
+            : histories.values().stream()
+                .map(history -> requireNonNull(history.applied().through))
+                .min(Comparator.comparing(tool::rank));
     return Stream.concat(
-            requireNonNull(byMatch.get(true)).stream(),
-            applied.keySet().stream()
-                .filter(
-                    key ->
-                        !present.contains(key)
-                            && convention.normal(key).isPresent()
-                            && !key.matches("(repeatable|baseline) .*"))
-                .map(key -> MigrationFile.absent(convention, key)))
+            histories.values().stream()
+                .flatMap(history -> history.applied().versions.keySet().stream()),
+            lowest.stream())
+        .distinct()
+        .filter(
+            version ->
+                !present.contains(version)
+                    && !version.isEmpty()
+                    && !Role.REPEATABLE.hasKey(version)
+                    && tool.normal(version).isPresent())
+        .map(tool::absent);
+  }
+
+  private Optional<String> disagreement(MigrationFile file) {
+    Map<String, List<String>> nodes = new TreeMap<>();
+    histories.forEach(
+        (node, history) -> {
+          String checksum = history.checksum(file);
+          nodes
+              .computeIfAbsent(
+                  !history.has(file)
+                      ? "not applied"
+                      : checksum.isEmpty() ? "applied" : "applied with checksum " + checksum,
+                  same -> new ArrayList<>())
+              .add(node);
+        });
+    // A baseline has no checksum, and agrees with any.
+    boolean agree =
+        nodes.size() == 1
+            || (nodes.size() == 2
+                && nodes.containsKey("applied")
+                && !nodes.containsKey("not applied"));
+    return agree || file.role() == Role.BASELINE
+        ? Optional.empty()
+        : Optional.of(
+            file.name()
+                + ": "
+                + nodes.entrySet().stream()
+                    .map(state -> state.getKey() + " on " + String.join(", ", state.getValue()))
+                    .collect(Collectors.joining("; ")));
+  }
+
+  /** The table may be another tool's than the files show, as when they are only numbered. */
+  private List<MigrationFile> asOwn(List<MigrationFile> files) {
+    if (tool.name().equals(directory.tool.name())) {
+      return files;
+    }
+    Map<String, MigrationFile> own =
+        directory.files.stream()
+            .collect(Collectors.toMap(MigrationFile::name, file -> file, (first, second) -> first));
+    if (!tool.files().stream().map(MigrationFile::name).allMatch(own::containsKey)
+        || tool.files().size() != own.size()) {
+      throw new Problem(
+          "the history table is "
+              + tool.name()
+              + "'s, which reads the folder in another way than "
+              + directory.tool.name()
+              + "; give --format "
+              + tool.name()
+              + ", or use --baseline");
+    }
+    return files.stream()
+        .flatMap(
+            file ->
+                Optional.ofNullable(own.get(file.name()))
+                    .or(() -> directory.tool.normal(file.version()).map(directory.tool::absent))
+                    .stream())
         .toList();
-  }
-
-  private boolean matches(MigrationFile file, Placeholders placeholders) {
-    String recorded = requireNonNull(applied.get(file.key()));
-    if (recorded.isEmpty() || file.role() == Role.CODE) {
-      return true;
-    }
-    String text = Script.text(file.path()).replaceFirst("^\uFEFF", "");
-    CRC32 checksum = new CRC32();
-    (file.role() == Role.REPEATABLE ? placeholders.fillKnown(text) : text)
-        .lines()
-        .forEach(line -> checksum.update(line.getBytes(UTF_8)));
-    return recorded.equals(Integer.toString((int) checksum.getValue()));
-  }
-
-  private void read(JsonNode row) {
-    String written =
-        row.path("version")
-            .asText(row.path("version_id").asText(row.path("migration_name").asText()));
-    String version = convention.normal(written).orElse(written);
-    String type = row.path("type").asText();
-    boolean failed =
-        row.path("success").asText().equals("false")
-            || row.path("dirty").asText().equals("true")
-            || (convention == Convention.PRISMA && !row.has("finished_at"));
-    if (row.has("rolled_back_at")
-        || type.equals("SCHEMA")
-        || (convention == Convention.GOOSE && version.equals("0"))) {
-      return;
-    }
-    String key =
-        convention == Convention.FLYWAY && written.isEmpty()
-            ? "repeatable " + row.path("description").asText()
-            : version;
-    if (failed) {
-      unfinished.add(key);
-    } else if (type.startsWith("UNDO") || row.path("is_applied").asText().equals("false")) {
-      applied.remove(key);
-    } else if (type.endsWith("BASELINE") || row.has("dirty")) {
-      // Flyway's baseline, and golang-migrate's only row, stand for every version up to theirs.
-      applied.put(version, "");
-      directory.files.stream()
-          .filter(
-              file ->
-                  (file.role() == Role.VERSIONED || file.role() == Role.CODE)
-                      && convention.normal(written).isPresent()
-                      && file.rank().compareTo(convention.rank(version)) <= 0)
-          .forEach(file -> applied.put(file.key(), ""));
-    } else if (!type.equals("DELETE")) {
-      applied.put(key, convention == Convention.FLYWAY ? row.path("checksum").asText() : "");
-    }
   }
 }

@@ -1,68 +1,75 @@
 package dev.lockstep.migrate;
 
-import dev.lockstep.cli.Scripts;
-import dev.lockstep.events.Problem;
-import dev.lockstep.events.Texts;
-import dev.lockstep.migrate.MigrationFile.Role;
 import dev.lockstep.plan.Cuts;
+import dev.lockstep.plan.DownParts;
 import dev.lockstep.plan.Planner;
 import dev.lockstep.plan.ScriptRefused;
-import dev.lockstep.schemas.Plan;
-import java.nio.file.Path;
+import dev.lockstep.tools.Body;
+import dev.lockstep.tools.FilesRefused;
+import dev.lockstep.tools.MigrationFile;
+import dev.lockstep.tools.MigrationFile.Role;
+import dev.lockstep.tools.Tool;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.stream.Collectors;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
-/** A migration as it would be submitted. */
-public record Script(MigrationFile file, String sql, boolean steps, List<Plan> plans) {
-  static String text(Path path) {
-    try {
-      return Scripts.read(path.toString());
-    } catch (Problem e) {
-      throw new Problem(path + ": " + e.getMessage(), e);
-    }
-  }
-
-  /**
-   * Of the whole file, whatever its line ends. A repeatable one also changes with its placeholders'
-   * values.
-   */
-  public static String checksum(MigrationFile file, Placeholders placeholders) {
-    if (file.role() == Role.CODE) {
-      return "";
-    }
-    String text = text(file.path());
-    return Planner.digest(
-        (file.role() == Role.REPEATABLE ? placeholders.fillKnown(text) : text)
-            .lines()
-            .collect(Collectors.joining("\n")));
-  }
-
+/**
+ * A migration as it would be submitted: its own {@code body}, with its callbacks and its schema in
+ * {@code source}.
+ */
+public record Script(MigrationFile file, Body body, Source source, boolean steps) {
   /** Refuses all of them, with the names of those at fault, unless each can run. */
   public static List<Script> of(
-      List<MigrationFile> files, Placeholders placeholders, boolean mayCut) {
+      Tool tool, List<MigrationFile> files, @Nullable SchemaSetting schema, boolean mayCut) {
     List<Script> scripts = new ArrayList<>();
-    List<String> refused = new ArrayList<>();
+    Set<FilesRefused.Fault> faults = new LinkedHashSet<>();
     for (MigrationFile file : files) {
-      String text = text(file.path());
       try {
-        UpPart up = UpPart.of(file.convention(), text);
-        if (up.wantsPlaceholders() && placeholders.isOff() && up.sql().contains("${")) {
-          throw new Problem("it asks for ENVSUB; name its variables with --placeholder");
-        }
-        String sql = placeholders.fill(up.sql());
-        boolean steps =
-            file.noTransaction() || up.noTransaction() || (mayCut && Cuts.areNeeded(sql));
-        scripts.add(new Script(file, sql, steps, Planner.planMigration(sql, steps)));
-      } catch (Problem e) {
-        Integer line = e instanceof ScriptRefused script ? script.refusal().getLine() : null;
-        refused.add(file.path() + (line == null ? "" : ", line " + line) + ": " + e.getMessage());
+        scripts.add(of(tool, file, schema, mayCut));
+      } catch (FilesRefused refused) {
+        faults.addAll(refused.faults);
       }
     }
-    if (!refused.isEmpty()) {
-      throw Refusals.of(
-          "nothing was run, because of " + Texts.count(refused.size(), "file"), refused);
+    if (!faults.isEmpty()) {
+      throw new FilesRefused(List.copyOf(faults));
     }
     return scripts;
+  }
+
+  private static Script of(
+      Tool tool, MigrationFile file, @Nullable SchemaSetting schema, boolean mayCut) {
+    Body written = file.content().body();
+    boolean stepsOut = stepsOut(written);
+    Body body = stepsOut ? written.followedBy("\n;COMMIT") : written;
+    Source source = new Source();
+    String prefix = schema == null || file.role() == Role.SCHEMA ? "" : schema.searchPath();
+    for (Body part : tool.frame(file, body)) {
+      source.add(prefix, part);
+      prefix = "";
+    }
+    String sql = source.sql();
+    try {
+      DownParts.refuse(sql);
+      boolean steps = body.noTransaction() || ((mayCut || stepsOut) && Cuts.areNeeded(sql));
+      Planner.planMigration(sql, steps);
+      return new Script(file, body, source, steps);
+    } catch (ScriptRefused refused) {
+      Integer line = refused.refusal().getLine();
+      Source.Place place = line == null ? null : source.locate(line);
+      throw new FilesRefused(
+          place == null ? file.path() : place.path(),
+          place == null ? null : place.line(),
+          refused.refusal().getMessage());
+    }
+  }
+
+  private static boolean stepsOut(Body body) {
+    try {
+      return !body.noTransaction() && Cuts.stepsOutOfItsTransaction(body.sql());
+    } catch (ScriptRefused reportedByThePlanner) {
+      return false;
+    }
   }
 }

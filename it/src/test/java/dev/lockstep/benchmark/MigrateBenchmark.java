@@ -8,11 +8,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
+import dev.lockstep.harness.Folders;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.Unchecked;
-import dev.lockstep.migrate.Directory;
-import dev.lockstep.migrate.Placeholders;
-import dev.lockstep.migrate.Script;
 import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,7 +21,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
@@ -47,14 +44,7 @@ class MigrateBenchmark {
   void sixteenNodes() throws Exception {
     Path script =
         Files.writeString(
-            Cluster.folder(),
-            Script.of(
-                    new Directory(Stream.of(folders).map(Path::of).toList(), null, List.of()).files,
-                    new Placeholders(List.of()),
-                    false)
-                .stream()
-                .map(file -> "BEGIN;\n" + file.sql() + "\n;COMMIT;\n")
-                .collect(Collectors.joining()));
+            Cluster.folder(), Folders.forPsql(Stream.of(folders).map(Path::of).toList()));
     Map<String, List<Double>> times = new TreeMap<>();
     BiConsumer<String, Double> note =
         (what, took) -> times.computeIfAbsent(what, first -> new ArrayList<>()).add(took);

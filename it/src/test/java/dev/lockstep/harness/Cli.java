@@ -60,7 +60,7 @@ public record Cli(int exit, String out, String err) {
   public Cli assertStopped(int code, String cause) {
     assertThat(exit).as(toString()).isEqualTo(code);
     assertThat(err)
-        .startsWith("lockstep: ")
+        .containsPattern("(?m)^lockstep: ")
         .containsOnlyOnce("lockstep: ")
         .contains(cause)
         .doesNotContain("Exception", "\tat ");

@@ -35,6 +35,10 @@ public record Database(Postgres server, String name) {
     return urlAs(Cluster.ROLE);
   }
 
+  public String jdbcUrl() {
+    return "jdbc:postgresql://" + url().replaceFirst(".*@", "");
+  }
+
   public String urlAs(String role) {
     return server.url(name).replace("postgres@", role + "@");
   }

@@ -3,9 +3,14 @@ package dev.lockstep.harness;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.embedded.Programs;
+import dev.lockstep.migrate.Directory;
+import dev.lockstep.tools.Choices;
+import dev.lockstep.tools.Folder;
+import dev.lockstep.tools.Placeholders;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -38,9 +43,24 @@ public final class Folders {
     Path copy = Cluster.folder();
     assertThat(
             Unchecked.get(
-                    () -> Programs.run(List.of("cp", "-a", folder.toString(), copy.toString())))
+                    () ->
+                        Programs.run(
+                            List.of(
+                                "cp", "-a", folder.toAbsolutePath().toString(), copy.toString())))
                 .succeeded())
         .isTrue();
     return copy;
+  }
+
+  /** A Flyway folder's files in order, each in a transaction. */
+  public static String forPsql(List<Path> roots) {
+    Directory directory =
+        new Directory(
+            new Folder(roots, List.of()),
+            new Choices(new Placeholders(List.of(), true), List.of(), "", what -> what),
+            null);
+    return directory.files.stream()
+        .map(file -> "BEGIN;\n" + file.content().body().sql() + "\n;COMMIT;\n")
+        .collect(Collectors.joining());
   }
 }

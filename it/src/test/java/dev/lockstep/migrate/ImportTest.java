@@ -4,14 +4,13 @@ import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.harness.Cli;
-import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Folders;
+import dev.lockstep.harness.Http;
 import java.nio.file.Path;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.flywaydb.core.Flyway;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -69,10 +68,19 @@ class ImportTest {
       2024-0N_x/up.sql   |               | __diesel_schema_migrations (version) AS VALUES ('202401'), ('202402')
       N_x.sql            | -- +goose Up  | goose_db_version (id, version_id, is_applied) AS VALUES (1, 0, true), (2, 1, true), (3, 2, true), (10, 3, false), (4, 3, true)
       0N_x.sql           | -- migrate:up | schema_migrations (version) AS VALUES ('01'), ('02')
-      VN__x.sql          |               | flyway_schema_history (installed_rank, version, type, success) AS VALUES (1, '2', 'BASELINE', true), (2, '3', 'SQL', true), (3, '3', 'UNDO_SQL', true)
+      N_x.sql            |               | supabase_migrations.schema_migrations (version, name) AS VALUES ('1', 'x'), ('2', 'x')
+          N-x.sql            | -- atlas:nolint | atlas_schema_revisions.atlas_schema_revisions (version, type, applied, total) AS VALUES ('.atlas_cloud_identifiers', 2, 0, 0), ('2-x', 1, 0, 0)
+          x-N.sql            | -- +migrate Up | gorp_migrations (id, applied_at) AS VALUES ('x-1.sql', now()), ('x-2.sql', now())
+          N_x.sql            |               | pgmigrations (id, name, run_on) AS VALUES (1, '1_x', now()), (2, '2_x', now())
+          VN__x.sql          |               | flyway_schema_history (installed_rank, version, type, success) AS VALUES (1, '2', 'BASELINE', true), (2, '3', 'SQL', true), (3, '3', 'UNDO_SQL', true)
       """)
   void readsEachToolsTable(String name, String header, String table) {
-    fleet.nodes.forEach(node -> node.byHand("CREATE TABLE " + table));
+    fleet.nodes.forEach(
+        node ->
+            node.byHand(
+                "CREATE SCHEMA supabase_migrations",
+                "CREATE SCHEMA atlas_schema_revisions",
+                "CREATE TABLE " + table));
     Path folder =
         Folders.of(
             Stream.of("1", "2", "3")
@@ -85,6 +93,7 @@ class ImportTest {
                             + n
                             + " ()")
                 .collect(Collectors.joining("\n")));
+    fleet.run("migrate", folder.toString()).assertStopped(2, "--import");
     Cli result = fleet.run("migrate", "--import", folder.toString());
     assertThat(result.exit()).as(result.toString()).isZero();
     assertThat(Stream.of("t1", "t2", "t3").filter(fleet.node(1)::has)).containsExactly("t3");
@@ -105,6 +114,42 @@ class ImportTest {
   }
 
   @Test
+  void aTableInAnySchemaStopsAFirstRunUntilTheUserSaysWhoseItIs() {
+    String folder =
+        Folders.of("1_x.sql | -- +goose Up~SELECT 1 / 0\n2_x.sql | -- +goose Up~CREATE TABLE t ()")
+            .toString();
+    fleet.nodes.forEach(
+        node ->
+            node.byHand(
+                "CREATE SCHEMA app",
+                "CREATE TABLE app.versions (id, version_id, is_applied) AS VALUES (1, 1, true)",
+                "CREATE TABLE schema_migrations (version) AS VALUES ('20200101000000')",
+                "CREATE TABLE tokens (id, hash, created_at) AS VALUES (1, 'private', 1)"));
+    assertThat(
+            Http.call(
+                    fleet.server + "/v1/fleets/" + fleet.name + "/migrations/foreign?table=tokens",
+                    null)
+                .body())
+        .contains("version_id")
+        .doesNotContain("private");
+    fleet.run("migrate", folder).assertStopped(2, "app.versions");
+    fleet.run("migrate", "--import", folder).assertStopped(2, "give --schema app");
+    assertThat(fleet.run("migrate", "--baseline", "none", folder).at("/error/sqlstate"))
+        .isEqualTo("22012");
+    assertThat(fleet.run("migrate", "--import", "--schema", "app", folder).exit()).isZero();
+    assertThat(fleet.nodes).allMatch(node -> node.has("app.t"));
+  }
+
+  @Test
+  void aMemberThatCannotBeReadStopsAFirstRun() {
+    fleet.stopWorker(1);
+    fleet.awaitNodes("active", "down");
+    fleet
+        .run("migrate", Folders.of("1_x.sql | CREATE TABLE t ()").toString())
+        .assertStopped(2, "node b cannot be read");
+  }
+
+  @Test
   void aDirtyHistoryIsNotImported() {
     fleet.node(0).byHand("CREATE TABLE schema_migrations (version, dirty) AS VALUES (1, true)");
     String folder = Folders.of("1_x.up.sql | CREATE TABLE t ()").toString();
@@ -113,11 +158,6 @@ class ImportTest {
   }
 
   private static void flyway(Database node, Path folder, String target) {
-    Flyway.configure()
-        .dataSource("jdbc:postgresql://" + node.url().replaceFirst(".*@", ""), Cluster.ROLE, "")
-        .locations("filesystem:" + folder)
-        .target(target)
-        .load()
-        .migrate();
+    RealTools.flyway(node, folder).target(target).load().migrate();
   }
 }

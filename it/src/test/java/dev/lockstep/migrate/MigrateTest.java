@@ -32,7 +32,7 @@ class MigrateTest {
             failed.exit() + " " + failed.at("/error/line") + " " + failed.json().path("notApplied"))
         .isEqualTo("1 2 [\"V2__check.sql\",\"V3__row.sql\"]");
     assertRows("1");
-    assertThat(states()).containsExactly("applied", "failed", "failed");
+    assertThat(states()).containsExactly("applied", "failed", "behind");
     Folders.add(folder, "V2__check.sql | INSERT INTO t VALUES (2)");
     assertThat(migrate("--target", "2").exit()).isZero();
     assertRows("1", "2");
@@ -123,9 +123,9 @@ class MigrateTest {
   }
 
   @Test
-  void placeholdersAreOptIn() {
+  void aPlaceholderNeedsAValue() {
     Folders.add(folder, "V2__value.sql | INSERT INTO t VALUES (${Two})");
-    migrate("--placeholder", "other=1").assertStopped(2, "${Two} at line 1");
+    migrate("--placeholder", "other=1").assertStopped(2, "line 1: ${Two} has no value");
     assertThat(migrate("--placeholder", "two=2").exit()).isZero();
     assertThat(migrate().at("/state")).isEqualTo("up-to-date");
     assertRows("1", "2", "3");

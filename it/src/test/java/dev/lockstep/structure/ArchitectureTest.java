@@ -15,7 +15,8 @@ class ArchitectureTest {
           .withImportOption(new ImportOption.DoNotIncludeTests())
           .importPackages("dev.lockstep");
   private static final String[] ORCHESTRATOR =
-      packages("plan", "fleet", "stream", "query", "probe", "replay", "http", "orchestrator");
+      packages(
+          "plan", "hazard", "fleet", "stream", "query", "probe", "replay", "http", "orchestrator");
   private static final String[] DECIDERS = packages("plan", "fleet", "node");
 
   @Test
@@ -32,7 +33,7 @@ class ArchitectureTest {
         .layer("workers")
         .definedBy(packages("node", "postgres", "worker"))
         .layer("cli")
-        .definedBy(packages("cli", "client", "migrate", "process", "embedded"))
+        .definedBy(packages("cli", "client", "migrate", "tools", "process", "embedded"))
         .whereLayer("schemas")
         .mayNotAccessAnyLayer()
         .whereLayer("events")

@@ -20,6 +20,8 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** The routes under {@code /migrations}. */
@@ -34,6 +36,13 @@ final class MigrationRoutes {
     String fleet = call.currentFleet();
     ObjectNode report = Reports.object().put("version", call.<Long>query(Book::confirmed));
     ArrayNode migrations = report.putArray("migrations");
+    Set<String> behind =
+        call.query(
+            book ->
+                book.migrations().stream()
+                    .filter(state -> isBehindAFailure(book, state))
+                    .map(MigrationState::getSaga)
+                    .collect(Collectors.toSet()));
     call.view().query(fleet, Book::migrations).stream()
         .sorted(
             Comparator.comparing((MigrationState state) -> state.getMigration().getRank().isEmpty())
@@ -48,6 +57,7 @@ final class MigrationRoutes {
                     .put("rank", state.getMigration().getRank())
                     .put("checksum", state.getMigration().getChecksum())
                     .put("state", Reports.word(state.getStatus()))
+                    .put("behind", behind.contains(state.getSaga()))
                     .put("saga", state.getSaga().isEmpty() ? null : state.getSaga())
                     .put("time", Instant.ofEpochMilli(state.getTime()).toString()));
     call.query(Book::recoveredSagas).stream()
@@ -58,9 +68,28 @@ final class MigrationRoutes {
     return report;
   }
 
+  /** Whether it was aborted only because the file before it did not commit. */
+  private static boolean isBehindAFailure(Book book, MigrationState state) {
+    SagaState saga =
+        state.getStatus() == MigrationStatus.FAILED ? book.saga(state.getSaga()) : null;
+    // A resumed chain lists the steps of its earlier attempts too, which have committed.
+    String after =
+        saga == null
+            ? null
+            : Book.chain(saga).stream()
+                .map(step -> book.saga(step.longValue()))
+                .filter(step -> !Book.isCommitted(step))
+                .findFirst()
+                .map(step -> step.getOutline().getAfter())
+                .orElse(null);
+    SagaState before = after == null ? null : book.saga(after);
+    return before != null && !Book.isCommitted(before);
+  }
+
   /**
-   * Chains each file to the one before. A file without {@code sql} has been sent already, and only
-   * anchors the chain.
+   * With {@code hold}, the first file waits for an approval, and the others behind it. Chains each
+   * file to the one before. A file without {@code sql} has been sent already, and only anchors the
+   * chain.
    */
   static ObjectNode submit(Call call) throws IOException, InterruptedException {
     Body body =
@@ -68,6 +97,7 @@ final class MigrationRoutes {
             SagaRoutes.BODY_BYTES, "the request is larger than 32 MiB; send fewer files at a time");
     Options options = SagaRoutes.options(body);
     boolean outOfOrder = body.flag("outOfOrder");
+    Options first = Options.newBuilder(options).setHold(body.flag("hold")).build();
     List<Submit> submits = new ArrayList<>();
     Migration before = null;
     for (Body file : body.objects("files")) {
@@ -82,7 +112,7 @@ final class MigrationRoutes {
                       new Submit(
                           Submissions.idOf(migration.getName()),
                           sql,
-                          options,
+                          submits.isEmpty() ? first : options,
                           steps,
                           null,
                           null,

@@ -7,6 +7,8 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.Codec;
 import dev.lockstep.events.Limits;
 import dev.lockstep.fleet.Book;
+import dev.lockstep.hazard.Review;
+import dev.lockstep.plan.DownParts;
 import dev.lockstep.plan.Planner;
 import dev.lockstep.plan.Submissions;
 import dev.lockstep.query.PlanReports;
@@ -188,7 +190,11 @@ final class SagaRoutes {
     String sql = Call.affordable(body.required("sql"));
     boolean steps = body.flag("steps");
     body.end();
-    return Call.valid(() -> PlanReports.of(sql, Planner.plan(sql, steps)));
+    return Call.valid(
+        () -> {
+          DownParts.refuse(sql);
+          return PlanReports.of(sql, Planner.plan(sql, steps), new Review());
+        });
   }
 
   static SagaState find(Book book, String id) {

@@ -6,11 +6,29 @@ import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Treatment;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /** Tells whether a script can run only in steps, so that one that need not be cut stays atomic. */
 public final class Cuts {
+  private static final Pattern COMMIT = Pattern.compile("(?i)\\b(commit|end)\\b");
+
   private Cuts() {}
+
+  /**
+   * Whether the script commits the transaction that its tool has begun, and begins another for the
+   * tool to commit.
+   */
+  public static boolean stepsOutOfItsTransaction(String script) {
+    List<Boolean> begins =
+        !COMMIT.matcher(script).find()
+            ? List.of()
+            : Lexer.statements(script)
+                .filter(sql -> Heads.begins(sql) || Heads.commits(sql))
+                .map(Heads::begins)
+                .toList();
+    return !begins.isEmpty() && !begins.get(0) && begins.get(begins.size() - 1);
+  }
 
   public static boolean areNeeded(String script) {
     Plan plan;

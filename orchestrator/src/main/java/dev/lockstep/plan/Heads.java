@@ -1,7 +1,7 @@
 package dev.lockstep.plan;
 
 /** Recognises, by their first words, the statements that the planner treats specially. */
-final class Heads {
+public final class Heads {
   private Heads() {}
 
   static boolean begins(Sql sql) {
@@ -63,12 +63,12 @@ final class Heads {
             && (sql.find("including", "indexes") > 0 || sql.find("including", "all") > 0));
   }
 
-  static boolean reindexesConcurrently(Sql sql) {
+  public static boolean reindexesConcurrently(Sql sql) {
     return sql.is(0, "reindex") && sql.find("concurrently") > 0;
   }
 
   /** Statements that refuse a transaction but change no schema. */
-  static boolean isUpkeep(Sql sql) {
+  public static boolean isUpkeep(Sql sql) {
     if (sql.is(0, "reindex")) {
       int kind = sql.is(1, "(") ? sql.findOutside(")") + 1 : 1;
       return reindexesConcurrently(sql) || sql.isAny(kind, "schema", "database", "system");

@@ -1,8 +1,12 @@
 package dev.lockstep.plan;
 
 import dev.lockstep.schemas.CopyData;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.IntConsumer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -11,12 +15,21 @@ public final class Lexer {
   /** A statement or a psql command. */
   public sealed interface Piece permits Sql, PsqlCommand {}
 
+  /** A comment from its two dashes to the end of its line. */
+  public record Comment(String text, int start, int line) {}
+
   private final String script;
   private int at;
   private int countedTo;
-  private int line = 1;
+  private int line;
+  private IntConsumer lineComments = start -> {};
 
   public Lexer(String script) {
+    this(script, 1);
+  }
+
+  Lexer(String script, int firstLine) {
+    this.line = firstLine;
     this.script = script;
     this.at = script.startsWith("\uFEFF") ? 1 : 0;
   }
@@ -62,8 +75,60 @@ public final class Lexer {
   }
 
   /** The statements, without the psql commands. */
-  static Stream<Sql> statements(String script) {
+  public static Stream<Sql> statements(String script) {
+    return statements(new Lexer(script));
+  }
+
+  /**
+   * The comments that begin as the pattern does, as far as the script can be read. Text in quotes
+   * holds none.
+   */
+  public static List<Comment> comments(String script, Pattern beginning) {
+    List<Comment> comments = new ArrayList<>();
+    Matcher matcher = beginning.matcher(script);
     Lexer lexer = new Lexer(script);
+    lexer.lineComments =
+        start -> {
+          int end = lexer.endOfLine(start);
+          if (matcher.region(start, end).lookingAt()) {
+            comments.add(new Comment(script.substring(start, end), start, lexer.lineAt(start)));
+          }
+        };
+    try {
+      for (boolean more = matcher.find(); more; ) {
+        more = lexer.next() != null;
+      }
+    } catch (ScriptRefused unreadable) {
+      // The planner reports it, if this part is to run.
+    }
+    return comments;
+  }
+
+  /**
+   * Whether a semicolon after the text would stand outside every quote, comment and parenthesis.
+   */
+  public static boolean isComplete(String text) {
+    Lexer lexer = new Lexer(text);
+    boolean[] endsInComment = {false};
+    lexer.lineComments = start -> endsInComment[0] = lexer.endOfLine(start) == text.length();
+    try {
+      statements(lexer).forEach(read -> {});
+      return !endsInComment[0];
+    } catch (ScriptRefused unclosed) {
+      return false;
+    }
+  }
+
+  /** Whether the text holds nothing but comments. */
+  public static boolean isBlank(String text) {
+    try {
+      return new Lexer(text).next() == null;
+    } catch (ScriptRefused unclosed) {
+      return false;
+    }
+  }
+
+  static Stream<Sql> statements(Lexer lexer) {
     return Stream.generate(() -> Optional.ofNullable(lexer.next()))
         .takeWhile(Optional::isPresent)
         .map(Optional::get)
@@ -91,6 +156,7 @@ public final class Lexer {
       if (isBlank(script.charAt(at))) {
         at++;
       } else if (script.startsWith("--", at)) {
+        lineComments.accept(at);
         at = endOfLine(at);
       } else if (script.startsWith("/*", at)) {
         skipComment();

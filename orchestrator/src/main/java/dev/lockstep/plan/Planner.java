@@ -194,6 +194,7 @@ public final class Planner {
   }
 
   private void takeOutside(Sql sql) {
+    Blocks.check(sql);
     Scope scope =
         Heads.isSavepoint(sql) ? null : Heads.isServerWide(sql) ? Scope.SERVER : Scope.DATABASE;
     Statement statement = treat(sql);

@@ -12,6 +12,14 @@ public record PsqlCommand(String text, int start, int line) implements Lexer.Pie
       Pattern.compile(
           "\\\\(?:(?:un)?restrict\\s.*|set\\s+ON_ERROR_STOP\\s+(?i:on|true|1);?|encoding\\s+(?i:utf-?8|sql_ascii))");
 
+  /**
+   * They only shape psql's output. A backslash or backtick outside quotes would begin another
+   * command.
+   */
+  private static final Pattern ABOUT_OUTPUT =
+      Pattern.compile(
+          "\\\\(?:q?echo|warn|timing|pset|x|t|a|set\\s+(?:ECHO|QUIET|VERBOSITY|SHOW_CONTEXT))(?:[\\s;](?:[^\\\\`']++|'(?:[^\\\\']++|\\\\.)*+(?:'|$))*+)?");
+
   /** The forms that people write, and the one that pg_dump writes for an unusual name. */
   private static final Pattern CONNECT =
       Pattern.compile(
@@ -24,8 +32,8 @@ public record PsqlCommand(String text, int start, int line) implements Lexer.Pie
     return name.substring(0, Math.min(name.length(), 40));
   }
 
-  boolean isIgnored() {
-    return IGNORED.matcher(text).matches();
+  public boolean isIgnored() {
+    return IGNORED.matcher(text).matches() || ABOUT_OUTPUT.matcher(text).matches();
   }
 
   /** The database that this command connects to. psql does not fold its case. */
@@ -35,7 +43,7 @@ public record PsqlCommand(String text, int start, int line) implements Lexer.Pie
           line,
           "unknown psql command "
               + name()
-              + "; a script may use only \\connect, into a database that it creates");
+              + "; a script may use only \\connect, into a database that it creates, and commands that only print, such as \\echo");
     }
     Matcher connect = CONNECT.matcher(text);
     if (!connect.matches()) {

@@ -12,7 +12,7 @@ public final class ScriptRefused extends Problem {
   private final Objection objection;
   private final @Nullable Integer line;
 
-  ScriptRefused(int line, String message) {
+  public ScriptRefused(int line, String message) {
     this(Objection.INVALID, line, message);
   }
 

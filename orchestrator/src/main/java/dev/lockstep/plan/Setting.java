@@ -6,8 +6,8 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /** A statement that only changes a setting: SET, RESET, or the set_config that pg_dump writes. */
-record Setting(String name, String value, boolean local) {
-  static Optional<Setting> of(Sql sql) {
+public record Setting(String name, String value, boolean local) {
+  public static Optional<Setting> of(Sql sql) {
     if (sql.is(0, "reset")) {
       return Optional.of(new Setting(sql.value(1), "default", false));
     }
@@ -24,6 +24,26 @@ record Setting(String name, String value, boolean local) {
         && sql.has(call + 4, Token.Type.STRING)) {
       return Optional.of(
           folded(sql.value(call + 2), sql.value(call + 4), sql.is(call + 6, "true")));
+    }
+    if (sql.is(0, "select")
+        && sql.is(call, "set_config", "(", "'search_path'", ",")
+        && sql.has(call + 4, Token.Type.STRING)
+        && sql.is(
+            call + 5,
+            "|",
+            "|",
+            "pg_catalog",
+            ".",
+            "current_setting",
+            "(",
+            "'search_path'",
+            ")",
+            ",",
+            "false",
+            ")")
+        && sql.size() == call + 16) {
+      // As migrate --schema puts its schema before the node's own.
+      return Optional.of(folded("search_path", sql.value(call + 4), false));
     }
     return Optional.empty();
   }

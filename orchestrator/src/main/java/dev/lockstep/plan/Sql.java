@@ -6,6 +6,7 @@ import dev.lockstep.schemas.Splice;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Target;
 import dev.lockstep.schemas.Treatment;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -45,12 +46,12 @@ public final class Sql implements Lexer.Piece {
     return tokens;
   }
 
-  int size() {
+  public int size() {
     return tokens.size();
   }
 
   /** Whether these keywords or symbols stand in a row from this position, in any letter case. */
-  boolean is(int position, String... words) {
+  public boolean is(int position, String... words) {
     if (position < 0 || position + words.length > size()) {
       return false;
     }
@@ -64,7 +65,7 @@ public final class Sql implements Lexer.Piece {
     return true;
   }
 
-  boolean isAny(int position, String... alternatives) {
+  public boolean isAny(int position, String... alternatives) {
     for (String word : alternatives) {
       if (is(position, word)) {
         return true;
@@ -74,7 +75,7 @@ public final class Sql implements Lexer.Piece {
   }
 
   /** The first position of these words, or -1. */
-  int find(String... words) {
+  public int find(String... words) {
     for (int i = 0; i < size(); i++) {
       if (is(i, words)) {
         return i;
@@ -84,35 +85,35 @@ public final class Sql implements Lexer.Piece {
   }
 
   /** The first position of these words outside parentheses, or -1. */
-  int findOutside(String... words) {
+  public int findOutside(String... words) {
     return IntStream.range(0, size()).filter(i -> isOutside(i, words)).findFirst().orElse(-1);
   }
 
-  boolean isOutside(int position, String... words) {
-    return is(position, words) && tokens.get(position).depth() == 0;
+  public boolean isOutside(int position, String... words) {
+    return is(position, words) && depth(position) == 0;
   }
 
   /**
    * The name that begins here as the catalog spells it, without the schema public; empty if none
    * does.
    */
-  String qualifiedName(int position) {
+  public String qualifiedName(int position) {
     return IntStream.range(position, afterQualifiedName(position))
         .mapToObj(this::value)
         .collect(Collectors.joining())
         .replaceFirst("^public\\.", "");
   }
 
-  boolean isName(int position) {
+  public boolean isName(int position) {
     return has(position, Token.Type.WORD) || has(position, Token.Type.QUOTED);
   }
 
-  boolean has(int position, Token.Type type) {
+  public boolean has(int position, Token.Type type) {
     return position >= 0 && position < size() && tokens.get(position).type() == type;
   }
 
   /** The position after a name that may be qualified, or -1 if none begins here. */
-  int afterQualifiedName(int position) {
+  public int afterQualifiedName(int position) {
     int last = position;
     while (isName(last) && is(last + 1, ".")) {
       last += 2;
@@ -121,7 +122,7 @@ public final class Sql implements Lexer.Piece {
   }
 
   /** A word folded as PostgreSQL folds it, or a name or plain string without its quotes. */
-  String value(int position) {
+  public String value(int position) {
     if (position < 0 || position >= size()) {
       return "";
     }
@@ -135,8 +136,74 @@ public final class Sql implements Lexer.Piece {
     return folded.toString();
   }
 
+  /** How many more parentheses stand around this token than around the first. */
+  public int depth(int position) {
+    return tokens.get(position).depth() - tokens.get(0).depth();
+  }
+
+  /** Whether these words stand anywhere outside parentheses. */
+  public boolean says(String... words) {
+    return findOutside(words) >= 0;
+  }
+
+  /** The tokens from one position up to another. Out of range, there are none. */
+  public Sql slice(int from, int to) {
+    boolean any = from >= 0 && from < Math.min(to, size());
+    return new Sql(
+        script, any ? tokens.subList(from, Math.min(to, size())) : List.of(), line, null);
+  }
+
+  public Sql from(int position) {
+    return slice(position, size());
+  }
+
+  /** From this position to the end of the parentheses that it stands in. */
+  public Sql rest(int position) {
+    int end = position;
+    while (end >= 0 && end < size() && depth(end) >= depth(position)) {
+      end++;
+    }
+    return slice(position, end);
+  }
+
+  /** What the parenthesis at this position encloses. */
+  public Sql inside(int position) {
+    return is(position, "(") && !is(position + 1, ")") ? rest(position + 1) : slice(0, 0);
+  }
+
+  /** The parts between a word or symbol, where it stands outside parentheses. */
+  public List<Sql> split(String separator) {
+    List<Sql> parts = new ArrayList<>();
+    for (int from = 0, to = 0; to <= size(); to++) {
+      if (to == size() || isOutside(to, separator)) {
+        if (to > from) {
+          parts.add(slice(from, to));
+        }
+        from = to + 1;
+      }
+    }
+    return parts;
+  }
+
+  /** The position after these words if they stand here, and otherwise the same position. */
+  public int past(int position, String... words) {
+    return position + (is(position, words) ? words.length : 0);
+  }
+
+  /** The line on which a token begins. */
+  int lineOf(int position) {
+    return line
+        + (int) (script.substring(start(), tokens.get(position).start()) + " ").lines().count()
+        - 1;
+  }
+
+  /** From a position on, as a statement of its own. */
+  Sql statementAt(int position) {
+    return new Sql(script, tokens.subList(position, size()), lineOf(position), null);
+  }
+
   /** The script's text from one position up to another. */
-  String text(int from, int to) {
+  public String text(int from, int to) {
     return script.substring(tokens.get(from).start(), tokens.get(to - 1).end());
   }
 

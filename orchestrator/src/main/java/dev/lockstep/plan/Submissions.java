@@ -65,6 +65,7 @@ public final class Submissions {
         migrating == null
             ? Planner.plan(submit.getSql(), submit.getSteps())
             : Planner.planMigration(submit.getSql(), submit.getSteps());
+    DownParts.refuse(submit.getSql());
     if (options.getDryRun()) {
       checkRehearsal(submit.getSql(), plans);
     }
@@ -128,7 +129,8 @@ public final class Submissions {
         && !migration.getKey().isEmpty();
   }
 
-  private static void checkRehearsal(String script, List<Plan> plans) {
+  /** Throws {@link ScriptRefused} unless a dry run can roll it back. */
+  public static void checkRehearsal(String script, List<Plan> plans) {
     if (plans.size() > 1) {
       throw invalid(
           "a chain cannot be rehearsed, because its later steps need the earlier ones committed; rehearse one step at a time");

@@ -1,8 +1,8 @@
 package dev.lockstep.plan;
 
 /** A token, as offsets into the script. {@code depth} counts the parentheses around it. */
-record Token(Type type, int start, int end, int depth) {
-  enum Type {
+public record Token(Type type, int start, int end, int depth) {
+  public enum Type {
     WORD,
     QUOTED,
     STRING,

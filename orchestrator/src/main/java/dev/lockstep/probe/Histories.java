@@ -12,6 +12,7 @@ import dev.lockstep.schemas.History;
 import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Question;
 import dev.lockstep.schemas.Standing;
+import dev.lockstep.schemas.ToolTable;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -22,7 +23,10 @@ public final class Histories {
 
   private Histories() {}
 
-  /** Of the tables, each node reads the first that it has. */
+  /**
+   * Each node gives every history table that it has, and apart from those the first of {@code
+   * tables}.
+   */
   public static ObjectNode of(Probes probes, JournalView view, String fleet, List<String> tables)
       throws InterruptedException {
     List<NodeState> members =
@@ -45,6 +49,8 @@ public final class Histories {
       if (answer instanceof History history) {
         ArrayNode rows = node.put("table", history.getTable()).putArray("rows");
         history.getRows().forEach(row -> row.forEach(rows.addObject()::put));
+        history.getSession().forEach(node.putObject("session")::put);
+        history.getTables().stream().map(Histories::table).forEach(node.putArray("tables")::add);
       } else {
         node.put(
             "problem",
@@ -53,6 +59,20 @@ public final class Histories {
                 : requireNonNullElse(member.getReason(), "its worker has not answered"));
       }
     }
+    return report;
+  }
+
+  private static ObjectNode table(ToolTable table) {
+    ObjectNode report =
+        Reports.object()
+            .put("schema", table.getNamespace())
+            .put("name", table.getName())
+            .put("current", table.getCurrent())
+            .put("named", table.getNamed())
+            .put("problem", table.getProblem());
+    table.getColumns().forEach(report.putArray("columns")::add);
+    ArrayNode rows = report.putArray("rows");
+    table.getRows().forEach(row -> row.forEach(rows.addObject()::put));
     return report;
   }
 }

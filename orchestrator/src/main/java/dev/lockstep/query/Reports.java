@@ -98,6 +98,14 @@ public final class Reports {
             Setbacks.wasCancelled(reached)
                 || (reached.getError() == null && Setbacks.wasCancelled(saga)))
         .put("recovered", Book.isRecovered(saga))
+        .put(
+            "awaitsApproval",
+            chain.stream()
+                .anyMatch(
+                    step ->
+                        step.getOutline().getOptions().getHold()
+                            && !step.getApproved()
+                            && Book.isUndecided(step)))
         .put("dryRun", saga.getOutline().getOptions().getDryRun())
         .put("at", time(saga.getOutline().getAt()))
         .put("submittedAt", time(saga.getSubmittedAt()))

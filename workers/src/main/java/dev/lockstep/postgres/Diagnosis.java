@@ -157,6 +157,8 @@ public final class Diagnosis {
                   && run.target().getForce()
               ? "A dry run does not end clients, as the real one would."
               : null;
+      case "3F000" ->
+          "If the node's URL names a schema, create that first, or give it to migrate as --schema.";
       case "2D000" ->
           "Lockstep runs it inside a transaction, so a block or procedure cannot commit by itself.";
       case "42704" ->

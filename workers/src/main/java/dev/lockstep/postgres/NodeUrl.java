@@ -11,6 +11,7 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Properties;
 import java.util.Set;
 import java.util.regex.Matcher;
@@ -149,6 +150,11 @@ public final class NodeUrl {
   private static void readParameter(String parameter, boolean jdbc, Properties properties) {
     String[] pair = parameter.split("=", 2);
     String name = SPELLINGS.getOrDefault(pair[0], pair[0]);
+    if (pair.length == 2
+        && !pair[1].isEmpty()
+        && ToolParameters.read(name, requireNonNull(decode(pair[1], jdbc)), properties)) {
+      return;
+    }
     if (pair.length < 2
         || (PGProperty.forName(name) == null && !Set.of("host", "port", "dbname").contains(name))) {
       // After a password with a bare & in it, the name would be part of that password.
@@ -214,6 +220,10 @@ public final class NodeUrl {
 
   String database() {
     return database;
+  }
+
+  Optional<String> historyTable() {
+    return ToolParameters.historyTable(properties);
   }
 
   Db connect() throws SQLException {

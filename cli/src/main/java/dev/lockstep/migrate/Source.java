@@ -1,0 +1,64 @@
+package dev.lockstep.migrate;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.tools.Body;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** SQL that is put together from several files, and knows where each of its lines comes from. */
+public final class Source {
+  /** A line of a file. */
+  public record Place(Path path, int line) {}
+
+  private final StringBuilder sql = new StringBuilder();
+
+  /** By the line of the SQL at which each part begins. */
+  private final TreeMap<Integer, Place> parts = new TreeMap<>();
+
+  private int line = 1;
+
+  /** {@code prefix} is Lockstep's own, and has no line break. */
+  Source add(String prefix, Body body) {
+    endStatement();
+    parts.put(line, new Place(body.path(), body.firstLine()));
+    return append(prefix + body.sql());
+  }
+
+  Source add(String prefix, Source other) {
+    endStatement();
+    other.parts.forEach((first, place) -> parts.put(line + first - 1, place));
+    return append(prefix + other.sql);
+  }
+
+  /** The part before may end in a comment, or lack its semicolon. */
+  private void endStatement() {
+    append(parts.isEmpty() ? "" : "\n;\n");
+  }
+
+  private Source append(String text) {
+    sql.append(text);
+    line += (int) (text + " ").lines().count() - 1;
+    return this;
+  }
+
+  public String sql() {
+    return sql.toString();
+  }
+
+  public Place locate(int lineOfSql) {
+    Map.Entry<Integer, Place> part = requireNonNull(parts.floorEntry(Math.max(1, lineOfSql)));
+    return new Place(part.getValue().path(), part.getValue().line() + lineOfSql - part.getKey());
+  }
+
+  /** Gives an error of a saga the file and the line that its author knows. */
+  public void relocate(JsonNode error) {
+    if (error instanceof ObjectNode fields && error.hasNonNull("line")) {
+      Place place = locate(error.path("line").asInt());
+      fields.put("file", place.path().toString()).put("line", place.line());
+    }
+  }
+}

@@ -1,0 +1,144 @@
+package dev.lockstep.tools;
+
+import java.nio.file.Path;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** One change set of a formatted SQL file. */
+final class ChangeSet implements Content {
+  private static final String KNOWN =
+      "runAlways|runOnChange|runInTransaction|failOnError|runWith|context|contextFilter|labels|dbms|ignore|logicalFilePath"
+          + "|endDelimiter|splitStatements|stripComments|rollbackEndDelimiter|rollbackSplitStatements|created";
+
+  private final Path path;
+  private final int firstLine;
+  private final String logicalPath;
+  private final String id;
+  private final Attributes attributes;
+  private final Choices choices;
+  private final Function<String, Optional<String>> properties;
+  private final Preconditions preconditions;
+  private final StringBuilder text = new StringBuilder();
+  private boolean anyChecksum;
+
+  ChangeSet(
+      Path path,
+      int firstLine,
+      String logicalPath,
+      String id,
+      Attributes attributes,
+      Choices choices,
+      Function<String, Optional<String>> properties) {
+    this.path = path;
+    this.firstLine = firstLine;
+    this.logicalPath = logicalPath;
+    this.id = id;
+    this.attributes = attributes;
+    this.choices = choices;
+    this.properties = properties;
+    preconditions = new Preconditions(path);
+  }
+
+  void addLine(String line) {
+    text.append(line).append('\n');
+  }
+
+  /** Takes note of a comment line by its first word. */
+  void follow(String word, int line, String rest) {
+    if (word.equals("preconditions")) {
+      preconditions.handleBy(new Attributes(path, line, rest));
+    } else if (word.equals("precondition")) {
+      preconditions.add(line, rest);
+    }
+    anyChecksum |= word.equals("validchecksum") && rest.matches("(?i):?\\s*(1:)?(any|all|\\*)\\s*");
+  }
+
+  String name(String relativePath) {
+    return (logicalPath.isEmpty() ? relativePath : logicalPath) + id;
+  }
+
+  boolean repeats() {
+    return runsAlways() || attributes.flag("runOnChange", false);
+  }
+
+  @Override
+  public boolean runsAlways() {
+    return attributes.flag("runAlways", false);
+  }
+
+  @Override
+  public @Nullable String skipped() {
+    return attributes.excluded(choices);
+  }
+
+  @Override
+  public Body body() {
+    attributes.requireOnly(KNOWN);
+    attributes.requireContextChosen(choices);
+    if (!attributes.flag("failOnError", true)) {
+      throw attributes.refused(
+          "with failOnError:false it could succeed on some nodes only; guard it with IF EXISTS or a precondition instead, or pass over it with --mark-applied");
+    }
+    if (!attributes.text("runWith").matches("(?i)jdbc|psql|")) {
+      throw attributes.refused(
+          "Lockstep cannot follow runWith:"
+              + attributes.text("runWith")
+              + "; run it on every node yourself, and give --mark-applied");
+    }
+    String plain = Delimiters.replace(fill(firstLine, text.toString()), delimiter());
+    return new Body(
+        path,
+        firstLine,
+        preconditions.guard(plain, firstLine, this::fill),
+        plain,
+        !attributes.flag("runInTransaction", true));
+  }
+
+  private String fill(int line, String sql) {
+    return choices.placeholders().off
+        ? Placeholders.fillKnown(sql, properties)
+        : Placeholders.fill(path, line, sql, properties);
+  }
+
+  /**
+   * A word or a slash ends a statement only alone on its line; other signs also at a line's end.
+   */
+  private Pattern delimiter() {
+    String written =
+        attributes
+            .text("endDelimiter")
+            .replaceAll("^(\\\\[rn]|\\^)+|\\\\n$|(?<=[^$])\\$$", "")
+            .replace("\\", "");
+    boolean usual = written.isEmpty() || written.equals(";");
+    boolean alone =
+        usual
+            || written.matches("\\w+")
+            || attributes.text("endDelimiter").matches("(\\\\[rn]|\\^).*");
+    return Pattern.compile(
+        usual
+            ? "(?m)^/\\s*\\z"
+            : "(?im)" + (alone ? "^[ \\t]*" : "") + Pattern.quote(written) + "[ \\t]*$");
+  }
+
+  /** Without blank lines and Liquibase's own comments, which may change. */
+  @Override
+  public String checksum() {
+    String sql = repeats() ? Placeholders.fillKnown(text.toString(), properties) : text.toString();
+    return anyChecksum && !repeats()
+        ? ""
+        : Content.checksum(
+            sql.lines().filter(line -> !line.isBlank()).collect(Collectors.joining("\n")));
+  }
+
+  /**
+   * In version 9 of Liquibase's checksums: that of a list of changes, whose SQL has lost its
+   * blanks.
+   */
+  String liquibaseChecksum() {
+    String sql = Placeholders.fillKnown(text.toString(), properties).replaceAll("[ \\t\\r\\n]", "");
+    return "9:" + Hashes.hex("MD5", "9:" + Hashes.hex("MD5", sql) + ":");
+  }
+}

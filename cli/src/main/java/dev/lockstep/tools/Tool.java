@@ -1,0 +1,269 @@
+package dev.lockstep.tools;
+
+import dev.lockstep.tools.Folder.Entry;
+import dev.lockstep.tools.MigrationFile.Role;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One migration tool's view of a folder. A subclass says how the tool names, orders, reads and
+ * records its files; the defaults are for files that lie side by side and run whole.
+ */
+public abstract class Tool {
+  /** How surely a file shows the tool, from the weakest. */
+  enum Sign {
+    NUMBER,
+    PLACE,
+    HINT,
+    SUFFIX,
+    OWN
+  }
+
+  /**
+   * Begins a rank that is not a number's. It sorts above those, which a fleet's history has if the
+   * same folder was once read as plain numbered files.
+   */
+  static final String TEXT_RANK = "t";
+
+  /** What does not run, and why. */
+  public final List<String> notes = new ArrayList<>();
+
+  final Folder folder;
+  final Choices choices;
+  final List<MigrationFile> found = new ArrayList<>();
+  private final String name;
+  private @Nullable List<MigrationFile> files;
+
+  Tool(String name, Folder folder, Choices choices) {
+    this.name = name;
+    this.folder = folder;
+    this.choices = choices;
+  }
+
+  /** As {@code --format} spells it. */
+  public final String name() {
+    return name;
+  }
+
+  /** As reports spell it. */
+  public String word() {
+    return name;
+  }
+
+  abstract Optional<Sign> sign(Entry entry);
+
+  /** Adds the entry's migrations to {@link #found}. Returns false if the tool has no use for it. */
+  abstract boolean take(Entry entry);
+
+  public abstract boolean owns(HistoryTable table);
+
+  public abstract Applied applied(HistoryTable table);
+
+  /** One spelling for all that the tool takes for the same version. Empty if the text is none. */
+  public Optional<String> normal(String version) {
+    return Optional.of(version);
+  }
+
+  public abstract String rank(String version);
+
+  String key(String version) {
+    return version;
+  }
+
+  /** Puts {@link #found} in the order in which it runs. */
+  void arrange() {
+    found.sort(Comparator.comparing(MigrationFile::rank).thenComparing(MigrationFile::version));
+  }
+
+  /** Whether an entry that it has no use for was probably meant to run. */
+  boolean isMisnamed(Entry entry) {
+    return entry.isSql() && entry.depth() == 1 && looksNumbered(entry);
+  }
+
+  /** Whether it is worth a warning that the entry does not run. */
+  boolean isNoteworthy(Entry entry) {
+    return entry.isSql() || (entry.depth() == 1 && looksNumbered(entry));
+  }
+
+  /** Whether a user means this migration by a version or a name. */
+  public boolean isCalled(MigrationFile file, String text) {
+    return file.name().equals(text)
+        || (!file.rank().isEmpty()
+            && (normal(text).filter(file.version()::equals).isPresent()
+                || (text.matches("\\d+") && number(file.name()).equals(number(text)))));
+  }
+
+  /** Whether a record of the fleet's history, which has another key, is this migration's. */
+  public boolean isRecordedAs(MigrationFile file, String key, String recordedName, String rank) {
+    return file.name().equals(recordedName);
+  }
+
+  /** Whether a file is as it was when the tool recorded this checksum. */
+  public boolean isUnchanged(MigrationFile file, String checksum) {
+    return true;
+  }
+
+  /** Whether a number that no file has still has its place in the order. */
+  public boolean ranksAnyNumber() {
+    return true;
+  }
+
+  /** Whether it runs also when {@code --target} stops before it. */
+  public boolean runsLast(MigrationFile file) {
+    return false;
+  }
+
+  /** Whether a callback runs, given what else is due. */
+  public boolean isCalledFor(MigrationFile callback, List<MigrationFile> due) {
+    return true;
+  }
+
+  /** What runs in a migration's transaction, in order. */
+  public List<Body> frame(MigrationFile file, Body own) {
+    return List.of(own);
+  }
+
+  /** Whether the schema of its history table is always the one that its migrations run in. */
+  public boolean runsBesideItsHistory() {
+    return false;
+  }
+
+  /**
+   * Whether its history table has a schema of its own, which says nothing about the migrations'.
+   */
+  public boolean keepsHistoryApart(HistoryTable table) {
+    return false;
+  }
+
+  /** Stands for a version that has been applied, and whose file is not at hand. */
+  public MigrationFile absent(String version) {
+    return migration(Role.CODE, version, "version " + version, Path.of(""), Content.NONE);
+  }
+
+  /** In the order in which they run. Throws if the folder is not one that the tool could run. */
+  public final List<MigrationFile> files() {
+    if (files == null) {
+      found.clear();
+      List<String> misnamed = new ArrayList<>();
+      for (Entry entry : folder.entries) {
+        if (take(entry)) {
+          continue;
+        }
+        if (isMisnamed(entry)) {
+          misnamed.add(entry.path().toString());
+        } else if (isNoteworthy(entry)) {
+          notes.add(entry.path() + " is not a migration of " + word() + ", and does not run");
+        }
+      }
+      if (!misnamed.isEmpty()) {
+        throw Refusals.of(
+            "these look like migrations, but are not named as "
+                + name
+                + " names them; rename them, leave them out with --skip, or name another tool with --format",
+            misnamed);
+      }
+      arrange();
+      requireDistinct();
+      files = List.copyOf(found);
+    }
+    return files;
+  }
+
+  private void requireDistinct() {
+    List<String> duplicates =
+        found.stream()
+            .collect(
+                Collectors.groupingBy(MigrationFile::key, LinkedHashMap::new, Collectors.toList()))
+            .values()
+            .stream()
+            .filter(same -> same.size() > 1)
+            .map(
+                same ->
+                    same.stream()
+                        .map(
+                            file ->
+                                file.path()
+                                    + (file.name().contains("::") ? " (" + file.name() + ")" : ""))
+                        .collect(Collectors.joining(" and ")))
+            .toList();
+    if (!duplicates.isEmpty()) {
+      throw Refusals.of("a version or description is used twice", duplicates);
+    }
+  }
+
+  final MigrationFile migration(
+      Role role, String version, String called, Path path, Content content) {
+    boolean repeats = role == Role.REPEATABLE || role == Role.CALLBACK;
+    return new MigrationFile(
+        role,
+        version,
+        role.key(key(version)),
+        called,
+        repeats ? "" : rank(version),
+        path,
+        role == Role.CODE ? Content.NONE : content);
+  }
+
+  /** Adds a file that is one migration: SQL, or else code. */
+  final boolean add(Entry entry, String version, String called) {
+    return found.add(
+        migration(
+            entry.isSql() ? Role.VERSIONED : Role.CODE,
+            version,
+            called,
+            entry.path(),
+            content(entry.path())));
+  }
+
+  final Content content(Path path) {
+    return Content.of(
+        () -> {
+          Body body = read(path, Folder.text(path));
+          return new Body(path, fill(path, body.sql()), body.noTransaction());
+        },
+        () -> Content.checksum(Folder.text(path)));
+  }
+
+  /** What runs of a file's text. */
+  Body read(Path path, String text) {
+    return new Body(path, text, false);
+  }
+
+  String fill(Path path, String sql) {
+    return choices.placeholders().fillIfAsked(path, sql);
+  }
+
+  /** A table that has a row for each applied version. */
+  final Applied listed(HistoryTable table, String column) {
+    Applied applied = new Applied();
+    table.rows().stream()
+        .map(row -> row.path(column).asText())
+        .forEach(written -> applied.add(normal(written).orElse(written)));
+    return applied;
+  }
+
+  /** The number that a text begins with, without leading zeros. */
+  public static Optional<String> number(String text) {
+    return Optional.of(text.replaceFirst("(?s)\\D.*", "").replaceFirst("^0+(?=\\d)", ""))
+        .filter(digits -> !digits.isEmpty());
+  }
+
+  /** Text that sorts as the number does. */
+  static String numberRank(String number) {
+    return "%03d%s".formatted(number.length(), number);
+  }
+
+  static boolean looksNumbered(Entry entry) {
+    return entry.name().matches("(?i)([vb]?\\d|r_).*");
+  }
+
+  static Optional<Sign> when(boolean shown, Sign sign) {
+    return shown ? Optional.of(sign) : Optional.empty();
+  }
+}

@@ -1,0 +1,56 @@
+package dev.lockstep.hazard;
+
+import java.util.Locale;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Something that Lockstep would run, but that may hurt a running application. It is {@code allowed}
+ * if a comment above its statement says so.
+ */
+public record Hazard(
+    Type type, int line, String message, Advice advice, @Nullable Impact impact, boolean allowed) {
+  /** The kinds that {@code --fail-on} takes. */
+  public enum Type {
+    BLOCKING_INDEX,
+    SCAN_UNDER_LOCK,
+    TYPE_CHANGE,
+    TABLE_REWRITE,
+    BLOCKING_DROP,
+    WHOLE_TABLE_UPDATE,
+    DATA_LOSS,
+    BREAKS_CLIENTS,
+    REQUIRED_COLUMN,
+    NONDETERMINISTIC_DML,
+    PLAIN_PASSWORD;
+
+    public String word() {
+      return name().toLowerCase(Locale.ROOT).replace('_', '-');
+    }
+
+    /** In any letter case. */
+    public static Optional<Type> named(String word) {
+      return Stream.of(values())
+          .filter(type -> type.word().equalsIgnoreCase(word.strip()))
+          .findFirst();
+    }
+
+    public static String all() {
+      return Stream.of(values()).map(Type::word).collect(Collectors.joining(", "));
+    }
+  }
+
+  /** What a statement does with a table's rows. "May" is for what the text cannot tell. */
+  public enum Work {
+    NONE,
+    MAY_SCAN,
+    SCAN,
+    MAY_REWRITE,
+    REWRITE
+  }
+
+  /** {@code lock} is the strongest that the transaction then holds on the table. */
+  public record Impact(String table, Lock lock, Work work) {}
+}

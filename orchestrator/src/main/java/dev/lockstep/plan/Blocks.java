@@ -1,0 +1,89 @@
+package dev.lockstep.plan;
+
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Looks into the PL/pgSQL of a DO block. SQL that the block builds as a string stays unseen. */
+public final class Blocks {
+  private static final String[] VERBS = {
+    "alter",
+    "create",
+    "drop",
+    "insert",
+    "update",
+    "delete",
+    "merge",
+    "with",
+    "truncate",
+    "lock",
+    "commit",
+    "rollback",
+    "vacuum",
+    "reindex",
+    "cluster",
+    "refresh",
+    "call",
+    "select",
+    "perform"
+  };
+
+  private Blocks() {}
+
+  /**
+   * The SQL statements of a block, with their lines in the script, whichever branch they are in.
+   */
+  public static List<Sql> statements(Sql sql) {
+    int language = sql.is(0, "do") ? sql.find("language") : -1;
+    int body = language == 1 ? 3 : 1;
+    if (!sql.is(0, "do")
+        || !sql.has(body, Token.Type.STRING)
+        || (language > 0 && !sql.value(language + 1).equalsIgnoreCase("plpgsql"))) {
+      return List.of();
+    }
+    String quoted = sql.text(body, body + 1);
+    int tag = quoted.indexOf('$', 1) + 1;
+    String code =
+        quoted.startsWith("$")
+            ? quoted.substring(tag, quoted.length() - tag)
+            : quoted.startsWith("'") ? sql.value(body) : "";
+    try {
+      return Lexer.statements(new Lexer(code, sql.lineOf(body)))
+          .flatMap(Blocks::afterControlWords)
+          .toList();
+    } catch (ScriptRefused unreadable) {
+      // PostgreSQL reports it.
+      return List.of();
+    }
+  }
+
+  private static Stream<Sql> afterControlWords(Sql piece) {
+    return IntStream.range(0, piece.size())
+        .filter(
+            i ->
+                piece.isAny(i, VERBS)
+                    && !piece.isAny(i + 1, ":", "=", ".")
+                    && (i == 0
+                        || (piece.depth(i) == 0
+                            && piece.isAny(i - 1, "begin", "then", "else", "loop"))))
+        .limit(1)
+        .mapToObj(piece::statementAt);
+  }
+
+  /** Refuses the statements that PostgreSQL never runs in a block within a transaction. */
+  static void check(Sql sql) {
+    for (Sql inner : statements(sql)) {
+      if (inner.isAny(0, "commit", "rollback") && (inner.size() == 1 || inner.is(1, "and"))) {
+        throw inner.refused(
+            "a DO block cannot "
+                + inner.value(0).toUpperCase(Locale.ROOT)
+                + " here, because the script runs in one transaction; remove it, or write each batch as a statement of its own, with COMMIT between them, and use --steps");
+      }
+      if (Heads.isUpkeep(inner) || Targets.read(inner).isPresent()) {
+        throw inner.refused(
+            "PostgreSQL does not run this statement inside a DO block; write it outside the block");
+      }
+    }
+  }
+}

@@ -1,0 +1,116 @@
+package dev.lockstep.hazard;
+
+import static java.util.Objects.requireNonNullElse;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.lockstep.plan.Planner;
+import dev.lockstep.plan.ScriptRefused;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ReviewTest {
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '`',
+      textBlock =
+          """
+      CREATE UNIQUE INDEX i ON t (a)                                          | BLOCKING_INDEX
+      CREATE INDEX CONCURRENTLY ON t (a)                                      |
+      create table if not exists Public.T (a int); create index on "t" (a)    |
+      CREATE TABLE "T" (a int); CREATE INDEX ON t (a)                         | BLOCKING_INDEX
+      REINDEX TABLE t                                                         | BLOCKING_INDEX
+      ALTER TABLE t ADD PRIMARY KEY (a), ADD CONSTRAINT u UNIQUE USING INDEX i | BLOCKING_INDEX
+      ALTER TABLE ONLY t ADD CONSTRAINT c CHECK (a IN (1, 2)), ADD FOREIGN KEY (a) REFERENCES u NOT VALID | SCAN_UNDER_LOCK
+      ALTER TABLE t ADD CONSTRAINT c CHECK (a > 0) NOT VALID; ALTER TABLE t VALIDATE CONSTRAINT c | SCAN_UNDER_LOCK
+      ALTER TABLE t VALIDATE CONSTRAINT c                                     |
+      ALTER TABLE IF EXISTS t ALTER a SET NOT NULL, ALTER COLUMN b DROP NOT NULL | SCAN_UNDER_LOCK BREAKS_CLIENTS
+      ALTER TABLE t ADD b int NOT NULL DEFAULT 0, ADD c date DEFAULT now()    |
+      ALTER TABLE t ADD COLUMN b uuid DEFAULT gen_random_uuid(), ADD c serial | TABLE_REWRITE TABLE_REWRITE
+      ALTER TABLE t ALTER type TYPE text, ALTER COLUMN b SET DATA TYPE int    | TYPE_CHANGE TYPE_CHANGE
+      ALTER TABLE t ALTER COLUMN type SET DEFAULT 1, DROP CONSTRAINT c        |
+      ALTER TABLE t DROP b; ALTER TABLE t RENAME a TO c; DROP VIEW IF EXISTS v | BREAKS_CLIENTS BREAKS_CLIENTS BREAKS_CLIENTS
+      ALTER TABLE t RENAME CONSTRAINT a TO b; ALTER INDEX i RENAME TO j; DROP INDEX j | BLOCKING_DROP
+      CREATE TEMP TABLE x (); DROP TABLE x                                    |
+      ALTER DOMAIN d RENAME TO e; ALTER DOMAIN e RENAME CONSTRAINT a TO b      | BREAKS_CLIENTS
+      UPDATE t SET a = NOW() WHERE b; INSERT INTO t VALUES (current_date)             | NONDETERMINISTIC_DML NONDETERMINISTIC_DML
+      DO $$ BEGIN UPDATE t SET a = random() WHERE b; END $$                           | NONDETERMINISTIC_DML
+      INSERT INTO t VALUES ('now()'); CREATE TABLE u (a date DEFAULT now()) -- random() |
+      DROP VIEW IF EXISTS v; CREATE VIEW v AS SELECT 1                        |
+      DO $$ BEGIN EXECUTE 'CREATE ROLE r PASSWORD ''x'''; END $$              | PLAIN_PASSWORD
+      WITH c AS (TABLE u) UPDATE t AS x SET a = now() WHERE b                 | NONDETERMINISTIC_DML
+      CREATE ROLE r PASSWORD 'secret'                                         | PLAIN_PASSWORD
+      ALTER ROLE r PASSWORD 'SCRAM-SHA-256$4096:a$b:c'; ALTER ROLE r PASSWORD NULL |
+      CREATE TABLE users (password text DEFAULT '')                           |
+      """)
+  void findsHazardsAndNoFalseOnes(String script, String types) {
+    assertThat(
+            lastOf(script).stream()
+                .map(hazard -> hazard.allowed() ? "allowed" : hazard.type().name())
+                .collect(Collectors.joining(" ")))
+        .isEqualTo(requireNonNullElse(types, ""));
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+      ~-- lockstep: allow typo~TRUNCATE t | takes some of
+      ~-- lockstep: allow~TRUNCATE t | takes some of
+      ~TRUNCATE t; -- lockstep: allow data-loss~TRUNCATE u | line of its own
+      TRUNCATE~-- lockstep: allow data-loss~t | line of its own
+      TRUNCATE t;~-- lockstep: allow data-loss | line of its own
+      """)
+  void refusesAnAllowanceThatCouldBeMisread(String script, String cause) {
+    assertThatThrownBy(() -> lastOf(script))
+        .hasMessageContaining(cause)
+        .isInstanceOfSatisfying(
+            ScriptRefused.class, refused -> assertThat(refused.refusal().getLine()).isEqualTo(2));
+  }
+
+  /** The review only lexes, so it must survive whatever the planner lets through. */
+  @Test
+  void survivesStatementsThatAreCutShortOrShuffled() {
+    String[] words =
+        ("create alter drop table index view domain function trigger on only if not exists add column constraint check primary key unique using"
+                + " references default null set type rename to attach detach partition of for values update delete from where with as select insert into merge"
+                + " truncate lock in reindex cluster refresh materialized vacuum validate and or is t u 1 'x' , . = (a) () ((a)) (select(1)from(t))")
+            .split(" ", -1);
+    SplittableRandom random = new SplittableRandom(1);
+    for (int i = 0; i < 30_000; i++) {
+      String script =
+          List.of(
+                      "",
+                      "create ",
+                      "create table t ",
+                      "alter table t ",
+                      "alter table t add ",
+                      "drop ",
+                      "update ")
+                  .get(i % 7)
+              + random
+                  .ints(1 + random.nextInt(6), 0, words.length)
+                  .mapToObj(word -> words[word])
+                  .collect(Collectors.joining(" "));
+      assertThatCode(() -> new Review().learn(script)).as(script).doesNotThrowAnyException();
+    }
+  }
+
+  /** Files are separated by two tildes, and lines by one. */
+  private static List<Hazard> lastOf(String files) {
+    Review review = new Review();
+    List<Hazard> hazards = List.of();
+    for (String file : files.split("~~", -1)) {
+      String script = file.replace('~', '\n');
+      hazards = review.of(script, Planner.plan(script, script.endsWith("-- steps"))).hazards();
+    }
+    return hazards;
+  }
+}

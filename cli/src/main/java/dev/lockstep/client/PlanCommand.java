@@ -27,6 +27,7 @@ import dev.lockstep.tools.Tools;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.Callable;
@@ -208,8 +209,16 @@ public final class PlanCommand implements Callable<Integer> {
         planned.add(file);
       }
     }
-    Script.of(directory.tool, planned, schema, steps)
-        .forEach(script -> add(report, script, review));
+    Set<Path> callbacks = new HashSet<>();
+    for (Script script : Script.of(directory.tool, planned, schema, steps)) {
+      for (Body body : directory.tool.frame(script.file(), script.body())) {
+        if (body.equals(script.body())) {
+          add(report, script.file().name(), body, script.steps(), review);
+        } else if (callbacks.add(body.path())) {
+          add(report, String.valueOf(body.path().getFileName()), body, script.steps(), review);
+        }
+      }
+    }
     return report;
   }
 
@@ -224,17 +233,17 @@ public final class PlanCommand implements Callable<Integer> {
     }
   }
 
-  private static void add(ObjectNode report, Script script, Review review) {
-    Body body = script.body();
+  private static void add(
+      ObjectNode report, String name, Body body, boolean inSteps, Review review) {
     String sql = "\n".repeat(body.firstLine() - 1) + body.plain();
     ObjectNode plan;
     try {
-      plan = PlanReports.of(sql, Planner.planMigration(sql, script.steps()), review);
+      plan = PlanReports.of(sql, Planner.planMigration(sql, inSteps), review);
     } catch (ScriptRefused refused) {
       throw new FilesRefused(
           body.path(), refused.refusal().getLine(), refused.refusal().getMessage());
     }
-    report.withArray("files").addObject().put("name", script.file().name()).setAll(plan);
+    report.withArray("files").addObject().put("name", name).setAll(plan);
     plan.path("hazards")
         .forEach(
             hazard ->

@@ -128,7 +128,10 @@ public final class Agenda {
     if (file.content().runsAlways()) {
       return State.ALWAYS;
     }
-    String checksum = record.checksum().isEmpty() ? "" : file.content().checksum();
+    String checksum =
+        record.checksum().isEmpty() && file.role() != Role.REPEATABLE
+            ? ""
+            : file.content().checksum();
     if (checksum.isEmpty() || checksum.equals(record.checksum())) {
       return record.state();
     }
@@ -245,8 +248,9 @@ public final class Agenda {
   }
 
   /**
-   * A file as the history is to record it. One that always runs gets a new checksum from its last
-   * run, so that two deploys which have read the same history ask for the same run.
+   * A file as the history is to record it. One that always runs gets a checksum from its last run
+   * and from what else is due, so that only two deploys of the same files on the same history share
+   * a run.
    */
   public Recorded describe(MigrationFile file, State state) {
     String key = aliases.getOrDefault(file.key(), file.key());
@@ -256,8 +260,11 @@ public final class Agenda {
         key,
         file.name(),
         file.rank(),
-        file.content().runsAlways() && last != null
-            ? Content.checksum(checksum + last.checksum() + last.saga())
+        state == State.QUEUED && file.content().runsAlways()
+            ? Content.checksum(
+                checksum
+                    + (last == null ? "" : last.checksum() + last.saga())
+                    + due().stream().map(MigrationFile::key).toList())
             : checksum,
         state,
         null,

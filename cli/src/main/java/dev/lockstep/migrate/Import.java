@@ -81,7 +81,9 @@ public final class Import {
             Stream.concat(Stream.of(directory.tool), others.stream())
                 .flatMap(tool -> Evidence.of(tool, table).stream())
                 .findFirst();
-        if (table.problem() != null && directory.tool.owns(table)) {
+        if (table.problem() != null
+            && (directory.tool.owns(table)
+                || others.stream().anyMatch(other -> other.owns(table)))) {
           throw new Problem(
               "node "
                   + member.name()
@@ -248,7 +250,16 @@ public final class Import {
                     && !version.isEmpty()
                     && !Role.REPEATABLE.hasKey(version)
                     && tool.normal(version).isPresent())
-        .map(tool::absent);
+        .map(tool::absent)
+        // Only members that began at a checkpoint have a row for it.
+        .filter(
+            absent ->
+                histories.values().stream().allMatch(history -> history.has(absent))
+                    || tool.files().stream()
+                        .noneMatch(
+                            file ->
+                                file.role() == Role.BASELINE
+                                    && file.version().equals(absent.version())));
   }
 
   private Optional<String> disagreement(MigrationFile file) {

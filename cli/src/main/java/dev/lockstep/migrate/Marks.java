@@ -35,8 +35,7 @@ public final class Marks {
         known
             ? directory.find(version).get(0).version()
             : tool.normal(version)
-                .filter(
-                    text -> text.matches("[\\d.]+") && (text.equals("0") || tool.ranksAnyNumber()))
+                .filter(text -> text.matches("\\d[\\d.]*"))
                 .orElseThrow(
                     () ->
                         new Problem("--baseline: no migration has the version or name " + version));
@@ -44,13 +43,19 @@ public final class Marks {
         known
             ? directory.files.stream().limit(directory.lastUpTo("--baseline", version) + 1L)
             : directory.files.stream()
-                .filter(
-                    file -> !normal.equals("0") && file.rank().compareTo(tool.rank(normal)) <= 0);
+                .filter(file -> !normal.equals("0") && tool.isUpTo(file, normal));
     List<MigrationFile> files =
         below.filter(file -> file.isVersioned() && agenda.lacks(file)).toList();
     if (files.isEmpty() && agenda.isFresh()) {
       // The fleet must not look empty afterwards, or a baseline file would run on it.
-      return List.of(tool.absent(normal));
+      MigrationFile marker = tool.absent(normal);
+      // Among files that sort as text a number has no place, and must not make them late.
+      boolean fits =
+          known
+              || directory.files.stream()
+                  .noneMatch(
+                      file -> file.isVersioned() && file.rank().compareTo(marker.rank()) < 0);
+      return List.of(fits ? marker : marker.withRank("0"));
     }
     if (!files.isEmpty() && !agenda.isFresh()) {
       throw Refusals.of(

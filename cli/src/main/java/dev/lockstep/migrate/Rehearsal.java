@@ -1,6 +1,7 @@
 package dev.lockstep.migrate;
 
 import dev.lockstep.plan.Cuts;
+import dev.lockstep.plan.DownParts;
 import dev.lockstep.plan.Planner;
 import dev.lockstep.plan.ScriptRefused;
 import dev.lockstep.plan.Submissions;
@@ -68,6 +69,7 @@ public record Rehearsal(List<Script> scripts, Source source, @Nullable String ob
       if (scripts.size() > 1 && Cuts.areNeeded(sql)) {
         return "it needs the files before it committed";
       }
+      DownParts.refuse(sql);
       Submissions.checkRehearsal(sql, Planner.planMigration(sql, false));
       return null;
     } catch (ScriptRefused refused) {

@@ -1,5 +1,7 @@
 package dev.lockstep.migrate;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.plan.Cuts;
 import dev.lockstep.plan.DownParts;
 import dev.lockstep.plan.Planner;
@@ -44,14 +46,16 @@ public record Script(MigrationFile file, Body body, Source source, boolean steps
     boolean stepsOut = stepsOut(written);
     Body body = stepsOut ? written.followedBy("\n;COMMIT") : written;
     Source source = new Source();
+    tool.opening().forEach(part -> source.add("", part));
     String prefix = schema == null || file.role() == Role.SCHEMA ? "" : schema.searchPath();
     for (Body part : tool.frame(file, body)) {
+      refuseDownPart(part);
       source.add(prefix, part);
       prefix = "";
     }
     String sql = source.sql();
     try {
-      DownParts.refuse(sql);
+
       boolean steps = body.noTransaction() || ((mayCut || stepsOut) && Cuts.areNeeded(sql));
       Planner.planMigration(sql, steps);
       return new Script(file, body, source, steps);
@@ -70,6 +74,17 @@ public record Script(MigrationFile file, Body body, Source source, boolean steps
       return !body.noTransaction() && Cuts.stepsOutOfItsTransaction(body.sql());
     } catch (ScriptRefused reportedByThePlanner) {
       return false;
+    }
+  }
+
+  private static void refuseDownPart(Body body) {
+    try {
+      DownParts.refuse(body.plain());
+    } catch (ScriptRefused refused) {
+      throw new FilesRefused(
+          body.path(),
+          body.firstLine() - 1 + requireNonNull(refused.refusal().getLine()),
+          refused.refusal().getMessage());
     }
   }
 }

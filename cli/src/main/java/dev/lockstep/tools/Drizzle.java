@@ -129,11 +129,6 @@ final class Drizzle extends FolderTool {
   }
 
   @Override
-  public boolean ranksAnyNumber() {
-    return false;
-  }
-
-  @Override
   public boolean owns(HistoryTable table) {
     return table.has("hash", "created_at");
   }

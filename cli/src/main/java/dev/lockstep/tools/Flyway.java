@@ -179,13 +179,17 @@ final class Flyway extends Tool {
 
   /** Each file has a session of its own, so afterConnect runs with each. */
   @Override
+  public List<Body> opening() {
+    return bodies("afterConnect").stream().map(Flyway::requireOnlySettings).toList();
+  }
+
+  @Override
   public List<Body> frame(MigrationFile file, Body own) {
-    List<Body> bodies = new ArrayList<>();
-    bodies("afterConnect").forEach(body -> bodies.add(requireOnlySettings(body)));
-    bodies.addAll(file.role().isMigration() ? bodies("beforeEachMigrate") : List.of());
-    bodies.add(own);
-    bodies.addAll(file.role().isMigration() ? bodies("afterEachMigrate") : List.of());
-    return bodies;
+    return file.role().isMigration()
+        ? Stream.of(bodies("beforeEachMigrate"), List.of(own), bodies("afterEachMigrate"))
+            .flatMap(List::stream)
+            .toList()
+        : List.of(own);
   }
 
   private List<Body> bodies(String event) {

@@ -114,13 +114,17 @@ public final class Folder {
   }
 
   private static String comments(Path path) {
+    return beginning(path, Limits.SCRIPT_BYTES)
+        .lines()
+        .filter(line -> line.stripLeading().startsWith("--"))
+        .map(line -> Texts.clip(line, 200))
+        .collect(Collectors.joining("\n"));
+  }
+
+  /** For looking at ASCII in a file of any size and encoding. */
+  static String beginning(Path path, int bytes) {
     try (InputStream in = Files.newInputStream(path)) {
-      return new String(in.readNBytes(Limits.SCRIPT_BYTES), ISO_8859_1)
-          .replaceFirst("^\u00EF\u00BB\u00BF", "")
-          .lines()
-          .filter(line -> line.stripLeading().startsWith("--"))
-          .map(line -> Texts.clip(line, 200))
-          .collect(Collectors.joining("\n"));
+      return new String(in.readNBytes(bytes), ISO_8859_1).replaceFirst("^\u00EF\u00BB\u00BF", "");
     } catch (IOException e) {
       throw new Problem("cannot read " + path + ": " + Scripts.describe(e), e);
     }

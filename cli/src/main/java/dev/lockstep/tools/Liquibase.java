@@ -33,7 +33,7 @@ final class Liquibase extends Tool {
 
   @Override
   Optional<Sign> sign(Entry entry) {
-    return when(folder.hasComment(entry, HEADER_LINE), Sign.OWN);
+    return when(folder.hasComment(entry, HEADER_LINE) || MasterChangelog.is(entry), Sign.OWN);
   }
 
   @Override
@@ -114,11 +114,6 @@ final class Liquibase extends Tool {
             .map(path -> "/" + path.replace('\\', '/').replaceFirst("^(classpath:)?[./]*", ""))
             .toArray(String[]::new);
     return paths[0].endsWith(paths[1]) || paths[1].endsWith(paths[0]);
-  }
-
-  @Override
-  public boolean ranksAnyNumber() {
-    return false;
   }
 
   @Override

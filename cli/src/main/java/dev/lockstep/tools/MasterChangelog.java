@@ -3,16 +3,18 @@ package dev.lockstep.tools;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.lockstep.tools.Folder.Entry;
+import java.io.File;
 import java.io.StringReader;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import javax.xml.stream.XMLInputFactory;
@@ -30,9 +32,14 @@ import org.yaml.snakeyaml.error.YAMLException;
 final class MasterChangelog {
   private static final String ROOT = "databaseChangeLog";
 
+  private static final Pattern OPENING =
+      Pattern.compile("(?m)<" + ROOT + "\\b|^[ \\t{]*\"?" + ROOT + "\"?\\s*:");
+
   private record Element(String name, Attributes attributes) {}
 
-  private final List<Entry> known;
+  /** By absolute path, so that a folder's files follow each other. */
+  private final TreeMap<String, Entry> known = new TreeMap<>();
+
   private final List<Entry> changelogs;
   private final Choices choices;
   private final Map<String, String> properties;
@@ -43,17 +50,16 @@ final class MasterChangelog {
       List<Entry> changelogs,
       Choices choices,
       Map<String, String> properties) {
-    this.known =
-        Stream.concat(scripts.stream(), changelogs.stream())
-            .sorted(Comparator.comparing(entry -> entry.relative().toString()))
-            .toList();
+    Stream.concat(scripts.stream(), changelogs.stream())
+        .forEach(entry -> known.put(absolute(entry).toString(), entry));
     this.changelogs = changelogs;
     this.choices = choices;
     this.properties = properties;
   }
 
   static boolean is(Entry entry) {
-    return entry.extension().matches("xml|ya?ml|json") && Folder.text(entry.path()).contains(ROOT);
+    return entry.extension().matches("xml|ya?ml|json")
+        && OPENING.matcher(Folder.beginning(entry.path(), 32_000)).find();
   }
 
   /** The SQL files, in the order in which the one changelog that no other includes reaches them. */
@@ -119,10 +125,13 @@ final class MasterChangelog {
             ? absolute(changelog).getParent()
             : null;
     while (base != null && found.isEmpty()) {
-      Path target = base.resolve(written).normalize();
+      String target = base.resolve(written).normalize().toString();
+      String within = target + File.separator;
       found =
-          known.stream()
-              .filter(entry -> !entry.equals(changelog) && absolute(entry).startsWith(target))
+          Stream.concat(
+                  Stream.ofNullable(known.get(target)),
+                  known.subMap(within, within + Character.MAX_VALUE).values().stream())
+              .filter(entry -> !entry.equals(changelog))
               .toList();
       base = element.attributes().flag("relativeToChangelogFile", false) ? null : base.getParent();
     }

@@ -47,6 +47,10 @@ public record MigrationFile(
     return role == Role.VERSIONED || role == Role.CODE;
   }
 
+  public MigrationFile withRank(String other) {
+    return new MigrationFile(role, version, key, name, other, path, content);
+  }
+
   public MigrationFile withKey(String other) {
     return new MigrationFile(role, version, other, name, rank, path, content);
   }

@@ -109,9 +109,13 @@ public abstract class Tool {
     return true;
   }
 
-  /** Whether a number that no file has still has its place in the order. */
-  public boolean ranksAnyNumber() {
-    return true;
+  /** Whether a file comes no later than a number that no file has. */
+  public final boolean isUpTo(MigrationFile file, String number) {
+    return file.rank().startsWith(TEXT_RANK)
+        ? number(file.name())
+            .filter(own -> numberRank(own).compareTo(numberRank(number(number).orElseThrow())) <= 0)
+            .isPresent()
+        : file.rank().compareTo(rank(number)) <= 0;
   }
 
   /** Whether it runs also when {@code --target} stops before it. */
@@ -122,6 +126,11 @@ public abstract class Tool {
   /** Whether a callback runs, given what else is due. */
   public boolean isCalledFor(MigrationFile callback, List<MigrationFile> due) {
     return true;
+  }
+
+  /** What sets up each session, before its schema is chosen. */
+  public List<Body> opening() {
+    return List.of();
   }
 
   /** What runs in a migration's transaction, in order. */

@@ -83,6 +83,14 @@ class PipelineTest {
   }
 
   @Test
+  void aCallbackIsHeldAgainstTheGateOnce() {
+    Folders.add(folder, "afterEachMigrate.sql | TRUNCATE audit");
+    assertThat(Cli.run("plan", "--fail-on", "data-loss", folder.toString()).out())
+        .containsOnlyOnce("afterEachMigrate.sql:1")
+        .contains("Failed: 1 hazard");
+  }
+
+  @Test
   void theHelpListsEveryType() {
     assertThat(Cli.run("plan", "--help").out().replaceAll("\\s", ""))
         .contains(Hazard.Type.all().replace(" ", ""));

@@ -52,14 +52,16 @@ public final class Folders {
     return copy;
   }
 
+  public static Directory read(List<Path> roots) {
+    return new Directory(
+        new Folder(roots, List.of()),
+        new Choices(new Placeholders(List.of(), true), List.of(), "", what -> what),
+        null);
+  }
+
   /** A Flyway folder's files in order, each in a transaction. */
   public static String forPsql(List<Path> roots) {
-    Directory directory =
-        new Directory(
-            new Folder(roots, List.of()),
-            new Choices(new Placeholders(List.of(), true), List.of(), "", what -> what),
-            null);
-    return directory.files.stream()
+    return read(roots).files.stream()
         .map(file -> "BEGIN;\n" + file.content().body().sql() + "\n;COMMIT;\n")
         .collect(Collectors.joining());
   }

@@ -162,6 +162,7 @@ class ConventionsTest {
       1_a.sql | -- +goose Up~-- +goose Dwon~DROP TABLE t           > unknown annotation
       1_a.sql | SELECT 1~-- Down Migration~SELECT 2                > down part after it would run
           V1__a.sql | -- +goose Up~-- +goose Down~SELECT 2             > down part after it would run
+          1_a.sql |;2_undo.sql |;m.json | {"databaseChangeLog": [{"changeSet": {}}]} > not changeSet
           1_a.up.sql |;2_x.sql |                                       > 2_x.sql
           1_a.sql | -- +goose Up~-- +goose ENVSUB ON~SELECT $LOCKSTEP_UNSET > line 3: ENVSUB finds no value
           1_a.sql | -- +goose Up~-- +goose ENVSUB ON~SELECT $1         > a $ must begin a variable

@@ -32,7 +32,7 @@ class FlywayTest {
         Folders.of(
             """
         beforeMigrate.sql | CREATE TABLE IF NOT EXISTS public.log (n serial, what text); SET work_mem = '7MB'; INSERT INTO log (what) VALUES ('beforeMigrate')
-        afterConnect.sql | SET maintenance_work_mem = '9MB'
+        afterConnect.sql | SET maintenance_work_mem = '9MB'; SET search_path = public
         beforeEachMigrate.sql | INSERT INTO log (what) VALUES ('before each') -- no semicolon
         afterEachMigrate.sql | INSERT INTO log (what) VALUES ('after each')
         afterVersioned.sql | INSERT INTO log (what) VALUES ('afterVersioned')
@@ -41,7 +41,7 @@ class FlywayTest {
         afterMigrate__b.sql | INSERT INTO log (what) VALUES ('afterMigrate b')
         sub/afterMigrate.sql | INSERT INTO log (what) VALUES ('afterMigrate')
         beforeClean.sql | INSERT INTO log (what) VALUES ('never')
-        V1__where.sql | CREATE TABLE t (); INSERT INTO log (what) VALUES (concat_ws(' ', current_schema, current_setting('work_mem'), current_setting('maintenance_work_mem')))
+        V1__where.sql | -- Down migration: none~CREATE TABLE t (); INSERT INTO log (what) VALUES (concat_ws(' ', current_schema, current_setting('work_mem'), current_setting('maintenance_work_mem')))
         V2__built_in.sql | INSERT INTO log (what) VALUES ('${flyway:defaultSchema} ${flyway:user} ${flyway:filename} ${flyway:table} ${flyway:environment} ${Region}')
         V4__chosen.sql | INSERT INTO log (what) VALUES ('chosen ${name}')
         V4__chosen.sql.conf | # a note\r~placeholderReplacement = false
@@ -168,6 +168,24 @@ class FlywayTest {
     assertRows("SELECT s FROM a ORDER BY 1", "public", "tick", "tick", "tick");
     migrate(Folders.of("V2__x.sql | SELECT '${flyway:database}'"))
         .assertStopped(2, "one value for the whole fleet");
+  }
+
+  @Test
+  void aDeployWithMoreFilesGetsItsOwnCallback() {
+    String callback = "afterMigrate.sql | SELECT 1";
+    Directory older = Folders.read(List.of(Folders.of("V1__a.sql |\n" + callback)));
+    Directory newer =
+        Folders.read(
+            List.of(Folders.of("V1__a.sql |\nV2__b.sql | CREATE TABLE t ()\n" + callback)));
+    assertThat(
+            Stream.of(older, older, newer)
+                .map(
+                    directory ->
+                        new Agenda(directory, Map.of(), null, Integer.MAX_VALUE)
+                            .describe(directory.files.get(directory.files.size() - 1), State.QUEUED)
+                            .checksum())
+                .distinct())
+        .hasSize(2);
   }
 
   @Test

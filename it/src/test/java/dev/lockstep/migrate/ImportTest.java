@@ -4,11 +4,13 @@ import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.harness.Cli;
+import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Folders;
 import dev.lockstep.harness.Http;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
@@ -138,6 +140,49 @@ class ImportTest {
         .isEqualTo("22012");
     assertThat(fleet.run("migrate", "--import", "--schema", "app", folder).exit()).isZero();
     assertThat(fleet.nodes).allMatch(node -> node.has("app.t"));
+  }
+
+  @Test
+  void atlasTenantsFromBeforeAndAfterACheckpointImportTogether() {
+    String table = "CREATE TABLE atlas_schema_revisions (version, applied, total) AS VALUES ";
+    fleet.node(0).byHand(table + "('3', 1, 1), ('4', 1, 1)");
+    fleet.node(1).byHand(table + "('1', 1, 1), ('2', 1, 1), ('4', 1, 1)");
+    Path folder =
+        Folders.of(
+            "1.sql |\n2.sql |\n3.sql | -- atlas:checkpoint~~SELECT 1 / 0\n4.sql |\n5.sql | CREATE TABLE t ()");
+    assertThat(
+            fleet.run("migrate", "--import", folder.toString()).json().path("applied").toString())
+        .isEqualTo("[\"5.sql\"]");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0, 2", "3, 1"})
+  void aBaselineBetweenPaddedNumbersCoversOnlyThoseBelowIt(String version, int applied) {
+    Path folder = Folders.of("0002_a.sql | -- atlas:nolint\n0004_b.sql | CREATE TABLE t ()");
+    assertThat(
+            fleet.run("migrate", "--baseline", version, folder.toString()).json().path("applied"))
+        .hasSize(applied);
+    assertThat(fleet.node(0).has("t")).isTrue();
+  }
+
+  @Test
+  void aTableThatTheRoleMayNotReadIsNotTakenForEmpty() {
+    Database node = Database.create(Cluster.server(0));
+    String role = Cluster.name("role");
+    node.execute(
+        "CREATE ROLE %1$s LOGIN; GRANT CREATE ON DATABASE %2$s TO %1$s; CREATE TABLE _sqlx_migrations (version, success) AS VALUES (1, true)"
+            .formatted(role, node.name()));
+    try (Fleet own = new Fleet(List.of(node))) {
+      own.startWorker(0, node.urlAs(role));
+      own.awaitActive();
+      String folder = Folders.of("1_a.up.sql |").toString();
+      own.run("migrate", folder).assertStopped(2, "permission denied");
+      node.execute(
+          "GRANT SELECT ON _sqlx_migrations TO "
+              + role
+              + "; ALTER TABLE _sqlx_migrations ENABLE ROW LEVEL SECURITY");
+      own.run("migrate", folder).assertStopped(2, "row security");
+    }
   }
 
   @Test

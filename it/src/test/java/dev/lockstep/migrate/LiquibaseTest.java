@@ -176,6 +176,21 @@ class LiquibaseTest {
         .isEqualTo("up-to-date");
   }
 
+  @Test
+  void anyChecksumHoldsOnlyUntilTheChangeSetRunsOnChange() {
+    String set =
+        "a.sql | --liquibase formatted sql~--changeset team:1 %s~--validCheckSum: ANY~CREATE TABLE %s ()";
+    Path own = Folders.of(set.formatted("", "t1"));
+    for (String next :
+        List.of(
+            set.formatted("", "t1"),
+            set.formatted("", "t2"),
+            set.formatted("runOnChange:true", "t3"))) {
+      assertThat(fleet.run("migrate", Folders.add(own, next).toString()).exit()).isZero();
+    }
+    assertThat(Stream.of("t1", "t2", "t3").filter(fleet.node(0)::has)).containsExactly("t1", "t3");
+  }
+
   private void edit() {
     Folders.add(
         folder,

@@ -48,14 +48,20 @@ final class CreateHazards {
         schema.functions.put(
             sql.value(sql.afterQualifiedName(at) - 1),
             !sql.says("stable") && !sql.says("immutable"));
-        replace(sql.value(kind), name);
+        int arguments = sql.inside(sql.afterQualifiedName(at)).split(",").size();
+        // With more arguments, the old calls still work if those have defaults.
+        int before = findings.droppedFunctions.getOrDefault(name, arguments);
+        if (before == arguments || (before < arguments && sql.find("default") > 0)) {
+          replace(sql.value(kind), name);
+        }
       }
       case "domain" -> {
         findings.created.add(name);
         schema.constrainedDomains.addAll(
             sql.says("check") || sql.says("not", "null") ? Set.of(name) : Set.of());
       }
-      case "type", "schema", "sequence", "database" -> findings.created.add(name);
+      case "type", "schema", "sequence", "database" ->
+          findings.create(name, sql.says("if", "not", "exists"));
       default -> {}
     }
   }
@@ -98,7 +104,11 @@ final class CreateHazards {
     }
     schema.drop(table);
     schema.relations.add(table);
-    findings.created.add(table);
+    if (sql.isAny(1, "temp", "temporary")) {
+      findings.created.add(table);
+    } else {
+      findings.create(table, sql.says("if", "not", "exists"));
+    }
     KnownTable known = schema.table(table);
     known.partitioned = sql.says("partition", "by");
     for (Sql definition : sql.inside(afterName).split(",")) {

@@ -6,7 +6,16 @@ import java.util.List;
 /** What a DROP locks, and takes from the clients. */
 final class DropHazards {
   static final String[] NAMED_BY_CLIENTS = {
-    "table", "view", "type", "domain", "schema", "sequence", "function", "procedure", "database"
+    "table",
+    "view",
+    "type",
+    "domain",
+    "schema",
+    "sequence",
+    "function",
+    "procedure",
+    "database",
+    "extension"
   };
 
   private final Sql sql;
@@ -27,7 +36,17 @@ final class DropHazards {
         sql.from(sql.past(sql.past(kind + 1, "concurrently"), "if", "exists")).split(",").stream()
             .map(name -> name.qualifiedName(0))
             .toList();
-    if (sql.is(kind, "index")) {
+    names.forEach(findings::assumeOld);
+    if (sql.isAny(kind, "function", "procedure") && sql.says("(")) {
+      findings.droppedFunctions.put(
+          names.isEmpty() ? "" : names.get(0), sql.inside(sql.findOutside("(")).split(",").size());
+    }
+    if (sql.is(kind, "owned")) {
+      findings.add(
+          Hazard.Type.BREAKS_CLIENTS,
+          "it drops every table, and all else, that the role owns",
+          Advice.CLIENTS_FIRST);
+    } else if (sql.is(kind, "index")) {
       names.forEach(this::lookAtIndex);
     } else if (sql.isAny(kind, "trigger", "policy", "rule")) {
       findings.lock(sql.qualifiedName(sql.findOutside("on") + 1), Lock.ACCESS_EXCLUSIVE);

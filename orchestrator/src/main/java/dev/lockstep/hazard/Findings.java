@@ -25,6 +25,13 @@ final class Findings {
   /** New tables that a query has filled, and that may be as large as an old one. */
   final Set<String> filled = new HashSet<>();
 
+  /** The number of arguments of each function that the script has dropped. */
+  final Map<String, Integer> droppedFunctions = new HashMap<>();
+
+  /** What the script creates only if it is not there. */
+  private final Set<String> mayExist = new HashSet<>();
+
+  private boolean inBlock;
   private final Map<String, Lock> held = new HashMap<>();
   private final Map<String, Lock> taken = new TreeMap<>();
   private Set<Hazard.Type> allowed = Set.of();
@@ -38,6 +45,7 @@ final class Findings {
 
   void beginStatement(int statementLine, Set<Hazard.Type> allowedHere) {
     taken.clear();
+    inBlock = false;
     line = statementLine;
     allowed = allowedHere;
   }
@@ -45,6 +53,7 @@ final class Findings {
   /** For a statement inside a block. */
   void moveTo(int innerLine) {
     line = innerLine;
+    inBlock = true;
   }
 
   void endTransaction() {
@@ -55,6 +64,21 @@ final class Findings {
   /** The locks of the current statement that block writes. */
   Map<String, Lock> taken() {
     return taken;
+  }
+
+  void create(String name, boolean ifNotExists) {
+    created.add(name);
+    mayExist.addAll(ifNotExists || inBlock ? Set.of(name) : Set.of());
+  }
+
+  /**
+   * Call it before asking about a loss. A script says IF NOT EXISTS mostly of what is new, but that
+   * is too weak a reason to let data go.
+   */
+  void assumeOld(String name) {
+    if (mayExist.contains(name)) {
+      created.remove(name);
+    }
   }
 
   boolean isOld(String name) {

@@ -43,11 +43,9 @@ final class RowHazards {
           (first.getValue() == Hazard.Work.SCAN ? "it scans " : "it may scan ") + first.getKey(),
           first.getKey(),
           first.getValue());
-    } else if (sql.is(0, "call")) {
+    } else if (callsUnknownCode()) {
       findings.addIfLocked(
-          "it runs procedure " + sql.qualifiedName(1) + ", which may take long,",
-          "",
-          Hazard.Work.MAY_SCAN);
+          "it runs " + sql.qualifiedName(1) + ", which may take long,", "", Hazard.Work.MAY_SCAN);
     }
   }
 
@@ -68,6 +66,7 @@ final class RowHazards {
   private void lookAtTruncate() {
     for (Sql item : sql.from(sql.past(1, "table")).split(",")) {
       String table = item.qualifiedName(item.past(0, "only"));
+      findings.assumeOld(table);
       findings.lock(table, Lock.ACCESS_EXCLUSIVE);
       findings.add(
           Hazard.Type.DATA_LOSS,
@@ -90,6 +89,9 @@ final class RowHazards {
         condition.size() == 0
             || (condition.size() == 1 && condition.is(0, "true"))
             || (condition.size() == 3 && condition.is(0, "1", "=", "1"));
+    if (all && write.is(0, "delete")) {
+      findings.assumeOld(table);
+    }
     findings.lock(table, Lock.ROW_EXCLUSIVE);
     if (all && write.is(0, "delete")) {
       findings.add(
@@ -99,7 +101,9 @@ final class RowHazards {
           table,
           Hazard.Work.SCAN);
     } else if (write.is(0, "update")
-        && (all || (condition.size() == 3 && condition.is(1, "is", "null")))) {
+        && (all
+            || (condition.size() == 3 && condition.is(1, "is", "null"))
+            || (write.says("from") && isOnlyAJoin(condition)))) {
       findings.add(
           Hazard.Type.WHOLE_TABLE_UPDATE,
           "it " + (all ? "locks" : "may lock") + " every row of " + table + " until the commit",
@@ -107,9 +111,33 @@ final class RowHazards {
           table,
           all ? Hazard.Work.SCAN : Hazard.Work.MAY_SCAN);
     }
-    if (!isByKey(table, condition)) {
+    // With a second table, the key in the condition may be that one's.
+    if (write.says("using")
+        || (write.is(0, "update") && write.says("from"))
+        || !isByKey(table, condition)) {
       read.put(table, all ? Hazard.Work.SCAN : Hazard.Work.MAY_SCAN);
     }
+  }
+
+  private boolean isOnlyAJoin(Sql condition) {
+    return sources().stream().anyMatch(this::mayBeLarge)
+        && condition.split("and").stream()
+            .allMatch(
+                term ->
+                    term.is(term.afterQualifiedName(0), "=")
+                        && term.afterQualifiedName(term.afterQualifiedName(0) + 1) == term.size());
+  }
+
+  /** A routine that is not one of PostgreSQL's quick ones. */
+  private boolean callsUnknownCode() {
+    int open = sql.afterQualifiedName(1);
+    String name = sql.value(open - 1);
+    return sql.is(0, "call")
+        || (sql.isAny(0, "select", "perform")
+            && sql.is(open, "(")
+            && !Columns.STABLE.contains(name)
+            && !name.matches(
+                "set_config|setval|nextval|count|exists|coalesce|cast|array|to_reg.*|pg_(?!sleep).*"));
   }
 
   /** Whether the condition picks single rows by literal values of a unique column. */

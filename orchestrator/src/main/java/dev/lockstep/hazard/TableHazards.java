@@ -56,6 +56,7 @@ final class TableHazards {
       if (KnownTable.isConstraint(definition)) {
         lookAtConstraint(definition.from(definition.is(0, "constraint") ? 2 : 0));
       } else {
+        findings.create(table + "." + definition.value(0), action.is(subject, "if"));
         lookAtNewColumn(definition);
       }
       known.define(table, definition);
@@ -63,6 +64,8 @@ final class TableHazards {
       known.checks.remove(action.value(action.past(2, "if", "exists")));
     } else if (action.is(0, "drop")) {
       String column = action.value(action.past(subject, "if", "exists"));
+      findings.assumeOld(table);
+      findings.assumeOld(table + "." + column);
       breaksClients(
           column,
           "dropping column " + table + "." + column + " breaks the clients that read or write it");
@@ -130,7 +133,7 @@ final class TableHazards {
   }
 
   private void lookAtNewColumn(Sql column) {
-    findings.created.add(table + "." + column.value(0));
+
     Hazard.Work work = Columns.defaultWork(column, findings.schema);
     boolean computed = Columns.isNumbered(column) || column.says("generated");
     if (column.says("stored")) {

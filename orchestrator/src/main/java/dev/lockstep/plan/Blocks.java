@@ -5,7 +5,7 @@ import java.util.Locale;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Looks into the PL/pgSQL of a DO block. SQL that the block builds as a string stays unseen. */
+/** Looks into the PL/pgSQL of a DO block. SQL that the block puts together stays unseen. */
 public final class Blocks {
   private static final String[] VERBS = {
     "alter",
@@ -26,7 +26,8 @@ public final class Blocks {
     "refresh",
     "call",
     "select",
-    "perform"
+    "perform",
+    "execute"
   };
 
   private Blocks() {}
@@ -42,33 +43,52 @@ public final class Blocks {
         || (language > 0 && !sql.value(language + 1).equalsIgnoreCase("plpgsql"))) {
       return List.of();
     }
-    String quoted = sql.text(body, body + 1);
-    int tag = quoted.indexOf('$', 1) + 1;
-    String code =
-        quoted.startsWith("$")
-            ? quoted.substring(tag, quoted.length() - tag)
-            : quoted.startsWith("'") ? sql.value(body) : "";
     try {
-      return Lexer.statements(new Lexer(code, sql.lineOf(body)))
-          .flatMap(Blocks::afterControlWords)
-          .toList();
+      return inString(sql, body).flatMap(Blocks::afterControlWords).toList();
     } catch (ScriptRefused unreadable) {
       // PostgreSQL reports it.
       return List.of();
     }
   }
 
+  private static Stream<Sql> inString(Sql sql, int position) {
+    String quoted = sql.text(position, position + 1);
+    int tag = quoted.indexOf('$', 1) + 1;
+    String code =
+        quoted.startsWith("$")
+            ? quoted.substring(tag, quoted.length() - tag)
+            : quoted.startsWith("'") ? sql.value(position) : "";
+    return Lexer.statements(new Lexer(code, sql.lineOf(position)));
+  }
+
   private static Stream<Sql> afterControlWords(Sql piece) {
-    return IntStream.range(0, piece.size())
-        .filter(
-            i ->
-                piece.isAny(i, VERBS)
-                    && !piece.isAny(i + 1, ":", "=", ".")
-                    && (i == 0
-                        || (piece.depth(i) == 0
-                            && piece.isAny(i - 1, "begin", "then", "else", "loop"))))
-        .limit(1)
-        .mapToObj(piece::statementAt);
+    int verb =
+        IntStream.range(0, piece.size())
+            .filter(
+                i ->
+                    piece.isAny(i, VERBS)
+                        && !piece.isAny(i + 1, ":", "=", ".")
+                        && (i == 0
+                            || (piece.depth(i) == 0
+                                && piece.isAny(i - 1, "begin", "then", "else", "loop"))))
+            .findFirst()
+            .orElse(piece.size());
+    // A condition, a loop or an assignment before it may hold a query.
+    Stream<Sql> queries =
+        IntStream.range(1, verb)
+            .filter(i -> piece.is(i, "select"))
+            .limit(1)
+            .mapToObj(i -> piece.statementAt(i).slice(0, verb - i));
+    if (piece.is(verb, "execute")) {
+      return Stream.concat(
+          queries,
+          piece.size() == verb + 2 && piece.has(verb + 1, Token.Type.STRING)
+              ? inString(piece, verb + 1)
+              : Stream.empty());
+    }
+    return verb == piece.size()
+        ? queries
+        : Stream.concat(queries, Stream.of(piece.statementAt(verb)));
   }
 
   /** Refuses the statements that PostgreSQL never runs in a block within a transaction. */

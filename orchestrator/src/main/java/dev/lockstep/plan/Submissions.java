@@ -65,7 +65,10 @@ public final class Submissions {
         migrating == null
             ? Planner.plan(submit.getSql(), submit.getSteps())
             : Planner.planMigration(submit.getSql(), submit.getSteps());
-    DownParts.refuse(submit.getSql());
+    if (migrating == null) {
+      // A migration may be joined from several files, and its client has checked each.
+      DownParts.refuse(submit.getSql());
+    }
     if (options.getDryRun()) {
       checkRehearsal(submit.getSql(), plans);
     }

@@ -26,12 +26,20 @@ final class CreateIndex {
 
   private CreateIndex() {}
 
-  /** {@code dropped} are the indexes that earlier statements of the script retire. */
-  static void stage(Run run, Db db, Set<Long> dropped) throws SQLException {
+  /**
+   * {@code dropped} are the indexes that earlier statements of the script retire. A version that is
+   * {@code decided} is not judged again.
+   */
+  static void stage(Run run, Db db, Set<Long> dropped, boolean decided) throws SQLException {
     Relation namesake =
         run.target().getName().isEmpty() ? null : find(run, db, run.target().getName());
     if (namesake != null && !dropped.contains(namesake.oid())) {
       yieldTo(run, namesake);
+      if (!decided) {
+        // PostgreSQL checks the definition before it skips. The table's own name is sure to be
+        // taken, so nothing is built.
+        run.executeNamed(db, "IF NOT EXISTS " + Db.name(tableName(run, db)));
+      }
       return;
     }
     Relation earlier = find(run, db, run.temporary());
@@ -78,11 +86,7 @@ final class CreateIndex {
    * The name that PostgreSQL would have chosen: table, the index's columns and "idx", cut to fit.
    */
   private static String chooseName(Run run, Db db, Relation staged) throws SQLException {
-    String table =
-        db.texts(
-                "SELECT relname FROM pg_catalog.pg_class WHERE oid = pg_catalog.to_regclass(?)",
-                run.target().getTable())
-            .get(0);
+    String table = tableName(run, db);
     String columns =
         String.join(
             "_",
@@ -95,6 +99,13 @@ final class CreateIndex {
         return name;
       }
     }
+  }
+
+  private static String tableName(Run run, Db db) throws SQLException {
+    return db.texts(
+            "SELECT relname FROM pg_catalog.pg_class WHERE oid = ?::pg_catalog.regclass",
+            run.target().getTable())
+        .get(0);
   }
 
   /** The longer of the two parts gives way, a byte at a time. */

@@ -75,7 +75,7 @@ final class ForeignHistory {
   private static final String CANDIDATES =
       """
       SELECT c.oid::pg_catalog.regclass::text, nspname, relname, nspname IS NOT DISTINCT FROM current_schema,
-        pg_catalog.has_schema_privilege(n.oid, 'USAGE') AND pg_catalog.has_table_privilege(c.oid, 'SELECT'),
+        pg_catalog.has_schema_privilege(n.oid, 'USAGE') AND pg_catalog.has_table_privilege(c.oid, 'SELECT') AND NOT pg_catalog.row_security_active(c.oid),
         ARRAY(SELECT attname::text FROM pg_catalog.pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)
       FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
       WHERE relkind IN ('r', 'p', 'v') AND relpersistence <> 't' AND NOT relispartition AND c.oid >= 16384 AND nspname <> 'lockstep' AND c.oid IN (
@@ -204,7 +204,7 @@ final class ForeignHistory {
                 row -> values(row, wanted));
     String problem =
         !table.readable()
-            ? "permission denied"
+            ? "permission denied, or row security applies"
             : rows.size() > rowsLeft
                 ? "the node's history tables have more than " + MOST_ROWS + " rows"
                 : null;

@@ -115,11 +115,15 @@ public final class Node {
   }
 
   public Staged stage(Job job) throws SQLException {
+    return stage(job, false);
+  }
+
+  private Staged stage(Job job, boolean decided) throws SQLException {
     Run run = run(job);
     return attempt(
         db -> {
           if (ledger.find(db, job.version()).isEmpty()) {
-            new Staging(run, sessions, db).stage();
+            new Staging(run, sessions, db).stage(decided);
           }
           return new Staged(job.saga(), null);
         },
@@ -195,7 +199,9 @@ public final class Node {
   @Nullable Failure applyAlone(Job job, boolean rerun) throws SQLException {
     watch.limitWaits(0);
     Failure unstaged =
-        Plans.stages(job.work().getPlan()) && !job.bystander() ? stage(job).getFailure() : null;
+        Plans.stages(job.work().getPlan()) && !job.bystander()
+            ? stage(job, true).getFailure()
+            : null;
     if (unstaged != null) {
       return unstaged;
     }

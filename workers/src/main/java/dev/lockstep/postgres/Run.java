@@ -14,6 +14,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** One pass over a job's plan. It remembers where it is, so that an error can name its line. */
 final class Run {
@@ -100,7 +101,7 @@ final class Run {
     Statement statement = statement();
     sent =
         statement.getTreatment() == Treatment.STAGED && statement.getTarget() != null
-            ? spliced()
+            ? spliced(null)
             : text();
     CopyData data = statement.getData();
     if (data == null) {
@@ -108,6 +109,13 @@ final class Run {
     } else {
       db.copyIn(sent, job.work().getSql().substring(data.getStart(), data.getEnd()));
     }
+    sent = "";
+  }
+
+  /** Runs the current, staged statement with other words in place of its object's name. */
+  void executeNamed(Db db, String name) throws SQLException {
+    sent = spliced(name);
+    db.send(sent);
     sent = "";
   }
 
@@ -148,7 +156,7 @@ final class Run {
     return last;
   }
 
-  private String spliced() {
+  private String spliced(@Nullable String ownName) {
     StringBuilder text = new StringBuilder(text());
     List<Splice> splices = target().getSplices();
     for (int i = splices.size() - 1; i >= 0; i--) {
@@ -157,9 +165,11 @@ final class Run {
       String name =
           creator < 0
               ? ""
-              : statements().get(creator).getKind() == Kind.CREATE_DATABASE
-                  ? identity.unfinished(job, creator)
-                  : identity.temporary(job, creator);
+              : creator == position && ownName != null
+                  ? ownName
+                  : statements().get(creator).getKind() == Kind.CREATE_DATABASE
+                      ? identity.unfinished(job, creator)
+                      : identity.temporary(job, creator);
       text.replace(
           splice.getStart(),
           splice.getEnd(),

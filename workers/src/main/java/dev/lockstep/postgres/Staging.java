@@ -35,7 +35,8 @@ final class Staging {
     this.db = node;
   }
 
-  void stage() throws SQLException {
+  /** {@code decided} is true for a version that the fleet has committed already. */
+  void stage(boolean decided) throws SQLException {
     int last = run.lastPosition(statement -> statement.getTreatment() == Treatment.STAGED);
     setTimeouts();
     boolean databasesMade = CreateDatabase.keepOrDrop(run, node);
@@ -49,7 +50,7 @@ final class Staging {
                 || statement.getKind() == Kind.CREATE_DATABASE
                 || statement.getKind() == Kind.CONFIGURE_DATABASE;
         if (!databasesMade || !aboutDatabases || statement.getKind() == Kind.CREATE_TABLESPACE) {
-          stage(statement);
+          stage(statement, decided);
         }
       }
       run.leave();
@@ -61,13 +62,13 @@ final class Staging {
     }
   }
 
-  private void stage(Statement statement) throws SQLException {
+  private void stage(Statement statement, boolean decided) throws SQLException {
     switch (statement.getKind()) {
       case SETTING -> {
         run.execute(db);
         setTimeouts();
       }
-      case CREATE_INDEX -> CreateIndex.stage(run, db, droppedIndexes);
+      case CREATE_INDEX -> CreateIndex.stage(run, db, droppedIndexes, decided);
       case DROP_INDEX -> DropIndex.resolve(run, db).ifPresent(droppedIndexes::add);
       case CREATE_DATABASE -> CreateDatabase.stage(run, db);
       case CREATE_TABLESPACE -> CreateTablespace.stage(run, db);

@@ -112,7 +112,10 @@ public final class MigrateCommand implements Callable<Integer> {
     if (dryRun) {
       return new MigrateRehearsal(client, report, how.body(), timeout).run(run.agenda(), scripts);
     }
-    requireNoneOvertakesTheHold(client, run.agenda());
+    Optional<String> held = hold ? heldAlready(client, run.agenda()) : Optional.empty();
+    if (held.isPresent()) {
+      return report.held(held.get());
+    }
     MigrateProgress progress =
         new MigrateProgress(client, options.output(), scripts, history.path("version").asLong());
     if (!scripts.isEmpty()) {
@@ -147,20 +150,31 @@ public final class MigrateCommand implements Callable<Integer> {
     }
   }
 
-  /** Only the first file is held, and one that another run has queued keeps that run's flags. */
-  private void requireNoneOvertakesTheHold(Client client, Agenda agenda) {
+  /**
+   * The id of an earlier run that waits with the same files. A file that another run has queued
+   * keeps that run's flags.
+   */
+  private static Optional<String> heldAlready(Client client, Agenda agenda) {
     Optional<Recorded> queued =
         agenda.lines.stream()
             .map(Agenda.Line::record)
             .filter(Objects::nonNull)
             .filter(record -> record.state() == State.QUEUED)
             .findFirst();
-    if (hold
-        && queued.isPresent()
-        && !client.status(requireNonNull(queued.get().saga())).path("awaitsApproval").asBoolean()) {
+    if (queued.isEmpty()) {
+      return Optional.empty();
+    }
+    String id = requireNonNull(queued.get().saga());
+    if (!client.status(id).path("awaitsApproval").asBoolean()) {
       throw new Problem(
           queued.get().name()
               + " is queued already and not held, so --hold would hold nothing back; wait for it, or cancel it");
     }
+    if (Stream.of(State.PENDING, State.CHANGED, State.LATE)
+        .flatMap(state -> agenda.inState(state).stream())
+        .anyMatch(line -> requireNonNull(line.file()).role().isMigration())) {
+      throw new Problem(id + " is held already, with fewer files; approve it, or cancel it");
+    }
+    return Optional.of(id);
   }
 }

@@ -99,15 +99,7 @@ final class MigrateReport {
       return failed(first, open.values().iterator().next(), applied.size(), notApplied.size() - 1);
     }
     if (first.path("awaitsApproval").asBoolean() && (detached || MigrateProgress.isHeld(first))) {
-      fields.put("id", ids.get(0));
-      return finish(
-          "held",
-          "Queued "
-              + Texts.count(queued.size(), "migration")
-              + ", which wait until you run lockstep approve, or cancel, with the id "
-              + ids.get(0)
-              + ".",
-          Exit.DONE);
+      return held(ids.get(0));
     }
     fields.put("id", ids.isEmpty() ? null : ids.get(ids.size() - 1));
     String done =
@@ -140,6 +132,16 @@ final class MigrateReport {
                 : "")
             + (callbacks.isEmpty() ? "" : " Ran " + Texts.count(callbacks.size(), "callback") + ".")
             + (leftOut.isEmpty() ? "" : " Left out: " + Texts.names(leftOut) + "."),
+        Exit.DONE);
+  }
+
+  int held(String id) {
+    fields.put("id", id);
+    return finish(
+        "held",
+        "The files are queued, and wait until you run lockstep approve, or cancel, with the id "
+            + id
+            + ".",
         Exit.DONE);
   }
 

@@ -151,7 +151,9 @@ final class MigrateRun {
 
   /** The schema comes first, so that no run can find the files recorded without it. */
   private List<MigrationFile> imported() {
-    Import old = new Import(directory, others, schema == null ? null : schema.first());
+    Import old =
+        new Import(
+            directory, others, schema == null ? null : schema.first(), options.table != null);
     schema =
         schema != null
             ? schema

@@ -26,11 +26,17 @@ import org.jspecify.annotations.Nullable;
 public final class Import {
   private final Directory directory;
   private final Tool tool;
+  private final boolean onlyNamed;
   private final Map<String, Evidence> histories = new LinkedHashMap<>();
 
-  /** {@code schema} is that of {@code --schema}, and decides between several tables. */
-  public Import(Directory directory, ToolHistories found, @Nullable String schema) {
+  /**
+   * {@code schema} is that of {@code --schema}, and decides between several tables. With {@code
+   * onlyNamed}, no other table will do than the one asked for.
+   */
+  public Import(
+      Directory directory, ToolHistories found, @Nullable String schema, boolean onlyNamed) {
     this.directory = directory;
+    this.onlyNamed = onlyNamed;
     List<HistoryTable> all =
         found.members().stream().flatMap(member -> member.tables().stream()).toList();
     List<HistoryTable> tables =
@@ -108,7 +114,7 @@ public final class Import {
   }
 
   private boolean isCandidate(HistoryTable table) {
-    return tool.owns(table) || table.named();
+    return table.named() || (!onlyNamed && tool.owns(table));
   }
 
   /** A member that has none has applied nothing. */

@@ -97,6 +97,7 @@ public final class Tools {
                     : NodePgMigrate.hasBothParts(text)
                         ? Optional.of(new NodePgMigrate(none, choices))
                         : Optional.empty();
-    return tool.map(own -> own.read(path, text).sql()).orElse(script);
+    return tool.map(own -> own.read(path, text).sql())
+        .orElseGet(() -> choices.placeholders().fillIfAsked(path, script));
   }
 }

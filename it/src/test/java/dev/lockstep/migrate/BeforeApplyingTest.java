@@ -98,6 +98,8 @@ class BeforeApplyingTest {
     Cli held = migrate("--hold");
     assertThat(held.exit() + held.at("/state")).isEqualTo("0held");
     assertThat(migrate("--hold").at("/id")).isEqualTo(held.at("/id"));
+    Folders.add(folder, "V4__more.sql |");
+    migrate("--hold").assertStopped(2, "is held already");
     assertThat(fleet.nodes).noneMatch(node -> node.has("t"));
     fleet.run("approve", held.at("/id"));
     fleet.await("V3__row.sql@2").assertCommitted();

@@ -136,6 +136,9 @@ class ImportTest {
         .doesNotContain("private");
     fleet.run("migrate", folder).assertStopped(2, "app.versions");
     fleet.run("migrate", "--import", folder).assertStopped(2, "give --schema app");
+    fleet
+        .run("migrate", "--import", "--history-table", "typo", folder)
+        .assertStopped(2, "no member has");
     assertThat(fleet.run("migrate", "--baseline", "none", folder).at("/error/sqlstate"))
         .isEqualTo("22012");
     assertThat(fleet.run("migrate", "--import", "--schema", "app", folder).exit()).isZero();

@@ -99,6 +99,7 @@ final class MigrateRun {
    * yet.
    */
   Map<State, List<Recorded>> takeMarks() {
+    boolean wasFresh = agenda.isFresh();
     Map<State, List<MigrationFile>> marks = new LinkedHashMap<>();
     if (options.baseline != null) {
       marks.put(State.BASELINE, Marks.baseline(directory, agenda, options.baseline));
@@ -145,7 +146,7 @@ final class MigrateRun {
                                         old.time())
                                     : mark)));
     agenda = marks.isEmpty() ? agenda : new Agenda(directory, records, schema, target);
-    Marks.requireNoneUnlabelled(agenda, history, options.baseline != null);
+    Marks.requireNoneUnlabelled(agenda, history, wasFresh && options.baseline == null);
     return described;
   }
 

@@ -92,16 +92,18 @@ public final class Marks {
     return sets;
   }
 
-  /** Refuses files that the ledgers name without a checksum, as format 1 wrote them. */
-  public static void requireNoneUnlabelled(Agenda agenda, JsonNode history, boolean baselined) {
+  /**
+   * Refuses files that the ledgers name without a checksum, as format 1 wrote them. {@code
+   * mayBaseline} if the fleet had no history before this run, and none is given.
+   */
+  public static void requireNoneUnlabelled(Agenda agenda, JsonNode history, boolean mayBaseline) {
     Set<String> ids =
         history
             .path("unlabelled")
             .valueStream()
             .map(id -> id.asText().replaceFirst("(@\\d+)?(~\\d+)?$", ""))
             .collect(Collectors.toSet());
-    if (agenda.isFresh()
-        && !baselined
+    if (mayBaseline
         && !agenda.due().isEmpty()
         && ids.stream().anyMatch(id -> id.matches("\\(version \\d+\\)"))) {
       throw new Problem(
@@ -121,7 +123,7 @@ public final class Marks {
     if (!run.isEmpty()) {
       throw Refusals.of(
           "the ledgers show that these files have run, wholly or in part, but an older release wrote them and kept no checksums; check them, and record them with "
-              + (agenda.isFresh()
+              + (mayBaseline
                   ? "--baseline " + run.get(run.size() - 1).version()
                   : "--mark-applied"),
           run.stream().map(MigrationFile::name).toList());

@@ -1,5 +1,6 @@
 package dev.lockstep.cli;
 
+import dev.lockstep.terminal.Output;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Spec;

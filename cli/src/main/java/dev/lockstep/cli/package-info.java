@@ -1,4 +1,4 @@
-/** The {@code lockstep} command, and what its subcommands share. */
+/** The entry point, which lists the commands. */
 @NullMarked
 package dev.lockstep.cli;
 

@@ -7,11 +7,11 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.cli.Exit;
-import dev.lockstep.cli.Stop;
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Tls;
 import dev.lockstep.query.Reports;
+import dev.lockstep.terminal.Exit;
+import dev.lockstep.terminal.Stop;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -58,19 +58,19 @@ public final class Client {
     return about(id, () -> call("/sagas", body.put("id", id)));
   }
 
-  JsonNode status(String id) {
+  public JsonNode status(String id) {
     return about(id, () -> call(path(id), null));
   }
 
-  JsonNode cancel(String id) {
+  public JsonNode cancel(String id) {
     return about(id, () -> call(path(id) + "/cancel", Reports.object()));
   }
 
-  JsonNode approve(String id) {
+  public JsonNode approve(String id) {
     return about(id, () -> call(path(id) + "/approve", Reports.object()));
   }
 
-  JsonNode list(@Nullable String state, int limit, long offset) {
+  public JsonNode list(@Nullable String state, int limit, long offset) {
     return call(
         "/sagas?limit="
             + limit
@@ -80,20 +80,20 @@ public final class Client {
         null);
   }
 
-  JsonNode get(String path) {
+  public JsonNode get(String path) {
     return call(path, null);
   }
 
-  JsonNode post(String path, JsonNode body) {
+  public JsonNode post(String path, JsonNode body) {
     return call(path, body);
   }
 
-  JsonNode delete(String path) {
+  public JsonNode delete(String path) {
     return call("DELETE", path, null);
   }
 
   /** Gets, and tries again for a while if a server that has answered before does not. */
-  JsonNode poll(String path) throws InterruptedException {
+  public JsonNode poll(String path) throws InterruptedException {
     Instant giveUp = null;
     while (true) {
       try {
@@ -226,11 +226,11 @@ public final class Client {
         Exit.NO_ANSWER, "what answers at " + server + " is not a Lockstep server", null);
   }
 
-  static String path(String id) {
+  public static String path(String id) {
     return "/sagas/" + encode(id);
   }
 
-  static String encode(String text) {
+  public static String encode(String text) {
     return URLEncoder.encode(text, UTF_8).replace("+", "%20");
   }
 }

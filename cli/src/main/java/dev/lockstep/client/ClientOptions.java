@@ -1,14 +1,14 @@
 package dev.lockstep.client;
 
-import dev.lockstep.cli.FleetOption;
-import dev.lockstep.cli.Output;
+import dev.lockstep.terminal.FleetOption;
+import dev.lockstep.terminal.Output;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
 /** The options of every client command. */
-final class ClientOptions {
+public final class ClientOptions {
   @Spec(Spec.Target.MIXEE)
   CommandSpec spec;
 
@@ -19,16 +19,16 @@ final class ClientOptions {
       description = "The server (LOCKSTEP_SERVER, or http://127.0.0.1:7420).")
   String server;
 
-  @Mixin FleetOption fleet;
+  @Mixin public FleetOption fleet;
 
   @Option(names = "--json", description = "Print one JSON document, also on failure.")
-  boolean json;
+  public boolean json;
 
-  Client client() {
+  public Client client() {
     return new Client(server, fleet.name());
   }
 
-  Output output() {
+  public Output output() {
     return new Output(spec, json);
   }
 }

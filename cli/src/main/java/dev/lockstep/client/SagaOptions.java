@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The options that say how a saga runs. */
-final class SagaOptions {
+public final class SagaOptions {
   @Option(
       names = "--commit",
       paramLabel = "MODE",
@@ -55,9 +55,9 @@ final class SagaOptions {
       names = "--require-all",
       description =
           "Apply nothing unless every node is a member: none paused, joining or diverged.")
-  boolean requireAll;
+  public boolean requireAll;
 
-  ObjectNode body() {
+  public ObjectNode body() {
     return Reports.object()
         .put("commit", commit)
         .put("lockTimeout", text(lockTimeout))

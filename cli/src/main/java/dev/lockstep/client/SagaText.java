@@ -1,7 +1,7 @@
 package dev.lockstep.client;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.cli.Output;
+import dev.lockstep.terminal.Output;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -119,7 +119,7 @@ public final class SagaText {
     return text.toString();
   }
 
-  static String failure(String label, JsonNode failure) {
+  public static String failure(String label, JsonNode failure) {
     if (!failure.isObject()) {
       return "";
     }
@@ -151,11 +151,11 @@ public final class SagaText {
         + (failure.hasNonNull("sqlstate") ? " (SQLSTATE " + field(failure, "sqlstate") + ")" : "");
   }
 
-  static String field(JsonNode object, String name) {
+  public static String field(JsonNode object, String name) {
     return object.hasNonNull(name) ? object.path(name).asText() : "";
   }
 
-  static String join(JsonNode texts) {
+  public static String join(JsonNode texts) {
     StringJoiner joined = new StringJoiner(", ");
     texts.forEach(text -> joined.add(text.asText()));
     return joined.toString();

@@ -1,14 +1,15 @@
 package dev.lockstep.client;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.cli.Exit;
-import dev.lockstep.cli.Output;
+import dev.lockstep.terminal.Exit;
+import dev.lockstep.terminal.Meter;
+import dev.lockstep.terminal.Output;
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Follows a saga to its end: redrawn in place on a terminal, and as plain lines in a pipe. */
-final class Waiting {
+public final class Waiting {
   private final Meter meter;
 
   private Waiting(Output output) {
@@ -16,13 +17,13 @@ final class Waiting {
   }
 
   /** Prints the result, and returns the exit code. */
-  static int follow(Client client, Output output, String id, @Nullable Duration timeout)
+  public static int follow(Client client, Output output, String id, @Nullable Duration timeout)
       throws InterruptedException {
     return follow(client, output, id, timeout, List.of());
   }
 
   /** {@code warnings} are about this request and not the saga, so its status lacks them. */
-  static int follow(
+  public static int follow(
       Client client, Output output, String id, @Nullable Duration timeout, List<String> warnings)
       throws InterruptedException {
     warnings.forEach(warning -> output.progress("Warning: " + warning));
@@ -69,7 +70,7 @@ final class Waiting {
     meter.draw(SagaText.headline(saga) + "\n" + SagaText.nodes(saga).indent(2) + trouble(saga));
   }
 
-  static String trouble(JsonNode saga) {
+  public static String trouble(JsonNode saga) {
     boolean waits =
         SagaText.field(saga, "state").equals("held")
             || (SagaText.field(saga, "state").equals("queued") && saga.hasNonNull("at"));

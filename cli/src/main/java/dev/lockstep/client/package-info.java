@@ -1,4 +1,4 @@
-/** The commands that talk to a server, and {@code plan}, which needs none. */
+/** Talks to a server over HTTP, and follows its sagas. */
 @NullMarked
 package dev.lockstep.client;
 

@@ -3,9 +3,9 @@ package dev.lockstep.migrate;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.cli.Scripts;
 import dev.lockstep.events.Problem;
 import dev.lockstep.plan.Submissions;
+import dev.lockstep.terminal.Scripts;
 import dev.lockstep.tools.Content;
 import dev.lockstep.tools.MigrationFile;
 import dev.lockstep.tools.Refusals;

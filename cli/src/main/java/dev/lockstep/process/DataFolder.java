@@ -1,7 +1,7 @@
 package dev.lockstep.process;
 
-import dev.lockstep.cli.Scripts;
 import dev.lockstep.events.Problem;
+import dev.lockstep.terminal.Scripts;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
@@ -17,7 +17,7 @@ public final class DataFolder {
   /**
    * The log under it holds scripts, and so perhaps passwords; a new folder is private to its owner.
    */
-  static Path claim(Services services, Path folder) {
+  public static Path claim(Services services, Path folder) {
     services.writesTo(folder);
     try {
       Files.createDirectories(folder);

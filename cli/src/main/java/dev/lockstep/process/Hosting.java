@@ -2,12 +2,14 @@ package dev.lockstep.process;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.config.FleetSetup;
+import dev.lockstep.config.NodeArguments;
+import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Names;
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Threads;
 import dev.lockstep.http.Hosts;
-import dev.lockstep.postgres.NodeUrl;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Standing;

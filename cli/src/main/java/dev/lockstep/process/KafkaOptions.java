@@ -2,10 +2,10 @@ package dev.lockstep.process;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.lockstep.cli.Scripts;
 import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Registry;
+import dev.lockstep.terminal.Scripts;
 import java.io.IOException;
 import java.io.StringReader;
 import java.nio.file.Path;
@@ -68,14 +68,14 @@ public final class KafkaOptions {
   }
 
   /** Starts the embedded broker on the data folder, unless another is given. */
-  KafkaSettings settings(Services services, Path data) throws Exception {
+  public KafkaSettings settings(Services services, Path data) throws Exception {
     if (bootstrap == null && (properties != null || replication > 1)) {
       throw new Problem("--kafka-config and --replication go with --kafka");
     }
     return settings(bootstrap == null ? Server.embedKafka(services, data) : bootstrap);
   }
 
-  static Map<String, String> properties(@Nullable Path file) {
+  public static Map<String, String> properties(@Nullable Path file) {
     Properties read = new Properties();
     try {
       read.load(

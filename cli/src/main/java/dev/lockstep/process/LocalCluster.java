@@ -1,5 +1,7 @@
 package dev.lockstep.process;
 
+import dev.lockstep.config.FleetSetup;
+import dev.lockstep.config.NodeArguments;
 import dev.lockstep.embedded.LocalPostgres;
 import dev.lockstep.embedded.Ports;
 import dev.lockstep.embedded.PostgresPrograms;
@@ -18,15 +20,15 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 
 /** A broker, a server, and one PostgreSQL server for each node, all on this machine. */
-record LocalCluster(Server server, Map<String, LocalPostgres> nodes) {
-  static final String FLEET = "default";
-  static final String DATABASE = "postgres";
+public record LocalCluster(Server server, Map<String, LocalPostgres> nodes) {
+  public static final String FLEET = "default";
+  public static final String DATABASE = "postgres";
 
   /**
    * The last of several nodes is a stock PostgreSQL, so that both ways of holding a vote are in
    * use.
    */
-  static LocalCluster start(Services services, InetSocketAddress listen, Path data, int size)
+  public static LocalCluster start(Services services, InetSocketAddress listen, Path data, int size)
       throws Exception {
     Api api = Server.listen(services, listen, null);
     Path programs = PostgresPrograms.find(data);
@@ -79,7 +81,7 @@ record LocalCluster(Server server, Map<String, LocalPostgres> nodes) {
         sorted);
   }
 
-  static String name(int index) {
+  public static String name(int index) {
     return Character.toString('a' + index);
   }
 

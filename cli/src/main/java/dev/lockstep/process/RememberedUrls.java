@@ -1,7 +1,7 @@
 package dev.lockstep.process;
 
-import dev.lockstep.cli.Scripts;
 import dev.lockstep.events.Problem;
+import dev.lockstep.terminal.Scripts;
 import java.io.IOException;
 import java.io.StringReader;
 import java.io.StringWriter;

@@ -2,6 +2,9 @@ package dev.lockstep.process;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.config.FleetSetup;
+import dev.lockstep.config.Init;
+import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.embedded.EmbeddedKafka;
 import dev.lockstep.embedded.Ports;
 import dev.lockstep.events.EventLog;
@@ -11,7 +14,6 @@ import dev.lockstep.events.Topic;
 import dev.lockstep.http.Access;
 import dev.lockstep.http.Api;
 import dev.lockstep.orchestrator.Orchestrator;
-import dev.lockstep.postgres.NodeUrl;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.schemas.Declare;
 import dev.lockstep.schemas.Refusal;
@@ -32,7 +34,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /** An orchestrator with its API, the workers of its nodes, and a broker unless it is given one. */
-record Server(String url, String kafka, Orchestrator orchestrator) {
+public record Server(String url, String kafka, Orchestrator orchestrator) {
   /** The name of the node that DATABASE_URL gives. */
   private static final String ONLY_NODE = "db";
 
@@ -41,7 +43,7 @@ record Server(String url, String kafka, Orchestrator orchestrator) {
     return token == null || token.isBlank() ? null : token.strip();
   }
 
-  static Api listen(Services services, InetSocketAddress address, @Nullable SSLContext tls) {
+  public static Api listen(Services services, InetSocketAddress address, @Nullable SSLContext tls) {
     return services.add(
         new Api(address, new Access(token("LOCKSTEP_TOKEN"), token("LOCKSTEP_READ_TOKEN"), tls)));
   }
@@ -56,7 +58,7 @@ record Server(String url, String kafka, Orchestrator orchestrator) {
    * Returns once the nodes are declared, the init scripts are queued and the API serves. {@code
    * onlyNode} joins the first fleet, unless that has nodes of other names.
    */
-  static Server start(
+  public static Server start(
       Services services,
       Api api,
       KafkaSettings kafka,

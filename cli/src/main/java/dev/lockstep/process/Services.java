@@ -2,10 +2,10 @@ package dev.lockstep.process;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.lockstep.cli.Exit;
-import dev.lockstep.cli.Stop;
 import dev.lockstep.embedded.FullDisk;
 import dev.lockstep.events.Problem;
+import dev.lockstep.terminal.Exit;
+import dev.lockstep.terminal.Stop;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -26,8 +26,8 @@ public final class Services implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Services.class);
 
   /** What a command does with its services. */
-  interface Body {
-    int run(Services services) throws Exception;
+  public interface Body {
+    public int run(Services services) throws Exception;
   }
 
   private final Deque<AutoCloseable> started = new ArrayDeque<>();
@@ -35,7 +35,7 @@ public final class Services implements AutoCloseable {
   private volatile @Nullable Path data;
 
   /** A signal interrupts the body, and the process ends only after everything has been closed. */
-  static int run(Body body) throws Exception {
+  public static int run(Body body) throws Exception {
     if (!Set.of("text", "json")
         .contains(requireNonNullElse(System.getenv("LOCKSTEP_LOG_FORMAT"), "text"))) {
       throw new Problem("LOCKSTEP_LOG_FORMAT is text or json");
@@ -94,7 +94,7 @@ public final class Services implements AutoCloseable {
   }
 
   /** Returns only by throwing: when interrupted, or when a service has failed. */
-  int await() throws InterruptedException {
+  public int await() throws InterruptedException {
     try {
       failed.get();
       return Exit.DONE;

@@ -1,4 +1,4 @@
-/** The commands that run Lockstep's processes. */
+/** Starts and stops the parts of a running Lockstep. */
 @NullMarked
 package dev.lockstep.process;
 

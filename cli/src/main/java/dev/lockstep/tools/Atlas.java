@@ -3,7 +3,7 @@ package dev.lockstep.tools;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.cli.Scripts;
+import dev.lockstep.terminal.Scripts;
 import dev.lockstep.tools.Folder.Entry;
 import dev.lockstep.tools.MigrationFile.Role;
 import java.nio.file.Path;

@@ -3,7 +3,7 @@ package dev.lockstep.tools;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import dev.lockstep.cli.Scripts;
+import dev.lockstep.terminal.Scripts;
 import dev.lockstep.tools.Folder.Entry;
 import dev.lockstep.tools.MigrationFile.Role;
 import java.nio.file.Files;

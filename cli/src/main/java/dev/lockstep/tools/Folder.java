@@ -4,10 +4,10 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.cli.Scripts;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Texts;
+import dev.lockstep.terminal.Scripts;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;

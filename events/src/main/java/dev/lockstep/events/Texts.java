@@ -34,4 +34,8 @@ public final class Texts {
         .findFirst()
         .map(line -> clip(line.replace("\uFEFF", ""), LINE_LENGTH));
   }
+
+  public static int lineBreaks(String text) {
+    return (int) (text + " ").lines().count() - 1;
+  }
 }

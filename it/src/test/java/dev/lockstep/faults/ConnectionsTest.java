@@ -3,6 +3,8 @@ package dev.lockstep.faults;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.lockstep.connection.NodeUrl;
+import dev.lockstep.doctor.Doctor;
 import dev.lockstep.embedded.LocalPostgres;
 import dev.lockstep.embedded.Ports;
 import dev.lockstep.harness.Certificates;
@@ -14,8 +16,6 @@ import dev.lockstep.harness.Launched;
 import dev.lockstep.harness.Proxy;
 import dev.lockstep.harness.ScriptFiles;
 import dev.lockstep.harness.Wait;
-import dev.lockstep.postgres.Doctor;
-import dev.lockstep.postgres.NodeUrl;
 import dev.lockstep.process.Services;
 import dev.lockstep.schemas.Finding;
 import java.io.IOException;

@@ -97,7 +97,7 @@ class FaultMatrixTest {
   }
 
   private static List<Lane.Path> paths() {
-    return Stream.of(Operation.values())
+    return Stream.of(MatrixChange.values())
         .flatMap(
             change ->
                 Stream.of("two-phase", "leased")

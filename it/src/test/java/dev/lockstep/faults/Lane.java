@@ -31,7 +31,7 @@ final class Lane implements AutoCloseable {
           "^SELECT$|pg_stat_(get_activity|activity|progress)|NOT l.granted|pg_(cancel|terminate)_backend");
 
   /** A change, in a commit mode, on the commit or the compensation path. */
-  record Path(Operation change, String mode, boolean commits) {}
+  record Path(MatrixChange change, String mode, boolean commits) {}
 
   /** A request of the recording, and how many like it came before. */
   record Point(String request, int occurrence) {}
@@ -86,7 +86,7 @@ final class Lane implements AutoCloseable {
     // Node b fails only after a has voted, so that a always has the most to undo.
     String script = path.change().script(name);
     String gated =
-        path.change() == Operation.CREATE_DATABASE
+        path.change() == MatrixChange.CREATE_DATABASE
             ? "SELECT gate();\n" + script
             : script + "\nSELECT gate()";
     String id =

@@ -2,12 +2,12 @@ package dev.lockstep.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.events.Epochs;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Wait;
-import dev.lockstep.postgres.NodeUrl;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.schemas.Cancelled;
 import dev.lockstep.schemas.Outcome;

@@ -2,8 +2,8 @@ package dev.lockstep.harness;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.events.Digests;
-import dev.lockstep.postgres.NodeUrl;
 import dev.lockstep.schemas.Declare;
 import dev.lockstep.worker.Worker;
 import java.util.ArrayList;

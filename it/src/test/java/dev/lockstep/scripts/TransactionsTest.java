@@ -182,7 +182,9 @@ class TransactionsTest {
 
   @Test
   void abortsAtOnceWhatNoRetryCouldMend() {
-    fleet.apply("CREATE PROCEDURE p() LANGUAGE plpgsql AS 'BEGIN COMMIT; END';\nCALL p()").assertAborted("2D000", 2);
+    fleet
+        .apply("CREATE PROCEDURE p() LANGUAGE plpgsql AS 'BEGIN COMMIT; END';\nCALL p()")
+        .assertAborted("2D000", 2);
     fleet.apply("SELECT 1; SET TRANSACTION ISOLATION LEVEL SERIALIZABLE").assertAborted("25001", 1);
     assertThat(
             fleet

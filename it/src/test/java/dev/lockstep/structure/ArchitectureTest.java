@@ -1,11 +1,14 @@
 package dev.lockstep.structure;
 
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import dev.lockstep.operation.Operation;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -31,9 +34,30 @@ class ArchitectureTest {
         .layer("orchestrator")
         .definedBy(ORCHESTRATOR)
         .layer("workers")
-        .definedBy(packages("node", "postgres", "worker"))
+        .definedBy(
+            packages(
+                "node",
+                "worker",
+                "tasks",
+                "script",
+                "operation",
+                "ledger",
+                "catalog",
+                "doctor",
+                "session",
+                "connection"))
         .layer("cli")
-        .definedBy(packages("cli", "client", "migrate", "tools", "process", "embedded"))
+        .definedBy(
+            packages(
+                "cli",
+                "command..",
+                "terminal",
+                "config",
+                "client",
+                "migrate",
+                "tools",
+                "process",
+                "embedded"))
         .whereLayer("schemas")
         .mayNotAccessAnyLayer()
         .whereLayer("events")
@@ -42,6 +66,25 @@ class ArchitectureTest {
         .mayOnlyAccessLayers("events", "schemas")
         .whereLayer("workers")
         .mayOnlyAccessLayers("events", "schemas")
+        .check(CLASSES);
+  }
+
+  @Test
+  void packagesFormNoCycle() {
+    slices().matching("dev.lockstep.(**)").should().beFreeOfCycles().check(CLASSES);
+  }
+
+  /** Databases are the exception: a script can connect to one while it is being staged. */
+  @Test
+  void nothingElseKnowsASingleOperation() {
+    classes()
+        .that()
+        .implement(Operation.class)
+        .and()
+        .doNotHaveSimpleName("CreateDatabase")
+        .should()
+        .onlyHaveDependentClassesThat()
+        .resideInAPackage("dev.lockstep.operation")
         .check(CLASSES);
   }
 

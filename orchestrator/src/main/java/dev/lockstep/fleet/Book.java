@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.events.Codec;
 import dev.lockstep.events.Digests;
+import dev.lockstep.events.Epochs;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.FleetState;
 import dev.lockstep.schemas.MigrationState;

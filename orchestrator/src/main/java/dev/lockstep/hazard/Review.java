@@ -3,6 +3,7 @@ package dev.lockstep.hazard;
 import dev.lockstep.plan.Blocks;
 import dev.lockstep.plan.Lexer;
 import dev.lockstep.plan.PsqlCommand;
+import dev.lockstep.plan.ScriptRefused;
 import dev.lockstep.plan.Sql;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Statement;

@@ -1,5 +1,6 @@
 package dev.lockstep.http;
 
+import dev.lockstep.events.Problem;
 import org.jspecify.annotations.Nullable;
 
 /** The workers that a server runs itself. A node's URL goes only here, and never into the log. */

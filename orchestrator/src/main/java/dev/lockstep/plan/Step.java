@@ -139,15 +139,17 @@ final class Step {
     if (target == null) {
       return;
     }
-    switch (statement.getKind()) {
-      case CREATE_DATABASE -> databases.put(target.getName(), position);
-      case CREATE_TABLESPACE -> tablespaces.put(target.getName(), position);
-      case DROP_DATABASE -> {
-        databases.remove(target.getName());
-        droppedDatabases.add(target.getName());
-      }
-      case DROP_TABLESPACE -> tablespaces.remove(target.getName());
-      default -> {}
+    // A later statement of the script may name a database or a tablespace.
+    Kind kind = statement.getKind();
+    if (kind == Kind.CREATE_DATABASE) {
+      databases.put(target.getName(), position);
+    } else if (kind == Kind.CREATE_TABLESPACE) {
+      tablespaces.put(target.getName(), position);
+    } else if (kind == Kind.DROP_DATABASE) {
+      databases.remove(target.getName());
+      droppedDatabases.add(target.getName());
+    } else if (kind == Kind.DROP_TABLESPACE) {
+      tablespaces.remove(target.getName());
     }
   }
 

@@ -6,7 +6,9 @@ import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Target;
 import dev.lockstep.schemas.Treatment;
 import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -20,27 +22,27 @@ final class Targets {
 
   private static final int DELETE = -1;
 
+  /** Reads the statements that begin with some words. */
+  @SuppressWarnings("ArrayRecordComponent") // It is never compared.
+  private record Recogniser(Function<Sql, Optional<Statement>> reader, String... head) {}
+
+  private static final List<Recogniser> RECOGNISERS =
+      List.of(
+          new Recogniser(sql -> createIndex(sql, 3), "create", "index", "concurrently"),
+          new Recogniser(sql -> createIndex(sql, 4), "create", "unique", "index", "concurrently"),
+          new Recogniser(Targets::createDatabase, "create", "database"),
+          new Recogniser(Targets::createTablespace, "create", "tablespace"),
+          new Recogniser(Targets::dropIndex, "drop", "index", "concurrently"),
+          new Recogniser(sql -> drop(sql, Kind.DROP_DATABASE), "drop", "database"),
+          new Recogniser(sql -> drop(sql, Kind.DROP_TABLESPACE), "drop", "tablespace"));
+
   private Targets() {}
 
   static Optional<Statement> read(Sql sql) {
-    int unique = sql.is(1, "unique") ? 1 : 0;
-    if (sql.is(0, "create") && sql.is(1 + unique, "index", "concurrently")) {
-      return createIndex(sql, 3 + unique);
-    }
-    if (sql.is(0, "drop", "index", "concurrently")) {
-      return dropIndex(sql);
-    }
-    if (sql.is(0, "create", "database") && isSimpleName(sql, 2)) {
-      return createDatabase(sql);
-    }
-    if (sql.is(0, "create", "tablespace") && isSimpleName(sql, 2)) {
-      return Optional.of(createTablespace(sql));
-    }
-    if (sql.is(0, "drop", "database")) {
-      return drop(sql, Kind.DROP_DATABASE);
-    }
-    if (sql.is(0, "drop", "tablespace")) {
-      return drop(sql, Kind.DROP_TABLESPACE);
+    for (Recogniser recogniser : RECOGNISERS) {
+      if (sql.is(0, recogniser.head())) {
+        return recogniser.reader().apply(sql);
+      }
     }
     return Optional.empty();
   }
@@ -90,6 +92,9 @@ final class Targets {
 
   /** The owner may be a role of the same script, and the other three would keep staging out. */
   private static Optional<Statement> createDatabase(Sql sql) {
+    if (!isSimpleName(sql, 2)) {
+      return Optional.empty();
+    }
     Target target = named(sql.value(2));
     target.getSplices().add(sql.splice(2, 3, SELF));
     String owner = null;
@@ -119,14 +124,17 @@ final class Targets {
     return Optional.of(sql.planned(Treatment.STAGED, Kind.CREATE_DATABASE, target));
   }
 
-  private static Statement createTablespace(Sql sql) {
+  private static Optional<Statement> createTablespace(Sql sql) {
+    if (!isSimpleName(sql, 2)) {
+      return Optional.empty();
+    }
     Target target = named(sql.value(2));
     target.getSplices().add(sql.splice(2, 3, SELF));
     if (sql.is(3, "owner") && isSimpleName(sql, 4)) {
       target.getSplices().add(sql.splice(3, 5, DELETE));
       target.getDeferred().add("OWNER TO " + sql.text(4, 5));
     }
-    return sql.planned(Treatment.STAGED, Kind.CREATE_TABLESPACE, target);
+    return Optional.of(sql.planned(Treatment.STAGED, Kind.CREATE_TABLESPACE, target));
   }
 
   private static Optional<Statement> drop(Sql sql, Kind kind) {

@@ -9,6 +9,7 @@ import dev.lockstep.schemas.Inspect;
 import dev.lockstep.schemas.Recite;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.Settle;
+import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Transcribe;
 import dev.lockstep.schemas.Work;
 import java.util.List;
@@ -31,6 +32,10 @@ public sealed interface Effect {
 
   /** One node's share of a saga. A bystander writes only its ledger row. */
   record Job(long saga, long version, Work work, boolean bystander) {
+    public List<Statement> statements() {
+      return bystander ? List.of() : work.getPlan().getStatements();
+    }
+
     /** Empty for a saga of rules version 1. */
     public String uid() {
       return work.getLabel() == null ? "" : work.getLabel().getUid();

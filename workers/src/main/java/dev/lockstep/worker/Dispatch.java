@@ -20,7 +20,7 @@ import java.util.function.Function;
  */
 final class Dispatch {
   private final Shortcut shortcut = new Shortcut();
-  private final Gathering gathering;
+  private final OutcomeBatcher batcher;
   private final Function<Command, List<String>> served;
   private final Consumer<Command> nodes;
 
@@ -28,8 +28,9 @@ final class Dispatch {
    * {@code served} gives those of a command's nodes whose named epoch is here. {@code nodes} must
    * not block: the producer's thread calls it too.
    */
-  Dispatch(Gathering gathering, Function<Command, List<String>> served, Consumer<Command> nodes) {
-    this.gathering = gathering;
+  Dispatch(
+      OutcomeBatcher batcher, Function<Command, List<String>> served, Consumer<Command> nodes) {
+    this.batcher = batcher;
     this.served = served;
     this.nodes = nodes;
   }
@@ -49,17 +50,17 @@ final class Dispatch {
         || (event instanceof Staged staged && staged.getFailure() == null)) {
       mark(event);
       var unused = offset.thenAccept(at -> appended(outcome, at));
-      gathering.appendSoon(outcome, offset);
+      batcher.appendSoon(outcome, offset);
     } else {
-      offset = gathering.append(outcome);
+      offset = batcher.append(outcome);
     }
-    gathering.done(outcome.getNode());
+    batcher.done(outcome.getNode());
     return offset;
   }
 
   /** The node will report nothing more. */
   void leave(String node) {
-    gathering.done(node);
+    batcher.done(node);
   }
 
   private synchronized void mark(Object event) {
@@ -75,7 +76,7 @@ final class Dispatch {
   private void hand(Command command) {
     Object order = command.getOrder();
     if (order instanceof Stage || order instanceof Prepare || order instanceof Commit) {
-      gathering.expect(served.apply(command));
+      batcher.expect(served.apply(command));
     }
     nodes.accept(command);
   }

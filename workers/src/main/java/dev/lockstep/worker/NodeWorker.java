@@ -1,19 +1,19 @@
 package dev.lockstep.worker;
 
+import dev.lockstep.connection.NodeUrl;
+import dev.lockstep.doctor.Doctor;
 import dev.lockstep.events.Epochs;
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Threads;
-import dev.lockstep.postgres.Diagnosis;
-import dev.lockstep.postgres.Doctor;
-import dev.lockstep.postgres.Fence;
-import dev.lockstep.postgres.Identity;
-import dev.lockstep.postgres.Node;
-import dev.lockstep.postgres.NodeUrl;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.Probe;
 import dev.lockstep.schemas.Pulse;
 import dev.lockstep.schemas.Question;
 import dev.lockstep.schemas.WentDown;
+import dev.lockstep.session.Diagnosis;
+import dev.lockstep.session.Fence;
+import dev.lockstep.session.NodeNames;
+import dev.lockstep.tasks.NodeTasks;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Optional;
@@ -35,25 +35,25 @@ final class NodeWorker {
   private static final Duration LONGEST_PAUSE = Duration.ofSeconds(2);
 
   private final String id = UUID.randomUUID().toString();
-  private final Identity identity;
+  private final NodeNames names;
   private final NodeUrl url;
   private final Channels channels;
   private final Executor tasks;
   private final Thread thread;
   private final CountDownLatch stopped = new CountDownLatch(1);
-  private volatile @Nullable Tenure tenure;
+  private volatile @Nullable NodeDriver driver;
   private volatile @Nullable String problem;
   private volatile boolean standingBy;
 
   /** The announcement that the saga still believes, if it is ours. */
   private long announcedAt = -1;
 
-  NodeWorker(Identity identity, NodeUrl url, Channels channels, Executor tasks) {
-    this.identity = identity;
+  NodeWorker(NodeNames names, NodeUrl url, Channels channels, Executor tasks) {
+    this.names = names;
     this.url = url;
     this.channels = channels;
     this.tasks = tasks;
-    thread = Threads.daemon("node-" + identity.node(), this::run);
+    thread = Threads.daemon("node-" + names.node(), this::run);
   }
 
   void start() {
@@ -65,7 +65,7 @@ final class NodeWorker {
    * announcement.
    */
   void deliver(Command command) {
-    Tenure current = tenure;
+    NodeDriver current = driver;
     if (current != null) {
       current.deliver(command);
     }
@@ -82,20 +82,20 @@ final class NodeWorker {
     if (probe.getQuestion() == Question.CHECKUP) {
       return standingBy ? Optional.empty() : Optional.of(Doctor.examine(url, 1));
     }
-    return Optional.ofNullable(tenure).map(current -> current.answer(probe));
+    return Optional.ofNullable(driver).map(current -> current.answer(probe));
   }
 
   long epoch() {
-    Tenure current = tenure;
+    NodeDriver current = driver;
     return current == null ? Epochs.NONE : current.announcedAt();
   }
 
   Pulse pulse() {
-    Tenure current = tenure;
+    NodeDriver current = driver;
     String doubt = current == null ? null : current.doubt();
     long serving = current == null || doubt != null ? -1 : current.announcedAt();
     return new Pulse(
-        identity.node(),
+        names.node(),
         serving,
         serving >= 0 || doubt != null ? doubt : problem,
         current == null ? null : current.build(),
@@ -104,7 +104,7 @@ final class NodeWorker {
 
   void stop() {
     stopped.countDown();
-    Tenure current = tenure;
+    NodeDriver current = driver;
     if (current != null) {
       current.stop();
     }
@@ -142,16 +142,17 @@ final class NodeWorker {
         standingBy = false;
       }
       if (taken) {
-        Tenure current =
-            new Tenure(identity.node(), fence, new Node(identity, id, url, fence), channels, tasks);
-        tenure = current;
+        NodeDriver current =
+            new NodeDriver(
+                names.node(), fence, new NodeTasks(names, id, url, fence), channels, tasks);
+        driver = current;
         if (stopped.getCount() == 0) {
           current.stop();
         }
         try {
           current.serve();
         } finally {
-          tenure = null;
+          driver = null;
           announced = current.announcedAt() >= 0;
           announcedAt = announced ? current.announcedAt() : announcedAt;
           problem = announced ? null : problem;
@@ -162,7 +163,7 @@ final class NodeWorker {
     } catch (Problem e) {
       fail(String.valueOf(e.getMessage()), announced);
     } catch (RuntimeException e) {
-      LOG.error("node {}: unexpected error", identity.node(), e);
+      LOG.error("node {}: unexpected error", names.node(), e);
       fail(e.toString(), announced);
     }
   }
@@ -184,7 +185,7 @@ final class NodeWorker {
   /** The node counts as down only when reconnecting fails too. */
   private void fail(String reason, boolean wasServing) {
     if (wasServing) {
-      LOG.warn("node {}: {}; reconnecting", identity.node(), reason);
+      LOG.warn("node {}: {}; reconnecting", names.node(), reason);
     } else {
       note(reason);
       goDown(reason);
@@ -193,14 +194,14 @@ final class NodeWorker {
 
   private void note(String reason) {
     if (!reason.equals(problem)) {
-      LOG.warn("node {} ({}): {}", identity.node(), url, reason);
+      LOG.warn("node {} ({}): {}", names.node(), url, reason);
     }
     problem = reason;
   }
 
   private void goDown(String reason) {
     if (announcedAt >= 0) {
-      var unused = channels.outcomes().append(identity.node(), new WentDown(announcedAt, reason));
+      var unused = channels.outcomes().append(names.node(), new WentDown(announcedAt, reason));
       announcedAt = -1;
     }
   }

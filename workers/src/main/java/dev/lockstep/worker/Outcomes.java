@@ -22,14 +22,14 @@ final class Outcomes {
   private final Object reading = new Object();
   private final EventLog log;
   private final String fleet;
-  private final Gathering gathering;
+  private final OutcomeBatcher batcher;
   private final TopicPartition partition;
   private final OpenedRounds openedRounds;
 
-  Outcomes(EventLog log, String fleet, Gathering gathering) {
+  Outcomes(EventLog log, String fleet, OutcomeBatcher batcher) {
     this.log = log;
     this.fleet = fleet;
-    this.gathering = gathering;
+    this.batcher = batcher;
     this.partition = log.partition(Topic.OUTCOMES, fleet);
     this.openedRounds = new OpenedRounds(log, fleet);
   }
@@ -40,7 +40,7 @@ final class Outcomes {
 
   /** For what a worker says without an epoch, or about one. */
   CompletableFuture<Long> append(String node, Object event) {
-    return gathering.append(new Outcome(node, event, Epochs.NONE));
+    return batcher.append(new Outcome(node, event, Epochs.NONE));
   }
 
   long appendAndWait(String node, Object event) throws InterruptedException {

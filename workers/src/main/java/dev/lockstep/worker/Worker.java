@@ -1,5 +1,6 @@
 package dev.lockstep.worker;
 
+import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.events.Codec;
 import dev.lockstep.events.Epochs;
 import dev.lockstep.events.EventLog;
@@ -7,13 +8,12 @@ import dev.lockstep.events.Follower;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.Threads;
 import dev.lockstep.events.Topic;
-import dev.lockstep.postgres.Identity;
-import dev.lockstep.postgres.NodeUrl;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.Excuse;
 import dev.lockstep.schemas.Heartbeat;
 import dev.lockstep.schemas.Probe;
 import dev.lockstep.schemas.Reply;
+import dev.lockstep.session.NodeNames;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -49,9 +49,9 @@ public final class Worker implements AutoCloseable {
       throws InterruptedException {
     this.log = log;
     this.fleet = fleet;
-    Gathering gathering = new Gathering(log, fleet);
-    outcomes = new Outcomes(log, fleet, gathering);
-    dispatch = new Dispatch(gathering, this::served, this::hand);
+    OutcomeBatcher batcher = new OutcomeBatcher(log, fleet);
+    outcomes = new Outcomes(log, fleet, batcher);
+    dispatch = new Dispatch(batcher, this::served, this::hand);
     // The end of commands is found before any node announces itself, so no answer can be missed.
     commands =
         Follower.ofNew(
@@ -70,7 +70,7 @@ public final class Worker implements AutoCloseable {
     drop(name);
     NodeWorker node =
         new NodeWorker(
-            new Identity(log.fleetId(fleet), name),
+            new NodeNames(log.fleetId(fleet), name),
             url,
             new Channels(outcomes, dispatch, new Changes(log, fleet)),
             tasks);

@@ -1,0 +1,110 @@
+package dev.lockstep.command.migrate;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import dev.lockstep.migrate.Agenda;
+import dev.lockstep.migrate.Recorded;
+import dev.lockstep.migrate.State;
+import dev.lockstep.query.Reports;
+import dev.lockstep.terminal.Exit;
+import dev.lockstep.terminal.Output;
+import dev.lockstep.tools.MigrationFile;
+import dev.lockstep.tools.MigrationFile.Role;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** {@code migrate --list} and {@code --check}, which change nothing. */
+final class MigrateList {
+  private final MigrateReport report;
+  private final MigrateRun run;
+
+  MigrateList(MigrateReport report, MigrateRun run) {
+    this.report = report;
+    this.run = run;
+  }
+
+  int list() {
+    List<Agenda.Line> lines = run.agenda().lines;
+    describe(lines);
+    report.print(table(lines) + counts(lines));
+    return Exit.DONE;
+  }
+
+  int check(boolean outOfOrder, boolean steps) {
+    List<Agenda.Line> lines = run.agenda().lines;
+    describe(lines);
+    Set<State> faulty =
+        EnumSet.of(
+            State.EDITED, State.FAILED, State.MISSING, outOfOrder ? State.EDITED : State.LATE);
+    List<Agenda.Line> faults =
+        lines.stream().filter(line -> faulty.contains(line.state())).toList();
+    report.fields.put("passed", faults.isEmpty());
+    if (!faults.isEmpty()) {
+      return report.finish(
+          "failed", table(faults) + "The check failed: " + counts(faults), Exit.FAILED);
+    }
+    // A pending file that migrate would refuse is refused here too.
+    run.scripts(steps);
+    return report.finish("passed", "The check passed: " + counts(lines), Exit.DONE);
+  }
+
+  private void describe(List<Agenda.Line> lines) {
+    ArrayNode migrations = report.fields.putArray("migrations");
+    for (Agenda.Line line : lines) {
+      MigrationFile file = line.file();
+      Recorded record = line.record();
+      migrations
+          .addObject()
+          .put("name", line.name())
+          .put("state", line.state().word())
+          .put("kind", file == null ? null : Reports.word(file.role()))
+          .put("version", file == null ? null : file.version())
+          .put("saga", record == null ? null : record.saga())
+          .put("time", record == null ? null : record.time())
+          .put("note", note(line));
+    }
+  }
+
+  private static String table(List<Agenda.Line> lines) {
+    List<List<String>> rows =
+        new ArrayList<>(List.of(List.of("MIGRATION", "STATE", "SINCE", "NOTE")));
+    for (Agenda.Line line : lines) {
+      String since =
+          Optional.ofNullable(line.record())
+              .map(Recorded::time)
+              .orElse("")
+              .replaceAll("\\.\\d+", "");
+      rows.add(
+          List.of(line.name(), line.state().word(), since, requireNonNullElse(note(line), "")));
+    }
+    return Output.table(rows);
+  }
+
+  private static @Nullable String note(Agenda.Line line) {
+    MigrationFile file = line.file();
+    return switch (line.state()) {
+      case FAILED -> "see lockstep status " + requireNonNull(line.record()).saga();
+      case BEHIND -> "did not run, because one before it failed";
+      case SKIPPED -> requireNonNull(file).content().skipped();
+      default -> file != null && file.role() == Role.CODE ? "not SQL" : null;
+    };
+  }
+
+  private static String counts(List<Agenda.Line> lines) {
+    return lines.stream()
+        .collect(
+            Collectors.groupingBy(Agenda.Line::state, LinkedHashMap::new, Collectors.counting()))
+        .entrySet()
+        .stream()
+        .map(count -> count.getValue() + " " + count.getKey().word())
+        .collect(Collectors.joining(", ", "", lines.isEmpty() ? "No migrations." : "."));
+  }
+}

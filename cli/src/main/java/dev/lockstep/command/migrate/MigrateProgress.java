@@ -1,0 +1,90 @@
+package dev.lockstep.command.migrate;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.client.Client;
+import dev.lockstep.client.Waiting;
+import dev.lockstep.migrate.Recorded;
+import dev.lockstep.migrate.Script;
+import dev.lockstep.query.Reports;
+import dev.lockstep.terminal.Meter;
+import dev.lockstep.terminal.Output;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Follows a chain of migrations to its end. */
+final class MigrateProgress {
+  private final Client client;
+  private final Meter meter;
+  private final List<Script> scripts;
+
+  /** Each warning of the chain's sagas, with the first saga that had it. */
+  final Map<String, String> warnings = new LinkedHashMap<>();
+
+  private long version;
+
+  /** {@code version} is the fleet's before the chain was submitted. */
+  MigrateProgress(Client client, Output output, List<Script> scripts, long version) {
+    this.client = client;
+    this.meter = new Meter(output);
+    this.scripts = scripts;
+    this.version = version;
+  }
+
+  /** A chain's last saga speaks for its steps, and is itself queued while the first is held. */
+  static boolean isHeld(JsonNode saga) {
+    return Stream.concat(Stream.of(saga), saga.path("steps").valueStream())
+        .anyMatch(each -> each.path("state").asText().equals("held"));
+  }
+
+  /**
+   * Returns the history once the last file's saga has ended, or the time is up; with {@code
+   * untilHeld} also once one is held.
+   */
+  JsonNode follow(JsonNode history, @Nullable Duration timeout, boolean untilHeld)
+      throws InterruptedException {
+    Instant deadline = timeout == null ? Instant.MAX : Instant.now().plus(timeout);
+    Map<String, Recorded> records = Recorded.all(history);
+    List<String> ids =
+        scripts.stream()
+            .map(script -> requireNonNull(records.get(script.file().key())))
+            .map(Recorded::saga)
+            .filter(Objects::nonNull)
+            .toList();
+    int done = 0;
+    boolean ended = ids.isEmpty();
+    while (!ended && Instant.now().isBefore(deadline)) {
+      ended = Client.hasEnded(client.poll(Client.path(ids.get(ids.size() - 1)) + "?wait=300ms"));
+      int before = done;
+      for (JsonNode change : client.poll("/changes?limit=1000&after=" + version).path("changes")) {
+        version = change.path("version").asLong();
+        String id = change.path("id").asText();
+        done = Math.max(done, ids.indexOf(id) + 1);
+        if (ids.contains(id) || ids.contains(id.replaceFirst("~\\d+$", ""))) {
+          change.path("warnings").forEach(warning -> warnings.putIfAbsent(warning.asText(), id));
+        }
+      }
+      for (int i = before; i < done && !meter.live; i++) {
+        meter.bar(i + 1L, ids.size(), ids.get(i));
+      }
+      String current = ids.get(Math.min(done, ids.size() - 1));
+      JsonNode saga = done > before || ended ? Reports.object() : client.poll(Client.path(current));
+      ended |= untilHeld && isHeld(saga);
+      String trouble = ended ? "" : Waiting.trouble(saga).stripTrailing();
+      if (meter.live) {
+        meter.bar(done, ids.size(), (current + "\n" + trouble).strip());
+      } else {
+        meter.tellIfNew("trouble", trouble);
+      }
+    }
+    meter.erase();
+    return client.poll("/migrations");
+  }
+}

@@ -1,0 +1,257 @@
+package dev.lockstep.command.migrate;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.client.Client;
+import dev.lockstep.client.SagaText;
+import dev.lockstep.events.Texts;
+import dev.lockstep.migrate.Agenda;
+import dev.lockstep.migrate.Recorded;
+import dev.lockstep.migrate.Script;
+import dev.lockstep.migrate.State;
+import dev.lockstep.query.Reports;
+import dev.lockstep.terminal.Exit;
+import dev.lockstep.terminal.Output;
+import dev.lockstep.terminal.Stop;
+import dev.lockstep.tools.MigrationFile;
+import dev.lockstep.tools.MigrationFile.Role;
+import dev.lockstep.tools.Tool;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** What {@code lockstep migrate} says, as JSON or as text, and its exit code. */
+final class MigrateReport {
+  final ObjectNode fields = Reports.object();
+
+  private final Output output;
+  private List<String> leftOut = List.of();
+
+  /** The highest applied migration, if it is above the target. */
+  private Optional<String> beyondTarget = Optional.empty();
+
+  MigrateReport(Output output, Tool tool) {
+    this.output = output;
+    fields.put("format", tool.word()).putArray("marked");
+    tool.notes.forEach(this::warn);
+    fields.withArray("warnings");
+  }
+
+  void marked(State state, List<Recorded> marks) {
+    List<String> names =
+        marks.stream().filter(mark -> !Role.SCHEMA.hasKey(mark.key())).map(Recorded::name).toList();
+    names.forEach(fields.withArray("marked")::add);
+    if (!names.isEmpty()) {
+      output.progress(
+          "Recorded "
+              + (names.size() == 1 ? names.get(0) : names.size() + " files")
+              + " as applied ("
+              + state.word()
+              + ").");
+    }
+  }
+
+  void noteSchema(Optional<String> schema) {
+    fields.put("schema", schema.orElse(null));
+  }
+
+  void noteAgenda(Agenda agenda, int target) {
+    List<Agenda.Line> missing = agenda.inState(State.MISSING);
+    if (!missing.isEmpty()) {
+      warn(
+          "the directory lacks "
+              + Texts.count(missing.size(), "migration")
+              + " that the fleet has, such as "
+              + missing.get(missing.size() - 1).name());
+    }
+    agenda.inState(State.SKIPPED).stream()
+        .map(Agenda.Line::name)
+        .forEach(fields.putArray("skipped")::add);
+    beyondTarget = agenda.appliedBeyond(target);
+    beyondTarget.ifPresent(
+        name -> warn("--target is below " + name + ", which the fleet has applied"));
+  }
+
+  /** {@code agenda} is from before the run, and {@code history} from after it. */
+  int end(Agenda agenda, List<Script> scripts, JsonNode history, Client client, boolean detached) {
+    Map<String, Recorded> records = Recorded.all(history);
+    ArrayNode applied = fields.put("version", history.path("version").asLong()).putArray("applied");
+    ArrayNode queued = fields.putArray("queued");
+    ArrayNode notApplied = fields.putArray("notApplied");
+    ArrayNode callbacks = fields.putArray("callbacks");
+    Map<String, Script> open = new LinkedHashMap<>();
+    for (Script script : scripts) {
+      MigrationFile file = script.file();
+      Recorded record = requireNonNull(records.get(file.key()));
+      if (record.state() == State.QUEUED || !record.stands()) {
+        (record.stands() ? queued : notApplied).add(file.name());
+        open.put(requireNonNull(record.saga()), script);
+      } else if (file.role() != Role.SCHEMA) {
+        (file.role() == Role.CALLBACK ? callbacks : applied).add(file.name());
+      }
+    }
+    List<String> ids = List.copyOf(open.keySet());
+    JsonNode first = ids.isEmpty() ? Reports.object() : client.status(ids.get(0));
+    if (!notApplied.isEmpty()) {
+      return failed(first, open.values().iterator().next(), applied.size(), notApplied.size() - 1);
+    }
+    if (first.path("awaitsApproval").asBoolean() && (detached || MigrateProgress.isHeld(first))) {
+      return held(ids.get(0));
+    }
+    fields.put("id", ids.isEmpty() ? null : ids.get(ids.size() - 1));
+    String done =
+        !queued.isEmpty()
+            ? "Queued "
+                + Texts.count(queued.size(), "migration")
+                + ", which go on without this client; the id to ask about is "
+                + ids.get(ids.size() - 1)
+                + "."
+            : applied.isEmpty()
+                ? ""
+                : "Applied "
+                    + Texts.count(applied.size(), "migration")
+                    + "; the fleet is at version "
+                    + fields.path("version")
+                    + ".";
+    if (!queued.isEmpty() && !detached) {
+      return finish("running", done, Exit.NO_ANSWER);
+    }
+    if (agenda.obstacle().isPresent()) {
+      return stopped(agenda.obstacle().get(), done);
+    }
+    return finish(
+        !done.isEmpty()
+            ? queued.isEmpty() ? "applied" : "queued"
+            : beyondTarget.isPresent() ? "past-target" : "up-to-date",
+        (done.isEmpty() ? nothingDone() : done)
+            + (fields.hasNonNull("schema") && !done.isEmpty()
+                ? " Its files run in schema " + fields.path("schema").asText() + "."
+                : "")
+            + (callbacks.isEmpty() ? "" : " Ran " + Texts.count(callbacks.size(), "callback") + ".")
+            + (leftOut.isEmpty() ? "" : " Left out: " + Texts.names(leftOut) + "."),
+        Exit.DONE);
+  }
+
+  int held(String id) {
+    fields.put("id", id);
+    return finish(
+        "held",
+        "The files are queued, and wait until you run lockstep approve, or cancel, with the id "
+            + id
+            + ".",
+        Exit.DONE);
+  }
+
+  private String nothingDone() {
+    return beyondTarget
+        .map(
+            name ->
+                "Nothing was run: the fleet is past the target, at "
+                    + name
+                    + ", and migrate undoes nothing.")
+        .orElse(
+            "Nothing to do: the "
+                + (leftOut.isEmpty() ? "fleet is" : "members are")
+                + " up to date.");
+  }
+
+  private int failed(JsonNode saga, Script script, int before, int after) {
+    script.source().relocate(saga.path("error"));
+    fields.set("saga", saga);
+    fields.set("error", saga.path("error"));
+    boolean cancelled = saga.path("cancelled").asBoolean();
+    // An error that PostgreSQL did not raise is not the file's fault.
+    boolean atFault = saga.path("error").hasNonNull("sqlstate");
+    return finish(
+        "failed",
+        SagaText.describe(saga)
+            + "\n"
+            + script.file().name()
+            + (cancelled ? " was cancelled. " : atFault ? " failed. " : " was not applied. ")
+            + (before == 0
+                ? ""
+                : "This run applied " + Texts.count(before, "file") + " before it. ")
+            + (after == 0 ? "" : "The " + after + " after it did not run. ")
+            + (cancelled
+                ? "Run migrate again to go on."
+                : atFault
+                    ? "Mend it, and run migrate again."
+                    : "Remove the cause above, and run migrate again."),
+        Exit.FAILED);
+  }
+
+  private int stopped(MigrationFile code, String done) {
+    String message =
+        code.name()
+            + " is due, and is not SQL. Run it on every node yourself, then go on with --mark-applied "
+            + code.version();
+    fields.putObject("error").put("message", message).putNull("line");
+    return finish(
+        "stopped", (done + "\n" + message).strip(), done.isEmpty() ? Exit.REFUSED : Exit.FAILED);
+  }
+
+  int finish(String state, String summary, int exit) {
+    fields
+        .put("state", state)
+        .put("summary", summary.lines().reduce((first, last) -> last).orElse(""));
+    print(summary);
+    return exit;
+  }
+
+  void print(String text) {
+    output.result(fields, all -> text);
+  }
+
+  /** Stops the command unless every node is a member. */
+  void requireAll(JsonNode fleet) {
+    noteLeftOut(fleet, false);
+    if (!leftOut.isEmpty()) {
+      throw new Stop(
+              Exit.REFUSED,
+              "--require-all was given, and "
+                  + Texts.names(absentees(fleet).map(MigrateReport::describe).toList())
+                  + "; nothing was applied",
+              null)
+          .with(fields.deepCopy().retain("leftOut"));
+    }
+  }
+
+  /** A run with sagas of its own has their warnings, and needs no more. */
+  void noteLeftOut(JsonNode fleet, boolean warns) {
+    leftOut = absentees(fleet).map(node -> node.path("name").asText()).toList();
+    leftOut.forEach(fields.putArray("leftOut")::add);
+    absentees(fleet)
+        .filter(node -> warns)
+        .forEach(
+            node ->
+                warn(
+                    describe(node)
+                        + ", at version "
+                        + node.path("version")
+                        + " of "
+                        + fleet.path("version")));
+  }
+
+  private static Stream<JsonNode> absentees(JsonNode fleet) {
+    return fleet
+        .path("nodes")
+        .valueStream()
+        .filter(
+            node ->
+                !node.path("member").asBoolean() && !node.path("state").asText().equals("removed"));
+  }
+
+  private static String describe(JsonNode node) {
+    return "node " + node.path("name").asText() + " is " + node.path("state").asText();
+  }
+
+  void warn(String warning) {
+    fields.withArray("warnings").add(warning);
+    output.progress("Warning: " + warning);
+  }
+}

@@ -1,0 +1,219 @@
+package dev.lockstep.command.migrate;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.client.Client;
+import dev.lockstep.events.Limits;
+import dev.lockstep.migrate.Agenda;
+import dev.lockstep.migrate.Directory;
+import dev.lockstep.migrate.DirectoryOptions;
+import dev.lockstep.migrate.Import;
+import dev.lockstep.migrate.Marks;
+import dev.lockstep.migrate.Recorded;
+import dev.lockstep.migrate.SchemaSetting;
+import dev.lockstep.migrate.Script;
+import dev.lockstep.migrate.State;
+import dev.lockstep.migrate.ToolHistories;
+import dev.lockstep.query.Reports;
+import dev.lockstep.tools.MigrationFile;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A directory and a fleet's history during one {@code migrate}: it brings the history up to date,
+ * and queues files.
+ */
+final class MigrateRun {
+  /** Of scripts, in one request. */
+  private static final int BATCH = Limits.SCRIPT_BYTES / 2;
+
+  final Directory directory;
+
+  /** The position of the last file wanted. */
+  final int target;
+
+  private final Client client;
+  private final HistoryOptions options;
+  private final ToolHistories others;
+  private final JsonNode history;
+  private final Map<String, Recorded> records;
+  private @Nullable SchemaSetting schema;
+  private String table;
+  private Agenda agenda;
+
+  MigrateRun(
+      Client client,
+      List<Path> roots,
+      DirectoryOptions files,
+      HistoryOptions options,
+      @Nullable String targetName) {
+    this.client = client;
+    this.options = options;
+    table = requireNonNullElse(options.table, "flyway_schema_history").replaceFirst(".*\\.", "");
+    others =
+        new ToolHistories(
+            () ->
+                client.get(
+                    "/migrations/foreign"
+                        + (options.table == null ? "" : "?table=" + Client.encode(options.table))));
+    schema = files.schema().orElse(null);
+    directory = files.read(roots, this::session);
+    target =
+        targetName == null || targetName.equalsIgnoreCase("latest")
+            ? Integer.MAX_VALUE
+            : directory.lastUpTo("--target", targetName);
+    history = client.get("/migrations");
+    records = Recorded.all(history);
+    schema = schema == null ? SchemaSetting.remembered(records).orElse(null) : schema;
+    agenda = new Agenda(directory, records, schema, target);
+  }
+
+  Agenda agenda() {
+    return agenda;
+  }
+
+  /** The fleet's history before anything was queued. */
+  JsonNode history() {
+    return history;
+  }
+
+  Optional<String> schema() {
+    return Optional.ofNullable(schema).map(SchemaSetting::first);
+  }
+
+  private String session(String what) {
+    return what.equals("table")
+        ? table
+        : what.equals("schema") && schema != null ? schema.first() : others.session(what);
+  }
+
+  /**
+   * Takes in what has been applied without Lockstep, and returns it by its state. Nothing is sent
+   * yet.
+   */
+  Map<State, List<Recorded>> takeMarks() {
+    boolean wasFresh = agenda.isFresh();
+    Map<State, List<MigrationFile>> marks = new LinkedHashMap<>();
+    if (options.baseline != null) {
+      marks.put(State.BASELINE, Marks.baseline(directory, agenda, options.baseline));
+    } else if (options.importing && agenda.isFresh()) {
+      marks.put(State.IMPORTED, imported());
+    } else if (agenda.isFresh()
+        && agenda.due().stream().anyMatch(file -> file.role().isMigration())) {
+      Import.requireNoneHasRun(directory, others);
+    }
+    List<MigrationFile> marked = new ArrayList<>();
+    options.marked.forEach(
+        name ->
+            marked.addAll(
+                name.equals(SchemaSetting.WORD) && schema != null
+                    ? List.of(schema.file())
+                    : directory.require("--mark-applied", name)));
+    marked.addAll(Marks.appliedWhole(directory, agenda, records, marked));
+    marks.put(State.MARKED, marked);
+    marks.values().removeIf(List::isEmpty);
+    Map<State, List<Recorded>> described = new LinkedHashMap<>();
+    marks.forEach(
+        (state, files) ->
+            described.put(
+                state, files.stream().map(file -> agenda.describe(file, state)).toList()));
+    // As the fleet does, a mark keeps the state of what is applied already.
+    described
+        .values()
+        .forEach(
+            all ->
+                all.forEach(
+                    mark ->
+                        records.merge(
+                            mark.key(),
+                            mark,
+                            (old, same) ->
+                                old.stands()
+                                    ? new Recorded(
+                                        old.key(),
+                                        mark.name(),
+                                        mark.rank(),
+                                        mark.checksum(),
+                                        old.state(),
+                                        old.saga(),
+                                        old.time())
+                                    : mark)));
+    agenda = marks.isEmpty() ? agenda : new Agenda(directory, records, schema, target);
+    Marks.requireNoneUnlabelled(agenda, history, wasFresh && options.baseline == null);
+    return described;
+  }
+
+  /** The schema comes first, so that no run can find the files recorded without it. */
+  private List<MigrationFile> imported() {
+    Import old =
+        new Import(
+            directory, others, schema == null ? null : schema.first(), options.table != null);
+    schema =
+        schema != null
+            ? schema
+            : old.schema().map(name -> new SchemaSetting(List.of(name))).orElse(null);
+    table = old.tableName();
+    List<MigrationFile> files = old.agreed();
+    return schema == null || files.isEmpty()
+        ? files
+        : Stream.concat(Stream.of(schema.file()), files.stream()).toList();
+  }
+
+  /** Returns the history afterwards. */
+  JsonNode record(State state, List<Recorded> marks) {
+    ObjectNode body = Reports.object().put("state", state.word());
+    marks.stream().map(MigrateRun::json).forEach(body.putArray("files")::add);
+    return client.post("/migrations/marks", body);
+  }
+
+  List<Script> scripts(boolean mayCut) {
+    return Script.of(directory.tool, agenda.due(), schema, mayCut);
+  }
+
+  /**
+   * As one request, unless the files are very large. Each further request names the last file of
+   * the one before. Returns the history afterwards.
+   */
+  JsonNode submit(List<Script> scripts, ObjectNode flags) {
+    int next = 0;
+    while (true) {
+      ObjectNode body = flags.deepCopy();
+      ArrayNode batch = body.putArray("files");
+      if (next > 0) {
+        body.remove("hold");
+        batch.add(json(agenda.describe(scripts.get(next - 1).file(), State.QUEUED)));
+      }
+      long size = 0;
+      do {
+        Script script = scripts.get(next++);
+        String sql = script.source().sql();
+        batch.add(
+            json(agenda.describe(script.file(), State.QUEUED))
+                .put("sql", sql)
+                .put("steps", script.steps()));
+        size += sql.length();
+      } while (next < scripts.size() && size + scripts.get(next).source().sql().length() <= BATCH);
+      JsonNode after = client.post("/migrations", body);
+      if (next == scripts.size()) {
+        return after;
+      }
+    }
+  }
+
+  private static ObjectNode json(Recorded file) {
+    return Reports.object()
+        .put("key", file.key())
+        .put("name", file.name())
+        .put("rank", file.rank())
+        .put("checksum", file.checksum());
+  }
+}

@@ -1,0 +1,171 @@
+package dev.lockstep.command.node;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.client.Client;
+import dev.lockstep.client.ClientOptions;
+import dev.lockstep.config.NodeArguments;
+import dev.lockstep.events.Names;
+import dev.lockstep.events.Problem;
+import dev.lockstep.query.Reports;
+import dev.lockstep.terminal.Exit;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code lockstep node}. */
+@CommandLine.Command(
+    name = "node",
+    description = "Add, pause, resume or remove a node, while the server runs.",
+    synopsisSubcommandLabel = "ACTION",
+    subcommands = {
+      NodeCommand.Add.class,
+      NodeCommand.Pause.class,
+      NodeCommand.Resume.class,
+      NodeCommand.Remove.class
+    },
+    footer =
+        "%nExamples:%n  lockstep node add --wait ap=postgres://deploy@ap-db/app%n  lockstep node add --adopt restored=env:RESTORED_URL%n  lockstep node pause us")
+public final class NodeCommand {
+  private NodeCommand() {}
+
+  /** The options of a node that is on its way in. */
+  static final class Entering {
+    @Option(
+        names = "--adopt",
+        description =
+            "Take in a node whose ledger does not fit the log. What its ledger knows and the log has lost is recovered. Its schema must match the members'.")
+    boolean adopt;
+
+    @Option(
+        names = "--as-is",
+        description =
+            "With --adopt: the versions that its ledger lacks have been applied by hand, so replay none.")
+    boolean asIs;
+
+    @Option(
+        names = "--ignore",
+        paramLabel = "PATTERN",
+        description = "Node-local objects, which need not match.")
+    List<String> ignore = new ArrayList<>();
+
+    @Option(
+        names = "--wait",
+        description = "Follow the node until it is active. Exits 1 if something stops it.")
+    boolean wait;
+
+    @Option(
+        names = "--timeout",
+        paramLabel = "D",
+        description = "Stop waiting after this long. The node goes on.")
+    @Nullable Duration timeout;
+
+    int send(ClientOptions options, String path, ObjectNode body) throws InterruptedException {
+      if (timeout != null && !wait) {
+        throw new Problem("--timeout goes with --wait");
+      }
+      ignore.forEach(body.put("adopt", adopt).put("asIs", asIs).putArray("ignore")::add);
+      Client client = options.client();
+      JsonNode node = client.post(path, body);
+      return wait
+          ? JoinProgress.follow(client, options.output(), node.path("name").asText(), timeout)
+          : show(options, node);
+    }
+  }
+
+  @CommandLine.Command(
+      name = "add",
+      description = "Add a node. It catches up, and becomes a member once its schema matches.")
+  static final class Add implements Callable<Integer> {
+    @Parameters(
+        paramLabel = "NAME[=URL]",
+        description =
+            "With a URL, the server runs the node's worker and remembers the URL. env:VARIABLE is read here if it is set here, and otherwise by the server.")
+    String node;
+
+    @Mixin Entering entering;
+    @Mixin ClientOptions options;
+
+    @Override
+    public Integer call() throws InterruptedException {
+      String url = NodeArguments.url(node);
+      String here =
+          url != null && url.startsWith("env:")
+              ? System.getenv(url.substring("env:".length()))
+              : null;
+      return entering.send(
+          options,
+          "/nodes",
+          Reports.object()
+              .put("name", NodeArguments.name(node))
+              .put("url", here == null ? url : here));
+    }
+  }
+
+  @CommandLine.Command(
+      name = "pause",
+      description = "Let sagas go on without a node, until it is resumed.")
+  static final class Pause implements Callable<Integer> {
+    @Parameters(paramLabel = "NAME", description = "The node.")
+    String node;
+
+    @Mixin ClientOptions options;
+
+    @Override
+    public Integer call() {
+      return show(options, options.client().post(path(node) + "/pause", Reports.object()));
+    }
+  }
+
+  @CommandLine.Command(
+      name = "resume",
+      description =
+          "Let a paused node catch up and be a member again; or make a joining one try again now.")
+  static final class Resume implements Callable<Integer> {
+    @Parameters(paramLabel = "NAME", description = "The node.")
+    String node;
+
+    @Mixin Entering entering;
+    @Mixin ClientOptions options;
+
+    @Override
+    public Integer call() throws InterruptedException {
+      return entering.send(options, path(node) + "/resume", Reports.object());
+    }
+  }
+
+  @CommandLine.Command(
+      name = "remove",
+      description = "Take a node out of the fleet. Its database is left as it is.")
+  static final class Remove implements Callable<Integer> {
+    @Parameters(paramLabel = "NAME", description = "The node.")
+    String node;
+
+    @Option(
+        names = "--forget",
+        description = "Give up the cleanup that it owes, because it is gone for good.")
+    boolean forget;
+
+    @Mixin ClientOptions options;
+
+    @Override
+    public Integer call() {
+      return show(options, options.client().delete(path(node) + (forget ? "?forget=true" : "")));
+    }
+  }
+
+  private static String path(String node) {
+    return "/nodes/" + Names.require("node", node);
+  }
+
+  private static int show(ClientOptions options, JsonNode node) {
+    options.output().result(node, JoinProgress::describe);
+    return Exit.DONE;
+  }
+}

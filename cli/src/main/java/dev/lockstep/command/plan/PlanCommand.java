@@ -1,0 +1,261 @@
+package dev.lockstep.command.plan;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.client.ClientOptions;
+import dev.lockstep.events.Problem;
+import dev.lockstep.events.Texts;
+import dev.lockstep.hazard.Hazard;
+import dev.lockstep.hazard.Review;
+import dev.lockstep.migrate.Directory;
+import dev.lockstep.migrate.DirectoryOptions;
+import dev.lockstep.migrate.SchemaSetting;
+import dev.lockstep.migrate.Script;
+import dev.lockstep.plan.DownParts;
+import dev.lockstep.plan.Planner;
+import dev.lockstep.plan.ScriptRefused;
+import dev.lockstep.query.PlanReports;
+import dev.lockstep.query.Reports;
+import dev.lockstep.schemas.Plan;
+import dev.lockstep.terminal.Exit;
+import dev.lockstep.terminal.Scripts;
+import dev.lockstep.terminal.Stop;
+import dev.lockstep.tools.Body;
+import dev.lockstep.tools.Choices;
+import dev.lockstep.tools.FilesRefused;
+import dev.lockstep.tools.MigrationFile;
+import dev.lockstep.tools.MigrationFile.Role;
+import dev.lockstep.tools.Tools;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code lockstep plan}. */
+@CommandLine.Command(
+    name = "plan",
+    description =
+        "Show how a script or a migration directory would run, and its hazards. Needs no server.",
+    footer =
+        "%nExamples:%n  lockstep plan add-email.sql%n  lockstep plan --from 42 --fail-on any --report github db/migration")
+public final class PlanCommand implements Callable<Integer> {
+  @Parameters(
+      paramLabel = "FILE|DIR",
+      arity = "1..*",
+      description = "One script, where - reads standard input; or migration folders.")
+  List<String> paths;
+
+  @Option(names = "--steps", description = "Plan as submit --steps or migrate --steps would.")
+  boolean steps;
+
+  @Option(
+      names = "--fail-on",
+      paramLabel = "TYPE",
+      split = ",",
+      description =
+          "Exit 1 on these hazards, unless a comment allows them: any, blocking-index, scan-under-lock, type-change, table-rewrite, blocking-drop,"
+              + " whole-table-update, data-loss, breaks-clients, required-column, nondeterministic-dml, plain-password.")
+  List<String> failOn = new ArrayList<>();
+
+  @Option(
+      names = "--from",
+      paramLabel = "VERSION",
+      description =
+          "In a directory, begin with this version. The older files only tell what the schema is.")
+  @Nullable String from;
+
+  @Option(
+      names = "--report",
+      paramLabel = "FORMAT",
+      description = "Print the hazards and refusals as sarif, or as github workflow annotations.")
+  @Nullable String format;
+
+  @Mixin DirectoryOptions files;
+  @Mixin ClientOptions options;
+
+  @Override
+  public Integer call() {
+    Set<String> fatal = fatalTypes();
+    if (format != null && (options.json || !format.matches("(?i)sarif|github"))) {
+      throw new Problem(
+          options.json ? "give --report or --json, not both" : "--report takes sarif or github");
+    }
+    boolean isDirectory = paths.size() > 1 || Files.isDirectory(Path.of(paths.get(0)));
+    if (!isDirectory && from != null) {
+      throw new Problem("--from goes with a directory");
+    }
+    ObjectNode report;
+    try {
+      report = isDirectory ? ofDirectory() : ofScript(paths.get(0));
+    } catch (Problem refused) {
+      annotate(Annotation.of(refused, isDirectory ? null : paths.get(0)));
+      throw refused;
+    }
+    Predicate<JsonNode> fails =
+        hazard ->
+            fatal.contains(hazard.path("type").asText()) && !hazard.path("allowed").asBoolean();
+    long failed = report.path("hazards").valueStream().filter(fails).count();
+    String verdict =
+        failed == 0 ? "" : "Failed: " + Texts.count(failed, "hazard") + " of a type in --fail-on.";
+    if (format == null) {
+      options
+          .output()
+          .result(
+              report.put("passed", failed == 0),
+              all ->
+                  (isDirectory ? PlanText.ofDirectory(all) : PlanText.ofScript(all))
+                      + "\n"
+                      + verdict);
+    } else {
+      annotate(Annotation.of(report, paths.get(0), fails));
+      options
+          .output()
+          .progress(
+              verdict.isEmpty()
+                  ? "Passed, with " + Texts.count(report.path("hazards").size(), "hazard") + "."
+                  : verdict);
+    }
+    return failed == 0 ? Exit.DONE : Exit.FAILED;
+  }
+
+  private Set<String> fatalTypes() {
+    return failOn.stream()
+        .flatMap(
+            word ->
+                word.strip().matches("(?i)any|all")
+                    ? Stream.of(Hazard.Type.values())
+                    : Stream.of(
+                        Hazard.Type.named(word)
+                            .orElseThrow(
+                                () ->
+                                    new Problem(
+                                        "--fail-on takes any, or some of " + Hazard.Type.all()))))
+        .map(Hazard.Type::word)
+        .collect(Collectors.toSet());
+  }
+
+  private void annotate(List<Annotation> annotations) {
+    if ("sarif".equalsIgnoreCase(format)) {
+      options.output().line(Sarif.of(annotations).toPrettyString());
+    } else if (format != null) {
+      annotations.forEach(annotation -> options.output().line(annotation.forGitHub()));
+    }
+  }
+
+  /** For what only the nodes know. */
+  public static String standIn(String what) {
+    return what.equals("schema")
+        ? "public"
+        : what.equals("table") ? "flyway_schema_history" : "the_" + what;
+  }
+
+  public static List<Plan> plan(String script, boolean steps) {
+    return showing(
+        script,
+        () -> {
+          DownParts.refuse(script);
+          return Planner.plan(script, steps);
+        });
+  }
+
+  private static <T> T showing(String script, Supplier<T> reading) {
+    try {
+      return reading.get();
+    } catch (ScriptRefused refused) {
+      throw new Stop(Exit.REFUSED, refused.refusal().getMessage(), refused.refusal().getLine())
+          .showing(script);
+    }
+  }
+
+  private ObjectNode ofScript(String file) {
+    Choices choices = files.choices(PlanCommand::standIn);
+    String script = Tools.upPart(Path.of(file), Scripts.read(file), choices);
+    List<Plan> plans = plan(script, steps);
+    return showing(script, () -> PlanReports.of(script, plans, new Review()));
+  }
+
+  private ObjectNode ofDirectory() {
+    SchemaSetting schema = files.schema().orElse(null);
+    Directory directory =
+        files.read(
+            paths.stream().map(Path::of).toList(),
+            what -> what.equals("schema") && schema != null ? schema.first() : standIn(what));
+    int first =
+        from == null ? 0 : directory.files.indexOf(directory.require("--from", from).get(0));
+    ObjectNode report = Reports.object().put("format", directory.tool.word());
+    Stream.of("files", "hazards", "warnings").forEach(report::putArray);
+    directory.tool.notes.forEach(report.withArray("warnings")::add);
+    Review review = new Review();
+    List<MigrationFile> planned = new ArrayList<>();
+    for (int i = 0; i < directory.files.size(); i++) {
+      MigrationFile file = directory.files.get(i);
+      if (i < first && !directory.tool.runsLast(file)) {
+        learn(review, file);
+      } else if (file.role() == Role.CODE) {
+        report.withArray("warnings").add(file.path() + " is not SQL; migrate stops before it");
+      } else if (file.content().skipped() != null) {
+        report.withArray("warnings").add(file.name() + " is skipped: " + file.content().skipped());
+      } else {
+        planned.add(file);
+      }
+    }
+    Set<Path> callbacks = new HashSet<>();
+    for (Script script : Script.of(directory.tool, planned, schema, steps)) {
+      for (Body body : directory.tool.frame(script.file(), script.body())) {
+        if (body.equals(script.body())) {
+          add(report, script.file().name(), body, script.steps(), review);
+        } else if (callbacks.add(body.path())) {
+          add(report, String.valueOf(body.path().getFileName()), body, script.steps(), review);
+        }
+      }
+    }
+    return report;
+  }
+
+  /** An older file need not be fit to run, and then teaches nothing. */
+  private static void learn(Review review, MigrationFile file) {
+    try {
+      if (file.role() != Role.CODE && file.content().skipped() == null) {
+        review.learn(file.content().body().plain());
+      }
+    } catch (Problem unreadable) {
+      // At worst a later statement is taken for a hazard that it is not.
+    }
+  }
+
+  private static void add(
+      ObjectNode report, String name, Body body, boolean inSteps, Review review) {
+    String sql = "\n".repeat(body.firstLine() - 1) + body.plain();
+    ObjectNode plan;
+    try {
+      plan = PlanReports.of(sql, Planner.planMigration(sql, inSteps), review);
+    } catch (ScriptRefused refused) {
+      throw new FilesRefused(
+          body.path(), refused.refusal().getLine(), refused.refusal().getMessage());
+    }
+    report.withArray("files").addObject().put("name", name).setAll(plan);
+    plan.path("hazards")
+        .forEach(
+            hazard ->
+                report
+                    .withArray("hazards")
+                    .addObject()
+                    .put("file", body.path().toString())
+                    .setAll((ObjectNode) hazard));
+    plan.path("warnings")
+        .forEach(
+            warning -> report.withArray("warnings").add(body.path() + ", " + warning.asText()));
+  }
+}

@@ -1,0 +1,144 @@
+package dev.lockstep.command.process;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.client.Client;
+import dev.lockstep.client.SagaText;
+import dev.lockstep.command.replay.ReplayText;
+import dev.lockstep.embedded.LocalPostgres;
+import dev.lockstep.embedded.Ports;
+import dev.lockstep.process.DataFolder;
+import dev.lockstep.process.LocalCluster;
+import dev.lockstep.process.Services;
+import dev.lockstep.query.Reports;
+import dev.lockstep.replay.Recorder;
+import dev.lockstep.replay.Replay;
+import dev.lockstep.terminal.Exit;
+import dev.lockstep.terminal.Output;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Spec;
+
+/** {@code lockstep demo}. It reads what the nodes hold from their catalogs, not from Lockstep. */
+@CommandLine.Command(
+    name = "demo",
+    description = "Take a short tour on a throwaway cluster of three nodes.",
+    footer = "%nExample:%n  lockstep demo")
+public final class DemoCommand implements Callable<Integer> {
+  private static final String CREATE =
+      """
+      CREATE DATABASE shop;
+      \\connect shop
+      CREATE TABLE customer (id bigint PRIMARY KEY, name text NOT NULL);
+      CREATE TABLE purchase (id bigint PRIMARY KEY, customer bigint REFERENCES customer);
+      """;
+  private static final String SET_UP = "CREATE TABLE account (id int PRIMARY KEY, balance int);\n";
+  private static final String FAIL =
+      """
+      CREATE INDEX CONCURRENTLY account_by_balance ON account (balance);
+      ALTER TABLE account ADD COLUMN email text;
+      ALTER TABLE account ADD CONSTRAINT not_overdrawn CHECK (balance >= 0);
+      """;
+
+  private static final String DATABASES =
+      "SELECT string_agg(datname, ', ' ORDER BY datname) FROM pg_database WHERE NOT datistemplate";
+  private static final String TABLES =
+      "SELECT string_agg(tablename, ', ' ORDER BY tablename) FROM pg_tables WHERE schemaname = 'public'";
+  private static final String ACCOUNT =
+      """
+      SELECT 'columns ' || (SELECT string_agg(attname, ', ' ORDER BY attnum) FROM pg_attribute WHERE attrelid = 'account'::regclass AND attnum > 0)
+          || '; indexes ' || (SELECT string_agg(indexname, ', ' ORDER BY indexname) FROM pg_indexes WHERE tablename = 'account')
+          || '; prepared transactions ' || (SELECT count(*) FROM pg_prepared_xacts)
+      """;
+
+  @Spec CommandSpec spec;
+
+  @Override
+  public Integer call() throws Exception {
+    Output output = new Output(spec, false);
+    // The tour tells the story itself.
+    ((ch.qos.logback.classic.Logger) LoggerFactory.getLogger("dev.lockstep"))
+        .setLevel(ch.qos.logback.classic.Level.ERROR);
+    output.line("Starting Kafka, an orchestrator and three PostgreSQL servers...");
+    return Services.run(
+        services -> {
+          LocalCluster cluster =
+              LocalCluster.start(services, Ports.loopback(0), DataFolder.temporary(services), 3);
+          return tour(cluster, new Client(cluster.server().url(), LocalCluster.FLEET), output)
+              ? Exit.DONE
+              : Exit.FAILED;
+        });
+  }
+
+  private static boolean tour(LocalCluster cluster, Client client, Output output)
+      throws SQLException, InterruptedException {
+    output.line("\n1. A database with its tables appears on every node, complete or not at all.");
+    if (!submit(client, output, "create-shop", CREATE).equals("committed")) {
+      return false;
+    }
+    for (Map.Entry<String, LocalPostgres> node : cluster.nodes().entrySet()) {
+      output.line(
+          "   Node "
+              + node.getKey()
+              + " holds databases "
+              + query(node.getValue(), LocalCluster.DATABASE, DATABASES)
+              + "; shop has tables "
+              + query(node.getValue(), "shop", TABLES));
+    }
+    output.line("\n2. Every node gets a table.");
+    if (!submit(client, output, "create-account", SET_UP).equals("committed")) {
+      return false;
+    }
+    output.line(
+        "\n3. On node c alone, an account is overdrawn. A change that fails there is compensated on all.");
+    query(
+        requireNonNull(cluster.nodes().get("c")),
+        LocalCluster.DATABASE,
+        "INSERT INTO account VALUES (1, -50) RETURNING id");
+    String state = submit(client, output, "forbid-overdraft", FAIL);
+    for (Map.Entry<String, LocalPostgres> node : cluster.nodes().entrySet()) {
+      output.line(
+          "   Node "
+              + node.getKey()
+              + " holds account with "
+              + query(node.getValue(), LocalCluster.DATABASE, ACCOUNT));
+    }
+    output.line("\n4. The journal explains it: lockstep replay forbid-overdraft\n");
+    Replay replay =
+        new Replay(
+            Recorder.of(
+                cluster.server().orchestrator().log(),
+                cluster.server().orchestrator().view(),
+                LocalCluster.FLEET,
+                "forbid-overdraft"));
+    JsonNode timeline = replay.report(Replay.END);
+    output.line(ReplayText.describe(timeline).indent(3));
+    output.line("To try your own scripts, run ./lockstep dev");
+    return state.equals("aborted") && timeline.path("matches").asBoolean();
+  }
+
+  private static String submit(Client client, Output output, String id, String sql)
+      throws InterruptedException {
+    output.line("\n" + sql.indent(5));
+    client.submit(id, Reports.object().put("sql", sql));
+    JsonNode saga = client.follow(id, Duration.ofMinutes(1), progress -> {});
+    output.line(SagaText.describe(saga).indent(3));
+    return saga.path("state").asText();
+  }
+
+  private static String query(LocalPostgres node, String database, String sql) throws SQLException {
+    try (Connection connection = node.connect(database);
+        var statement = connection.createStatement();
+        ResultSet row = statement.executeQuery(sql)) {
+      return row.next() ? row.getString(1) : "";
+    }
+  }
+}

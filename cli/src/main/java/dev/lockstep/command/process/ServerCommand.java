@@ -1,0 +1,143 @@
+package dev.lockstep.command.process;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.lockstep.config.ConfigFile;
+import dev.lockstep.config.FleetSetup;
+import dev.lockstep.config.Init;
+import dev.lockstep.config.NodeArguments;
+import dev.lockstep.connection.NodeUrl;
+import dev.lockstep.events.Ignored;
+import dev.lockstep.events.Problem;
+import dev.lockstep.events.Tls;
+import dev.lockstep.http.Api;
+import dev.lockstep.process.DataFolder;
+import dev.lockstep.process.KafkaOptions;
+import dev.lockstep.process.Server;
+import dev.lockstep.process.Services;
+import dev.lockstep.terminal.FleetOption;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** {@code lockstep server}. */
+@CommandLine.Command(
+    name = "server",
+    description = "Run the orchestrator and the API, and a worker for each node that has a URL.",
+    footer = "%nExample:%n  lockstep server --node eu=postgres://eu-db/app --node us=env:US_URL")
+public final class ServerCommand implements Callable<Integer> {
+  @Mixin ListenOption listen;
+
+  @Option(
+      names = "--data",
+      paramLabel = "DIR",
+      defaultValue = ".lockstep",
+      description = "Holds the embedded broker's log, and caches (${DEFAULT-VALUE}).")
+  Path data;
+
+  @Mixin KafkaOptions kafka;
+
+  @Mixin FleetOption fleet;
+
+  @Option(
+      names = "--node",
+      paramLabel = "NAME[=URL]",
+      description =
+          "Declare a node. Without a URL, a separate worker serves it. With none, DATABASE_URL is the one node.")
+  List<String> nodes = new ArrayList<>();
+
+  @Option(
+      names = "--config",
+      paramLabel = "FILE",
+      description = "Read fleets and their nodes from this YAML file.")
+  @Nullable Path config;
+
+  @Option(
+      names = "--init",
+      paramLabel = "FILE",
+      description = "Apply this script to the fleet once, however often the server starts.")
+  @Nullable String init;
+
+  @Option(
+      names = "--ignore",
+      paramLabel = "PATTERN",
+      description = "Node-local objects, which are no drift and keep no node from joining.")
+  @Nullable List<String> ignore;
+
+  @Option(
+      names = "--tls-cert",
+      paramLabel = "FILE",
+      description = "Serve HTTPS with this PEM certificate chain.")
+  @Nullable Path certificate;
+
+  @Option(
+      names = "--tls-key",
+      paramLabel = "FILE",
+      description = "Its private key, as unencrypted PKCS#8 PEM, unless the same file holds it.")
+  @Nullable Path key;
+
+  private List<FleetSetup> fleets() {
+    List<FleetSetup> fleets = new ArrayList<>(config == null ? List.of() : ConfigFile.read(config));
+    if (config == null || !nodes.isEmpty() || init != null || ignore != null) {
+      List<String> patterns = Ignored.require(requireNonNullElse(ignore, List.of()));
+      if (fleets.stream().anyMatch(configured -> configured.name().equals(fleet.name()))) {
+        throw new Problem(
+            "fleet "
+                + fleet.name()
+                + " is in "
+                + config
+                + ", so give its nodes, init and ignore there and not as flags");
+      }
+      fleets.add(
+          new FleetSetup(
+              fleet.name(),
+              NodeArguments.read(nodes),
+              init == null ? null : Init.read(init),
+              patterns));
+    }
+    return fleets;
+  }
+
+  private @Nullable NodeUrl onlyNode() {
+    boolean isSet = !requireNonNullElse(System.getenv("DATABASE_URL"), "").isBlank();
+    return isSet && config == null && nodes.isEmpty()
+        ? NodeArguments.parse("DATABASE_URL", "env:DATABASE_URL")
+        : null;
+  }
+
+  @Override
+  public Integer call() throws Exception {
+    if (key != null && certificate == null) {
+      throw new Problem("--tls-key goes with --tls-cert");
+    }
+    List<FleetSetup> fleets = fleets();
+    NodeUrl onlyNode = onlyNode();
+    return Services.run(
+        services -> {
+          Api api =
+              Server.listen(
+                  services,
+                  listen.address,
+                  certificate == null
+                      ? null
+                      : Tls.forServer(certificate, requireNonNullElse(key, certificate)));
+          Path folder = DataFolder.claim(services, data);
+          Server server =
+              Server.start(
+                  services, api, kafka.settings(services, folder), folder, fleets, onlyNode);
+          LoggerFactory.getLogger(ServerCommand.class)
+              .info(
+                  "ready at {}, with Kafka at {} and data in {}",
+                  server.url(),
+                  server.kafka(),
+                  folder);
+          return services.await();
+        });
+  }
+}

@@ -1,0 +1,39 @@
+package dev.lockstep.command.saga;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.client.Client;
+import dev.lockstep.client.ClientOptions;
+import dev.lockstep.client.SagaText;
+import dev.lockstep.client.Waiting;
+import dev.lockstep.terminal.Exit;
+import java.util.concurrent.Callable;
+import picocli.CommandLine;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code lockstep approve}. */
+@CommandLine.Command(
+    name = "approve",
+    description = "Let a saga that was submitted with --hold go on.",
+    footer = "%nExample:%n  lockstep approve add-email --wait")
+public final class ApproveCommand implements Callable<Integer> {
+  @Parameters(paramLabel = "ID", description = "The saga's id.")
+  String id;
+
+  @Option(names = "--wait", description = "Follow the saga to its end.")
+  boolean wait;
+
+  @Mixin ClientOptions options;
+
+  @Override
+  public Integer call() throws InterruptedException {
+    Client client = options.client();
+    JsonNode saga = client.approve(id);
+    if (wait) {
+      return Waiting.follow(client, options.output(), id, null);
+    }
+    options.output().result(saga, SagaText::describe);
+    return Exit.DONE;
+  }
+}

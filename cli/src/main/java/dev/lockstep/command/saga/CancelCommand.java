@@ -1,0 +1,41 @@
+package dev.lockstep.command.saga;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.lockstep.client.Client;
+import dev.lockstep.client.ClientOptions;
+import dev.lockstep.client.SagaText;
+import dev.lockstep.terminal.Exit;
+import dev.lockstep.terminal.Stop;
+import java.time.Duration;
+import java.util.concurrent.Callable;
+import picocli.CommandLine;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Parameters;
+
+/** {@code lockstep cancel}. */
+@CommandLine.Command(
+    name = "cancel",
+    description =
+        "Abort a saga that has not been decided yet, interrupting its running statements.",
+    footer = "%nExample:%n  lockstep cancel add-email")
+public final class CancelCommand implements Callable<Integer> {
+  private static final Duration PATIENCE = Duration.ofSeconds(5);
+
+  @Parameters(paramLabel = "ID", description = "The saga's id.")
+  String id;
+
+  @Mixin ClientOptions options;
+
+  /** The cancel races with the last vote, so its acceptance is not yet its success. */
+  @Override
+  public Integer call() throws InterruptedException {
+    Client client = options.client();
+    client.cancel(id);
+    JsonNode saga = client.follow(id, PATIENCE, progress -> {});
+    if (saga.hasNonNull("version")) {
+      throw new Stop(Exit.REFUSED, "too late to cancel: every node had voted", null);
+    }
+    options.output().result(saga, SagaText::describe);
+    return Exit.DONE;
+  }
+}

@@ -1,0 +1,8 @@
+package dev.lockstep.config;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What a server is told about one fleet. {@code ignore} is null where it says nothing. */
+public record FleetSetup(
+    String name, NodeArguments.Nodes nodes, @Nullable Init init, @Nullable List<String> ignore) {}

@@ -1,0 +1,93 @@
+package dev.lockstep.config;
+
+import dev.lockstep.events.Codec;
+import dev.lockstep.events.Failures;
+import dev.lockstep.events.Limits;
+import dev.lockstep.events.Problem;
+import dev.lockstep.fleet.Book;
+import dev.lockstep.plan.Planner;
+import dev.lockstep.plan.ScriptRefused;
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Options;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.SagaState;
+import dev.lockstep.schemas.Submit;
+import dev.lockstep.terminal.Exit;
+import dev.lockstep.terminal.Scripts;
+import dev.lockstep.terminal.Stop;
+import java.util.Optional;
+import java.util.Set;
+import org.slf4j.LoggerFactory;
+
+/** The script of {@code --init}, which goes through the log once, as the saga {@code init}. */
+public record Init(String file, String sql) {
+  /** Refuses a bad script before anything has started. */
+  public static Init read(String file) {
+    String sql = Scripts.read(file);
+    try {
+      Planner.plan(sql, false);
+    } catch (ScriptRefused refused) {
+      throw new Stop(
+              Exit.REFUSED,
+              "in the init file " + file + ": " + refused.getMessage(),
+              refused.refusal().getLine())
+          .showing(sql);
+    }
+    return new Init(file, sql);
+  }
+
+  /**
+   * The intent to append, if the log lacks it. An attempt that aborted has changed nothing, so the
+   * file may be mended, and runs under the next id. It waits for nodes that are slow to come up for
+   * as long as Lockstep can wait.
+   */
+  public Optional<Submit> pending(Book book) {
+    for (int attempt = 1; ; attempt++) {
+      String id = attempt == 1 ? "init" : "init-" + attempt;
+      SagaState saga = book.saga(id);
+      if (saga == null && book.exists() && book.fleet().getVersion() > 0) {
+        throw new Problem(
+            "fleet "
+                + book.name()
+                + " is at version "
+                + book.fleet().getVersion()
+                + " and did not begin with "
+                + file
+                + "; leave that out, or apply it with lockstep submit");
+      }
+      if (saga == null) {
+        Options options = Codec.defaultOptions();
+        options.setRetryFor(Limits.DURATION.toMillis());
+        return Optional.of(Codec.submit(id, sql, options));
+      }
+      // A ledger of format 1 has no digests.
+      boolean same = Set.of("", Planner.digest(sql)).contains(saga.getOutline().getScriptDigest());
+      Failure error = saga.getError();
+      if (error != null
+          && same
+          && book.saga("init-" + (attempt + 1)) == null
+          && (error.getSqlstate() == null || book.fleet().getVersion() > 0)) {
+        LoggerFactory.getLogger(Init.class)
+            .warn(
+                "fleet {}: saga {} aborted and is not tried again: {}",
+                book.name(),
+                id,
+                Failures.describe(error));
+        return Optional.empty();
+      }
+      if (saga.getPhase() != Phase.ABORTED) {
+        if (!same) {
+          throw new Problem(
+              "the init file "
+                  + file
+                  + " has changed since fleet "
+                  + book.name()
+                  + " ran it as saga "
+                  + id
+                  + "; restore the file or leave it out, and make the change with lockstep submit");
+        }
+        return Optional.empty();
+      }
+    }
+  }
+}

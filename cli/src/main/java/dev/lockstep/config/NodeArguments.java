@@ -1,0 +1,80 @@
+package dev.lockstep.config;
+
+import dev.lockstep.connection.NodeUrl;
+import dev.lockstep.events.Names;
+import dev.lockstep.events.Problem;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Collects nodes given as {@code NAME[=URL]}. Its errors never repeat the argument, which may hold
+ * a password.
+ */
+public final class NodeArguments {
+  /** Every name, and the URLs of those that have one. */
+  public record Nodes(List<String> names, Map<String, NodeUrl> urls) {}
+
+  private final Set<String> names = new LinkedHashSet<>();
+  private final Map<String, NodeUrl> urls = new LinkedHashMap<>();
+  private final Map<String, String> byPlace = new HashMap<>();
+
+  public static Nodes read(List<String> arguments) {
+    NodeArguments nodes = new NodeArguments();
+    for (String argument : arguments) {
+      nodes.add(name(argument), url(argument));
+    }
+    return nodes.nodes();
+  }
+
+  public static Map<String, NodeUrl> readWithUrls(List<String> arguments) {
+    Nodes nodes = read(arguments);
+    if (nodes.urls().size() < nodes.names().size()) {
+      throw new Problem("each node needs its URL here, as in --node NAME=postgres://host/database");
+    }
+    return nodes.urls();
+  }
+
+  public static String name(String argument) {
+    String name = argument.split("=", 2)[0];
+    if (name.contains("://")) {
+      throw new Problem("a node needs a name before the URL, as in a=postgres://host/database");
+    }
+    return Names.require("node", name);
+  }
+
+  public static @Nullable String url(String argument) {
+    return argument.contains("=") ? argument.split("=", 2)[1] : null;
+  }
+
+  NodeArguments add(String name, @Nullable String text) {
+    if (!names.add(Names.require("node", name))) {
+      throw new Problem("node " + name + " is given twice");
+    }
+    if (text != null) {
+      NodeUrl url = parse(name, text);
+      String twin = byPlace.put(url.place(), name);
+      if (twin != null) {
+        throw new Problem("nodes " + twin + " and " + name + " are the same database");
+      }
+      urls.put(name, url);
+    }
+    return this;
+  }
+
+  Nodes nodes() {
+    return new Nodes(List.copyOf(names), urls);
+  }
+
+  public static NodeUrl parse(String name, String text) {
+    try {
+      return NodeUrl.parse(text, System.getenv());
+    } catch (Problem e) {
+      throw new Problem("node " + name + ": " + e.getMessage(), e);
+    }
+  }
+}

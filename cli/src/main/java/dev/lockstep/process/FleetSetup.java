@@ -1,8 +1,0 @@
-package dev.lockstep.process;
-
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-
-/** What a server is told about one fleet. {@code ignore} is null where it says nothing. */
-public record FleetSetup(
-    String name, NodeArguments.Nodes nodes, @Nullable Init init, @Nullable List<String> ignore) {}

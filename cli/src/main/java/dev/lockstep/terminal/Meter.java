@@ -1,0 +1,53 @@
+package dev.lockstep.terminal;
+
+import java.util.HashMap;
+import java.util.Map;
+
+/**
+ * Progress on standard error: redrawn in place on a terminal, and as plain lines, each once, in a
+ * pipe.
+ */
+public final class Meter {
+  private static final int BAR = 30;
+
+  public final boolean live = Boolean.getBoolean("lockstep.terminal");
+
+  private final Output output;
+  private final Map<String, String> told = new HashMap<>();
+  private long linesDrawn;
+
+  public Meter(Output output) {
+    this.output = output;
+  }
+
+  public void bar(long done, long total, String label) {
+    String count = done + "/" + total + " " + label;
+    int filled = (int) (BAR * Math.min(done, total) / Math.max(1, total));
+    if (live) {
+      draw("[" + "#".repeat(filled) + "-".repeat(BAR - filled) + "] " + count + "\n");
+    } else {
+      tellIfNew("bar", count);
+    }
+  }
+
+  public void tellIfNew(String subject, String line) {
+    if (!line.isEmpty() && !line.equals(told.put(subject, line))) {
+      output.progress(line);
+    }
+  }
+
+  public void draw(String lines) {
+    String picture = Output.plain(lines);
+    erase();
+    // Wrapping is off while drawing, so that the number of lines to erase is known.
+    output.rawProgress().append("\033[?7l").append(picture).append("\033[?7h").flush();
+    linesDrawn = picture.lines().count();
+  }
+
+  public void erase() {
+    if (linesDrawn > 0) {
+      output.rawProgress().append("\033[" + linesDrawn + "F\033[J").flush();
+    }
+    linesDrawn = 0;
+  }
+}

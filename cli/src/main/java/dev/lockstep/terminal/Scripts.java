@@ -1,0 +1,60 @@
+package dev.lockstep.terminal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.lockstep.events.Limits;
+import dev.lockstep.events.Problem;
+import dev.lockstep.events.Secrets;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+
+/** Reads a script from a file or from standard input. */
+public final class Scripts {
+  private Scripts() {}
+
+  public static String read(String file) {
+    return read(file, UTF_8);
+  }
+
+  public static String read(String file, java.nio.charset.Charset charset) {
+    try (InputStream in = file.equals("-") ? System.in : Files.newInputStream(Path.of(file))) {
+      byte[] bytes = in.readNBytes(Limits.SCRIPT_BYTES + 1);
+      if (bytes.length > Limits.SCRIPT_BYTES) {
+        throw new Problem(Limits.SCRIPT_TOO_LARGE);
+      }
+      return decode(bytes, charset);
+    } catch (IOException e) {
+      throw new Problem(Secrets.mask("cannot read " + file + ": " + describe(e)), e);
+    }
+  }
+
+  private static String decode(byte[] bytes, java.nio.charset.Charset charset) {
+    ByteBuffer unread = ByteBuffer.wrap(bytes);
+    try {
+      return charset.newDecoder().decode(unread).toString();
+    } catch (CharacterCodingException e) {
+      int line = (int) new String(bytes, 0, unread.position() + 1, UTF_8).lines().count();
+      throw new Stop(
+          Exit.REFUSED, "the script is not " + charset + " text; save it as " + charset, line);
+    }
+  }
+
+  /** The message of these exceptions is only the path. */
+  public static String describe(IOException error) {
+    if (error instanceof NoSuchFileException) {
+      return "no such file";
+    }
+    if (error instanceof java.nio.file.FileAlreadyExistsException) {
+      return "a file is in the way";
+    }
+    return error instanceof AccessDeniedException
+        ? "permission denied"
+        : Problem.rootMessage(error);
+  }
+}

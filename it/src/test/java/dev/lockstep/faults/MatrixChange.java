@@ -1,0 +1,74 @@
+package dev.lockstep.faults;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.harness.Database;
+import java.util.List;
+
+/** The changes of the fault matrix. In their SQL, NAME stands for a name that is new each time. */
+enum MatrixChange {
+  CREATE_DATABASE(
+      List.of(),
+      "CREATE DATABASE NAME;\nCOMMENT ON DATABASE NAME IS 'made';\n\\connect NAME\nCREATE TABLE t (a int);\nINSERT INTO t VALUES (1);",
+      "SELECT shobj_description(oid, 'pg_database') FROM pg_database WHERE datname = 'NAME'",
+      List.of(),
+      List.of("made")),
+  DROP_DATABASE(
+      List.of("CREATE DATABASE NAME"),
+      "DROP DATABASE NAME;",
+      "SELECT datconnlimit FROM pg_database WHERE datname = 'NAME'",
+      List.of("-1"),
+      List.of()),
+  INDEX_SWAP(
+      List.of(
+          "CREATE TABLE NAME AS SELECT generate_series(1, 2000) a",
+          "CREATE INDEX NAME_a ON NAME (a)"),
+      "DROP INDEX CONCURRENTLY NAME_a;\nCREATE UNIQUE INDEX CONCURRENTLY NAME_a ON NAME (a);",
+      "SELECT concat(indexrelid = 'NAME_a'::regclass, indisunique, indisvalid) FROM pg_index WHERE indrelid = 'NAME'::regclass",
+      List.of("tft"),
+      List.of("ttt")),
+  TABLESPACE(
+      List.of("SET allow_in_place_tablespaces = on", "CREATE TABLESPACE NAME_old LOCATION ''"),
+      "SET allow_in_place_tablespaces = on;\nCREATE TABLESPACE NAME_new LOCATION '';\nDROP TABLESPACE NAME_old;",
+      "SELECT right(spcname, 3) FROM pg_tablespace WHERE spcname IN ('NAME_old', 'NAME_new')",
+      List.of("old"),
+      List.of("new")),
+  ALTER(
+      List.of("CREATE TABLE NAME AS SELECT 1 a"),
+      "ALTER TABLE NAME ADD b int DEFAULT 5;\nUPDATE NAME SET a = a + 1;\nALTER TABLE NAME rename a TO c;",
+      "SELECT to_jsonb(t) FROM NAME t",
+      List.of("{\"a\": 1}"),
+      List.of("{\"b\": 5, \"c\": 2}"));
+
+  private final String setUp;
+  private final String script;
+  private final String probe;
+  private final String before;
+  private final String after;
+
+  MatrixChange(
+      List<String> setUp, String script, String probe, List<String> before, List<String> after) {
+    this.setUp = String.join(";", setUp);
+    this.script = script;
+    this.probe = probe;
+    this.before = before.toString();
+    this.after = after.toString();
+  }
+
+  void setUp(Database node, String name) {
+    node.byHand(setUp.replace("NAME", name).split(";", -1));
+  }
+
+  String script(String name) {
+    return script.replace("NAME", name);
+  }
+
+  /** Checks the node's catalogs, and removes what is large. */
+  void check(Database node, String name, boolean applied) {
+    assertThat(node.query(probe.replace("NAME", name))).hasToString(applied ? after : before);
+    if (this == CREATE_DATABASE && applied) {
+      assertThat(node.sibling(name).query("TABLE t")).containsExactly("1");
+    }
+    node.execute("DROP DATABASE IF EXISTS " + name + " (FORCE)");
+  }
+}

@@ -1,0 +1,143 @@
+package dev.lockstep.catalog;
+
+import dev.lockstep.connection.Db;
+import dev.lockstep.events.Digests;
+import dev.lockstep.events.Ignored;
+import dev.lockstep.events.Limits;
+import dev.lockstep.events.Secrets;
+import dev.lockstep.schemas.Item;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Reads a node's schema as items that can be compared with another node's. */
+public final class Catalog {
+  /**
+   * The text of definitions depends on these. A vote's locks make the reading fail rather than
+   * wait.
+   */
+  public static final String PINNED =
+      """
+      SET search_path = ''; SET TimeZone = 'UTC'; SET DateStyle = 'ISO, MDY'; SET IntervalStyle = postgres;
+      SET extra_float_digits = 3; SET bytea_output = hex; SET quote_all_identifiers = off; SET standard_conforming_strings = on;
+      SET jit = off; SET lock_timeout = '1s'; SET statement_timeout = '2min'
+      """;
+
+  private static final String CONTENTS =
+      CatalogQueries.expand(
+              """
+      SELECT 'table ' || c.oid::regclass FROM {relations} c WHERE c.relkind IN ('r', 'p', 'f')
+      UNION ALL SELECT 'view ' || c.oid::regclass FROM {relations} c WHERE c.relkind IN ('v', 'm')
+      UNION ALL SELECT 'function ' || p.oid::regproc FROM pg_proc p WHERE p.pronamespace IN {namespaces} AND {own pg_proc p.oid}
+      UNION ALL SELECT 'type ' || t.oid::regtype FROM pg_type t WHERE t.typtype IN ('e', 'd') AND t.typnamespace IN {namespaces} AND {own pg_type t.oid}
+      LIMIT\s""")
+          + Limits.CONTENTS;
+
+  public static final String TABLES =
+      CatalogQueries.expand(
+          "SELECT c.oid, c.reltype FROM {relations} c WHERE c.relkind IN ('r', 'p')");
+
+  private static final Pattern QUOTED_WORD = Pattern.compile("(?<![^.,( ])\"([a-z_]+)\"(?!\")");
+
+  private Catalog() {}
+
+  /** Some of the users' objects, each as a kind and a name. The search path must be empty. */
+  public static List<String> contents(Db db) throws SQLException {
+    return db.texts(CONTENTS);
+  }
+
+  /** 0 if it has none. The search path must be empty. */
+  public static long newestTable(Db db) throws SQLException {
+    return db.list(
+            "SELECT coalesce(max(oid), 0) FROM (" + TABLES + ") tables", row -> row.getLong(1))
+        .get(0);
+  }
+
+  /** Each query is a transaction of its own, so that its weak locks are soon given up. */
+  public static List<Item> read(Db db, Ignored ignored, List<String> roles) throws SQLException {
+    db.execute(PINNED);
+    db.exists(
+        "SELECT set_config('lockstep.roles', ?::text[]::text, false)",
+        (Object) roles.toArray(String[]::new));
+    List<Item> items = new ArrayList<>();
+    for (String query : CatalogQueries.ALL) {
+      items.addAll(db.list(query, Catalog::item));
+    }
+    items.removeIf(item -> ignored.covers(item.getKind(), item.getName(), item.getParent()));
+    // An ignored column would still show in its table's order of columns.
+    for (Item item : items) {
+      item.getFacets()
+          .computeIfPresent(
+              "column order",
+              (facet, order) ->
+                  Stream.of(order.split(", ", -1))
+                      .filter(
+                          column -> !ignored.covers("column", item.getName() + "." + column, ""))
+                      .collect(Collectors.joining(", ")));
+    }
+    items.sort(Comparator.comparing(Item::getName).thenComparing(Item::getKind));
+    return items;
+  }
+
+  public static String digest(List<Item> items) {
+    return digest(items, item -> item.getParent() + item.getFacets());
+  }
+
+  /**
+   * Major versions print definitions differently, so across them only names and columns' types
+   * count.
+   */
+  public static String portableDigest(List<Item> items) {
+    return digest(items, item -> item.getFacets().getOrDefault("type", ""));
+  }
+
+  private static String digest(List<Item> items, Function<Item, String> content) {
+    return Digests.of(
+        items.stream()
+            .map(item -> item.getKind() + "\0" + item.getName() + "\0" + content.apply(item))
+            .collect(Collectors.joining("\0")),
+        32);
+  }
+
+  private static Item item(ResultSet row) throws SQLException {
+    String[] pairs = (String[]) row.getArray(4).getArray();
+    Map<String, String> facets = new TreeMap<>();
+    for (int i = 0; i < pairs.length; i += 2) {
+      if (pairs[i + 1] != null) {
+        facets.put(pairs[i], masked(restorable(pairs[i + 1])));
+      }
+    }
+    facets.computeIfPresent("column order", (facet, order) -> bare(order));
+    return new Item(row.getString(1), bare(row.getString(2)), bare(row.getString(3)), facets);
+  }
+
+  /** An IN list on varchar is cast as a whole, but after a dump and restore element by element. */
+  private static String restorable(String text) {
+    return text.replace("::character varying]::text[]", "::character varying]")
+        .replace("::character varying::text", "::character varying");
+  }
+
+  /** Which words need quotes depends on the major version. */
+  private static String bare(String names) {
+    return names.contains("\"") ? QUOTED_WORD.matcher(names).replaceAll("$1") : names;
+  }
+
+  /**
+   * A password in a function's body must not leave the worker. Two that differ only in it count as
+   * equal.
+   */
+  private static String masked(String text) {
+    return text.contains("://") || text.toLowerCase(Locale.ROOT).contains("password")
+        ? Secrets.mask(text)
+        : text;
+  }
+}

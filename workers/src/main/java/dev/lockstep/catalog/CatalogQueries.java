@@ -1,0 +1,71 @@
+package dev.lockstep.catalog;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** The queries of catalog.sql, with the words in braces spelled out. */
+public final class CatalogQueries {
+  private static final Pattern WORD = Pattern.compile("\\{(\\w+)([^{}]*)}");
+  private static final Pattern ARGUMENT = Pattern.compile("\\(.*\\)|\\S+");
+
+  private static final Map<String, String> MEANINGS =
+      Map.of(
+          "namespaces",
+              "(SELECT oid FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname NOT IN ('information_schema', 'lockstep'))",
+          "relations",
+              "(SELECT r.tableoid, r.* FROM pg_class r WHERE r.relnamespace IN {namespaces} AND r.relname !~ '^lockstep_(tmp|old)_' AND {own pg_class r.oid})",
+          "own",
+              "%2$s NOT IN (SELECT objid FROM pg_depend WHERE classid = '%1$s'::regclass AND refclassid = 'pg_extension'::regclass AND deptype = 'e')",
+          "owner",
+              "(CASE WHEN %1$s = 0 THEN 'PUBLIC' WHEN pg_get_userbyid(%1$s) = ANY ((SELECT current_setting('lockstep.roles'))::name[]) THEN '<the worker''s role>' ELSE pg_get_userbyid(%1$s)::text END)",
+          "comment",
+              "(SELECT description FROM pg_description WHERE objoid = %2$s AND classoid = '%1$s'::regclass AND objsubid = %3$s)",
+          "grants",
+              """
+          (CASE WHEN NOT (%1$s <@ acldefault(%2$s::"char", %3$s) AND acldefault(%2$s::"char", %3$s) <@ %1$s) THEN coalesce((
+            SELECT string_agg(line, '; ' ORDER BY line COLLATE "C") FROM (
+              SELECT CASE WHEN grantee = %3$s THEN '<the owner>' ELSE {owner grantee} END || ': '
+                || string_agg(DISTINCT privilege_type || CASE WHEN is_grantable THEN '*' ELSE '' END, ', ')
+              FROM aclexplode(CASE WHEN cardinality(%1$s) > 0 THEN %1$s END) GROUP BY grantee) lines (line)), 'none') END)
+          """);
+
+  static final List<String> ALL =
+      Stream.of(text().split(";\\R"))
+          .filter(query -> !query.isBlank())
+          .map(CatalogQueries::expand)
+          .toList();
+
+  private CatalogQueries() {}
+
+  public static String expand(String query) {
+    return WORD.matcher(query)
+        .replaceAll(
+            word ->
+                Matcher.quoteReplacement(
+                    expand(
+                        requireNonNull(MEANINGS.get(word.group(1)))
+                            .formatted(
+                                ARGUMENT
+                                    .matcher(word.group(2))
+                                    .results()
+                                    .map(argument -> argument.group())
+                                    .toArray()))));
+  }
+
+  private static String text() {
+    try (InputStream in = requireNonNull(CatalogQueries.class.getResourceAsStream("catalog.sql"))) {
+      return new String(in.readAllBytes(), UTF_8).replaceAll("(?m)^--.*$", "");
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}

@@ -1,0 +1,260 @@
+package dev.lockstep.connection;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
+import org.postgresql.core.BaseConnection;
+import org.postgresql.core.NativeQuery;
+import org.postgresql.core.Query;
+import org.postgresql.core.QueryExecutor;
+import org.postgresql.core.ResultCursor;
+import org.postgresql.core.SqlCommand;
+import org.postgresql.core.TransactionState;
+
+/** A connection in autocommit mode, where transactions are begun and ended by SQL alone. */
+public final class Db implements AutoCloseable {
+  private static final int ROWS_AT_A_TIME = 1000;
+
+  public interface Row<T> {
+    T read(ResultSet row) throws SQLException;
+  }
+
+  private final BaseConnection connection;
+
+  /** Stands before Lockstep's own SQL, in the same transaction. */
+  private final String prelude;
+
+  private final AtomicLong requests = new AtomicLong();
+
+  Db(Connection connection) {
+    this((BaseConnection) connection, "");
+  }
+
+  private Db(BaseConnection connection, String prelude) {
+    this.connection = connection;
+    this.prelude = prelude;
+  }
+
+  /** The same connection, where each query has another role for as long as it runs. */
+  public Db as(String role) {
+    return new Db(
+        connection, "SELECT pg_catalog.set_config('role', " + literal(role) + ", true); ");
+  }
+
+  /** It stands still while a reply is awaited. */
+  public long requests() {
+    return requests.get();
+  }
+
+  /** The host and port that were dialled, of the several that a URL may list. */
+  public String address() {
+    return connection.getQueryExecutor().getHostSpec().toString();
+  }
+
+  /**
+   * Whether a script has changed how text is exchanged, for which the driver closes the connection.
+   */
+  public boolean isUnspeakable() {
+    return !requireNonNullElse(connection.getParameterStatus("client_encoding"), "")
+            .matches("(?i)UTF-?8")
+        || !requireNonNullElse(connection.getParameterStatus("DateStyle"), "").startsWith("ISO");
+  }
+
+  public static String name(String identifier) {
+    return '"' + identifier.replace("\"", "\"\"") + '"';
+  }
+
+  public static String literal(String text) {
+    return "E'" + text.replace("\\", "\\\\").replace("'", "''") + "'";
+  }
+
+  /** An expression that makes a setting for the session. */
+  public static String setting(String name, Object value) {
+    return "pg_catalog.set_config('" + name + "', " + literal(value.toString()) + ", false)";
+  }
+
+  /** Lockstep's own SQL. Several statements travel together. */
+  public void execute(String sql) throws SQLException {
+    try (var statement = connection.createStatement()) {
+      statement.setEscapeProcessing(false);
+      requests.incrementAndGet();
+      statement.execute(prelude + sql);
+    }
+  }
+
+  /** The rows of the last of the statements that returns any. */
+  public <T> List<T> list(String sql, Row<T> reader, Object... parameters) throws SQLException {
+    return list(false, sql, reader, parameters);
+  }
+
+  /**
+   * For a query of every saga, whose planning would cost more than its run. Only on a connection
+   * that no script uses.
+   */
+  public <T> List<T> listOften(String sql, Row<T> reader, Object... parameters)
+      throws SQLException {
+    return list(true, sql, reader, parameters);
+  }
+
+  private <T> List<T> list(boolean keepPlan, String sql, Row<T> reader, Object... parameters)
+      throws SQLException {
+    requests.incrementAndGet();
+    try (PreparedStatement statement = connection.prepareStatement(prelude + sql)) {
+      statement.unwrap(org.postgresql.PGStatement.class).setPrepareThreshold(keepPlan ? 1 : 0);
+      for (int i = 0; i < parameters.length; i++) {
+        statement.setObject(i + 1, parameters[i]);
+      }
+      List<T> rows = new ArrayList<>();
+      boolean hasRows = statement.execute();
+      for (hasRows = prelude.isEmpty() ? hasRows : statement.getMoreResults();
+          hasRows || statement.getUpdateCount() >= 0;
+          hasRows = statement.getMoreResults()) {
+        if (hasRows) {
+          rows.clear();
+          for (ResultSet row = statement.getResultSet(); row.next(); ) {
+            rows.add(reader.read(row));
+          }
+        }
+      }
+      return rows;
+    }
+  }
+
+  public <T> Optional<T> first(String sql, Row<T> reader, Object... parameters)
+      throws SQLException {
+    return list(sql, reader, parameters).stream().findFirst();
+  }
+
+  public List<String> texts(String sql, Object... parameters) throws SQLException {
+    return list(sql, row -> row.getString(1), parameters);
+  }
+
+  public boolean exists(String sql, Object... parameters) throws SQLException {
+    return !list(sql, row -> true, parameters).isEmpty();
+  }
+
+  /** Sends one statement exactly as written. */
+  public void send(String sql) throws SQLException {
+    Replies replies = new Replies();
+    // A query must run to its end, but its rows need not fit in memory.
+    if (!inTransaction() || !sql.regionMatches(true, 0, "select", 0, 6)) {
+      send(List.of(sql), replies);
+      return;
+    }
+    QueryExecutor executor = connection.getQueryExecutor();
+    Query query = wrap(List.of(sql));
+    try {
+      executor.execute(
+          query,
+          null,
+          replies,
+          0,
+          ROWS_AT_A_TIME,
+          QueryExecutor.QUERY_SUPPRESS_BEGIN | QueryExecutor.QUERY_FORWARD_CURSOR);
+      for (ResultCursor cursor = replies.takeRest(); cursor != null; ) {
+        ResultCursor fetched = cursor;
+        requests.incrementAndGet();
+        executor.fetch(fetched, replies, ROWS_AT_A_TIME, false);
+        cursor = replies.takeRest();
+        if (cursor == null) {
+          fetched.close();
+        }
+      }
+    } finally {
+      query.close();
+    }
+  }
+
+  /**
+   * Sends statements exactly as written, in one round trip. JDBC would split them again and read
+   * {@code ?} and braces in them. The extended protocol rejects a second statement in one text.
+   */
+  public void send(List<String> statements, Replies replies) throws SQLException {
+    connection
+        .getQueryExecutor()
+        .execute(
+            wrap(statements),
+            null,
+            replies,
+            0,
+            0,
+            QueryExecutor.QUERY_SUPPRESS_BEGIN
+                | QueryExecutor.QUERY_ONESHOT
+                | QueryExecutor.QUERY_BOTH_ROWS_AND_STATUS);
+  }
+
+  private Query wrap(List<String> statements) {
+    requests.incrementAndGet();
+    List<NativeQuery> queries = new ArrayList<>(statements.size());
+    for (String sql : statements) {
+      queries.add(new NativeQuery(sql, new int[0], /* multiStatement= */ false, SqlCommand.BLANK));
+    }
+    return connection.getQueryExecutor().wrap(queries);
+  }
+
+  public void copyIn(String sql, String data) throws SQLException {
+    requests.incrementAndGet();
+    try {
+      connection.getCopyAPI().copyIn(sql, new ByteArrayInputStream(data.getBytes(UTF_8)));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  public boolean inTransaction() {
+    return connection.getTransactionState() != TransactionState.IDLE;
+  }
+
+  public int pid() {
+    return connection.getBackendPID();
+  }
+
+  public int majorVersion() {
+    return connection.getQueryExecutor().getServerVersionNum() / 10_000;
+  }
+
+  /** Past this time without a reply, the connection is closed. Zero is no limit. */
+  public void limitReplies(Duration limit) throws SQLException {
+    connection.setNetworkTimeout(Runnable::run, (int) limit.toMillis());
+  }
+
+  public boolean isEncrypted() throws SQLException {
+    return exists(
+        "SELECT FROM pg_catalog.pg_stat_ssl s JOIN pg_catalog.pg_stat_gssapi g USING (pid) WHERE pid = pg_catalog.pg_backend_pid() AND (s.ssl OR g.encrypted)");
+  }
+
+  /** Whether the address that was dialled is this machine's loopback. */
+  public boolean isLoopback() {
+    return connection
+        .getQueryExecutor()
+        .getHostSpec()
+        .getHost()
+        .matches("(?i)localhost|127(\\.\\d+){3}|\\[::1]");
+  }
+
+  public boolean isClosed() {
+    return connection.getQueryExecutor().isClosed();
+  }
+
+  /** Cuts the connection, also while another thread waits on it. */
+  public void abort() {
+    connection.getQueryExecutor().abort();
+  }
+
+  @Override
+  public void close() {
+    connection.getQueryExecutor().close();
+  }
+}

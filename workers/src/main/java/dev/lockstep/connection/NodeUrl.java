@@ -1,0 +1,293 @@
+package dev.lockstep.connection;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.lockstep.events.Problem;
+import java.net.URLDecoder;
+import java.net.URLEncoder;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Properties;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.Driver;
+import org.postgresql.PGProperty;
+import org.postgresql.jdbcurlresolver.PgPassParser;
+import org.postgresql.ssl.DefaultJavaSSLFactory;
+
+/** Where a node is, and how to log in. Neither its text nor its errors ever hold the password. */
+public final class NodeUrl {
+  private static final String HOST = "(?:[\\w.-]+|\\[[0-9a-fA-F:.]+\\])?(?::\\d{1,5})?";
+  private static final Pattern FORM =
+      Pattern.compile(
+          "(?i)(?<jdbc>jdbc:)?postgres(?:ql)?://(?:(?<user>[^:/?#]*)(?::(?<password>[^/?#]*))?@)?"
+              + "(?<hosts>"
+              + HOST
+              + "(?:,"
+              + HOST
+              + ")*)(?:/(?<database>[^?#@]*))?(?:\\?(?<query>[^#]*))?");
+
+  /** libpq's names for what the driver calls otherwise. */
+  private static final Map<String, String> SPELLINGS =
+      Map.of(
+          "connect_timeout",
+          "connectTimeout",
+          "application_name",
+          "ApplicationName",
+          "channel_binding",
+          "channelBinding",
+          "gssencmode",
+          "gssEncMode",
+          "sslnegotiation",
+          "sslNegotiation",
+          "target_session_attrs",
+          "targetServerType");
+
+  /** The driver's own log would print parts of a URL that it cannot read. */
+  private static final java.util.logging.Logger DRIVER_LOG =
+      java.util.logging.Logger.getLogger("org.postgresql");
+
+  static {
+    DRIVER_LOG.setLevel(java.util.logging.Level.OFF);
+  }
+
+  private final HostList hosts;
+  private final String database;
+  private final Properties properties;
+
+  private NodeUrl(HostList hosts, String database, Properties properties) {
+    this.hosts = hosts;
+    this.database = database;
+    this.properties = properties;
+  }
+
+  /**
+   * Reads {@code postgres://}, {@code postgresql://}, {@code jdbc:postgresql://} or {@code
+   * env:NAME}.
+   */
+  public static NodeUrl parse(String text, Map<String, String> environment) {
+    String url = text.startsWith("env:") ? environment.get(text.substring(4)) : text;
+    if (url == null) {
+      throw new Problem(
+          text.matches("env:\\w+")
+              ? "the variable " + text.substring(4) + " is not set"
+              : "env: takes a variable's name, not its value");
+    }
+    Matcher form = FORM.matcher(url.strip());
+    if (!form.matches()) {
+      throw new Problem(
+          "the URL must look like postgres://user:password@host:5432/database; in a password, write @ as %40, / as %2F, # as %23, ? as %3F and % as %25");
+    }
+    Properties properties = new Properties();
+    properties.putAll(
+        Map.of(
+            "ApplicationName",
+            "lockstep",
+            "connectTimeout",
+            "5",
+            "loginTimeout",
+            "10",
+            "tcpKeepAlive",
+            "true"));
+    Map.of(
+            "PGUSER",
+            "user",
+            "PGPASSWORD",
+            "password",
+            "PGSSLMODE",
+            "sslmode",
+            "PGSSLROOTCERT",
+            "sslrootcert")
+        .forEach((variable, name) -> set(properties, name, environment.get(variable)));
+    set(properties, "user", decode(form.group("user"), false));
+    set(properties, "password", decode(form.group("password"), false));
+    set(properties, "dbname", decode(form.group("database"), false));
+    for (String parameter : requireNonNullElse(form.group("query"), "").split("&", -1)) {
+      if (!parameter.isEmpty()) {
+        readParameter(parameter, form.group("jdbc") != null, properties);
+      }
+    }
+    properties.putIfAbsent("user", System.getProperty("user.name"));
+    RootCertificates.apply(properties, environment);
+    // The protocol depends on these.
+    properties.putAll(
+        Map.of(
+            "preferQueryMode",
+            "extended",
+            "autosave",
+            "never",
+            "prepareThreshold",
+            "0",
+            "socketTimeout",
+            "0",
+            "assumeMinServerVersion",
+            "14"));
+    NodeUrl parsed =
+        new NodeUrl(
+            HostList.read(
+                form.group("hosts"),
+                properties.getProperty("host"),
+                properties.getProperty("port")),
+            properties.getProperty("dbname", properties.getProperty("user")),
+            properties);
+    if (parsed.toString().toLowerCase(Locale.ROOT).contains("password=")) {
+      throw new Problem("the URL's parameters must begin with ? and be joined by &");
+    }
+    if (Driver.parseURL(jdbc(parsed.hosts.toString(), parsed.database), properties) == null) {
+      throw new Problem("the URL's host or port is not valid");
+    }
+    return parsed;
+  }
+
+  private static void readParameter(String parameter, boolean jdbc, Properties properties) {
+    String[] pair = parameter.split("=", 2);
+    String name = SPELLINGS.getOrDefault(pair[0], pair[0]);
+    if (pair.length == 2
+        && !pair[1].isEmpty()
+        && ToolParameters.read(name, requireNonNull(decode(pair[1], jdbc)), properties)) {
+      return;
+    }
+    if (pair.length < 2
+        || (PGProperty.forName(name) == null && !Set.of("host", "port", "dbname").contains(name))) {
+      // After a password with a bare & in it, the name would be part of that password.
+      boolean safe =
+          pair.length == 2
+              && !properties.containsKey("passwordParameter")
+              && !pair[1].contains("@");
+      throw new Problem("the URL has an unknown parameter" + (safe ? ": " + name : ""));
+    }
+    String value = decode(pair[1], jdbc);
+    set(
+        properties,
+        name,
+        name.equals("targetServerType") && "read-write".equals(value) ? "primary" : value);
+    if (name.endsWith("password")) {
+      properties.put("passwordParameter", "");
+    }
+  }
+
+  private static void set(Properties properties, String name, @Nullable String value) {
+    if (value != null && !value.isEmpty()) {
+      properties.put(name, value);
+    }
+  }
+
+  private static @Nullable String decode(@Nullable String text, boolean plusIsSpace) {
+    try {
+      return text == null
+          ? null
+          : URLDecoder.decode(plusIsSpace ? text : text.replace("+", "%2B"), UTF_8);
+    } catch (IllegalArgumentException e) {
+      throw new Problem("the URL has a % that begins no escape; write % as %25");
+    }
+  }
+
+  /** The same for two URLs that name one database in the same way, whoever logs in. */
+  public String place() {
+    return server() + "/" + database;
+  }
+
+  public String server() {
+    return hosts
+        .toString()
+        .toLowerCase(Locale.ROOT)
+        .replace("localhost", "127.0.0.1")
+        .replaceAll(":5432(?=,|$)", "");
+  }
+
+  /**
+   * The parameters that make the driver load a class, which only the process's owner may choose.
+   */
+  public boolean namesClasses() {
+    return Stream.of(
+            "socketFactory",
+            "sslfactory",
+            "sslhostnameverifier",
+            "sslpasswordcallback",
+            "authenticationPluginClassName",
+            "xmlFactoryFactory")
+        .map(properties::getProperty)
+        .anyMatch(name -> name != null && !name.equals(DefaultJavaSSLFactory.class.getName()));
+  }
+
+  public String database() {
+    return database;
+  }
+
+  public Optional<String> historyTable() {
+    return ToolParameters.historyTable(properties);
+  }
+
+  public Db connect() throws SQLException {
+    return connect(database);
+  }
+
+  /**
+   * Connects to another database of the node's server, with the password that .pgpass has for the
+   * node.
+   */
+  public Db connect(String other) throws SQLException {
+    List<String> passwords = hosts.all().stream().map(this::password).toList();
+    if (Set.copyOf(passwords).size() == 1) {
+      return connect(hosts.toString(), other, passwords.get(0));
+    }
+    // The driver takes one password for all hosts, and one host must not be sent another's.
+    SQLException first = null;
+    for (int i = 0; i < passwords.size(); i++) {
+      try {
+        return connect(hosts.all().get(i).toString(), other, passwords.get(i));
+      } catch (SQLException e) {
+        first = requireNonNullElse(first, e);
+      }
+    }
+    throw requireNonNull(first);
+  }
+
+  private Db connect(String addresses, String name, String password) throws SQLException {
+    Properties login = new Properties();
+    login.putAll(properties);
+    List.of("host", "port", "dbname").forEach(login::remove);
+    set(login, "password", password);
+    login.putIfAbsent("socketFactory", KeepAliveSockets.class.getName());
+    return new Db(requireNonNull(new Driver().connect(jdbc(addresses, name), login)));
+  }
+
+  /** Empty if there is none. */
+  private String password(HostList.Host host) {
+    return properties.containsKey("password")
+        ? properties.getProperty("password")
+        : requireNonNullElse(
+            PgPassParser.getPassword(
+                host.bareName(), host.portOrDefault(), database, properties.getProperty("user")),
+            "");
+  }
+
+  private static String jdbc(String addresses, String name) {
+    return "jdbc:postgresql://" + addresses + "/" + URLEncoder.encode(name, UTF_8);
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof NodeUrl url
+        && place().equals(url.place())
+        && properties.equals(url.properties);
+  }
+
+  @Override
+  public int hashCode() {
+    return place().hashCode();
+  }
+
+  @Override
+  public String toString() {
+    return "postgres://" + properties.getProperty("user") + "@" + hosts + "/" + database;
+  }
+}

@@ -1,0 +1,110 @@
+package dev.lockstep.ledger;
+
+import dev.lockstep.connection.Db;
+import dev.lockstep.connection.Replies;
+import dev.lockstep.node.Effect.Job;
+import dev.lockstep.schemas.Label;
+import dev.lockstep.session.Fence;
+import dev.lockstep.session.NodeNames;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * {@code lockstep.applied}: one row per version, written in the change's own transaction. Safe for
+ * use by several threads.
+ */
+public final class Ledger {
+  private final NodeNames names;
+  private final LedgerLayout layout = new LedgerLayout();
+
+  public Ledger(NodeNames names) {
+    this.names = names;
+  }
+
+  /** Call it before anything is written, and only with the node's seat. */
+  public LedgerLayout open(Fence fence) throws SQLException {
+    layout.bringUpToDate(fence.acting);
+    return layout;
+  }
+
+  /** Of a node that may have no ledger yet. */
+  public long version(Db db) throws SQLException {
+    return highest(db, "node", names.node());
+  }
+
+  /** The highest version that any node of this fleet has written here. */
+  public long highest(Db db) throws SQLException {
+    return highest(db, "fleet_id", names.fleetId());
+  }
+
+  private static long highest(Db db, String column, String value) throws SQLException {
+    return !LedgerLayout.has(db, "applied")
+        ? 0
+        : db.list(
+                "SELECT coalesce(pg_catalog.max(version), 0) FROM lockstep.applied WHERE "
+                    + column
+                    + " = ?",
+                row -> row.getLong(1),
+                value)
+            .get(0);
+  }
+
+  /**
+   * Whether a database of that name exists whose catalog row none of this node's versions wrote.
+   */
+  public boolean isStranger(Db db, String database) throws SQLException {
+    return db.exists(
+        "SELECT FROM pg_catalog.pg_database d WHERE datname = ?::name AND NOT EXISTS (SELECT FROM lockstep.applied a WHERE a.node = ? AND a.xmin = d.xmin)",
+        database,
+        names.node());
+  }
+
+  /** Whether the version is applied; if so, whether by a re-run. */
+  public Optional<Boolean> find(Db db, long version) throws SQLException {
+    Replies replies = new Replies();
+    db.send(List.of("SELECT rerun " + fromRow(version)), replies);
+    return replies.texts().stream().findFirst().map("t"::equals);
+  }
+
+  /** The clauses that select a version's row. */
+  public String fromRow(long version) {
+    return "FROM lockstep.applied WHERE node = "
+        + Db.literal(names.node())
+        + " AND version = "
+        + version
+        + " AND fleet_id = "
+        + Db.literal(names.fleetId());
+  }
+
+  /**
+   * The statement that writes a job's row. It comes first in the transaction, where it blocks any
+   * second run. It violates a constraint unless the node's last row is the version before.
+   */
+  public String writing(Job job, boolean rerun) {
+    String node = Db.literal(names.node());
+    String fleetId = Db.literal(names.fleetId());
+    String last =
+        "SELECT version, fleet_id FROM lockstep.applied WHERE node = "
+            + node
+            + " ORDER BY version DESC LIMIT 1";
+    String fits = "version = " + (job.version() - 1) + " AND fleet_id = " + fleetId;
+    String version =
+        job.version() > 1
+            ? "version + 1 FROM (" + last + ") last WHERE " + fits
+            : "1 WHERE NOT EXISTS (SELECT FROM (" + last + ") last WHERE NOT (" + fits + "))";
+    Label label = layout.hasLabels() ? job.work().getLabel() : null;
+    return "INSERT INTO lockstep.applied (node, version, fleet_id, saga, rerun"
+        + (label == null ? "" : ", migration, checksum, details")
+        + ") VALUES ("
+        + String.join(
+            ", ",
+            node,
+            "(SELECT " + version + ")",
+            fleetId,
+            Db.literal(job.work().getId()),
+            Boolean.toString(rerun))
+        + (label == null ? "" : ", " + Labels.values(label))
+        + ")";
+  }
+}

@@ -1,0 +1,192 @@
+package dev.lockstep.ledger;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.catalog.Catalog;
+import dev.lockstep.connection.Db;
+import dev.lockstep.events.Limits;
+import dev.lockstep.schemas.Consult;
+import dev.lockstep.schemas.Consulted;
+import dev.lockstep.schemas.LedgerRow;
+import dev.lockstep.schemas.Migration;
+import dev.lockstep.schemas.MigrationStatus;
+import dev.lockstep.schemas.Recite;
+import dev.lockstep.schemas.Recited;
+import dev.lockstep.schemas.RecordedMigration;
+import dev.lockstep.session.NodeNames;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * Reads the history that a ledger holds, which may be another node's if the database is a copy.
+ * Rows that an adoption has set aside have an {@code @} in their node, and are no part of it.
+ */
+public final class LedgerHistory {
+  private static final String LAST =
+      """
+      SELECT node, version, fleet_id, saga, coalesce(to_jsonb(a) -> 'details' ->> 'uid', '') FROM lockstep.applied a
+      WHERE %s ORDER BY version DESC LIMIT 1
+      """;
+
+  private static final String GAP =
+      """
+      SELECT coalesce(min(version) + 1, 0) FROM (
+        SELECT version, lead(version) OVER (ORDER BY version) AS next FROM lockstep.applied WHERE node = ?) rows
+      WHERE next > version + 1
+      """;
+
+  /** The last row under one node's name. An adoption's row has no saga. */
+  public record Last(String node, long version, String fleetId, String saga, String uid) {}
+
+  private final NodeNames names;
+  private final Db db;
+  private final boolean exists;
+  private final boolean recordsMigrations;
+
+  public LedgerHistory(NodeNames names, Db db) throws SQLException {
+    this.names = names;
+    this.db = db;
+    exists = LedgerLayout.has(db, "applied");
+    recordsMigrations = LedgerLayout.has(db, "recorded_migrations");
+  }
+
+  public boolean recordsMigrations() {
+    return recordsMigrations;
+  }
+
+  public Optional<Last> own() throws SQLException {
+    return last("node = ?");
+  }
+
+  /** Of the other node that has got furthest. */
+  public Optional<Last> other() throws SQLException {
+    return last("node <> ? AND strpos(node, '@') = 0");
+  }
+
+  /** Whose rows an order means. A ledger without rows of its own has only another's. */
+  public Optional<Last> meant(boolean inherited) throws SQLException {
+    Optional<Last> own = own();
+    return inherited || own.isEmpty() ? other() : own;
+  }
+
+  /** The fleet that wrote it; empty if it is empty. */
+  public String fleetId() throws SQLException {
+    Optional<Last> last = meant(false);
+    return last.isPresent() || !recordsMigrations
+        ? last.map(Last::fleetId).orElse("")
+        : db.first(
+                "SELECT fleet_id FROM lockstep.recorded_migrations WHERE strpos(node, '@') = 0 ORDER BY fleet_id <> ? LIMIT 1",
+                row -> row.getString(1),
+                names.fleetId())
+            .orElse("");
+  }
+
+  public long gap() throws SQLException {
+    return exists ? number(GAP, names.node()) : 0;
+  }
+
+  public long revision() throws SQLException {
+    return recordsMigrations
+        ? number(
+            "SELECT coalesce(max(revision), 0) FROM lockstep.recorded_migrations WHERE node = ?",
+            names.node())
+        : 0;
+  }
+
+  /**
+   * A table's row type is not rewritten with it, so its transaction is that of the table's
+   * creation.
+   */
+  public boolean isOlderThanEveryTable() throws SQLException {
+    return exists
+        && db.exists(
+            "SELECT FROM ("
+                + Catalog.TABLES
+                + """
+            ) tables JOIN pg_type t ON t.oid = reltype
+            HAVING max(age(t.xmin)) < least(
+              (SELECT min(age(xmin)) FROM lockstep.applied WHERE node = ?),
+              (SELECT age(xmin) FROM pg_type WHERE typrelid = 'lockstep.applied'::regclass))
+            """,
+            names.node());
+  }
+
+  public Recited recite(Recite order) throws SQLException {
+    String afterKey = order.getAfterKey();
+    return afterKey == null
+        ? new Recited(
+            order.getCall(),
+            versions(meant(order.getInherited()), order.getFromVersion()),
+            List.of())
+        : new Recited(order.getCall(), List.of(), migrations(afterKey));
+  }
+
+  public Consulted consult(Consult order) throws SQLException {
+    Optional<Last> own = own();
+    String uid =
+        versions(own, order.getVersion()).stream()
+            .filter(row -> row.getVersion() == order.getVersion() && row.getLabel() != null)
+            .map(row -> requireNonNull(row.getLabel()).getUid())
+            .findFirst()
+            .orElse("");
+    return new Consulted(
+        order.getCall(), order.getVersion(), own.map(Last::version).orElse(0L), uid);
+  }
+
+  private List<LedgerRow> versions(Optional<Last> line, long from) throws SQLException {
+    return line.isEmpty()
+        ? List.of()
+        : db.list(
+            "SELECT version, saga, applied_at, to_jsonb(a) FROM lockstep.applied a WHERE node = ? AND version >= ? ORDER BY version LIMIT ?",
+            row ->
+                new LedgerRow(
+                    row.getLong(1),
+                    row.getString(2),
+                    row.getTimestamp(3).getTime(),
+                    Labels.read(row.getString(4))),
+            line.get().node(),
+            from,
+            Limits.LEDGER_PAGE);
+  }
+
+  private List<RecordedMigration> migrations(String afterKey) throws SQLException {
+    return !recordsMigrations
+        ? List.of()
+        : db.list(
+            """
+            SELECT DISTINCT ON (key) key, name, rank, checksum, upper(status), version, revision FROM lockstep.recorded_migrations
+            WHERE strpos(node, '@') = 0 AND fleet_id = ? AND key > ? AND status IN ('applied', 'baseline', 'imported', 'marked')
+            ORDER BY key, revision DESC LIMIT ?
+            """,
+            row ->
+                new RecordedMigration(
+                    new Migration(
+                        row.getString(1), row.getString(2), row.getString(3), row.getString(4)),
+                    MigrationStatus.valueOf(row.getString(5)),
+                    row.getLong(6),
+                    row.getLong(7)),
+            fleetId(),
+            afterKey,
+            Limits.LEDGER_PAGE);
+  }
+
+  private Optional<Last> last(String which) throws SQLException {
+    return !exists
+        ? Optional.empty()
+        : db.first(
+            LAST.formatted(which),
+            row ->
+                new Last(
+                    row.getString(1),
+                    row.getLong(2),
+                    row.getString(3),
+                    row.getString(4),
+                    row.getString(5)),
+            names.node());
+  }
+
+  private long number(String query, String parameter) throws SQLException {
+    return db.list(query, row -> row.getLong(1), parameter).get(0);
+  }
+}

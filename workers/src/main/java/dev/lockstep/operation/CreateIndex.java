@@ -1,0 +1,150 @@
+package dev.lockstep.operation;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.lockstep.connection.Db;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.session.RaisedError;
+import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
+import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
+
+/** CREATE INDEX CONCURRENTLY: built under a temporary name, and renamed in the transaction. */
+final class CreateIndex implements Operation {
+  static final ObjectType TYPE =
+      new ObjectType(
+          1,
+          """
+          SELECT relname, pg_catalog.format('DROP INDEX CONCURRENTLY IF EXISTS %s.%I', relnamespace::pg_catalog.regnamespace, relname), relowner, relnamespace
+          FROM pg_catalog.pg_class WHERE relkind = 'i'
+          """);
+
+  private static final int NAME_BYTES = 63;
+
+  /** A relation of some name in the schema of the statement's table. */
+  private static final String NEIGHBOUR =
+      """
+      SELECT c.oid, c.oid::pg_catalog.regclass::text, coalesce(i.indisvalid, true)
+      FROM pg_catalog.pg_class c LEFT JOIN pg_catalog.pg_index i ON i.indexrelid = c.oid
+      WHERE c.relname = ?::name
+        AND c.relnamespace = (SELECT relnamespace FROM pg_catalog.pg_class WHERE oid = pg_catalog.to_regclass(?))
+      """;
+
+  private record Relation(long oid, String name, boolean valid) {}
+
+  @Override
+  public ObjectType leaves() {
+    return TYPE;
+  }
+
+  @Override
+  public void stage(ScriptPass pass, Db db) throws SQLException {
+    Relation namesake =
+        pass.target().getName().isEmpty() ? null : find(pass, db, pass.target().getName());
+    if (namesake != null && !pass.retired.contains(namesake.oid())) {
+      yieldTo(pass, namesake);
+      // A version that is decided is not judged again.
+      if (!pass.decided) {
+        // PostgreSQL checks the definition before it skips. The table's own name is sure to be
+        // taken, so nothing is built.
+        pass.executeNamed(db, "IF NOT EXISTS " + Db.name(tableName(pass, db)));
+      }
+      return;
+    }
+    Relation earlier = find(pass, db, pass.temporary());
+    if (earlier != null && !earlier.valid()) {
+      db.send("DROP INDEX CONCURRENTLY " + earlier.name());
+    }
+    if (earlier == null || !earlier.valid()) {
+      pass.execute(db);
+    }
+  }
+
+  @Override
+  public void commit(ScriptPass pass, Db db) throws SQLException {
+    Relation namesake =
+        pass.target().getName().isEmpty() ? null : find(pass, db, pass.target().getName());
+    if (namesake != null) {
+      // If one was built after all, the sweep drops it.
+      yieldTo(pass, namesake);
+      return;
+    }
+    Relation staged = find(pass, db, pass.temporary());
+    if (staged == null || !staged.valid()) {
+      throw RaisedError.unstaged();
+    }
+    String name =
+        pass.target().getName().isEmpty() ? chooseName(pass, db, staged) : pass.target().getName();
+    db.send("ALTER INDEX " + staged.name() + " RENAME TO " + Db.name(name));
+  }
+
+  private static void yieldTo(ScriptPass pass, Relation namesake) throws RaisedError {
+    String name = Db.name(pass.target().getName());
+    if (!pass.target().getConditional()) {
+      throw new RaisedError("42P07", "relation " + name + " already exists");
+    }
+    if (!namesake.valid()) {
+      throw new RaisedError(
+          Cause.SCRIPT,
+          "42P07",
+          "index " + name + " already exists, but is invalid",
+          "An earlier build failed. Put DROP INDEX CONCURRENTLY IF EXISTS before this statement.");
+    }
+  }
+
+  /**
+   * The name that PostgreSQL would have chosen: table, the index's columns and "idx", cut to fit.
+   */
+  private static String chooseName(ScriptPass pass, Db db, Relation staged) throws SQLException {
+    String table = tableName(pass, db);
+    String columns =
+        String.join(
+            "_",
+            db.texts(
+                "SELECT attname FROM pg_catalog.pg_attribute WHERE attrelid = ? ORDER BY attnum",
+                staged.oid()));
+    for (int clashes = 0; ; clashes++) {
+      String name = fit(table, columns, clashes == 0 ? "idx" : "idx" + clashes);
+      if (find(pass, db, name) == null) {
+        return name;
+      }
+    }
+  }
+
+  private static String tableName(ScriptPass pass, Db db) throws SQLException {
+    return db.texts(
+            "SELECT relname FROM pg_catalog.pg_class WHERE oid = ?::pg_catalog.regclass",
+            pass.target().getTable())
+        .get(0);
+  }
+
+  /** The longer of the two parts gives way, a byte at a time. */
+  private static String fit(String table, String columns, String label) {
+    int tableBytes = table.getBytes(UTF_8).length;
+    int columnBytes = columns.getBytes(UTF_8).length;
+    while (tableBytes + columnBytes + label.length() + 2 > NAME_BYTES) {
+      if (tableBytes > columnBytes) {
+        tableBytes--;
+      } else {
+        columnBytes--;
+      }
+    }
+    return cut(table, tableBytes) + "_" + cut(columns, columnBytes) + "_" + label;
+  }
+
+  private static String cut(String text, int bytes) {
+    CharBuffer characters = CharBuffer.wrap(text);
+    UTF_8.newEncoder().encode(characters, ByteBuffer.allocate(bytes), true);
+    return text.substring(0, characters.position());
+  }
+
+  private static @Nullable Relation find(ScriptPass pass, Db db, String name) throws SQLException {
+    return db.first(
+            NEIGHBOUR,
+            row -> new Relation(row.getLong(1), row.getString(2), row.getBoolean(3)),
+            name,
+            pass.target().getTable())
+        .orElse(null);
+  }
+}

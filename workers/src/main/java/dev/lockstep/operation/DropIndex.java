@@ -1,0 +1,86 @@
+package dev.lockstep.operation;
+
+import dev.lockstep.connection.Db;
+import dev.lockstep.session.RaisedError;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
+
+/** DROP INDEX CONCURRENTLY: renamed to a tombstone in the transaction, and dropped by the sweep. */
+final class DropIndex implements Operation {
+
+  /** What needs the index, and what the index is a part of. */
+  private static final String OBSTACLES =
+      """
+      SELECT 'because other objects depend on it, such as ' || pg_catalog.pg_describe_object(d.classid, d.objid, d.objsubid)
+      FROM pg_catalog.pg_class c
+      JOIN pg_catalog.pg_depend d ON d.refclassid = c.tableoid AND d.refobjid = c.oid AND d.deptype = 'n'
+      WHERE c.relname = ?::name
+      UNION ALL
+      SELECT 'because ' || pg_catalog.pg_describe_object(d.refclassid, d.refobjid, d.refobjsubid) || ' requires it'
+      FROM pg_catalog.pg_class c
+      JOIN pg_catalog.pg_depend d ON d.classid = c.tableoid AND d.objid = c.oid AND d.deptype IN ('i', 'e', 'P', 'S')
+      WHERE c.relname = ?::name
+      """;
+
+  private record Relation(long oid, String name, String kind) {}
+
+  @Override
+  public ObjectType leaves() {
+    return CreateIndex.TYPE;
+  }
+
+  /** A later statement may then build an index of the same name. */
+  @Override
+  public void stage(ScriptPass pass, Db db) throws SQLException {
+    find(pass, db).map(Relation::oid).ifPresent(pass.retired::add);
+  }
+
+  @Override
+  public void commit(ScriptPass pass, Db db) throws SQLException {
+    Relation index = find(pass, db).orElse(null);
+    String name = pass.target().getName();
+    name = name.contains("\"") ? name : '"' + name + '"';
+    if (index == null) {
+      if (pass.target().getConditional()) {
+        return;
+      }
+      throw new RaisedError("42704", "index " + name + " does not exist");
+    }
+    // ALTER INDEX would rename any relation.
+    if (index.kind().equals("I")) {
+      throw new RaisedError("0A000", "cannot drop partitioned index " + name + " concurrently");
+    }
+    if (!index.kind().equals("i")) {
+      throw new RaisedError("42809", name + " is not an index");
+    }
+    check(pass, db, index);
+    db.send("ALTER INDEX " + index.name() + " RENAME TO " + pass.tombstone());
+  }
+
+  /** Asked again at the script's end, because a later foreign key can bind to the tombstone. */
+  @Override
+  public void requireSweepable(ScriptPass pass, Db db) throws SQLException {
+    List<String> obstacles = db.texts(OBSTACLES, pass.tombstone(), pass.tombstone());
+    if (!obstacles.isEmpty()) {
+      throw new RaisedError(
+          "2BP01", "cannot drop index " + pass.tombstone() + " " + obstacles.get(0));
+    }
+  }
+
+  private static void check(ScriptPass pass, Db db, Relation index) throws SQLException {
+    List<String> obstacles =
+        db.texts(OBSTACLES.replace("c.relname = ?::name", "c.oid = ?"), index.oid(), index.oid());
+    if (!obstacles.isEmpty()) {
+      throw new RaisedError(
+          "2BP01", "cannot drop index " + pass.target().getName() + " " + obstacles.get(0));
+    }
+  }
+
+  private static Optional<Relation> find(ScriptPass pass, Db db) throws SQLException {
+    return db.first(
+        "SELECT oid, oid::pg_catalog.regclass::text, relkind FROM pg_catalog.pg_class WHERE oid = pg_catalog.to_regclass(?)",
+        row -> new Relation(row.getLong(1), row.getString(2), row.getString(3)),
+        pass.target().getName());
+  }
+}

@@ -1,0 +1,142 @@
+package dev.lockstep.operation;
+
+import dev.lockstep.connection.Db;
+import dev.lockstep.events.Texts;
+import dev.lockstep.session.NodeNames;
+import dev.lockstep.session.Owners;
+import dev.lockstep.session.RaisedError;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.stream.Collectors;
+
+/** Finds a node's temporary objects and tombstones by name, and drops them. */
+public final class Leftovers {
+  private static final String FIND =
+      "WITH prefix (low, high) AS (VALUES (?::name, (? || '~')::name), (?::name, (? || '~')::name)) "
+          + Operations.objectTypes().stream()
+              .map(
+                  type ->
+                      "SELECT name, drop, owner, schema, %d FROM prefix, (%s) objects (name, drop, owner, schema) WHERE name > low AND name < high"
+                          .formatted(type.rank(), type.query()))
+              .collect(Collectors.joining(" UNION ALL "))
+          + " ORDER BY 5, 1";
+
+  /**
+   * What an interrupted REINDEX CONCURRENTLY leaves. Ours are younger than the version's ledger
+   * row.
+   */
+  private static final String REINDEXED =
+      """
+      SELECT c.relname, pg_catalog.format('DROP INDEX CONCURRENTLY IF EXISTS %s.%I', c.relnamespace::pg_catalog.regnamespace, c.relname),
+        c.relowner, c.relnamespace
+      FROM pg_catalog.pg_index i
+      JOIN pg_catalog.pg_class c ON c.oid = i.indexrelid
+      JOIN lockstep.applied a ON a.node = ? AND a.version = ?
+      WHERE NOT i.indisvalid AND c.relname ~ '_cc(new|old)[0-9]*$'
+        AND pg_catalog.age(c.xmin) BETWEEN 0 AND pg_catalog.age(a.xmin)
+      """;
+
+  /** What came with a copy of another node, or is left from a fleet whose log is lost. */
+  private static final String INHERITED =
+      """
+      SELECT relname, pg_catalog.format('DROP INDEX CONCURRENTLY IF EXISTS %s.%I', relnamespace::pg_catalog.regnamespace, relname),
+        relowner, relnamespace
+      FROM pg_catalog.pg_class
+      WHERE relkind = 'i' AND relname ~ '^lockstep_(tmp|old)_[0-9a-f]{16}_' AND NOT pg_catalog.starts_with(relname, ?)
+        AND NOT pg_catalog.starts_with(relname, ?)
+      """;
+
+  /** The OID of the schema pg_toast, which only a superuser may use. */
+  private static final long TOAST = 99;
+
+  private record Leftover(String name, String drop, long owner, long schema) {}
+
+  private final NodeNames names;
+
+  public Leftovers(NodeNames names) {
+    this.names = names;
+  }
+
+  public List<Long> sagas(Db db) throws SQLException {
+    return find(db, names.prefix(NodeNames.TEMPORARY), names.prefix(NodeNames.TOMBSTONE)).stream()
+        .map(leftover -> names.sagaOf(leftover.name()))
+        .distinct()
+        .toList();
+  }
+
+  public void drop(Db db, long saga) throws SQLException {
+    dropAll(
+        db,
+        find(db, names.prefix(NodeNames.TEMPORARY, saga), names.prefix(NodeNames.TOMBSTONE, saga)));
+  }
+
+  public void dropReindexed(Db db, long version) throws SQLException {
+    List<Leftover> indexes = db.list(REINDEXED, Leftovers::leftover, names.node(), version);
+    try {
+      dropAll(db, indexes);
+    } catch (SQLException e) {
+      List<String> drops =
+          indexes.stream()
+              .filter(index -> index.schema() == TOAST)
+              .map(index -> index.drop() + ";")
+              .toList();
+      if (drops.isEmpty() || !Owners.DENIED.equals(e.getSQLState())) {
+        throw e;
+      }
+      throw new RaisedError(
+          Owners.DENIED,
+          "REINDEX CONCURRENTLY has left "
+              + drops.size()
+              + " invalid TOAST "
+              + (drops.size() == 1 ? "index" : "indexes")
+              + ", which only a superuser can drop: "
+              + Texts.clip(String.join(" ", drops), 800));
+    }
+  }
+
+  /** Only indexes: a database or tablespace of such a name may be a live neighbour's. */
+  public void dropInherited(Db db) throws SQLException {
+    dropAll(
+        db,
+        db.list(
+            INHERITED,
+            Leftovers::leftover,
+            names.prefix(NodeNames.TEMPORARY),
+            names.prefix(NodeNames.TOMBSTONE)));
+  }
+
+  static void dropDatabase(Db db, String name) throws SQLException {
+    for (long owner :
+        db.list(
+            "SELECT datdba FROM pg_catalog.pg_database WHERE datname = ?::name",
+            row -> row.getLong(1),
+            name)) {
+      Owners.send(db, "DROP DATABASE IF EXISTS " + name + " WITH (FORCE)", owner, 0);
+    }
+  }
+
+  private static Leftover leftover(ResultSet row) throws SQLException {
+    return new Leftover(row.getString(1), row.getString(2), row.getLong(3), row.getLong(4));
+  }
+
+  /** One that cannot be dropped does not keep the others. */
+  private static void dropAll(Db db, List<Leftover> leftovers) throws SQLException {
+    SQLException first = null;
+    for (Leftover leftover : leftovers) {
+      try {
+        Owners.send(db, leftover.drop(), leftover.owner(), leftover.schema());
+      } catch (SQLException e) {
+        first = first == null ? e : first;
+      }
+    }
+    if (first != null) {
+      throw first;
+    }
+  }
+
+  private static List<Leftover> find(Db db, String temporary, String tombstone)
+      throws SQLException {
+    return db.list(FIND, Leftovers::leftover, temporary, temporary, tombstone, tombstone);
+  }
+}

@@ -1,0 +1,201 @@
+package dev.lockstep.operation;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.connection.Db;
+import dev.lockstep.events.Texts;
+import dev.lockstep.ledger.Ledger;
+import dev.lockstep.node.Effect.Job;
+import dev.lockstep.schemas.CopyData;
+import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.Options;
+import dev.lockstep.schemas.Splice;
+import dev.lockstep.schemas.Statement;
+import dev.lockstep.schemas.Target;
+import dev.lockstep.schemas.Treatment;
+import dev.lockstep.session.Fence;
+import dev.lockstep.session.LockstepRole;
+import dev.lockstep.session.NodeNames;
+import dev.lockstep.session.Watch;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** One pass over a job's plan. It remembers where it is, so that an error can name its line. */
+public final class ScriptPass {
+  /** The position of what belongs to no statement of the script. */
+  public static final int NOWHERE = -1;
+
+  public final Job job;
+  public final NodeNames names;
+  public final Fence fence;
+  public final Watch watch;
+  public final Ledger ledger;
+
+  /** The fleet has committed this version already, so the node casts no vote. */
+  final boolean decided;
+
+  /** While staging: the OIDs of the objects that the statements so far will drop. */
+  final Set<Long> retired = new HashSet<>();
+
+  private int position = NOWHERE;
+  private String sent = "";
+
+  public ScriptPass(
+      Job job, NodeNames names, Fence fence, Watch watch, Ledger ledger, boolean decided) {
+    this.decided = decided;
+    this.ledger = ledger;
+    this.job = job;
+    this.names = names;
+    this.fence = fence;
+    this.watch = watch;
+  }
+
+  public List<Statement> statements() {
+    return job.statements();
+  }
+
+  public Options options() {
+    return job.work().getOptions();
+  }
+
+  public Statement moveTo(int next) throws SQLException {
+    position = next;
+    sent = "";
+    watch.check();
+    return statement();
+  }
+
+  /** What follows belongs to no statement of the script. */
+  public void leave() {
+    position = NOWHERE;
+  }
+
+  /** Goes back to a statement whose error has only now come. */
+  public void failAt(int failed, String text) {
+    position = failed;
+    sent = failed == NOWHERE ? "" : text;
+  }
+
+  public boolean isAtStatement() {
+    return position >= 0;
+  }
+
+  public int position() {
+    return position;
+  }
+
+  public Statement statement() {
+    return statements().get(position);
+  }
+
+  public Target target() {
+    return requireNonNull(statement().getTarget());
+  }
+
+  public String text() {
+    return job.work().getSql().substring(statement().getStart(), statement().getEnd());
+  }
+
+  /** The text that an error's position refers to; empty if Lockstep's own SQL failed. */
+  public String sent() {
+    return sent;
+  }
+
+  String temporary() {
+    return names.temporary(job, position);
+  }
+
+  String tombstone() {
+    return names.tombstone(job, position);
+  }
+
+  /** Runs the current statement: as written, or if it is staged, with temporary names in it. */
+  public void execute(Db db) throws SQLException {
+    Statement statement = statement();
+    sent =
+        statement.getTreatment() == Treatment.STAGED && statement.getTarget() != null
+            ? spliced(null)
+            : text();
+    CopyData data = statement.getData();
+    if (data == null) {
+      db.send(sent);
+    } else {
+      db.copyIn(sent, job.work().getSql().substring(data.getStart(), data.getEnd()));
+    }
+    sent = "";
+  }
+
+  /** Runs the current, staged statement with other words in place of its object's name. */
+  void executeNamed(Db db, String name) throws SQLException {
+    sent = spliced(name);
+    db.send(sent);
+    sent = "";
+  }
+
+  /**
+   * What Lockstep sets, and sets again after each setting of the script. The flag for statements,
+   * where it is given, outranks the script's own timeout. Zero is no lock timeout.
+   */
+  public List<String> settings(long lockTimeout) {
+    List<String> settings = new ArrayList<>(List.of("SET lock_timeout = " + lockTimeout));
+    if (options().getStatementTimeout() > 0) {
+      settings.add("SET statement_timeout = " + options().getStatementTimeout());
+    }
+    if (fence.facts.hasLockstepRole()) {
+      settings.add("SELECT " + LockstepRole.SEARCH_PATH);
+    }
+    return settings;
+  }
+
+  /**
+   * The limit is kept by the watch, which can tell autovacuum from a client. This one is for a
+   * frozen worker.
+   */
+  public long lockTimeout() {
+    return Math.max(options().getLockTimeout(), fence.facts.deadlockTimeout()) + 2 * Watch.EVICTION;
+  }
+
+  /** Whether an earlier statement could free the name that the current one wants. */
+  public boolean followsChanges() {
+    return statements().subList(0, position).stream()
+        .anyMatch(s -> s.getTreatment() != Treatment.STAGED && s.getKind() != Kind.SETTING);
+  }
+
+  public int lastPosition(Predicate<Statement> which) {
+    int last = statements().size() - 1;
+    while (last >= 0 && !which.test(statements().get(last))) {
+      last--;
+    }
+    return last;
+  }
+
+  private String spliced(@Nullable String ownName) {
+    StringBuilder text = new StringBuilder(text());
+    List<Splice> splices = target().getSplices();
+    for (int i = splices.size() - 1; i >= 0; i--) {
+      Splice splice = splices.get(i);
+      int creator = splice.getCreator();
+      String name =
+          creator < 0
+              ? ""
+              : creator == position && ownName != null
+                  ? ownName
+                  : statements().get(creator).getKind() == Kind.CREATE_DATABASE
+                      ? names.unfinished(job, creator)
+                      : names.temporary(job, creator);
+      text.replace(
+          splice.getStart(),
+          splice.getEnd(),
+          " "
+              + name
+              + " "
+              + "\n".repeat(Texts.lineBreaks(text.substring(splice.getStart(), splice.getEnd()))));
+    }
+    return text.toString();
+  }
+}

@@ -1,5 +1,0 @@
-/** Everything that talks to PostgreSQL. */
-@NullMarked
-package dev.lockstep.postgres;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,98 @@
+package dev.lockstep.script;
+
+import dev.lockstep.connection.Db;
+import dev.lockstep.operation.ScriptPass;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.HeldLock;
+import dev.lockstep.schemas.Rehearsed;
+import dev.lockstep.schemas.Round;
+import dev.lockstep.schemas.VotedNo;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+
+/**
+ * A dry run on one node: the real transaction under the real lock rules, measured, and left for the
+ * caller to roll back.
+ */
+public final class DryRun {
+  private static final int MOST_LISTED = 1000;
+
+  /**
+   * Asked from outside the transaction, so only what existed before it is seen. The strongest lock
+   * on each.
+   */
+  private static final String LOCKS =
+      """
+      SELECT DISTINCT ON (1) coalesce(c.oid::regclass::text, pg_describe_object(l.classid, l.objid, 0)), m.name,
+        CASE WHEN c.relkind IN ('r', 'm') THEN c.oid END, c.relfilenode
+      FROM pg_locks l
+      JOIN unnest(ARRAY['ROW SHARE', 'ROW EXCLUSIVE', 'SHARE', 'SHARE ROW EXCLUSIVE', 'EXCLUSIVE', 'ACCESS EXCLUSIVE']) WITH ORDINALITY m (name, strength)
+        ON l.mode = replace(initcap(m.name), ' ', '') || 'Lock'
+      LEFT JOIN pg_class c ON c.oid = l.relation
+      WHERE l.pid = ? AND (
+        (c.oid >= 16384 AND c.relnamespace <> 'lockstep'::regnamespace AND c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.relpersistence <> 't')
+        OR (l.locktype = 'object' AND l.mode = 'AccessExclusiveLock' AND pg_describe_object(l.classid, l.objid, 0) !~ 'lockstep_tmp_'))
+      ORDER BY 1, m.strength DESC
+      """;
+
+  private static final String REWRITTEN =
+      """
+      SELECT name FROM unnest(?::text[], ?::bigint[], ?::bigint[]) before (name, id, file)
+      JOIN pg_class c ON c.oid = id::oid AND c.relfilenode <> file::oid ORDER BY 1
+      """;
+
+  private record Locked(String object, String mode, long oid, long file) {}
+
+  private final ScriptPass pass;
+  private final Round round;
+  private final long began = System.nanoTime();
+
+  public DryRun(ScriptPass pass, Round round) {
+    this.pass = pass;
+    this.round = round;
+  }
+
+  public Object rehearse(Db db) throws SQLException {
+    Voting.requireMode(pass);
+    pass.watch.limitWaits(pass.options().getLockTimeout());
+    new Transaction(pass, db).apply(false);
+    long millis = millis();
+    Footprint footprint = new Footprint(db, pass.fence);
+    List<Locked> locked =
+        pass.fence.db.list(
+            LOCKS,
+            row -> new Locked(row.getString(1), row.getString(2), row.getLong(3), row.getLong(4)),
+            db.pid());
+    List<String> rewritten =
+        db.texts(
+            REWRITTEN,
+            locked.stream().map(Locked::object).toArray(String[]::new),
+            locked.stream().mapToLong(Locked::oid).toArray(),
+            locked.stream().mapToLong(Locked::file).toArray());
+    return new Rehearsed(
+        round,
+        millis,
+        locked.stream()
+            .limit(MOST_LISTED)
+            .map(lock -> new HeldLock(lock.object(), lock.mode()))
+            .toList(),
+        rewritten.stream().limit(MOST_LISTED).toList(),
+        footprint.reshaped(),
+        footprint.drawsFromSequence(),
+        null);
+  }
+
+  /** Anything but the script's own error is retried fleet-wide, as in a real run. */
+  public Object failed(SQLException error) {
+    Failure failure = ScriptErrors.of(error, pass);
+    return failure.getCause() == Cause.SCRIPT
+        ? new Rehearsed(round, millis(), List.of(), List.of(), List.of(), false, failure)
+        : new VotedNo(round, failure);
+  }
+
+  private long millis() {
+    return Duration.ofNanos(System.nanoTime() - began).toMillis();
+  }
+}

@@ -1,0 +1,99 @@
+package dev.lockstep.script;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.connection.Db;
+import dev.lockstep.connection.Replies;
+import dev.lockstep.session.Fence;
+import dev.lockstep.session.NodeNames;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What an open transaction means for the application: whether it can block it, and which result
+ * columns change.
+ */
+final class Footprint {
+  private static final int MOST_RESHAPED = 5000;
+
+  private static final String SHAPE =
+      """
+      ARRAY(SELECT (attname, atttypid, atttypmod, attcollation) FROM pg_attribute
+            WHERE attrelid = %s AND attnum > 0 AND NOT attisdropped ORDER BY attnum)::text
+      """;
+
+  /**
+   * Asked from outside the transaction, where only what existed before it is visible. Row locks do
+   * not show, so any lock that DML takes counts. A lock on a staged database blocks nobody.
+   */
+  private static final String LOCKED =
+      """
+      SELECT c.oid::regclass::text, CASE WHEN l.mode = 'AccessExclusiveLock' AND c.relkind IN ('r', 'p', 'v', 'm', 'f') THEN %s END,
+             c.relkind = 'S'
+      FROM pg_locks l LEFT JOIN LATERAL (SELECT oid, relkind, relnamespace, relpersistence FROM pg_class WHERE oid = l.relation OFFSET 0) c ON true
+      WHERE l.pid = ? AND l.mode NOT IN ('AccessShareLock', 'ShareUpdateExclusiveLock') AND (l.relation >= 16384 OR l.locktype = 'object') AND (
+        (c.relnamespace <> 'lockstep'::regnamespace AND c.relpersistence <> 't')
+        OR (l.locktype = 'object' AND l.mode = 'AccessExclusiveLock' AND NOT EXISTS (
+           SELECT FROM pg_database d WHERE l.classid = d.tableoid AND l.objid = d.oid AND starts_with(datname, '%s'))))
+      """
+          .formatted(SHAPE.formatted("c.oid"), NodeNames.TEMPORARY);
+
+  /** Follows the names and shapes that the relations had before. */
+  private static final String CHANGED =
+      ") before (name, shape) WHERE to_regclass(name) IS NULL OR shape <> "
+          + SHAPE.formatted("to_regclass(name)");
+
+  private record Locked(@Nullable String name, @Nullable String shape, boolean sequence) {}
+
+  private final Db transaction;
+  private final List<Locked> locked;
+
+  /** Both connections must have an empty search path, so that names come out qualified. */
+  Footprint(Db transaction, Fence fence) throws SQLException {
+    locked =
+        fence.db.listOften(
+            LOCKED,
+            row -> new Locked(row.getString(1), row.getString(2), row.getBoolean(3)),
+            transaction.pid());
+    this.transaction = transaction;
+  }
+
+  boolean blocking() {
+    return !locked.isEmpty();
+  }
+
+  boolean drawsFromSequence() {
+    return locked.stream().anyMatch(Locked::sequence);
+  }
+
+  /** Asks the transaction which result columns it has changed. */
+  List<String> reshaped() throws SQLException {
+    return reshaped(List.of(), new Replies());
+  }
+
+  /** The statements of {@code then} travel with the question, and must give no rows. */
+  List<String> reshaped(List<String> then, Replies replies) throws SQLException {
+    StringJoiner before = new StringJoiner(", ").setEmptyValue("");
+    for (Locked relation : locked) {
+      if (relation.shape() != null) {
+        before.add(
+            "("
+                + Db.literal(requireNonNull(relation.name()))
+                + ", "
+                + Db.literal(relation.shape())
+                + ")");
+      }
+    }
+    List<String> statements = new ArrayList<>(then);
+    if (before.length() > 0) {
+      statements.add(0, "SELECT name FROM (VALUES " + before + CHANGED);
+    }
+    if (!statements.isEmpty()) {
+      transaction.send(statements, replies);
+    }
+    return replies.texts().stream().sorted().limit(MOST_RESHAPED).toList();
+  }
+}

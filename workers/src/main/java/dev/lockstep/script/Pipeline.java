@@ -1,0 +1,91 @@
+package dev.lockstep.script;
+
+import dev.lockstep.connection.Db;
+import dev.lockstep.connection.Replies;
+import dev.lockstep.operation.ScriptPass;
+import dev.lockstep.session.Fence;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Gathers a transaction's statements, the script's and Lockstep's own, so that they share round
+ * trips: each one is time under lock. After an error PostgreSQL skips the rest, and the run is left
+ * at the statement that failed.
+ */
+final class Pipeline {
+  /**
+   * Nothing is read until all is written, so a request must fit the sockets' buffers, whatever its
+   * first statement answers. A larger statement travels alone.
+   */
+  private static final int CHARACTERS = 8000;
+
+  /** The driver would cut a request of more than 256. */
+  private static final int STATEMENTS = 128;
+
+  private final ScriptPass pass;
+  private final Db db;
+  private final List<String> statements = new ArrayList<>();
+  private final List<Integer> positions = new ArrayList<>();
+  private int characters;
+  private String failed = "";
+
+  Pipeline(ScriptPass pass, Db db) {
+    this.pass = pass;
+    this.db = db;
+  }
+
+  /** Adds the run's current statement, as written. */
+  void addCurrent() throws SQLException {
+    add(pass.text(), pass.position());
+  }
+
+  void addOwn(String sql) throws SQLException {
+    add(sql, ScriptPass.NOWHERE);
+  }
+
+  /** Whether this is the statement whose error was thrown. */
+  boolean failedAt(String sql) {
+    return failed.equals(sql);
+  }
+
+  /** Runs what has been gathered. Returns the last statement's command tag. */
+  String flush() throws SQLException {
+    if (statements.isEmpty()) {
+      return "";
+    }
+    pass.watch.check();
+    Replies replies = new Replies();
+    try {
+      db.send(statements, replies);
+    } catch (SQLException e) {
+      // The driver's objection to a new encoding comes after the last reply, and has no line.
+      boolean placed = replies.count() < statements.size();
+      failed = placed ? statements.get(replies.count()) : "";
+      pass.failAt(placed ? positions.get(replies.count()) : ScriptPass.NOWHERE, failed);
+      throw e;
+    }
+    statements.clear();
+    positions.clear();
+    characters = 0;
+    checkUndisturbed();
+    return replies.tag(replies.count() - 1);
+  }
+
+  /** A statement that has caught a cancel may have skipped its work. */
+  void checkUndisturbed() throws SQLException {
+    if (!db.inTransaction()) {
+      throw new Fence.Lost("a statement has ended the script's transaction");
+    }
+    pass.watch.check();
+  }
+
+  private void add(String sql, int position) throws SQLException {
+    if (statements.size() == STATEMENTS || characters + sql.length() > CHARACTERS) {
+      flush();
+    }
+    statements.add(sql);
+    positions.add(position);
+    characters += sql.length();
+  }
+}

@@ -1,0 +1,129 @@
+package dev.lockstep.script;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.lockstep.events.Secrets;
+import dev.lockstep.events.Texts;
+import dev.lockstep.operation.ScriptPass;
+import dev.lockstep.schemas.CopyData;
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.Statement;
+import dev.lockstep.schemas.Target;
+import dev.lockstep.schemas.Treatment;
+import dev.lockstep.session.Diagnosis;
+import dev.lockstep.session.NodeNames;
+import java.sql.SQLException;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.util.ServerErrorMessage;
+
+/** Says where in a script an error arose, in the names that its author wrote, and what to do. */
+public final class ScriptErrors {
+  private static final int TEXT_LENGTH = 1000;
+
+  /** An error's context is translated, but for such names; its first number is the line. */
+  private static final Pattern COPY_LINE =
+      Pattern.compile("(?m)^(?=[^\"\\n]*COPY).*?(?<![\\w$])(\\d{1,9})(?![\\w$])");
+
+  private static final Pattern BLOCK_LINE =
+      Pattern.compile("(?m)^(?=.*inline_code_block)\\D*(\\d{1,9})");
+
+  private static final Pattern GENERATED =
+      Pattern.compile("lockstep_(?:tmp|old)_[0-9a-f]+_\\d+_(\\d{1,6})(?:_[0-9a-f]{6})?(?:_part)?");
+
+  private static final String STEPS = "Use --steps to run the script as a chain of atomic steps.";
+
+  private ScriptErrors() {}
+
+  public static Failure of(SQLException error, ScriptPass pass) {
+    Failure failure = Diagnosis.of(error, pass.names.node(), pass.watch);
+    failure.setHint(Optional.ofNullable(hint(failure, pass)).orElse(failure.getHint()));
+    String sql = pass.isAtStatement() ? pass.text() : "";
+    if (pass.isAtStatement()) {
+      locate(failure, Diagnosis.serverMessage(error), pass);
+    }
+    UnaryOperator<String> tidy =
+        text -> Texts.clip(Secrets.maskAbout(sql, withUsersNames(text, pass)), TEXT_LENGTH);
+    failure.setMessage(tidy.apply(failure.getMessage()));
+    failure.setDetail(Optional.ofNullable(failure.getDetail()).map(tidy).orElse(null));
+    failure.setHint(Optional.ofNullable(failure.getHint()).map(tidy).orElse(null));
+    return failure;
+  }
+
+  private static void locate(
+      Failure failure, @Nullable ServerErrorMessage server, ScriptPass pass) {
+    Statement statement = pass.statement();
+    String where = server == null ? "" : requireNonNullElse(server.getWhere(), "");
+    String sent = pass.sent();
+    CopyData data = statement.getData();
+    Matcher row = COPY_LINE.matcher(where);
+    Matcher block = BLOCK_LINE.matcher(where);
+    String text = pass.text();
+    int first = statement.getLine();
+    int skipped = 0;
+    if (data != null && row.find()) {
+      text = pass.job.work().getSql().substring(data.getStart(), data.getEnd());
+      first = data.getLine();
+      skipped = Integer.parseInt(row.group(1)) - 1;
+    } else if (server != null && server.getPosition() > 0 && !sent.isEmpty()) {
+      int characters = Math.min(server.getPosition() - 1, sent.codePointCount(0, sent.length()));
+      skipped = Texts.lineBreaks(sent.substring(0, sent.offsetByCodePoints(0, characters)));
+    } else if (block.find() && text.indexOf('$') > 0) {
+      skipped =
+          Texts.lineBreaks(text.substring(0, text.indexOf('$')))
+              + Integer.parseInt(block.group(1))
+              - 1;
+    }
+    failure.setLine(first + skipped);
+    failure.setSource(Texts.line(text, skipped).orElse(null));
+  }
+
+  private static @Nullable String hint(Failure failure, ScriptPass pass) {
+    boolean inside = pass.isAtStatement() && pass.statement().getTreatment() == Treatment.STAGED;
+    if ((failure.getMessage() + failure.getDetail()).contains(NodeNames.TOMBSTONE)) {
+      return "What this script drops stays until after the commit. " + STEPS;
+    }
+    return switch (requireNonNullElse(failure.getSqlstate(), "")) {
+      case "55P04" ->
+          "A new enum value can be used only after its transaction has committed. " + STEPS;
+      case "25001" ->
+          "The script runs as one READ COMMITTED transaction, and PostgreSQL does not allow this inside it. For a partitioned table, name its partitions.";
+      case "55006" ->
+          pass.options().getDryRun()
+                  && pass.isAtStatement()
+                  && pass.statement().getKind() == Kind.DROP_DATABASE
+                  && pass.target().getForce()
+              ? "A dry run does not end clients, as the real one would."
+              : null;
+      case "3F000" ->
+          "If the node's URL names a schema, create that first, or give it to migrate as --schema.";
+      case "2D000" ->
+          "Lockstep runs it inside a transaction, so a block or procedure cannot commit by itself.";
+      case "42704" ->
+          inside && pass.followsChanges()
+              ? "This runs before the script's transaction, so a role that the script creates is not there yet. "
+                  + STEPS
+              : null;
+      default -> null;
+    };
+  }
+
+  private static String withUsersNames(String text, ScriptPass pass) {
+    return GENERATED
+        .matcher(text)
+        .replaceAll(
+            found -> {
+              int position = Integer.parseInt(found.group(1));
+              Target target =
+                  position < pass.statements().size()
+                      ? pass.statements().get(position).getTarget()
+                      : null;
+              return Matcher.quoteReplacement(
+                  target == null || target.getName().isEmpty() ? found.group() : target.getName());
+            });
+  }
+}

@@ -1,0 +1,129 @@
+package dev.lockstep.script;
+
+import dev.lockstep.connection.Db;
+import dev.lockstep.connection.Replies;
+import dev.lockstep.operation.CreateDatabase;
+import dev.lockstep.operation.Operation;
+import dev.lockstep.operation.Operations;
+import dev.lockstep.operation.ScriptPass;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.Statement;
+import dev.lockstep.schemas.Treatment;
+import dev.lockstep.session.RaisedError;
+import dev.lockstep.session.Sessions;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
+
+/** Runs what cannot run in a transaction, under temporary names. Running it again completes it. */
+public final class Staging {
+  /**
+   * Counts this session's writes to what belongs to the server, and would outlive a dropped
+   * database.
+   */
+  private static final String SERVER_WRITES =
+      """
+      SELECT pg_catalog.sum(pg_catalog.pg_stat_get_xact_tuples_inserted(c) + pg_catalog.pg_stat_get_xact_tuples_updated(c)
+                            + pg_catalog.pg_stat_get_xact_tuples_deleted(c))
+      FROM pg_catalog.unnest('{pg_authid, pg_auth_members, pg_database, pg_db_role_setting, pg_tablespace, pg_shdescription}'::pg_catalog.regclass[]) c
+      """;
+
+  private final ScriptPass pass;
+  private final Sessions sessions;
+  private final Db node;
+
+  private Db db;
+
+  public Staging(ScriptPass pass, Sessions sessions, Db node) {
+    this.pass = pass;
+    this.sessions = sessions;
+    this.node = node;
+    this.db = node;
+  }
+
+  public void stage() throws SQLException {
+    int last = pass.lastPosition(statement -> statement.getTreatment() == Treatment.STAGED);
+    setTimeouts();
+    boolean databasesMade = CreateDatabase.keepOrDrop(pass, node);
+    try {
+      boolean inside = false;
+      for (int position = 0; position <= last; position++) {
+        Statement statement = pass.moveTo(position);
+        inside |= statement.getKind() == Kind.CONNECT;
+        boolean aboutDatabases =
+            inside
+                || statement.getKind() == Kind.CREATE_DATABASE
+                || statement.getKind() == Kind.CONFIGURE_DATABASE;
+        if (!databasesMade || !aboutDatabases || statement.getKind() == Kind.CREATE_TABLESPACE) {
+          stage(statement);
+        }
+      }
+      pass.leave();
+    } finally {
+      leaveDatabase();
+    }
+    if (!databasesMade) {
+      CreateDatabase.finish(pass, node);
+    }
+  }
+
+  private void stage(Statement statement) throws SQLException {
+    Optional<Operation> operation = Operations.of(statement.getKind());
+    if (operation.isPresent()) {
+      operation.get().stage(pass, db);
+    } else if (statement.getKind() == Kind.SETTING) {
+      pass.execute(db);
+      setTimeouts();
+    } else if (statement.getKind() == Kind.CONNECT) {
+      connect();
+    } else if (statement.getKind() == Kind.ROUTINE) {
+      runRoutine();
+    } else if (statement.getTreatment() == Treatment.STAGED) {
+      pass.execute(db);
+    }
+  }
+
+  /**
+   * A concurrent build waits for old transactions without blocking anyone, and a timeout would
+   * spoil it.
+   */
+  private void setTimeouts() throws SQLException {
+    db.send(pass.settings(0), new Replies());
+  }
+
+  private void connect() throws SQLException {
+    leaveDatabase();
+    db = sessions.enter(pass.names.unfinished(pass.job, pass.target().getCreator()));
+    pass.watch.follow(db);
+    setTimeouts();
+  }
+
+  /**
+   * Its text does not show whether it creates a role, which dropping the database would not undo.
+   */
+  private void runRoutine() throws SQLException {
+    boolean ownTransaction = !db.inTransaction();
+    List<String> before = db.texts((ownTransaction ? "BEGIN; " : "") + SERVER_WRITES);
+    pass.execute(db);
+    if (!db.texts(SERVER_WRITES).equals(before)) {
+      throw new RaisedError(
+          Cause.SCRIPT,
+          "0A000",
+          "this statement changes a role, database or tablespace from inside a database that is being staged, which could not be undone",
+          "Write the change as a plain statement, or move it before CREATE DATABASE and use --steps.");
+    }
+    if (ownTransaction) {
+      db.send("COMMIT");
+    }
+  }
+
+  @SuppressWarnings("ReferenceEquality")
+  private void leaveDatabase() {
+    if (db != node) {
+      pass.watch.follow(node);
+      sessions.discard(db);
+      db = node;
+    }
+  }
+}

@@ -1,0 +1,50 @@
+package dev.lockstep.script;
+
+import dev.lockstep.connection.Db;
+import dev.lockstep.connection.Replies;
+import dev.lockstep.operation.ScriptPass;
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.Statement;
+import dev.lockstep.schemas.Treatment;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Runs VACUUM and its kin after the commit, each under the settings that stand before it in the
+ * script.
+ */
+public final class Upkeep {
+  private static final int MOST_WARNINGS = 10;
+
+  private Upkeep() {}
+
+  /** Returns the failures; one does not stop the statements after it. */
+  public static List<Failure> run(ScriptPass pass, Db db) throws SQLException {
+    List<Failure> failures = new ArrayList<>();
+    int last = pass.lastPosition(statement -> statement.getTreatment() == Treatment.UPKEEP);
+    for (int position = 0; position <= last; position++) {
+      pass.watch.limitWaits(0);
+      Statement statement = pass.moveTo(position);
+      if (statement.getKind() == Kind.SETTING) {
+        pass.execute(db);
+      } else if (statement.getTreatment() == Treatment.UPKEEP) {
+        // A concurrent rebuild waits for old transactions without blocking anyone. VACUUM FULL does
+        // block.
+        boolean concurrent = statement.getKind() == Kind.REINDEX_CONCURRENTLY;
+        db.send(pass.settings(concurrent ? 0 : pass.lockTimeout()), new Replies());
+        pass.watch.limitWaits(concurrent ? 0 : pass.options().getLockTimeout());
+        try {
+          pass.execute(db);
+        } catch (SQLException e) {
+          if (db.isClosed()) {
+            throw e;
+          }
+          failures.add(ScriptErrors.of(e, pass));
+        }
+      }
+    }
+    return failures.stream().limit(MOST_WARNINGS).toList();
+  }
+}

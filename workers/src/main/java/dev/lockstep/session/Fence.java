@@ -1,0 +1,259 @@
+package dev.lockstep.session;
+
+import dev.lockstep.connection.Db;
+import dev.lockstep.connection.NodeUrl;
+import dev.lockstep.events.Problem;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The right to work on a node: an advisory lock on a connection of its own, out of any script's
+ * reach.
+ *
+ * <p>A working connection first marks itself, then checks that its fence is still held. A successor
+ * first takes the fence, then ends every marked connection. So whichever comes first, a predecessor
+ * is either ended or finds out. Safe for use by several threads.
+ */
+public final class Fence implements AutoCloseable {
+  /** The first halves of Lockstep's advisory lock keys; they begin with "LK" in ASCII. */
+  public static final int FENCE = 0x4C4B0001;
+
+  private static final int SERVER = FENCE + 2;
+  private static final int WORKING = FENCE + 3;
+
+  /** Held by a script's transaction too, since the script can unlock the session's mark. */
+  private static final int TRANSACTING = FENCE + 4;
+
+  /** With a random number, by which a connection tells this fence from one on another server. */
+  private static final int PROOF = FENCE + 5;
+
+  /** A frozen worker stops pinging, and PostgreSQL then ends its connection. */
+  private static final Duration FROZEN = Duration.ofSeconds(6);
+
+  private static final Duration REPLY = Duration.ofSeconds(10);
+
+  /** The fence has passed to another worker, or what is known of the node no longer holds. */
+  public static final class Lost extends Problem {
+    public Lost(String message) {
+      super(message);
+    }
+  }
+
+  /** What the server is like. {@code hasLockstepRole} says that it has a role named lockstep. */
+  public record Facts(
+      String version,
+      boolean twoPhase,
+      long deadlockTimeout,
+      int database,
+      String timeZone,
+      boolean hasLockstepRole) {}
+
+  /** In the login role, which alone may see and cancel the worker's other backends. */
+  public final Db db;
+
+  /** In the role that a new connection gets, which is the ledger's and the scripts'. */
+  public final Db acting;
+
+  public final Facts facts;
+  private final int proposal = ThreadLocalRandom.current().nextInt(1, Integer.MAX_VALUE);
+  private int server;
+  private @Nullable String timeoutOrigin;
+
+  private Fence(Db db, Db acting, Facts facts) {
+    this.db = db;
+    this.acting = acting;
+    this.facts = facts;
+  }
+
+  /** Connects, without taking the fence yet. */
+  public static Fence approach(NodeUrl url) throws SQLException {
+    Db db = url.connect();
+    try {
+      db.limitReplies(REPLY);
+      if (db.majorVersion() < 14) {
+        throw new Problem("Lockstep needs PostgreSQL 14 or newer");
+      }
+      if (!isDirect(db)) {
+        throw new Problem(
+            "the URL leads to a connection pooler or proxy; Lockstep needs a direct connection");
+      }
+      if (db.exists("SELECT WHERE pg_catalog.pg_is_in_recovery()")) {
+        throw new Problem("the server is a standby, and cannot be changed");
+      }
+      db.execute(
+          "SET search_path = ''; SET statement_timeout = 0; SET lock_timeout = '2s'; SET jit = off; SET plan_cache_mode = force_generic_plan; SET idle_session_timeout = "
+              + FROZEN.toMillis());
+      Facts facts = readFacts(db);
+      Optional<String> role =
+          db.first(
+              "SELECT current_user WHERE current_user <> session_user", row -> row.getString(1));
+      if (role.isPresent()) {
+        db.execute("SET ROLE NONE");
+      }
+      return new Fence(db, role.map(db::as).orElse(db), facts);
+    } catch (SQLException | RuntimeException e) {
+      db.close();
+      throw e;
+    }
+  }
+
+  /**
+   * The driver always sends a time zone, which hides the server's. initdb gives the log the same
+   * one.
+   */
+  private static Facts readFacts(Db db) throws SQLException {
+    String zone = db.texts("SHOW log_timezone").get(0);
+    if (db.exists(
+        "SELECT WHERE has_table_privilege('pg_file_settings', 'select') AND has_function_privilege('pg_show_all_file_settings()', 'execute')")) {
+      zone =
+          db.first(
+                  "SELECT setting FROM pg_file_settings WHERE lower(name) = 'timezone' ORDER BY seqno DESC",
+                  row -> row.getString(1))
+              .orElse(zone);
+    }
+    String timeZone = zone;
+    return db.first(
+            """
+            SELECT split_part(current_setting('server_version'), ' ', 1),
+                   current_setting('max_prepared_transactions')::int > 0,
+                   extract(epoch FROM current_setting('deadlock_timeout')::interval) * 1000, oid::int, to_regrole('lockstep') IS NOT NULL
+            FROM pg_database WHERE datname = current_database()
+            """,
+            row ->
+                new Facts(
+                    row.getString(1),
+                    row.getBoolean(2),
+                    row.getLong(3),
+                    row.getInt(4),
+                    timeZone,
+                    row.getBoolean(5)))
+        .orElseThrow();
+  }
+
+  /**
+   * Polled, because a standby that waited for the lock would deadlock the holder's index builds.
+   */
+  public boolean tryTake() throws SQLException {
+    if (!db.exists("SELECT WHERE pg_try_advisory_lock(?, 0)", FENCE)) {
+      return false;
+    }
+    db.exists("SELECT pg_advisory_lock_shared(?, ?)", PROOF, proposal);
+    endPredecessors();
+    server = agreeOnServer();
+    return true;
+  }
+
+  /** Their statements run on after their client has died, and could finish after we have looked. */
+  private void endPredecessors() throws SQLException {
+    String marked =
+        "FROM pg_locks WHERE locktype = 'advisory' AND classid IN (%d, %d) AND objid::int = %d AND objsubid = 2 AND pid IS NOT NULL"
+            .formatted(WORKING, TRANSACTING, facts.database());
+    for (int attempt = 0;
+        db.exists(
+            "SELECT pg_terminate_backend(pid) FROM (SELECT DISTINCT pid " + marked + ") marked");
+        attempt++) {
+      if (attempt == 500) {
+        throw new Problem("a backend of the worker before this one does not end");
+      }
+      db.execute("SELECT pg_sleep(0.01)");
+    }
+  }
+
+  /**
+   * Fences on one server hold one random number, which pg_locks shows across databases. A fence
+   * keeps a number only if, holding it, it sees no other; so two that differ cannot both be kept.
+   */
+  private int agreeOnServer() throws SQLException {
+    String numbers =
+        "SELECT DISTINCT objid::int FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 2 AND classid = "
+            + SERVER
+            + " ORDER BY 1";
+    for (int attempt = 0; attempt < 200; attempt++) {
+      int number = db.first(numbers, row -> row.getInt(1)).orElse(proposal);
+      if (db.texts("SELECT pg_advisory_lock_shared(?, ?); " + numbers, SERVER, number).size()
+          == 1) {
+        return number;
+      }
+      db.texts("SELECT pg_advisory_unlock_shared(?, ?), pg_sleep(random() / 50)", SERVER, number);
+    }
+    throw new Problem("cannot agree with the other nodes of this server on its identity");
+  }
+
+  /** A pooler makes up the process id that it gives its client. */
+  public static boolean isDirect(Db db) throws SQLException {
+    return db.exists("SELECT WHERE pg_catalog.pg_backend_pid() = ?", db.pid());
+  }
+
+  /**
+   * Throws {@link Lost} unless this fence is held, and on the server that the connection has
+   * reached. A URL with several hosts, or a name that has moved, can lead elsewhere at any time.
+   */
+  void requireSeenFrom(Db other) throws SQLException {
+    if (!other.exists(
+        "SELECT FROM pg_catalog.pg_locks WHERE locktype = 'advisory' AND classid = ? AND objid::int = ? AND pid = ?",
+        PROOF,
+        proposal,
+        db.pid())) {
+      throw new Lost(
+          "a new connection, to "
+              + other.address()
+              + ", does not see the fence that was taken at "
+              + db.address());
+    }
+  }
+
+  /** A connection that only reads, and has proved that it is on this fence's server. */
+  public Db visit(NodeUrl url, String database, Duration replies) throws SQLException {
+    Db other = url.connect(database);
+    try {
+      other.limitReplies(replies);
+      requireSeenFrom(other);
+      return other;
+    } catch (SQLException | RuntimeException e) {
+      other.close();
+      throw e;
+    }
+  }
+
+  /**
+   * A timeout and a cancel have one SQLSTATE, and their text is in the server's language. But an
+   * error names the line of PostgreSQL's source that raised it, so a timeout of our own shows
+   * which.
+   */
+  synchronized boolean isStatementTimeout(SQLException error) {
+    if (timeoutOrigin == null) {
+      try {
+        db.execute("SELECT set_config('statement_timeout', '10', true); SELECT pg_sleep(2)");
+      } catch (SQLException own) {
+        timeoutOrigin = "57014".equals(own.getSQLState()) ? Diagnosis.origin(own) : null;
+      }
+    }
+    return Diagnosis.origin(error).equals(timeoutOrigin);
+  }
+
+  public void ping() throws SQLException {
+    db.execute("SELECT");
+  }
+
+  public int server() {
+    return server;
+  }
+
+  /** A statement that marks its connection as a working one. */
+  String mark() {
+    return "SELECT pg_catalog.pg_advisory_lock_shared(" + WORKING + ", " + facts.database() + ")";
+  }
+
+  /** An expression that marks its transaction. */
+  public String markTransaction() {
+    return "pg_catalog.pg_advisory_xact_lock_shared(" + TRANSACTING + ", " + facts.database() + ")";
+  }
+
+  @Override
+  public void close() {
+    db.close();
+  }
+}

@@ -1,0 +1,46 @@
+package dev.lockstep.session;
+
+import dev.lockstep.connection.Db;
+import java.sql.SQLException;
+import java.util.List;
+
+/**
+ * Runs a statement that only an object's owner may run. A script can make objects under any role
+ * that the login role may set, and whoever cleans up has no script to tell which.
+ */
+public final class Owners {
+  public static final String DENIED = "42501";
+
+  private static final String ROLE =
+      """
+      SELECT rolname FROM pg_catalog.pg_roles r
+      WHERE pg_catalog.pg_has_role(session_user, r.oid, ?) AND pg_catalog.pg_has_role(r.oid, ?::bigint::oid, 'USAGE')
+        AND coalesce(pg_catalog.has_schema_privilege(r.oid, nullif(?::bigint, 0)::oid, 'USAGE'), true)
+      ORDER BY r.oid <> ?::bigint::oid, rolsuper, rolname LIMIT 1
+      """;
+
+  private Owners() {}
+
+  /** {@code owner} and {@code schema} are OIDs; the schema is 0 for an object of the server. */
+  public static void send(Db db, String statement, long owner, long schema) throws SQLException {
+    try {
+      db.send(statement);
+    } catch (SQLException e) {
+      List<String> role =
+          DENIED.equals(e.getSQLState())
+              ? db.texts(ROLE, db.majorVersion() >= 16 ? "SET" : "MEMBER", owner, schema, owner)
+              : List.of();
+      if (role.isEmpty()) {
+        throw e;
+      }
+      db.send("SET ROLE " + Db.name(role.get(0)));
+      try {
+        db.send(statement);
+      } finally {
+        if (!db.isClosed()) {
+          db.send("RESET ROLE");
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,281 @@
+package dev.lockstep.session;
+
+import dev.lockstep.connection.Db;
+import dev.lockstep.events.Texts;
+import dev.lockstep.schemas.IndexBuild;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Looks at a running task from the fence's connection, and cancels its statement when it has waited
+ * too long or is no longer wanted. No script can lift a limit that is kept from outside. The task's
+ * thread says what to watch, and the node's thread calls {@link #look}.
+ */
+public final class Watch {
+  /**
+   * PostgreSQL evicts autovacuum for a waiter after deadlock_timeout; this is the time it gets to
+   * go.
+   */
+  public static final long EVICTION = 250;
+
+  private static final long FIRST_LOOK = 50;
+  private static final long CANCEL_PATIENCE = Duration.ofSeconds(2).toNanos();
+
+  /** How long a backend may wait for a worker that is waiting for it. */
+  private static final long SILENCE = Duration.ofSeconds(12).toNanos();
+
+  private static final long SECOND = Duration.ofSeconds(1).toNanos();
+
+  /** A large script on a slow line keeps its backend waiting too. */
+  private static final int CHARACTERS_A_SECOND = 50_000;
+
+  private static final String IS_ACTIVE =
+      "SELECT FROM pg_stat_get_activity(?) WHERE wait_event_type IS DISTINCT FROM 'Client'";
+
+  private static final String IS_WAITING =
+      "SELECT FROM pg_stat_get_activity(?) WHERE wait_event_type = 'Lock'";
+
+  private static final String WAIT =
+      """
+      SELECT l.waitstart::text,
+             extract(epoch FROM clock_timestamp() - l.waitstart) * 1000,
+             bool_and(b.pid <> 0 AND a.usesysid IS NULL),
+             string_agg(DISTINCT CASE WHEN b.pid = 0 THEN 'a prepared transaction'
+                                      WHEN a.usesysid IS NULL THEN 'autovacuum'
+                                      ELSE 'pid ' || b.pid || ' (' || concat_ws(', ', a.usename, nullif(a.application_name, ''), a.state) || ')' END, ', ')
+               || coalesce(' on ' || l.relation::regclass, '')
+      FROM pg_locks l
+      CROSS JOIN unnest(pg_blocking_pids(l.pid)) b (pid)
+      LEFT JOIN pg_stat_activity a ON a.pid = b.pid
+      WHERE l.pid = ? AND NOT l.granted AND l.waitstart IS NOT NULL
+      GROUP BY l.waitstart, l.relation
+      """;
+
+  private static final String CLIENTS =
+      """
+      SELECT 'pid ' || pid || ' (' || concat_ws(', ', usename, nullif(application_name, '')) || ')'
+      FROM pg_stat_activity WHERE datname = ?::name AND usesysid IS NOT NULL
+      UNION ALL SELECT 'a prepared transaction' FROM pg_prepared_xacts WHERE database = ?::name
+      LIMIT 5
+      """;
+
+  /** Why a statement was cancelled. */
+  public enum Reason {
+    NONE,
+    UNWANTED,
+    LOCK,
+    CLIENTS
+  }
+
+  private record Wait(String since, long millis, boolean autovacuum, String blocker) {}
+
+  private record Emptying(String database, boolean force, long since) {}
+
+  private final Fence fence;
+  private int pid;
+  private @Nullable Db followed;
+  private long silencePatience = SILENCE;
+  private long requests;
+  private long askedAt;
+  private long activeAt;
+  private long limit;
+  private long lockTimeout;
+
+  private long limitedAt;
+  private long earlierWaits;
+  private @Nullable Wait current;
+  private @Nullable Emptying emptying;
+  private @Nullable String blocker;
+  private Reason reason = Reason.NONE;
+  private long firstCancel;
+
+  public Watch(Fence fence) {
+    this.fence = fence;
+  }
+
+  /**
+   * Watches this connection from now on; null stops. No cancel is sent for the last one after this
+   * returns.
+   */
+  public synchronized void follow(@Nullable Db db) {
+    pid = db == null ? 0 : db.pid();
+    followed = db;
+    requests = -1;
+  }
+
+  public synchronized void allowFor(String script) {
+    silencePatience = SILENCE + SECOND * (script.length() / CHARACTERS_A_SECOND);
+  }
+
+  /** Whether a cancelled statement has run into its {@code statement_timeout}. */
+  boolean timedOut(SQLException cancel) {
+    return reason() == Reason.NONE && fence.isStatementTimeout(cancel);
+  }
+
+  /** Bounds the sum of the lock waits from now on. Zero lifts the bound. */
+  public synchronized void limitWaits(long millis) {
+
+    lockTimeout = millis;
+    limit = millis;
+    limitedAt = System.nanoTime();
+    earlierWaits = 0;
+    current = null;
+    reason = reason == Reason.UNWANTED ? reason : Reason.NONE;
+    firstCancel = 0;
+  }
+
+  /**
+   * The next statement waits, on no lock, for a database's clients to leave; null when it is over.
+   */
+  public synchronized void awaitClients(@Nullable String database, boolean force) {
+    emptying = database == null ? null : new Emptying(database, force, System.nanoTime());
+  }
+
+  public synchronized void interrupt() {
+    reason = Reason.UNWANTED;
+  }
+
+  public synchronized Reason reason() {
+    return reason;
+  }
+
+  synchronized @Nullable String blocker() {
+    return blocker;
+  }
+
+  /** For a task between two statements, where a cancel finds nothing to cancel. */
+  public void check() throws SQLException {
+    if (reason() != Reason.NONE) {
+      throw new SQLException("canceling statement", "57014");
+    }
+  }
+
+  public synchronized @Nullable IndexBuild build() throws SQLException {
+    return fence
+        .db
+        .first(
+            """
+      SELECT phase, coalesce(100 * tuples_done / nullif(tuples_total, 0), 100 * blocks_done / nullif(blocks_total, 0))::int
+      FROM pg_stat_progress_create_index WHERE pid = ? AND phase IS NOT NULL
+      """,
+            row -> new IndexBuild(row.getString(1), row.getObject(2, Integer.class)),
+            pid)
+        .orElse(null);
+  }
+
+  public synchronized void look() throws SQLException {
+    if (followed == null) {
+      return;
+    }
+    lookAtConnection(followed);
+    // Most transactions are over before then. A wait that is found is measured from its start.
+    if (reason == Reason.NONE
+        && limit > 0
+        && Duration.ofNanos(System.nanoTime() - limitedAt).toMillis()
+            >= Math.min(lockTimeout / 10, FIRST_LOOK)) {
+      lookAtLocks();
+    }
+    if (reason == Reason.NONE && emptying != null) {
+      lookAtClients(emptying);
+    }
+    if (reason != Reason.NONE) {
+      firstCancel = firstCancel == 0 ? System.nanoTime() : firstCancel;
+      // A script can catch a cancel.
+      fence.db.exists(
+          System.nanoTime() - firstCancel < CANCEL_PATIENCE
+              ? "SELECT pg_cancel_backend(?)"
+              : "SELECT pg_terminate_backend(?)",
+          pid);
+    }
+  }
+
+  /**
+   * A firewall that drops a connection tells neither end, and a statement may rightly take hours.
+   */
+  private void lookAtConnection(Db db) throws SQLException {
+    long now = System.nanoTime();
+    if (db.requests() != requests) {
+      requests = db.requests();
+      askedAt = now;
+      activeAt = now;
+    } else if (now - askedAt >= SECOND) {
+      askedAt = now;
+      activeAt = fence.db.listOften(IS_ACTIVE, row -> true, pid).isEmpty() ? activeAt : now;
+      if (now - activeAt > silencePatience) {
+        throw new Fence.Lost(
+            "the working connection has gone silent: PostgreSQL has nothing to do for it, yet no reply comes");
+      }
+    }
+  }
+
+  private void lookAtLocks() throws SQLException {
+    Wait wait =
+        fence.db.listOften(IS_WAITING, row -> true, pid).isEmpty()
+            ? null
+            : fence
+                .db
+                .listOften(
+                    WAIT,
+                    row ->
+                        new Wait(
+                            row.getString(1), row.getLong(2), row.getBoolean(3), row.getString(4)),
+                    pid)
+                .stream()
+                .findFirst()
+                .orElse(null);
+    if (current != null && (wait == null || !wait.since().equals(current.since()))) {
+      earlierWaits += current.millis();
+    }
+    current = wait;
+    if (wait == null) {
+      return;
+    }
+    blocker = Texts.clip(wait.blocker(), 500);
+    if (wait.autovacuum()) {
+      limit = Math.max(limit, lockTimeout + fence.facts.deadlockTimeout());
+    }
+    long longest =
+        wait.autovacuum()
+            ? Math.max(lockTimeout, fence.facts.deadlockTimeout() + EVICTION)
+            : lockTimeout;
+    if (wait.millis() >= longest
+        || earlierWaits + wait.millis() >= limit + (wait.autovacuum() ? EVICTION : 0)) {
+      reason = Reason.LOCK;
+    }
+  }
+
+  private void lookAtClients(Emptying target) throws SQLException {
+    if (target.force()) {
+      endBackends("SELECT pid FROM pg_stat_activity WHERE datname = ?::name", target.database());
+    }
+    if (System.nanoTime() - target.since() > Duration.ofMillis(lockTimeout).toNanos()) {
+      List<String> clients = fence.db.texts(CLIENTS, target.database(), target.database());
+      if (!clients.isEmpty()) {
+        blocker = String.join(", ", clients);
+        reason = Reason.CLIENTS;
+      }
+    }
+  }
+
+  /** Ends those of the selected backends that this role may end. */
+  public void endBackends(String pids, String parameter) throws SQLException {
+    for (int backend : fence.db.list(pids, row -> row.getInt(1), parameter)) {
+      if (!end(fence.acting, backend)) {
+        end(fence.db, backend);
+      }
+    }
+  }
+
+  private static boolean end(Db db, int backend) throws SQLException {
+    try {
+      return db.exists("SELECT pg_terminate_backend(?)", backend);
+    } catch (SQLException e) {
+      if (!Owners.DENIED.equals(e.getSQLState())) {
+        throw e;
+      }
+      return false;
+    }
+  }
+}

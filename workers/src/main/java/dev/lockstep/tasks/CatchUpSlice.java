@@ -1,0 +1,152 @@
+package dev.lockstep.tasks;
+
+import dev.lockstep.events.Plans;
+import dev.lockstep.events.Problem;
+import dev.lockstep.node.Effect;
+import dev.lockstep.schemas.Advanced;
+import dev.lockstep.schemas.CatchUp;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Change;
+import dev.lockstep.schemas.Cleanup;
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.Plan;
+import dev.lockstep.schemas.Scope;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** One slice of a catch-up: the node stages, commits and sweeps decided versions by itself. */
+public final class CatchUpSlice {
+  /** After this long it reports, so that its progress shows and a pause takes effect. */
+  private static final long SLICE = Duration.ofSeconds(1).toNanos();
+
+  /**
+   * What was staged is dropped after a failure, so a lock in the way of its rename is worth a few
+   * more tries.
+   */
+  private static final int TRIES_WHEN_STAGED = 10;
+
+  /** The fleet's changes. */
+  public interface Source {
+    /** Throws a {@link Problem} if the log does not give it. */
+    Change version(long version);
+  }
+
+  private final NodeTasks node;
+  private final Neighbours neighbours;
+  private final CatchUp order;
+  private final Source changes;
+  private final List<Long> leftovers = new ArrayList<>();
+
+  CatchUpSlice(NodeTasks node, Neighbours neighbours, CatchUp order, Source changes) {
+    this.node = node;
+    this.neighbours = neighbours;
+    this.order = order;
+    this.changes = changes;
+  }
+
+  Advanced run(long from) throws SQLException, InterruptedException {
+    long version = from;
+    long newestTable = node.newestTable();
+    if (order.getNewestTable() >= 0 && newestTable > order.getNewestTable()) {
+      return new Advanced(
+          order.getCall(),
+          from,
+          node.failure(
+              "it has got new tables since its catch-up failed, so nothing is replayed over them; if you have loaded a dump,"
+                  + " run node add with --adopt, and if you have mended the cause, run node resume"),
+          leftovers,
+          order.getNewestTable());
+    }
+    long began = System.nanoTime();
+    Failure failure = null;
+    while (failure == null
+        && version < order.getUpTo()
+        && !node.isInterrupted()
+        && (version == from || System.nanoTime() - began < SLICE)) {
+      failure = apply(version + 1);
+      version += failure == null ? 1 : 0;
+    }
+    // A dump may be loading already, so the earlier look counts unless a version has run since.
+    return new Advanced(
+        order.getCall(),
+        version,
+        failure,
+        leftovers,
+        failure == null ? -1 : version == from ? newestTable : node.newestTable());
+  }
+
+  private @Nullable Failure apply(long version) throws SQLException, InterruptedException {
+    Change change;
+    try {
+      change = changes.version(version);
+    } catch (Problem e) {
+      return node.failure(String.valueOf(e.getMessage()));
+    }
+    Failure failure = apply(change);
+    if (failure != null) {
+      failure.setMessage(
+          "version " + version + " (" + change.getWork().getId() + "): " + failure.getMessage());
+    }
+    return failure;
+  }
+
+  private @Nullable Failure apply(Change change) throws SQLException, InterruptedException {
+    if (change.getRecovered()) {
+      return node.failure(
+          "its script was lost with the log. Apply what this node lacks by hand, and run node add with --adopt --as-is;"
+              + " or, if it has no rows of its own, load a dump of a member and give --adopt");
+    }
+    Plan plan = change.getWork().getPlan();
+    boolean doneHere =
+        plan.getScope() != Scope.DATABASE
+            && (order.getShared() >= change.getVersion()
+                || neighbours.haveApplied(change.getVersion()));
+    Optional<String> doubt =
+        plan.getScope() == Scope.DATABASE || doneHere ? Optional.empty() : neighbours.doubt();
+    if (doubt.isPresent()) {
+      return node.failure(
+          "it changes the server, and Lockstep cannot tell whether another node here has run it already, because "
+              + doubt.get()
+              + ". Let this node's role connect there and read lockstep.applied;"
+              + " or, if that database was never a node of this fleet, run node resume with --ignore database:NAME");
+    }
+    if (doneHere && plan.getScope() == Scope.MIXED) {
+      return node.failure(
+          "it mixes statements about the server, which another node here has run already, with others;"
+              + " restore this node from a dump of a member and add it with --adopt, or give it a server of its own");
+    }
+    Effect.Job job =
+        new Effect.Job(change.getSaga(), change.getVersion(), change.getWork(), doneHere);
+    Optional<String> objection = node.beforeCatchUp(job);
+    if (objection.isPresent()) {
+      return node.failure(objection.get());
+    }
+    boolean stages = Plans.stages(plan) && !doneHere;
+    Failure failure = node.applyAlone(job, false);
+    for (int tries = 1;
+        stages
+            && failure != null
+            && failure.getCause() == Cause.BLOCKED
+            && tries < TRIES_WHEN_STAGED;
+        tries++) {
+      Thread.sleep(1000);
+      failure = node.applyAlone(job, false);
+    }
+    boolean clean = failure == null ? doneHere || !Plans.sweeps(plan) || sweep(job) : !stages;
+    if (!clean) {
+      leftovers.add(job.saga());
+    }
+    return failure;
+  }
+
+  private boolean sweep(Effect.Job job) throws SQLException {
+    long reindexed = Plans.has(job.work().getPlan(), Kind.REINDEX_CONCURRENTLY) ? job.version() : 0;
+    return node.sweep(new Effect.Sweep(new Cleanup(job.saga(), reindexed), job)).getFailure()
+        == null;
+  }
+}

@@ -1,0 +1,352 @@
+package dev.lockstep.tasks;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.catalog.Catalog;
+import dev.lockstep.catalog.ForeignHistory;
+import dev.lockstep.connection.NodeUrl;
+import dev.lockstep.events.Failures;
+import dev.lockstep.events.Ignored;
+import dev.lockstep.events.Plans;
+import dev.lockstep.ledger.Ledger;
+import dev.lockstep.node.Effect;
+import dev.lockstep.node.Effect.End;
+import dev.lockstep.node.Effect.Job;
+import dev.lockstep.node.Effect.Sweep;
+import dev.lockstep.node.Effect.Tend;
+import dev.lockstep.node.Effect.Vote;
+import dev.lockstep.operation.Leftovers;
+import dev.lockstep.operation.Operation;
+import dev.lockstep.operation.Operations;
+import dev.lockstep.operation.ScriptPass;
+import dev.lockstep.schemas.Advanced;
+import dev.lockstep.schemas.CatchUp;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Cleaned;
+import dev.lockstep.schemas.Cleanup;
+import dev.lockstep.schemas.Committed;
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.IndexBuild;
+import dev.lockstep.schemas.Inspect;
+import dev.lockstep.schemas.Inspected;
+import dev.lockstep.schemas.Item;
+import dev.lockstep.schemas.Probe;
+import dev.lockstep.schemas.Question;
+import dev.lockstep.schemas.RerunFailed;
+import dev.lockstep.schemas.Settle;
+import dev.lockstep.schemas.Staged;
+import dev.lockstep.schemas.Statement;
+import dev.lockstep.schemas.StrandedVote;
+import dev.lockstep.schemas.Treatment;
+import dev.lockstep.schemas.VotedNo;
+import dev.lockstep.script.DryRun;
+import dev.lockstep.script.ScriptErrors;
+import dev.lockstep.script.Staging;
+import dev.lockstep.script.Transaction;
+import dev.lockstep.script.Upkeep;
+import dev.lockstep.script.Voting;
+import dev.lockstep.session.Attempts;
+import dev.lockstep.session.Diagnosis;
+import dev.lockstep.session.Fence;
+import dev.lockstep.session.NodeNames;
+import dev.lockstep.session.Owners;
+import dev.lockstep.session.Sessions;
+import dev.lockstep.session.Watch;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Does the decider's tasks on one database, for as long as its fence is held. A failure that leaves
+ * the node in a known state is a result. Any other is thrown, and the caller starts over with a new
+ * fence.
+ */
+public final class NodeTasks {
+
+  private final NodeNames names;
+  private final NodeUrl url;
+  private final Fence fence;
+  private final Sessions sessions;
+  private final Voting voting;
+  private final Ledger ledger;
+  private final Leftovers leftovers;
+  private final Attempts attempts;
+  private final Survey survey;
+  private final LedgerTasks records;
+  private volatile Watch watch;
+
+  /** {@code worker} is the same for all the fences that one worker takes in turn. */
+  public NodeTasks(NodeNames names, String worker, NodeUrl url, Fence fence) {
+    this.names = names;
+    this.url = url;
+    this.fence = fence;
+    sessions = new Sessions(url, fence);
+    voting = new Voting(names, sessions);
+    ledger = new Ledger(names);
+    leftovers = new Leftovers(names);
+    watch = new Watch(fence);
+    attempts = new Attempts(names.node(), sessions, () -> watch);
+    survey = new Survey(names, worker, fence);
+    records = new LedgerTasks(names, fence, ledger, attempts);
+  }
+
+  /**
+   * Call before handing a task to another thread, so that an interrupt cannot reach the wrong one.
+   */
+  public void expectTask() {
+    watch = new Watch(fence);
+  }
+
+  public void interrupt() {
+    watch.interrupt();
+  }
+
+  /** Call often while a task runs. */
+  public void supervise() throws SQLException {
+    watch.look();
+  }
+
+  public @Nullable IndexBuild build() throws SQLException {
+    return watch.build();
+  }
+
+  /** Call now and then while no task runs. */
+  public void rest() {
+    sessions.closeIfIdle();
+  }
+
+  /** Cuts the working connections, so that a running task fails at once. */
+  public void abandon() {
+    sessions.abort();
+  }
+
+  public Survey survey() {
+    return survey;
+  }
+
+  public LedgerTasks records() {
+    return records;
+  }
+
+  /** Answers on a connection of its own, so it may be called beside a task. */
+  public Object answer(Probe probe) {
+    return probe.getQuestion() == Question.HISTORY
+        ? ForeignHistory.read(url, fence, probe.getArguments())
+        : Inventories.answer(ledger, url, fence, probe);
+  }
+
+  public Staged stage(Job job) throws SQLException {
+    return stage(job, false);
+  }
+
+  private Staged stage(Job job, boolean decided) throws SQLException {
+    ScriptPass pass = pass(job, decided);
+    return attempt(
+        db -> {
+          if (ledger.find(db, job.version()).isEmpty()) {
+            new Staging(pass, sessions, db).stage();
+          }
+          return new Staged(job.saga(), null);
+        },
+        error -> new Staged(job.saga(), ScriptErrors.of(error, pass)));
+  }
+
+  /**
+   * Returns a {@code VotedYes} or a {@code VotedNo}; for a dry run, a {@code Rehearsed} in place of
+   * a yes.
+   */
+  public Object vote(Vote task) throws SQLException {
+    ScriptPass pass = pass(task.job());
+    if (pass.options().getDryRun()) {
+      DryRun dryRun = new DryRun(pass, task.round());
+      return attempt(dryRun::rehearse, dryRun::failed);
+    }
+    return this.<Object>attempt(
+        db -> voting.cast(pass, db, task.round(), task.members()),
+        error -> new VotedNo(task.round(), ScriptErrors.of(error, pass)));
+  }
+
+  public void tend(Tend task) throws SQLException {
+    if (task.renewLease()) {
+      voting.renewLease();
+    }
+    for (Statement statement : task.job().statements()) {
+      Optional<Operation> operation = Operations.of(statement.getKind());
+      if (operation.isPresent()) {
+        operation.get().tend(requireNonNull(statement.getTarget()), watch);
+      }
+    }
+  }
+
+  public boolean end(End task) throws SQLException {
+    return voting.end(names.gid(task.round()), task.commit());
+  }
+
+  public Advanced settle(Settle order) throws SQLException {
+    StrandedVote vote = order.getVote();
+    Failure failure = null;
+    try {
+      voting.end(
+          new NodeNames(vote.getFleetId(), names.node()).gid(vote.getRound()), order.getCommit());
+    } catch (SQLException e) {
+      if (!Owners.DENIED.equals(e.getSQLState())) {
+        throw e;
+      }
+      failure = failure("its role may not end the prepared transaction: " + Diagnosis.message(e));
+    }
+    return new Advanced(order.getCall(), 0L, failure, List.of(), -1L);
+  }
+
+  /** Returns a {@code Committed} or a {@code RerunFailed}. */
+  public Object ensure(Job job) throws SQLException {
+    ScriptPass pass = pass(job);
+    Function<SQLException, Object> failed =
+        error -> new RerunFailed(job.saga(), ScriptErrors.of(error, pass));
+    Object found =
+        attempt(
+            db ->
+                ledger
+                    .find(db, job.version())
+                    .<Object>map(rerun -> new Committed(job.saga(), rerun, List.of()))
+                    .orElse(job),
+            failed);
+    if (!(found instanceof Job)) {
+      return found;
+    }
+    Failure failure = applyAlone(job, true);
+    return failure == null
+        ? new Committed(job.saga(), true, List.of())
+        : new RerunFailed(job.saga(), failure);
+  }
+
+  /** Stages and commits a version that the fleet has decided, with no vote. */
+  @Nullable Failure applyAlone(Job job, boolean rerun) throws SQLException {
+    watch.limitWaits(0);
+    Failure unstaged =
+        Plans.stages(job.work().getPlan()) && !job.bystander()
+            ? stage(job, true).getFailure()
+            : null;
+    if (unstaged != null) {
+      return unstaged;
+    }
+    ScriptPass pass = pass(job);
+    return this.<Optional<Failure>>attempt(
+            db -> {
+              watch.limitWaits(pass.options().getLockTimeout());
+              new Transaction(pass, db).apply(rerun);
+              voting.commit(db);
+              return Optional.empty();
+            },
+            error -> Optional.of(ScriptErrors.of(error, pass)))
+        .orElse(null);
+  }
+
+  public Committed replicate(Effect.Replicate task) throws SQLException {
+    long saga = task.job().saga();
+    return attempt(
+        db ->
+            new Committed(
+                saga,
+                task.rerun(),
+                Standbys.await(
+                    db,
+                    watch,
+                    Duration.ofMillis(task.job().work().getOptions().getAwaitReplicas()))),
+        error ->
+            new Committed(
+                saga,
+                task.rerun(),
+                List.of("its standbys were not awaited: " + Diagnosis.message(error))));
+  }
+
+  public Advanced replay(CatchUp order, CatchUpSlice.Source changes)
+      throws SQLException, InterruptedException {
+    return new CatchUpSlice(this, new Neighbours(url, fence, ledger, order), order, changes)
+        .run(ledger.version(fence.acting));
+  }
+
+  long newestTable() throws SQLException {
+    return Catalog.newestTable(fence.db);
+  }
+
+  public Inspected inspect(Inspect order) throws SQLException {
+    return attempt(
+        db -> {
+          List<Item> items = Catalog.read(db, new Ignored(order.getIgnore()), order.getRoles());
+          return new Inspected(
+              order.getCall(), Catalog.digest(items), Catalog.portableDigest(items), null);
+        },
+        error -> new Inspected(order.getCall(), "", "", Diagnosis.of(error, names.node(), watch)));
+  }
+
+  Failure failure(String message) {
+    return Failures.of(Cause.SCRIPT, names.node(), message);
+  }
+
+  /** Why this node must not replay a job, if it must not. */
+  Optional<String> beforeCatchUp(Job job) throws SQLException {
+    ledger.open(fence);
+    for (Statement statement : job.statements()) {
+      Optional<Operation> operation = Operations.of(statement.getKind());
+      Optional<String> objection =
+          operation.isEmpty()
+              ? Optional.empty()
+              : operation
+                  .get()
+                  .beforeCatchUp(requireNonNull(statement.getTarget()), ledger, fence.acting);
+      if (objection.isPresent()) {
+        return objection;
+      }
+    }
+    return Optional.empty();
+  }
+
+  boolean isInterrupted() {
+    return watch.reason() == Watch.Reason.UNWANTED;
+  }
+
+  public Cleaned sweep(Sweep task) throws SQLException {
+    Cleanup cleanup = task.cleanup();
+    Failure failure = attempts.clean(db -> leftovers.drop(db, cleanup.getSaga()));
+    List<Failure> upkeep = task.job() == null ? List.of() : upkeep(pass(task.job()));
+    if (cleanup.getReindexed() > 0) {
+      Failure second =
+          attempts.clean(
+              db -> {
+                ledger.open(fence);
+                leftovers.dropReindexed(db, cleanup.getReindexed());
+              });
+      failure = failure == null ? second : failure;
+    }
+    return new Cleaned(cleanup.getSaga(), failure, upkeep);
+  }
+
+  private List<Failure> upkeep(ScriptPass pass) throws SQLException {
+    if (pass.lastPosition(statement -> statement.getTreatment() == Treatment.UPKEEP) < 0) {
+      return List.of();
+    }
+    return attempt(db -> Upkeep.run(pass, db), error -> List.of(ScriptErrors.of(error, pass)));
+  }
+
+  private ScriptPass pass(Job job) {
+    return pass(job, false);
+  }
+
+  private ScriptPass pass(Job job, boolean decided) {
+    watch.allowFor(job.work().getSql());
+    return new ScriptPass(job, names, fence, watch, ledger, decided);
+  }
+
+  private <T> T attempt(Attempts.Body<T> body, Function<SQLException, T> failed)
+      throws SQLException {
+    return attempts.run(
+        db -> {
+          ledger.open(fence);
+          return body.run(db);
+        },
+        failed);
+  }
+}

@@ -1,0 +1,84 @@
+package dev.lockstep.worker;
+
+import dev.lockstep.events.EventLog;
+import dev.lockstep.schemas.Outcome;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * Lets the good news of a process's nodes travel together. The saga cannot act on it until every
+ * node has sent its own, and each write costs the broker a sync. Safe for use by many threads.
+ */
+final class OutcomeBatcher {
+  private static final Executor PATIENCE =
+      CompletableFuture.delayedExecutor(50, TimeUnit.MILLISECONDS, Runnable::run);
+
+  private record Gathered(Outcome outcome, CompletableFuture<Long> offset) {}
+
+  private final EventLog log;
+  private final String fleet;
+  private final List<Gathered> gathered = new ArrayList<>();
+  private final Set<String> busy = ConcurrentHashMap.newKeySet();
+
+  OutcomeBatcher(EventLog log, String fleet) {
+    this.log = log;
+    this.fleet = fleet;
+  }
+
+  /** These nodes will report next. Takes no lock, so the producer's thread may call it. */
+  void expect(List<String> nodes) {
+    busy.clear();
+    busy.addAll(nodes);
+  }
+
+  /** The node has nothing more to report for now. */
+  synchronized void done(String node) {
+    if (busy.remove(node) && busy.isEmpty()) {
+      flush();
+    }
+  }
+
+  /** Appends at once, after whatever is being gathered. */
+  synchronized CompletableFuture<Long> append(Outcome outcome) {
+    flush();
+    return log.append(fleet, outcome);
+  }
+
+  /** Appends once the other nodes are done, or shortly. {@code offset} gets the result. */
+  synchronized void appendSoon(Outcome outcome, CompletableFuture<Long> offset) {
+    Gathered next = new Gathered(outcome, offset);
+    gathered.add(next);
+    if (busy.isEmpty()) {
+      flush();
+    } else if (gathered.size() == 1) {
+      PATIENCE.execute(() -> flushIfWaiting(next));
+    }
+  }
+
+  private synchronized void flushIfWaiting(Gathered first) {
+    if (gathered.contains(first)) {
+      flush();
+    }
+  }
+
+  private void flush() {
+    for (Gathered each : gathered) {
+      var unused =
+          log.append(fleet, each.outcome())
+              .whenComplete(
+                  (offset, error) -> {
+                    if (error == null) {
+                      each.offset().complete(offset);
+                    } else {
+                      each.offset().completeExceptionally(error);
+                    }
+                  });
+    }
+    gathered.clear();
+  }
+}

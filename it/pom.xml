@@ -10,7 +10,7 @@
     <version>0.1.0</version>
   </parent>
   <artifactId>lockstep-it</artifactId>
-  <description>End-to-end tests, the simulator, the fault matrix and benchmarks.</description>
+  <description>End-to-end tests, the fault matrix and benchmarks.</description>
 
   <properties>
     <excludedGroups>deployment</excludedGroups>

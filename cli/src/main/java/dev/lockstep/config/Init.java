@@ -4,14 +4,14 @@ import dev.lockstep.events.Codec;
 import dev.lockstep.events.Failures;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.Problem;
-import dev.lockstep.fleet.Book;
 import dev.lockstep.plan.Planner;
 import dev.lockstep.plan.ScriptRefused;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Phase;
-import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Submit;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.SagaView;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Scripts;
 import dev.lockstep.terminal.Stop;
@@ -41,16 +41,16 @@ public record Init(String file, String sql) {
    * file may be mended, and runs under the next id. It waits for nodes that are slow to come up for
    * as long as Lockstep can wait.
    */
-  public Optional<Submit> pending(Book book) {
+  public Optional<Submit> pending(FleetView fleet) {
     for (int attempt = 1; ; attempt++) {
       String id = attempt == 1 ? "init" : "init-" + attempt;
-      SagaState saga = book.saga(id);
-      if (saga == null && book.exists() && book.fleet().getVersion() > 0) {
+      SagaView saga = fleet.saga(id);
+      if (saga == null && fleet.exists() && fleet.version() > 0) {
         throw new Problem(
             "fleet "
-                + book.name()
+                + fleet.name()
                 + " is at version "
-                + book.fleet().getVersion()
+                + fleet.version()
                 + " and did not begin with "
                 + file
                 + "; leave that out, or apply it with lockstep submit");
@@ -61,27 +61,27 @@ public record Init(String file, String sql) {
         return Optional.of(Codec.submit(id, sql, options));
       }
       // A ledger of format 1 has no digests.
-      boolean same = Set.of("", Planner.digest(sql)).contains(saga.getOutline().getScriptDigest());
-      Failure error = saga.getError();
+      boolean same = Set.of("", Planner.digest(sql)).contains(saga.outline().getScriptDigest());
+      Failure error = saga.error();
       if (error != null
           && same
-          && book.saga("init-" + (attempt + 1)) == null
-          && (error.getSqlstate() == null || book.fleet().getVersion() > 0)) {
+          && fleet.saga("init-" + (attempt + 1)) == null
+          && (error.getSqlstate() == null || fleet.version() > 0)) {
         LoggerFactory.getLogger(Init.class)
             .warn(
                 "fleet {}: saga {} aborted and is not tried again: {}",
-                book.name(),
+                fleet.name(),
                 id,
                 Failures.describe(error));
         return Optional.empty();
       }
-      if (saga.getPhase() != Phase.ABORTED) {
+      if (saga.phase() != Phase.ABORTED) {
         if (!same) {
           throw new Problem(
               "the init file "
                   + file
                   + " has changed since fleet "
-                  + book.name()
+                  + fleet.name()
                   + " ran it as saga "
                   + id
                   + "; restore the file or leave it out, and make the change with lockstep submit");

@@ -11,8 +11,8 @@ import dev.lockstep.events.Problem;
 import dev.lockstep.events.Threads;
 import dev.lockstep.http.Hosts;
 import dev.lockstep.query.JournalView;
-import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Standing;
+import dev.lockstep.state.NodeView;
 import dev.lockstep.worker.Worker;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -190,14 +190,14 @@ public final class Hosting implements Hosts, AutoCloseable {
       List<String> gone =
           view.query(
               fleet.getKey(),
-              book ->
+              fleetView ->
                   fleet.getValue().stream()
                       .filter(
                           name -> {
-                            NodeState node = book.exists() ? book.node(name) : null;
+                            NodeView node = fleetView.exists() ? fleetView.node(name) : null;
                             return node != null
-                                && node.getStanding() == Standing.REMOVED
-                                && node.getDebts().isEmpty();
+                                && node.standing() == Standing.REMOVED
+                                && node.debts().isEmpty();
                           })
                       .toList());
       for (String node : gone) {

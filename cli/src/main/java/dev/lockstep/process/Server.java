@@ -90,7 +90,7 @@ public record Server(String url, String kafka, Orchestrator orchestrator) {
     String first = fleets.isEmpty() ? "" : fleets.get(0).name();
     if (onlyNode != null
         && view.query(
-            first, book -> book.fleet().getNodes().isEmpty() || book.node(ONLY_NODE) != null)) {
+            first, fleetView -> fleetView.nodes().isEmpty() || fleetView.node(ONLY_NODE) != null)) {
       hosting.configure(first, ONLY_NODE, onlyNode);
       request(services, orchestrator, first, new Declare(List.of(ONLY_NODE), null));
     }
@@ -141,13 +141,12 @@ public record Server(String url, String kafka, Orchestrator orchestrator) {
                     fleet ->
                         view.query(
                             fleet.getKey(),
-                            book ->
+                            fleetView ->
                                 fleet.getValue().stream()
                                     .allMatch(
                                         name ->
-                                            requireNonNull(book.node(name)).getAnnouncedAt()
+                                            requireNonNull(fleetView.node(name)).announcedAt()
                                                 >= requireNonNull(
-                                                    outcomesBefore.get(
-                                                        book.fleet().getPartition()))))));
+                                                    outcomesBefore.get(fleetView.partition()))))));
   }
 }

@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.sun.net.httpserver.HttpServer;
 import dev.lockstep.embedded.Ports;
 import dev.lockstep.events.Codec;
-import dev.lockstep.events.Epochs;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.events.NewerRecord;
@@ -19,6 +18,7 @@ import dev.lockstep.orchestrator.Orchestrator;
 import dev.lockstep.process.Services;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.query.Reports;
+import dev.lockstep.round.Epochs;
 import dev.lockstep.schemas.AlterNode;
 import dev.lockstep.schemas.Declare;
 import dev.lockstep.schemas.Intent;
@@ -67,8 +67,7 @@ class OtherWritersTest {
     assertThat(
             orchestrator
                 .view()
-                .<Long>query(
-                    "f", book -> book.fleet().getIntentsRead() + book.fleet().getOutcomesRead()))
+                .<Long>query("f", fleet -> fleet.intentsRead() + fleet.outcomesRead()))
         .isEqualTo(1);
   }
 
@@ -133,7 +132,7 @@ class OtherWritersTest {
         () ->
             view.query(
                 "waits",
-                book -> book.exists() && book.node("first").getStanding() == Standing.PAUSED));
+                fleet -> fleet.exists() && fleet.node("first").standing() == Standing.PAUSED));
   }
 
   /** It takes any schema, and knows every id as Intent's. */

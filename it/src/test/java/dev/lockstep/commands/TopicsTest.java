@@ -11,17 +11,14 @@ import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.Problem;
-import dev.lockstep.events.Rules;
 import dev.lockstep.events.Topic;
-import dev.lockstep.fleet.Book;
-import dev.lockstep.fleet.Evolution;
 import dev.lockstep.fleet.FleetDecider;
-import dev.lockstep.fleet.Shelf;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Wait;
 import dev.lockstep.plan.Submissions;
+import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Declare;
 import dev.lockstep.schemas.Entry;
@@ -31,6 +28,9 @@ import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Refusal;
 import dev.lockstep.schemas.Source;
 import dev.lockstep.schemas.Submit;
+import dev.lockstep.state.Facts;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.StateStore;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.DriverManager;
@@ -98,7 +98,7 @@ class TopicsTest {
 
   @Test
   void wellFormedNonsenseBreaksNoDecider() {
-    Book book = new Book("fleet", Shelf.inMemory());
+    FleetView fleetView = new FleetView("fleet", StateStore.inMemory());
     List<Object> inputs = new ArrayList<>(List.of(new Declare(List.of("a", "b"), null)));
     Random random = new Random(1);
     for (Object generated : new RandomData(Outcome.getClassSchema(), 5000, 1L)) {
@@ -123,7 +123,7 @@ class TopicsTest {
     }
     for (int i = 0; i < inputs.size(); i++) {
       FleetDecider.decide(
-          book,
+          fleetView,
           new Entry(
               "id",
               inputs.get(i) instanceof Outcome ? Source.OUTCOMES : Source.INTENTS,
@@ -136,8 +136,8 @@ class TopicsTest {
               "",
               Rules.VERSION));
     }
-    assertThat(book.fleet().getOutcomesRead()).isEqualTo(inputs.size());
-    assertThat(book.fleet().getVersion()).isZero();
+    assertThat(fleetView.outcomesRead()).isEqualTo(inputs.size());
+    assertThat(fleetView.version()).isZero();
   }
 
   @Test
@@ -148,14 +148,14 @@ class TopicsTest {
     assertThat(read(Topic.CHANGES, Codec.CHANGE))
         .extracting(change -> change.getVersion() + " " + change.getWork().getSql())
         .containsExactly("1 CREATE TABLE t (a int)", "2 ALTER TABLE t ADD b int");
-    Book decided = new Book(fleet.name, Shelf.inMemory());
-    Book evolved = new Book(fleet.name, Shelf.inMemory());
+    FleetView decided = new FleetView(fleet.name, StateStore.inMemory());
+    FleetView evolved = new FleetView(fleet.name, StateStore.inMemory());
     for (Entry entry : read(Topic.JOURNAL, Codec.ENTRY)) {
       assertThat(FleetDecider.decide(decided, entry)).hasToString(entry.getFacts().toString());
-      Evolution.apply(evolved, entry);
+      Facts.apply(evolved, entry);
     }
-    assertThat(evolved.fleet()).hasToString(decided.fleet().toString());
-    assertThat(evolved.saga("second").getPhase()).isEqualTo(Phase.COMMITTED);
+    assertThat(evolved.snapshot()).hasToString(decided.snapshot().toString());
+    assertThat(evolved.saga("second").phase()).isEqualTo(Phase.COMMITTED);
   }
 
   @Test

@@ -110,9 +110,9 @@ final class Lane implements AutoCloseable {
                   () ->
                       view.query(
                           fleet.name,
-                          book ->
-                              book.saga(id).getParts().stream()
-                                  .anyMatch(part -> part.getProgress() == Progress.PREPARED))));
+                          fleetView ->
+                              fleetView.saga(id).parts().stream()
+                                  .anyMatch(part -> part.progress() == Progress.PREPARED))));
       fleet.openGate(1, true);
       assertThat(fleet.await(id).assertAborted().at("/error/message")).isEqualTo("planted failure");
     }

@@ -3,12 +3,12 @@ package dev.lockstep.faults;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.connection.NodeUrl;
-import dev.lockstep.events.Epochs;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Wait;
 import dev.lockstep.query.JournalView;
+import dev.lockstep.round.Epochs;
 import dev.lockstep.schemas.Cancelled;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.worker.Worker;
@@ -44,7 +44,7 @@ class OneProcessTest {
       Wait.until("b is in the gate", () -> fleet.node(1).isRunning("gate()"));
       JournalView view = Cluster.shared().orchestrator.view();
       fleet.awaitStatus(id, "/nodes/0/state", "prepared");
-      long saga = view.query(fleet.name, book -> book.saga(id).getOutline().getNumber());
+      long saga = view.query(fleet.name, fleetView -> fleetView.saga(id).outline().getNumber());
       if (cancelled) {
         var unused = log.append(fleet.name, new Outcome("", new Cancelled(saga), Epochs.NONE));
       }

@@ -4,13 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.embedded.LocalPostgres;
 import dev.lockstep.embedded.Ports;
-import dev.lockstep.events.Epochs;
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Proxy;
 import dev.lockstep.harness.Wait;
+import dev.lockstep.round.Epochs;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.WentDown;
 import dev.lockstep.worker.Worker;
@@ -131,7 +131,7 @@ class WorkersTest {
         Cluster.shared()
             .orchestrator
             .view()
-            .query(fleet.name, book -> book.node("a").getAnnouncedAt());
+            .query(fleet.name, fleetView -> fleetView.node("a").announcedAt());
     Cluster.shared()
         .log
         .append(fleet.name, new Outcome("a", new WentDown(announcedAt, "a gap"), Epochs.NONE))

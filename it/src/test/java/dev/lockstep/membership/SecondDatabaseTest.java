@@ -91,7 +91,7 @@ class SecondDatabaseTest {
                   .view()
                   .query(
                       fleet.name,
-                      book -> book.node("b").getRivals().stream().anyMatch(Rival::getConfirmed)));
+                      fleet -> fleet.node("b").rivals().stream().anyMatch(Rival::getConfirmed)));
       fleet.stopWorker(1);
       fleet.awaitNode("b", "reason", "node resume b");
       fleet.apply("CREATE TABLE u ()", "--retry-for", "2s").assertAborted();

@@ -5,10 +5,15 @@ import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 
+import com.tngtech.archunit.base.DescribedPredicate;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
 import dev.lockstep.operation.Operation;
+import dev.lockstep.schemas.FleetState;
+import dev.lockstep.schemas.NodeState;
+import dev.lockstep.schemas.Part;
+import dev.lockstep.schemas.SagaState;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -19,8 +24,23 @@ class ArchitectureTest {
           .importPackages("dev.lockstep");
   private static final String[] ORCHESTRATOR =
       packages(
-          "plan", "hazard", "fleet", "stream", "query", "probe", "replay", "http", "orchestrator");
-  private static final String[] DECIDERS = packages("plan", "fleet", "node");
+          "plan",
+          "hazard",
+          "fleet",
+          "saga",
+          "membership",
+          "cleanup",
+          "history",
+          "state",
+          "stream",
+          "query",
+          "probe",
+          "replay",
+          "http",
+          "orchestrator");
+  private static final String[] DECIDERS =
+      packages(
+          "plan", "fleet", "saga", "membership", "cleanup", "history", "state", "round", "node");
 
   @Test
   void modulesDependOnlyDownwards() {
@@ -30,7 +50,7 @@ class ArchitectureTest {
         .layer("schemas")
         .definedBy(packages("schemas"))
         .layer("events")
-        .definedBy(packages("events"))
+        .definedBy(packages("events", "round"))
         .layer("orchestrator")
         .definedBy(ORCHESTRATOR)
         .layer("workers")
@@ -88,6 +108,31 @@ class ArchitectureTest {
         .check(CLASSES);
   }
 
+  /** An export holds copies of the stored records, which it only reads and writes whole. */
+  @Test
+  void onlyThePackageThatAppliesFactsChangesTheStoredRecords() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackages(packages("state", "schemas"))
+        .should()
+        .callMethodWhere(
+            DescribedPredicate.describe(
+                "a stored record is changed",
+                call ->
+                    call.getName().matches("set.*|put")
+                        && call.getTargetOwner()
+                            .getName()
+                            .matches("dev.lockstep.schemas.(FleetState|SagaState|NodeState|Part)")))
+        .check(CLASSES);
+    noClasses()
+        .that()
+        .resideOutsideOfPackages(packages("state", "schemas", "events", "replay"))
+        .should()
+        .dependOnClassesThat()
+        .belongToAnyOf(FleetState.class, SagaState.class, NodeState.class, Part.class)
+        .check(CLASSES);
+  }
+
   @Test
   void theOrchestratorHasNoJdbc() {
     noClasses()
@@ -104,8 +149,6 @@ class ArchitectureTest {
     noClasses()
         .that()
         .resideInAnyPackage(DECIDERS)
-        .or()
-        .haveSimpleName("Verdict")
         .should()
         .dependOnClassesThat()
         .haveNameMatching(

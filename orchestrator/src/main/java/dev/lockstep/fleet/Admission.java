@@ -5,10 +5,10 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.events.Digests;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.Plans;
+import dev.lockstep.saga.Members;
 import dev.lockstep.schemas.ChainResumed;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Kind;
-import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Outline;
@@ -20,11 +20,14 @@ import dev.lockstep.schemas.RequestRepeated;
 import dev.lockstep.schemas.SagaAccepted;
 import dev.lockstep.schemas.SagaQueued;
 import dev.lockstep.schemas.SagaScheduled;
-import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.WarningRaised;
+import dev.lockstep.state.Decision;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.NodeView;
+import dev.lockstep.state.SagaView;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -37,18 +40,18 @@ import org.jspecify.annotations.Nullable;
 /** Accepts a planned submit into the queue, as one saga or as a chain, or says why not. */
 final class Admission {
   private final Decision decision;
-  private final Book book;
+  private final FleetView fleet;
 
   Admission(Decision decision) {
     this.decision = decision;
-    this.book = decision.book;
+    this.fleet = decision.fleet;
   }
 
   void submit(Planned planned, long offset) {
     Submit submit = planned.getSubmit();
-    SagaState first = book.saga(submit.getId());
+    SagaView first = fleet.saga(submit.getId());
     if (first != null
-        && first.getOutline().getOptions().getDryRun() != submit.getOptions().getDryRun()) {
+        && first.outline().getOptions().getDryRun() != submit.getOptions().getDryRun()) {
       decision.record(
           conflict(
               "the id "
@@ -58,14 +61,14 @@ final class Admission {
                   + " run; choose a new id"));
       return;
     }
-    if (first != null && first.getOutline().getScriptDigest().equals(planned.getScriptDigest())) {
+    if (first != null && first.outline().getScriptDigest().equals(planned.getScriptDigest())) {
       decision.record(
           new RequestRepeated(
-              first.getOutline().getNumber(),
-              Book.isRecovered(first) ? List.of() : differences(first.getOutline(), planned)));
+              first.outline().getNumber(),
+              first.isRecovered() ? List.of() : differences(first.outline(), planned)));
       return;
     }
-    if (first != null && first.getOutline().getScriptDigest().isEmpty()) {
+    if (first != null && first.outline().getScriptDigest().isEmpty()) {
       decision.record(
           conflict(
               "the ledgers show that a saga with the id "
@@ -75,7 +78,7 @@ final class Admission {
     }
     Optional<Failure> absentee =
         first == null && submit.getOptions().getRequireAll() && submit.getAt() <= decision.now
-            ? Membership.absentee(book)
+            ? Members.absentee(fleet)
             : Optional.empty();
     if (absentee.isPresent()) {
       decision.refuse(Objection.CONFLICT, absentee.get().getMessage());
@@ -121,23 +124,23 @@ final class Admission {
 
   private @Nullable Refusal check(Planned planned) {
     List<Plan> plans = planned.getPlans();
-    List<NodeState> nodes = book.fleet().getNodes();
-    if (nodes.stream().allMatch(node -> node.getStanding() == Standing.REMOVED)) {
+    List<NodeView> nodes = fleet.nodes();
+    if (nodes.stream().allMatch(node -> node.standing() == Standing.REMOVED)) {
       return new Refusal(
           Objection.INVALID,
           "fleet "
-              + book.name()
+              + fleet.name()
               + " has no nodes; check --fleet, or declare them with server --node or node add",
           null);
     }
-    if (book.fleet().getQueued() + plans.size() > Limits.QUEUE) {
+    if (fleet.queued() + plans.size() > Limits.QUEUE) {
       return new Refusal(
           Objection.BUSY,
           "the fleet's queue is full (" + Limits.QUEUE + " sagas); try again later",
           null);
     }
     if (planned.getSubmit().getAt() > decision.now
-        && book.fleet().getSchedule().size() + plans.size() > Limits.SCHEDULED) {
+        && fleet.schedule().size() + plans.size() > Limits.SCHEDULED) {
       return new Refusal(
           Objection.BUSY,
           "the fleet has " + Limits.SCHEDULED + " scheduled sagas, which is the limit",
@@ -145,18 +148,17 @@ final class Admission {
     }
     for (int step = 1; step < plans.size(); step++) {
       String id = stepId(planned, step);
-      if (book.saga(id) != null) {
+      if (fleet.saga(id) != null) {
         return conflict("a step needs the id " + id + ", which is taken; choose a new id");
       }
     }
     Plan plan = plans.get(0);
     if (plan.getScope() == Scope.MIXED) {
       List<String> sharing =
-          Membership.bystanders(
-              nodes.stream().filter(node -> Membership.isMember(node) && node.getUp()).toList());
+          Members.bystanders(nodes.stream().filter(node -> node.isMember() && node.up()).toList());
       if (!sharing.isEmpty()) {
         return new Refusal(
-            Objection.INVALID, Membership.mixedOnSharedServer(sharing.get(0)), plan.getMixedAt());
+            Objection.INVALID, Members.mixedOnSharedServer(sharing.get(0)), plan.getMixedAt());
       }
     }
     return null;
@@ -164,45 +166,45 @@ final class Admission {
 
   /** Collects the committed steps of an earlier attempt, which the script must still begin with. */
   private @Nullable Refusal resume(String id, List<Plan> plans, List<Long> done) {
-    SagaState last = book.saga(id);
+    SagaView last = fleet.saga(id);
     if (last == null) {
       return new Refusal(Objection.INVALID, "there is no saga " + id + " to resume", null);
     }
-    if (last.getOutline().getStep() != last.getOutline().getSteps()) {
+    if (last.outline().getStep() != last.outline().getSteps()) {
       return conflict(
           id
               + " is one step of a chain; resume the chain, "
               + id.substring(0, id.lastIndexOf('~')));
     }
-    if (last.getPhase() != Phase.ABORTED) {
+    if (last.phase() != Phase.ABORTED) {
       return conflict("only an aborted chain can be resumed, and " + id + " is not aborted");
     }
-    for (long number : last.getOutline().getEarlier()) {
-      SagaState step = book.saga(number);
-      if (step.getPhase() == Phase.ABORTED) {
+    for (long number : last.outline().getEarlier()) {
+      SagaView step = fleet.saga(number);
+      if (step.phase() == Phase.ABORTED) {
         break;
       }
-      if (step.getPhase() != Phase.COMMITTED) {
-        return conflict("step " + step.getOutline().getId() + " has not ended yet; wait for it");
+      if (step.phase() != Phase.COMMITTED) {
+        return conflict("step " + step.outline().getId() + " has not ended yet; wait for it");
       }
       if (done.size() >= plans.size() - 1
-          || !plans.get(done.size()).getDigest().equals(step.getOutline().getPlanDigest())) {
+          || !plans.get(done.size()).getDigest().equals(step.outline().getPlanDigest())) {
         return conflict(
             "step "
                 + (done.size() + 1)
                 + " of "
                 + id
                 + " has committed, so the script must keep it unchanged and have more after it"
-                + (last.getOutline().getMigrating() == null
+                + (last.outline().getMigrating() == null
                     ? ""
                     : "; if nothing is left to do, use --mark-applied"));
       }
       done.add(number);
     }
     // Resuming the same attempt twice would run twice whatever the first resumption committed.
-    if (last.getResumedBy() != null) {
+    if (last.resumedBy() != null) {
       return conflict(
-          id + " was already resumed as " + last.getResumedBy() + "; resume that one instead");
+          id + " was already resumed as " + last.resumedBy() + "; resume that one instead");
     }
     return null;
   }
@@ -215,7 +217,7 @@ final class Admission {
     if (submit.getResume() != null) {
       decision.record(
           new ChainResumed(
-              requireNonNull(book.saga(submit.getResume())).getOutline().getNumber(),
+              requireNonNull(fleet.saga(submit.getResume())).outline().getNumber(),
               submit.getId()));
     }
     for (int step = done.size() + 1; step <= steps; step++) {
@@ -242,7 +244,7 @@ final class Admission {
                   submit.getAt(),
                   submit.getMigrating(),
                   decision.sender,
-                  Digests.of(book.fleet().getId() + "/" + number + "/" + decision.now, 12))));
+                  Digests.of(fleet.id() + "/" + number + "/" + decision.now, 12))));
       decision.record(
           submit.getAt() > decision.now
               ? new SagaScheduled(number, submit.getAt())

@@ -2,8 +2,9 @@ package dev.lockstep.fleet;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.events.Epochs;
+import dev.lockstep.history.Transcripts;
 import dev.lockstep.plan.Submissions;
+import dev.lockstep.round.Epochs;
 import dev.lockstep.schemas.Cancelled;
 import dev.lockstep.schemas.Change;
 import dev.lockstep.schemas.Command;
@@ -13,10 +14,8 @@ import dev.lockstep.schemas.CommitDecided;
 import dev.lockstep.schemas.Dismissed;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Label;
-import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Outline;
-import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Prepare;
@@ -24,7 +23,6 @@ import dev.lockstep.schemas.Promise;
 import dev.lockstep.schemas.SagaAccepted;
 import dev.lockstep.schemas.SagaEnded;
 import dev.lockstep.schemas.SagaRecovered;
-import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Stage;
 import dev.lockstep.schemas.StillOpen;
@@ -32,10 +30,15 @@ import dev.lockstep.schemas.Timeout;
 import dev.lockstep.schemas.Transcribe;
 import dev.lockstep.schemas.Unseated;
 import dev.lockstep.schemas.Work;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.NodeView;
+import dev.lockstep.state.Participant;
+import dev.lockstep.state.SagaView;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
+import org.apache.avro.specific.SpecificRecord;
 
 /** What an entry's facts, and a fleet's deadlines, send to the outside. */
 public final class Effects {
@@ -55,28 +58,32 @@ public final class Effects {
 
   private Effects() {}
 
-  /** Call it right after the decision, with the book as that left it. */
+  /** Call it right after the decision, with the fleet as that left it. */
   public static void publish(
-      Book book, Entry entry, Works works, Consumer<Command> commands, Consumer<Change> changes) {
+      FleetView fleet,
+      Entry entry,
+      Works works,
+      Consumer<Command> commands,
+      Consumer<Change> changes) {
     for (Object fact : entry.getFacts()) {
       if (fact instanceof SagaAccepted accepted) {
         works.put(
             accepted.getOutline().getNumber(),
             Submissions.work((Planned) entry.getInput(), accepted.getOutline()));
       } else if (fact instanceof CommandSent sent) {
-        publish(book, sent, works, commands);
+        publish(fleet, sent, works, commands);
       } else if (fact instanceof SagaRecovered recovered && recovered.getVersion() > 0) {
-        changes.accept(withoutScript(book, recovered));
+        changes.accept(withoutScript(fleet, recovered));
       } else if (fact instanceof CommitDecided decided) {
         long saga = decided.getSaga();
         changes.accept(
             new Change(
-                book.fleet().getId(),
+                fleet.id(),
                 decided.getVersion(),
                 saga,
                 entry.getTime(),
-                labelled(book, works, saga),
-                List.copyOf(book.saga(saga).getReshaped()),
+                labelled(fleet, works, saga),
+                List.copyOf(fleet.saga(saga).reshaped()),
                 false));
       } else if (fact instanceof SagaEnded ended) {
         works.remove(ended.getSaga());
@@ -85,15 +92,15 @@ public final class Effects {
   }
 
   private static void publish(
-      Book book, CommandSent sent, Works works, Consumer<Command> commands) {
+      FleetView fleet, CommandSent sent, Works works, Consumer<Command> commands) {
     Command command = sent.getCommand();
-    Work work = sent.getWithWork() ? labelled(book, works, sagaOf(command.getOrder())) : null;
+    Work work = sent.getWithWork() ? labelled(fleet, works, sagaOf(command.getOrder())) : null;
     if (command.getOrder() instanceof Promise && !fitsPromise(requireNonNull(work))) {
       return;
     }
     List<?> orders =
         command.getOrder() instanceof Transcribe transcribe
-            ? Transcripts.fill(book, transcribe.getSince())
+            ? Transcripts.fill(fleet, transcribe.getSince())
             : List.of(command.getOrder());
     orders.forEach(
         order ->
@@ -106,9 +113,9 @@ public final class Effects {
                     command.getEpochs())));
   }
 
-  private static Work labelled(Book book, Works works, long saga) {
+  private static Work labelled(FleetView fleet, Works works, long saga) {
     Work work = works.get(saga);
-    work.setLabel(label(book.saga(saga).getOutline()));
+    work.setLabel(label(fleet.saga(saga).outline()));
     return work;
   }
 
@@ -123,11 +130,11 @@ public final class Effects {
   }
 
   /** It keeps the versions of {@code changes} rising by one. */
-  private static Change withoutScript(Book book, SagaRecovered saga) {
+  private static Change withoutScript(FleetView fleet, SagaRecovered saga) {
     Outline outline = saga.getOutline();
     Plan nothing = new Plan(List.of(), Scope.DATABASE, 0, "", List.of(), 0);
     return new Change(
-        book.fleet().getId(),
+        fleet.id(),
         saga.getVersion(),
         outline.getNumber(),
         saga.getTime(),
@@ -141,25 +148,25 @@ public final class Effects {
   }
 
   /** The outcomes that the saga must append itself, again and again until it has read them back. */
-  public static List<Outcome> due(Book book, long now) {
-    SagaState running = book.running();
-    long alarm = book.fleet().getAlarm();
+  public static List<Outcome> due(FleetView fleet, long now) {
+    SagaView running = fleet.slotHolder().orElse(null);
+    long alarm = fleet.alarm();
     List<Outcome> due = new ArrayList<>();
-    if (running != null && running.getRoundOpen() && running.getCancelWanted()) {
-      due.add(own("", new Cancelled(running.getOutline().getNumber())));
+    if (running != null && running.roundOpen() && running.cancelWanted()) {
+      due.add(own("", new Cancelled(running.outline().getNumber())));
     }
-    for (long promised : book.fleet().getPromised()) {
-      if (book.saga(promised).getCancelWanted()) {
+    for (long promised : fleet.promised()) {
+      if (fleet.saga(promised).cancelWanted()) {
         due.add(own("", new Cancelled(promised)));
       }
     }
-    if (book.awaitsVotes()) {
-      for (NodeState node : book.fleet().getNodes()) {
-        if (node.getLeaving() != null) {
-          due.add(own(node.getName(), new Dismissed()));
+    if (fleet.awaitsVotes()) {
+      for (NodeView node : fleet.nodes()) {
+        if (node.leaving() != null) {
+          due.add(own(node.name(), new Dismissed()));
         }
-        if (node.getSuccessor() != null) {
-          due.add(own(node.getName(), new Unseated(node.getAnnouncedAt())));
+        if (node.successor() != null) {
+          due.add(own(node.name(), new Unseated(node.announcedAt())));
         }
       }
     }
@@ -170,20 +177,24 @@ public final class Effects {
   }
 
   /** An outcome of the saga's own, which no epoch has reported. */
-  public static Outcome own(String node, Object event) {
+  public static Outcome own(String node, SpecificRecord event) {
     return new Outcome(node, event, Epochs.NONE);
   }
 
   /** The sign of life for the members of an open round, if there is one. */
-  public static Optional<Command> stillOpen(Book book) {
-    return Optional.ofNullable(book.running())
-        .filter(SagaState::getRoundOpen)
+  public static Optional<Command> stillOpen(FleetView fleet) {
+    return fleet
+        .slotHolder()
+        .filter(SagaView::roundOpen)
         .map(
             saga ->
                 new Command(
-                    saga.getParts().stream().filter(Book::takesPart).map(Part::getNode).toList(),
+                    saga.parts().stream()
+                        .filter(Participant::takesPart)
+                        .map(Participant::node)
+                        .toList(),
                     List.of(),
-                    new StillOpen(requireNonNull(saga.getRound())),
+                    new StillOpen(requireNonNull(saga.round())),
                     null,
                     List.of()));
   }

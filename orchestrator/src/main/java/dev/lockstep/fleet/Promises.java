@@ -2,11 +2,13 @@ package dev.lockstep.fleet;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.events.Rounds;
-import dev.lockstep.schemas.NodeState;
+import dev.lockstep.history.Divergence;
+import dev.lockstep.history.Migrations;
+import dev.lockstep.round.Rounds;
+import dev.lockstep.saga.Cancellation;
+import dev.lockstep.saga.Members;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Outline;
-import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Prepare;
 import dev.lockstep.schemas.Progress;
@@ -15,9 +17,13 @@ import dev.lockstep.schemas.PromisesLapsed;
 import dev.lockstep.schemas.Revoke;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.SagaPromised;
-import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.VotedYes;
+import dev.lockstep.state.Decision;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.NodeView;
+import dev.lockstep.state.Participant;
+import dev.lockstep.state.SagaView;
 import java.util.List;
 
 /**
@@ -36,18 +42,19 @@ public final class Promises {
   public static final int MOST = 32;
 
   private final Decision decision;
-  private final Book book;
+  private final FleetView fleet;
   private final List<Long> promised;
 
   Promises(Decision decision) {
     this.decision = decision;
-    this.book = decision.book;
-    this.promised = book.fleet().getPromised();
+    this.fleet = decision.fleet;
+    this.promised = fleet.promised();
   }
 
   /** Call it once the input has been taken, and before the running saga can end. */
   void review(Object input) {
-    SagaState running = book.running();
+    SagaView running =
+        fleet.slotHolder().orElse(fleet.activeSagas().stream().findFirst().orElse(null));
     boolean wanted =
         input instanceof Outcome outcome
             && outcome.getEvent() instanceof VotedYes yes
@@ -57,37 +64,35 @@ public final class Promises {
     }
     if (!isUndisturbed(running)) {
       lapse();
-    } else if (wanted && running.getPhase() == Phase.COMMITTING && isQuiet()) {
+    } else if (wanted && running.phase() == Phase.COMMITTING && isQuiet()) {
       extend(running);
     }
   }
 
   /** Whether every outcome since its round began was a member's yes or confirmation. */
-  private boolean isUndisturbed(SagaState running) {
-    boolean committing = running.getPhase() == Phase.COMMITTING;
-    if (!committing && !running.getRoundOpen()) {
+  private boolean isUndisturbed(SagaView running) {
+    boolean committing = running.phase() == Phase.COMMITTING;
+    if (!committing && !running.roundOpen()) {
       return false;
     }
-    long expected = requireNonNull(running.getRound()).getFrom();
-    for (Part part : running.getParts()) {
-      if (!Book.takesPart(part)) {
+    long expected = requireNonNull(running.round()).getFrom();
+    for (Participant part : running.parts()) {
+      if (!part.takesPart()) {
         return false;
       }
-      expected += part.getProgress() == Progress.COMMITTED ? 2 : 0;
+      expected += part.progress() == Progress.COMMITTED ? 2 : 0;
       expected +=
-          part.getProgress() == Progress.PREPARED || part.getProgress() == Progress.COMMITTING
-              ? 1
-              : 0;
+          part.progress() == Progress.PREPARED || part.progress() == Progress.COMMITTING ? 1 : 0;
     }
-    return expected == book.fleet().getOutcomesRead();
+    return expected == fleet.outcomesRead();
   }
 
   /** Whatever else wants a turn between two sagas gets it once the promises have run out. */
   private boolean isQuiet() {
-    for (NodeState node : book.fleet().getNodes()) {
-      if (node.getLeaving() != null
-          || Divergence.isAhead(book, node)
-          || (node.getUp() && (Joining.isJoining(node) || !node.getDebts().isEmpty()))) {
+    for (NodeView node : fleet.nodes()) {
+      if (node.leaving() != null
+          || Divergence.isAhead(fleet, node)
+          || (node.up() && (node.isJoining() || !node.debts().isEmpty()))) {
         return false;
       }
     }
@@ -95,13 +100,16 @@ public final class Promises {
   }
 
   /** Few at first, because on a partition that other fleets use too they soon lapse. */
-  private void extend(SagaState running) {
-    List<String> members = running.getParts().stream().map(Part::getNode).toList();
-    Round first = requireNonNull(running.getRound());
-    SagaState last = promised.isEmpty() ? running : book.saga(promised.get(promised.size() - 1));
+  private void extend(SagaView running) {
+    List<String> members = running.parts().stream().map(Participant::node).toList();
+    Round first = requireNonNull(running.round());
+    SagaView last = promised.isEmpty() ? running : fleet.saga(promised.get(promised.size() - 1));
     for (int limit = Math.min(MOST, 2 * promised.size() + 2); promised.size() < limit; ) {
-      long number = promised.isEmpty() ? book.fleet().getHead() : last.getNext();
-      if (number == Book.NONE || !canFollow(last.getOutline(), book.saga(number))) {
+      long number =
+          (promised.isEmpty() ? fleet.firstQueued() : fleet.queuedAfter(last))
+              .map(SagaView::number)
+              .orElse(-1L);
+      if (number == -1 || !canFollow(last.outline(), fleet.saga(number))) {
         return;
       }
       long from = first.getFrom() + 2L * members.size() * promised.size();
@@ -109,29 +117,29 @@ public final class Promises {
       decision.record(new SagaPromised(number));
       Prepare prepare =
           new Prepare(
-              following(first, book.saga(number), from + 2L * members.size()),
-              running.getVersion() + promised.size());
+              following(first, fleet.saga(number), from + 2L * members.size()),
+              running.version() + promised.size());
       decision.send(members, List.of(), new Promise(before, prepare), true);
-      last = book.saga(number);
+      last = fleet.saga(number);
     }
   }
 
-  private static Round following(Round first, SagaState saga, long from) {
-    return Rounds.of(saga.getOutline(), 1, from, first.getOpenedAt(), first.getMembers());
+  private static Round following(Round first, SagaView saga, long from) {
+    return Rounds.of(saga.outline(), 1, from, first.getOpenedAt(), first.getMembers());
   }
 
   /** Whether, once the one before has committed, it would start and open a round at once. */
-  private boolean canFollow(Outline before, SagaState saga) {
-    Outline outline = saga.getOutline();
+  private boolean canFollow(Outline before, SagaView saga) {
+    Outline outline = saga.outline();
     return !before.getSweeps()
         && before.getOptions().getAwaitReplicas() == 0
-        && saga.getPhase() == Phase.QUEUED
-        && !saga.getCancelWanted()
+        && saga.phase() == Phase.QUEUED
+        && !saga.cancelWanted()
         && outline.getScope() == Scope.DATABASE
         && !outline.getStages()
         && !outline.getOptions().getHold()
         && !outline.getOptions().getDryRun()
-        && (!outline.getOptions().getRequireAll() || Membership.absentee(book).isEmpty())
+        && (!outline.getOptions().getRequireAll() || Members.absentee(fleet).isEmpty())
         && (outline.getAfter() == null || outline.getAfter().equals(before.getId()))
         && new Migrations(decision).staysInOrder(before, outline);
   }
@@ -144,21 +152,21 @@ public final class Promises {
     int lapsed = promised.size();
     decision.record(new PromisesLapsed());
     decision.send(List.of(), new Revoke());
-    for (long number = book.fleet().getHead(); number != Book.NONE; ) {
-      SagaState saga = book.saga(number);
-      Outline outline = saga.getOutline();
-      if (lapsed-- <= 0 && !(saga.getCancelWanted() && outline.getStep() > 1)) {
+    for (var next = fleet.firstQueued(); next.isPresent(); ) {
+      SagaView saga = next.get();
+      Outline outline = saga.outline();
+      if (lapsed-- <= 0 && !(saga.cancelWanted() && outline.getStep() > 1)) {
         return;
       }
-      if (saga.getCancelWanted() && !waitsForStep(outline)) {
-        new SagaDecider(decision, saga).cancel();
+      if (saga.cancelWanted() && !waitsForStep(outline)) {
+        new Cancellation(decision, saga).request();
       }
-      number = saga.getNext();
+      next = fleet.queuedAfter(saga);
     }
   }
 
   private boolean waitsForStep(Outline outline) {
-    SagaState before = outline.getAfter() == null ? null : book.saga(outline.getAfter());
-    return outline.getStep() > 1 && before != null && !Book.hasEnded(before);
+    SagaView before = outline.getAfter() == null ? null : fleet.saga(outline.getAfter());
+    return outline.getStep() > 1 && before != null && !before.hasEnded();
   }
 }

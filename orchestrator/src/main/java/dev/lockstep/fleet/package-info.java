@@ -1,4 +1,4 @@
-/** The pure deciders of a fleet and its sagas: no clock, randomness or I/O. */
+/** A fleet's decider: it routes each input, admits sagas and runs the queue. */
 @NullMarked
 package dev.lockstep.fleet;
 

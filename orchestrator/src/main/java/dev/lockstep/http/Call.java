@@ -9,12 +9,12 @@ import dev.lockstep.events.Heap;
 import dev.lockstep.events.Names;
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Texts;
-import dev.lockstep.fleet.Book;
 import dev.lockstep.plan.ScriptRefused;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.query.Reports;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Refusal;
+import dev.lockstep.state.FleetView;
 import io.javalin.http.Context;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -50,7 +50,7 @@ record Call(Backend backend, Context http) {
     return fleet();
   }
 
-  <T> T query(Function<Book, T> query) {
+  <T> T query(Function<FleetView, T> query) {
     return view().query(fleet(), query);
   }
 
@@ -77,7 +77,7 @@ record Call(Backend backend, Context http) {
   }
 
   /** Waits for the condition, as long as the parameter {@code wait} says. */
-  void await(Predicate<Book> condition) throws InterruptedException {
+  void await(Predicate<FleetView> condition) throws InterruptedException {
     Duration wait = duration("wait", parameter("wait").orElse("0"));
     if (wait.isZero()) {
       return;

@@ -3,12 +3,12 @@ package dev.lockstep.http;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.Ignored;
-import dev.lockstep.fleet.Book;
 import dev.lockstep.probe.Checkups;
 import dev.lockstep.probe.Drift;
 import dev.lockstep.probe.Probes;
 import dev.lockstep.query.NodeReports;
 import dev.lockstep.query.Reports;
+import dev.lockstep.state.FleetView;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
@@ -28,8 +28,8 @@ final class FleetRoutes {
       call.view()
           .query(
               name,
-              book ->
-                  book.fleet().getNodes().isEmpty() ? fleets : fleets.add(NodeReports.fleet(book)));
+              fleetView ->
+                  fleetView.nodes().isEmpty() ? fleets : fleets.add(NodeReports.fleet(fleetView)));
     }
     return report;
   }
@@ -37,16 +37,16 @@ final class FleetRoutes {
   static ObjectNode version(Call call) throws InterruptedException {
     long atLeast = call.number("atLeast", 0, Long.MAX_VALUE);
     call.currentFleet();
-    call.await(book -> book.confirmed() >= atLeast);
-    return Reports.object().put("version", call.<Long>query(Book::confirmed));
+    call.await(fleetView -> fleetView.confirmed() >= atLeast);
+    return Reports.object().put("version", call.<Long>query(FleetView::confirmed));
   }
 
   /** A number that grows with every input of the fleet, for a page that waits for any change. */
   static ObjectNode revision(Call call) throws InterruptedException {
     long since = call.number("since", -1, Long.MAX_VALUE);
-    Function<Book, Long> revision =
-        book -> book.exists() ? book.fleet().getIntentsRead() + book.fleet().getOutcomesRead() : 0;
-    call.await(book -> revision.apply(book) != since);
+    Function<FleetView, Long> revision =
+        fleetView -> fleetView.exists() ? fleetView.intentsRead() + fleetView.outcomesRead() : 0;
+    call.await(fleetView -> revision.apply(fleetView) != since);
     return Reports.object().put("revision", call.query(revision));
   }
 
@@ -54,7 +54,7 @@ final class FleetRoutes {
     long after = call.number("after", 0, Long.MAX_VALUE);
     int limit = (int) call.number("limit", 100, Call.PAGE);
     String fleet = call.currentFleet();
-    call.await(book -> book.confirmed() > after);
+    call.await(fleetView -> fleetView.confirmed() > after);
     return call.view().changes(fleet, after, limit);
   }
 

@@ -2,7 +2,6 @@ package dev.lockstep.http;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.fleet.Book;
 import dev.lockstep.plan.Submissions;
 import dev.lockstep.probe.Histories;
 import dev.lockstep.query.Reports;
@@ -13,8 +12,9 @@ import dev.lockstep.schemas.MigrationState;
 import dev.lockstep.schemas.MigrationStatus;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Outline;
-import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Submit;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.SagaView;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -34,16 +34,16 @@ final class MigrationRoutes {
 
   static ObjectNode list(Call call) throws InterruptedException {
     String fleet = call.currentFleet();
-    ObjectNode report = Reports.object().put("version", call.<Long>query(Book::confirmed));
+    ObjectNode report = Reports.object().put("version", call.<Long>query(FleetView::confirmed));
     ArrayNode migrations = report.putArray("migrations");
     Set<String> behind =
         call.query(
-            book ->
-                book.migrations().stream()
-                    .filter(state -> isBehindAFailure(book, state))
+            fleetView ->
+                fleetView.migrations().stream()
+                    .filter(state -> isBehindAFailure(fleetView, state))
                     .map(MigrationState::getSaga)
                     .collect(Collectors.toSet()));
-    call.view().query(fleet, Book::migrations).stream()
+    call.view().query(fleet, FleetView::migrations).stream()
         .sorted(
             Comparator.comparing((MigrationState state) -> state.getMigration().getRank().isEmpty())
                 .thenComparing(state -> state.getMigration().getRank())
@@ -60,8 +60,8 @@ final class MigrationRoutes {
                     .put("behind", behind.contains(state.getSaga()))
                     .put("saga", state.getSaga().isEmpty() ? null : state.getSaga())
                     .put("time", Instant.ofEpochMilli(state.getTime()).toString()));
-    call.query(Book::recoveredSagas).stream()
-        .map(SagaState::getOutline)
+    call.query(FleetView::recoveredSagas).stream()
+        .map(SagaView::outline)
         .filter(outline -> outline.getScriptDigest().isEmpty())
         .map(Outline::getId)
         .forEach(report.putArray("unlabelled")::add);
@@ -69,21 +69,21 @@ final class MigrationRoutes {
   }
 
   /** Whether it was aborted only because the file before it did not commit. */
-  private static boolean isBehindAFailure(Book book, MigrationState state) {
-    SagaState saga =
-        state.getStatus() == MigrationStatus.FAILED ? book.saga(state.getSaga()) : null;
+  private static boolean isBehindAFailure(FleetView fleetView, MigrationState state) {
+    SagaView saga =
+        state.getStatus() == MigrationStatus.FAILED ? fleetView.saga(state.getSaga()) : null;
     // A resumed chain lists the steps of its earlier attempts too, which have committed.
     String after =
         saga == null
             ? null
-            : Book.chain(saga).stream()
-                .map(step -> book.saga(step.longValue()))
-                .filter(step -> !Book.isCommitted(step))
+            : saga.chain().stream()
+                .map(step -> fleetView.saga(step.longValue()))
+                .filter(step -> !step.isCommitted())
                 .findFirst()
-                .map(step -> step.getOutline().getAfter())
+                .map(step -> step.outline().getAfter())
                 .orElse(null);
-    SagaState before = after == null ? null : book.saga(after);
-    return before != null && !Book.isCommitted(before);
+    SagaView before = after == null ? null : fleetView.saga(after);
+    return before != null && !before.isCommitted();
   }
 
   /**

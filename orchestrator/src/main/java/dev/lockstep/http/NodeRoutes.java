@@ -8,8 +8,8 @@ import dev.lockstep.events.Names;
 import dev.lockstep.query.NodeReports;
 import dev.lockstep.schemas.AlterNode;
 import dev.lockstep.schemas.NodeAction;
-import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Standing;
+import dev.lockstep.state.NodeView;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -34,9 +34,9 @@ final class NodeRoutes {
     String fleet = call.currentFleet();
     boolean inUse =
         call.query(
-            book -> {
-              NodeState node = book.exists() ? book.node(name) : null;
-              return node != null && node.getUp() && node.getStanding() == Standing.MEMBER;
+            fleetView -> {
+              NodeView node = fleetView.exists() ? fleetView.node(name) : null;
+              return node != null && node.up() && node.standing() == Standing.MEMBER;
             });
     Runnable hosting =
         Call.valid(() -> call.backend().hosts().prepare(fleet, name, url.orElse(null), inUse));
@@ -68,7 +68,7 @@ final class NodeRoutes {
     call.view()
         .await(
             LEAVING,
-            () -> call.query(book -> requireNonNull(book.node(name)).getLeaving() == null));
+            () -> call.query(fleetView -> requireNonNull(fleetView.node(name)).leaving() == null));
     return report(call, name);
   }
 
@@ -85,7 +85,8 @@ final class NodeRoutes {
 
   private static ObjectNode report(Call call, String name) {
     call.http().status(202);
-    return call.query(book -> NodeReports.node(book, requireNonNull(book.node(name))));
+    return call.query(
+        fleetView -> NodeReports.node(fleetView, requireNonNull(fleetView.node(name))));
   }
 
   private static String name(String name) {

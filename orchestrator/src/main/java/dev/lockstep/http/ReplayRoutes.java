@@ -37,7 +37,7 @@ final class ReplayRoutes {
 
   private static Recording recording(Call call) throws InterruptedException {
     String id = SagaRoutes.known(call);
-    call.query(book -> SagaRoutes.find(book, id));
+    call.query(fleetView -> SagaRoutes.find(fleetView, id));
     return Recorder.of(call.backend().orchestrator().log(), call.view(), call.fleet(), id);
   }
 }

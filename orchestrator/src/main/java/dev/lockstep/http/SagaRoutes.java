@@ -6,7 +6,6 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.Codec;
 import dev.lockstep.events.Limits;
-import dev.lockstep.fleet.Book;
 import dev.lockstep.hazard.Review;
 import dev.lockstep.plan.DownParts;
 import dev.lockstep.plan.Planner;
@@ -20,8 +19,9 @@ import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.RequestRepeated;
-import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Submit;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.SagaView;
 import java.io.IOException;
 import java.net.URLEncoder;
 import java.time.Duration;
@@ -126,7 +126,9 @@ final class SagaRoutes {
     long since = call.number("since", Long.MAX_VALUE, Long.MAX_VALUE);
     String id = known(call);
     call.await(
-        book -> Book.hasEnded(find(book, id)) || Reports.revision(book, find(book, id)) > since);
+        fleetView ->
+            find(fleetView, id).hasEnded()
+                || Reports.revision(fleetView, find(fleetView, id)) > since);
     return report(call, id);
   }
 
@@ -161,14 +163,14 @@ final class SagaRoutes {
   /** The id in the path. If it is not known yet, the journal is read to its end first. */
   static String known(Call call) throws InterruptedException {
     String id = call.http().pathParam("id");
-    if (!call.query(book -> book.saga(id) != null)) {
+    if (!call.query(fleetView -> fleetView.saga(id) != null)) {
       call.currentFleet();
     }
     return id;
   }
 
   static ObjectNode report(Call call, String id) {
-    ObjectNode report = call.query(book -> Reports.saga(book, find(book, id)));
+    ObjectNode report = call.query(fleetView -> Reports.saga(fleetView, find(fleetView, id)));
     for (JsonNode node : report.path("nodes")) {
       if (node.path("state").asText().equals("staging")) {
         call.backend()
@@ -197,10 +199,10 @@ final class SagaRoutes {
         });
   }
 
-  static SagaState find(Book book, String id) {
-    SagaState saga = book.saga(id);
+  static SagaView find(FleetView fleetView, String id) {
+    SagaView saga = fleetView.saga(id);
     if (saga == null) {
-      throw new Refused(404, "fleet " + book.name() + " has no saga " + id);
+      throw new Refused(404, "fleet " + fleetView.name() + " has no saga " + id);
     }
     return saga;
   }

@@ -9,9 +9,9 @@ import dev.lockstep.schemas.Checkup;
 import dev.lockstep.schemas.Debt;
 import dev.lockstep.schemas.Finding;
 import dev.lockstep.schemas.Level;
-import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Question;
 import dev.lockstep.schemas.Standing;
+import dev.lockstep.state.NodeView;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -29,32 +29,32 @@ public final class Checkups {
   /** Asks every node's worker. One that cannot take its fence answers too. */
   public static ObjectNode of(Probes probes, JournalView view, String fleet)
       throws InterruptedException {
-    List<NodeState> nodes =
+    List<NodeView> nodes =
         view.query(fleet, NodeReports::listed).stream()
-            .filter(node -> node.getStanding() != Standing.REMOVED)
+            .filter(node -> node.standing() != Standing.REMOVED)
             .toList();
     Map<String, Object> answers =
         probes.ask(
             fleet,
-            nodes.stream().map(NodeState::getName).toList(),
+            nodes.stream().map(NodeView::name).toList(),
             Question.CHECKUP,
             List.of(),
             List.of(),
             PATIENCE);
     Map<String, List<Finding>> findings = new LinkedHashMap<>();
-    for (NodeState node : nodes) {
+    for (NodeView node : nodes) {
       List<Finding> found =
           new ArrayList<>(
-              answers.get(node.getName()) instanceof Checkup checkup
+              answers.get(node.name()) instanceof Checkup checkup
                   ? checkup.getFindings()
                   : List.of(
                       new Finding(
                           "worker",
                           Level.ERROR,
                           "no worker answers for this node"
-                              + (node.getReason() == null ? "" : ": " + node.getReason()),
+                              + (node.reason() == null ? "" : ": " + node.reason()),
                           "Start a worker for it, or give the server its URL: lockstep node add "
-                              + node.getName()
+                              + node.name()
                               + "=URL")));
       String rivalry = NodeReports.rivalry(node);
       if (rivalry != null) {
@@ -64,32 +64,32 @@ public final class Checkups {
                 Level.ERROR,
                 rivalry,
                 "Stop the worker whose URL is wrong. If that is the one that serves the node now, stop it and run: lockstep node resume "
-                    + node.getName()));
+                    + node.name()));
       }
-      for (Debt debt : node.getDebts()) {
+      for (Debt debt : node.debts()) {
         if (debt.getFailure() != null) {
           found.add(
               new Finding(
                   "cleanup",
                   Level.WARNING,
                   "the cleanup of "
-                      + view.query(fleet, book -> NodeReports.idOf(book, debt))
+                      + view.query(fleet, fleetView -> NodeReports.idOf(fleetView, debt))
                       + " fails: "
                       + debt.getFailure().getMessage(),
                   "Remove the cause. The cleanup is retried at least once a minute."));
         }
       }
-      if (node.getStanding() == Standing.DIVERGED) {
+      if (node.standing() == Standing.DIVERGED) {
         found.add(
             new Finding(
                 "membership",
                 Level.ERROR,
-                "it is diverged: " + node.getDivergence(),
+                "it is diverged: " + node.divergence(),
                 "Check its URL. If its schema is right: lockstep node add "
-                    + node.getName()
+                    + node.name()
                     + " --adopt"));
       }
-      Optional.ofNullable(node.getJoin().getFailure())
+      Optional.ofNullable(node.join().getFailure())
           .ifPresent(
               failure ->
                   found.add(
@@ -97,8 +97,8 @@ public final class Checkups {
                           "membership",
                           Level.ERROR,
                           "it cannot join: " + failure.getMessage(),
-                          "Mend that, and then: lockstep node resume " + node.getName())));
-      findings.put(node.getName(), found);
+                          "Mend that, and then: lockstep node resume " + node.name())));
+      findings.put(node.name(), found);
     }
     return report(findings);
   }

@@ -4,15 +4,15 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.Ignored;
 import dev.lockstep.events.Problem;
-import dev.lockstep.fleet.Book;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.query.NodeReports;
 import dev.lockstep.query.Reports;
 import dev.lockstep.schemas.Excuse;
 import dev.lockstep.schemas.Inventory;
-import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Question;
 import dev.lockstep.schemas.Standing;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.NodeView;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -45,7 +45,7 @@ public final class Drift {
     this.ignore =
         view.query(
             fleet,
-            book -> Ignored.join(book.exists() ? book.fleet().getIgnore() : List.of(), ignore));
+            fleetView -> Ignored.join(fleetView.exists() ? fleetView.ignore() : List.of(), ignore));
   }
 
   public ObjectNode report() throws InterruptedException {
@@ -63,23 +63,23 @@ public final class Drift {
 
   /** Empty if a change got in the way. */
   private Optional<ObjectNode> attempt() throws InterruptedException {
-    List<String> roles = view.query(fleet, Book::roles);
-    List<NodeState> nodes =
+    List<String> roles = view.query(fleet, FleetView::roles);
+    List<NodeView> nodes =
         view.query(fleet, NodeReports::listed).stream()
-            .filter(node -> node.getStanding() != Standing.REMOVED)
+            .filter(node -> node.standing() != Standing.REMOVED)
             .toList();
     Map<String, Object> answers =
         probes.ask(
             fleet,
-            nodes.stream().filter(NodeState::getUp).map(NodeState::getName).toList(),
+            nodes.stream().filter(NodeView::up).map(NodeView::name).toList(),
             Question.DIGEST,
             ignore,
             roles,
             ANSWER);
     List<Object> ofMembers =
         nodes.stream()
-            .filter(node -> node.getStanding() == Standing.MEMBER)
-            .map(node -> answers.get(node.getName()))
+            .filter(node -> node.standing() == Standing.MEMBER)
+            .map(node -> answers.get(node.name()))
             .filter(Objects::nonNull)
             .toList();
     List<Long> versions =
@@ -96,25 +96,25 @@ public final class Drift {
             .anyMatch(answer -> answer instanceof Excuse excuse && excuse.getChanging())) {
       return Optional.empty();
     }
-    long version = versions.isEmpty() ? view.query(fleet, Book::confirmed) : versions.get(0);
+    long version = versions.isEmpty() ? view.query(fleet, FleetView::confirmed) : versions.get(0);
 
     ObjectNode report =
         Reports.object().put("drift", false).put("version", version).put("complete", true);
     ArrayNode compared = report.putArray("compared");
     ArrayNode skipped = report.putArray("skipped");
     Map<String, List<Differences.Witness>> byDigest = new LinkedHashMap<>();
-    for (NodeState node : nodes) {
-      Object answer = answers.get(node.getName());
-      boolean member = node.getStanding() == Standing.MEMBER;
-      boolean unrelated = node.getStanding() == Standing.DIVERGED || node.getJoin().getAdopt();
+    for (NodeView node : nodes) {
+      Object answer = answers.get(node.name());
+      boolean member = node.standing() == Standing.MEMBER;
+      boolean unrelated = node.standing() == Standing.DIVERGED || node.join().getAdopt();
       if (answer instanceof Inventory inventory
           && (inventory.getVersion() == version || unrelated)) {
-        compared.add(node.getName());
+        compared.add(node.name());
         byDigest
             .computeIfAbsent(inventory.getDigest(), digest -> new ArrayList<>())
-            .add(new Differences.Witness(node.getName(), inventory.getMajor(), member));
+            .add(new Differences.Witness(node.name(), inventory.getMajor(), member));
       } else {
-        skipped.addObject().put("node", node.getName()).put("why", whySkipped(node, answer));
+        skipped.addObject().put("node", node.name()).put("why", whySkipped(node, answer));
         report.put("complete", report.path("complete").asBoolean() && !member);
       }
     }
@@ -139,13 +139,13 @@ public final class Drift {
     return Optional.of(report);
   }
 
-  private static String whySkipped(NodeState node, @Nullable Object answer) {
+  private static String whySkipped(NodeView node, @Nullable Object answer) {
     if (answer instanceof Inventory inventory) {
       return "it is " + NodeReports.state(node) + ", at version " + inventory.getVersion();
     }
     if (answer instanceof Excuse excuse) {
       return excuse.getMessage();
     }
-    return node.getUp() ? "its worker has not answered" : "it is down: " + node.getReason();
+    return node.up() ? "its worker has not answered" : "it is down: " + node.reason();
   }
 }

@@ -9,10 +9,10 @@ import dev.lockstep.query.NodeReports;
 import dev.lockstep.query.Reports;
 import dev.lockstep.schemas.Excuse;
 import dev.lockstep.schemas.History;
-import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Question;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.ToolTable;
+import dev.lockstep.state.NodeView;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -29,23 +29,23 @@ public final class Histories {
    */
   public static ObjectNode of(Probes probes, JournalView view, String fleet, List<String> tables)
       throws InterruptedException {
-    List<NodeState> members =
+    List<NodeView> members =
         view.query(fleet, NodeReports::listed).stream()
-            .filter(node -> node.getStanding() == Standing.MEMBER)
+            .filter(node -> node.standing() == Standing.MEMBER)
             .toList();
     Map<String, Object> answers =
         probes.ask(
             fleet,
-            members.stream().filter(NodeState::getUp).map(NodeState::getName).toList(),
+            members.stream().filter(NodeView::up).map(NodeView::name).toList(),
             Question.HISTORY,
             tables,
             List.of(),
             PATIENCE);
     ObjectNode report = Reports.object();
     ArrayNode nodes = report.putArray("nodes");
-    for (NodeState member : members) {
-      ObjectNode node = nodes.addObject().put("name", member.getName());
-      Object answer = answers.get(member.getName());
+    for (NodeView member : members) {
+      ObjectNode node = nodes.addObject().put("name", member.name());
+      Object answer = answers.get(member.name());
       if (answer instanceof History history) {
         ArrayNode rows = node.put("table", history.getTable()).putArray("rows");
         history.getRows().forEach(row -> row.forEach(rows.addObject()::put));
@@ -56,7 +56,7 @@ public final class Histories {
             "problem",
             answer instanceof Excuse excuse
                 ? excuse.getMessage()
-                : requireNonNullElse(member.getReason(), "its worker has not answered"));
+                : requireNonNullElse(member.reason(), "its worker has not answered"));
       }
     }
     return report;

@@ -8,12 +8,12 @@ import dev.lockstep.events.Follower;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.NewerRecord;
 import dev.lockstep.events.Topic;
-import dev.lockstep.fleet.Book;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.schemas.Command;
-import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Probe;
 import dev.lockstep.schemas.Question;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.NodeView;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -77,7 +77,8 @@ public final class Probes {
       Map<String, String> workers = new HashMap<>();
       for (long end = System.nanoTime() + patience.toNanos(); System.nanoTime() < end; ) {
         // The seat may change hands while an answer is awaited.
-        Map<String, String> due = view.query(fleet, book -> addressees(book, nodes, question));
+        Map<String, String> due =
+            view.query(fleet, fleetView -> addressees(fleetView, nodes, question));
         due.entrySet()
             .removeIf(
                 seat ->
@@ -109,12 +110,13 @@ public final class Probes {
   }
 
   /** The worker of each node's seat. Why a node is down, any worker may say. */
-  private static Map<String, String> addressees(Book book, List<String> nodes, Question question) {
+  private static Map<String, String> addressees(
+      FleetView fleetView, List<String> nodes, Question question) {
     Map<String, String> workers = new TreeMap<>();
     for (String name : nodes) {
-      NodeState node = requireNonNull(book.node(name));
-      if (node.getUp() || question == Question.CHECKUP) {
-        workers.put(name, node.getUp() ? requireNonNull(node.getAnnounced()).getWorker() : "");
+      NodeView node = requireNonNull(fleetView.node(name));
+      if (node.up() || question == Question.CHECKUP) {
+        workers.put(name, node.up() ? requireNonNull(node.announced()).getWorker() : "");
       }
     }
     return workers;

@@ -8,9 +8,10 @@ import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Follower;
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Topic;
-import dev.lockstep.fleet.Book;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Phase;
+import dev.lockstep.state.FleetRecords;
+import dev.lockstep.state.FleetView;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -46,8 +47,8 @@ public final class JournalView implements AutoCloseable {
   private final EventLog log;
   private final boolean narrates;
   private final Metrics metrics = new Metrics();
-  private final DiskShelf shelf;
-  private final Map<String, Trails> trails = new HashMap<>();
+  private final DiskStore store;
+  private final Map<String, ReplayIndex> indexes = new HashMap<>();
   private final Map<TopicPartition, Long> positions = new HashMap<>();
   private final Map<String, CompletableFuture<Entry>> expected = new ConcurrentHashMap<>();
   private final Follower follower;
@@ -57,15 +58,15 @@ public final class JournalView implements AutoCloseable {
       throws IOException {
     this.narrates = narrates;
     this.log = log;
-    shelf = new DiskShelf(folder);
+    store = new DiskStore(folder);
     log.allPartitions(Topic.JOURNAL)
-        .forEach(p -> positions.put(p, shelf.number(positionKey(p), 0)));
+        .forEach(p -> positions.put(p, store.number(positionKey(p), 0)));
     try {
-      shelf
-          .keysDescending(Book.FLEET_KEYS, 0, Integer.MAX_VALUE)
-          .forEach(fleet -> checkHome(new Book(fleet, shelf)));
+      store
+          .keysDescending(FleetRecords.FLEET_KEYS, 0, Integer.MAX_VALUE)
+          .forEach(fleet -> checkHome(new FleetView(fleet, store)));
     } catch (Problem e) {
-      shelf.close();
+      store.close();
       throw e;
     }
     follower =
@@ -79,10 +80,10 @@ public final class JournalView implements AutoCloseable {
    */
   public static boolean isAheadOf(EventLog log, Path folder)
       throws IOException, InterruptedException {
-    try (DiskShelf shelf = new DiskShelf(folder)) {
+    try (DiskStore store = new DiskStore(folder)) {
       for (TopicPartition partition : log.allPartitions(Topic.JOURNAL)) {
-        if (shelf.number(positionKey(partition), 0) > 0
-            && !EventLog.patiently(() -> holdsLastRead(log, shelf, partition))) {
+        if (store.number(positionKey(partition), 0) > 0
+            && !EventLog.patiently(() -> holdsLastRead(log, store, partition))) {
           return true;
         }
       }
@@ -90,17 +91,17 @@ public final class JournalView implements AutoCloseable {
     }
   }
 
-  private static boolean holdsLastRead(EventLog log, DiskShelf shelf, TopicPartition partition)
+  private static boolean holdsLastRead(EventLog log, DiskStore store, TopicPartition partition)
       throws InterruptedException {
-    if (shelf.number(positionKey(partition), 0) > log.end(partition)) {
+    if (store.number(positionKey(partition), 0) > log.end(partition)) {
       return false;
     }
-    long last = shelf.number("last/" + partition.partition(), -1);
+    long last = store.number("last/" + partition.partition(), -1);
     AtomicLong time = new AtomicLong(-1);
     if (last >= 0) {
       log.read(partition, last, last + 1, record -> time.set(record.timestamp()));
     }
-    return time.get() == shelf.number("time/" + partition.partition(), -1);
+    return time.get() == store.number("time/" + partition.partition(), -1);
   }
 
   /** The entry that will carry this token. Complete or cancel the future to stop expecting it. */
@@ -138,15 +139,16 @@ public final class JournalView implements AutoCloseable {
     return true;
   }
 
-  /** Runs a query on a book of its own, which must not outlive the call. */
-  public synchronized <T> T query(String fleet, Function<Book, T> query) {
-    return query.apply(new Book(fleet, shelf));
+  /** Runs a query on a view of its own, which must not outlive the call. */
+  public synchronized <T> T query(String fleet, Function<FleetView, T> query) {
+    return query.apply(new FleetView(fleet, store));
   }
 
   public synchronized ObjectNode list(String fleet, @Nullable Phase phase, long offset, int limit) {
-    Book book = new Book(fleet, shelf);
-    SagaIndex index = new SagaIndex(shelf, fleet);
-    ObjectNode report = Reports.list(book, index.page(phase, offset, limit), index.count(phase));
+    FleetView fleetView = new FleetView(fleet, store);
+    SagaIndex index = new SagaIndex(store, fleet);
+    ObjectNode report =
+        Reports.list(fleetView, index.page(phase, offset, limit), index.count(phase));
     ObjectNode counts = report.putObject("counts");
     Stream.of(Phase.values()).forEach(each -> counts.put(Reports.word(each), index.count(each)));
     return report;
@@ -154,36 +156,38 @@ public final class JournalView implements AutoCloseable {
 
   /** The versions after a given one that every member has confirmed, oldest first. */
   public synchronized ObjectNode changes(String fleet, long after, int limit) {
-    Book book = new Book(fleet, shelf);
-    SagaIndex index = new SagaIndex(shelf, fleet);
+    FleetView fleetView = new FleetView(fleet, store);
+    SagaIndex index = new SagaIndex(store, fleet);
     return NodeReports.changes(
-        book,
-        LongStream.rangeClosed(after + 1, book.confirmed())
+        fleetView,
+        LongStream.rangeClosed(after + 1, fleetView.confirmed())
             .limit(limit)
-            .mapToObj(version -> book.saga(index.sagaOfVersion(version)))
+            .mapToObj(version -> fleetView.saga(index.sagaOfVersion(version)))
             .toList());
   }
 
   /** Where in the journal the sagas' inputs lie, in order and without overlap. */
   public synchronized List<Stretch> stretches(String fleet, List<Long> sagas) {
-    return new Trails(shelf, fleet)
+    return new ReplayIndex(store, fleet)
         .stretches(sagas, requireNonNull(positions.get(log.partition(Topic.JOURNAL, fleet))) - 1);
   }
 
   /** A record as it was when a stretch began. */
   public synchronized byte @Nullable [] recordBefore(Stretch stretch, String key) {
-    return Trails.past(shelf, key, stretch.epoch());
+    return ReplayIndex.past(store, key, stretch.epoch());
   }
 
   /** In Prometheus's text format. */
   public synchronized String metrics() {
     return metrics.scrape(
-        fleets().stream().map(fleet -> new Book(fleet, shelf)).toList(),
-        (fleet, phase) -> new SagaIndex(shelf, fleet).count(phase));
+        fleets().stream().map(fleet -> new FleetView(fleet, store)).toList(),
+        (fleet, phase) -> new SagaIndex(store, fleet).count(phase));
   }
 
   public synchronized List<String> fleets() {
-    return shelf.keysDescending(Book.FLEET_KEYS, 0, Integer.MAX_VALUE).stream().sorted().toList();
+    return store.keysDescending(FleetRecords.FLEET_KEYS, 0, Integer.MAX_VALUE).stream()
+        .sorted()
+        .toList();
   }
 
   private synchronized void read(
@@ -192,31 +196,31 @@ public final class JournalView implements AutoCloseable {
       return;
     }
     Map<String, Entry> answers = new HashMap<>();
-    Set<Trails> changed = new HashSet<>();
+    Set<ReplayIndex> changed = new HashSet<>();
     for (ConsumerRecord<byte[], byte[]> record : records) {
       Entry entry = Journal.decode(record);
-      shelf.putNumber("last/" + record.partition(), record.offset());
-      shelf.putNumber("time/" + record.partition(), record.timestamp());
+      store.putNumber("last/" + record.partition(), record.offset());
+      store.putNumber("time/" + record.partition(), record.timestamp());
       if (!entry.getFleetId().isEmpty()) {
-        Trails fleet =
-            trails.computeIfAbsent(
-                new String(record.key(), UTF_8), name -> new Trails(shelf, name));
+        ReplayIndex fleet =
+            indexes.computeIfAbsent(
+                new String(record.key(), UTF_8), name -> new ReplayIndex(store, name));
         fleet.apply(entry, record.offset());
         changed.add(fleet);
         if (narrates) {
-          Narration.log(LOG, fleet.book, entry);
-          metrics.note(fleet.book, entry);
+          ServerLog.log(LOG, fleet.fleetView, entry);
+          metrics.note(fleet.fleetView, entry);
         }
         answers.put(entry.getToken(), entry);
       }
     }
-    for (Trails fleet : changed) {
-      checkHome(fleet.book);
+    for (ReplayIndex fleet : changed) {
+      checkHome(fleet.fleetView);
       fleet.save();
     }
     positions.putAll(reached);
-    reached.forEach((partition, position) -> shelf.putNumber(positionKey(partition), position));
-    shelf.commit();
+    reached.forEach((partition, position) -> store.putNumber(positionKey(partition), position));
+    store.commit();
     answers.forEach(
         (token, entry) ->
             Optional.ofNullable(expected.get(token)).ifPresent(answer -> answer.complete(entry)));
@@ -224,16 +228,16 @@ public final class JournalView implements AutoCloseable {
   }
 
   /** A fleet's offsets mean something only in the partition and the topics where it began. */
-  private void checkHome(Book book) {
-    if (book.fleet().getPartition() != log.partitionOf(book.name())) {
+  private void checkHome(FleetView fleetView) {
+    if (fleetView.partition() != log.partitionOf(fleetView.name())) {
       throw new Problem(
           "the topics' partition count has changed, which has moved fleet "
-              + book.name()
+              + fleetView.name()
               + " away from its history");
     }
-    if (!book.fleet().getId().equals(log.fleetId(book.name()))) {
+    if (!fleetView.id().equals(log.fleetId(fleetView.name()))) {
       throw new Problem(
-          "the outcomes topic is not the one that fleet " + book.name() + " began with");
+          "the outcomes topic is not the one that fleet " + fleetView.name() + " began with");
     }
   }
 
@@ -245,7 +249,7 @@ public final class JournalView implements AutoCloseable {
   public void close() {
     follower.close();
     synchronized (this) {
-      shelf.close();
+      store.close();
       notifyAll();
     }
   }

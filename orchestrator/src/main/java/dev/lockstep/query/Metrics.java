@@ -3,14 +3,14 @@ package dev.lockstep.query;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.lockstep.fleet.Book;
 import dev.lockstep.schemas.Entry;
-import dev.lockstep.schemas.NodeState;
-import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.RoundOpened;
-import dev.lockstep.schemas.SagaState;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.NodeView;
+import dev.lockstep.state.Participant;
+import dev.lockstep.state.SagaView;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
@@ -29,7 +29,7 @@ import java.util.stream.Stream;
 
 /**
  * Prometheus metrics. Times are of what this process has seen happen; the rest is read from the
- * books when asked for.
+ * fleets when asked for.
  */
 final class Metrics {
   private static final Duration[] BUCKETS =
@@ -47,16 +47,16 @@ final class Metrics {
   private final Map<String, Stay> stays = new HashMap<>();
   private final Map<String, Long> lockedSince = new HashMap<>();
 
-  void note(Book book, Entry entry) {
+  void note(FleetView fleetView, Entry entry) {
     if (entry.getTime() < began) {
       return;
     }
-    String fleet = book.name();
-    SagaState running = book.running();
+    String fleet = fleetView.name();
+    SagaView running = fleetView.activeSagas().stream().findFirst().orElse(null);
     Stay before = stays.get(fleet);
     boolean same =
-        before != null && running != null && before.saga() == running.getOutline().getNumber();
-    if (before != null && !(same && before.phase() == requireNonNull(running).getPhase())) {
+        before != null && running != null && before.saga() == running.outline().getNumber();
+    if (before != null && !(same && before.phase() == requireNonNull(running).phase())) {
       time(
           "lockstep.phase",
           entry.getTime() - before.since(),
@@ -69,7 +69,7 @@ final class Metrics {
     if (running != null && !same) {
       time(
           "lockstep.phase",
-          running.getStartedAt() - Math.max(running.getSubmittedAt(), running.getOutline().getAt()),
+          running.startedAt() - Math.max(running.submittedAt(), running.outline().getAt()),
           "fleet",
           fleet,
           "phase",
@@ -77,14 +77,13 @@ final class Metrics {
     }
     if (running != null) {
       stays.putIfAbsent(
-          fleet, new Stay(running.getOutline().getNumber(), running.getPhase(), entry.getTime()));
+          fleet, new Stay(running.outline().getNumber(), running.phase(), entry.getTime()));
     }
     boolean opens = entry.getFacts().stream().anyMatch(RoundOpened.class::isInstance);
     if (lockedSince.containsKey(fleet)
         && (opens
             || running == null
-            || running.getParts().stream()
-                .noneMatch(part -> LOCKING.contains(part.getProgress())))) {
+            || running.parts().stream().noneMatch(part -> LOCKING.contains(part.progress())))) {
       time(
           "lockstep.under.lock",
           entry.getTime() - requireNonNull(lockedSince.remove(fleet)),
@@ -96,16 +95,16 @@ final class Metrics {
     }
   }
 
-  String scrape(List<Book> books, BiFunction<String, Phase, Long> count) {
+  String scrape(List<FleetView> fleetViews, BiFunction<String, Phase, Long> count) {
     PrometheusMeterRegistry now = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
-    for (Book book : books) {
-      String fleet = book.name();
-      SagaState running = book.running();
-      gauge(now, "lockstep.version", book.fleet().getVersion(), "fleet", fleet);
+    for (FleetView fleetView : fleetViews) {
+      String fleet = fleetView.name();
+      SagaView running = fleetView.activeSagas().stream().findFirst().orElse(null);
+      gauge(now, "lockstep.version", fleetView.version(), "fleet", fleet);
       gauge(
           now,
           "lockstep.committing.seconds",
-          running != null && Book.isCommitted(running)
+          running != null && running.isCommitted()
               ? (System.currentTimeMillis() - since(fleet, running)) / 1000.0
               : 0,
           "fleet",
@@ -121,25 +120,20 @@ final class Metrics {
                       fleet,
                       "state",
                       Reports.word(phase)));
-      for (NodeState node : NodeReports.listed(book)) {
-        String[] tags = {"fleet", fleet, "node", node.getName()};
-        Part part = running == null ? null : Book.part(running, node.getName());
+      for (NodeView node : NodeReports.listed(fleetView)) {
+        String[] tags = {"fleet", fleet, "node", node.name()};
+        Participant part = running == null ? null : running.part(node.name());
         // A node that fell silent with a round's locks, or says itself that it cannot read the
         // verdict.
         boolean inDoubt =
-            !node.getUp()
-                && ((part != null && LOCKING.contains(part.getProgress()))
-                    || requireNonNullElse(node.getReason(), "").contains("holds a vote"));
-        boolean stranded =
-            node.getAnnounced() != null && !node.getAnnounced().getStranded().isEmpty();
+            !node.up()
+                && ((part != null && LOCKING.contains(part.progress()))
+                    || requireNonNullElse(node.reason(), "").contains("holds a vote"));
+        boolean stranded = node.announced() != null && !node.announced().getStranded().isEmpty();
         gauge(now, "lockstep.votes.in.doubt", inDoubt || stranded ? 1 : 0, tags);
         gauge(now, "lockstep.node.rivals", NodeReports.liveRivals(node).size(), tags);
-        gauge(now, "lockstep.owed.cleanup", node.getDebts().size(), tags);
-        gauge(
-            now,
-            "lockstep.node.lag",
-            Math.max(0, book.fleet().getVersion() - node.getVersion()),
-            tags);
+        gauge(now, "lockstep.owed.cleanup", node.debts().size(), tags);
+        gauge(now, "lockstep.node.lag", Math.max(0, fleetView.version() - node.version()), tags);
         gauge(
             now,
             "lockstep.node.state",
@@ -147,7 +141,7 @@ final class Metrics {
             "fleet",
             fleet,
             "node",
-            node.getName(),
+            node.name(),
             "state",
             NodeReports.state(node));
       }
@@ -155,8 +149,8 @@ final class Metrics {
     return now.scrape() + times.scrape();
   }
 
-  private long since(String fleet, SagaState running) {
-    return Optional.ofNullable(stays.get(fleet)).map(Stay::since).orElse(running.getStartedAt());
+  private long since(String fleet, SagaView running) {
+    return Optional.ofNullable(stays.get(fleet)).map(Stay::since).orElse(running.startedAt());
   }
 
   private void time(String name, long millis, String... tags) {

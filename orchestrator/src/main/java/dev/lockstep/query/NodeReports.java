@@ -2,20 +2,20 @@ package dev.lockstep.query;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.events.Epochs;
 import dev.lockstep.events.Texts;
-import dev.lockstep.fleet.Book;
-import dev.lockstep.fleet.Seats;
+import dev.lockstep.membership.Seats;
+import dev.lockstep.round.Epochs;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.CommitMode;
 import dev.lockstep.schemas.Debt;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Kinship;
-import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Rival;
-import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Site;
 import dev.lockstep.schemas.Standing;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.NodeView;
+import dev.lockstep.state.SagaView;
 import java.util.List;
 import java.util.Objects;
 import java.util.TreeMap;
@@ -28,41 +28,40 @@ public final class NodeReports {
   private NodeReports() {}
 
   /** A removed node is listed only while it owes cleanup. */
-  public static List<NodeState> listed(Book book) {
-    return !book.exists()
+  public static List<NodeView> listed(FleetView fleet) {
+    return !fleet.exists()
         ? List.of()
-        : book.fleet().getNodes().stream()
-            .filter(node -> node.getStanding() != Standing.REMOVED || !node.getDebts().isEmpty())
+        : fleet.nodes().stream()
+            .filter(node -> node.standing() != Standing.REMOVED || !node.debts().isEmpty())
             .toList();
   }
 
-  public static ObjectNode fleet(Book book) {
+  public static ObjectNode fleet(FleetView fleet) {
     ObjectNode report =
         Reports.object()
-            .put("name", book.name())
-            .put("version", book.fleet().getVersion())
-            .put("nodes", listed(book).size());
-    listed(book).stream()
+            .put("name", fleet.name())
+            .put("version", fleet.version())
+            .put("nodes", listed(fleet).size());
+    listed(fleet).stream()
         .collect(Collectors.groupingBy(NodeReports::state, TreeMap::new, Collectors.counting()))
         .forEach(report.putObject("states")::put);
     return report;
   }
 
-  public static ObjectNode nodes(Book book) {
-    ObjectNode report =
-        Reports.object().put("version", book.exists() ? book.fleet().getVersion() : 0);
+  public static ObjectNode nodes(FleetView fleet) {
+    ObjectNode report = Reports.object().put("version", fleet.exists() ? fleet.version() : 0);
     ArrayNode nodes = report.putArray("nodes");
-    listed(book).forEach(node -> nodes.add(node(book, node)));
+    listed(fleet).forEach(node -> nodes.add(node(fleet, node)));
     return report;
   }
 
-  public static ObjectNode node(Book book, NodeState node) {
-    Announced announced = node.getAnnounced();
+  public static ObjectNode node(FleetView fleet, NodeView node) {
+    Announced announced = node.announced();
     ObjectNode report =
         Reports.object()
-            .put("name", node.getName())
+            .put("name", node.name())
             .put("state", state(node))
-            .put("version", node.getVersion())
+            .put("version", node.version())
             .put("postgres", announced == null ? null : announced.getPostgres())
             .put(
                 "commit",
@@ -72,33 +71,33 @@ public final class NodeReports {
                         announced.getTwoPhase() ? CommitMode.TWO_PHASE : CommitMode.LEASED))
             .put(
                 "reason",
-                Stream.of(reason(book, node), rivalry(node))
+                Stream.of(reason(fleet, node), rivalry(node))
                     .filter(Objects::nonNull)
                     .reduce((one, other) -> one + "; " + other)
                     .orElse(null))
-            .put("member", node.getStanding() == Standing.MEMBER);
+            .put("member", node.standing() == Standing.MEMBER);
     report.set("database", announced == null ? null : site(announced.getSite()));
     ArrayNode rivals = report.putArray("rivals");
     liveRivals(node).forEach(rival -> rivals.add(site(rival.getSite())));
-    report.set("error", Reports.failure(node.getJoin().getFailure()));
+    report.set("error", Reports.failure(node.join().getFailure()));
     ArrayNode owed = report.putArray("owedCleanup");
-    node.getDebts().forEach(debt -> owed.add(idOf(book, debt)));
+    node.debts().forEach(debt -> owed.add(idOf(fleet, debt)));
     return report;
   }
 
   /** Leftovers can be those of a saga that a restore of the log has lost. */
-  public static String idOf(Book book, Debt debt) {
-    return book.knows(debt.getSaga())
-        ? book.saga(debt.getSaga()).getOutline().getId()
+  public static String idOf(FleetView fleet, Debt debt) {
+    return fleet.knows(debt.getSaga())
+        ? fleet.saga(debt.getSaga()).outline().getId()
         : "(lost saga " + debt.getSaga() + ")";
   }
 
-  static List<Rival> liveRivals(NodeState node) {
-    return node.getRivals().stream().filter(rival -> rival.getEpoch() != Epochs.NONE).toList();
+  static List<Rival> liveRivals(NodeView node) {
+    return node.rivals().stream().filter(rival -> rival.getEpoch() != Epochs.NONE).toList();
   }
 
   /** Null unless another database answers to the node's name. */
-  public static @Nullable String rivalry(NodeState node) {
+  public static @Nullable String rivalry(NodeView node) {
     List<String> others =
         liveRivals(node).stream().map(rival -> Seats.describe(rival.getSite())).toList();
     if (others.isEmpty()) {
@@ -107,9 +106,9 @@ public final class NodeReports {
     return "a second worker answers to this name from another database, at "
         + Texts.names(others)
         + ", and is ignored"
-        + (node.getUp()
+        + (node.up()
             ? ""
-            : "; if the node has moved there, run: lockstep node resume " + node.getName());
+            : "; if the node has moved there, run: lockstep node resume " + node.name());
   }
 
   private static @Nullable ObjectNode site(@Nullable Site site) {
@@ -122,56 +121,55 @@ public final class NodeReports {
   }
 
   /** What a user has chosen shows even when the node is down. */
-  public static String state(NodeState node) {
-    boolean chosen =
-        node.getStanding() == Standing.PAUSED || node.getStanding() == Standing.REMOVED;
-    return node.getUp() || chosen ? word(node.getStanding()) : "down";
+  public static String state(NodeView node) {
+    boolean chosen = node.standing() == Standing.PAUSED || node.standing() == Standing.REMOVED;
+    return node.up() || chosen ? word(node.standing()) : "down";
   }
 
   static String word(Standing standing) {
     return standing == Standing.MEMBER ? "active" : Reports.word(standing);
   }
 
-  static ObjectNode changes(Book book, List<SagaState> sagas) {
-    ObjectNode report = Reports.object().put("version", book.confirmed());
+  static ObjectNode changes(FleetView fleet, List<SagaView> sagas) {
+    ObjectNode report = Reports.object().put("version", fleet.confirmed());
     ArrayNode changes = report.putArray("changes");
-    for (SagaState saga : sagas) {
+    for (SagaView saga : sagas) {
       ObjectNode change =
           changes
               .addObject()
-              .put("fleet", book.name())
-              .put("version", saga.getVersion())
-              .put("id", saga.getOutline().getId())
-              .put("startedAt", Reports.time(saga.getStartedAt()));
-      saga.getReshaped().forEach(change.putArray("reshaped")::add);
-      saga.getWarnings().forEach(change.putArray("warnings")::add);
+              .put("fleet", fleet.name())
+              .put("version", saga.version())
+              .put("id", saga.outline().getId())
+              .put("startedAt", Reports.time(saga.startedAt()));
+      saga.reshaped().forEach(change.putArray("reshaped")::add);
+      saga.warnings().forEach(change.putArray("warnings")::add);
     }
     return report;
   }
 
-  private static @Nullable String reason(Book book, NodeState node) {
-    Failure failure = node.getJoin().getFailure();
-    if (!node.getUp()) {
-      return node.getReason();
+  private static @Nullable String reason(FleetView fleet, NodeView node) {
+    Failure failure = node.join().getFailure();
+    if (!node.up()) {
+      return node.reason();
     }
-    if (node.getStanding() == Standing.DIVERGED) {
-      return node.getDivergence()
+    if (node.standing() == Standing.DIVERGED) {
+      return node.divergence()
           + "; if its schema is right, run: lockstep node add "
-          + node.getName()
+          + node.name()
           + " --adopt";
     }
-    if (node.getStanding() != Standing.JOINING) {
+    if (node.standing() != Standing.JOINING) {
       return null;
     }
     if (failure != null) {
       return failure.getMessage();
     }
-    if (node.getJoin().getRecital() != null
-        && node.getJoin().getRecital().getKinship() == Kinship.READING) {
+    if (node.join().getRecital() != null
+        && node.join().getRecital().getKinship() == Kinship.READING) {
       return "recovering the history from its ledger";
     }
-    return node.getVersion() < book.fleet().getVersion() && !node.getJoin().getAdopt()
-        ? "catching up: " + node.getVersion() + " of " + book.fleet().getVersion() + " versions"
+    return node.version() < fleet.version() && !node.join().getAdopt()
+        ? "catching up: " + node.version() + " of " + fleet.version() + " versions"
         : "waiting to be compared with a member, between two sagas";
   }
 }

@@ -6,17 +6,16 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.fleet.Book;
-import dev.lockstep.fleet.Debts;
-import dev.lockstep.fleet.Setbacks;
+import dev.lockstep.saga.Setbacks;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.CommitMode;
 import dev.lockstep.schemas.Debt;
 import dev.lockstep.schemas.Failure;
-import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Rehearsed;
-import dev.lockstep.schemas.SagaState;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.Participant;
+import dev.lockstep.state.SagaView;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -47,102 +46,97 @@ public final class Reports {
    * The last step of a chain speaks for all of it, and shows the nodes of the step that it has
    * reached.
    */
-  public static ObjectNode saga(Book book, SagaState saga) {
-    List<SagaState> chain = chain(book, saga);
-    SagaState reached =
-        chain.stream().filter(step -> step.getPhase() != Phase.COMMITTED).findFirst().orElse(saga);
+  public static ObjectNode saga(FleetView fleet, SagaView saga) {
+    List<SagaView> chain = chain(fleet, saga);
+    SagaView reached =
+        chain.stream().filter(step -> step.phase() != Phase.COMMITTED).findFirst().orElse(saga);
     ObjectNode report =
         object()
-            .put("id", saga.getOutline().getId())
-            .put("fleet", book.name())
-            .put("state", word(saga.getPhase()))
+            .put("id", saga.outline().getId())
+            .put("fleet", fleet.name())
+            .put("state", word(saga.phase()))
             .put("version", version(saga));
     ArrayNode nodes = report.putArray("nodes");
-    reached.getParts().forEach(part -> nodes.add(part(book, reached, part)));
-    boolean stuck = reached.getPhase() == Phase.COMMITTING && reached.getSetback() != null;
+    reached.parts().forEach(part -> nodes.add(part(fleet, reached, part)));
+    boolean stuck = reached.phase() == Phase.COMMITTING && reached.setback() != null;
     Failure error =
-        stuck
-            ? reached.getSetback()
-            : reached.getError() != null ? reached.getError() : saga.getError();
+        stuck ? reached.setback() : reached.error() != null ? reached.error() : saga.error();
     report.set("error", failure(error));
     ArrayNode warnings = report.putArray("warnings");
-    chain.stream().flatMap(step -> warnings(book, step)).distinct().forEach(warnings::add);
+    chain.stream().flatMap(step -> warnings(fleet, step)).distinct().forEach(warnings::add);
     ArrayNode reshaped = report.putArray("reshaped");
     chain.stream()
-        .filter(step -> version(step) != null || step.getPhase() == Phase.REHEARSED)
-        .flatMap(step -> step.getReshaped().stream())
+        .filter(step -> version(step) != null || step.phase() == Phase.REHEARSED)
+        .flatMap(step -> step.reshaped().stream())
         .distinct()
         .sorted()
         .forEach(reshaped::add);
-    report.put("summary", Summaries.of(book, chain, reached));
-    report.put("round", reached.getRound() == null ? 0 : reached.getRound().getNumber());
-    boolean undecided =
-        reached.getPhase() == Phase.STAGING || reached.getPhase() == Phase.PREPARING;
-    report.set("lastFailure", failure(undecided ? reached.getSetback() : null));
+    report.put("summary", Summaries.of(fleet, chain, reached));
+    report.put("round", reached.round() == null ? 0 : reached.round().getNumber());
+    boolean undecided = reached.phase() == Phase.STAGING || reached.phase() == Phase.PREPARING;
+    report.set("lastFailure", failure(undecided ? reached.setback() : null));
     if (chain.size() > 1) {
       ArrayNode steps = report.putArray("steps");
       chain.forEach(
           step ->
               steps
                   .addObject()
-                  .put("id", step.getOutline().getId())
-                  .put("state", word(step.getPhase()))
+                  .put("id", step.outline().getId())
+                  .put("state", word(step.phase()))
                   .put("version", version(step)));
     }
     return report
-        .put(
-            "sender",
-            saga.getOutline().getSender().isEmpty() ? null : saga.getOutline().getSender())
+        .put("sender", saga.outline().getSender().isEmpty() ? null : saga.outline().getSender())
         .put(
             "cancelled",
             Setbacks.wasCancelled(reached)
-                || (reached.getError() == null && Setbacks.wasCancelled(saga)))
-        .put("recovered", Book.isRecovered(saga))
+                || (reached.error() == null && Setbacks.wasCancelled(saga)))
+        .put("recovered", saga.isRecovered())
         .put(
             "awaitsApproval",
             chain.stream()
                 .anyMatch(
                     step ->
-                        step.getOutline().getOptions().getHold()
-                            && !step.getApproved()
-                            && Book.isUndecided(step)))
-        .put("dryRun", saga.getOutline().getOptions().getDryRun())
-        .put("at", time(saga.getOutline().getAt()))
-        .put("submittedAt", time(saga.getSubmittedAt()))
-        .put("startedAt", time(saga.getStartedAt()))
-        .put("endedAt", time(saga.getEndedAt()))
-        .put("revision", revision(book, saga));
+                        step.outline().getOptions().getHold()
+                            && !step.approved()
+                            && step.isUndecided()))
+        .put("dryRun", saga.outline().getOptions().getDryRun())
+        .put("at", time(saga.outline().getAt()))
+        .put("submittedAt", time(saga.submittedAt()))
+        .put("startedAt", time(saga.startedAt()))
+        .put("endedAt", time(saga.endedAt()))
+        .put("revision", revision(fleet, saga));
   }
 
-  public static long revision(Book book, SagaState saga) {
-    return chain(book, saga).stream().mapToLong(SagaState::getRevision).sum();
+  public static long revision(FleetView fleet, SagaView saga) {
+    return chain(fleet, saga).stream().mapToLong(SagaView::revision).sum();
   }
 
-  static ObjectNode list(Book book, List<Long> page, long count) {
+  static ObjectNode list(FleetView fleet, List<Long> page, long count) {
     ObjectNode report = object();
     ArrayNode sagas = report.putArray("sagas");
-    page.forEach(number -> sagas.add(saga(book, book.saga(number.longValue()))));
+    page.forEach(number -> sagas.add(saga(fleet, fleet.saga(number.longValue()))));
     return report.put("count", count);
   }
 
-  private static List<SagaState> chain(Book book, SagaState saga) {
-    return Book.chain(saga).stream().map(step -> book.saga(step.longValue())).toList();
+  private static List<SagaView> chain(FleetView fleet, SagaView saga) {
+    return saga.chain().stream().map(step -> fleet.saga(step.longValue())).toList();
   }
 
-  static @Nullable Long version(SagaState saga) {
-    return Book.isCommitted(saga) ? saga.getVersion() : null;
+  static @Nullable Long version(SagaView saga) {
+    return saga.isCommitted() ? saga.version() : null;
   }
 
-  private static ObjectNode part(Book book, SagaState saga, Part part) {
-    String state = word(part.getProgress());
-    if (Book.hasEnded(saga) && !Book.isCommitted(saga) && Book.takesPart(part)) {
-      state = debt(book, saga, part) == null ? "clean" : "owing";
+  private static ObjectNode part(FleetView fleet, SagaView saga, Participant part) {
+    String state = word(part.progress());
+    if (saga.hasEnded() && !saga.isCommitted() && part.takesPart()) {
+      state = debt(fleet, saga, part) == null ? "clean" : "owing";
     }
-    CommitMode mode = part.getMode();
-    String why = part.getWhy();
+    CommitMode mode = part.mode();
+    String why = part.why();
     if (mode == CommitMode.AUTO) {
       // It has not voted, so this is what its server allows.
-      Announced announced = requireNonNull(book.node(part.getNode())).getAnnounced();
+      Announced announced = requireNonNull(fleet.node(part.node())).announced();
       mode =
           announced == null
               ? mode
@@ -150,27 +144,26 @@ public final class Reports {
     }
     ObjectNode report =
         object()
-            .put("name", part.getNode())
+            .put("name", part.node())
             .put("state", state)
             .put("commit", word(mode))
             .put("why", why)
-            .put("bystander", part.getBystander());
-    return saga.getOutline().getOptions().getDryRun()
+            .put("bystander", part.bystander());
+    return saga.outline().getOptions().getDryRun()
         ? report.set("rehearsal", rehearsal(saga, part))
         : report;
   }
 
-  private static ObjectNode rehearsal(SagaState saga, Part part) {
-    Rehearsed rehearsed = part.getRehearsal();
+  private static ObjectNode rehearsal(SagaView saga, Participant part) {
+    Rehearsed rehearsed = part.rehearsal();
     Failure error =
-        saga.getError() != null && part.getNode().equals(saga.getError().getNode())
-            ? saga.getError()
+        saga.error() != null && part.node().equals(saga.error().getNode())
+            ? saga.error()
             : rehearsed == null ? null : rehearsed.getFailure();
     ObjectNode report =
         object()
             .put("result", error != null ? "failed" : rehearsed != null ? "passed" : "not run")
-            .put(
-                "stagingMillis", part.getStaged() ? part.getStagedAt() - saga.getStartedAt() : null)
+            .put("stagingMillis", part.staged() ? part.stagedAt() - saga.startedAt() : null)
             .put("millis", rehearsed == null ? null : rehearsed.getMillis());
     ArrayNode locks = report.putArray("locks");
     ArrayNode rewritten = report.putArray("rewritten");
@@ -187,20 +180,20 @@ public final class Reports {
     return report.set("error", failure(error));
   }
 
-  static @Nullable Debt debt(Book book, SagaState saga, Part part) {
-    return Debts.of(requireNonNull(book.node(part.getNode())), saga.getOutline().getNumber());
+  static @Nullable Debt debt(FleetView fleet, SagaView saga, Participant part) {
+    return fleet.nodeOf(part).debt(saga.number()).orElse(null);
   }
 
   /** A warning about owed cleanup is not stored, so that it goes away once the cleanup is done. */
-  private static Stream<String> warnings(Book book, SagaState saga) {
-    List<String> warnings = new ArrayList<>(saga.getWarnings());
-    for (Part part : saga.getParts()) {
-      Debt debt = debt(book, saga, part);
+  private static Stream<String> warnings(FleetView fleet, SagaView saga) {
+    List<String> warnings = new ArrayList<>(saga.warnings());
+    for (Participant part : saga.parts()) {
+      Debt debt = debt(fleet, saga, part);
       Failure failure = debt == null ? null : debt.getFailure();
-      if (debt != null && (failure != null || Book.hasEnded(saga))) {
+      if (debt != null && (failure != null || saga.hasEnded())) {
         warnings.add(
             "node "
-                + part.getNode()
+                + part.node()
                 + " still owes its cleanup, which "
                 + (failure != null
                     ? "failed and is retried: " + failure.getMessage()

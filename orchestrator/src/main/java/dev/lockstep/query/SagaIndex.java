@@ -2,54 +2,53 @@ package dev.lockstep.query;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.lockstep.fleet.Book;
 import dev.lockstep.schemas.Phase;
-import dev.lockstep.schemas.SagaState;
+import dev.lockstep.state.SagaView;
 import java.util.HexFormat;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A fleet's sagas by phase, in the order of their arrival, with their counts. */
 final class SagaIndex {
-  private final DiskShelf shelf;
+  private final DiskStore store;
   private final String fleet;
 
-  SagaIndex(DiskShelf shelf, String fleet) {
-    this.shelf = shelf;
+  SagaIndex(DiskStore store, String fleet) {
+    this.store = store;
     this.fleet = fleet;
   }
 
-  void update(SagaState saga) {
-    String number = key(saga.getOutline().getNumber());
-    byte[] listed = shelf.get(list(null) + number);
+  void update(SagaView saga) {
+    String number = key(saga.outline().getNumber());
+    byte[] listed = store.get(list(null) + number);
     Phase before = listed == null ? null : Phase.valueOf(new String(listed, UTF_8));
-    if (before == saga.getPhase()) {
+    if (before == saga.phase()) {
       return;
     }
     if (before == null) {
       add(null, 1);
     } else {
       add(before, -1);
-      shelf.remove(list(before) + number);
+      store.remove(list(before) + number);
     }
-    add(saga.getPhase(), 1);
-    if (Book.isCommitted(saga)) {
-      shelf.putNumber(versionKey(saga.getVersion()), saga.getOutline().getNumber());
+    add(saga.phase(), 1);
+    if (saga.isCommitted()) {
+      store.putNumber(versionKey(saga.version()), saga.outline().getNumber());
     }
-    byte[] phase = saga.getPhase().name().getBytes(UTF_8);
-    shelf.put(list(null) + number, phase);
-    shelf.put(list(saga.getPhase()) + number, phase);
+    byte[] phase = saga.phase().name().getBytes(UTF_8);
+    store.put(list(null) + number, phase);
+    store.put(list(saga.phase()) + number, phase);
   }
 
   /** Newest first; a null phase stands for all. */
   List<Long> page(@Nullable Phase phase, long offset, int limit) {
-    return shelf.keysDescending(list(phase), offset, limit).stream()
+    return store.keysDescending(list(phase), offset, limit).stream()
         .map(key -> Long.parseLong(key, 16))
         .toList();
   }
 
   long sagaOfVersion(long version) {
-    return shelf.number(versionKey(version), Book.NONE);
+    return store.number(versionKey(version), -1);
   }
 
   /** Recovered sagas come before all others, in the order of their versions. */
@@ -62,11 +61,11 @@ final class SagaIndex {
   }
 
   long count(@Nullable Phase phase) {
-    return shelf.number("count/" + list(phase), 0);
+    return store.number("count/" + list(phase), 0);
   }
 
   private void add(@Nullable Phase phase, int change) {
-    shelf.putNumber("count/" + list(phase), count(phase) + change);
+    store.putNumber("count/" + list(phase), count(phase) + change);
   }
 
   private String list(@Nullable Phase phase) {

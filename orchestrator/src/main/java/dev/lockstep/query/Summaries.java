@@ -1,12 +1,12 @@
 package dev.lockstep.query;
 
 import dev.lockstep.events.Texts;
-import dev.lockstep.fleet.Book;
-import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;
-import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Standing;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.Participant;
+import dev.lockstep.state.SagaView;
 import java.util.List;
 import java.util.function.Predicate;
 
@@ -15,37 +15,35 @@ final class Summaries {
   private Summaries() {}
 
   /** {@code reached} is the chain's first step that has not committed, or its last. */
-  static String of(Book book, List<SagaState> chain, SagaState reached) {
-    SagaState last = chain.get(chain.size() - 1);
+  static String of(FleetView fleet, List<SagaView> chain, SagaView reached) {
+    SagaView last = chain.get(chain.size() - 1);
     int done = chain.indexOf(reached);
-    if (done == 0 || last.getPhase() == Phase.COMMITTED) {
-      return ofOne(book, reached, "Nothing");
+    if (done == 0 || last.phase() == Phase.COMMITTED) {
+      return ofOne(fleet, reached, "Nothing");
     }
     String steps = done + " of " + chain.size() + " steps committed. ";
-    String rest = ofOne(book, reached, "Nothing of step " + (done + 1));
-    if (last.getResumedBy() != null) {
-      return steps + rest + " It was resumed as " + last.getResumedBy() + ".";
+    String rest = ofOne(fleet, reached, "Nothing of step " + (done + 1));
+    if (last.resumedBy() != null) {
+      return steps + rest + " It was resumed as " + last.resumedBy() + ".";
     }
     return steps
         + rest
-        + (last.getPhase() == Phase.ABORTED && last.getOutline().getMigrating() == null
-            ? " To go on, submit the script with --steps --resume "
-                + last.getOutline().getId()
-                + "."
+        + (last.phase() == Phase.ABORTED && last.outline().getMigrating() == null
+            ? " To go on, submit the script with --steps --resume " + last.outline().getId() + "."
             : "");
   }
 
-  private static String ofOne(Book book, SagaState saga, String nothing) {
-    if (Book.isRecovered(saga) && Book.isCommitted(saga)) {
+  private static String ofOne(FleetView fleet, SagaView saga, String nothing) {
+    if (saga.isRecovered() && saga.isCommitted()) {
       return "Version "
-          + saga.getVersion()
+          + saga.version()
           + " was recovered from a ledger; its script is not in the log.";
     }
-    return switch (saga.getPhase()) {
+    return switch (saga.phase()) {
       case QUEUED ->
-          book.fleet().getSchedule().stream()
-                  .anyMatch(appointment -> appointment.getSaga() == saga.getOutline().getNumber())
-              ? "It enters the queue at " + Reports.time(saga.getOutline().getAt()) + "."
+          fleet.schedule().stream()
+                  .anyMatch(appointment -> appointment.getSaga() == saga.outline().getNumber())
+              ? "It enters the queue at " + Reports.time(saga.outline().getAt()) + "."
               : nothing + " has been applied yet.";
       case STAGING, PREPARING -> nothing + " has been applied yet.";
       case HELD ->
@@ -54,12 +52,12 @@ final class Summaries {
           "The rehearsal passed on every member and was rolled back; nothing was applied.";
       case COMPENSATING -> nothing + " was applied; the nodes are cleaning up.";
       case ABORTED -> {
-        String owing = names(saga, part -> Reports.debt(book, saga, part) != null);
+        String owing = names(saga, part -> Reports.debt(fleet, saga, part) != null);
         String unchanged =
             nothing
                 + " was applied on any node"
-                + (saga.getVersion() > 0
-                    ? "; the fleet stayed at version " + (saga.getVersion() - 1) + "."
+                + (saga.version() > 0
+                    ? "; the fleet stayed at version " + (saga.version() - 1) + "."
                     : ".");
         yield owing.isEmpty() ? unchanged : unchanged + " Cleanup is still owed by " + owing + ".";
       }
@@ -68,10 +66,9 @@ final class Summaries {
             names(
                 saga,
                 part ->
-                    part.getProgress() == Progress.COMMITTING
-                        || part.getProgress() == Progress.STUCK);
+                    part.progress() == Progress.COMMITTING || part.progress() == Progress.STUCK);
         yield "Version "
-            + saga.getVersion()
+            + saga.version()
             + " is decided and cannot be undone; "
             + (behind.isEmpty()
                 ? "the nodes are sweeping."
@@ -79,18 +76,14 @@ final class Summaries {
       }
       case COMMITTED -> {
         long count =
-            saga.getParts().stream()
-                .filter(part -> part.getProgress() == Progress.COMMITTED)
-                .count();
+            saga.parts().stream().filter(part -> part.progress() == Progress.COMMITTED).count();
         long nodes =
             Math.max(
                 count,
-                book.fleet().getNodes().stream()
-                    .filter(node -> node.getStanding() != Standing.REMOVED)
-                    .count());
+                fleet.nodes().stream().filter(node -> node.standing() != Standing.REMOVED).count());
         boolean all = count == nodes;
         yield "Version "
-            + saga.getVersion()
+            + saga.version()
             + " is committed on "
             + (count == 1 ? "1 node" : (all ? "all " : "") + count + " nodes")
             + (all ? "." : " of the fleet's " + nodes + ".");
@@ -98,7 +91,7 @@ final class Summaries {
     };
   }
 
-  private static String names(SagaState saga, Predicate<Part> which) {
-    return Texts.names(saga.getParts().stream().filter(which).map(Part::getNode).toList());
+  private static String names(SagaView saga, Predicate<Participant> which) {
+    return Texts.names(saga.parts().stream().filter(which).map(Participant::node).toList());
   }
 }

@@ -4,12 +4,12 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.Problem;
-import dev.lockstep.events.Rules;
-import dev.lockstep.fleet.Book;
-import dev.lockstep.fleet.Evolution;
 import dev.lockstep.fleet.FleetDecider;
 import dev.lockstep.query.Reports;
+import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.Entry;
+import dev.lockstep.state.Facts;
+import dev.lockstep.state.FleetView;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -33,17 +33,17 @@ record Difference(
   }
 
   /**
-   * Decides the entry's input anew, or else applies its recorded facts. Either changes the book.
+   * Decides the entry's input anew, or else applies its recorded facts. Either changes the fleet.
    */
-  static Optional<Difference> of(Book book, Entry entry) {
+  static Optional<Difference> of(FleetView fleet, Entry entry) {
     boolean anew = isDecidedAnew(entry);
     List<Object> facts;
     try {
       if (!anew) {
-        Evolution.apply(book, entry);
+        Facts.apply(fleet, entry);
         return Optional.empty();
       }
-      facts = FleetDecider.decide(book, entry);
+      facts = FleetDecider.decide(fleet, entry);
     } catch (RuntimeException e) {
       return Optional.of(crash(e));
     }

@@ -4,15 +4,15 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.events.Failures;
 import dev.lockstep.events.Texts;
-import dev.lockstep.fleet.Book;
 import dev.lockstep.query.Reports;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.RoundReleased;
-import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.SetbackSuffered;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.SagaView;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,14 +24,14 @@ final class Ending {
   /** How many rounds each cause has cost. */
   private final Map<String, Integer> lost = new LinkedHashMap<>();
 
-  void note(@Nullable SagaState saga, Entry entry) {
+  void note(@Nullable SagaView saga, Entry entry) {
     List<Object> facts = entry.getFacts();
     if (saga != null
         && facts.stream()
             .anyMatch(
                 fact ->
                     fact instanceof RoundReleased released
-                        && Book.chain(saga).contains(released.getRound().getSaga()))) {
+                        && saga.chain().contains(released.getRound().getSaga()))) {
       facts.stream()
           .filter(SetbackSuffered.class::isInstance)
           .map(fact -> ((SetbackSuffered) fact).getFailure())
@@ -48,12 +48,12 @@ final class Ending {
     }
   }
 
-  String sentence(Book book, SagaState saga) {
-    SagaState reached =
-        Book.chain(saga).stream()
-            .filter(book::knows)
-            .map(step -> book.saga(step.longValue()))
-            .filter(step -> step.getPhase() != Phase.COMMITTED)
+  String sentence(FleetView fleet, SagaView saga) {
+    SagaView reached =
+        saga.chain().stream()
+            .filter(fleet::knows)
+            .map(step -> fleet.saga(step.longValue()))
+            .filter(step -> step.phase() != Phase.COMMITTED)
             .findFirst()
             .orElse(saga);
     String rounds =
@@ -63,7 +63,7 @@ final class Ending {
             .map(cause -> Texts.count(cause.getValue(), "round") + " to " + cause.getKey())
             .collect(Collectors.joining(" and "));
     String after = rounds.isEmpty() ? "" : ", after losing " + rounds;
-    Failure error = reached.getError();
+    Failure error = reached.error();
     if (error != null) {
       return error.getCause() != Cause.SCRIPT
               && !rounds.isEmpty()
@@ -75,13 +75,13 @@ final class Ending {
           ? "Aborted" + after + "."
           : "Aborted: " + Failures.describe(error) + after + ".";
     }
-    Failure setback = reached.getSetback();
-    return switch (reached.getPhase()) {
-      case COMMITTED -> "Committed as version " + reached.getVersion() + after + ".";
+    Failure setback = reached.setback();
+    return switch (reached.phase()) {
+      case COMMITTED -> "Committed as version " + reached.version() + after + ".";
       case REHEARSED -> "Rehearsed and rolled back" + after + ".";
       default ->
           "Still "
-              + Reports.word(reached.getPhase())
+              + Reports.word(reached.phase())
               + after
               + (setback == null || !after.isEmpty() ? "" : ": " + Failures.describe(setback))
               + ".";

@@ -2,18 +2,18 @@ package dev.lockstep.replay;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.fleet.Book;
 import dev.lockstep.query.Reports;
 import dev.lockstep.schemas.CommitDecided;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Outcome;
-import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.Released;
 import dev.lockstep.schemas.RoundOpened;
 import dev.lockstep.schemas.RoundReleased;
-import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.VotedNo;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.Participant;
+import dev.lockstep.state.SagaView;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -28,8 +28,8 @@ final class Lanes {
   private final Map<String, ArrayNode> lanes = new TreeMap<>();
   private final ArrayNode rounds = Reports.object().arrayNode();
 
-  void note(Book book, @Nullable SagaState saga, Entry entry) {
-    List<Long> chain = saga == null ? List.of() : Book.chain(saga);
+  void note(FleetView fleet, @Nullable SagaView saga, Entry entry) {
+    List<Long> chain = saga == null ? List.of() : saga.chain();
     for (Object fact : entry.getFacts()) {
       if (fact instanceof RoundOpened opened && chain.contains(opened.getRound().getSaga())) {
         rounds
@@ -45,11 +45,11 @@ final class Lanes {
       }
     }
     chain.stream()
-        .filter(book::knows)
-        .map(step -> book.saga(step.longValue()))
-        .filter(step -> !step.getParts().isEmpty())
+        .filter(fleet::knows)
+        .map(step -> fleet.saga(step.longValue()))
+        .filter(step -> !step.parts().isEmpty())
         .reduce((earlier, later) -> later)
-        .ifPresent(step -> step.getParts().forEach(part -> move(part, entry)));
+        .ifPresent(step -> step.parts().forEach(part -> move(part, entry)));
   }
 
   void writeTo(ObjectNode report) {
@@ -58,25 +58,25 @@ final class Lanes {
     lanes.forEach((node, spans) -> written.addObject().put("node", node).set("spans", spans));
   }
 
-  private void move(Part part, Entry entry) {
-    ArrayNode spans = lanes.computeIfAbsent(part.getNode(), node -> rounds.arrayNode());
+  private void move(Participant part, Entry entry) {
+    ArrayNode spans = lanes.computeIfAbsent(part.node(), node -> rounds.arrayNode());
     // A node that is being cleaned holds its locks until it has released the round.
     boolean released =
         entry.getInput() instanceof Outcome outcome
-            && outcome.getNode().equals(part.getNode())
+            && outcome.getNode().equals(part.node())
             && (outcome.getEvent() instanceof Released || outcome.getEvent() instanceof VotedNo);
     String before = spans.isEmpty() ? "" : last(spans).path("state").asText();
     boolean releasing =
-        part.getProgress() == Progress.CLEANING
+        part.progress() == Progress.CLEANING
             && !released
             && Set.of("preparing", "prepared", "releasing").contains(before)
-            && part.getRehearsal() == null;
+            && part.rehearsal() == null;
     String state =
         releasing
             ? "releasing"
-            : released && part.getProgress() == Progress.RELEASING
+            : released && part.progress() == Progress.RELEASING
                 ? "ready"
-                : Reports.word(part.getProgress());
+                : Reports.word(part.progress());
     if (!spans.isEmpty()) {
       last(spans).put("to", entry.getTime());
     }

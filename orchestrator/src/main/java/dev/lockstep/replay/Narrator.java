@@ -5,8 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.Failures;
 import dev.lockstep.events.Texts;
-import dev.lockstep.fleet.Book;
-import dev.lockstep.fleet.Seats;
+import dev.lockstep.membership.Seats;
 import dev.lockstep.query.Reports;
 import dev.lockstep.schemas.AbortDecided;
 import dev.lockstep.schemas.Advanced;
@@ -29,7 +28,6 @@ import dev.lockstep.schemas.Mark;
 import dev.lockstep.schemas.NodeMoved;
 import dev.lockstep.schemas.NotSeated;
 import dev.lockstep.schemas.Outcome;
-import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Progress;
@@ -48,7 +46,6 @@ import dev.lockstep.schemas.SagaQueued;
 import dev.lockstep.schemas.SagaRecovered;
 import dev.lockstep.schemas.SagaScheduled;
 import dev.lockstep.schemas.SagaStarted;
-import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.SetbackSuffered;
 import dev.lockstep.schemas.Stage;
 import dev.lockstep.schemas.Staged;
@@ -59,6 +56,9 @@ import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.schemas.WarningRaised;
 import dev.lockstep.schemas.WentDown;
 import dev.lockstep.schemas.Withdrew;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.Participant;
+import dev.lockstep.state.SagaView;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -69,14 +69,14 @@ import org.jspecify.annotations.Nullable;
 
 /** Puts an entry into words: the input, the decisions that it caused, and why. */
 final class Narrator {
-  private final Book book;
+  private final FleetView fleet;
   private final List<Long> own;
   private final List<String> decisions = new ArrayList<>();
   private final Set<String> reasons = new LinkedHashSet<>();
 
   /** Decisions about other sagas than {@code own} are left out. */
-  Narrator(Book book, List<Long> own) {
-    this.book = book;
+  Narrator(FleetView fleet, List<Long> own) {
+    this.fleet = fleet;
     this.own = own;
   }
 
@@ -91,13 +91,13 @@ final class Narrator {
         .put("sender", entry.getSender().isEmpty() ? null : entry.getSender());
   }
 
-  /** The book is as the entry left it. */
+  /** The fleet is as the entry left it. */
   void describeFacts(Entry entry, ObjectNode step) {
     entry.getFacts().forEach(this::tell);
-    SagaState running = book.running();
-    if (decisions.isEmpty() && running != null && own.contains(running.getOutline().getNumber())) {
+    SagaView running = fleet.activeSagas().stream().findFirst().orElse(null);
+    if (decisions.isEmpty() && running != null && own.contains(running.outline().getNumber())) {
       List<String> awaited =
-          running.getParts().stream()
+          running.parts().stream()
               .filter(
                   part ->
                       Set.of(
@@ -108,16 +108,16 @@ final class Narrator {
                               Progress.STUCK,
                               Progress.SWEEPING,
                               Progress.CLEANING)
-                          .contains(part.getProgress()))
-              .map(Part::getNode)
+                          .contains(part.progress()))
+              .map(Participant::node)
               .toList();
       decide(
           "wait",
           !awaited.isEmpty()
               ? "for " + Texts.names(awaited)
-              : running.getPhase() == Phase.HELD
+              : running.phase() == Phase.HELD
                   ? "for approval"
-                  : running.getRetryAt() > entry.getTime()
+                  : running.retryAt() > entry.getTime()
                       ? "for the pause to end"
                       : "for every member to be ready");
     }
@@ -160,7 +160,7 @@ final class Narrator {
     } else if (fact instanceof RoundOpened f && isOwn(f.getRound().getSaga())) {
       decide("open round " + f.getRound().getNumber(), "every member is ready");
     } else if (fact instanceof CancelRequested f && isOwn(f.getSaga())) {
-      boolean queued = book.saga(f.getSaga()).getPhase() == Phase.QUEUED;
+      boolean queued = fleet.saga(f.getSaga()).phase() == Phase.QUEUED;
       decide(
           queued ? "cancel through the log" : "end the round through the log",
           queued ? "it or a step before it may have begun" : "the last vote may still come first");
@@ -186,7 +186,7 @@ final class Narrator {
     } else if (fact instanceof SagaEnded f && isOwn(f.getSaga())) {
       decide(
           "end " + Reports.word(f.getPhase()),
-          book.saga(f.getSaga()).getParts().isEmpty()
+          fleet.saga(f.getSaga()).parts().isEmpty()
               ? ""
               : f.getPhase() == Phase.COMMITTED
                   ? "every member has confirmed"

@@ -8,14 +8,15 @@ import dev.lockstep.events.Codec;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Secrets;
-import dev.lockstep.fleet.Book;
-import dev.lockstep.fleet.Evolution;
-import dev.lockstep.fleet.Shelf;
 import dev.lockstep.query.Journal;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.query.Stretch;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Planned;
+import dev.lockstep.state.Facts;
+import dev.lockstep.state.FleetRecords;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.StateStore;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -39,7 +40,7 @@ public final class Recorder {
    * decider reads a script.
    */
   public static Recording of(EventLog log, JournalView view, String fleet, String id) {
-    List<Long> chain = view.query(fleet, book -> Book.chain(requireNonNull(book.saga(id))));
+    List<Long> chain = view.query(fleet, fleetView -> requireNonNull(fleetView.saga(id)).chain());
     List<Recording.Segment> segments = new ArrayList<>();
 
     for (Stretch stretch : view.stretches(fleet, chain)) {
@@ -75,17 +76,17 @@ public final class Recorder {
           }
           return value;
         };
-    Book decided = new Book(fleet, Shelf.over(noting));
+    FleetView decided = new FleetView(fleet, StateStore.over(noting));
     var unused = entries.stream().anyMatch(entry -> Difference.of(decided, entry).isPresent());
-    Book evolved = new Book(fleet, Shelf.over(noting));
-    entries.forEach(entry -> Evolution.apply(evolved, entry));
+    FleetView evolved = new FleetView(fleet, StateStore.over(noting));
+    entries.forEach(entry -> Facts.apply(evolved, entry));
     // A chain's report shows its earlier steps.
-    decode(read, Book.SAGA_KEYS, Codec.SAGA)
+    decode(read, FleetRecords.SAGA_KEYS, Codec.SAGA)
         .forEach(saga -> saga.getOutline().getEarlier().forEach(evolved::knows));
     return new Recording.Segment(
-        decode(read, Book.FLEET_KEYS, Codec.FLEET).stream().findFirst().orElse(null),
-        decode(read, Book.SAGA_KEYS, Codec.SAGA),
-        decode(read, Book.MIGRATION_KEYS, Codec.MIGRATION),
+        decode(read, FleetRecords.FLEET_KEYS, Codec.FLEET).stream().findFirst().orElse(null),
+        decode(read, FleetRecords.SAGA_KEYS, Codec.SAGA),
+        decode(read, FleetRecords.MIGRATION_KEYS, Codec.MIGRATION),
         entries);
   }
 

@@ -7,14 +7,15 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Topic;
-import dev.lockstep.fleet.Book;
-import dev.lockstep.fleet.Shelf;
 import dev.lockstep.query.Journal;
 import dev.lockstep.query.Reports;
-import dev.lockstep.query.Scratch;
+import dev.lockstep.query.ScratchStore;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.SagaAccepted;
-import dev.lockstep.schemas.SagaState;
+import dev.lockstep.state.FleetRecords;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.SagaView;
+import dev.lockstep.state.StateStore;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.List;
@@ -59,12 +60,12 @@ public final class Replay {
     ArrayNode timeline = report.putArray("timeline");
     Lanes lanes = new Lanes();
     Ending ending = new Ending();
-    Book book = new Book(recording.fleet(), Shelf.inMemory());
+    FleetView fleetView = new FleetView(recording.fleet(), StateStore.inMemory());
     for (Recording.Segment segment : recording.segments()) {
       if (timeline.size() == until) {
         break;
       }
-      book = open(segment);
+      fleetView = open(segment);
       for (Entry entry :
           segment
               .entries()
@@ -78,14 +79,14 @@ public final class Replay {
                 .addObject()
                 .put("n", timeline.size())
                 .put("time", Instant.ofEpochMilli(entry.getTime()).toString());
-        Optional<Difference> difference = Difference.of(book, entry);
+        Optional<Difference> difference = Difference.of(fleetView, entry);
         try {
           Narrator.describeInput(entry, step);
           if (difference.isEmpty()) {
-            SagaState saga = book.saga(recording.saga());
-            new Narrator(book, saga == null ? List.of() : Book.chain(saga))
+            SagaView saga = fleetView.saga(recording.saga());
+            new Narrator(fleetView, saga == null ? List.of() : saga.chain())
                 .describeFacts(entry, step);
-            lanes.note(book, saga, entry);
+            lanes.note(fleetView, saga, entry);
             ending.note(saga, entry);
           }
         } catch (RuntimeException e) {
@@ -99,17 +100,17 @@ public final class Replay {
         }
       }
     }
-    SagaState saga = book.saga(recording.saga());
+    SagaView saga = fleetView.saga(recording.saga());
     if (saga == null && until == END) {
       throw new Problem("the recording does not hold the saga that it names");
     }
-    lanes.writeTo(report.put("state", saga == null ? null : Reports.word(saga.getPhase())));
+    lanes.writeTo(report.put("state", saga == null ? null : Reports.word(saga.phase())));
     if (until == END) {
-      return report.put("cause", ending.sentence(book, requireNonNull(saga)));
+      return report.put("cause", ending.sentence(fleetView, requireNonNull(saga)));
     }
     ObjectNode after = report.put("until", timeline.size()).putObject("after");
-    after.set("saga", saga == null ? null : AvroJson.write(saga));
-    after.set("fleet", book.exists() ? AvroJson.write(book.fleet()) : null);
+    after.set("saga", saga == null ? null : AvroJson.write(saga.snapshot()));
+    after.set("fleet", fleetView.exists() ? AvroJson.write(fleetView.snapshot()) : null);
     return report;
   }
 
@@ -120,7 +121,7 @@ public final class Replay {
     AtomicLong inputs = new AtomicLong();
     AtomicLong sagas = new AtomicLong();
     AtomicLong older = new AtomicLong();
-    try (Scratch scratch = new Scratch()) {
+    try (ScratchStore scratch = new ScratchStore()) {
       Journal.read(
           log,
           fleet,
@@ -132,7 +133,7 @@ public final class Replay {
               older.addAndGet(Difference.isDecidedAnew(entry) ? 0 : 1);
               sagas.addAndGet(
                   entry.getFacts().stream().filter(SagaAccepted.class::isInstance).count());
-              Difference.of(scratch.book(fleet), entry)
+              Difference.of(scratch.fleetView(fleet), entry)
                   .ifPresent(
                       difference ->
                           report
@@ -155,9 +156,10 @@ public final class Replay {
     report.put("decidedAnew", inputs == 0).put("olderInputs", inputs);
   }
 
-  private Book open(Recording.Segment segment) {
-    Shelf shelf = Shelf.inMemory();
-    Book.restore(recording.fleet(), shelf, segment.fleet(), segment.sagas(), segment.migrations());
-    return new Book(recording.fleet(), shelf);
+  private FleetView open(Recording.Segment segment) {
+    StateStore store = StateStore.inMemory();
+    FleetRecords.restore(
+        recording.fleet(), store, segment.fleet(), segment.sagas(), segment.migrations());
+    return new FleetView(recording.fleet(), store);
   }
 }

@@ -3,16 +3,16 @@ package dev.lockstep.replay;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.NewerRecord;
-import dev.lockstep.events.Rules;
 import dev.lockstep.events.Topic;
-import dev.lockstep.fleet.Book;
 import dev.lockstep.fleet.FleetDecider;
-import dev.lockstep.fleet.Shelf;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.query.Reports;
 import dev.lockstep.query.Stretch;
+import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Source;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.StateStore;
 import dev.lockstep.stream.Inputs;
 import java.util.List;
 import org.apache.kafka.common.TopicPartition;
@@ -31,30 +31,29 @@ public final class Unjournalled {
   public static ObjectNode check(EventLog log, JournalView view, String fleet)
       throws InterruptedException {
     ObjectNode report = Reports.object().put("inputs", 0);
-    Book book =
-        new Book(
-            fleet, Shelf.over(key -> view.recordBefore(new Stretch(Long.MAX_VALUE, 0, 0), key)));
+    FleetView fleetView =
+        new FleetView(
+            fleet,
+            StateStore.over(key -> view.recordBefore(new Stretch(Long.MAX_VALUE, 0, 0), key)));
     for (Source source : List.of(Source.OUTCOMES, Source.INTENTS)) {
       TopicPartition partition =
           log.partition(source == Source.OUTCOMES ? Topic.OUTCOMES : Topic.INTENTS, fleet);
       log.read(
           partition,
-          source == Source.OUTCOMES
-              ? book.fleet().getOutcomesRead()
-              : book.fleet().getIntentsRead(),
+          source == Source.OUTCOMES ? fleetView.outcomesRead() : fleetView.intentsRead(),
           log.end(partition),
           record -> {
             if (log.belongs(record, fleet) && !report.has("crash")) {
               report.put("inputs", report.path("inputs").asInt() + 1);
               try {
                 FleetDecider.decide(
-                    book,
+                    fleetView,
                     new Entry(
-                        book.fleet().getId(),
+                        fleetView.id(),
                         source,
                         record.partition(),
                         record.offset(),
-                        Math.max(book.fleet().getTime(), record.timestamp()),
+                        Math.max(fleetView.time(), record.timestamp()),
                         "",
                         Inputs.read(
                                 source,

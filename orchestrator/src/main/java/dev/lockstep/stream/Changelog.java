@@ -8,14 +8,14 @@ import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Topic;
 import dev.lockstep.events.Wire;
-import dev.lockstep.fleet.Book;
 import dev.lockstep.fleet.Effects;
-import dev.lockstep.fleet.Evolution;
 import dev.lockstep.fleet.FleetDecider;
 import dev.lockstep.query.Journal;
-import dev.lockstep.query.Scratch;
+import dev.lockstep.query.ScratchStore;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Source;
+import dev.lockstep.state.Facts;
+import dev.lockstep.state.FleetView;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -139,7 +139,7 @@ public final class Changelog {
 
   private long refill(TopicPartition journal) throws IOException, InterruptedException {
     AtomicLong entries = new AtomicLong();
-    try (Scratch scratch = new Scratch()) {
+    try (ScratchStore scratch = new ScratchStore()) {
       log.read(
           journal,
           0,
@@ -149,12 +149,12 @@ public final class Changelog {
                   .ifPresent(
                       fleet -> {
                         Entry entry = Journal.decode(record);
-                        Book book = scratch.book(fleet);
-                        Evolution.apply(book, entry);
+                        FleetView fleetView = scratch.fleetView(fleet);
+                        Facts.apply(fleetView, entry);
                         Effects.publish(
-                            book,
+                            fleetView,
                             entry,
-                            StoreShelf.works(scratch.shelf, fleet),
+                            StreamsStore.works(scratch.store, fleet),
                             command -> {},
                             change -> {});
                         entries.incrementAndGet();
@@ -163,7 +163,7 @@ public final class Changelog {
       scratch.save();
       AtomicReference<CompletableFuture<?>> all =
           new AtomicReference<>(CompletableFuture.completedFuture(0L));
-      scratch.shelf.forEach(
+      scratch.store.forEach(
           (key, value) ->
               all.set(
                   CompletableFuture.allOf(
@@ -181,7 +181,7 @@ public final class Changelog {
   /**
    * Streams has read past an intent that was waiting for the registry, and would not give it again.
    */
-  private void keepUnjournalled(Scratch scratch, int partition) throws InterruptedException {
+  private void keepUnjournalled(ScratchStore scratch, int partition) throws InterruptedException {
     TopicPartition intents = new TopicPartition(log.settings().name(Topic.INTENTS), partition);
     log.read(
         intents,
@@ -191,11 +191,12 @@ public final class Changelog {
             log.fleetOf(record.key(), partition)
                 .filter(
                     fleet ->
-                        !FleetDecider.hasRead(scratch.book(fleet), Source.INTENTS, record.offset()))
+                        !FleetDecider.hasRead(
+                            scratch.fleetView(fleet), Source.INTENTS, record.offset()))
                 .ifPresent(
                     fleet -> {
                       Wire.requireKnown(record.headers(), record.value());
-                      WaitingIntents.keep(scratch.shelf, fleet, record.offset(), record.value());
+                      WaitingIntents.keep(scratch.store, fleet, record.offset(), record.value());
                     }));
   }
 

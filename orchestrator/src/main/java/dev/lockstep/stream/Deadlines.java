@@ -1,10 +1,10 @@
 package dev.lockstep.stream;
 
 import dev.lockstep.events.EventLog;
-import dev.lockstep.fleet.Book;
 import dev.lockstep.fleet.Effects;
-import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Outcome;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.NodeView;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HashSet;
@@ -22,17 +22,17 @@ final class Deadlines implements Runnable {
 
   private final EventLog log;
   private final Liveness liveness;
-  private final Collection<Book> books;
+  private final Collection<FleetView> fleetViews;
 
   /** What was appended within the last second, and need not be repeated yet. */
   private final Set<List<Object>> appended = new HashSet<>();
 
   private long secondBegan = System.nanoTime();
 
-  Deadlines(EventLog log, Liveness liveness, Collection<Book> books) {
+  Deadlines(EventLog log, Liveness liveness, Collection<FleetView> fleetViews) {
     this.log = log;
     this.liveness = liveness;
-    this.books = books;
+    this.fleetViews = fleetViews;
   }
 
   @Override
@@ -40,25 +40,25 @@ final class Deadlines implements Runnable {
     if (System.nanoTime() - secondBegan >= SECOND) {
       secondBegan = System.nanoTime();
       appended.clear();
-      books.forEach(this::checkLiveness);
+      fleetViews.forEach(this::checkLiveness);
     }
-    for (Book book : books) {
-      Effects.due(book, System.currentTimeMillis()).forEach(outcome -> append(book, outcome));
+    for (FleetView fleet : fleetViews) {
+      Effects.due(fleet, System.currentTimeMillis()).forEach(outcome -> append(fleet, outcome));
     }
   }
 
-  private void checkLiveness(Book book) {
-    for (NodeState node : book.fleet().getNodes()) {
+  private void checkLiveness(FleetView fleet) {
+    for (NodeView node : fleet.nodes()) {
       liveness
-          .check(book.name(), node)
-          .forEach(change -> append(book, Effects.own(node.getName(), change)));
+          .check(fleet.name(), node)
+          .forEach(change -> append(fleet, Effects.own(node.name(), change)));
     }
   }
 
   /** A failed append needs no handling: it stays due until it has been read back. */
-  private void append(Book book, Outcome outcome) {
-    if (appended.add(List.of(book.name(), outcome))) {
-      var unused = log.append(book.name(), outcome);
+  private void append(FleetView fleet, Outcome outcome) {
+    if (appended.add(List.of(fleet.name(), outcome))) {
+      var unused = log.append(fleet.name(), outcome);
     }
   }
 }

@@ -2,15 +2,16 @@ package dev.lockstep.stream;
 
 import dev.lockstep.events.Codec;
 import dev.lockstep.events.EventLog;
-import dev.lockstep.events.Rules;
 import dev.lockstep.events.Topic;
 import dev.lockstep.events.Wire;
-import dev.lockstep.fleet.Book;
 import dev.lockstep.fleet.Effects;
 import dev.lockstep.fleet.FleetDecider;
+import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Refusal;
 import dev.lockstep.schemas.Source;
+import dev.lockstep.state.FleetRecords;
+import dev.lockstep.state.FleetView;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -32,7 +33,7 @@ import org.slf4j.LoggerFactory;
 /**
  * Drives the deciders for the fleets of one partition. An input's state, journal entry, commands
  * and change are written in one Kafka transaction. Streams makes a new processor after an aborted
- * one, so the books held here are never ahead of the store.
+ * one, so the fleets held here are never ahead of the store.
  */
 final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.Address, byte[]> {
   static final String STORE = "fleets";
@@ -44,8 +45,8 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
 
   private final EventLog log;
 
-  private final Backlog backlog;
-  private final Map<String, Book> books = new HashMap<>();
+  private final PromptCommits commits;
+  private final Map<String, FleetView> fleetViews = new HashMap<>();
   private final Deadlines deadlines;
   private @Nullable Cancellable signOfLife;
 
@@ -53,33 +54,35 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
   private ProcessorContext<Address, byte[]> context;
 
   @SuppressWarnings("NullAway.Init")
-  private StoreShelf shelf;
+  private StreamsStore records;
 
   @SuppressWarnings("NullAway.Init")
   private WaitingIntents waiting;
 
   private @Nullable Cancellable resuming;
 
-  FleetProcessor(EventLog log, Liveness liveness, Backlog backlog) {
-    this.backlog = backlog;
+  FleetProcessor(EventLog log, Liveness liveness, PromptCommits commits) {
+    this.commits = commits;
     this.log = log;
-    this.deadlines = new Deadlines(log, liveness, books.values());
+    this.deadlines = new Deadlines(log, liveness, fleetViews.values());
   }
 
   @Override
   public void init(ProcessorContext<Address, byte[]> context) {
     this.context = context;
     KeyValueStore<String, byte[]> store = context.getStateStore(STORE);
-    shelf = new StoreShelf(store);
-    books.clear();
+    records = new StreamsStore(store);
+    fleetViews.clear();
     signOfLife = null;
     resuming = null;
-    shelf.keys(Book.FLEET_KEYS).forEach(key -> book(key.substring(Book.FLEET_KEYS.length())));
-    waiting = new WaitingIntents(shelf, log.wire(), shelf.keys(WaitingIntents.KEYS));
+    records
+        .keys(FleetRecords.FLEET_KEYS)
+        .forEach(key -> fleetView(key.substring(FleetRecords.FLEET_KEYS.length())));
+    waiting = new WaitingIntents(records, log.wire(), records.keys(WaitingIntents.KEYS));
     watchWaiting();
 
-    books.values().forEach(this::watchRounds);
-    backlog.beforeEachPoll(deadlines);
+    fleetViews.values().forEach(this::watchRounds);
+    commits.beforeEachPoll(deadlines);
   }
 
   @Override
@@ -111,34 +114,35 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
       waiting.arrive(fleet, origin.offset(), record.value()).ifPresent(this::take);
       watchWaiting();
     } else {
-      Book book = book(fleet);
-      boolean changed = decide(book, source, origin.offset(), record.value(), now);
-      for (ConsumerRecord<byte[], byte[]> next : Bundle.followers(record.headers())) {
+      FleetView fleetView = fleetView(fleet);
+      boolean changed = decide(fleetView, source, origin.offset(), record.value(), now);
+      for (ConsumerRecord<byte[], byte[]> next : OutcomeBundle.followers(record.headers())) {
         changed |=
             decide(
-                book,
+                fleetView,
                 source,
                 next.offset(),
                 log.wire().deserialize(next.topic(), next.headers(), next.value()),
                 now);
       }
       if (changed) {
-        watchRounds(book);
-        book.save();
+        watchRounds(fleetView);
+        fleetView.save();
       }
     }
     // Streams would otherwise wait for its commit interval, once in every round trip.
-    if (backlog.wantsCommitAfter(
+    if (commits.wantsCommitAfter(
         new TopicPartition(origin.topic(), origin.partition()), origin.offset())) {
       context.commit();
     }
   }
 
   private void take(WaitingIntents.Ready intent) {
-    Book book = book(intent.fleet());
-    if (decide(book, Source.INTENTS, intent.offset(), intent.value(), System.currentTimeMillis())) {
-      watchRounds(book);
-      book.save();
+    FleetView fleetView = fleetView(intent.fleet());
+    if (decide(
+        fleetView, Source.INTENTS, intent.offset(), intent.value(), System.currentTimeMillis())) {
+      watchRounds(fleetView);
+      fleetView.save();
     }
   }
 
@@ -163,37 +167,38 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
   }
 
   /** Returns false if the input had been read before. */
-  private boolean decide(Book book, Source source, long offset, byte @Nullable [] value, long now) {
-    if (FleetDecider.hasRead(book, source, offset)) {
+  private boolean decide(
+      FleetView fleetView, Source source, long offset, byte @Nullable [] value, long now) {
+    if (FleetDecider.hasRead(fleetView, source, offset)) {
       return false;
     }
-    String fleet = book.name();
+    String fleet = fleetView.name();
     Inputs.Input input = Inputs.read(source, value);
     Entry entry =
         new Entry(
-            book.exists() ? book.fleet().getId() : log.fleetId(fleet),
+            fleetView.exists() ? fleetView.id() : log.fleetId(fleet),
             source,
             context.taskId().partition(),
             offset,
-            book.exists() ? Math.max(now, book.fleet().getTime()) : now,
+            fleetView.exists() ? Math.max(now, fleetView.time()) : now,
             input.token(),
             input.value(),
             List.of(),
             input.sender(),
             Rules.VERSION);
-    boolean promised = book.exists() && !book.fleet().getPromised().isEmpty();
-    entry.setFacts(FleetDecider.decide(book, entry));
+    boolean promised = fleetView.exists() && !fleetView.promised().isEmpty();
+    entry.setFacts(FleetDecider.decide(fleetView, entry));
     Effects.publish(
-        book,
+        fleetView,
         entry,
-        shelf.works(fleet),
+        records.works(fleet),
         command -> {
           forward(Topic.COMMANDS, fleet, Codec.COMMAND.encode(command));
-          backlog.note(Awaited.is(command));
+          commits.note(AwaitedOutput.is(command));
         },
         change -> forward(Topic.CHANGES, fleet, Codec.CHANGE.encode(change)));
     journal(fleet, entry);
-    backlog.note(Awaited.is(entry, book, promised));
+    commits.note(AwaitedOutput.is(entry, fleetView, promised));
     return true;
   }
 
@@ -210,8 +215,8 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
   }
 
   /** Streams commits a transaction after every punctuation, so this one runs only during rounds. */
-  private void watchRounds(Book book) {
-    if (signOfLife == null && book.hasOpenRound()) {
+  private void watchRounds(FleetView fleetView) {
+    if (signOfLife == null && fleetView.hasOpenRound()) {
       signOfLife =
           context.schedule(
               Duration.ofSeconds(1), PunctuationType.WALL_CLOCK_TIME, now -> sayStillOpen());
@@ -219,15 +224,15 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
   }
 
   private void sayStillOpen() {
-    if (signOfLife != null && books.values().stream().noneMatch(Book::hasOpenRound)) {
+    if (signOfLife != null && fleetViews.values().stream().noneMatch(FleetView::hasOpenRound)) {
       signOfLife.cancel();
       signOfLife = null;
     }
-    for (Book book : books.values()) {
-      Effects.stillOpen(book)
+    for (FleetView fleetView : fleetViews.values()) {
+      Effects.stillOpen(fleetView)
           .ifPresent(
               command -> {
-                forward(Topic.COMMANDS, book.name(), Codec.COMMAND.encode(command));
+                forward(Topic.COMMANDS, fleetView.name(), Codec.COMMAND.encode(command));
                 context.commit();
               });
     }
@@ -235,11 +240,11 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
 
   @Override
   public void close() {
-    backlog.forget(deadlines);
+    commits.forget(deadlines);
   }
 
-  private Book book(String fleet) {
-    return books.computeIfAbsent(fleet, name -> new Book(name, shelf));
+  private FleetView fleetView(String fleet) {
+    return fleetViews.computeIfAbsent(fleet, name -> new FleetView(name, records));
   }
 
   private void forward(Topic topic, @Nullable String fleet, byte[] value) {

@@ -4,20 +4,20 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.events.Codec;
-import dev.lockstep.events.Epochs;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Follower;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.Topic;
+import dev.lockstep.round.Epochs;
 import dev.lockstep.schemas.CameBack;
 import dev.lockstep.schemas.Heartbeat;
 import dev.lockstep.schemas.IndexBuild;
-import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Pulse;
 import dev.lockstep.schemas.Rival;
 import dev.lockstep.schemas.RivalConfirmed;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.WentDown;
+import dev.lockstep.state.NodeView;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -25,6 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
+import org.apache.avro.specific.SpecificRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.jspecify.annotations.Nullable;
@@ -80,20 +81,20 @@ final class Liveness implements AutoCloseable {
   }
 
   /** The records to append about a node's seat and its rivals. */
-  synchronized List<Object> check(String fleet, NodeState node) {
+  synchronized List<SpecificRecord> check(String fleet, NodeView node) {
     long now = System.nanoTime();
-    Heard heard = nodes.computeIfAbsent(fleet + "/" + node.getName(), key -> new Heard());
-    List<Object> changes = new ArrayList<>();
+    Heard heard = nodes.computeIfAbsent(fleet + "/" + node.name(), key -> new Heard());
+    List<SpecificRecord> changes = new ArrayList<>();
     checkSeat(node, heard, now).ifPresent(changes::add);
-    heard.rivals.keySet().retainAll(node.getRivals().stream().map(Rival::getEpoch).toList());
-    for (Rival rival : node.getRivals()) {
+    heard.rivals.keySet().retainAll(node.rivals().stream().map(Rival::getEpoch).toList());
+    for (Rival rival : node.rivals()) {
       if (rival.getEpoch() != Epochs.NONE) {
         HeardRival of = heard.rivals.computeIfAbsent(rival.getEpoch(), epoch -> new HeardRival());
         if (isSilent(of.beatAt, now)) {
           changes.add(new WentDown(rival.getEpoch(), "its worker is silent"));
         } else if (of.seatPingedSince
             && !rival.getConfirmed()
-            && node.getStanding() == Standing.MEMBER) {
+            && node.standing() == Standing.MEMBER) {
           changes.add(new RivalConfirmed(rival.getEpoch()));
         }
       }
@@ -106,30 +107,29 @@ final class Liveness implements AutoCloseable {
   }
 
   /** Whether the node has gone silent, is back, or is down for a new reason. */
-  private Optional<Object> checkSeat(NodeState node, Heard heard, long now) {
-    if (heard.announcedAt != node.getAnnouncedAt() || heard.up != node.getUp()) {
-      heard.announcedAt = node.getAnnouncedAt();
-      heard.up = node.getUp();
+  private Optional<SpecificRecord> checkSeat(NodeView node, Heard heard, long now) {
+    if (heard.announcedAt != node.announcedAt() || heard.up != node.up()) {
+      heard.announcedAt = node.announcedAt();
+      heard.up = node.up();
       heard.servingAt = now;
       heard.changedAt = now;
       heard.rivals.values().forEach(rival -> rival.seatPings = -1);
     }
-    if (!node.getUp() && heard.servingAt - heard.changedAt > INTERVAL) {
+    if (!node.up() && heard.servingAt - heard.changedAt > INTERVAL) {
       // It may be busy for hours before it can answer the roll call.
-      return Optional.of(new CameBack(node.getAnnouncedAt()));
+      return Optional.of(new CameBack(node.announcedAt()));
     }
     String problem = now - heard.problemAt < DEAFNESS ? heard.problem : null;
-    if (!node.getUp()) {
+    if (!node.up()) {
       boolean news =
           problem != null
-              && !problem.equals(node.getReason())
+              && !problem.equals(node.reason())
               && heard.problemAt - heard.servingAt > 0;
       return news ? Optional.of(new WentDown(-1L, requireNonNull(problem))) : Optional.empty();
     }
     return isSilent(heard.servingAt, now)
         ? Optional.of(
-            new WentDown(
-                node.getAnnouncedAt(), requireNonNullElse(problem, "its worker is silent")))
+            new WentDown(node.announcedAt(), requireNonNullElse(problem, "its worker is silent")))
         : Optional.empty();
   }
 

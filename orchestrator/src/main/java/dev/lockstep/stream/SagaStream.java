@@ -50,13 +50,13 @@ public final class SagaStream implements AutoCloseable {
     // trusted.
     StreamsConfig config = config(log.settings(), folder.resolve(Changelog.require(log)));
     liveness = new Liveness(log, onFailure);
-    Backlog backlog = new Backlog(log);
-    streams = new KafkaStreams(topology(log, liveness, backlog), config, backlog);
+    PromptCommits commits = new PromptCommits(log);
+    streams = new KafkaStreams(topology(log, liveness, commits), config, commits);
     streams.setUncaughtExceptionHandler(error -> respond(error, onFailure));
     streams.start();
   }
 
-  private static Topology topology(EventLog log, Liveness liveness, Backlog backlog) {
+  private static Topology topology(EventLog log, Liveness liveness, PromptCommits commits) {
     KafkaSettings kafka = log.settings();
     Topology topology =
         new Topology()
@@ -66,7 +66,7 @@ public final class SagaStream implements AutoCloseable {
                 log.wire(),
                 kafka.name(Topic.INTENTS),
                 kafka.name(Topic.OUTCOMES))
-            .addProcessor("deciders", () -> new FleetProcessor(log, liveness, backlog), "inputs")
+            .addProcessor("deciders", () -> new FleetProcessor(log, liveness, commits), "inputs")
             .addStateStore(
                 Stores.keyValueStoreBuilder(
                         Stores.persistentKeyValueStore(FleetProcessor.STORE),

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.events.Wire;
-import dev.lockstep.fleet.Shelf;
+import dev.lockstep.state.StateStore;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -26,16 +26,16 @@ final class WaitingIntents {
   @SuppressWarnings("ArrayRecordComponent") // It is never compared.
   record Ready(String fleet, long offset, byte[] value) {}
 
-  private final Shelf shelf;
+  private final StateStore store;
   private final Wire wire;
   private final Map<String, TreeSet<Long>> offsets = new HashMap<>();
 
   /** Of each fleet's first intent. */
   private final Map<String, CompletableFuture<byte[]>> translations = new HashMap<>();
 
-  /** {@code keys} are those on the shelf that begin with {@link #KEYS}. */
-  WaitingIntents(Shelf shelf, Wire wire, List<String> keys) {
-    this.shelf = shelf;
+  /** {@code keys} are those in the store that begin with {@link #KEYS}. */
+  WaitingIntents(StateStore store, Wire wire, List<String> keys) {
+    this.store = store;
     this.wire = wire;
     for (String key : keys) {
       String[] parts = key.split("/", -1);
@@ -44,9 +44,9 @@ final class WaitingIntents {
   }
 
   /** The first byte keeps an empty record from being taken for an absent one. */
-  static void keep(Shelf shelf, String fleet, long offset, byte @Nullable [] value) {
+  static void keep(StateStore store, String fleet, long offset, byte @Nullable [] value) {
     byte[] bytes = requireNonNullElse(value, new byte[0]);
-    shelf.put(
+    store.put(
         key(fleet, offset), ByteBuffer.allocate(bytes.length + 1).put((byte) 0).put(bytes).array());
   }
 
@@ -65,7 +65,7 @@ final class WaitingIntents {
       translations.put(fleet, translation);
     }
     offsets.computeIfAbsent(fleet, name -> new TreeSet<>()).add(offset);
-    keep(shelf, fleet, offset, value);
+    keep(store, fleet, offset, value);
     return Optional.empty();
   }
 
@@ -78,7 +78,7 @@ final class WaitingIntents {
           translations.computeIfAbsent(fleet, name -> wire.translate(kept(name, offset)));
       if (translation.isDone()) {
         translations.remove(fleet);
-        shelf.remove(key(fleet, offset));
+        store.remove(key(fleet, offset));
         waiting.remove(offset);
         offsets.values().removeIf(TreeSet::isEmpty);
         return Optional.of(new Ready(fleet, offset, translation.join()));
@@ -88,7 +88,7 @@ final class WaitingIntents {
   }
 
   private byte[] kept(String fleet, long offset) {
-    byte[] stored = requireNonNull(shelf.get(key(fleet, offset)));
+    byte[] stored = requireNonNull(store.get(key(fleet, offset)));
     return Arrays.copyOfRange(stored, 1, stored.length);
   }
 

@@ -1,6 +1,6 @@
 package dev.lockstep.fleet;
 
-import dev.lockstep.events.Epochs;
+import dev.lockstep.round.Epochs;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Site;

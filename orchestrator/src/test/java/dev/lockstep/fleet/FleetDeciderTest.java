@@ -7,27 +7,38 @@ import dev.lockstep.events.Codec;
 import dev.lockstep.events.Failures;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.Problem;
-import dev.lockstep.events.Rules;
 import dev.lockstep.plan.Submissions;
+import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Cleaned;
 import dev.lockstep.schemas.CommandSent;
+import dev.lockstep.schemas.CommitDecided;
 import dev.lockstep.schemas.CommitMode;
 import dev.lockstep.schemas.Committed;
 import dev.lockstep.schemas.Debt;
+import dev.lockstep.schemas.DebtPaid;
 import dev.lockstep.schemas.Declare;
 import dev.lockstep.schemas.Entry;
-import dev.lockstep.schemas.NodeState;
+import dev.lockstep.schemas.NodeDeclared;
 import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.PartsMoved;
 import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.RollCall;
 import dev.lockstep.schemas.Round;
+import dev.lockstep.schemas.RulesChanged;
+import dev.lockstep.schemas.SagaEnded;
+import dev.lockstep.schemas.SagaQueued;
 import dev.lockstep.schemas.Source;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.VotedNo;
 import dev.lockstep.schemas.VotedYes;
+import dev.lockstep.state.Facts;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.NodeView;
+import dev.lockstep.state.StateStore;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -37,7 +48,7 @@ class FleetDeciderTest {
   /** That of node a. */
   private static final long EPOCH = 1;
 
-  private final Book book = new Book("fleet", Shelf.inMemory());
+  private final FleetView fleet = new FleetView("fleet", StateStore.inMemory());
   private long offset;
 
   @BeforeEach
@@ -55,11 +66,11 @@ class FleetDeciderTest {
                 "s", "CREATE DATABASE d", Codec.defaultOptions(), false, null, null, 0L, null)));
     given(new Cancel("s"));
     given(new Outcome("a", new Cleaned(saga, null, List.of()), EPOCH));
-    assertThat(book.node("a").getDebts()).isEmpty();
+    assertThat(fleet.node("a").debts()).isEmpty();
     given(
         new Outcome(
             "a", new Cleaned(saga, Failures.of(Cause.BLOCKED, "a", "busy"), List.of()), EPOCH));
-    assertThat(book.node("a").getDebts()).extracting(Debt::getSaga).containsExactly(saga);
+    assertThat(fleet.node("a").debts()).extracting(Debt::getSaga).containsExactly(saga);
   }
 
   @Test
@@ -67,7 +78,7 @@ class FleetDeciderTest {
     assertThat(given(Announcements.of("a", 0, 7)))
         .singleElement()
         .matches(fact -> ((CommandSent) fact).getCommand().getOrder() instanceof RollCall);
-    assertThat(book.node("a").getStanding()).isEqualTo(Standing.MEMBER);
+    assertThat(fleet.node("a").standing()).isEqualTo(Standing.MEMBER);
   }
 
   @Test
@@ -75,7 +86,7 @@ class FleetDeciderTest {
     given(Submissions.plan(Codec.submit("s", "SELECT 1", Codec.defaultOptions())));
     VotedYes yes =
         new VotedYes(
-            book.running().getRound(),
+            fleet.activeSagas().stream().findFirst().orElse(null).round(),
             1,
             CommitMode.LEASED,
             null,
@@ -89,12 +100,24 @@ class FleetDeciderTest {
     Committed committed = new Committed(yes.getRound().getSaga(), false, List.of());
     assertThat(given(new Outcome("a", committed, EPOCH + 1))).isEmpty();
     given(new Outcome("a", committed, EPOCH));
-    assertThat(book.saga("s").getPhase()).isEqualTo(Phase.COMMITTED);
+    assertThat(fleet.saga("s").phase()).isEqualTo(Phase.COMMITTED);
   }
 
   @Test
   void aFleetThatNewerRulesHaveRunIsNotDecided() {
-    book.fleet().setRules(Rules.VERSION + 1);
+    Facts.apply(
+        fleet,
+        new Entry(
+            "id",
+            Source.INTENTS,
+            0,
+            offset++,
+            1L,
+            "",
+            new Cancel("s"),
+            List.of(new RulesChanged(Rules.VERSION + 1)),
+            "",
+            Rules.VERSION + 1));
     assertThatThrownBy(() -> given(new Cancel("s")))
         .isInstanceOf(Problem.class)
         .hasMessageContaining("upgrade this server");
@@ -105,20 +128,20 @@ class FleetDeciderTest {
     given(
         Submissions.plan(
             new Submit("s", "SELECT 1", Codec.defaultOptions(), false, null, null, 0L, null)));
-    Round round = book.running().getRound();
+    Round round = fleet.activeSagas().stream().findFirst().orElse(null).round();
     given(new Declare(List.of("b", "c"), null));
     given(Announcements.of("b", offset, 0));
     given(new Outcome("a", new VotedNo(round, Failures.of(Cause.SCRIPT, "a", "no")), EPOCH));
     given(new Outcome("a", new Cleaned(round.getSaga(), null, List.of()), EPOCH));
-    assertThat(book.fleet().getNodes())
-        .extracting(NodeState::getStanding)
+    assertThat(fleet.nodes())
+        .extracting(NodeView::standing)
         .hasSize(3)
         .containsOnly(Standing.MEMBER);
   }
 
   private List<Object> given(Object input) {
     return FleetDecider.decide(
-        book,
+        fleet,
         new Entry(
             "id",
             input instanceof Outcome ? Source.OUTCOMES : Source.INTENTS,
@@ -130,5 +153,33 @@ class FleetDeciderTest {
             List.of(),
             "",
             Rules.VERSION));
+  }
+
+  @Test
+  void aFactThatDoesNotFollowFromTheStateIsNotApplied() {
+    given(Submissions.plan(Codec.submit("s", "SELECT 1", Codec.defaultOptions())));
+    long saga = fleet.saga("s").number();
+    for (Object fact :
+        List.of(
+            new CommitDecided(saga, 1L),
+            new SagaEnded(saga, Phase.COMMITTED),
+            new SagaQueued(saga),
+            new PartsMoved(saga, List.of("a"), Progress.COMMITTED),
+            new NodeDeclared("a"),
+            new DebtPaid("a", saga))) {
+      Entry entry =
+          new Entry(
+              "id",
+              Source.INTENTS,
+              0,
+              offset,
+              1L,
+              "",
+              new Cancel("s"),
+              List.of(fact),
+              "",
+              Rules.VERSION);
+      assertThatThrownBy(() -> Facts.apply(fleet, entry)).hasMessageContaining("does not follow");
+    }
   }
 }

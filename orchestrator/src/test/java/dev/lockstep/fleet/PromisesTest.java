@@ -3,8 +3,8 @@ package dev.lockstep.fleet;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.events.Codec;
-import dev.lockstep.events.Rules;
 import dev.lockstep.plan.Submissions;
+import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.Cancelled;
 import dev.lockstep.schemas.CommitMode;
@@ -19,6 +19,8 @@ import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.Source;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.VotedYes;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.StateStore;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
@@ -29,7 +31,7 @@ import org.junit.jupiter.api.Test;
 /** Which sagas are promised, in a fleet of one node whose first saga has just been voted on. */
 class PromisesTest {
   private static final long EPOCH = 0;
-  private final Book book = new Book("fleet", Shelf.inMemory());
+  private final FleetView fleet = new FleetView("fleet", StateStore.inMemory());
   private final Map<Source, Long> offsets = new EnumMap<>(Source.class);
 
   @BeforeEach
@@ -56,10 +58,10 @@ class PromisesTest {
     Stream.of("first", "second").forEach(id -> given(Submissions.plan(submit(id))));
     vote();
     given(new Cancel("second"));
-    assertThat(Effects.due(book, 1))
+    assertThat(Effects.due(fleet, 1))
         .containsExactly(Effects.own("", new Cancelled(number("second"))));
     given(new Outcome("a", new Committed(number("first"), false, List.of()), EPOCH));
-    assertThat(book.running().getRound())
+    assertThat(fleet.activeSagas().stream().findFirst().orElse(null).round())
         .extracting(Round::getSaga, Round::getNumber, Round::getFrom)
         .containsExactly(number("second"), 1, 3L);
   }
@@ -80,7 +82,8 @@ class PromisesTest {
     given(Announcements.of("b", 1, 0));
     vote();
     given(new Outcome("a", new Committed(number("first"), false, List.of()), EPOCH));
-    assertThat(book.running().getOutline().getId()).isEqualTo("second");
+    assertThat(fleet.activeSagas().stream().findFirst().orElse(null).outline().getId())
+        .isEqualTo("second");
     assertThat(vote()).isEmpty();
   }
 
@@ -90,7 +93,7 @@ class PromisesTest {
         new Outcome(
             "a",
             new VotedYes(
-                book.running().getRound(),
+                fleet.activeSagas().stream().findFirst().orElse(null).round(),
                 1,
                 CommitMode.LEASED,
                 null,
@@ -100,8 +103,8 @@ class PromisesTest {
                 true,
                 true),
             EPOCH));
-    return book.fleet().getPromised().stream()
-        .map(saga -> book.saga(saga.longValue()).getOutline().getId())
+    return fleet.promised().stream()
+        .map(saga -> fleet.saga(saga.longValue()).outline().getId())
         .toList();
   }
 
@@ -111,7 +114,7 @@ class PromisesTest {
   }
 
   private long number(String id) {
-    return book.saga(id).getOutline().getNumber();
+    return fleet.saga(id).outline().getNumber();
   }
 
   private static Submit submit(String id) {
@@ -122,6 +125,6 @@ class PromisesTest {
     Source source = input instanceof Outcome ? Source.OUTCOMES : Source.INTENTS;
     long offset = offsets.merge(source, 1L, Long::sum) - 1;
     return FleetDecider.decide(
-        book, new Entry("id", source, 0, offset, 1L, "", input, List.of(), "", Rules.VERSION));
+        fleet, new Entry("id", source, 0, offset, 1L, "", input, List.of(), "", Rules.VERSION));
   }
 }

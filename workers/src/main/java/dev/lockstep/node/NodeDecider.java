@@ -2,10 +2,7 @@ package dev.lockstep.node;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.events.Epochs;
 import dev.lockstep.events.Plans;
-import dev.lockstep.events.Ruling;
-import dev.lockstep.events.Verdict;
 import dev.lockstep.node.Effect.Announce;
 import dev.lockstep.node.Effect.Build;
 import dev.lockstep.node.Effect.Emit;
@@ -19,6 +16,9 @@ import dev.lockstep.node.Effect.Task;
 import dev.lockstep.node.Effect.Tend;
 import dev.lockstep.node.Effect.Vote;
 import dev.lockstep.node.Effect.Withdraw;
+import dev.lockstep.round.Epochs;
+import dev.lockstep.round.Ruling;
+import dev.lockstep.round.Verdict;
 import dev.lockstep.schemas.Adopt;
 import dev.lockstep.schemas.Advanced;
 import dev.lockstep.schemas.CatchUp;

@@ -1,6 +1,6 @@
 package dev.lockstep.node;
 
-import dev.lockstep.events.Verdict;
+import dev.lockstep.round.Verdict;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.Commit;
 import dev.lockstep.schemas.Committed;

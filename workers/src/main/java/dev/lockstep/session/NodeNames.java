@@ -1,8 +1,8 @@
 package dev.lockstep.session;
 
 import dev.lockstep.events.Digests;
-import dev.lockstep.events.Rules;
 import dev.lockstep.node.Effect.Job;
+import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.StrandedVote;
 import java.util.HexFormat;

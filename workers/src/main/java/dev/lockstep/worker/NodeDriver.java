@@ -1,7 +1,6 @@
 package dev.lockstep.worker;
 
 import dev.lockstep.events.Problem;
-import dev.lockstep.events.Ruling;
 import dev.lockstep.node.Effect;
 import dev.lockstep.node.Effect.Build;
 import dev.lockstep.node.Effect.Emit;
@@ -14,6 +13,7 @@ import dev.lockstep.node.Effect.Tend;
 import dev.lockstep.node.Effect.Vote;
 import dev.lockstep.node.Effect.Withdraw;
 import dev.lockstep.node.NodeDecider;
+import dev.lockstep.round.Ruling;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.Doubt;
 import dev.lockstep.schemas.Excuse;
@@ -330,7 +330,7 @@ final class NodeDriver {
   private Ruling withdraw(Withdraw task) throws InterruptedException {
     Ruling ruling = rule(task);
     if (ruling == Ruling.STRANDED && task.doubt() != Doubt.SUCCESSION) {
-      // A lease cannot be kept, and a prepared transaction is found again by the next tenure.
+      // A lease cannot be kept, and a prepared transaction is found again under the next fence.
       throw new Problem("the log has lost this worker's vote");
     }
     if (ruling == Ruling.STRANDED) {

@@ -2,9 +2,9 @@ package dev.lockstep.worker;
 
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.doctor.Doctor;
-import dev.lockstep.events.Epochs;
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Threads;
+import dev.lockstep.round.Epochs;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.Probe;
 import dev.lockstep.schemas.Pulse;
@@ -120,7 +120,7 @@ final class NodeWorker {
       while (!stopped.await(pause, TimeUnit.MILLISECONDS)) {
         long began = System.nanoTime();
         serve();
-        // The first try after a long tenure comes at once.
+        // The first try after long service comes at once.
         pause =
             System.nanoTime() - began > LONGEST_PAUSE.toNanos()
                 ? 0

@@ -1,10 +1,10 @@
 package dev.lockstep.worker;
 
 import dev.lockstep.events.Codec;
-import dev.lockstep.events.Epochs;
 import dev.lockstep.events.EventLog;
-import dev.lockstep.events.Ruling;
 import dev.lockstep.events.Topic;
+import dev.lockstep.round.Epochs;
+import dev.lockstep.round.Ruling;
 import dev.lockstep.schemas.Doubt;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Round;

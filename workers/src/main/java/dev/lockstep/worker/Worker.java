@@ -2,12 +2,12 @@ package dev.lockstep.worker;
 
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.events.Codec;
-import dev.lockstep.events.Epochs;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Follower;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.Threads;
 import dev.lockstep.events.Topic;
+import dev.lockstep.round.Epochs;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.Excuse;
 import dev.lockstep.schemas.Heartbeat;

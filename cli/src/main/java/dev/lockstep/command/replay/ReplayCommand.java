@@ -145,7 +145,7 @@ public final class ReplayCommand implements Callable<Integer> {
     while (!view.catchUp(fleet, Duration.ofSeconds(1))) {
       services.throwIfFailed();
     }
-    if (!view.query(fleet, book -> book.saga(saga) != null)) {
+    if (!view.query(fleet, fleetView -> fleetView.saga(saga) != null)) {
       throw new Problem("the journal of fleet " + fleet + " has no saga " + saga);
     }
     unjournalled = Unjournalled.check(log, view, fleet);

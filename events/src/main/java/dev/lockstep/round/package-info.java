@@ -1,0 +1,5 @@
+/** The only place where votes are counted. */
+@NullMarked
+package dev.lockstep.round;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,136 @@
+package dev.lockstep.round;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.events.Failures;
+import dev.lockstep.schemas.Announced;
+import dev.lockstep.schemas.Cancelled;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.CommitMode;
+import dev.lockstep.schemas.Doubt;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Round;
+import dev.lockstep.schemas.Unseated;
+import dev.lockstep.schemas.VotedNo;
+import dev.lockstep.schemas.VotedYes;
+import dev.lockstep.schemas.WentDown;
+import dev.lockstep.schemas.Withdrew;
+import java.util.List;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class VerdictTest {
+  private static final long EPOCH = 1;
+  private static final Round ROUND = new Round(7L, 2, 40L, 1L, "", 0);
+  private static final Round EARLIER = new Round(7L, 1, 10L, 1L, "", 0);
+
+  @Test
+  void commitsWhenEveryYesComesBeforeTheWithdrawal() {
+    assertThat(verdict(yes("a", ROUND), yes("b", ROUND))).isEqualTo(Verdict.COMMIT);
+  }
+
+  @Test
+  void releasesWhenAYesIsMissingOrRepeatedOrOfAnotherRound() {
+    assertThat(verdict(yes("a", ROUND), yes("a", ROUND), yes("b", EARLIER)))
+        .isEqualTo(Verdict.RELEASE);
+  }
+
+  @Test
+  void releasesWhenAnythingThatEndsARoundComesBeforeTheLastYes() {
+    for (Outcome ender :
+        List.of(
+            new Outcome("", new Cancelled(7L), EPOCH),
+            down("a"),
+            down("b"),
+            new Outcome("a", new Withdrew(ROUND, Doubt.BUDGET), EPOCH))) {
+      assertThat(verdict(yes("a", ROUND), ender, yes("b", ROUND)))
+          .as("%s", ender)
+          .isEqualTo(Verdict.RELEASE);
+      assertThat(verdict(yes("a", ROUND), yes("b", ROUND), ender))
+          .as("%s", ender)
+          .isEqualTo(Verdict.COMMIT);
+    }
+  }
+
+  @Test
+  void onlyTheRoundsOwnEpochsAndTheSagaEndIt() {
+    assertThat(
+            verdict(
+                yes("a", ROUND),
+                announcement("b"),
+                new Outcome("b", new WentDown(EPOCH + 1, "a rival's"), Epochs.NONE),
+                new Outcome(
+                    "b", new VotedNo(ROUND, Failures.of(Cause.SCRIPT, "b", "no")), EPOCH + 1),
+                yes("b", ROUND)))
+        .isEqualTo(Verdict.COMMIT);
+    assertThat(
+            verdict(
+                yes("a", ROUND),
+                new Outcome("b", new Unseated(EPOCH), Epochs.NONE),
+                yes("b", ROUND)))
+        .isEqualTo(Verdict.RELEASE);
+  }
+
+  @Test
+  void anAnnouncementStillEndsARoundThatAnUpgradeHasCaught() {
+    Round early = new Round(7L, 1, 40L, 0L, "", 0);
+    assertThat(
+            Verdict.upToWithdrawal(
+                early, List.of(yes("a", early), announcement("b"), yes("b", early))))
+        .isEqualTo(Verdict.RELEASE);
+  }
+
+  private static Outcome announcement(String node) {
+    return new Outcome(node, new Announced(), Epochs.NONE);
+  }
+
+  @Test
+  void ignoresStrangersOtherSagasAndOtherRounds() {
+    assertThat(
+            verdict(
+                yes("a", ROUND),
+                down("typo"),
+                new Outcome("", new Cancelled(6L), EPOCH),
+                new Outcome("a", new Withdrew(EARLIER, Doubt.BUDGET), EPOCH),
+                yes("b", ROUND)))
+        .isEqualTo(Verdict.COMMIT);
+  }
+
+  private static Verdict verdict(Outcome... before) {
+    return Verdict.upToWithdrawal(
+        ROUND,
+        Stream.concat(
+                Stream.of(before),
+                Stream.of(new Outcome("a", new Withdrew(ROUND, Doubt.SILENCE), EPOCH)))
+            .toList());
+  }
+
+  private static Outcome yes(String node, Round round) {
+    return new Outcome(
+        node,
+        new VotedYes(round, 2, CommitMode.LEASED, null, true, List.of(), false, false, false),
+        EPOCH);
+  }
+
+  @Test
+  void votesAreUnopposedOnlyIfNothingFitsBeforeTheLast() {
+    VotedYes last =
+        new VotedYes(
+            new Round(1L, 1, 10L, 1L, "", 0),
+            2,
+            CommitMode.LEASED,
+            null,
+            true,
+            List.of(),
+            false,
+            true,
+            false);
+    assertThat(LongStream.range(9, 14).filter(offset -> Verdict.isUnopposed(last, offset)))
+        .containsExactly(11L);
+  }
+
+  private static Outcome down(String node) {
+    return new Outcome(node, new WentDown(1L, "gone"), EPOCH);
+  }
+}

@@ -1,0 +1,5 @@
+/** The cleanup that nodes owe. */
+@NullMarked
+package dev.lockstep.cleanup;
+
+import org.jspecify.annotations.NullMarked;

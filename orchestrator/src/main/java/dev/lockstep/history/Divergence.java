@@ -1,0 +1,148 @@
+package dev.lockstep.history;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.events.Failures;
+import dev.lockstep.events.Ignored;
+import dev.lockstep.events.Limits;
+import dev.lockstep.schemas.Announced;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Standing;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.NodeView;
+import dev.lockstep.state.SagaView;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Holds what a node has announced against the fleet's history. */
+public final class Divergence {
+  private Divergence() {}
+
+  /** Why a node that is at this version cannot be brought to the fleet's by catching up. */
+  public static @Nullable String of(
+      FleetView fleet, NodeView node, Announced announced, long version) {
+    if (announced.getForeign() != null) {
+      return announced.getForeign();
+    }
+    String lead = lead(fleet, announced, version);
+    if (lead != null) {
+      return lead;
+    }
+    if (!announced.getLastSaga().isEmpty()
+        && !hasCommitted(
+            fleet, announced.getVersion(), announced.getLastSaga(), announced.getLastUid())) {
+      return "version "
+          + announced.getVersion()
+          + " in its ledger is not the one that the fleet committed";
+    }
+    if (announced.getGap() > 0) {
+      return "its ledger lacks version " + announced.getGap() + ", and has later ones";
+    }
+    if (version == 0 && inherits(announced) && !node.isMember()) {
+      return "it is a copy of another node at version "
+          + announced.getInherited()
+          + ", and has no ledger of its own";
+    }
+    return version > 0 || fleet.version() == 0 || node.founder()
+        ? null
+        : contents(fleet, node, announced);
+  }
+
+  public static @Nullable String of(FleetView fleet, NodeView node) {
+    Announced announced = node.announced();
+    return announced == null ? null : of(fleet, node, announced, node.version());
+  }
+
+  /**
+   * Whether the node has seen more of this fleet than the log has. A saga that ran without it would
+   * then give a second meaning to a version, and might repeat a script.
+   */
+  public static boolean isAhead(FleetView fleet, NodeView node) {
+    Announced announced = node.announced();
+    if (announced == null || node.isMember() || node.standing() == Standing.REMOVED) {
+      return false;
+    }
+    return announced.getStranded().stream().anyMatch(vote -> isKin(fleet, vote.getFleetId()))
+        || (isKin(fleet, announced.getLedgerFleet())
+            && lead(fleet, announced, node.version()) != null);
+  }
+
+  /** Why nothing may be added to the history now, if some node is ahead. */
+  public static Optional<Failure> logIsBehind(FleetView fleet) {
+    return fleet.nodes().stream()
+        .filter(node -> isAhead(fleet, node))
+        .findFirst()
+        .map(
+            node -> {
+              Failure failure =
+                  Failures.of(
+                      Cause.SCRIPT,
+                      node.name(),
+                      "the log is behind this node, as after a restore of the log: "
+                          + lead(fleet, requireNonNull(node.announced()), node.version()));
+              failure.setHint(
+                  "Check the server's --data or --kafka. If this log is the newest that you have, run: lockstep node add "
+                      + node.name()
+                      + " --adopt");
+              return failure;
+            });
+  }
+
+  /** Whether a fleet's id is this fleet's, or was before its log was lost. */
+  public static boolean isKin(FleetView fleet, String fleetId) {
+    return fleetId.equals(fleet.id()) || fleet.ancestors().contains(fleetId);
+  }
+
+  /** Whether its history is in the rows of the node that it was copied from. */
+  public static boolean inherits(Announced announced) {
+    return announced.getInherited() > 0;
+  }
+
+  /** The version that its ledger has reached, under whichever name. */
+  public static long reached(Announced announced) {
+    return Math.max(announced.getInherited(), announced.getVersion());
+  }
+
+  /**
+   * An empty uid is one that is not known. A version that was recovered without its saga fits any.
+   */
+  public static boolean hasCommitted(FleetView fleet, long version, String id, String uid) {
+    SagaView saga = fleet.saga(id);
+    if (saga == null || !saga.isCommitted() || saga.version() != version) {
+      return fleet.saga(UnknownVersions.idOf(version)) != null;
+    }
+    String own = saga.outline().getUid();
+    return uid.isEmpty() || own.isEmpty() || uid.equals(own);
+  }
+
+  private static @Nullable String lead(FleetView fleet, Announced announced, long version) {
+    long reached = Math.max(version, reached(announced));
+    if (!announced.getStranded().isEmpty()) {
+      return "it holds a prepared vote on which this log has no verdict, and keeps that vote's locks";
+    }
+    if (reached > fleet.version()) {
+      return "its ledger is at version " + reached + ", ahead of the fleet's " + fleet.version();
+    }
+    return announced.getRevision() > fleet.revision()
+        ? "its ledger records migrations that the log lacks"
+        : null;
+  }
+
+  private static @Nullable String contents(FleetView fleet, NodeView node, Announced announced) {
+    Ignored ignored = new Ignored(Ignored.join(fleet.ignore(), node.join().getIgnore()));
+    List<String> contents = announced.getContents();
+    return contents.stream()
+        .filter(
+            object ->
+                contents.size() >= Limits.CONTENTS
+                    || !ignored.covers(
+                        object.substring(0, Math.max(0, object.indexOf(' '))),
+                        object.substring(object.indexOf(' ') + 1),
+                        ""))
+        .findFirst()
+        .map(object -> "it has a schema (" + object + ") but no ledger")
+        .orElse(null);
+  }
+}

@@ -1,0 +1,168 @@
+package dev.lockstep.history;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.plan.Submissions;
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Mark;
+import dev.lockstep.schemas.Migrating;
+import dev.lockstep.schemas.Migration;
+import dev.lockstep.schemas.MigrationState;
+import dev.lockstep.schemas.MigrationStatus;
+import dev.lockstep.schemas.MigrationsMarked;
+import dev.lockstep.schemas.Objection;
+import dev.lockstep.schemas.Outline;
+import dev.lockstep.schemas.Planned;
+import dev.lockstep.schemas.Submit;
+import dev.lockstep.state.Decision;
+import dev.lockstep.state.Facts;
+import dev.lockstep.state.FleetView;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A fleet's history of migrations. Every attempt passes here in the log's order, so two deploys at
+ * once apply each file once.
+ */
+public final class Migrations {
+  private final Decision decision;
+  private final FleetView fleet;
+
+  public Migrations(Decision decision) {
+    this.decision = decision;
+    this.fleet = decision.fleet;
+  }
+
+  /** The submit of a new attempt, unless there is one already or the file is refused. */
+  public Optional<Planned> attempt(Planned planned) {
+    Submit submit = planned.getSubmit();
+    Migrating migrating = requireNonNull(submit.getMigrating());
+    Migration migration = migrating.getMigration();
+    MigrationState last = fleet.migration(migration.getKey());
+    boolean stands = last != null && last.getStatus() != MigrationStatus.FAILED;
+    boolean same =
+        last != null && last.getMigration().getChecksum().equals(migration.getChecksum());
+    if (stands && same) {
+      return Optional.empty();
+    }
+    if (stands && !migration.getRank().isEmpty()) {
+      decision.refuse(
+          Objection.CONFLICT,
+          migration.getName()
+              + " differs from the file that the fleet has applied or queued under that version");
+      return Optional.empty();
+    }
+    Migration wanted = migrating.getAfter();
+    MigrationState before = wanted == null ? null : fleet.migration(wanted.getKey());
+    if (wanted != null
+        && (before == null || !before.getMigration().getChecksum().equals(wanted.getChecksum()))) {
+      decision.refuse(
+          Objection.CONFLICT,
+          migration.getName() + " comes after " + wanted.getName() + ", which was not accepted");
+      return Optional.empty();
+    }
+    String id = submit.getId();
+    for (int attempt = 2; fleet.saga(id) != null; attempt++) {
+      id = submit.getId() + "@" + attempt;
+    }
+    // A repeatable one that has changed starts over.
+    String resume =
+        last != null
+                && !stands
+                && (same || !migration.getRank().isEmpty())
+                && hasCommittedSteps(last)
+            ? last.getSaga()
+            : null;
+    Submit attempt =
+        new Submit(
+            id,
+            submit.getSql(),
+            submit.getOptions(),
+            submit.getSteps(),
+            before == null || Facts.isApplied(before) ? null : before.getSaga(),
+            resume,
+            0L,
+            migrating);
+    return Optional.of(new Planned(attempt, planned.getScriptDigest(), planned.getPlans()));
+  }
+
+  /** Leaves alone what is applied already, so that it may be asked twice. */
+  public void mark(Mark mark) {
+    List<Migration> unknown = new ArrayList<>();
+    List<MigrationsMarked> marks = new ArrayList<>();
+    Optional<Failure> behind = Divergence.logIsBehind(fleet);
+    if (behind.isPresent()) {
+      decision.refuse(behind.get());
+      return;
+    }
+    for (Migration migration : mark.getMigrations()) {
+      MigrationState last = fleet.migration(migration.getKey());
+      if (!Submissions.isValid(migration)
+          || !Set.of(MigrationStatus.BASELINE, MigrationStatus.IMPORTED, MigrationStatus.MARKED)
+              .contains(mark.getStatus())) {
+        decision.refuse(
+            Objection.INVALID,
+            Submissions.INVALID_MIGRATION + "; a mark's status is baseline, imported or marked");
+        return;
+      }
+      if (last != null && last.getStatus() == MigrationStatus.QUEUED) {
+        decision.refuse(
+            Objection.CONFLICT,
+            migration.getName()
+                + " is being applied as saga "
+                + last.getSaga()
+                + "; wait for it, or cancel it");
+        return;
+      }
+      if (last == null || !Facts.isApplied(last)) {
+        unknown.add(migration);
+      } else if (mark.getStatus() == MigrationStatus.MARKED
+          && !last.getMigration().getChecksum().equals(migration.getChecksum())) {
+        marks.add(new MigrationsMarked(List.of(migration), last.getStatus(), 0L));
+      }
+    }
+    if (!unknown.isEmpty()) {
+      marks.add(new MigrationsMarked(unknown, mark.getStatus(), 0L));
+    }
+    long revision = marks.isEmpty() ? 0 : Transcripts.raiseRevision(decision, 0);
+    marks.forEach(
+        each ->
+            decision.record(
+                new MigrationsMarked(each.getMigrations(), each.getStatus(), revision)));
+  }
+
+  /** The client has checked this too, but another deploy may have come in between. */
+  public @Nullable String lateness(Outline outline) {
+    Migrating migrating = outline.getMigrating();
+    Migration highest = fleet.migrated();
+    if (migrating == null || highest == null || migrating.getOutOfOrder()) {
+      return null;
+    }
+    String rank = migrating.getMigration().getRank();
+    return rank.isEmpty() || rank.compareTo(highest.getRank()) >= 0
+        ? null
+        : "it is older than "
+            + highest.getName()
+            + ", which has been applied; use --out-of-order to apply it anyway";
+  }
+
+  /** Whether it cannot be late once a row of sagas, each in order after the last, has committed. */
+  public boolean staysInOrder(Outline before, Outline outline) {
+    return rank(outline).isEmpty()
+        || (lateness(outline) == null
+            && !rank(before).isEmpty()
+            && rank(before).compareTo(rank(outline)) <= 0);
+  }
+
+  private static String rank(Outline outline) {
+    return outline.getMigrating() == null ? "" : outline.getMigrating().getMigration().getRank();
+  }
+
+  private boolean hasCommittedSteps(MigrationState attempt) {
+    return requireNonNull(fleet.saga(attempt.getSaga())).outline().getEarlier().stream()
+        .anyMatch(step -> fleet.saga(step.longValue()).isCommitted());
+  }
+}

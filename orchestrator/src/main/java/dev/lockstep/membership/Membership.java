@@ -1,0 +1,102 @@
+package dev.lockstep.membership;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.lockstep.cleanup.PendingCleanups;
+import dev.lockstep.history.Divergence;
+import dev.lockstep.round.Epochs;
+import dev.lockstep.saga.SagaDecider;
+import dev.lockstep.schemas.Announced;
+import dev.lockstep.schemas.CameBack;
+import dev.lockstep.schemas.NodeArrived;
+import dev.lockstep.schemas.NodeLost;
+import dev.lockstep.schemas.NodeReturned;
+import dev.lockstep.schemas.RollCall;
+import dev.lockstep.schemas.Seated;
+import dev.lockstep.schemas.Standing;
+import dev.lockstep.schemas.StandingChanged;
+import dev.lockstep.schemas.WentDown;
+import dev.lockstep.state.Decision;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.NodeView;
+import dev.lockstep.state.SagaView;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What the workers' reports mean for the nodes: which are up, and which can stay members. */
+public final class Membership {
+  private final Decision decision;
+  private final FleetView fleet;
+
+  public Membership(Decision decision) {
+    this.decision = decision;
+    this.fleet = decision.fleet;
+  }
+
+  /** Takes an announcement that has the seat. The node is in no open round. */
+  void arrive(NodeView node, Announced announced, long offset) {
+    String divergence = Divergence.of(fleet, node, announced, announced.getVersion());
+    boolean fits = divergence == null && announced.getVersion() >= leastVersion(node);
+    new JoinBarrier(decision).callOff(node);
+    decision.record(new NodeArrived(node.name(), offset, announced));
+    new Adoption(decision, node).noteDump();
+    if (divergence == null) {
+      decision.send(List.of(node.name()), new Seated());
+    }
+    announced
+        .getLeftovers()
+        .forEach(saga -> new PendingCleanups(decision).noteLeftovers(node, saga));
+    if (node.isMember() && fits) {
+      fleet.activeSagas().forEach(saga -> new SagaDecider(decision, saga).welcome(node));
+    } else if (node.isMember() || node.standing() == Standing.DIVERGED) {
+      change(node, divergence == null ? Standing.JOINING : Standing.DIVERGED, divergence);
+    }
+  }
+
+  public void regain(NodeView node, CameBack back) {
+    if (!node.up() && node.announced() != null && back.getAnnouncedAt() == node.announcedAt()) {
+      decision.record(new NodeReturned(node.name()));
+    }
+  }
+
+  public void lose(NodeView node, WentDown down) {
+    if (down.getAnnouncedAt() != node.announcedAt() && down.getAnnouncedAt() != Epochs.NONE) {
+      new Seats(decision).loseRival(node, down.getAnnouncedAt());
+      return;
+    }
+    if (node.up() && down.getAnnouncedAt() == Epochs.NONE) {
+      return;
+    }
+    if (node.up()) {
+      // If its worker was only slow, this brings it back.
+      rollCall(List.of(node.name()));
+    }
+    new JoinBarrier(decision).callOff(node);
+    decision.record(new NodeLost(node.name(), down.getReason()));
+  }
+
+  /** Gives a node a standing other than member. The node is in no open round. */
+  void change(NodeView node, Standing standing, @Nullable String reason) {
+    // A pause that was waiting for the round to end outranks what the round's end has shown.
+    Standing next = requireNonNullElse(node.leaving(), standing);
+    new JoinBarrier(decision).callOff(node);
+    decision.record(new StandingChanged(node.name(), next, next == standing ? reason : null));
+    fleet.activeSagas().forEach(saga -> new SagaDecider(decision, saga).leaveOut(node));
+  }
+
+  /** Every worker that holds a fence for one of the nodes answers. */
+  void rollCall(List<String> nodes) {
+    decision.sendTo(nodes, List.of(), new RollCall(fleet.outcomesRead()));
+  }
+
+  /** A member may lack the version that is being committed, which it is then told to run again. */
+  private long leastVersion(NodeView node) {
+    boolean owesCommit =
+        fleet
+            .slotHolder()
+            .filter(SagaView::isCommitted)
+            .flatMap(saga -> saga.member(node.name()))
+            .isPresent();
+    return fleet.version() - (owesCommit ? 1 : 0);
+  }
+}

@@ -1,0 +1,154 @@
+package dev.lockstep.query;
+
+import dev.lockstep.schemas.CancelRequested;
+import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.SagaAccepted;
+import dev.lockstep.schemas.SagaApproved;
+import dev.lockstep.schemas.SagaEnded;
+import dev.lockstep.schemas.SagaQueued;
+import dev.lockstep.schemas.SagaRecovered;
+import dev.lockstep.schemas.SagaStarted;
+import dev.lockstep.state.Facts;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.StateStore;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.Deque;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Optional;
+import org.apache.avro.specific.SpecificRecordBase;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A fleet's state in the view, with what a replay needs to begin at any saga. An epoch ends before
+ * each entry that touches a saga other than the running one, and the last value of every record in
+ * each epoch is kept.
+ */
+final class ReplayIndex implements StateStore {
+  final FleetView fleetView;
+
+  private final DiskStore store;
+  private final String fleet;
+  private long epoch;
+
+  ReplayIndex(DiskStore store, String fleet) {
+    this.store = store;
+    this.fleet = fleet;
+    epoch = store.number("epoch/" + fleet, 0);
+    fleetView = new FleetView(fleet, this);
+  }
+
+  void apply(Entry entry, long offset) {
+
+    List<Long> touched =
+        entry.getFacts().stream()
+            .flatMap(fact -> sagaOf(fact).stream())
+            .filter(saga -> !fleetView.exists() || fleetView.active(saga).isEmpty())
+            .distinct()
+            .toList();
+    if (!touched.isEmpty()) {
+      save();
+      touched.forEach(saga -> store.putNumber(key(saga) + hex(offset), epoch));
+      store.putNumber("epoch/" + fleet, ++epoch);
+    }
+    Facts.apply(fleetView, entry);
+    for (Object fact : entry.getFacts()) {
+      if (fact instanceof SagaStarted started) {
+        store.putNumber("started/" + key(started.getSaga()), offset);
+      } else if (fact instanceof SagaEnded ended) {
+        store.putNumber("ended/" + key(ended.getSaga()), offset);
+      }
+    }
+  }
+
+  void save() {
+    if (fleetView.exists()) {
+      fleetView.save().forEach(new SagaIndex(store, fleet)::update);
+    }
+  }
+
+  /** A saga that still runs goes on to {@code newest}. */
+  List<Stretch> stretches(List<Long> sagas, long newest) {
+    List<Stretch> all = new ArrayList<>();
+    for (long saga : sagas) {
+      for (String offset : store.keysDescending(key(saga), 0, Integer.MAX_VALUE)) {
+        long first = HexFormat.fromHexDigitsToLong(offset);
+        all.add(
+            new Stretch(
+                store.number(key(saga) + offset, 0),
+                first,
+                first == store.number("started/" + key(saga), -1)
+                    ? store.number("ended/" + key(saga), newest)
+                    : first));
+      }
+    }
+    all.sort(Comparator.comparingLong(Stretch::first));
+    Deque<Stretch> merged = new ArrayDeque<>();
+    for (Stretch next : all) {
+      Stretch before =
+          !merged.isEmpty() && merged.getLast().last() + 1 >= next.first()
+              ? merged.removeLast()
+              : next;
+      merged.add(new Stretch(before.epoch(), before.first(), Math.max(before.last(), next.last())));
+    }
+    return List.copyOf(merged);
+  }
+
+  static byte @Nullable [] past(DiskStore store, String key, long epoch) {
+    return store.floor(pastKeys(key), hex(epoch));
+  }
+
+  @Override
+  public byte @Nullable [] get(String key) {
+    return store.get(key);
+  }
+
+  @Override
+  public void put(String key, byte[] value) {
+    store.put(key, value);
+    store.put(pastKeys(key) + hex(epoch), value);
+  }
+
+  @Override
+  public List<byte[]> scan(String prefix) {
+    return store.scan(prefix);
+  }
+
+  @Override
+  public void remove(String key) {
+    throw new UnsupportedOperationException("a fleet's state forgets nothing");
+  }
+
+  private static Optional<Long> sagaOf(Object fact) {
+    if (fact instanceof SagaAccepted accepted) {
+      return Optional.of(accepted.getOutline().getNumber());
+    }
+    if (fact instanceof SagaRecovered recovered) {
+      return Optional.of(recovered.getOutline().getNumber());
+    }
+    boolean aboutOneSaga =
+        fact instanceof SagaQueued
+            || fact instanceof SagaStarted
+            || fact instanceof SagaApproved
+            || fact instanceof CancelRequested
+            || fact instanceof SagaEnded;
+    return aboutOneSaga
+        ? Optional.of((Long) ((SpecificRecordBase) fact).get("saga"))
+        : Optional.empty();
+  }
+
+  /** No id holds a control character, so no key's past is a prefix of another's. */
+  private static String pastKeys(String key) {
+    return "past/" + key + "\n";
+  }
+
+  private String key(long saga) {
+    return "trail/" + fleet + "/" + saga + "/";
+  }
+
+  private static String hex(long number) {
+    return HexFormat.of().toHexDigits(number);
+  }
+}

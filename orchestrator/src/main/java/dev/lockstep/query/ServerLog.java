@@ -1,0 +1,114 @@
+package dev.lockstep.query;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.events.Failures;
+import dev.lockstep.membership.Seats;
+import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.JoinNoted;
+import dev.lockstep.schemas.NodeLost;
+import dev.lockstep.schemas.NodeMoved;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.RivalsNoted;
+import dev.lockstep.schemas.SagaAccepted;
+import dev.lockstep.schemas.SagaEnded;
+import dev.lockstep.schemas.SagaRecovered;
+import dev.lockstep.schemas.SetbackSuffered;
+import dev.lockstep.schemas.Standing;
+import dev.lockstep.schemas.StandingChanged;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.Joins;
+import dev.lockstep.state.SagaView;
+import java.time.Duration;
+import org.slf4j.Logger;
+
+/** The server's log lines: what an operator would want to have seen of recent entries. */
+final class ServerLog {
+  private static final long RECENT = Duration.ofMinutes(1).toMillis();
+
+  private ServerLog() {}
+
+  private static void about(
+      org.slf4j.spi.LoggingEventBuilder line, FleetView fleet, SagaView saga, String news) {
+    String id = saga.outline().getId();
+    line.addKeyValue("fleet", fleet.name())
+        .addKeyValue("saga", id)
+        .log("fleet {}: saga {} {}", fleet.name(), id, news);
+  }
+
+  static void log(Logger log, FleetView fleet, Entry entry) {
+    if (System.currentTimeMillis() - entry.getTime() > RECENT) {
+      return;
+    }
+    for (Object fact : entry.getFacts()) {
+      if (fact instanceof SagaEnded ended) {
+        SagaView saga = fleet.saga(ended.getSaga());
+        Failure error = saga.error();
+        about(
+            log.atInfo(),
+            fleet,
+            saga,
+            ended.getPhase() == Phase.REHEARSED
+                ? "rehearsed"
+                : error == null
+                    ? "committed as version " + saga.version()
+                    : "aborted: " + Failures.describe(error));
+      } else if (fact instanceof SagaAccepted accepted
+          && accepted.getOutline().getMigrating() == null) {
+        about(
+            log.atInfo(),
+            fleet,
+            fleet.saga(accepted.getOutline().getNumber()),
+            "accepted" + (entry.getSender().isEmpty() ? "" : ", sent by " + entry.getSender()));
+      } else if (fact instanceof SetbackSuffered setback
+          && fleet.saga(setback.getSaga()).phase() != Phase.COMPENSATING
+          && !fleet.saga(setback.getSaga()).hasEnded()) {
+        about(
+            log.atWarn(),
+            fleet,
+            fleet.saga(setback.getSaga()),
+            "is held up: " + Failures.describe(setback.getFailure()));
+      } else if (fact instanceof NodeLost lost
+          && requireNonNull(fleet.node(lost.getNode())).standing() != Standing.REMOVED) {
+        log.warn("fleet {}: node {} is down: {}", fleet.name(), lost.getNode(), lost.getReason());
+      } else if (fact instanceof NodeMoved moved) {
+        log.warn("fleet {}: node {} {}", fleet.name(), moved.getNode(), Seats.describe(moved));
+      } else if (fact instanceof RivalsNoted noted
+          && noted.getRivals().stream().anyMatch(rival -> rival.getEpoch() == entry.getOffset())) {
+        log.warn(
+            "fleet {}: node {}: {}",
+            fleet.name(),
+            noted.getNode(),
+            NodeReports.rivalry(requireNonNull(fleet.node(noted.getNode()))));
+      } else if (fact instanceof SagaRecovered recovered && recovered.getVersion() > 0) {
+        about(
+            log.atInfo(),
+            fleet,
+            fleet.saga(recovered.getOutline().getNumber()),
+            "recovered from a ledger, as version " + recovered.getVersion());
+      } else if (fact instanceof StandingChanged changed && changed.getReason() != null) {
+        log.warn(
+            "fleet {}: node {} is diverged: {}",
+            fleet.name(),
+            changed.getNode(),
+            changed.getReason());
+      } else if (fact instanceof StandingChanged changed
+          && (changed.getStanding() != Standing.MEMBER || fleet.version() > 0)) {
+        log.info(
+            "fleet {}: node {} is {}",
+            fleet.name(),
+            changed.getNode(),
+            NodeReports.word(changed.getStanding()));
+      } else if (fact instanceof JoinNoted noted
+          && noted.getJoin().getAttempts() == 1
+          && !Joins.awaitsAnswer(noted.getJoin())
+          && noted.getJoin().getFailure() != null) {
+        log.warn(
+            "fleet {}: cannot join yet: {}",
+            fleet.name(),
+            Failures.describe(requireNonNull(noted.getJoin().getFailure())));
+      }
+    }
+  }
+}

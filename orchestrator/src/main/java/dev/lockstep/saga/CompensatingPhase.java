@@ -1,0 +1,76 @@
+package dev.lockstep.saga;
+
+import dev.lockstep.cleanup.PendingCleanups;
+import dev.lockstep.events.Failures;
+import dev.lockstep.schemas.AbortDecided;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Debt;
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.Progress;
+import dev.lockstep.schemas.RehearsalPassed;
+import dev.lockstep.schemas.SagaEnded;
+import dev.lockstep.schemas.SetbackSuffered;
+import dev.lockstep.state.Decision;
+import dev.lockstep.state.NodeView;
+import dev.lockstep.state.Participant;
+import dev.lockstep.state.SagaView;
+import java.util.Optional;
+
+/** A saga that will not commit: it waits for its members to drop what they staged. */
+public final class CompensatingPhase extends PhaseDecider {
+  public CompensatingPhase(Decision decision, SagaView saga) {
+    super(decision, saga);
+  }
+
+  @Override
+  public void abort(Failure error) {
+    abort(error, false);
+  }
+
+  void abort(Failure error, boolean cancelled) {
+    boolean started = saga.phase() != Phase.QUEUED;
+    decision.record(new AbortDecided(number, error, cancelled));
+    if (started) {
+      begin(error);
+    } else {
+      decision.record(new SagaEnded(number, Phase.ABORTED));
+    }
+  }
+
+  void endRehearsal() {
+    decision.record(new RehearsalPassed(number));
+    begin(Failures.of(Cause.SCRIPT, null, "it is a dry run"));
+  }
+
+  /**
+   * Waits for every reachable member, but for one whose cleanup keeps failing only as long as it
+   * retries.
+   */
+  void advance() {
+    move(
+        members(
+            part ->
+                part.progress() == Progress.CLEANING && fleet.nodeOf(part).debt(number).isEmpty()),
+        Progress.CLEAN);
+    for (Participant part : saga.parts()) {
+      NodeView node = fleet.nodeOf(part);
+      Optional<Debt> debt = node.debt(number);
+      if (debt.isPresent()
+          && node.up()
+          && node.isMember()
+          && (debt.get().getAttempts() == 0 || !decision.isDue(saga.giveUpAt()))) {
+        return;
+      }
+    }
+    decision.record(new SagaEnded(number, saga.error() == null ? Phase.REHEARSED : Phase.ABORTED));
+  }
+
+  private void begin(Failure why) {
+    decision.record(
+        new SetbackSuffered(
+            number, why, saga.retryAt(), decision.now + saga.options().getRetryFor()));
+    new PendingCleanups(decision).owe(members(Participant::touched), number, 0);
+    move(members(), Progress.CLEANING);
+  }
+}

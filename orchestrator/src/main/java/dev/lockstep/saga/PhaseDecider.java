@@ -1,0 +1,87 @@
+package dev.lockstep.saga;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Outline;
+import dev.lockstep.schemas.PartsMoved;
+import dev.lockstep.schemas.Progress;
+import dev.lockstep.schemas.Round;
+import dev.lockstep.schemas.WarningRaised;
+import dev.lockstep.state.Decision;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.Participant;
+import dev.lockstep.state.SagaView;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Predicate;
+import org.apache.avro.specific.SpecificRecord;
+
+/** What each phase of a saga needs. */
+abstract class PhaseDecider {
+  static final Duration LONGEST_PAUSE = Duration.ofSeconds(8);
+
+  final Decision decision;
+  final FleetView fleet;
+  final SagaView saga;
+  final Outline outline;
+  final long number;
+
+  PhaseDecider(Decision decision, SagaView saga) {
+    this.decision = decision;
+    this.fleet = decision.fleet;
+    this.saga = saga;
+    this.outline = saga.outline();
+    this.number = saga.number();
+  }
+
+  Round round() {
+    return requireNonNull(saga.round());
+  }
+
+  /** The members that have not left. */
+  List<String> members() {
+    return members(part -> true);
+  }
+
+  List<String> members(Progress progress) {
+    return members(part -> part.progress() == progress);
+  }
+
+  List<String> members(Predicate<Participant> which) {
+    List<String> nodes = new ArrayList<>();
+    for (Participant part : saga.parts()) {
+      if (part.takesPart() && which.test(part)) {
+        nodes.add(part.node());
+      }
+    }
+    return nodes;
+  }
+
+  void move(List<String> nodes, Progress progress) {
+    if (!nodes.isEmpty()) {
+      decision.record(new PartsMoved(number, nodes, progress));
+    }
+  }
+
+  void move(Participant part, Progress progress) {
+    move(List.of(part.node()), progress);
+  }
+
+  void send(List<String> nodes, SpecificRecord order, boolean withWork) {
+    decision.send(nodes, members(Participant::bystander), order, withWork);
+  }
+
+  void warn(String warning) {
+    decision.record(new WarningRaised(number, warning));
+  }
+
+  void abort(Failure error) {
+    new CompensatingPhase(decision, saga).abort(error);
+  }
+
+  RetryPolicy retries() {
+    return new RetryPolicy(decision, saga);
+  }
+}

@@ -1,0 +1,159 @@
+package dev.lockstep.saga;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.round.Rounds;
+import dev.lockstep.round.Verdict;
+import dev.lockstep.schemas.Cancelled;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Commit;
+import dev.lockstep.schemas.CommitDecided;
+import dev.lockstep.schemas.Doubt;
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Prepare;
+import dev.lockstep.schemas.Progress;
+import dev.lockstep.schemas.RehearsalNoted;
+import dev.lockstep.schemas.Rehearsed;
+import dev.lockstep.schemas.Release;
+import dev.lockstep.schemas.Released;
+import dev.lockstep.schemas.Round;
+import dev.lockstep.schemas.RoundOpened;
+import dev.lockstep.schemas.RoundReleased;
+import dev.lockstep.schemas.StagingNoted;
+import dev.lockstep.schemas.VoteCounted;
+import dev.lockstep.schemas.VotedNo;
+import dev.lockstep.schemas.VotedYes;
+import dev.lockstep.schemas.Withdrew;
+import dev.lockstep.state.Decision;
+import dev.lockstep.state.Participant;
+import dev.lockstep.state.SagaView;
+import java.util.List;
+import java.util.Objects;
+
+/** The rounds, in which every member prepares the transaction and votes. */
+public final class PreparingPhase extends PhaseDecider implements Verdict.Tally {
+  private static final int OVERRUNS = 3;
+
+  private static final String GAPS =
+      "the script draws from a sequence and was tried more than once, so the values may differ between nodes";
+
+  private static final String DRAWN =
+      "the rehearsal drew from a sequence, and that is not rolled back";
+
+  public PreparingPhase(Decision decision, SagaView saga) {
+    super(decision, saga);
+  }
+
+  @Override
+  public boolean isMember(String node) {
+    return saga.member(node).isPresent();
+  }
+
+  @Override
+  public long epochOf(String node) {
+    return requireNonNull(fleet.node(node)).announcedAt();
+  }
+
+  @Override
+  public boolean lacksOnly(String node) {
+    return !saga.hasMember(
+        part -> part.progress() != Progress.PREPARED && !part.node().equals(node));
+  }
+
+  public void openRound(long openedAt) {
+    Round last = saga.round();
+    List<String> members = members();
+    decision.record(
+        new RoundOpened(
+            Rounds.of(
+                outline,
+                last == null ? 1 : last.getNumber() + 1,
+                fleet.outcomesRead(),
+                openedAt,
+                Rounds.checksum(members))));
+    send(members, new Prepare(round(), saga.version()), true);
+  }
+
+  /** Takes any outcome while the round is open. */
+  public void count(Outcome outcome) {
+    Verdict verdict = Verdict.after(round(), this, outcome);
+    if (Verdict.isVote(round(), this, outcome)) {
+      VotedYes yes = (VotedYes) outcome.getEvent();
+      decision.record(new VoteCounted(outcome.getNode(), yes));
+      warnOnce(yes.getDrewAgain(), GAPS);
+    }
+    if (verdict == Verdict.COMMIT) {
+      decision.record(new CommitDecided(number, saga.version()));
+      send(members(), new Commit(round(), saga.version()), false);
+    } else if (verdict == Verdict.RELEASE) {
+      release(outcome);
+    }
+  }
+
+  /**
+   * Nobody holds a vote, so the round can end without the log. One node's error does not cut the
+   * others short.
+   */
+  public void read(Participant part, Rehearsed rehearsed) {
+    if (!saga.roundOpen() || !rehearsed.getRound().equals(round())) {
+      return;
+    }
+    decision.record(new RehearsalNoted(part.node(), rehearsed));
+    warnOnce(rehearsed.getDrew(), DRAWN);
+    if (saga.hasMember(each -> each.progress() == Progress.PREPARING)) {
+      return;
+    }
+    decision.record(new RoundReleased(round(), false));
+    saga.parts().stream()
+        .filter(Participant::takesPart)
+        .map(each -> requireNonNull(each.rehearsal()).getFailure())
+        .filter(Objects::nonNull)
+        .findFirst()
+        .ifPresentOrElse(this::abort, new CompensatingPhase(decision, saga)::endRehearsal);
+  }
+
+  public void read(Participant part, Released released) {
+    if (saga.isUndecided()
+        && Objects.equals(released.getRound(), saga.round())
+        && part.progress() == Progress.RELEASING) {
+      move(part, Progress.READY);
+    }
+  }
+
+  /** The script's own error is not retried, also if something else has ended the round first. */
+  public void read(VotedNo no) {
+    if (saga.isUndecided()
+        && !saga.roundOpen()
+        && Objects.equals(no.getRound(), saga.round())
+        && no.getFailure().getCause() == Cause.SCRIPT) {
+      abort(no.getFailure());
+    }
+  }
+
+  private void release(Outcome ender) {
+    boolean overrun =
+        ender.getEvent() instanceof Withdrew withdrew && withdrew.getDoubt() == Doubt.BUDGET;
+    Failure failure =
+        Setbacks.ofRound(
+            ender, members(part -> part.progress() != Progress.PREPARED), saga.options());
+    decision.record(new RoundReleased(round(), overrun));
+    decision.send(members(), new Release(round()));
+    if (failure.getCause() == Cause.UNSTAGED) {
+      decision.record(new StagingNoted(number, ender.getNode(), false));
+    }
+    if (saga.cancelWanted() || ender.getEvent() instanceof Cancelled) {
+      new Cancellation(decision, saga).takeEffect();
+    } else if (saga.overruns() >= OVERRUNS) {
+      abort(failure);
+    } else {
+      retries().retryOrAbort(failure);
+    }
+  }
+
+  private void warnOnce(boolean applies, String warning) {
+    if (applies && !saga.warnings().contains(warning)) {
+      warn(warning);
+    }
+  }
+}

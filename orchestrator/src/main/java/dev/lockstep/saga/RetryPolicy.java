@@ -1,0 +1,70 @@
+package dev.lockstep.saga;
+
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Options;
+import dev.lockstep.schemas.SetbackSuffered;
+import dev.lockstep.schemas.WorkResumed;
+import dev.lockstep.state.Decision;
+import dev.lockstep.state.SagaView;
+import java.util.Objects;
+
+/**
+ * Whether and when a saga tries again. {@code --retry-for} is spent on pauses and on waiting for
+ * locks and nodes. It is not spent on work, such as an hour's index build between two setbacks.
+ */
+final class RetryPolicy extends PhaseDecider {
+  RetryPolicy(Decision decision, SagaView saga) {
+    super(decision, saga);
+  }
+
+  void retryOrAbort(Failure failure) {
+    long giveUpAt = deadlineAfter(failure);
+    if (failure.getCause() == Cause.SCRIPT) {
+      abort(failure);
+    } else if (decision.now >= giveUpAt) {
+      abort(Setbacks.gaveUp(failure, saga.options()));
+    } else {
+      // Nodes that fail within one pause share it.
+      long pause =
+          Math.min(
+              Decision.pause(saga.setbacks(), LONGEST_PAUSE),
+              Math.max(1000, giveUpAt - decision.now));
+      long retryAt = saga.retryAt() > decision.now ? saga.retryAt() : decision.now + pause;
+      decision.record(new SetbackSuffered(number, failure, retryAt, giveUpAt));
+    }
+  }
+
+  /** For an obstacle whose end an input will show. */
+  void waitFor(Failure obstacle) {
+    if (!Objects.equals(obstacle, saga.setback())
+        || saga.giveUpAt() == 0
+        || saga.workingSince() != 0) {
+      decision.record(
+          new SetbackSuffered(number, obstacle, saga.retryAt(), deadlineAfter(obstacle)));
+    }
+    if (decision.isDue(saga.giveUpAt())) {
+      abort(Setbacks.gaveUp(obstacle, saga.options()));
+    }
+  }
+
+  /** Stops the clock of {@code --retry-for}. */
+  void noteWork() {
+    if (saga.giveUpAt() != 0 && saga.workingSince() == 0) {
+      decision.record(new WorkResumed(number));
+    }
+  }
+
+  private long deadlineAfter(Failure failure) {
+    Options options = saga.options();
+    if (saga.giveUpAt() == 0) {
+      return decision.now + options.getRetryFor();
+    }
+    long attempt = saga.workingSince() == 0 ? 0 : decision.now - saga.workingSince();
+    long waited =
+        failure.getCause() == Cause.BLOCKED
+            ? options.getLockTimeout() + options.getLockBudget()
+            : 0;
+    return saga.giveUpAt() + Math.max(0, attempt - waited);
+  }
+}

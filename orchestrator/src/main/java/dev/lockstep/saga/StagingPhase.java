@@ -1,0 +1,47 @@
+package dev.lockstep.saga;
+
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Progress;
+import dev.lockstep.schemas.Stage;
+import dev.lockstep.schemas.Staged;
+import dev.lockstep.schemas.StagingNoted;
+import dev.lockstep.state.Decision;
+import dev.lockstep.state.Participant;
+import dev.lockstep.state.SagaView;
+import java.util.List;
+
+/** The members do under temporary names what cannot run in a transaction. */
+public final class StagingPhase extends PhaseDecider {
+  public StagingPhase(Decision decision, SagaView saga) {
+    super(decision, saga);
+  }
+
+  public void read(Participant part, Staged staged) {
+    if (part.progress() != Progress.STAGING || !saga.isUndecided()) {
+      return;
+    }
+    Failure failure = staged.getFailure();
+    move(part, failure == null ? Progress.READY : Progress.WAITING);
+    if (failure == null) {
+      decision.record(new StagingNoted(number, part.node(), true));
+    } else {
+      retries().retryOrAbort(failure);
+    }
+  }
+
+  /** Orders what is lacking, and returns whether every member is done. */
+  boolean advance() {
+    List<String> unstaged =
+        members(
+            part ->
+                outline.getStages()
+                    && !part.bystander()
+                    && !part.staged()
+                    && part.progress() != Progress.STAGING);
+    if (!unstaged.isEmpty()) {
+      move(unstaged, Progress.STAGING);
+      send(unstaged, new Stage(number, saga.version()), true);
+    }
+    return !saga.hasMember(part -> part.progress() == Progress.STAGING);
+  }
+}

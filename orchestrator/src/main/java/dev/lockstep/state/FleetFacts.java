@@ -1,0 +1,138 @@
+package dev.lockstep.state;
+
+import dev.lockstep.schemas.AlarmSet;
+import dev.lockstep.schemas.AncestorFound;
+import dev.lockstep.schemas.CommandSent;
+import dev.lockstep.schemas.FleetCreated;
+import dev.lockstep.schemas.FleetState;
+import dev.lockstep.schemas.IgnoreSet;
+import dev.lockstep.schemas.IntakeNoted;
+import dev.lockstep.schemas.Migration;
+import dev.lockstep.schemas.MigrationState;
+import dev.lockstep.schemas.MigrationStatus;
+import dev.lockstep.schemas.MigrationsMarked;
+import dev.lockstep.schemas.Refusal;
+import dev.lockstep.schemas.RequestRepeated;
+import dev.lockstep.schemas.RevisionRaised;
+import dev.lockstep.schemas.RulesChanged;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.avro.specific.SpecificRecord;
+
+/**
+ * Applies the facts about a fleet as a whole. Each subclass adds those of one subject, and the last
+ * has them all.
+ */
+abstract class FleetFacts implements FactHandler {
+  final FleetRecords records;
+  final long time;
+
+  FleetFacts(FleetRecords records, long time) {
+    this.records = records;
+    this.time = time;
+  }
+
+  @Override
+  public void on(Refusal fact) {}
+
+  @Override
+  public void on(RequestRepeated fact) {}
+
+  @Override
+  public void on(CommandSent fact) {}
+
+  @Override
+  public void on(FleetCreated fact) {
+    require(!records.exists(), fact);
+    records.create(
+        new FleetState(
+            fact.getId(),
+            fact.getPartition(),
+            0L,
+            new ArrayList<>(),
+            FleetRecords.NO_SAGA,
+            FleetRecords.NO_SAGA,
+            FleetRecords.NO_SAGA,
+            0,
+            0L,
+            0L,
+            0L,
+            0L,
+            List.of(),
+            null,
+            new ArrayList<>(),
+            null,
+            new ArrayList<>(),
+            1,
+            0L,
+            0L,
+            new ArrayList<>()));
+  }
+
+  @Override
+  public void on(RulesChanged fact) {
+    require(fact.getRules() > fleet().getRules(), fact);
+    fleet().setRules(fact.getRules());
+  }
+
+  @Override
+  public void on(RevisionRaised fact) {
+    require(fact.getRevision() > fleet().getRevision(), fact);
+    fleet().setRevision(fact.getRevision());
+  }
+
+  @Override
+  public void on(AncestorFound fact) {
+    fleet().getAncestors().add(fact.getFleetId());
+  }
+
+  @Override
+  public void on(AlarmSet fact) {
+    fleet().setAlarm(fact.getAt());
+  }
+
+  @Override
+  public void on(MigrationsMarked fact) {
+    fact.getMigrations()
+        .forEach(
+            migration ->
+                note(
+                    new MigrationState(migration, fact.getStatus(), "", time, fact.getRevision())));
+  }
+
+  @Override
+  public void on(IgnoreSet fact) {
+    fleet().setIgnore(fact.getPatterns());
+  }
+
+  @Override
+  public void on(IntakeNoted fact) {
+    fleet().setIntake(fact.getIntake());
+  }
+
+  FleetState fleet() {
+    return records.fleet();
+  }
+
+  /**
+   * A fact that does not follow from the state is a fault of a decider's, and must not be stored.
+   */
+  static void require(boolean follows, SpecificRecord fact) {
+    if (!follows) {
+      throw new IllegalStateException(
+          "the fact " + fact.getSchema().getName() + " does not follow from the fleet's state");
+    }
+  }
+
+  /** One that was marked by hand may lie ahead of others that are still to run. */
+  void note(MigrationState state) {
+    records.note(state);
+    Migration highest = fleet().getMigrated();
+    if (Facts.isApplied(state)
+        && state.getStatus() != MigrationStatus.MARKED
+        && !state.getMigration().getRank().isEmpty()
+        && (highest == null || highest.getRank().compareTo(state.getMigration().getRank()) < 0)) {
+      fleet().setMigrated(state.getMigration());
+    }
+  }
+}

@@ -1,0 +1,223 @@
+package dev.lockstep.state;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.round.Epochs;
+import dev.lockstep.schemas.Announced;
+import dev.lockstep.schemas.Appointment;
+import dev.lockstep.schemas.FleetState;
+import dev.lockstep.schemas.Intake;
+import dev.lockstep.schemas.Migration;
+import dev.lockstep.schemas.MigrationState;
+import dev.lockstep.schemas.NodeState;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.SagaState;
+import dev.lockstep.schemas.Standing;
+import java.util.Collections;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One fleet's state, read-only. Only a fact changes it, through {@link Facts}. Not safe for use by
+ * several threads.
+ */
+public final class FleetView {
+  final FleetRecords records;
+
+  public FleetView(String name, StateStore store) {
+    records = new FleetRecords(name, store);
+  }
+
+  public String name() {
+    return records.name;
+  }
+
+  /** Until then only the sagas and the migrations may be asked for. */
+  public boolean exists() {
+    return records.exists();
+  }
+
+  public String id() {
+    return records.fleet().getId();
+  }
+
+  public int partition() {
+    return records.fleet().getPartition();
+  }
+
+  public long version() {
+    return records.fleet().getVersion();
+  }
+
+  public int queued() {
+    return records.fleet().getQueued();
+  }
+
+  public long alarm() {
+    return records.fleet().getAlarm();
+  }
+
+  public long time() {
+    return records.fleet().getTime();
+  }
+
+  public long intentsRead() {
+    return records.fleet().getIntentsRead();
+  }
+
+  public long outcomesRead() {
+    return records.fleet().getOutcomesRead();
+  }
+
+  public List<String> ignore() {
+    return Collections.unmodifiableList(records.fleet().getIgnore());
+  }
+
+  public @Nullable Intake intake() {
+    return records.fleet().getIntake();
+  }
+
+  public List<Appointment> schedule() {
+    return Collections.unmodifiableList(records.fleet().getSchedule());
+  }
+
+  public @Nullable Migration migrated() {
+    return records.fleet().getMigrated();
+  }
+
+  public List<Long> promised() {
+    return Collections.unmodifiableList(records.fleet().getPromised());
+  }
+
+  public int rules() {
+    return records.fleet().getRules();
+  }
+
+  public long openedAt() {
+    return records.fleet().getOpenedAt();
+  }
+
+  public long revision() {
+    return records.fleet().getRevision();
+  }
+
+  public List<String> ancestors() {
+    return Collections.unmodifiableList(records.fleet().getAncestors());
+  }
+
+  /** Sorted by name. */
+  public List<NodeView> nodes() {
+    return Lists.viewing(records.fleet().getNodes(), NodeView::new);
+  }
+
+  public @Nullable NodeView node(String name) {
+    NodeState node = records.node(name);
+    return node == null ? null : new NodeView(node);
+  }
+
+  public NodeView nodeOf(Participant part) {
+    return requireNonNull(node(part.node()));
+  }
+
+  /** The roles that the workers log in as. */
+  public List<String> roles() {
+    return nodes().stream()
+        .filter(node -> node.standing() != Standing.REMOVED)
+        .map(NodeView::announced)
+        .filter(Objects::nonNull)
+        .map(Announced::getRole)
+        .distinct()
+        .toList();
+  }
+
+  /** In the order of the names; {@link Epochs#NONE} for a node that has never announced itself. */
+  public List<Long> epochs(List<String> nodes) {
+    return nodes.stream().map(node -> requireNonNull(node(node)).announcedAt()).toList();
+  }
+
+  public boolean knows(long saga) {
+    return records.knows(saga);
+  }
+
+  public SagaView saga(long number) {
+    return new SagaView(records.saga(number));
+  }
+
+  public @Nullable SagaView saga(String id) {
+    SagaState saga = records.saga(id);
+    return saga == null ? null : new SagaView(saga);
+  }
+
+  /** Those that have been saved. */
+  public List<SagaView> recoveredSagas() {
+    return Lists.viewing(records.recoveredSagas(), SagaView::new);
+  }
+
+  /** The sagas that have started and not ended, as they are now. */
+  public List<SagaView> activeSagas() {
+    return Lists.viewing(records.active(), number -> saga(number.longValue()));
+  }
+
+  public Optional<SagaView> active(long number) {
+    return records.active().contains(number) ? Optional.of(saga(number)) : Optional.empty();
+  }
+
+  public Optional<SagaView> firstQueued() {
+    return linked(records.fleet().getHead());
+  }
+
+  public Optional<SagaView> queuedAfter(SagaView saga) {
+    return linked(saga.saga.getNext());
+  }
+
+  /** The saga that has a round open, or awaits its members' commits. */
+  public Optional<SagaView> slotHolder() {
+    return activeSagas().stream()
+        .filter(saga -> saga.roundOpen() || saga.phase() == Phase.COMMITTING)
+        .findFirst();
+  }
+
+  public boolean hasOpenRound() {
+    return activeSagas().stream().anyMatch(SagaView::roundOpen);
+  }
+
+  /** Whether a round is open or queued, so that workers may be voting. */
+  public boolean awaitsVotes() {
+    return hasOpenRound() || !promised().isEmpty();
+  }
+
+  /** The version that every member has confirmed. */
+  public long confirmed() {
+    return !exists()
+        ? 0
+        : version()
+            - (activeSagas().stream().anyMatch(saga -> saga.hasMember(Participant::isUnconfirmed))
+                ? 1
+                : 0);
+  }
+
+  public @Nullable MigrationState migration(String key) {
+    return records.migration(key);
+  }
+
+  /** Reads them all, so it is not for every input. */
+  public List<MigrationState> migrations() {
+    return records.migrations();
+  }
+
+  /** Writes what the facts have changed into the store, and returns the sagas written. */
+  public List<SagaView> save() {
+    return Lists.viewing(records.save(), SagaView::new);
+  }
+
+  /** A copy of its record, as an export shows it. */
+  public FleetState snapshot() {
+    return FleetState.newBuilder(records.fleet()).build();
+  }
+
+  private Optional<SagaView> linked(long number) {
+    return number == FleetRecords.NO_SAGA ? Optional.empty() : Optional.of(saga(number));
+  }
+}

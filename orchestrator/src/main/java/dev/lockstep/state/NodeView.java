@@ -1,0 +1,111 @@
+package dev.lockstep.state;
+
+import dev.lockstep.round.Epochs;
+import dev.lockstep.round.Rules;
+import dev.lockstep.schemas.Announced;
+import dev.lockstep.schemas.Claim;
+import dev.lockstep.schemas.Debt;
+import dev.lockstep.schemas.Join;
+import dev.lockstep.schemas.NodeState;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Rival;
+import dev.lockstep.schemas.Standing;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A node, read-only. It shows each fact as soon as that is applied. */
+public final class NodeView {
+  private final NodeState node;
+
+  NodeView(NodeState node) {
+    this.node = node;
+  }
+
+  public String name() {
+    return node.getName();
+  }
+
+  public Standing standing() {
+    return node.getStanding();
+  }
+
+  public boolean up() {
+    return node.getUp();
+  }
+
+  /** Why it is down. */
+  public @Nullable String reason() {
+    return node.getReason();
+  }
+
+  public long version() {
+    return node.getVersion();
+  }
+
+  /** Its epoch. */
+  public long announcedAt() {
+    return node.getAnnouncedAt();
+  }
+
+  public @Nullable Announced announced() {
+    return node.getAnnounced();
+  }
+
+  public List<Debt> debts() {
+    return Collections.unmodifiableList(node.getDebts());
+  }
+
+  public Join join() {
+    return node.getJoin();
+  }
+
+  /** The standing that it gets once no round is open or queued. */
+  public @Nullable Standing leaving() {
+    return node.getLeaving();
+  }
+
+  public boolean founder() {
+    return node.getFounder();
+  }
+
+  public @Nullable String divergence() {
+    return node.getDivergence();
+  }
+
+  public boolean wasMember() {
+    return node.getWasMember();
+  }
+
+  public @Nullable Claim successor() {
+    return node.getSuccessor();
+  }
+
+  public List<Rival> rivals() {
+    return Collections.unmodifiableList(node.getRivals());
+  }
+
+  public long revision() {
+    return node.getRevision();
+  }
+
+  public boolean isMember() {
+    return standing() == Standing.MEMBER;
+  }
+
+  public boolean isJoining() {
+    return standing() == Standing.JOINING;
+  }
+
+  /** Whether a worker's report comes from the seat. Under rules version 1 none named its epoch. */
+  public boolean isFromSeat(Outcome outcome) {
+    return outcome.getEpoch() == Epochs.NONE
+        ? Rules.predatesEpochs(announced())
+        : outcome.getEpoch() == announcedAt();
+  }
+
+  public Optional<Debt> debt(long saga) {
+    return node.getDebts().stream().filter(debt -> debt.getSaga() == saga).findFirst();
+  }
+}

@@ -1,0 +1,65 @@
+package dev.lockstep.state;
+
+import dev.lockstep.schemas.CommitMode;
+import dev.lockstep.schemas.Part;
+import dev.lockstep.schemas.Progress;
+import dev.lockstep.schemas.Rehearsed;
+import org.jspecify.annotations.Nullable;
+
+/** One member's share of a saga, read-only. */
+public final class Participant {
+  private final Part part;
+
+  Participant(Part part) {
+    this.part = part;
+  }
+
+  public String node() {
+    return part.getNode();
+  }
+
+  public Progress progress() {
+    return part.getProgress();
+  }
+
+  public CommitMode mode() {
+    return part.getMode();
+  }
+
+  /** Why its vote is not two-phase. */
+  public @Nullable String why() {
+    return part.getWhy();
+  }
+
+  /** It writes only its ledger row, as another node runs the plan on its server. */
+  public boolean bystander() {
+    return part.getBystander();
+  }
+
+  public boolean staged() {
+    return part.getStaged();
+  }
+
+  /** It was sent a command, so an abort must clean it. */
+  public boolean touched() {
+    return part.getTouched();
+  }
+
+  public long stagedAt() {
+    return part.getStagedAt();
+  }
+
+  public @Nullable Rehearsed rehearsal() {
+    return part.getRehearsal();
+  }
+
+  /** False once its node has stopped being a member. */
+  public boolean takesPart() {
+    return progress() != Progress.LEFT;
+  }
+
+  /** Whether it has been told to commit, and has not said that it did. */
+  public boolean isUnconfirmed() {
+    return progress() == Progress.COMMITTING || progress() == Progress.STUCK;
+  }
+}

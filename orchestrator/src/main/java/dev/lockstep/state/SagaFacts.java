@@ -1,0 +1,239 @@
+package dev.lockstep.state;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.schemas.AbortDecided;
+import dev.lockstep.schemas.BystandersChosen;
+import dev.lockstep.schemas.CancelRequested;
+import dev.lockstep.schemas.CommitDecided;
+import dev.lockstep.schemas.Part;
+import dev.lockstep.schemas.PartsMoved;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.Progress;
+import dev.lockstep.schemas.RehearsalNoted;
+import dev.lockstep.schemas.RehearsalPassed;
+import dev.lockstep.schemas.Round;
+import dev.lockstep.schemas.RoundOpened;
+import dev.lockstep.schemas.RoundReleased;
+import dev.lockstep.schemas.SagaApproved;
+import dev.lockstep.schemas.SagaHeld;
+import dev.lockstep.schemas.SagaState;
+import dev.lockstep.schemas.SetbackSuffered;
+import dev.lockstep.schemas.StagingNoted;
+import dev.lockstep.schemas.VoteCounted;
+import dev.lockstep.schemas.WarningRaised;
+import dev.lockstep.schemas.WorkResumed;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.apache.avro.specific.SpecificRecord;
+
+/** Applies the facts about a saga that is under way. */
+final class SagaFacts extends QueueFacts {
+  SagaFacts(FleetRecords records, long time) {
+    super(records, time);
+  }
+
+  @Override
+  public void on(CancelRequested fact) {
+    records.change(fact.getSaga()).setCancelWanted(true);
+  }
+
+  @Override
+  public void on(BystandersChosen fact) {
+    requirePhase(fact.getSaga(), fact, Phase.STAGING, Phase.PREPARING);
+    Set<String> chosen = Set.copyOf(fact.getNodes());
+    records
+        .change(fact.getSaga())
+        .getParts()
+        .forEach(part -> part.setBystander(chosen.contains(part.getNode())));
+  }
+
+  @Override
+  public void on(PartsMoved fact) {
+    requirePhase(fact.getSaga(), fact, phasesOf(fact.getProgress()));
+    SagaState saga = records.change(fact.getSaga());
+    fact.getNodes().forEach(node -> move(saga, part(saga, node), fact.getProgress()));
+  }
+
+  @Override
+  public void on(StagingNoted fact) {
+    requirePhase(fact.getSaga(), fact, Phase.STAGING, Phase.PREPARING);
+    Part part = part(records.change(fact.getSaga()), fact.getNode());
+    part.setStaged(fact.getStaged());
+    part.setStagedAt(time);
+  }
+
+  @Override
+  public void on(RoundOpened fact) {
+    requirePhase(fact.getRound().getSaga(), fact, Phase.STAGING, Phase.PREPARING);
+    require(
+        records.active().stream()
+            .noneMatch(number -> records.saga(number.longValue()).getRoundOpen()),
+        fact);
+    SagaState saga = records.change(fact.getRound().getSaga());
+    // Staging may have taken hours; the time to retry for starts anew with the rounds.
+    saga.setGiveUpAt(saga.getRound() == null ? 0 : saga.getGiveUpAt());
+    saga.setPhase(Phase.PREPARING);
+    saga.setRound(fact.getRound());
+    fleet().setOpenedAt(fact.getRound().getOpenedAt());
+    saga.setRoundOpen(true);
+    saga.getReshaped().clear();
+    moveAll(saga, Progress.PREPARING);
+  }
+
+  @Override
+  public void on(VoteCounted fact) {
+    requireOpen(fact.getVote().getRound(), fact);
+    SagaState saga = records.change(fact.getVote().getRound().getSaga());
+    Part part = part(saga, fact.getNode());
+    part.setProgress(Progress.PREPARED);
+    part.setMode(fact.getVote().getMode());
+    part.setWhy(fact.getVote().getWhy());
+    addReshaped(saga, fact.getVote().getReshaped());
+  }
+
+  @Override
+  public void on(RoundReleased fact) {
+    requireOpen(fact.getRound(), fact);
+    SagaState saga = records.change(fact.getRound().getSaga());
+    saga.setRoundOpen(false);
+    saga.setOverruns(saga.getOverruns() + (fact.getOverrun() ? 1 : 0));
+    moveAll(saga, Progress.RELEASING);
+  }
+
+  @Override
+  public void on(SetbackSuffered fact) {
+    SagaState saga = records.change(fact.getSaga());
+    saga.setSetbacks(saga.getSetbacks() + (fact.getRetryAt() > saga.getRetryAt() ? 1 : 0));
+    saga.setSetback(fact.getFailure());
+    saga.setRetryAt(fact.getRetryAt());
+    saga.setGiveUpAt(fact.getGiveUpAt());
+    saga.setWorkingSince(0);
+  }
+
+  @Override
+  public void on(CommitDecided fact) {
+    require(
+        records.saga(fact.getSaga()).getRoundOpen()
+            && fact.getVersion() == fleet().getVersion() + 1
+            && !new SagaView(records.saga(fact.getSaga()))
+                .hasMember(part -> part.progress() != Progress.PREPARED),
+        fact);
+    SagaState saga = records.change(fact.getSaga());
+    fleet().setVersion(fact.getVersion());
+    saga.setPhase(Phase.COMMITTING);
+    saga.setRoundOpen(false);
+    saga.setSetback(null);
+    moveAll(saga, Progress.COMMITTING);
+  }
+
+  @Override
+  public void on(AbortDecided fact) {
+    require(
+        new SagaView(records.saga(fact.getSaga())).isUndecided()
+            && !records.saga(fact.getSaga()).getRoundOpen(),
+        fact);
+    SagaState saga = records.change(fact.getSaga());
+    saga.setPhase(Phase.COMPENSATING);
+    saga.setError(fact.getError());
+    saga.setCancelled(fact.getCancelled());
+    saga.getReshaped().clear();
+  }
+
+  @Override
+  public void on(WarningRaised fact) {
+    records.change(fact.getSaga()).getWarnings().add(fact.getWarning());
+  }
+
+  @Override
+  public void on(SagaHeld fact) {
+    requirePhase(fact.getSaga(), fact, Phase.STAGING, Phase.PREPARING);
+    SagaState saga = records.change(fact.getSaga());
+    saga.setPhase(Phase.HELD);
+    saga.setSetback(null);
+    saga.setGiveUpAt(0);
+  }
+
+  @Override
+  public void on(SagaApproved fact) {
+    requirePhase(fact.getSaga(), fact, Phase.QUEUED, Phase.STAGING, Phase.HELD, Phase.PREPARING);
+    SagaState saga = records.change(fact.getSaga());
+    saga.setApproved(true);
+    saga.setPhase(saga.getPhase() == Phase.HELD ? Phase.PREPARING : saga.getPhase());
+  }
+
+  @Override
+  public void on(RehearsalNoted fact) {
+    requireOpen(fact.getRehearsal().getRound(), fact);
+    SagaState saga = records.change(fact.getRehearsal().getRound().getSaga());
+    part(saga, fact.getNode()).setRehearsal(fact.getRehearsal());
+    part(saga, fact.getNode()).setProgress(Progress.READY);
+    addReshaped(saga, fact.getRehearsal().getReshaped());
+  }
+
+  @Override
+  public void on(RehearsalPassed fact) {
+    requirePhase(fact.getSaga(), fact, Phase.PREPARING);
+    records.change(fact.getSaga()).setPhase(Phase.COMPENSATING);
+  }
+
+  @Override
+  public void on(WorkResumed fact) {
+    records.change(fact.getSaga()).setWorkingSince(time);
+  }
+
+  private void requireOpen(Round round, SpecificRecord fact) {
+    SagaState saga = records.saga(round.getSaga());
+    require(saga.getRoundOpen() && Objects.equals(round, saga.getRound()), fact);
+  }
+
+  private static Phase[] phasesOf(Progress progress) {
+    return switch (progress) {
+      case WAITING, STAGING, READY, PREPARING, PREPARED, RELEASING ->
+          new Phase[] {Phase.STAGING, Phase.PREPARING};
+      case COMMITTING, STUCK, SWEEPING, COMMITTED -> new Phase[] {Phase.COMMITTING};
+      case CLEANING, CLEAN -> new Phase[] {Phase.COMPENSATING};
+      case LEFT -> new Phase[] {Phase.STAGING, Phase.HELD, Phase.PREPARING, Phase.COMMITTING};
+    };
+  }
+
+  private void move(SagaState saga, Part part, Progress progress) {
+    part.setProgress(progress);
+    part.setTouched(
+        part.getTouched() || progress == Progress.STAGING || progress == Progress.PREPARING);
+    boolean confirmed = progress == Progress.SWEEPING || progress == Progress.COMMITTED;
+    if (confirmed) {
+      setVersion(node(part.getNode()), saga.getVersion());
+    }
+    if ((confirmed || progress == Progress.LEFT)
+        && saga.getSetback() != null
+        && part.getNode().equals(saga.getSetback().getNode())) {
+      saga.setSetback(null);
+    }
+    if (progress == Progress.STAGING) {
+      saga.setPhase(Phase.STAGING);
+    }
+  }
+
+  private void moveAll(SagaState saga, Progress progress) {
+    saga.getParts().stream()
+        .filter(part -> part.getProgress() != Progress.LEFT)
+        .forEach(part -> move(saga, part, progress));
+  }
+
+  private static void addReshaped(SagaState saga, List<String> more) {
+    saga.setReshaped(
+        new ArrayList<>(
+            Stream.concat(saga.getReshaped().stream(), more.stream())
+                .distinct()
+                .sorted()
+                .toList()));
+  }
+
+  private static Part part(SagaState saga, String node) {
+    return requireNonNull(Lists.find(saga.getParts(), Part::getNode, node));
+  }
+}

@@ -1,0 +1,182 @@
+package dev.lockstep.state;
+
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Options;
+import dev.lockstep.schemas.Outline;
+import dev.lockstep.schemas.Part;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.Round;
+import dev.lockstep.schemas.SagaState;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A saga, read-only. It shows each fact as soon as that is applied. */
+public final class SagaView {
+  final SagaState saga;
+
+  SagaView(SagaState saga) {
+    this.saga = saga;
+  }
+
+  public long number() {
+    return outline().getNumber();
+  }
+
+  public String id() {
+    return outline().getId();
+  }
+
+  public Options options() {
+    return outline().getOptions();
+  }
+
+  public Outline outline() {
+    return saga.getOutline();
+  }
+
+  public Phase phase() {
+    return saga.getPhase();
+  }
+
+  /** The version that it has made, or would make if it committed now. */
+  public long version() {
+    return saga.getVersion();
+  }
+
+  /** Its last round. */
+  public @Nullable Round round() {
+    return saga.getRound();
+  }
+
+  public boolean roundOpen() {
+    return saga.getRoundOpen();
+  }
+
+  public boolean cancelWanted() {
+    return saga.getCancelWanted();
+  }
+
+  public int setbacks() {
+    return saga.getSetbacks();
+  }
+
+  public int overruns() {
+    return saga.getOverruns();
+  }
+
+  public long retryAt() {
+    return saga.getRetryAt();
+  }
+
+  public long giveUpAt() {
+    return saga.getGiveUpAt();
+  }
+
+  public @Nullable Failure setback() {
+    return saga.getSetback();
+  }
+
+  public @Nullable Failure error() {
+    return saga.getError();
+  }
+
+  public List<String> warnings() {
+    return Collections.unmodifiableList(saga.getWarnings());
+  }
+
+  public List<String> reshaped() {
+    return Collections.unmodifiableList(saga.getReshaped());
+  }
+
+  public long submittedAt() {
+    return saga.getSubmittedAt();
+  }
+
+  public long startedAt() {
+    return saga.getStartedAt();
+  }
+
+  public long endedAt() {
+    return saga.getEndedAt();
+  }
+
+  public long revision() {
+    return saga.getRevision();
+  }
+
+  public @Nullable String resumedBy() {
+    return saga.getResumedBy();
+  }
+
+  public boolean approved() {
+    return saga.getApproved();
+  }
+
+  public boolean cancelled() {
+    return saga.getCancelled();
+  }
+
+  public long workingSince() {
+    return saga.getWorkingSince();
+  }
+
+  /** Sorted by node. Those that have left are among them. */
+  public List<Participant> parts() {
+    return Lists.viewing(saga.getParts(), Participant::new);
+  }
+
+  public @Nullable Participant part(String node) {
+    Part part = Lists.find(saga.getParts(), Part::getNode, node);
+    return part == null ? null : new Participant(part);
+  }
+
+  /** Empty if the node never was one of its members, or has left. */
+  public Optional<Participant> member(String node) {
+    return Optional.ofNullable(part(node)).filter(Participant::takesPart);
+  }
+
+  public boolean hasMember(Predicate<Participant> which) {
+    for (Participant part : parts()) {
+      if (part.takesPart() && which.test(part)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Whether it is past its point of no return. */
+  public boolean isCommitted() {
+    return phase() == Phase.COMMITTING || phase() == Phase.COMMITTED;
+  }
+
+  /** Whether it can still end either way. */
+  public boolean isUndecided() {
+    return phase() == Phase.QUEUED
+        || phase() == Phase.STAGING
+        || phase() == Phase.HELD
+        || phase() == Phase.PREPARING;
+  }
+
+  public boolean hasEnded() {
+    return phase() == Phase.COMMITTED || phase() == Phase.ABORTED || phase() == Phase.REHEARSED;
+  }
+
+  /** It was read from a ledger, and has no intent in this log; so its number is negative. */
+  public boolean isRecovered() {
+    return number() < 0;
+  }
+
+  /** Its number, after those of the earlier steps of its chain. */
+  public List<Long> chain() {
+    return Stream.concat(outline().getEarlier().stream(), Stream.of(number())).toList();
+  }
+
+  /** A copy of its record, as an export shows it. */
+  public SagaState snapshot() {
+    return SagaState.newBuilder(saga).build();
+  }
+}

@@ -1,0 +1,63 @@
+package dev.lockstep.state;
+
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Where fleets keep their records. */
+public interface StateStore {
+  byte @Nullable [] get(String key);
+
+  void put(String key, byte[] value);
+
+  void remove(String key);
+
+  /** The values of the keys that begin so, in no order. */
+  List<byte[]> scan(String prefix);
+
+  /** A store in memory, for replay and simulation. */
+  static StateStore inMemory() {
+    return of(new HashMap<>());
+  }
+
+  /** A store that keeps its records in this map. */
+  static StateStore of(Map<String, byte[]> records) {
+    return over(records, key -> null);
+  }
+
+  /** A store in memory that takes what it lacks from elsewhere, and writes nothing back. */
+  static StateStore over(Function<String, byte @Nullable []> base) {
+    return over(new HashMap<>(), base);
+  }
+
+  private static StateStore over(
+      Map<String, byte[]> records, Function<String, byte @Nullable []> base) {
+    return new StateStore() {
+      @Override
+      public void remove(String key) {
+        records.remove(key);
+      }
+
+      @Override
+      public byte @Nullable [] get(String key) {
+        return records.containsKey(key) ? records.get(key) : base.apply(key);
+      }
+
+      @Override
+      public void put(String key, byte[] value) {
+        records.put(key, value);
+      }
+
+      /** Only of what was put here. */
+      @Override
+      public List<byte[]> scan(String prefix) {
+        return records.entrySet().stream()
+            .filter(record -> record.getKey().startsWith(prefix))
+            .map(Map.Entry::getValue)
+            .toList();
+      }
+    };
+  }
+}

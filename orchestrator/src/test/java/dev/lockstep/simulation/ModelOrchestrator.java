@@ -1,0 +1,190 @@
+package dev.lockstep.simulation;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.fleet.Effects;
+import dev.lockstep.fleet.FleetDecider;
+import dev.lockstep.round.Epochs;
+import dev.lockstep.round.Rules;
+import dev.lockstep.schemas.CameBack;
+import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Rival;
+import dev.lockstep.schemas.RivalConfirmed;
+import dev.lockstep.schemas.Source;
+import dev.lockstep.schemas.VotedYes;
+import dev.lockstep.schemas.WentDown;
+import dev.lockstep.schemas.Work;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.NodeView;
+import dev.lockstep.state.SagaView;
+import dev.lockstep.state.StateStore;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Drives the real fleet and saga deciders from the modelled logs. */
+final class ModelOrchestrator implements Effects.Works {
+  /** What it has stored, and how far it has read. */
+  record Copy(
+      Map<String, byte[]> records, Map<Long, Work> works, int intentsRead, int outcomesRead) {
+    static final Copy EMPTY = new Copy(Map.of(), Map.of(), 0, 0);
+  }
+
+  long pausedUntil;
+  FleetView fleet;
+  private final World world;
+  private final Map<String, byte[]> records = new HashMap<>();
+  private final StateStore store = StateStore.of(records);
+  private final Map<Long, Work> works = new HashMap<>();
+  private int intentsRead;
+  private int outcomesRead;
+
+  ModelOrchestrator(World world) {
+    this.world = world;
+    fleet = new FleetView("fleet", store);
+  }
+
+  /** Returns false if there is nothing to read. */
+  boolean step(boolean preferIntents) {
+    if (world.now < pausedUntil) {
+      return false;
+    }
+    if (intentsRead < world.intents.size()
+        && (preferIntents || outcomesRead == world.outcomes.size())) {
+      decide(Source.INTENTS, intentsRead, world.intents.get(intentsRead++));
+    } else if (outcomesRead < world.outcomes.size()
+        && world.outcomes.get(outcomesRead).equals(World.OTHER_FLEETS)) {
+      outcomesRead++;
+    } else if (outcomesRead < world.outcomes.size()) {
+      decide(Source.OUTCOMES, outcomesRead, mutated(world.outcomes.get(outcomesRead++)));
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  boolean hasReadEveryIntent() {
+    return intentsRead == world.intents.size();
+  }
+
+  List<Outcome> due() {
+    return world.now < pausedUntil ? List.of() : Effects.due(fleet, world.now);
+  }
+
+  /** Also listens to the heartbeats. Any pause counts as silence. */
+  void punctuate() {
+    if (world.now < pausedUntil) {
+      return;
+    }
+    world.outcomes.addAll(due());
+    Effects.stillOpen(fleet).ifPresent(world.commands::add);
+    Set<Long> beating = new HashSet<>();
+    world.databases.stream()
+        .filter(db -> db.holder != null)
+        .forEach(db -> beating.add(db.holder.beat()));
+    beating.remove(Epochs.NONE);
+    for (NodeView node : fleet.nodes()) {
+      boolean seatBeats = beating.contains(node.announcedAt());
+      if (!seatBeats) {
+        suspect(node.name());
+      } else if (!node.up() && (!world.faulty || world.random.nextBoolean())) {
+        world.append(Effects.own(node.name(), new CameBack(node.announcedAt())));
+      }
+      for (Rival rival : node.rivals()) {
+        if (rival.getEpoch() != Epochs.NONE && !beating.contains(rival.getEpoch())) {
+          world.append(Effects.own(node.name(), new WentDown(rival.getEpoch(), "silent")));
+        } else if (rival.getEpoch() != Epochs.NONE && !rival.getConfirmed() && seatBeats) {
+          world.append(Effects.own(node.name(), new RivalConfirmed(rival.getEpoch())));
+        }
+      }
+    }
+  }
+
+  void suspect(String name) {
+    NodeView node = fleet.node(name);
+    if (node.up()) {
+      world.append(Effects.own(name, new WentDown(node.announcedAt(), "silent")));
+    }
+  }
+
+  /** Comes back with only what it had stored, and is given its last inputs again. */
+  void restart() {
+    fleet.save();
+    fleet = new FleetView("fleet", store);
+    intentsRead = Math.max(0, intentsRead - 2);
+    outcomesRead = Math.max(0, outcomesRead - 2);
+  }
+
+  Copy copy() {
+    fleet.save();
+    return new Copy(Map.copyOf(records), Map.copyOf(works), intentsRead, outcomesRead);
+  }
+
+  void startFrom(Copy copy) {
+    records.clear();
+    records.putAll(copy.records());
+    works.clear();
+    works.putAll(copy.works());
+    intentsRead = copy.intentsRead();
+    outcomesRead = copy.outcomesRead();
+    pausedUntil = 0;
+    fleet = new FleetView("fleet", store);
+  }
+
+  private Outcome mutated(Outcome outcome) {
+    SagaView running = fleet.activeSagas().stream().findFirst().orElse(null);
+    if (world.mutation == Mutation.VOTES_NAME_NO_ROUND
+        && outcome.getEvent() instanceof VotedYes yes
+        && running != null
+        && running.roundOpen()) {
+      return new Outcome(
+          outcome.getNode(),
+          VotedYes.newBuilder(yes).setRound(running.round()).build(),
+          outcome.getEpoch());
+    }
+    return outcome;
+  }
+
+  private void decide(Source source, long offset, Object input) {
+    if (FleetDecider.hasRead(fleet, source, offset)) {
+      return;
+    }
+    Entry entry =
+        new Entry(
+            world.fleetId, source, 0, offset, world.now, "", input, List.of(), "", Rules.VERSION);
+    entry.setFacts(FleetDecider.decide(fleet, entry));
+    for (Object fact : entry.getFacts()) {
+      FactChecks.check(world, fleet, fact);
+      world.tell(() -> Telling.of(fleet, fact));
+    }
+    Effects.publish(
+        fleet,
+        entry,
+        this,
+        world.commands::add,
+        change -> {
+          Referee.require(
+              change.getVersion() == world.changes.size() + 1,
+              "the versions of changes rise by one");
+          world.changes.add(change);
+        });
+  }
+
+  @Override
+  public Work get(long saga) {
+    return requireNonNull(works.get(saga));
+  }
+
+  @Override
+  public void put(long saga, Work work) {
+    works.put(saga, work);
+  }
+
+  @Override
+  public void remove(long saga) {
+    works.remove(saga);
+  }
+}

@@ -1,0 +1,167 @@
+package dev.lockstep.simulation;
+
+import dev.lockstep.events.Codec;
+import dev.lockstep.events.Durations;
+import dev.lockstep.plan.Submissions;
+import dev.lockstep.schemas.Cancel;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Mark;
+import dev.lockstep.schemas.MigrationStatus;
+import dev.lockstep.schemas.NodeAction;
+import dev.lockstep.schemas.Options;
+import dev.lockstep.schemas.Submit;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.SplittableRandom;
+import java.util.StringJoiner;
+
+/**
+ * Plays a text against the real deciders. A block is one or more commands, then {@code ----}, then
+ * what happens until nobody can act, then an empty line. The clock moves only on {@code pass}.
+ * docs/development.md lists the commands.
+ */
+final class Scenario {
+  private static final String RULE = "----";
+
+  private final World world;
+  private final List<String> told = new ArrayList<>();
+  private World.Backup backup;
+
+  Scenario(Mutation mutation) {
+    world = new World(new SplittableRandom(0), false, mutation, new HashMap<>());
+    world.listener = told::add;
+  }
+
+  /** Returns the text with what really happens in the place of what it expects. */
+  String play(String text) {
+    StringJoiner played = new StringJoiner("\n\n", "", "\n");
+    for (String block : text.strip().split("\\R{2,}", -1)) {
+      List<String> lines =
+          new ArrayList<>(block.lines().takeWhile(line -> !line.equals(RULE)).toList());
+      told.clear();
+      lines.stream().filter(line -> !line.startsWith("#")).forEach(this::obey);
+      if (block.lines().anyMatch(RULE::equals)) {
+        lines.add(RULE);
+        lines.addAll(told);
+      }
+      played.add(String.join("\n", lines));
+    }
+    return played.toString();
+  }
+
+  private void obey(String line) {
+    String[] parts = line.split(": ", 2);
+    List<String> words = List.of(parts[0].split(" ", -1));
+    List<String> rest = words.subList(1, words.size());
+    switch (words.get(0)) {
+      case "nodes" -> {
+        rest.forEach(this::addDatabase);
+        world.declare();
+      }
+      case "submit" ->
+          world.intents.add(
+              Submissions.plan(submit(rest, parts.length > 1 ? parts[1] : "SELECT 1")));
+      case "migrate" ->
+          world.migrate(
+              rest,
+              file ->
+                  Submissions.plan(
+                      submit(
+                          List.of(file),
+                          file.endsWith("steps")
+                              ? "SELECT 1; COMMIT; SELECT 2; COMMIT; SELECT 3"
+                              : "SELECT 1")),
+              Codec.defaultOptions());
+      case "baseline" ->
+          world.intents.add(
+              new Mark(rest.stream().map(World::migration).toList(), MigrationStatus.BASELINE));
+      case "approve" -> world.approve(rest.get(0));
+      case "cancel" -> world.intents.add(new Cancel(rest.get(0)));
+      case "node" ->
+          world.alter(
+              rest.get(1),
+              NodeAction.valueOf(upper(rest.get(0))),
+              rest.contains("--adopt"),
+              rest.contains("--as-is"));
+      case "database" -> addDatabase(rest.get(0));
+      case "back-up-log" -> backup = world.backUp();
+      case "restore-log" -> world.restore(backup);
+      case "lose-log" -> world.loseLog();
+      case "pass" -> pass(Durations.parse(rest.get(0)));
+      case "show" -> show();
+      default -> onDatabase(world.database(words.get(0)), rest);
+    }
+    world.startWorkers();
+    world.settle();
+  }
+
+  private void onDatabase(ModelDatabase db, List<String> words) {
+    switch (words.get(0)) {
+      case "is-copied-to" -> world.add(db.copy(words.get(1)));
+      case "has-empty-twin" -> world.add(new ModelDatabase(db.node, words.get(1), true));
+      case "loads-dump-of" -> db.load(world.database(words.get(1)));
+      case "runs-by-hand" -> db.scripts.add(words.get(1));
+      case "stalls" -> db.stalled = words.get(1);
+      case "goes-on" -> db.stalled = "";
+      case "fails" -> db.failing.put(words.get(1), Cause.valueOf(upper(words.get(2))));
+      case "is-mended" -> db.failing.clear();
+      case "restarts" -> db.restart();
+      case "restarts-worker" -> db.killWorker();
+      case "loses-worker" -> {
+        db.killWorker();
+        db.hasWorker = false;
+      }
+      case "gets-worker" -> db.hasWorker = true;
+      default -> throw new IllegalArgumentException("unknown command: " + words);
+    }
+  }
+
+  private void addDatabase(String word) {
+    String name = word.replace("/leased", "");
+    world.add(new ModelDatabase(name, name, name.equals(word)));
+  }
+
+  private Submit submit(List<String> words, String sql) {
+    Submit submit =
+        new Submit(words.get(0), sql, Codec.defaultOptions(), true, null, null, 0L, null);
+    Options options = submit.getOptions();
+    for (String flag : words.subList(1, words.size())) {
+      String[] pair = flag.split("=", 2);
+      switch (pair[0]) {
+        case "--hold" -> options.setHold(true);
+        case "--require-all" -> options.setRequireAll(true);
+        case "--retry-for" -> options.setRetryFor(Durations.parse(pair[1]).toMillis());
+        case "--lock-budget" -> options.setLockBudget(Durations.parse(pair[1]).toMillis());
+        case "--in" -> submit.setAt(world.now + Durations.parse(pair[1]).toMillis());
+        default -> throw new IllegalArgumentException("unknown flag: " + flag);
+      }
+    }
+    return submit;
+  }
+
+  private void pass(Duration time) {
+    for (long second = 0; second < time.toSeconds(); second++) {
+      world.passTime(1000);
+      world.settle();
+    }
+  }
+
+  private void show() {
+    told.add("the fleet is at version " + world.fleet().version());
+    for (ModelDatabase db : world.databases) {
+      told.add(
+          db.name
+              + " has run "
+              + db.scripts
+              + (db.vote == null ? "" : ", and holds a vote")
+              + (db.leftovers.isEmpty() ? "" : ", and has staged objects"));
+    }
+  }
+
+  private static String upper(String word) {
+    return word.toUpperCase(Locale.ROOT);
+  }
+}

@@ -1,0 +1,84 @@
+package dev.lockstep.simulation;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/**
+ * The three real deciders against modelled nodes and logs. {@code -Dlockstep.seed=N} runs one
+ * schedule.
+ */
+class SimulationTest {
+  private static final int SCHEDULES =
+      Integer.getInteger(
+          "lockstep.schedules", Boolean.getBoolean("lockstep.soak") ? 1_000_000 : 10_000);
+
+  @Test
+  void isSafeUnderFaultsAndConvergesAfterThem() {
+    Long only = Long.getLong("lockstep.seed");
+    Map<String, Integer> counts = new ConcurrentHashMap<>();
+    (only == null ? LongStream.range(0, SCHEDULES).parallel() : LongStream.of(only))
+        .forEach(seed -> run(seed, Mutation.NONE, counts));
+    System.out.println(
+        "Simulated " + (only == null ? SCHEDULES : 1) + " schedules: " + new TreeMap<>(counts));
+    assertThat(
+            only != null
+                || counts
+                    .keySet()
+                    .containsAll(
+                        List.of(
+                            "re-runs",
+                            "nodes admitted",
+                            "unopposed commits",
+                            "promises acted on",
+                            "promises lapsed",
+                            "sagas aborted",
+                            "verdicts read by workers",
+                            "seats refused",
+                            "votes stranded",
+                            "stranded votes ended",
+                            "sagas recovered",
+                            "dumps loaded",
+                            "sagas held",
+                            "sagas scheduled",
+                            "migrations committed")))
+        .isTrue();
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = "NONE", mode = EnumSource.Mode.EXCLUDE)
+  void findsTheFaultWhenARuleIsBroken(Mutation mutation) {
+    assertThatThrownBy(
+            () -> LongStream.range(1, 10_000).forEach(seed -> run(seed, mutation, new HashMap<>())))
+        .hasMessageContaining("seed")
+        .rootCause()
+        .message()
+        .containsAnyOf(
+            "one verdict",
+            "every member's vote",
+            "on a promise",
+            "never",
+            "runs twice",
+            "another has");
+  }
+
+  /** Most faults show in a small fleet; a few seeds stand for large ones. */
+  private static void run(long seed, Mutation mutation, Map<String, Integer> counts) {
+    int size = seed % 50_000 == 0 ? 1000 : seed % 1000 == 0 ? 50 : 1 + (int) (seed % 5);
+    try {
+      Simulation simulation = new Simulation(seed, size, mutation, counts);
+      (Long.getLong("lockstep.seed") == null ? simulation : simulation.aloud()).run();
+    } catch (AssertionError | RuntimeException e) {
+      throw new AssertionError("seed " + seed + ", " + size + " nodes: " + e, e);
+    }
+  }
+}

@@ -1,0 +1,219 @@
+package dev.lockstep.simulation;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.fleet.Effects;
+import dev.lockstep.schemas.AlterNode;
+import dev.lockstep.schemas.Approve;
+import dev.lockstep.schemas.Change;
+import dev.lockstep.schemas.Command;
+import dev.lockstep.schemas.Declare;
+import dev.lockstep.schemas.Migrating;
+import dev.lockstep.schemas.Migration;
+import dev.lockstep.schemas.NodeAction;
+import dev.lockstep.schemas.Options;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Planned;
+import dev.lockstep.schemas.Submit;
+import dev.lockstep.schemas.Timeout;
+import dev.lockstep.state.FleetView;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
+
+/**
+ * The logs, the databases and the clock, around the real deciders. A {@link Simulation} drives it
+ * at random, and a {@link Scenario} by a text.
+ */
+final class World {
+  /** It takes up an offset of the partition, and the fleet's deciders never see it. */
+  static final Outcome OTHER_FLEETS = Effects.own("of another fleet", new Timeout(0L));
+
+  static final String LOST_SCRIPT = "the next version's script was lost with the log";
+
+  /** The lengths of the logs, and the saga's state. */
+  record Backup(
+      int intents, int outcomes, int commands, int changes, ModelOrchestrator.Copy state) {}
+
+  final Mutation mutation;
+  final SplittableRandom random;
+  final Referee referee = new Referee();
+  final List<Object> intents = new ArrayList<>();
+  final List<Outcome> outcomes = new ArrayList<>();
+  final List<Command> commands = new ArrayList<>();
+  final List<Change> changes = new ArrayList<>();
+  final List<ModelDatabase> databases = new ArrayList<>();
+  final List<ModelWorker> workers = new ArrayList<>();
+  final Set<String> approved = new HashSet<>();
+  final ModelOrchestrator orchestrator = new ModelOrchestrator(this);
+
+  /** Null where each worker is a process of its own. */
+  final ModelProcess process;
+
+  String fleetId = "first";
+  long now = 1;
+
+  /** Whether tasks fail by chance. */
+  boolean faulty;
+
+  boolean logWasRestored;
+
+  /** Gets a line for whatever happens, if it is not null. */
+  Consumer<String> listener;
+
+  private final Map<String, ModelDatabase> byName = new HashMap<>();
+  private final Map<String, Integer> counts;
+
+  World(
+      SplittableRandom random, boolean oneProcess, Mutation mutation, Map<String, Integer> counts) {
+    this.random = random;
+    this.mutation = mutation;
+    this.counts = counts;
+    process = oneProcess ? new ModelProcess(this) : null;
+  }
+
+  ModelDatabase add(ModelDatabase db) {
+    databases.add(db);
+    byName.put(db.name, db);
+    return db;
+  }
+
+  /** A node's own database has the node's name. */
+  ModelDatabase database(String name) {
+    return requireNonNull(byName.get(name), name);
+  }
+
+  FleetView fleet() {
+    return orchestrator.fleet;
+  }
+
+  void declare() {
+    intents.add(new Declare(databases.stream().map(db -> db.node).distinct().toList(), null));
+    orchestrator.step(true);
+  }
+
+  void alter(String node, NodeAction action, boolean adopt, boolean asIs) {
+    intents.add(new AlterNode(node, action, adopt, List.of(), asIs));
+  }
+
+  void approve(String id) {
+    approved.add(id);
+    intents.add(new Approve(id));
+  }
+
+  /** Submits the files as a chain, as {@code migrate} would if it knew of none that is applied. */
+  void migrate(List<String> files, Function<String, Planned> scripts, Options options) {
+    Migration before = null;
+    for (String file : files) {
+      Planned script = scripts.apply(file);
+      Submit submit =
+          new Submit(
+              file,
+              script.getSubmit().getSql(),
+              options,
+              true,
+              null,
+              null,
+              0L,
+              new Migrating(migration(file), before, false));
+      intents.add(new Planned(submit, script.getScriptDigest(), script.getPlans()));
+      before = migration(file);
+    }
+  }
+
+  static Migration migration(String file) {
+    return new Migration(file, file, file, "checksum");
+  }
+
+  long append(Outcome outcome) {
+    outcomes.add(outcome);
+    return outcomes.size() - 1L;
+  }
+
+  /** The commands as they reach the workers. */
+  List<Command> heard() {
+    return process == null ? commands : process.handed;
+  }
+
+  void count(String what) {
+    counts.merge(what, 1, Integer::sum);
+  }
+
+  void tell(Supplier<String> line) {
+    if (listener != null) {
+      Optional.ofNullable(line.get()).ifPresent(listener);
+    }
+  }
+
+  void passTime(long millis) {
+    now += millis;
+    orchestrator.punctuate();
+    startWorkers();
+  }
+
+  void startWorkers() {
+    workers.removeIf(ModelWorker::isGone);
+    for (ModelDatabase db : databases) {
+      if (db.holder == null && db.hasWorker && now >= db.unreachableUntil) {
+        workers.add(new ModelWorker(this, db));
+      }
+    }
+  }
+
+  /** Lets everyone act until nobody can, while the clock stands still. */
+  void settle() {
+    Set<Outcome> appended = new HashSet<>();
+    boolean busy = true;
+    for (int turn = 0; busy; turn++) {
+      Referee.require(turn < 10_000, "the fleet comes to rest");
+      busy = false;
+      while (orchestrator.step(true) || (process != null && process.step(true))) {
+        busy = true;
+      }
+      for (ModelWorker worker : workers) {
+        while (worker.step(0)) {
+          busy = true;
+        }
+      }
+      busy = busy || outcomes.addAll(orchestrator.due().stream().filter(appended::add).toList());
+    }
+  }
+
+  Backup backUp() {
+    return new Backup(
+        intents.size(), outcomes.size(), commands.size(), changes.size(), orchestrator.copy());
+  }
+
+  /** Every process is killed, and starts again on an older log. */
+  void restore(Backup backup) {
+    databases.forEach(ModelDatabase::killWorker);
+    workers.clear();
+    intents.subList(backup.intents(), intents.size()).clear();
+    outcomes.subList(backup.outcomes(), outcomes.size()).clear();
+    commands.subList(backup.commands(), commands.size()).clear();
+    changes.subList(backup.changes(), changes.size()).clear();
+    orchestrator.startFrom(backup.state());
+    if (process != null) {
+      process.rewind();
+    }
+    referee.loseLog();
+    logWasRestored = true;
+    now++;
+    count("logs restored");
+  }
+
+  /** The same on an empty log, which gives the fleet another id. */
+  void loseLog() {
+    restore(new Backup(0, 0, 0, 0, ModelOrchestrator.Copy.EMPTY));
+    fleetId += "'";
+    declare();
+  }
+}

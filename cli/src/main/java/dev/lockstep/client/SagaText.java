@@ -50,6 +50,7 @@ public final class SagaText {
         + field(saga, "id")
         + ": "
         + field(saga, "state")
+        + (saga.path("urgent").asBoolean() ? ", urgent" : "")
         + (round > 1 ? " (round " + round + ")" : "");
   }
 

@@ -72,7 +72,8 @@ public final class Waiting {
 
   public static String trouble(JsonNode saga) {
     boolean waits =
-        SagaText.field(saga, "state").equals("held")
+        saga.hasNonNull("waitingFor")
+            || SagaText.field(saga, "state").equals("held")
             || (SagaText.field(saga, "state").equals("queued") && saga.hasNonNull("at"));
     return (waits ? SagaText.field(saga, "summary") + "\n" : "")
         + SagaText.failure("Held up", saga.path("lastFailure"))

@@ -56,7 +56,7 @@ public final class Agenda {
         files.stream().collect(Collectors.toMap(MigrationFile::key, MigrationFile::rank));
     highest =
         standing()
-            .filter(record -> record.state() != State.MARKED && record.state() != State.QUEUED)
+            .filter(Recorded::closesEarlierRanks)
             .map(record -> Map.entry(ranks.getOrDefault(record.key(), record.rank()), record))
             .max(Map.Entry.comparingByKey())
             .orElse(null);
@@ -221,6 +221,38 @@ public final class Agenda {
         .toList();
   }
 
+  /** The one file that {@code --urgent} names, unless that is applied already. */
+  public List<MigrationFile> urgent(String version) {
+    List<MigrationFile> named = directory.require("--urgent", version);
+    if (named.size() > 1) {
+      throw Refusals.of(
+          "--urgent takes one change set, and " + version + " has several; give one's whole name",
+          named.stream().map(MigrationFile::name).toList());
+    }
+    Line line =
+        lines.stream()
+            .filter(each -> each.file() != null && each.name().equals(named.get(0).name()))
+            .findFirst()
+            .orElseThrow();
+    if (line.state().isOpen()
+        ? file(line).role() == Role.CODE || file(line).role() == Role.BASELINE
+        : line.record() == null || !record(line).stands()) {
+      throw new Problem(
+          "--urgent: "
+              + line.name()
+              + (line.state().isOpen()
+                  ? " is not an ordinary SQL migration"
+                  : " is " + line.state().word()));
+    }
+    if (line.state().isOpen()
+        && due().stream()
+            .anyMatch(file -> file.role() == Role.SCHEMA || file.role() == Role.BASELINE)) {
+      throw new Problem(
+          "--urgent: the fleet's schema or baseline is yet to be made; run migrate without --urgent first");
+    }
+    return line.state().isOpen() ? List.of(file(line)) : List.of();
+  }
+
   /** The Go or Java migration at which it stops. */
   public Optional<MigrationFile> obstacle() {
     return lines.stream()
@@ -234,7 +266,7 @@ public final class Agenda {
   public boolean isOutOfRank() {
     String last =
         standing()
-            .filter(record -> record.state() != State.MARKED && record.state() != State.QUEUED)
+            .filter(Recorded::closesEarlierRanks)
             .map(Recorded::rank)
             .max(Comparator.naturalOrder())
             .orElse("");
@@ -268,7 +300,8 @@ public final class Agenda {
             : checksum,
         state,
         null,
-        null);
+        null,
+        false);
   }
 
   public List<Line> inState(State state) {

@@ -15,7 +15,8 @@ public record Recorded(
     String checksum,
     State state,
     @Nullable String saga,
-    @Nullable String time) {
+    @Nullable String time,
+    boolean urgent) {
   /** By key, from the document of {@code GET /migrations}. */
   public static Map<String, Recorded> all(JsonNode history) {
     Map<String, Recorded> records = new LinkedHashMap<>();
@@ -31,7 +32,8 @@ public record Recorded(
                   ? State.BEHIND
                   : State.valueOf(record.path("state").asText().toUpperCase(Locale.ROOT)),
               record.path("saga").textValue(),
-              record.path("time").textValue()));
+              record.path("time").textValue(),
+              record.path("urgent").asBoolean()));
     }
     return records;
   }
@@ -39,6 +41,11 @@ public record Recorded(
   /** Whether it is applied, or on its way. */
   public boolean stands() {
     return state != State.FAILED && state != State.BEHIND;
+  }
+
+  /** Whether a new file that sorts before it is late. */
+  boolean closesEarlierRanks() {
+    return state != State.MARKED && state != State.QUEUED && !urgent;
   }
 
   boolean isMigration() {

@@ -2,6 +2,7 @@ package dev.lockstep.events;
 
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Failure;
+import java.util.List;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
@@ -11,7 +12,7 @@ public final class Failures {
   private Failures() {}
 
   public static Failure of(Cause cause, @Nullable String node, String message) {
-    return new Failure(cause, message, node, null, null, null, null, null, null);
+    return new Failure(cause, message, node, null, null, null, null, null, null, List.of());
   }
 
   /** One line: the node, the line, the SQLSTATE and the message, as far as they are known. */

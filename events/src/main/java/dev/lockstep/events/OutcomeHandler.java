@@ -10,6 +10,7 @@ import dev.lockstep.schemas.Consulted;
 import dev.lockstep.schemas.Dismissed;
 import dev.lockstep.schemas.Inspected;
 import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Overtaken;
 import dev.lockstep.schemas.Recited;
 import dev.lockstep.schemas.Rehearsed;
 import dev.lockstep.schemas.Released;
@@ -69,4 +70,6 @@ public interface OutcomeHandler {
   void on(Recited event);
 
   void on(Consulted event);
+
+  void on(Overtaken event);
 }

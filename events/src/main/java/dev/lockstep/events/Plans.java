@@ -20,4 +20,8 @@ public final class Plans {
   public static boolean has(Plan plan, Kind kind) {
     return plan.getStatements().stream().anyMatch(s -> s.getKind() == kind);
   }
+
+  public static boolean hasUpkeep(Plan plan) {
+    return plan.getStatements().stream().anyMatch(s -> s.getTreatment() == Treatment.UPKEEP);
+  }
 }

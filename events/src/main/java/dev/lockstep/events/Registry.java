@@ -20,7 +20,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
-import java.util.concurrent.Executors;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -49,7 +49,7 @@ public final class Registry {
           .build();
   private final Map<Integer, Schema> schemas = new ConcurrentHashMap<>();
   private final Executor lookUps =
-      Executors.newSingleThreadExecutor(body -> Threads.daemon("registry", body));
+      Threads.pool("registry", 1, 10_000, new ThreadPoolExecutor.CallerRunsPolicy());
 
   /** A user and password in the URL are sent as basic authentication, and never shown. */
   public Registry(String url) {

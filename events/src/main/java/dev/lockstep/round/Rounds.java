@@ -7,6 +7,7 @@ import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Prepare;
 import dev.lockstep.schemas.Promise;
+import dev.lockstep.schemas.QueuedRound;
 import dev.lockstep.schemas.Round;
 import java.util.Collection;
 import java.util.Optional;
@@ -31,21 +32,40 @@ public final class Rounds {
   }
 
   /**
-   * Whether the command made workers vote in the round. A promise did only if the round before was
-   * confirmed just where this one begins; {@code preceding} gives the outcome at that offset.
+   * Whether the command made workers vote in the round. A queued round, or a promise of older
+   * rules, did only if the round before was confirmed just where this one begins; {@code preceding}
+   * gives the outcome at that offset.
    */
   public static boolean begins(
       Command command, Round round, Supplier<Optional<Outcome>> preceding) {
+    if (command.getOrder() instanceof QueuedRound queued) {
+      return at(round.getFrom(), queued.getPrepare().getRound()).equals(round)
+          && confirms(preceding.get(), queued.getBefore());
+    }
     if (command.getOrder() instanceof Promise promise) {
       return promise.getPrepare().getRound().equals(round)
-          && preceding
-              .get()
-              .filter(
-                  outcome ->
-                      outcome.getEvent() instanceof Committed committed
-                          && committed.getSaga() == promise.getBefore().getSaga())
-              .isPresent();
+          && confirms(preceding.get(), promise.getBefore());
     }
     return command.getOrder() instanceof Prepare prepare && prepare.getRound().equals(round);
+  }
+
+  /** A queued round, once its beginning is known. */
+  public static Round at(long from, Round queued) {
+    return new Round(
+        queued.getSaga(),
+        queued.getNumber(),
+        from,
+        queued.getOpenedAt(),
+        queued.getUid(),
+        queued.getMembers());
+  }
+
+  private static boolean confirms(Optional<Outcome> outcome, Round round) {
+    return outcome
+        .filter(
+            each ->
+                each.getEvent() instanceof Committed committed
+                    && committed.getSaga() == round.getSaga())
+        .isPresent();
   }
 }

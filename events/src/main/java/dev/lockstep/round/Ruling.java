@@ -37,11 +37,11 @@ public enum Ruling {
    * round's {@code from}.
    */
   public static Ruling forVoter(Round round, String node, List<Outcome> outcomes) {
-    if (Verdict.upToWithdrawal(round, outcomes) == Verdict.COMMIT) {
+    if (Tally.upToWithdrawal(round, outcomes) == Verdict.COMMIT) {
       return COMMIT;
     }
     return outcomes.stream()
-            .anyMatch(outcome -> outcome.getNode().equals(node) && Verdict.isYes(round, outcome))
+            .anyMatch(outcome -> outcome.getNode().equals(node) && Tally.isYes(round, outcome))
         ? RELEASE
         : STRANDED;
   }
@@ -52,7 +52,7 @@ public enum Ruling {
    */
   public static Ruling forSuccessor(
       Round round, List<Outcome> outcomes, BooleanSupplier opened, boolean patient) {
-    if (Verdict.upToWithdrawal(round, outcomes) == Verdict.COMMIT) {
+    if (Tally.upToWithdrawal(round, outcomes) == Verdict.COMMIT) {
       return COMMIT;
     }
 
@@ -88,7 +88,7 @@ public enum Ruling {
    * have committed.
    */
   private static boolean answersPrepare(Round round, Outcome outcome) {
-    return Verdict.isYes(round, outcome) || showsFailure(round, outcome);
+    return Tally.isYes(round, outcome) || showsFailure(round, outcome);
   }
 
   private static boolean showsCommit(Round round, Object event) {

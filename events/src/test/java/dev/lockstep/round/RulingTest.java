@@ -49,7 +49,12 @@ class RulingTest {
   void aPromiseHasOpenedItsRoundOnlyInALogThatGotSoFar() {
     Command promise =
         new Command(
-            List.of(), List.of(), new Promise(BEFORE, new Prepare(ROUND, 2L)), null, List.of());
+            List.of(),
+            List.of(),
+            new Promise(BEFORE, new Prepare(ROUND, 2L)),
+            null,
+            List.of(),
+            null);
     assertThat(
             Rounds.begins(
                 promise,

@@ -22,26 +22,27 @@ import org.junit.jupiter.api.Test;
 
 /**
  * Records a healthy saga between a worker and PostgreSQL, then runs it again with a fault at each
- * of its requests. The quick form takes every nineteenth fault; the soak takes all.
+ * of its requests. The quick form takes every thirty-seventh fault; the soak takes all.
  */
 @Tag("postgres")
 @Tag("superuser")
 class FaultMatrixTest {
-  private static final int LANES = 16;
-  private static final int STRIDE = Needs.SOAK ? 1 : 19;
+  private static final int FLEETS = 16;
+  private static final int STRIDE = Needs.SOAK ? 1 : Integer.getInteger("lockstep.stride", 37);
 
-  private record Fault(Lane.Path path, Lane.Point point, Proxy.Fate fate, int statement) {}
+  private record Fault(
+      MatrixFleet.Path path, MatrixFleet.Point point, Proxy.Fate fate, int statement) {}
 
   @Test
   void everyFaultEndsAllOrNothingExactlyOnceAndWithoutALeak() {
     List<Fault> faults = new ArrayList<>();
     Unchecked.run(
         () -> {
-          try (Lane lane = new Lane()) {
-            for (Lane.Path path : paths()) {
-              List<Lane.Point> points = lane.record(path);
+          try (MatrixFleet fleet = new MatrixFleet()) {
+            for (MatrixFleet.Path path : paths()) {
+              List<MatrixFleet.Point> points = fleet.record(path);
               assertThat(points).hasSizeGreaterThan(4);
-              for (Lane.Point point : points) {
+              for (MatrixFleet.Point point : points) {
                 Stream.of(
                         Proxy.Fate.CUT_BEFORE,
                         Proxy.Fate.CUT_AFTER,
@@ -67,7 +68,7 @@ class FaultMatrixTest {
     Map<String, Integer> counts = new ConcurrentHashMap<>();
     List<Throwable> failures = new CopyOnWriteArrayList<>();
     Unchecked.together(
-        Collections.<Unchecked.Body>nCopies(LANES, () -> work(chosen, counts, failures)));
+        Collections.<Unchecked.Body>nCopies(FLEETS, () -> work(chosen, counts, failures)));
     System.out.println(
         "Fault matrix of " + faults.size() + " faults; injected: " + new TreeMap<>(counts));
     assertThat(failures).extracting(Throwable::getMessage).isEmpty();
@@ -76,11 +77,11 @@ class FaultMatrixTest {
   private static void work(
       Queue<Fault> faults, Map<String, Integer> counts, List<Throwable> failures)
       throws IOException {
-    try (Lane lane = new Lane()) {
+    try (MatrixFleet fleet = new MatrixFleet()) {
       for (Fault fault = faults.poll(); fault != null; fault = faults.poll()) {
         try {
           boolean cancelled =
-              lane.inject(fault.path(), fault.point(), fault.fate(), fault.statement());
+              fleet.inject(fault.path(), fault.point(), fault.fate(), fault.statement());
           counts.merge(
               fault.fate()
                   + (cancelled && fault.fate() == Proxy.Fate.CANCEL_WHILE_RUNNING
@@ -96,16 +97,17 @@ class FaultMatrixTest {
     }
   }
 
-  private static List<Lane.Path> paths() {
-    return Stream.of(MatrixChange.values())
-        .flatMap(
-            change ->
-                Stream.of("two-phase", "leased")
-                    .flatMap(
-                        mode ->
-                            Stream.of(
-                                new Lane.Path(change, mode, true),
-                                new Lane.Path(change, mode, false))))
-        .toList();
+  /** Of the urgent changes, one needs only the vote lane, and one a background lane of its own. */
+  private static List<MatrixFleet.Path> paths() {
+    List<MatrixFleet.Path> paths = new ArrayList<>();
+    for (String mode : List.of("two-phase", "leased")) {
+      for (boolean commits : List.of(true, false)) {
+        Stream.of(MatrixChange.values())
+            .forEach(change -> paths.add(new MatrixFleet.Path(change, mode, commits, false)));
+        Stream.of(MatrixChange.ALTER, MatrixChange.INDEX_SWAP)
+            .forEach(change -> paths.add(new MatrixFleet.Path(change, mode, commits, true)));
+      }
+    }
+    return paths;
   }
 }

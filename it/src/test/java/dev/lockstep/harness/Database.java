@@ -87,6 +87,13 @@ public record Database(Postgres server, String name) {
     return connection;
   }
 
+  /**
+   * Holds up the last phase of every concurrent build here until it is closed, and locks nothing.
+   */
+  public Connection holdSnapshot() {
+    return hold("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1");
+  }
+
   public static void execute(Connection connection, String sql) throws SQLException {
     try (var statement = connection.createStatement()) {
       statement.execute(sql);

@@ -50,6 +50,28 @@ public final class Fleet extends Remote implements AutoCloseable {
     return fleet;
   }
 
+  /** With {@code oneProcess} a single worker serves every node, as in the all-in-one server. */
+  public static Fleet on(boolean oneProcess, int... servers) {
+    if (!oneProcess) {
+      return on(servers);
+    }
+    Fleet fleet =
+        new Fleet(
+            IntStream.of(servers)
+                .mapToObj(server -> Database.create(Cluster.server(server)))
+                .toList());
+    fleet.startWorker(0);
+    IntStream.range(1, servers.length)
+        .forEach(
+            node ->
+                fleet
+                    .workers
+                    .get(0)
+                    .serve(nodeName(node), NodeUrl.parse(fleet.node(node).url(), Map.of())));
+    fleet.awaitActive();
+    return fleet;
+  }
+
   public static String nodeName(int node) {
     return Character.toString('a' + node);
   }

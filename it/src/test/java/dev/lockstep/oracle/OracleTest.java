@@ -8,9 +8,11 @@ import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Needs;
 import dev.lockstep.harness.Unchecked;
+import dev.lockstep.harness.Wait;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -55,6 +57,67 @@ class OracleTest {
     }
     System.out.println("Random scripts: " + counts);
     assertThat(counts).containsKeys("committed", "aborted everywhere", "aborted by one node");
+  }
+
+  /** Of each two scripts the first is held until the second, which is urgent, has ended. */
+  @Test
+  void randomScriptsThatPassEachOtherEndAsInVersionOrder() {
+    for (long seed = 1;
+        seed <= Long.getLong("lockstep.oracle.seeds", Needs.SOAK ? 30 : 1);
+        seed++) {
+      List<List<String>> scripts =
+          RandomScripts.generate(seed, 201).stream()
+              .map(
+                  script ->
+                      script.stream()
+                          .filter(sql -> !sql.equals(RandomScripts.FAIL_ON_ONE_NODE))
+                          .toList())
+              .toList();
+      Iterator<List<String>> staging =
+          scripts.stream()
+              .filter(script -> script.get(0).contains("INDEX CONCURRENTLY"))
+              .iterator();
+      Database oracle = Database.oracle();
+      try (Fleet fleet = Fleet.on(0, 2)) {
+        compare(fleet, oracle, scripts.get(0), fleet.apply(String.join(";", scripts.get(0))));
+        for (List<String> urgent : scripts.subList(1, 26)) {
+          List<String> passed = staging.next();
+          String id = fleet.submit(String.join(";\n", passed), "--hold");
+          Cli staged =
+              Wait.until()
+                  .until(
+                      () -> fleet.run("status", id),
+                      status -> status.at("/state").matches("held|aborted"));
+          if (staged.at("/state").equals("aborted")) {
+            compare(fleet, oracle, passed, staged);
+          }
+          Cli first = fleet.apply(String.join(";\n", urgent), "--urgent");
+          String expected = tryOn(oracle, urgent, isHindered(first) ? "ROLLBACK" : "COMMIT");
+          assertThat(first.exit() == 0)
+              .as("seed %d: %s before %s: %s", seed, urgent, passed, first.out())
+              .isEqualTo(expected.isEmpty() && !isHindered(first));
+          if (staged.at("/state").equals("held")) {
+            fleet.run("approve", id);
+            compare(fleet, oracle, passed, fleet.await(id));
+          }
+        }
+      }
+    }
+  }
+
+  private static void compare(Fleet fleet, Database oracle, List<String> script, Cli result) {
+    String expected = tryOn(oracle, script, isHindered(result) ? "ROLLBACK" : "COMMIT");
+    assertThat(result.at("/state").equals("committed"))
+        .as("%s gave %s", script, result.out())
+        .isEqualTo(expected.isEmpty() && !isHindered(result));
+    fleet.nodes.forEach(
+        node ->
+            assertThat(node.query(CONTENTS)).as("%s", script).isEqualTo(oracle.query(CONTENTS)));
+  }
+
+  /** A tombstone enforces its uniqueness until the sweep, as docs/scripts.md says. */
+  private static boolean isHindered(Cli result) {
+    return result.at("/error/hint").contains("stays until after the commit");
   }
 
   @Test
@@ -119,8 +182,7 @@ class OracleTest {
       for (List<String> script : scripts) {
         boolean planted = script.contains(RandomScripts.FAIL_ON_ONE_NODE);
         Cli result = fleet.apply(String.join(";\n", script));
-        // A tombstone enforces its uniqueness until the sweep, as docs/scripts.md says.
-        boolean hindered = result.at("/error/hint").contains("stays until after the commit");
+        boolean hindered = isHindered(result);
         String expected =
             tryOn(
                 oracle,

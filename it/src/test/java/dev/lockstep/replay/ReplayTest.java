@@ -43,6 +43,7 @@ class ReplayTest {
     fleet.run("cancel", "cancelled");
     fleet.awaitStatus("committed", "/state", "held");
     assertThat(fleet.run("replay", "committed").at("/cause")).isEqualTo("Still held.");
+    fleet.apply("ALTER TABLE t ADD fix int", "--id", "urgent", "--urgent").assertCommitted();
     fleet.run("approve", "committed");
     fleet.await("chain");
     Connection reader = fleet.node(0).hold("TABLE t");
@@ -58,6 +59,8 @@ class ReplayTest {
             "first",
             "Committed as version 1.",
             "committed",
+            "Committed as version 3.",
+            "urgent",
             "Committed as version 2.",
             "failed",
             "Aborted: node b, line 2, SQLSTATE 23514: check constraint",
@@ -81,7 +84,7 @@ class ReplayTest {
           assertThat(Cli.run("replay", "--file", file)).isEqualTo(new Cli(0, live.out(), ""));
         });
     assertThat(fleet.run("replay", "--all").json().toString())
-        .contains("\"matches\":true", "\"sagas\":9");
+        .contains("\"matches\":true", "\"sagas\":10");
     // Nothing of the sagas that ran while it waited, nor of their scripts.
     assertThat(fleet.run("replay", "orphaned").at("/inputs")).isEqualTo("2");
     assertThat(Files.readString(exports.resolve("committed.json"))).doesNotContain("DROP TABLE");
@@ -123,6 +126,19 @@ class ReplayTest {
     replay(json.substring(0, json.length() / 2)).assertStopped(2, "cut short");
     replay("{\"name\": \"a package\"}").assertStopped(2, "not a saga");
     replay(json.replaceFirst("\"OUTCOMES\"", "7")).assertStopped(2, "/source");
+  }
+
+  @Test
+  void aReasonInOtherWordsIsNoDifference() throws IOException {
+    fleet.apply("SELECT 1", "--id", "x", "--after", "absent").assertAborted();
+    assertThat(fleet.run("status", "x").at("/error/code")).isEqualTo("after-unknown");
+    Path file = folder.resolve("x.json");
+    fleet.run("replay", "x", "--export", file.toString());
+    String json = Files.readString(file);
+    assertThat(json).contains("which is unknown", "after-unknown");
+    assertThat(replay(json.replace("which is unknown", "of which nothing is known")).exit())
+        .isZero();
+    assertThat(replay(json.replace("after-unknown", "after-uncommitted")).exit()).isOne();
   }
 
   @Test

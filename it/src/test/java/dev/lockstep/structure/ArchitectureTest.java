@@ -32,6 +32,7 @@ class ArchitectureTest {
           "cleanup",
           "history",
           "state",
+          "reason",
           "stream",
           "query",
           "probe",
@@ -40,7 +41,16 @@ class ArchitectureTest {
           "orchestrator");
   private static final String[] DECIDERS =
       packages(
-          "plan", "fleet", "saga", "membership", "cleanup", "history", "state", "round", "node");
+          "plan",
+          "fleet",
+          "saga",
+          "membership",
+          "cleanup",
+          "history",
+          "state",
+          "reason",
+          "round",
+          "node");
 
   @Test
   void modulesDependOnlyDownwards() {

@@ -7,6 +7,7 @@ import dev.lockstep.schemas.Cleanup;
 import dev.lockstep.schemas.Debt;
 import dev.lockstep.schemas.DebtPaid;
 import dev.lockstep.schemas.DebtRecorded;
+import dev.lockstep.schemas.Lane;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.state.Decision;
@@ -91,8 +92,8 @@ public final class PendingCleanups {
   }
 
   /**
-   * Asks for what is due, but never during a round, where it would keep other nodes' votes waiting,
-   * nor under a stranded vote, which may need the objects.
+   * Asks for what is due, but never during a round, whose locks it could stand in the way of, nor
+   * under a stranded vote, which may need the objects.
    */
   public void collect() {
     if (fleet.hasOpenRound()) {
@@ -124,7 +125,23 @@ public final class PendingCleanups {
                       debt.getAttempts(),
                       debt.getDueAt(),
                       debt.getFailure())));
-          decision.send(nodes, new Cleanup(debt.getSaga(), debt.getReindexed()));
+          decision.send(nodes, order(debt));
         });
+  }
+
+  /**
+   * A saga that can have left nothing needs only to hear that its vote is gone, and must not wait
+   * for a lane's long task.
+   */
+  private Cleanup order(Debt debt) {
+    SagaView saga = fleet.knows(debt.getSaga()) ? fleet.saga(debt.getSaga()) : null;
+    Lane lane =
+        saga == null
+            ? Lane.BACKGROUND
+            : !saga.outline().getSweeps()
+                ? Lane.VOTE
+                : saga.isUrgent() ? Lane.URGENT : Lane.BACKGROUND;
+    return new Cleanup(
+        debt.getSaga(), debt.getReindexed(), lane, saga != null && saga.upkeepCancelled());
   }
 }

@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.events.Digests;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.Plans;
+import dev.lockstep.reason.Code;
+import dev.lockstep.reason.Why;
 import dev.lockstep.saga.Members;
 import dev.lockstep.schemas.ChainResumed;
 import dev.lockstep.schemas.Failure;
@@ -23,7 +25,6 @@ import dev.lockstep.schemas.SagaScheduled;
 import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.Submit;
-import dev.lockstep.schemas.WarningRaised;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
@@ -54,11 +55,8 @@ final class Admission {
         && first.outline().getOptions().getDryRun() != submit.getOptions().getDryRun()) {
       decision.record(
           conflict(
-              "the id "
-                  + submit.getId()
-                  + " already belongs to a "
-                  + (submit.getOptions().getDryRun() ? "real" : "dry")
-                  + " run; choose a new id"));
+              (submit.getOptions().getDryRun() ? Code.ID_OF_A_REAL_RUN : Code.ID_OF_A_DRY_RUN)
+                  .with(submit.getId())));
       return;
     }
     if (first != null && first.outline().getScriptDigest().equals(planned.getScriptDigest())) {
@@ -69,11 +67,7 @@ final class Admission {
       return;
     }
     if (first != null && first.outline().getScriptDigest().isEmpty()) {
-      decision.record(
-          conflict(
-              "the ledgers show that a saga with the id "
-                  + submit.getId()
-                  + " has run, but not its script; leave it out if this is the same, or choose a new id"));
+      decision.record(conflict(Code.ID_OF_A_LOST_SCRIPT.with(submit.getId())));
       return;
     }
     Optional<Failure> absentee =
@@ -81,15 +75,12 @@ final class Admission {
             ? Members.absentee(fleet)
             : Optional.empty();
     if (absentee.isPresent()) {
-      decision.refuse(Objection.CONFLICT, absentee.get().getMessage());
+      decision.refuse(Objection.CONFLICT, new Why(absentee.get().getReasons()));
       return;
     }
     List<Long> done = new ArrayList<>();
     Refusal refusal =
-        first != null
-            ? conflict(
-                "the id " + submit.getId() + " already belongs to another script; choose a new id")
-            : check(planned);
+        first != null ? conflict(Code.ID_OF_ANOTHER_SCRIPT.with(submit.getId())) : check(planned);
     if (refusal == null && submit.getResume() != null) {
       refusal = resume(submit.getResume(), planned.getPlans(), done);
     }
@@ -118,6 +109,7 @@ final class Admission {
     differs.put("--statement-timeout", before.getStatementTimeout() != now.getStatementTimeout());
     differs.put("--await-replicas", before.getAwaitReplicas() != now.getAwaitReplicas());
     differs.put("--require-all", before.getRequireAll() != now.getRequireAll());
+    differs.put("--urgent", before.getUrgent() != now.getUrgent());
     differs.put("--steps", first.getSteps() != planned.getPlans().size());
     return differs.entrySet().stream().filter(Map.Entry::getValue).map(Map.Entry::getKey).toList();
   }
@@ -126,30 +118,23 @@ final class Admission {
     List<Plan> plans = planned.getPlans();
     List<NodeView> nodes = fleet.nodes();
     if (nodes.stream().allMatch(node -> node.standing() == Standing.REMOVED)) {
-      return new Refusal(
-          Objection.INVALID,
-          "fleet "
-              + fleet.name()
-              + " has no nodes; check --fleet, or declare them with server --node or node add",
-          null);
+      return Code.NO_NODES.with(fleet.name()).refusal(Objection.INVALID);
     }
     if (fleet.queued() + plans.size() > Limits.QUEUE) {
-      return new Refusal(
-          Objection.BUSY,
-          "the fleet's queue is full (" + Limits.QUEUE + " sagas); try again later",
-          null);
+      return Code.QUEUE_FULL.with(Limits.QUEUE).refusal(Objection.BUSY);
+    }
+    if (planned.getSubmit().getOptions().getUrgent()
+        && fleet.urgentQueue().size() + fleet.activeSagas().size() + plans.size() > Limits.URGENT) {
+      return Code.TOO_MANY_URGENT.with(Limits.URGENT).refusal(Objection.BUSY);
     }
     if (planned.getSubmit().getAt() > decision.now
         && fleet.schedule().size() + plans.size() > Limits.SCHEDULED) {
-      return new Refusal(
-          Objection.BUSY,
-          "the fleet has " + Limits.SCHEDULED + " scheduled sagas, which is the limit",
-          null);
+      return Code.SCHEDULE_FULL.with(Limits.SCHEDULED).refusal(Objection.BUSY);
     }
     for (int step = 1; step < plans.size(); step++) {
       String id = stepId(planned, step);
       if (fleet.saga(id) != null) {
-        return conflict("a step needs the id " + id + ", which is taken; choose a new id");
+        return conflict(Code.STEP_ID_TAKEN.with(id));
       }
     }
     Plan plan = plans.get(0);
@@ -157,8 +142,10 @@ final class Admission {
       List<String> sharing =
           Members.bystanders(nodes.stream().filter(node -> node.isMember() && node.up()).toList());
       if (!sharing.isEmpty()) {
-        return new Refusal(
-            Objection.INVALID, Members.mixedOnSharedServer(sharing.get(0)), plan.getMixedAt());
+        Refusal refusal =
+            Code.MIXED_ON_A_SHARED_SERVER.with(sharing.get(0)).refusal(Objection.INVALID);
+        refusal.setLine(plan.getMixedAt());
+        return refusal;
       }
     }
     return null;
@@ -168,16 +155,13 @@ final class Admission {
   private @Nullable Refusal resume(String id, List<Plan> plans, List<Long> done) {
     SagaView last = fleet.saga(id);
     if (last == null) {
-      return new Refusal(Objection.INVALID, "there is no saga " + id + " to resume", null);
+      return Code.NOTHING_TO_RESUME.with(id).refusal(Objection.INVALID);
     }
     if (last.outline().getStep() != last.outline().getSteps()) {
-      return conflict(
-          id
-              + " is one step of a chain; resume the chain, "
-              + id.substring(0, id.lastIndexOf('~')));
+      return conflict(Code.RESUME_OF_A_STEP.with(id, id.substring(0, id.lastIndexOf('~'))));
     }
     if (last.phase() != Phase.ABORTED) {
-      return conflict("only an aborted chain can be resumed, and " + id + " is not aborted");
+      return conflict(Code.RESUME_NOT_ABORTED.with(id));
     }
     for (long number : last.outline().getEarlier()) {
       SagaView step = fleet.saga(number);
@@ -185,26 +169,21 @@ final class Admission {
         break;
       }
       if (step.phase() != Phase.COMMITTED) {
-        return conflict("step " + step.outline().getId() + " has not ended yet; wait for it");
+        return conflict(Code.RESUME_TOO_EARLY.with(step.id()));
       }
       if (done.size() >= plans.size() - 1
           || !plans.get(done.size()).getDigest().equals(step.outline().getPlanDigest())) {
+        Why why = Code.RESUME_CHANGES_A_STEP.with(done.size() + 1, id);
         return conflict(
-            "step "
-                + (done.size() + 1)
-                + " of "
-                + id
-                + " has committed, so the script must keep it unchanged and have more after it"
-                + (last.outline().getMigrating() == null
-                    ? ""
-                    : "; if nothing is left to do, use --mark-applied"));
+            last.outline().getMigrating() == null
+                ? why
+                : Code.RESUME_CHANGES_A_MIGRATION.with().because(why));
       }
       done.add(number);
     }
     // Resuming the same attempt twice would run twice whatever the first resumption committed.
     if (last.resumedBy() != null) {
-      return conflict(
-          id + " was already resumed as " + last.resumedBy() + "; resume that one instead");
+      return conflict(Code.RESUMED_ALREADY.with(id, last.resumedBy()));
     }
     return null;
   }
@@ -244,17 +223,18 @@ final class Admission {
                   submit.getAt(),
                   submit.getMigrating(),
                   decision.sender,
-                  Digests.of(fleet.id() + "/" + number + "/" + decision.now, 12))));
+                  Digests.of(fleet.id() + "/" + number + "/" + decision.now, 12),
+                  Plans.hasUpkeep(plan),
+                  List.of())));
       decision.record(
           submit.getAt() > decision.now
               ? new SagaScheduled(number, submit.getAt())
               : new SagaQueued(number));
       if (submit.getAt() > 0 && submit.getAt() < decision.now - Duration.ofMinutes(1).toMillis()) {
-        decision.record(
-            new WarningRaised(
-                number, "the time of --at had passed, so it entered the queue at once"));
+        decision.record(Code.TIME_HAD_PASSED.with().warning(number));
       }
-      plan.getWarnings().forEach(warning -> decision.record(new WarningRaised(number, warning)));
+      plan.getWarnings()
+          .forEach(warning -> decision.record(Code.QUOTED.with(warning).warning(number)));
       earlier.add(number);
       after = id;
     }
@@ -267,7 +247,7 @@ final class Admission {
     return planned.getSubmit().getId() + (step == planned.getPlans().size() ? "" : "~" + step);
   }
 
-  private static Refusal conflict(String message) {
-    return new Refusal(Objection.CONFLICT, message, null);
+  private static Refusal conflict(Why why) {
+    return why.refusal(Objection.CONFLICT);
   }
 }

@@ -16,16 +16,19 @@ import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Label;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Outline;
+import dev.lockstep.schemas.Overtaken;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Prepare;
 import dev.lockstep.schemas.Promise;
+import dev.lockstep.schemas.QueuedRound;
 import dev.lockstep.schemas.SagaAccepted;
 import dev.lockstep.schemas.SagaEnded;
 import dev.lockstep.schemas.SagaRecovered;
 import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Stage;
 import dev.lockstep.schemas.StillOpen;
+import dev.lockstep.schemas.Sweep;
 import dev.lockstep.schemas.Timeout;
 import dev.lockstep.schemas.Transcribe;
 import dev.lockstep.schemas.Unseated;
@@ -43,9 +46,10 @@ import org.apache.avro.specific.SpecificRecord;
 /** What an entry's facts, and a fleet's deadlines, send to the outside. */
 public final class Effects {
   /**
-   * A longer script would gain little from its promise, and is not worth sending and holding twice.
+   * A longer script would gain little from a queued round, and is not worth sending and holding
+   * twice.
    */
-  private static final int LONGEST_PROMISED = 64_000;
+  private static final int LONGEST_QUEUED = 64_000;
 
   /** Keeps the work of the sagas that have not ended. */
   public interface Works {
@@ -95,7 +99,7 @@ public final class Effects {
       FleetView fleet, CommandSent sent, Works works, Consumer<Command> commands) {
     Command command = sent.getCommand();
     Work work = sent.getWithWork() ? labelled(fleet, works, sagaOf(command.getOrder())) : null;
-    if (command.getOrder() instanceof Promise && !fitsPromise(requireNonNull(work))) {
+    if (command.getOrder() instanceof QueuedRound && !fitsQueuedRound(requireNonNull(work))) {
       return;
     }
     List<?> orders =
@@ -110,12 +114,14 @@ public final class Effects {
                     command.getBystanders(),
                     order,
                     work,
-                    command.getEpochs())));
+                    command.getEpochs(),
+                    command.getOverlap())));
   }
 
   private static Work labelled(FleetView fleet, Works works, long saga) {
     Work work = works.get(saga);
     work.setLabel(label(fleet.saga(saga).outline()));
+    work.setOptions(fleet.saga(saga).options());
     return work;
   }
 
@@ -143,22 +149,25 @@ public final class Effects {
         true);
   }
 
-  public static boolean fitsPromise(Work work) {
-    return work.getSql().length() <= LONGEST_PROMISED;
+  public static boolean fitsQueuedRound(Work work) {
+    return work.getSql().length() <= LONGEST_QUEUED;
   }
 
   /** The outcomes that the saga must append itself, again and again until it has read them back. */
   public static List<Outcome> due(FleetView fleet, long now) {
-    SagaView running = fleet.slotHolder().orElse(null);
+    SagaView holder = fleet.slotHolder().orElse(null);
     long alarm = fleet.alarm();
     List<Outcome> due = new ArrayList<>();
-    if (running != null && running.roundOpen() && running.cancelWanted()) {
-      due.add(own("", new Cancelled(running.outline().getNumber())));
+    if (holder != null && holder.roundOpen() && holder.cancelWanted()) {
+      due.add(own("", new Cancelled(holder.outline().getNumber())));
     }
-    for (long promised : fleet.promised()) {
-      if (fleet.saga(promised).cancelWanted()) {
-        due.add(own("", new Cancelled(promised)));
+    for (long queued : fleet.queuedRounds()) {
+      if (fleet.saga(queued).cancelWanted()) {
+        due.add(own("", new Cancelled(queued)));
       }
+    }
+    if (!fleet.queuedRounds().isEmpty() && !fleet.urgentQueue().isEmpty()) {
+      due.add(own("", new Overtaken()));
     }
     if (fleet.awaitsVotes()) {
       for (NodeView node : fleet.nodes()) {
@@ -196,13 +205,21 @@ public final class Effects {
                     List.of(),
                     new StillOpen(requireNonNull(saga.round())),
                     null,
-                    List.of()));
+                    List.of(),
+                    null));
   }
 
   private static long sagaOf(Object order) {
     if (order instanceof Stage stage) {
       return stage.getSaga();
     }
+    if (order instanceof Sweep sweep) {
+      return sweep.getSaga();
+    }
+    if (order instanceof QueuedRound queued) {
+      return sagaOf(queued.getPrepare());
+    }
+    // Rebuilding the state reads the entries of older rules too.
     if (order instanceof Promise promise) {
       return sagaOf(promise.getPrepare());
     }

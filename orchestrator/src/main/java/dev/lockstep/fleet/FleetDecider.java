@@ -43,7 +43,7 @@ public final class FleetDecider implements InputHandler {
   public static List<Object> decide(FleetView fleet, Entry entry) {
     Decision decision = new Decision(fleet, entry);
     CASES.dispatch(entry.getInput(), new FleetDecider(decision, entry.getOffset()));
-    new Promises(decision).review(entry.getInput());
+
     new SagaQueue(decision).advance();
     Transcripts.send(decision);
     return decision.conclude();

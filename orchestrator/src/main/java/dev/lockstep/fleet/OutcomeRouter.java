@@ -8,6 +8,7 @@ import dev.lockstep.membership.Joining;
 import dev.lockstep.membership.Membership;
 import dev.lockstep.membership.Seats;
 import dev.lockstep.membership.StrandedVotes;
+import dev.lockstep.round.Tally;
 import dev.lockstep.saga.Cancellation;
 import dev.lockstep.saga.CommittingPhase;
 import dev.lockstep.saga.PreparingPhase;
@@ -24,6 +25,7 @@ import dev.lockstep.schemas.Consulted;
 import dev.lockstep.schemas.Dismissed;
 import dev.lockstep.schemas.Inspected;
 import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Overtaken;
 import dev.lockstep.schemas.Recited;
 import dev.lockstep.schemas.Rehearsed;
 import dev.lockstep.schemas.Released;
@@ -62,10 +64,9 @@ final class OutcomeRouter implements OutcomeHandler {
   }
 
   void route() {
-    fleet
-        .slotHolder()
-        .filter(SagaView::roundOpen)
-        .ifPresent(saga -> new PreparingPhase(decision, saga).count(outcome));
+    if (fleet.awaitsVotes()) {
+      tally(fleet.slotHolder().orElseThrow());
+    }
     CASES.dispatch(outcome.getEvent(), this);
   }
 
@@ -172,6 +173,24 @@ final class OutcomeRouter implements OutcomeHandler {
 
   @Override
   public void on(Unseated event) {}
+
+  @Override
+  public void on(Overtaken event) {}
+
+  private void tally(SagaView holder) {
+    Tally.Bearing bearing = fleet.judge(holder, outcome);
+    if (bearing == Tally.Bearing.VOTE) {
+      new PreparingPhase(decision, holder).count(outcome.getNode(), (VotedYes) outcome.getEvent());
+      if (holder.isCommitted()) {
+        new QueuedRounds(decision).extend(holder);
+      }
+    } else if (bearing != Tally.Bearing.CONFIRMATION) {
+      if (bearing == Tally.Bearing.END) {
+        new PreparingPhase(decision, holder).release(outcome);
+      }
+      new QueuedRounds(decision).disturb();
+    }
+  }
 
   private Optional<NodeView> node() {
     return Optional.ofNullable(fleet.node(outcome.getNode()));

@@ -1,33 +1,35 @@
 package dev.lockstep.fleet;
 
 import dev.lockstep.cleanup.PendingCleanups;
-import dev.lockstep.events.Failures;
 import dev.lockstep.history.Divergence;
 import dev.lockstep.history.Migrations;
 import dev.lockstep.membership.JoinBarrier;
 import dev.lockstep.membership.Joining;
 import dev.lockstep.membership.NodeRequests;
 import dev.lockstep.membership.Seats;
+import dev.lockstep.reason.Code;
 import dev.lockstep.saga.Cancellation;
 import dev.lockstep.saga.CompensatingPhase;
 import dev.lockstep.saga.Members;
 import dev.lockstep.saga.PreparingPhase;
 import dev.lockstep.saga.SagaDecider;
+import dev.lockstep.saga.Turns;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.SagaDequeued;
 import dev.lockstep.schemas.SagaQueued;
 import dev.lockstep.schemas.SagaStarted;
 import dev.lockstep.schemas.Standing;
-import dev.lockstep.schemas.WarningRaised;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
 import dev.lockstep.state.SagaView;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Starts each saga in its turn, and lets the nodes' affairs go on between them. */
 final class SagaQueue {
@@ -51,43 +53,61 @@ final class SagaQueue {
     } while (advanceActive() || startNext());
   }
 
-  /** Returns true as soon as one has ended, or has made debts by aborting. */
+  /** Returns true as soon as one has ended, or has made debts that are yet to be collected. */
   private boolean advanceActive() {
     for (SagaView saga : fleet.activeSagas()) {
-      boolean wasCompensating = saga.phase() == Phase.COMPENSATING;
+      boolean wasCleaning = isCleaning(saga);
       new SagaDecider(decision, saga).advance();
-      if (saga.hasEnded() || (!wasCompensating && saga.phase() == Phase.COMPENSATING)) {
+      if (saga.hasEnded() || (!wasCleaning && isCleaning(saga))) {
         return true;
       }
     }
     return false;
   }
 
-  /** Returns whether it has taken a saga from the queue. */
-  private boolean startNext() {
-    if (!fleet.activeSagas().isEmpty()) {
-      return false;
-    }
-    boolean promised = !fleet.promised().isEmpty();
-    if ((!promised && new JoinBarrier(decision).holdQueue()) || fleet.firstQueued().isEmpty()) {
-      return false;
-    }
-    SagaView saga = fleet.firstQueued().orElseThrow();
-    decision.record(new SagaDequeued(saga.number()));
-    if (promised) {
-      // The workers may have begun already, so nothing is asked, and nothing comes before the
-      // round.
-      begin(saga);
-      new PreparingPhase(decision, saga).openRound(fleet.openedAt());
-      return false;
-    }
-    if (saga.phase() == Phase.QUEUED) {
-      start(saga);
-    }
-    return true;
+  private static boolean isCleaning(SagaView saga) {
+    return saga.phase() == Phase.COMPENSATING
+        || (saga.upkeepCancelled()
+            && !saga.hasMember(part -> part.progress() == Progress.SWEEPING));
   }
 
+  /** Returns whether it has taken a saga from a queue. */
+  private boolean startNext() {
+    if (!fleet.queuedRounds().isEmpty()) {
+      if (fleet.activeSagas().isEmpty()) {
+        openQueuedRound(fleet.firstQueued().orElseThrow());
+      }
+      return false;
+    }
+    Optional<SagaView> next = fleet.urgentQueue().stream().filter(this::hasItsTurn).findFirst();
+    if (next.isPresent()) {
+      new JoinBarrier(decision).close();
+    } else if (!fleet.activeSagas().isEmpty() || !new JoinBarrier(decision).holdQueue()) {
+      next = fleet.firstQueued().filter(saga -> saga.hasEnded() || hasItsTurn(saga));
+    }
+    next.ifPresent(this::start);
+    return next.isPresent();
+  }
+
+  private boolean hasItsTurn(SagaView saga) {
+    return Turns.waitingFor(fleet, saga).isEmpty();
+  }
+
+  /**
+   * The workers may have begun already, so nothing is asked, and nothing comes before the round.
+   */
+  private void openQueuedRound(SagaView saga) {
+    decision.record(new SagaDequeued(saga.number()));
+    begin(saga);
+    new PreparingPhase(decision, saga).openRound(fleet.openedAt());
+  }
+
+  /** One that was cancelled in the plain queue has kept its place until now. */
   private void start(SagaView saga) {
+    decision.record(new SagaDequeued(saga.number()));
+    if (saga.hasEnded()) {
+      return;
+    }
     if (saga.cancelWanted()) {
       new Cancellation(decision, saga).request();
     } else {
@@ -97,19 +117,24 @@ final class SagaQueue {
   }
 
   private Optional<Failure> obstacle(Outline outline) {
-    String after = outline.getAfter();
-    SagaView predecessor = after == null ? null : fleet.saga(after);
-    if (after != null && (predecessor == null || predecessor.phase() != Phase.COMMITTED)) {
-      String why = predecessor == null ? "is unknown" : "did not commit";
-      return Optional.of(
-          Failures.of(Cause.SCRIPT, null, "it comes after " + after + ", which " + why));
+    for (String after :
+        Stream.concat(Stream.ofNullable(outline.getAfter()), outline.getAlsoAfter().stream())
+            .toList()) {
+      SagaView predecessor = fleet.saga(after);
+      if (predecessor == null || predecessor.phase() != Phase.COMMITTED) {
+        return Optional.of(
+            (predecessor == null ? Code.AFTER_UNKNOWN : Code.AFTER_UNCOMMITTED)
+                .with(after)
+                .failure(Cause.SCRIPT, null));
+      }
     }
     return Divergence.logIsBehind(fleet)
         .or(() -> outline.getOptions().getRequireAll() ? Members.absentee(fleet) : Optional.empty())
         .or(
             () ->
-                Optional.ofNullable(new Migrations(decision).lateness(outline))
-                    .map(late -> Failures.of(Cause.SCRIPT, null, late)))
+                new Migrations(decision)
+                    .lateness(outline)
+                    .map(late -> late.failure(Cause.SCRIPT, null)))
         .or(
             () ->
                 fleet.nodes().stream().anyMatch(NodeView::isMember)
@@ -123,6 +148,6 @@ final class SagaQueue {
     decision.record(new SagaStarted(saga.number(), fleet.version() + 1, members));
     fleet.nodes().stream()
         .filter(node -> !node.isMember() && node.standing() != Standing.REMOVED)
-        .forEach(node -> decision.record(new WarningRaised(saga.number(), Members.leftOut(node))));
+        .forEach(node -> decision.record(Members.leftOut(node).warning(saga.number())));
   }
 }

@@ -2,7 +2,8 @@ package dev.lockstep.fleet;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.events.Failures;
+import dev.lockstep.reason.Code;
+import dev.lockstep.reason.Why;
 import dev.lockstep.saga.Cancellation;
 import dev.lockstep.schemas.CancelRequested;
 import dev.lockstep.schemas.Objection;
@@ -28,11 +29,10 @@ final class SagaRequests {
 
   void cancel(String id) {
     SagaView saga = find(id);
-    if (saga != null && saga.isCommitted()) {
+    if (saga != null && saga.isCommitted() && !saga.hasUpkeepLeft()) {
       decision.refuse(
           Objection.CONFLICT,
-          "too late to cancel: every node has voted, and the saga "
-              + (saga.hasEnded() ? "has committed" : "is committing"));
+          (saga.hasEnded() ? Code.CANCEL_AFTER_COMMIT : Code.CANCEL_WHILE_COMMITTING).with());
     } else if (saga != null) {
       decision.record(new RequestRepeated(saga.outline().getNumber(), List.of()));
       // While a step runs or may run, the later ones end after it, so the last never ends first.
@@ -42,7 +42,7 @@ final class SagaRequests {
           decision.record(new CancelRequested(step));
         } else {
           new Cancellation(decision, fleet.saga(step)).request();
-          behindRunning = fleet.active(step).isPresent() || fleet.promised().contains(step);
+          behindRunning = fleet.active(step).isPresent() || fleet.queuedRounds().contains(step);
         }
       }
     }
@@ -52,13 +52,11 @@ final class SagaRequests {
   void approve(String id) {
     SagaView saga = find(id);
     if (saga != null && !saga.outline().getOptions().getHold()) {
-      decision.refuse(
-          Objection.CONFLICT,
-          "saga " + id + " was not submitted with --hold, so there is nothing to approve");
+      decision.refuse(Objection.CONFLICT, Code.NOT_HELD.with(id));
     } else if (saga != null && saga.error() != null) {
       decision.refuse(
           Objection.CONFLICT,
-          "saga " + id + " has aborted: " + Failures.describe(requireNonNull(saga.error())));
+          Code.APPROVE_AFTER_ABORT.with(id).because(Why.of(requireNonNull(saga.error()))));
     } else if (saga != null) {
       decision.record(new RequestRepeated(saga.outline().getNumber(), List.of()));
       saga.chain().stream()
@@ -73,7 +71,7 @@ final class SagaRequests {
   private @Nullable SagaView find(String id) {
     SagaView saga = fleet.saga(id);
     if (saga == null) {
-      decision.refuse(Objection.UNKNOWN, "fleet " + fleet.name() + " has no saga with that id");
+      decision.refuse(Objection.UNKNOWN, Code.UNKNOWN_SAGA.with(fleet.name()));
     }
     return saga;
   }

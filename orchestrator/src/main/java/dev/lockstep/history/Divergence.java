@@ -2,9 +2,10 @@ package dev.lockstep.history;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.events.Failures;
 import dev.lockstep.events.Ignored;
 import dev.lockstep.events.Limits;
+import dev.lockstep.reason.Code;
+import dev.lockstep.reason.Why;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Failure;
@@ -21,36 +22,32 @@ public final class Divergence {
   private Divergence() {}
 
   /** Why a node that is at this version cannot be brought to the fleet's by catching up. */
-  public static @Nullable String of(
+  public static @Nullable Why of(
       FleetView fleet, NodeView node, Announced announced, long version) {
     if (announced.getForeign() != null) {
-      return announced.getForeign();
+      return Code.QUOTED.with(announced.getForeign());
     }
-    String lead = lead(fleet, announced, version);
+    Why lead = lead(fleet, announced, version);
     if (lead != null) {
       return lead;
     }
     if (!announced.getLastSaga().isEmpty()
         && !hasCommitted(
             fleet, announced.getVersion(), announced.getLastSaga(), announced.getLastUid())) {
-      return "version "
-          + announced.getVersion()
-          + " in its ledger is not the one that the fleet committed";
+      return Code.LEDGER_DIFFERS.with(announced.getVersion());
     }
     if (announced.getGap() > 0) {
-      return "its ledger lacks version " + announced.getGap() + ", and has later ones";
+      return Code.LEDGER_HAS_A_GAP.with(announced.getGap());
     }
     if (version == 0 && inherits(announced) && !node.isMember()) {
-      return "it is a copy of another node at version "
-          + announced.getInherited()
-          + ", and has no ledger of its own";
+      return Code.COPY_OF_ANOTHER_NODE.with(announced.getInherited());
     }
     return version > 0 || fleet.version() == 0 || node.founder()
         ? null
         : contents(fleet, node, announced);
   }
 
-  public static @Nullable String of(FleetView fleet, NodeView node) {
+  public static @Nullable Why of(FleetView fleet, NodeView node) {
     Announced announced = node.announced();
     return announced == null ? null : of(fleet, node, announced, node.version());
   }
@@ -75,19 +72,13 @@ public final class Divergence {
         .filter(node -> isAhead(fleet, node))
         .findFirst()
         .map(
-            node -> {
-              Failure failure =
-                  Failures.of(
-                      Cause.SCRIPT,
-                      node.name(),
-                      "the log is behind this node, as after a restore of the log: "
-                          + lead(fleet, requireNonNull(node.announced()), node.version()));
-              failure.setHint(
-                  "Check the server's --data or --kafka. If this log is the newest that you have, run: lockstep node add "
-                      + node.name()
-                      + " --adopt");
-              return failure;
-            });
+            node ->
+                Code.LOG_BEHIND
+                    .with(node.name())
+                    .because(
+                        requireNonNull(
+                            lead(fleet, requireNonNull(node.announced()), node.version())))
+                    .failure(Cause.SCRIPT, node.name()));
   }
 
   /** Whether a fleet's id is this fleet's, or was before its log was lost. */
@@ -117,20 +108,20 @@ public final class Divergence {
     return uid.isEmpty() || own.isEmpty() || uid.equals(own);
   }
 
-  private static @Nullable String lead(FleetView fleet, Announced announced, long version) {
+  private static @Nullable Why lead(FleetView fleet, Announced announced, long version) {
     long reached = Math.max(version, reached(announced));
     if (!announced.getStranded().isEmpty()) {
-      return "it holds a prepared vote on which this log has no verdict, and keeps that vote's locks";
+      return Code.VOTE_STRANDED.with();
     }
     if (reached > fleet.version()) {
-      return "its ledger is at version " + reached + ", ahead of the fleet's " + fleet.version();
+      return Code.LEDGER_AHEAD.with(reached, fleet.version());
     }
     return announced.getRevision() > fleet.revision()
-        ? "its ledger records migrations that the log lacks"
+        ? Code.LEDGER_HAS_MORE_MIGRATIONS.with()
         : null;
   }
 
-  private static @Nullable String contents(FleetView fleet, NodeView node, Announced announced) {
+  private static @Nullable Why contents(FleetView fleet, NodeView node, Announced announced) {
     Ignored ignored = new Ignored(Ignored.join(fleet.ignore(), node.join().getIgnore()));
     List<String> contents = announced.getContents();
     return contents.stream()
@@ -142,7 +133,7 @@ public final class Divergence {
                         object.substring(object.indexOf(' ') + 1),
                         ""))
         .findFirst()
-        .map(object -> "it has a schema (" + object + ") but no ledger")
+        .map(object -> Code.SCHEMA_WITHOUT_LEDGER.with(object))
         .orElse(null);
   }
 }

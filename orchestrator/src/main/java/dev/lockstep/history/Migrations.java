@@ -3,6 +3,8 @@ package dev.lockstep.history;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.plan.Submissions;
+import dev.lockstep.reason.Code;
+import dev.lockstep.reason.Why;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Mark;
 import dev.lockstep.schemas.Migrating;
@@ -12,16 +14,18 @@ import dev.lockstep.schemas.MigrationStatus;
 import dev.lockstep.schemas.MigrationsMarked;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Outline;
+import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Planned;
+import dev.lockstep.schemas.SagaMadeUrgent;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
+import dev.lockstep.state.SagaView;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A fleet's history of migrations. Every attempt passes here in the log's order, so two deploys at
@@ -46,13 +50,13 @@ public final class Migrations {
     boolean same =
         last != null && last.getMigration().getChecksum().equals(migration.getChecksum());
     if (stands && same) {
+      if (submit.getOptions().getUrgent()) {
+        makeUrgent(requireNonNull(last));
+      }
       return Optional.empty();
     }
     if (stands && !migration.getRank().isEmpty()) {
-      decision.refuse(
-          Objection.CONFLICT,
-          migration.getName()
-              + " differs from the file that the fleet has applied or queued under that version");
+      decision.refuse(Objection.CONFLICT, Code.MIGRATION_DIFFERS.with(migration.getName()));
       return Optional.empty();
     }
     Migration wanted = migrating.getAfter();
@@ -61,7 +65,14 @@ public final class Migrations {
         && (before == null || !before.getMigration().getChecksum().equals(wanted.getChecksum()))) {
       decision.refuse(
           Objection.CONFLICT,
-          migration.getName() + " comes after " + wanted.getName() + ", which was not accepted");
+          Code.MIGRATION_AFTER_UNKNOWN.with(migration.getName(), wanted.getName()));
+      return Optional.empty();
+    }
+    if (before != null && before.getUrgent() && isAheadOfOthers(before)) {
+      // It would not wait for the files that the urgent one has passed.
+      decision.refuse(
+          Objection.CONFLICT,
+          Code.MIGRATION_AFTER_URGENT.with(migration.getName(), before.getMigration().getName()));
       return Optional.empty();
     }
     String id = submit.getId();
@@ -89,6 +100,23 @@ public final class Migrations {
     return Optional.of(new Planned(attempt, planned.getScriptDigest(), planned.getPlans()));
   }
 
+  /** An attempt that has started, or whose round is queued, has nothing left to pass. */
+  private void makeUrgent(MigrationState attempt) {
+    SagaView saga =
+        attempt.getStatus() == MigrationStatus.QUEUED ? fleet.saga(attempt.getSaga()) : null;
+    if (saga != null
+        && !saga.options().getUrgent()
+        && saga.chain().stream()
+            .map(step -> fleet.saga(step.longValue()))
+            .allMatch(
+                step ->
+                    step.phase() == Phase.COMMITTED
+                        || (step.phase() == Phase.QUEUED
+                            && !fleet.queuedRounds().contains(step.number())))) {
+      decision.record(new SagaMadeUrgent(saga.number()));
+    }
+  }
+
   /** Leaves alone what is applied already, so that it may be asked twice. */
   public void mark(Mark mark) {
     List<Migration> unknown = new ArrayList<>();
@@ -103,18 +131,13 @@ public final class Migrations {
       if (!Submissions.isValid(migration)
           || !Set.of(MigrationStatus.BASELINE, MigrationStatus.IMPORTED, MigrationStatus.MARKED)
               .contains(mark.getStatus())) {
-        decision.refuse(
-            Objection.INVALID,
-            Submissions.INVALID_MIGRATION + "; a mark's status is baseline, imported or marked");
+        decision.refuse(Objection.INVALID, Code.MARK_INVALID.with());
         return;
       }
       if (last != null && last.getStatus() == MigrationStatus.QUEUED) {
         decision.refuse(
             Objection.CONFLICT,
-            migration.getName()
-                + " is being applied as saga "
-                + last.getSaga()
-                + "; wait for it, or cancel it");
+            Code.MARK_OF_A_QUEUED_FILE.with(migration.getName(), last.getSaga()));
         return;
       }
       if (last == null || !Facts.isApplied(last)) {
@@ -135,24 +158,22 @@ public final class Migrations {
   }
 
   /** The client has checked this too, but another deploy may have come in between. */
-  public @Nullable String lateness(Outline outline) {
+  public Optional<Why> lateness(Outline outline) {
     Migrating migrating = outline.getMigrating();
     Migration highest = fleet.migrated();
     if (migrating == null || highest == null || migrating.getOutOfOrder()) {
-      return null;
+      return Optional.empty();
     }
     String rank = migrating.getMigration().getRank();
     return rank.isEmpty() || rank.compareTo(highest.getRank()) >= 0
-        ? null
-        : "it is older than "
-            + highest.getName()
-            + ", which has been applied; use --out-of-order to apply it anyway";
+        ? Optional.empty()
+        : Optional.of(Code.MIGRATION_LATE.with(highest.getName()));
   }
 
   /** Whether it cannot be late once a row of sagas, each in order after the last, has committed. */
   public boolean staysInOrder(Outline before, Outline outline) {
     return rank(outline).isEmpty()
-        || (lateness(outline) == null
+        || (lateness(outline).isEmpty()
             && !rank(before).isEmpty()
             && rank(before).compareTo(rank(outline)) <= 0);
   }
@@ -164,5 +185,17 @@ public final class Migrations {
   private boolean hasCommittedSteps(MigrationState attempt) {
     return requireNonNull(fleet.saga(attempt.getSaga())).outline().getEarlier().stream()
         .anyMatch(step -> fleet.saga(step.longValue()).isCommitted());
+  }
+
+  private boolean isAheadOfOthers(MigrationState urgent) {
+    String rank = urgent.getMigration().getRank();
+    return urgent.getStatus() == MigrationStatus.QUEUED
+        || (Facts.isApplied(urgent)
+            && fleet.migrations().stream()
+                .anyMatch(
+                    other ->
+                        !Facts.isApplied(other)
+                            && !other.getMigration().getRank().isEmpty()
+                            && other.getMigration().getRank().compareTo(rank) < 0));
   }
 }

@@ -58,6 +58,7 @@ final class MigrationRoutes {
                     .put("checksum", state.getMigration().getChecksum())
                     .put("state", Reports.word(state.getStatus()))
                     .put("behind", behind.contains(state.getSaga()))
+                    .put("urgent", state.getUrgent())
                     .put("saga", state.getSaga().isEmpty() ? null : state.getSaga())
                     .put("time", Instant.ofEpochMilli(state.getTime()).toString()));
     call.query(FleetView::recoveredSagas).stream()

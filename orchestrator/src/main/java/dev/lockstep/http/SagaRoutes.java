@@ -27,6 +27,7 @@ import java.net.URLEncoder;
 import java.time.Duration;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.Set;
 import java.util.UUID;
 import java.util.function.Function;
 
@@ -151,6 +152,7 @@ final class SagaRoutes {
     body.millis("retryFor").ifPresent(options::setRetryFor);
     body.millis("statementTimeout").ifPresent(options::setStatementTimeout);
     options.setRequireAll(body.flag("requireAll"));
+    options.setUrgent(body.flag("urgent"));
     Optional<Long> replicaTimeout = body.millis("replicaTimeout");
     if (body.flag("awaitReplicas")) {
       options.setAwaitReplicas(Math.max(1, replicaTimeout.orElse(REPLICA_TIMEOUT)));
@@ -171,11 +173,12 @@ final class SagaRoutes {
 
   static ObjectNode report(Call call, String id) {
     ObjectNode report = call.query(fleetView -> Reports.saga(fleetView, find(fleetView, id)));
+    long step = call.query(fleetView -> Reports.reached(fleetView, find(fleetView, id)).number());
     for (JsonNode node : report.path("nodes")) {
-      if (node.path("state").asText().equals("staging")) {
+      if (Set.of("staging", "sweeping").contains(node.path("state").asText())) {
         call.backend()
             .orchestrator()
-            .build(call.fleet(), node.path("name").asText())
+            .progress(call.fleet(), node.path("name").asText(), step)
             .ifPresent(
                 build ->
                     ((ObjectNode) node)

@@ -2,14 +2,13 @@ package dev.lockstep.membership;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.events.Failures;
 import dev.lockstep.events.Limits;
 import dev.lockstep.history.Divergence;
 import dev.lockstep.history.Transcripts;
+import dev.lockstep.reason.Code;
 import dev.lockstep.schemas.Adopt;
 import dev.lockstep.schemas.AncestorFound;
 import dev.lockstep.schemas.Announced;
-import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Join;
 import dev.lockstep.schemas.Kinship;
 import dev.lockstep.schemas.LedgerRow;
@@ -64,14 +63,7 @@ public final class Adoption {
   void takeStep() {
     Optional<NodeView> twin = twin();
     if (twin.isPresent()) {
-      joining.setBack(
-          node,
-          Failures.of(
-              Cause.SCRIPT,
-              node.name(),
-              "its URL leads to the database of node "
-                  + twin.get().name()
-                  + "; correct the URL, or remove that node first"));
+      joining.setBack(node, Code.DATABASE_OF_ANOTHER_NODE.with(twin.get().name()));
     } else if (!announced().getStranded().isEmpty()) {
       new StrandedVotes(decision).ask(node);
     } else if (mustBeClaimed()) {
@@ -84,13 +76,7 @@ public final class Adoption {
               true,
               Divergence.inherits(announced())));
     } else if (!mustBeRead()) {
-      joining.setBack(
-          node,
-          Failures.of(
-              Cause.SCRIPT,
-              node.name(),
-              "all its tables are newer than its ledger, as after a dump or pg_upgrade. If they are a current dump's, give --adopt --as-is;"
-                  + " if it is to catch up, pause it and resume it without --adopt"));
+      joining.setBack(node, Code.TABLES_NEWER_THAN_LEDGER.with());
     } else if (!leads() || fleet.activeSagas().isEmpty()) {
       Recital recital = node.join().getRecital();
       joining.send(
@@ -140,17 +126,7 @@ public final class Adoption {
     long askedAt = node.join().getAskedAt();
     if (askedAt != Joins.UNSET && askedAt != fleet.version()) {
       // Equal schemas say nothing about a version that has changed only rows.
-      joining.setBack(
-          node,
-          Failures.of(
-              Cause.SCRIPT,
-              node.name(),
-              "the fleet has gone from version "
-                  + askedAt
-                  + " to "
-                  + fleet.version()
-                  + " since adoption was asked for, and this node has not been given that; bring it level, and run: lockstep node resume "
-                  + node.name()));
+      joining.setBack(node, Code.ADOPTION_OVERTAKEN.with(askedAt, fleet.version(), node.name()));
       return;
     }
     // The new ledger gets the migrations, which its one row does not name.
@@ -182,9 +158,7 @@ public final class Adoption {
     } else if (!knownKin && rows.stream().noneMatch(this::confirmsLog)) {
       doubtKinship();
     } else if (rows.size() < Limits.LEDGER_PAGE && last < Divergence.reached(announced())) {
-      joining.setBack(
-          node,
-          Failures.of(Cause.SCRIPT, node.name(), "its ledger has changed since its worker looked"));
+      joining.setBack(node, Code.LEDGER_CHANGED.with());
       decision.send(List.of(node.name()), new RollCall(fleet.outcomesRead()));
     } else {
       if (!knownKin) {
@@ -205,14 +179,7 @@ public final class Adoption {
     if (reached >= fleet.version() || node.join().getAsIs()) {
       note(Kinship.OTHER, null);
     } else {
-      joining.setBack(
-          node,
-          Failures.of(
-              Cause.SCRIPT,
-              node.name(),
-              "its ledger ends at version "
-                  + reached
-                  + ", and Lockstep cannot tell whether it has missed the fleet's later ones; bring it level, and give --adopt --as-is"));
+      joining.setBack(node, Code.LEDGER_MAY_LACK_VERSIONS.with(reached));
     }
   }
 

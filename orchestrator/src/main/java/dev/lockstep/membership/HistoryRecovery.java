@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.events.Codec;
-import dev.lockstep.events.Failures;
 import dev.lockstep.history.UnknownVersions;
+import dev.lockstep.reason.Code;
 import dev.lockstep.saga.CompensatingPhase;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Label;
@@ -132,7 +132,7 @@ final class HistoryRecovery {
     SagaView saga = fleet.saga(id);
     if (saga != null && saga.isUndecided()) {
       new CompensatingPhase(decision, saga)
-          .abort(Failures.of(Cause.SCRIPT, null, "the ledgers show that it has run already"));
+          .abort(Code.RUN_ALREADY.with().failure(Cause.SCRIPT, null));
     }
   }
 

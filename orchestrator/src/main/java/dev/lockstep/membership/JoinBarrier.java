@@ -3,8 +3,8 @@ package dev.lockstep.membership;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.lockstep.events.Failures;
 import dev.lockstep.events.Ignored;
+import dev.lockstep.reason.Code;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Inspect;
@@ -48,7 +48,7 @@ public final class JoinBarrier {
     this.joining = new Joining(decision);
   }
 
-  /** Call it only between sagas. Returns whether the next one must wait. */
+  /** Call it only while no saga is active. Returns whether the next plain one must wait. */
   public boolean holdQueue() {
     while (true) {
       Intake intake = fleet.intake();
@@ -176,7 +176,7 @@ public final class JoinBarrier {
       } else if (new Adoption(decision, node).replacesLedger()) {
         new Adoption(decision, node).passComparison();
       } else {
-        decision.record(new StandingChanged(name, Standing.MEMBER, null));
+        decision.record(new StandingChanged(name, Standing.MEMBER, null, List.of()));
       }
     }
   }
@@ -190,10 +190,7 @@ public final class JoinBarrier {
     List<NodeView> members =
         intake.getMembers().stream().map(name -> requireNonNull(fleet.node(name))).toList();
     if (members.isEmpty() && !node.wasMember() && !node.join().getAdopt()) {
-      return Failures.of(
-          Cause.SCRIPT,
-          node.name(),
-          "there is no member to compare it with; resume one, or take it as it is with --adopt");
+      return Code.NOTHING_TO_COMPARE_WITH.with().failure(Cause.SCRIPT, node.name());
     }
     boolean hasPeer = members.stream().anyMatch(member -> major(member).equals(major(node)));
     for (NodeView member : members) {
@@ -207,11 +204,7 @@ public final class JoinBarrier {
       if (objection == null) {
         objection =
             requireNonNullElse(
-                theirs.getFailure(),
-                Failures.of(
-                    Cause.SCRIPT,
-                    node.name(),
-                    "its schema differs from the members'; lockstep drift shows how"));
+                theirs.getFailure(), Code.SCHEMA_DIFFERS.with().failure(Cause.SCRIPT, node.name()));
       }
     }
     return objection;
@@ -230,7 +223,8 @@ public final class JoinBarrier {
             new Intake(intake.getUntil(), Joins.UNSET, List.of(), List.of(), Map.of())));
   }
 
-  private void close() {
+  /** An urgent saga does not wait. The joining nodes get another turn after it. */
+  public void close() {
     if (fleet.intake() != null) {
       decision.record(new IntakeNoted(null));
     }

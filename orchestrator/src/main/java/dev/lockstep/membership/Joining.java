@@ -5,10 +5,12 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.cleanup.PendingCleanups;
 import dev.lockstep.events.Ignored;
 import dev.lockstep.history.Divergence;
+import dev.lockstep.reason.Why;
 import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.Advanced;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.CatchUp;
+import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Join;
 import dev.lockstep.schemas.JoinNoted;
@@ -77,6 +79,10 @@ public final class Joining {
     }
   }
 
+  void setBack(NodeView node, Why why) {
+    setBack(node, why.failure(Cause.SCRIPT, node.name()));
+  }
+
   /** It stops only this node, which tries again after a pause. */
   void setBack(NodeView node, Failure failure) {
     Join join = node.join();
@@ -104,7 +110,7 @@ public final class Joining {
   }
 
   private void advance(NodeView node) {
-    String divergence = Divergence.of(fleet, node);
+    Why divergence = Divergence.of(fleet, node);
     Adoption adoption = new Adoption(decision, node);
     boolean mayNeedAdoption =
         node.join().getAdopt() && (node.announced() == null || adoption.hasSteps());
@@ -114,7 +120,7 @@ public final class Joining {
         && fleet.version() == 0
         && fleet.migrated() == null
         && fleet.activeSagas().isEmpty()) {
-      decision.record(new StandingChanged(node.name(), Standing.MEMBER, null));
+      decision.record(new StandingChanged(node.name(), Standing.MEMBER, null, List.of()));
     } else if (!node.up()) {
       return;
     } else if (divergence != null && !node.join().getAdopt()) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.cleanup.PendingCleanups;
 import dev.lockstep.history.Divergence;
+import dev.lockstep.reason.Why;
 import dev.lockstep.round.Epochs;
 import dev.lockstep.saga.SagaDecider;
 import dev.lockstep.schemas.Announced;
@@ -35,7 +36,7 @@ public final class Membership {
 
   /** Takes an announcement that has the seat. The node is in no open round. */
   void arrive(NodeView node, Announced announced, long offset) {
-    String divergence = Divergence.of(fleet, node, announced, announced.getVersion());
+    Why divergence = Divergence.of(fleet, node, announced, announced.getVersion());
     boolean fits = divergence == null && announced.getVersion() >= leastVersion(node);
     new JoinBarrier(decision).callOff(node);
     decision.record(new NodeArrived(node.name(), offset, announced));
@@ -76,11 +77,14 @@ public final class Membership {
   }
 
   /** Gives a node a standing other than member. The node is in no open round. */
-  void change(NodeView node, Standing standing, @Nullable String reason) {
+  void change(NodeView node, Standing standing, @Nullable Why why) {
     // A pause that was waiting for the round to end outranks what the round's end has shown.
     Standing next = requireNonNullElse(node.leaving(), standing);
     new JoinBarrier(decision).callOff(node);
-    decision.record(new StandingChanged(node.name(), next, next == standing ? reason : null));
+    decision.record(
+        why != null && next == standing
+            ? new StandingChanged(node.name(), next, why.words(), why.reasons())
+            : new StandingChanged(node.name(), next, null, List.of()));
     fleet.activeSagas().forEach(saga -> new SagaDecider(decision, saga).leaveOut(node));
   }
 

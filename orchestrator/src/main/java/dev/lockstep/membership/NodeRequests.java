@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.lockstep.events.Ignored;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.Names;
+import dev.lockstep.reason.Code;
 import dev.lockstep.schemas.AlterNode;
 import dev.lockstep.schemas.DebtPaid;
 import dev.lockstep.schemas.Declare;
@@ -61,17 +62,16 @@ public final class NodeRequests {
     if (node == null || (removed && (action == NodeAction.PAUSE || action == NodeAction.RESUME))) {
       decision.refuse(
           Objection.UNKNOWN,
-          "fleet "
-              + fleet.name()
-              + " has no node "
-              + (Names.isValid(request.getNode()) ? request.getNode() : "of that name"));
+          Names.isValid(request.getNode())
+              ? Code.UNKNOWN_NODE.with(fleet.name(), request.getNode())
+              : Code.UNKNOWN_NODE_NAME.with(fleet.name()));
     } else if (action == NodeAction.ADD || action == NodeAction.RESUME) {
       bringIn(node, request);
     } else if (action == NodeAction.FORGET && node.standing() == Standing.REMOVED) {
       List.copyOf(node.debts())
           .forEach(debt -> decision.record(new DebtPaid(node.name(), debt.getSaga())));
     } else if (action == NodeAction.FORGET) {
-      decision.refuse(Objection.CONFLICT, "only a node that has been removed can be forgotten");
+      decision.refuse(Objection.CONFLICT, Code.FORGET_BEFORE_REMOVE.with());
     } else {
       decision.record(
           new LeaveRequested(
@@ -80,7 +80,7 @@ public final class NodeRequests {
   }
 
   /**
-   * A member of an open or promised round stays until that has ended through the log, where the
+   * A member of an open or queued round stays until that has ended through the log, where the
    * workers see it too.
    */
   public void letLeave() {
@@ -101,7 +101,7 @@ public final class NodeRequests {
         new Membership(decision).rollCall(List.of(node.name()));
       }
       if (node.leaving() != null) {
-        decision.record(new StandingChanged(node.name(), Standing.MEMBER, null));
+        decision.record(new StandingChanged(node.name(), Standing.MEMBER, null, List.of()));
       }
       return;
     }
@@ -124,13 +124,11 @@ public final class NodeRequests {
 
   private boolean add(List<String> names) {
     if (!names.stream().allMatch(Names::isValid)) {
-      decision.refuse(Objection.INVALID, "a node's name is not valid");
+      decision.refuse(Objection.INVALID, Code.NODE_NAME_INVALID.with());
       return false;
     }
     if (fleet.nodes().size() + names.size() > Limits.NODES) {
-      decision.refuse(
-          Objection.TOO_LARGE,
-          "a fleet has at most " + Limits.NODES + " nodes, removed ones included");
+      decision.refuse(Objection.TOO_LARGE, Code.TOO_MANY_NODES.with(Limits.NODES));
       return false;
     }
     names.forEach(name -> decision.record(new NodeDeclared(name)));
@@ -142,7 +140,8 @@ public final class NodeRequests {
 
   private boolean arePatterns(List<String> ignore) {
     Optional<String> problem = Ignored.problem(ignore);
-    problem.ifPresent(message -> decision.refuse(Objection.INVALID, message));
+    problem.ifPresent(
+        message -> decision.refuse(Objection.INVALID, Code.PATTERN_INVALID.with(message)));
     return problem.isEmpty();
   }
 }

@@ -2,6 +2,8 @@ package dev.lockstep.membership;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.reason.Code;
+import dev.lockstep.reason.Why;
 import dev.lockstep.round.Epochs;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Claim;
@@ -77,10 +79,11 @@ public final class Seats {
       decision.sendTo(just, List.of(claim.getEpoch()), new RollCall(fleet.outcomesRead()));
       return;
     }
-    String objection = objection(node, announced);
+    Why objection = objection(node, announced);
     if (objection != null) {
       noteRival(node, claim);
-      decision.sendTo(just, List.of(claim.getEpoch()), new NotSeated(objection));
+      decision.sendTo(
+          just, List.of(claim.getEpoch()), new NotSeated(objection.words(), objection.reasons()));
     } else if (node.isMember() && fleet.hasOpenRound()) {
       // The workers count this round by its epochs, so those stay until it has ended in the log.
       decision.record(new SuccessorNoted(node.name(), claim));
@@ -128,7 +131,7 @@ public final class Seats {
         node, node.rivals().stream().filter(rival -> node.up() && rival.getEpoch() != Epochs.NONE));
   }
 
-  private @Nullable String objection(NodeView node, Announced announced) {
+  private @Nullable Why objection(NodeView node, Announced announced) {
     Claim successor = node.successor();
     Announced holder = successor == null ? node.announced() : successor.getAnnounced();
     Site held = holder == null ? null : holder.getSite();
@@ -137,7 +140,7 @@ public final class Seats {
       return null;
     }
     if (site == null) {
-      return "it is of an older release";
+      return Code.RIVAL_TOO_OLD.with();
     }
     // A worker has one fence at a time, and so has a database.
     if (announced.getWorker().equals(holder.getWorker())
@@ -145,16 +148,11 @@ public final class Seats {
       return null;
     }
     if (node.up() || successor != null) {
-      return "the node is served from "
-          + describe(held)
-          + ", by another worker that has not fallen silent";
+      return Code.SEAT_TAKEN.with(describe(held));
     }
     return node.rivals().stream()
             .anyMatch(rival -> rival.getConfirmed() && isThat(rival, site, held))
-        ? "this database was seen beside the node's own, at "
-            + describe(held)
-            + "; if the node has moved here, run: lockstep node resume "
-            + node.name()
+        ? Code.RIVAL_CONFIRMED.with(describe(held), node.name())
         : null;
   }
 

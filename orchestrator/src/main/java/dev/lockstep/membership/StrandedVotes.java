@@ -2,14 +2,13 @@ package dev.lockstep.membership;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.events.Failures;
 import dev.lockstep.events.Texts;
+import dev.lockstep.reason.Code;
+import dev.lockstep.reason.Why;
 import dev.lockstep.round.Rounds;
 import dev.lockstep.round.Rules;
-import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Consult;
 import dev.lockstep.schemas.Consulted;
-import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Join;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.Settle;
@@ -89,18 +88,10 @@ public final class StrandedVotes {
           new Settle(decision.call(), vote, committed));
       return;
     }
-    Failure failure =
-        Failures.of(
-            Cause.SCRIPT,
-            node.name(),
-            "it holds a vote for version "
-                + version
-                + " that cannot be decided: no ledger that was read has that saga, and not every member of its round was read"
-                + (without.isEmpty() ? "" : " (only " + Texts.names(without) + ")"));
-    failure.setHint(
-        "Declare every node that the fleet had, and start their workers. If one is gone for good, end the prepared transaction"
-            + " named lockstep:... by hand, and adopt the node again.");
-    joining.setBack(node, failure);
+    Why why = Code.VOTE_UNDECIDABLE.with(version);
+    joining.setBack(
+        node,
+        without.isEmpty() ? why : Code.ONLY_SOME_READ.with(Texts.names(without)).because(why));
   }
 
   /** One that is further behind is no member of the round, or has been restored and cannot tell. */

@@ -65,8 +65,8 @@ public final class Orchestrator implements AutoCloseable {
     return log;
   }
 
-  public Optional<IndexBuild> build(String fleet, String node) {
-    return stream.build(fleet, node);
+  public Optional<IndexBuild> progress(String fleet, String node, long saga) {
+    return stream.progress(fleet, node, saga);
   }
 
   public JournalView view() {

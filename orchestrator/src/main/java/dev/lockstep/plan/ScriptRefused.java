@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.events.Problem;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Refusal;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The script cannot be applied atomically, or cannot be read. Nothing has run. */
@@ -23,6 +24,6 @@ public final class ScriptRefused extends Problem {
   }
 
   public Refusal refusal() {
-    return new Refusal(objection, requireNonNull(getMessage()), line);
+    return new Refusal(objection, requireNonNull(getMessage()), line, List.of());
   }
 }

@@ -92,7 +92,8 @@ public final class Probes {
                   Topic.COMMANDS,
                   fleet,
                   Codec.COMMAND.encode(
-                      new Command(List.copyOf(due.keySet()), List.of(), probe, null, List.of()))));
+                      new Command(
+                          List.copyOf(due.keySet()), List.of(), probe, null, List.of(), null))));
         }
         try {
           done.get(LOOK_AGAIN, TimeUnit.MILLISECONDS);

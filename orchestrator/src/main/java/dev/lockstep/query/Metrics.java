@@ -39,12 +39,15 @@ final class Metrics {
   private static final Set<Progress> LOCKING =
       EnumSet.of(Progress.PREPARING, Progress.PREPARED, Progress.RELEASING, Progress.COMMITTING);
 
-  private record Stay(long saga, Phase phase, long since) {}
+  private record Stay(Phase phase, long since) {}
 
   private final long began = System.currentTimeMillis();
   private final PrometheusMeterRegistry times =
       new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
-  private final Map<String, Stay> stays = new HashMap<>();
+
+  /** By fleet, and by the number of each active saga. */
+  private final Map<String, Map<Long, Stay>> stays = new HashMap<>();
+
   private final Map<String, Long> lockedSince = new HashMap<>();
 
   void note(FleetView fleetView, Entry entry) {
@@ -52,33 +55,8 @@ final class Metrics {
       return;
     }
     String fleet = fleetView.name();
-    SagaView running = fleetView.activeSagas().stream().findFirst().orElse(null);
-    Stay before = stays.get(fleet);
-    boolean same =
-        before != null && running != null && before.saga() == running.outline().getNumber();
-    if (before != null && !(same && before.phase() == requireNonNull(running).phase())) {
-      time(
-          "lockstep.phase",
-          entry.getTime() - before.since(),
-          "fleet",
-          fleet,
-          "phase",
-          Reports.word(before.phase()));
-      stays.remove(fleet);
-    }
-    if (running != null && !same) {
-      time(
-          "lockstep.phase",
-          running.startedAt() - Math.max(running.submittedAt(), running.outline().getAt()),
-          "fleet",
-          fleet,
-          "phase",
-          "queued");
-    }
-    if (running != null) {
-      stays.putIfAbsent(
-          fleet, new Stay(running.outline().getNumber(), running.phase(), entry.getTime()));
-    }
+    notePhases(fleetView, entry.getTime());
+    SagaView running = fleetView.slotHolder().orElse(null);
     boolean opens = entry.getFacts().stream().anyMatch(RoundOpened.class::isInstance);
     if (lockedSince.containsKey(fleet)
         && (opens
@@ -95,18 +73,53 @@ final class Metrics {
     }
   }
 
+  private void notePhases(FleetView fleet, long now) {
+    Map<Long, Stay> before = stays.getOrDefault(fleet.name(), Map.of());
+    Map<Long, Stay> after = new HashMap<>();
+    for (SagaView saga : fleet.activeSagas()) {
+      Stay stay = before.get(saga.number());
+      if (stay == null) {
+        time(
+            "lockstep.phase",
+            saga.startedAt() - Math.max(saga.submittedAt(), saga.outline().getAt()),
+            "fleet",
+            fleet.name(),
+            "phase",
+            "queued");
+      }
+      after.put(
+          saga.number(),
+          stay != null && stay.phase() == saga.phase() ? stay : new Stay(saga.phase(), now));
+    }
+    before.forEach(
+        (saga, stay) -> {
+          if (!stay.equals(after.get(saga))) {
+            time(
+                "lockstep.phase",
+                now - stay.since(),
+                "fleet",
+                fleet.name(),
+                "phase",
+                Reports.word(stay.phase()));
+          }
+        });
+    stays.put(fleet.name(), after);
+  }
+
   String scrape(List<FleetView> fleetViews, BiFunction<String, Phase, Long> count) {
     PrometheusMeterRegistry now = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
     for (FleetView fleetView : fleetViews) {
       String fleet = fleetView.name();
-      SagaView running = fleetView.activeSagas().stream().findFirst().orElse(null);
+      SagaView running = fleetView.slotHolder().orElse(null);
       gauge(now, "lockstep.version", fleetView.version(), "fleet", fleet);
       gauge(
           now,
           "lockstep.committing.seconds",
-          running != null && running.isCommitted()
-              ? (System.currentTimeMillis() - since(fleet, running)) / 1000.0
-              : 0,
+          fleetView.activeSagas().stream()
+              .filter(SagaView::isCommitted)
+              .mapToDouble(saga -> (System.currentTimeMillis() - since(fleet, saga)) / 1000.0)
+              .max()
+              .orElse(0),
           "fleet",
           fleet);
       Stream.of(Phase.values())
@@ -150,7 +163,9 @@ final class Metrics {
   }
 
   private long since(String fleet, SagaView running) {
-    return Optional.ofNullable(stays.get(fleet)).map(Stay::since).orElse(running.startedAt());
+    return Optional.ofNullable(stays.getOrDefault(fleet, Map.of()).get(running.number()))
+        .map(Stay::since)
+        .orElse(running.startedAt());
   }
 
   private void time(String name, long millis, String... tags) {

@@ -5,6 +5,7 @@ import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.SagaAccepted;
 import dev.lockstep.schemas.SagaApproved;
 import dev.lockstep.schemas.SagaEnded;
+import dev.lockstep.schemas.SagaMadeUrgent;
 import dev.lockstep.schemas.SagaQueued;
 import dev.lockstep.schemas.SagaRecovered;
 import dev.lockstep.schemas.SagaStarted;
@@ -23,8 +24,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A fleet's state in the view, with what a replay needs to begin at any saga. An epoch ends before
- * each entry that touches a saga other than the running one, and the last value of every record in
- * each epoch is kept.
+ * each entry that touches a saga that is not active, and the last value of every record in each
+ * epoch is kept.
  */
 final class ReplayIndex implements StateStore {
   final FleetView fleetView;
@@ -132,6 +133,7 @@ final class ReplayIndex implements StateStore {
         fact instanceof SagaQueued
             || fact instanceof SagaStarted
             || fact instanceof SagaApproved
+            || fact instanceof SagaMadeUrgent
             || fact instanceof CancelRequested
             || fact instanceof SagaEnded;
     return aboutOneSaga

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.saga.Setbacks;
+import dev.lockstep.saga.Turns;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.CommitMode;
 import dev.lockstep.schemas.Debt;
@@ -48,8 +49,7 @@ public final class Reports {
    */
   public static ObjectNode saga(FleetView fleet, SagaView saga) {
     List<SagaView> chain = chain(fleet, saga);
-    SagaView reached =
-        chain.stream().filter(step -> step.phase() != Phase.COMMITTED).findFirst().orElse(saga);
+    SagaView reached = reached(fleet, saga);
     ObjectNode report =
         object()
             .put("id", saga.outline().getId())
@@ -91,6 +91,9 @@ public final class Reports {
             "cancelled",
             Setbacks.wasCancelled(reached)
                 || (reached.error() == null && Setbacks.wasCancelled(saga)))
+        .put("urgent", saga.isUrgent())
+        .put("waitingFor", Turns.waitingFor(fleet, reached).map(SagaView::id).orElse(null))
+        .put("upkeepCancelled", chain.stream().anyMatch(SagaView::upkeepCancelled))
         .put("recovered", saga.isRecovered())
         .put(
             "awaitsApproval",
@@ -106,6 +109,14 @@ public final class Reports {
         .put("startedAt", time(saga.startedAt()))
         .put("endedAt", time(saga.endedAt()))
         .put("revision", revision(fleet, saga));
+  }
+
+  /** The first step of its chain that has not committed, or else the last. */
+  public static SagaView reached(FleetView fleet, SagaView saga) {
+    return chain(fleet, saga).stream()
+        .filter(step -> step.phase() != Phase.COMMITTED)
+        .findFirst()
+        .orElse(saga);
   }
 
   public static long revision(FleetView fleet, SagaView saga) {
@@ -212,6 +223,7 @@ public final class Reports {
         .put("line", failure.getLine())
         .put("sqlstate", failure.getSqlstate())
         .put("message", failure.getMessage())
+        .put("code", failure.getReasons().isEmpty() ? null : failure.getReasons().get(0).getCode())
         .put("source", failure.getSource())
         .put("detail", failure.getDetail())
         .put("hint", failure.getHint())

@@ -1,6 +1,7 @@
 package dev.lockstep.query;
 
 import dev.lockstep.events.Texts;
+import dev.lockstep.saga.Turns;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.Standing;
@@ -44,10 +45,12 @@ final class Summaries {
           fleet.schedule().stream()
                   .anyMatch(appointment -> appointment.getSaga() == saga.outline().getNumber())
               ? "It enters the queue at " + Reports.time(saga.outline().getAt()) + "."
-              : nothing + " has been applied yet.";
-      case STAGING, PREPARING -> nothing + " has been applied yet.";
+              : notYet(fleet, saga, nothing);
+      case STAGING, PREPARING -> notYet(fleet, saga, nothing);
       case HELD ->
-          "It is staged and holds no lock. The queue waits until it is approved or cancelled.";
+          "It is staged and holds no lock. "
+              + (saga.isUrgent() ? "It" : "The queue")
+              + " waits until it is approved or cancelled.";
       case REHEARSED ->
           "The rehearsal passed on every member and was rolled back; nothing was applied.";
       case COMPENSATING -> nothing + " was applied; the nodes are cleaning up.";
@@ -71,7 +74,9 @@ final class Summaries {
             + saga.version()
             + " is decided and cannot be undone; "
             + (behind.isEmpty()
-                ? "the nodes are sweeping."
+                ? saga.hasUpkeepLeft() && !saga.upkeepCancelled()
+                    ? "the nodes are running its upkeep, which cancel would stop."
+                    : "the nodes are sweeping."
                 : "not yet confirmed by " + behind + ".");
       }
       case COMMITTED -> {
@@ -93,5 +98,13 @@ final class Summaries {
 
   private static String names(SagaView saga, Predicate<Participant> which) {
     return Texts.names(saga.parts().stream().filter(which).map(Participant::node).toList());
+  }
+
+  private static String notYet(FleetView fleet, SagaView saga, String nothing) {
+    return nothing
+        + " has been applied yet."
+        + Turns.waitingFor(fleet, saga)
+            .map(other -> " It waits for saga " + other.id() + ".")
+            .orElse("");
   }
 }

@@ -50,8 +50,23 @@ record Difference(
     List<Object> recorded = entry.getFacts();
     return IntStream.range(0, Math.max(facts.size(), recorded.size()))
         .mapToObj(i -> new Difference(i + 1, at(recorded, i), at(facts, i), null))
-        .filter(each -> !Objects.equals(each.recorded(), each.recomputed()))
+        .filter(
+            each -> !Objects.equals(withoutWords(each.recorded()), withoutWords(each.recomputed())))
         .findFirst();
+  }
+
+  /** Where a record gives its reasons as codes, its words may have changed since. */
+  private static @Nullable JsonNode withoutWords(@Nullable ObjectNode fact) {
+    if (fact == null) {
+      return null;
+    }
+    ObjectNode copy = fact.deepCopy();
+    for (JsonNode record : copy.findParents("reasons")) {
+      if (!record.path("reasons").isEmpty()) {
+        ((ObjectNode) record).remove(List.of("message", "hint", "warning", "reason", "why"));
+      }
+    }
+    return copy;
   }
 
   static Difference crash(RuntimeException error) {

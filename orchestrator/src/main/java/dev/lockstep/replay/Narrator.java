@@ -7,6 +7,7 @@ import dev.lockstep.events.Failures;
 import dev.lockstep.events.Texts;
 import dev.lockstep.membership.Seats;
 import dev.lockstep.query.Reports;
+import dev.lockstep.saga.Turns;
 import dev.lockstep.schemas.AbortDecided;
 import dev.lockstep.schemas.Advanced;
 import dev.lockstep.schemas.AlterNode;
@@ -42,6 +43,8 @@ import dev.lockstep.schemas.RoundReleased;
 import dev.lockstep.schemas.SagaApproved;
 import dev.lockstep.schemas.SagaEnded;
 import dev.lockstep.schemas.SagaHeld;
+import dev.lockstep.schemas.SagaMadeUrgent;
+import dev.lockstep.schemas.SagaPassed;
 import dev.lockstep.schemas.SagaQueued;
 import dev.lockstep.schemas.SagaRecovered;
 import dev.lockstep.schemas.SagaScheduled;
@@ -51,6 +54,7 @@ import dev.lockstep.schemas.Stage;
 import dev.lockstep.schemas.Staged;
 import dev.lockstep.schemas.StandingChanged;
 import dev.lockstep.schemas.SuccessorNoted;
+import dev.lockstep.schemas.UpkeepCancelled;
 import dev.lockstep.schemas.VotedNo;
 import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.schemas.WarningRaised;
@@ -94,8 +98,9 @@ final class Narrator {
   /** The fleet is as the entry left it. */
   void describeFacts(Entry entry, ObjectNode step) {
     entry.getFacts().forEach(this::tell);
-    SagaView running = fleet.activeSagas().stream().findFirst().orElse(null);
-    if (decisions.isEmpty() && running != null && own.contains(running.outline().getNumber())) {
+    SagaView running =
+        fleet.activeSagas().stream().filter(saga -> isOwn(saga.number())).findFirst().orElse(null);
+    if (decisions.isEmpty() && running != null) {
       List<String> awaited =
           running.parts().stream()
               .filter(
@@ -119,7 +124,9 @@ final class Narrator {
                   ? "for approval"
                   : running.retryAt() > entry.getTime()
                       ? "for the pause to end"
-                      : "for every member to be ready");
+                      : Turns.waitingFor(fleet, running)
+                          .map(other -> "for saga " + other.id())
+                          .orElse("for every member to be ready"));
     }
     step.put(
             "decision",
@@ -135,7 +142,7 @@ final class Narrator {
     } else if (fact instanceof SagaStarted f && isOwn(f.getSaga())) {
       decide(
           "start" + (own.size() > 1 ? " step " + (own.indexOf(f.getSaga()) + 1) : ""),
-          "it is first in the queue");
+          fleet.saga(f.getSaga()).isUrgent() ? "it is urgent" : "it is first in the queue");
     } else if (fact instanceof CommandSent f
         && f.getCommand().getOrder() instanceof Stage stage
         && isOwn(stage.getSaga())) {
@@ -151,6 +158,12 @@ final class Narrator {
         && f.getCommand().getOrder() instanceof Cleanup cleanup
         && isOwn(cleanup.getSaga())) {
       decide("clean " + Texts.names(f.getCommand().getNodes()), "");
+    } else if (fact instanceof SagaPassed f && isOwn(f.getSaga())) {
+      decide("give way", "saga " + fleet.saga(f.getBy()).id() + " has committed first");
+    } else if (fact instanceof SagaMadeUrgent f && isOwn(f.getSaga())) {
+      decide("make urgent", "--urgent");
+    } else if (fact instanceof UpkeepCancelled f && isOwn(f.getSaga())) {
+      decide("stop the upkeep", "");
     } else if (fact instanceof SagaHeld f && isOwn(f.getSaga())) {
       decide("hold", "--hold");
     } else if (fact instanceof SagaApproved f

@@ -1,6 +1,8 @@
 package dev.lockstep.saga;
 
+import dev.lockstep.reason.Code;
 import dev.lockstep.schemas.CancelRequested;
+import dev.lockstep.schemas.UpkeepCancelled;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.SagaView;
 
@@ -12,8 +14,11 @@ public final class Cancellation extends PhaseDecider {
 
   /** An open or queued round ends only through the log, where the workers can see it too. */
   public void request() {
-    if (saga.roundOpen() || fleet.promised().contains(number)) {
+    if (saga.roundOpen() || fleet.queuedRounds().contains(number)) {
       decision.record(new CancelRequested(number));
+    } else if (saga.hasUpkeepLeft() && !saga.upkeepCancelled()) {
+      decision.record(new UpkeepCancelled(number));
+      warn(Code.UPKEEP_CANCELLED.with());
     } else {
       takeEffect();
     }

@@ -1,5 +1,6 @@
 package dev.lockstep.saga;
 
+import dev.lockstep.reason.Code;
 import dev.lockstep.schemas.Commit;
 import dev.lockstep.schemas.Committed;
 import dev.lockstep.schemas.Phase;
@@ -7,6 +8,7 @@ import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.RerunFailed;
 import dev.lockstep.schemas.SagaEnded;
 import dev.lockstep.schemas.SetbackSuffered;
+import dev.lockstep.schemas.Sweep;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.NodeView;
 import dev.lockstep.state.Participant;
@@ -27,9 +29,11 @@ public final class CommittingPhase extends PhaseDecider {
       return;
     }
     if (committed.getRerun()) {
-      warn("node " + part.node() + " lost its vote and ran the script again");
+      warn(Code.VOTE_LOST.with(part.node()));
     }
-    committed.getLaggards().forEach(laggard -> warn("node " + part.node() + ": " + laggard));
+    committed
+        .getLaggards()
+        .forEach(laggard -> warn(Code.STANDBY_BEHIND.with(part.node(), laggard)));
     move(part, outline.getSweeps() ? Progress.SWEEPING : Progress.COMMITTED);
   }
 
@@ -46,8 +50,12 @@ public final class CommittingPhase extends PhaseDecider {
   }
 
   void welcome(NodeView node, Participant part) {
-    if (part.progress() != Progress.COMMITTED || node.version() < saga.version()) {
+    // Once the slot is free, a node that lacks the version is no member any more, and is not
+    // welcomed.
+    if (part.isUnconfirmed() || node.version() < saga.version()) {
       commitAgain(List.of(part.node()));
+    } else if (part.progress() == Progress.SWEEPING) {
+      sendWithWork(List.of(part.node()), new Sweep(number, saga.version()));
     }
   }
 
@@ -56,6 +64,7 @@ public final class CommittingPhase extends PhaseDecider {
     if (!stuck.isEmpty() && decision.isDue(saga.retryAt())) {
       commitAgain(stuck);
     }
+    new SweepingPhase(decision, saga).advance();
     if (!saga.hasMember(part -> part.progress() != Progress.COMMITTED)) {
       decision.record(new SagaEnded(number, Phase.COMMITTED));
     }
@@ -63,6 +72,6 @@ public final class CommittingPhase extends PhaseDecider {
 
   private void commitAgain(List<String> nodes) {
     move(nodes, Progress.COMMITTING);
-    send(nodes, new Commit(round(), saga.version()), true);
+    sendWithWork(nodes, new Commit(round(), saga.version()));
   }
 }

@@ -1,7 +1,7 @@
 package dev.lockstep.saga;
 
 import dev.lockstep.cleanup.PendingCleanups;
-import dev.lockstep.events.Failures;
+import dev.lockstep.reason.Code;
 import dev.lockstep.schemas.AbortDecided;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Debt;
@@ -40,7 +40,7 @@ public final class CompensatingPhase extends PhaseDecider {
 
   void endRehearsal() {
     decision.record(new RehearsalPassed(number));
-    begin(Failures.of(Cause.SCRIPT, null, "it is a dry run"));
+    begin(Code.DRY_RUN.with().failure(Cause.SCRIPT, null));
   }
 
   /**

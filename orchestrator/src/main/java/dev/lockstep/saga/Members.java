@@ -1,9 +1,9 @@
 package dev.lockstep.saga;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
-import dev.lockstep.events.Failures;
+import dev.lockstep.reason.Code;
+import dev.lockstep.reason.Why;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Standing;
@@ -20,16 +20,13 @@ import java.util.Set;
 public final class Members {
   private Members() {}
 
-  public static String leftOut(NodeView node) {
-    return "node "
-        + node.name()
-        + switch (node.standing()) {
-          case DIVERGED -> " is diverged and was left out: " + node.divergence();
-          case PAUSED -> " is paused and was left out; it catches up when it is resumed";
-          case REMOVED -> " was removed before it had confirmed this saga";
-          case JOINING, MEMBER ->
-              " is joining and was left out; it gets this version by catching up";
-        };
+  public static Why leftOut(NodeView node) {
+    return switch (node.standing()) {
+      case DIVERGED -> Code.LEFT_OUT_DIVERGED.with(node.name()).because(node.whyDiverged());
+      case PAUSED -> Code.LEFT_OUT_PAUSED.with(node.name());
+      case REMOVED -> Code.LEFT_OUT_REMOVED.with(node.name());
+      case JOINING, MEMBER -> Code.LEFT_OUT_JOINING.with(node.name());
+    };
   }
 
   /** What stands in the way of {@code --require-all}. */
@@ -39,31 +36,17 @@ public final class Members {
         .findFirst()
         .map(
             node ->
-                Failures.of(
-                    Cause.SCRIPT,
-                    node.name(),
-                    "--require-all was given, and node "
-                        + node.name()
-                        + " is "
-                        + node.standing().name().toLowerCase(Locale.ROOT)));
+                Code.NODE_ABSENT
+                    .with(node.name(), standing(node))
+                    .failure(Cause.SCRIPT, node.name()));
   }
 
   public static Failure noMember(NodeView example) {
-    Failure failure =
-        Failures.of(
-            Cause.SCRIPT,
-            example.name(),
-            "the fleet has no member left: "
-                + requireNonNullElse(
-                    example.divergence(),
-                    "this node is " + example.standing().name().toLowerCase(Locale.ROOT)));
-    if (example.divergence() != null) {
-      failure.setHint(
-          "Check the server's --data or --kafka, and the node's URL. If they are right, run: lockstep node add "
-              + example.name()
-              + " --adopt");
-    }
-    return failure;
+    Why why =
+        example.divergence() == null
+            ? Code.NO_MEMBER.with(standing(example))
+            : Code.NO_MEMBER_BUT_DIVERGED.with(example.name()).because(example.whyDiverged());
+    return why.failure(Cause.SCRIPT, example.name());
   }
 
   /** Of nodes that are all up, those whose server an earlier one also uses. */
@@ -78,10 +61,7 @@ public final class Members {
     return bystanders;
   }
 
-  public static String mixedOnSharedServer(String node) {
-    return "the script mixes statements about databases, roles or tablespaces, which run once per server, with others,"
-        + " and node "
-        + node
-        + " shares its server with another; use --steps, or split the script";
+  private static String standing(NodeView node) {
+    return node.standing().name().toLowerCase(Locale.ROOT);
   }
 }

@@ -2,12 +2,12 @@ package dev.lockstep.saga;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.reason.Why;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.PartsMoved;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.Round;
-import dev.lockstep.schemas.WarningRaised;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.Participant;
@@ -69,12 +69,14 @@ abstract class PhaseDecider {
     move(List.of(part.node()), progress);
   }
 
-  void send(List<String> nodes, SpecificRecord order, boolean withWork) {
-    decision.send(nodes, members(Participant::bystander), order, withWork);
+  /** For an order that runs the saga's plan. */
+  void sendWithWork(List<String> nodes, SpecificRecord order) {
+    decision.sendWithWork(
+        nodes, members(Participant::bystander), order, Turns.overlap(fleet, saga).orElse(null));
   }
 
-  void warn(String warning) {
-    decision.record(new WarningRaised(number, warning));
+  void warn(Why why) {
+    decision.record(why.warning(number));
   }
 
   void abort(Failure error) {

@@ -2,8 +2,8 @@ package dev.lockstep.saga;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.reason.Code;
 import dev.lockstep.round.Rounds;
-import dev.lockstep.round.Verdict;
 import dev.lockstep.schemas.Cancelled;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Commit;
@@ -20,6 +20,7 @@ import dev.lockstep.schemas.Released;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.RoundOpened;
 import dev.lockstep.schemas.RoundReleased;
+import dev.lockstep.schemas.SagaPassed;
 import dev.lockstep.schemas.StagingNoted;
 import dev.lockstep.schemas.VoteCounted;
 import dev.lockstep.schemas.VotedNo;
@@ -32,35 +33,17 @@ import java.util.List;
 import java.util.Objects;
 
 /** The rounds, in which every member prepares the transaction and votes. */
-public final class PreparingPhase extends PhaseDecider implements Verdict.Tally {
+public final class PreparingPhase extends PhaseDecider {
   private static final int OVERRUNS = 3;
-
-  private static final String GAPS =
-      "the script draws from a sequence and was tried more than once, so the values may differ between nodes";
-
-  private static final String DRAWN =
-      "the rehearsal drew from a sequence, and that is not rolled back";
 
   public PreparingPhase(Decision decision, SagaView saga) {
     super(decision, saga);
   }
 
-  @Override
-  public boolean isMember(String node) {
-    return saga.member(node).isPresent();
-  }
-
-  @Override
-  public long epochOf(String node) {
-    return requireNonNull(fleet.node(node)).announcedAt();
-  }
-
-  @Override
-  public boolean lacksOnly(String node) {
-    return !saga.hasMember(
-        part -> part.progress() != Progress.PREPARED && !part.node().equals(node));
-  }
-
+  /**
+   * A queued round has the time of the one before. Any other must have a later one, since a queued
+   * round names the one before by its saga and its time.
+   */
   public void openRound(long openedAt) {
     Round last = saga.round();
     List<String> members = members();
@@ -72,22 +55,21 @@ public final class PreparingPhase extends PhaseDecider implements Verdict.Tally 
                 fleet.outcomesRead(),
                 openedAt,
                 Rounds.checksum(members))));
-    send(members, new Prepare(round(), saga.version()), true);
+    sendWithWork(members, new Prepare(round(), saga.version()));
   }
 
-  /** Takes any outcome while the round is open. */
-  public void count(Outcome outcome) {
-    Verdict verdict = Verdict.after(round(), this, outcome);
-    if (Verdict.isVote(round(), this, outcome)) {
-      VotedYes yes = (VotedYes) outcome.getEvent();
-      decision.record(new VoteCounted(outcome.getNode(), yes));
-      warnOnce(yes.getDrewAgain(), GAPS);
+  /** Takes a yes that the tally counts. */
+  public void count(String node, VotedYes yes) {
+    decision.record(new VoteCounted(node, yes));
+    if (yes.getDrewAgain()) {
+      warn(Code.SEQUENCE_GAPS.with());
     }
-    if (verdict == Verdict.COMMIT) {
+    if (fleet.hasEveryVote(saga)) {
       decision.record(new CommitDecided(number, saga.version()));
-      send(members(), new Commit(round(), saga.version()), false);
-    } else if (verdict == Verdict.RELEASE) {
-      release(outcome);
+      decision.send(members(), new Commit(round(), saga.version()));
+      fleet.activeSagas().stream()
+          .filter(SagaView::isUndecided)
+          .forEach(passed -> decision.record(new SagaPassed(passed.number(), number)));
     }
   }
 
@@ -100,7 +82,9 @@ public final class PreparingPhase extends PhaseDecider implements Verdict.Tally 
       return;
     }
     decision.record(new RehearsalNoted(part.node(), rehearsed));
-    warnOnce(rehearsed.getDrew(), DRAWN);
+    if (rehearsed.getDrew()) {
+      warn(Code.REHEARSAL_DREW.with());
+    }
     if (saga.hasMember(each -> each.progress() == Progress.PREPARING)) {
       return;
     }
@@ -131,7 +115,7 @@ public final class PreparingPhase extends PhaseDecider implements Verdict.Tally 
     }
   }
 
-  private void release(Outcome ender) {
+  public void release(Outcome ender) {
     boolean overrun =
         ender.getEvent() instanceof Withdrew withdrew && withdrew.getDoubt() == Doubt.BUDGET;
     Failure failure =
@@ -148,12 +132,6 @@ public final class PreparingPhase extends PhaseDecider implements Verdict.Tally 
       abort(failure);
     } else {
       retries().retryOrAbort(failure);
-    }
-  }
-
-  private void warnOnce(boolean applies, String warning) {
-    if (applies && !saga.warnings().contains(warning)) {
-      warn(warning);
     }
   }
 }

@@ -37,7 +37,10 @@ final class RetryPolicy extends PhaseDecider {
 
   /** For an obstacle whose end an input will show. */
   void waitFor(Failure obstacle) {
-    if (!Objects.equals(obstacle, saga.setback())
+    Failure last = saga.setback();
+    if (last == null
+        || !last.getReasons().equals(obstacle.getReasons())
+        || !Objects.equals(last.getNode(), obstacle.getNode())
         || saga.giveUpAt() == 0
         || saga.workingSince() != 0) {
       decision.record(

@@ -1,7 +1,7 @@
 package dev.lockstep.saga;
 
 import dev.lockstep.cleanup.PendingCleanups;
-import dev.lockstep.events.Failures;
+import dev.lockstep.reason.Code;
 import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.BystandersChosen;
 import dev.lockstep.schemas.Cause;
@@ -66,10 +66,14 @@ public final class SagaDecider extends PhaseDecider {
     if (saga.isUndecided() && node.standing() == Standing.DIVERGED) {
       // Nobody asked for this, and the fleet may not be what the submitter took it for.
       abort(
-          Failures.of(Cause.TRANSIENT, node.name(), "the node has diverged: " + node.divergence()));
+          Code.NODE_DIVERGED
+              .with()
+              .because(node.whyDiverged())
+              .failure(Cause.TRANSIENT, node.name()));
     } else if (saga.isUndecided() && absentee.isPresent()) {
       abort(absentee.get());
-    } else if (part.progress() == Progress.SWEEPING && node.version() >= saga.version()) {
+    } else if ((part.progress() == Progress.SWEEPING || part.progress() == Progress.CLEANING)
+        && node.version() >= saga.version()) {
       new SweepingPhase(decision, saga).leaveOwing(part);
     } else if (part.progress() != Progress.COMMITTED || node.version() < saga.version()) {
       if (part.touched()) {
@@ -83,7 +87,9 @@ public final class SagaDecider extends PhaseDecider {
     }
   }
 
-  /** Stages or opens a round, once every member is up, holds no vote and is not busy cleaning. */
+  /**
+   * Stages or opens a round, once it is the saga's turn and every member is up and holds no vote.
+   */
   private void attempt() {
     List<NodeView> members =
         saga.parts().stream().filter(Participant::takesPart).map(fleet::nodeOf).toList();
@@ -95,12 +101,8 @@ public final class SagaDecider extends PhaseDecider {
     if (down != null) {
       retries()
           .waitFor(
-              Failures.of(
-                  Cause.TRANSIENT,
-                  down.name(),
-                  down.up()
-                      ? "no worker of this release has announced it yet"
-                      : "the node is down: " + down.reason()));
+              (down.up() ? Code.WORKER_TOO_OLD.with() : Code.NODE_DOWN.with(down.reason()))
+                  .failure(Cause.TRANSIENT, down.name()));
       return;
     }
     if (!decision.isDue(saga.retryAt())) {
@@ -109,26 +111,26 @@ public final class SagaDecider extends PhaseDecider {
     List<String> unconfirmed = members(Progress.RELEASING);
     if (!unconfirmed.isEmpty()) {
       retries()
-          .waitFor(
-              Failures.of(
-                  Cause.TRANSIENT,
-                  unconfirmed.get(0),
-                  "the node has not confirmed the release of the last round"));
+          .waitFor(Code.RELEASE_UNCONFIRMED.with().failure(Cause.TRANSIENT, unconfirmed.get(0)));
       return;
     }
     if (outline.getScope() != Scope.DATABASE && !chooseBystanders(members)) {
       return;
     }
     retries().noteWork();
-    if (!new StagingPhase(decision, saga).advance()
-        || members.stream().anyMatch(node -> node.debts().stream().anyMatch(Debt::getSent))) {
+    if (Turns.waitingFor(fleet, saga).isPresent() || !new StagingPhase(decision, saga).advance()) {
+      return;
+    }
+    // What an earlier saga has left should be gone before the next one runs, unless that is urgent.
+    if (!saga.isUrgent()
+        && members.stream().anyMatch(node -> node.debts().stream().anyMatch(Debt::getSent))) {
       return;
     }
     if (saga.options().getHold() && !saga.approved()) {
       move(members(), Progress.READY);
       decision.record(new SagaHeld(number));
     } else {
-      new PreparingPhase(decision, saga).openRound(decision.now);
+      new PreparingPhase(decision, saga).openRound(Math.max(decision.now, fleet.openedAt() + 1));
     }
   }
 
@@ -137,7 +139,7 @@ public final class SagaDecider extends PhaseDecider {
     List<String> bystanders = Members.bystanders(members);
     if (outline.getScope() == Scope.MIXED && !bystanders.isEmpty()) {
       Failure failure =
-          Failures.of(Cause.SCRIPT, null, Members.mixedOnSharedServer(bystanders.get(0)));
+          Code.MIXED_ON_A_SHARED_SERVER.with(bystanders.get(0)).failure(Cause.SCRIPT, null);
       failure.setLine(outline.getMixedAt());
       abort(failure);
       return false;

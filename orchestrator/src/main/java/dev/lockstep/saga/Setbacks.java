@@ -2,6 +2,8 @@ package dev.lockstep.saga;
 
 import dev.lockstep.events.Durations;
 import dev.lockstep.events.Failures;
+import dev.lockstep.reason.Code;
+import dev.lockstep.reason.Why;
 import dev.lockstep.schemas.Cancelled;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Dismissed;
@@ -16,18 +18,20 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 
-/** Puts into words why a round or a saga ended. */
+/** Why a round or a saga ended. */
 public final class Setbacks {
   private Setbacks() {}
 
   static Failure cancelled() {
-    return Failures.of(Cause.SCRIPT, null, "cancelled on request");
+    return Code.CANCELLED.with().failure(Cause.SCRIPT, null);
   }
 
   /** Under rules version 1 only its error says so. A script's own error has a node. */
   public static boolean wasCancelled(SagaView saga) {
     return saga.cancelled()
-        || (saga.outline().getUid().isEmpty() && Objects.equals(cancelled(), saga.error()));
+        || (saga.outline().getUid().isEmpty()
+            && Objects.equals(
+                Failures.of(Cause.SCRIPT, null, "cancelled on request"), saga.error()));
   }
 
   /** {@code slow} are the members that had not voted when {@code ender} released the round. */
@@ -40,48 +44,27 @@ public final class Setbacks {
     if (event instanceof Cancelled) {
       return cancelled();
     }
-    if (event instanceof Dismissed) {
-      return Failures.of(Cause.TRANSIENT, node, "it was taken out of the fleet during the round");
-    }
-    if (event instanceof WentDown down) {
-      return Failures.of(Cause.TRANSIENT, node, "the node is down: " + down.getReason());
-    }
     if (!(event instanceof Withdrew withdrew)) {
-      return Failures.of(Cause.TRANSIENT, node, "its worker connected anew during the round");
+      Why why =
+          event instanceof WentDown down
+              ? Code.NODE_DOWN.with(down.getReason())
+              : event instanceof Dismissed ? Code.DISMISSED.with() : Code.WORKER_RECONNECTED.with();
+      return why.failure(Cause.TRANSIENT, node);
     }
     return switch (withdrew.getDoubt()) {
-      case SILENCE ->
-          Failures.of(
-              Cause.TRANSIENT,
-              node,
-              "it withdrew its vote, having heard nothing from the orchestrator");
-      case SUCCESSION ->
-          Failures.of(Cause.TRANSIENT, node, "its new worker withdrew the vote of the one before");
-      case SHUTDOWN -> Failures.of(Cause.TRANSIENT, node, "its worker was stopped");
-      case BUDGET -> {
-        Failure failure =
-            Failures.of(
-                Cause.BLOCKED,
-                slow.get(0),
-                "too slow: node "
-                    + node
-                    + " held locks for the whole --lock-budget of "
-                    + Durations.format(Duration.ofMillis(options.getLockBudget()))
-                    + " while it waited for this node's vote");
-        failure.setHint(
-            "Raise --lock-budget if the application can wait that long for its tables.");
-        yield failure;
-      }
+      case SILENCE -> Code.WITHDRAWN_IN_SILENCE.with().failure(Cause.TRANSIENT, node);
+      case SUCCESSION -> Code.WITHDRAWN_BY_A_SUCCESSOR.with().failure(Cause.TRANSIENT, node);
+      case SHUTDOWN -> Code.WORKER_STOPPED.with().failure(Cause.TRANSIENT, node);
+      case BUDGET ->
+          Code.LOCK_BUDGET_SPENT
+              .with(node, Durations.format(Duration.ofMillis(options.getLockBudget())))
+              .failure(Cause.BLOCKED, slow.get(0));
     };
   }
 
   static Failure gaveUp(Failure last, Options options) {
-    String gaveUp =
-        "Gave up after --retry-for "
-            + Durations.format(Duration.ofMillis(options.getRetryFor()))
-            + ".";
-    return Failure.newBuilder(last)
-        .setHint(last.getHint() == null ? gaveUp : gaveUp + " " + last.getHint())
-        .build();
+    return Code.GAVE_UP
+        .with(Durations.format(Duration.ofMillis(options.getRetryFor())))
+        .addedTo(last);
   }
 }

@@ -21,10 +21,13 @@ public final class StagingPhase extends PhaseDecider {
       return;
     }
     Failure failure = staged.getFailure();
-    move(part, failure == null ? Progress.READY : Progress.WAITING);
-    if (failure == null) {
+    // An answer for a version that another saga has taken meanwhile is about an older schema.
+    boolean done =
+        failure == null && (staged.getVersion() == saga.version() || staged.getVersion() == 0);
+    move(part, done ? Progress.READY : Progress.WAITING);
+    if (done) {
       decision.record(new StagingNoted(number, part.node(), true));
-    } else {
+    } else if (failure != null) {
       retries().retryOrAbort(failure);
     }
   }
@@ -40,7 +43,7 @@ public final class StagingPhase extends PhaseDecider {
                     && part.progress() != Progress.STAGING);
     if (!unstaged.isEmpty()) {
       move(unstaged, Progress.STAGING);
-      send(unstaged, new Stage(number, saga.version()), true);
+      sendWithWork(unstaged, new Stage(number, saga.version()));
     }
     return !saga.hasMember(part -> part.progress() == Progress.STAGING);
   }

@@ -1,7 +1,7 @@
 package dev.lockstep.state;
 
-import dev.lockstep.events.Failures;
 import dev.lockstep.events.Problem;
+import dev.lockstep.reason.Why;
 import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.AlarmSet;
 import dev.lockstep.schemas.Command;
@@ -10,13 +10,14 @@ import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.FleetCreated;
 import dev.lockstep.schemas.Objection;
-import dev.lockstep.schemas.Refusal;
+import dev.lockstep.schemas.Overlap;
 import dev.lockstep.schemas.RevisionRaised;
 import dev.lockstep.schemas.RulesChanged;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.avro.specific.SpecificRecord;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The facts that one input causes. Each is applied as it is recorded, so later ones can build on
@@ -77,33 +78,34 @@ public final class Decision {
     FactHandler.CASES.dispatch(fact, applier);
   }
 
-  public void refuse(Objection objection, String message) {
-    record(new Refusal(objection, message, null));
+  public void refuse(Objection objection, Why why) {
+    record(why.refusal(objection));
   }
 
   /** For what stands in the way of any request. */
   public void refuse(Failure obstacle) {
-    refuse(
-        Objection.CONFLICT,
-        Failures.describe(obstacle)
-            + (obstacle.getHint() == null ? "" : ". " + obstacle.getHint()));
+    refuse(Objection.CONFLICT, Why.of(obstacle));
   }
 
   /** Only the workers that have the nodes' seats obey. */
   public void send(List<String> nodes, SpecificRecord order) {
-    send(nodes, List.of(), order, false);
+    sendTo(nodes, fleet.epochs(nodes), order);
   }
 
-  public void send(
-      List<String> nodes, List<String> bystanders, SpecificRecord order, boolean withWork) {
+  /** The saga's work is attached on the way out. */
+  public void sendWithWork(
+      List<String> nodes,
+      List<String> bystanders,
+      SpecificRecord order,
+      @Nullable Overlap overlap) {
     record(
         new CommandSent(
-            new Command(nodes, bystanders, order, null, fleet.epochs(nodes)), withWork));
+            new Command(nodes, bystanders, order, null, fleet.epochs(nodes), overlap), true));
   }
 
   /** For workers without a seat: those of these epochs, or with an empty list any. */
   public void sendTo(List<String> nodes, List<Long> epochs, SpecificRecord order) {
-    record(new CommandSent(new Command(nodes, List.of(), order, null, epochs), false));
+    record(new CommandSent(new Command(nodes, List.of(), order, null, epochs, null), false));
   }
 
   /** Whether a deadline has passed. If not, a timeout is asked for. */

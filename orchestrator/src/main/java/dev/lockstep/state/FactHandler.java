@@ -32,7 +32,9 @@ import dev.lockstep.schemas.RehearsalPassed;
 import dev.lockstep.schemas.RequestRepeated;
 import dev.lockstep.schemas.RevisionRaised;
 import dev.lockstep.schemas.RivalsNoted;
+import dev.lockstep.schemas.RoundDisturbed;
 import dev.lockstep.schemas.RoundOpened;
+import dev.lockstep.schemas.RoundQueued;
 import dev.lockstep.schemas.RoundReleased;
 import dev.lockstep.schemas.RulesChanged;
 import dev.lockstep.schemas.SagaAccepted;
@@ -40,6 +42,8 @@ import dev.lockstep.schemas.SagaApproved;
 import dev.lockstep.schemas.SagaDequeued;
 import dev.lockstep.schemas.SagaEnded;
 import dev.lockstep.schemas.SagaHeld;
+import dev.lockstep.schemas.SagaMadeUrgent;
+import dev.lockstep.schemas.SagaPassed;
 import dev.lockstep.schemas.SagaPromised;
 import dev.lockstep.schemas.SagaQueued;
 import dev.lockstep.schemas.SagaRecovered;
@@ -50,6 +54,7 @@ import dev.lockstep.schemas.StagingNoted;
 import dev.lockstep.schemas.StandingChanged;
 import dev.lockstep.schemas.SuccessorNoted;
 import dev.lockstep.schemas.TranscriptSent;
+import dev.lockstep.schemas.UpkeepCancelled;
 import dev.lockstep.schemas.VoteCounted;
 import dev.lockstep.schemas.WarningRaised;
 import dev.lockstep.schemas.WorkResumed;
@@ -161,4 +166,14 @@ public interface FactHandler {
   void on(SagaRecovered fact);
 
   void on(WorkResumed fact);
+
+  void on(RoundQueued fact);
+
+  void on(RoundDisturbed fact);
+
+  void on(SagaPassed fact);
+
+  void on(SagaMadeUrgent fact);
+
+  void on(UpkeepCancelled fact);
 }

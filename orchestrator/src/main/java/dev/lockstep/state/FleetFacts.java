@@ -66,7 +66,10 @@ abstract class FleetFacts implements FactHandler {
             1,
             0L,
             0L,
-            new ArrayList<>()));
+            new ArrayList<>(),
+            new ArrayList<>(),
+            new ArrayList<>(),
+            false));
   }
 
   @Override
@@ -97,7 +100,8 @@ abstract class FleetFacts implements FactHandler {
         .forEach(
             migration ->
                 note(
-                    new MigrationState(migration, fact.getStatus(), "", time, fact.getRevision())));
+                    new MigrationState(
+                        migration, fact.getStatus(), "", time, fact.getRevision(), false)));
   }
 
   @Override
@@ -124,12 +128,13 @@ abstract class FleetFacts implements FactHandler {
     }
   }
 
-  /** One that was marked by hand may lie ahead of others that are still to run. */
+  /** One that was urgent, or marked by hand, may lie ahead of others that are still to run. */
   void note(MigrationState state) {
     records.note(state);
     Migration highest = fleet().getMigrated();
     if (Facts.isApplied(state)
         && state.getStatus() != MigrationStatus.MARKED
+        && !state.getUrgent()
         && !state.getMigration().getRank().isEmpty()
         && (highest == null || highest.getRank().compareTo(state.getMigration().getRank()) < 0)) {
       fleet().setMigrated(state.getMigration());

@@ -9,6 +9,7 @@ import dev.lockstep.schemas.MigrationState;
 import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.SagaState;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -30,14 +31,17 @@ public final class FleetRecords {
   static final long NO_SAGA = -1;
 
   final String name;
+  final TallyCache tallies = new TallyCache();
   private final StateStore store;
+  private final boolean keepsDetail;
   private final Map<Long, SagaState> sagas = new HashMap<>();
   private final Map<String, Long> newIds = new HashMap<>();
   private final Map<String, MigrationState> newMigrations = new HashMap<>();
   private final Set<Long> changed = new HashSet<>();
   private @Nullable FleetState fleet;
 
-  FleetRecords(String name, StateStore store) {
+  FleetRecords(String name, StateStore store, boolean keepsDetail) {
+    this.keepsDetail = keepsDetail;
     this.name = name;
     this.store = store;
     byte[] stored = store.get(FLEET_KEYS + name);
@@ -52,7 +56,7 @@ public final class FleetRecords {
       List<SagaState> sagas,
       List<MigrationState> migrations) {
     if (fleet != null) {
-      FleetRecords records = new FleetRecords(name, store);
+      FleetRecords records = new FleetRecords(name, store, true);
       records.create(fleet);
       sagas.forEach(records::add);
       migrations.forEach(records::note);
@@ -78,7 +82,11 @@ public final class FleetRecords {
 
   /** The numbers of the sagas that have started and not ended. */
   List<Long> active() {
-    return fleet().getRunning() == NO_SAGA ? List.of() : List.of(fleet().getRunning());
+    List<Long> active = new ArrayList<>(fleet().getUrgentRunning());
+    if (fleet().getRunning() != NO_SAGA) {
+      active.add(fleet().getRunning());
+    }
+    return active;
   }
 
   List<SagaState> recoveredSagas() {
@@ -93,7 +101,11 @@ public final class FleetRecords {
     List<SagaState> written = changed.stream().sorted().map(n -> saga(n.longValue())).toList();
     store.put(FLEET_KEYS + name, Codec.FLEET.encode(fleet()));
     written.forEach(
-        saga -> store.put(sagaKey(saga.getOutline().getNumber()), Codec.SAGA.encode(saga)));
+        saga ->
+            store.put(
+                sagaKey(saga.getOutline().getNumber()),
+                Codec.SAGA.encode(
+                    keepsDetail || !new SagaView(saga).hasEnded() ? saga : withoutDetail(saga))));
     newIds.forEach(
         (id, number) ->
             store.put(idKey(id), ByteBuffer.allocate(Long.BYTES).putLong(number).array()));
@@ -104,7 +116,11 @@ public final class FleetRecords {
     newIds.clear();
     sagas
         .keySet()
-        .removeIf(number -> !active().contains(number) && !fleet().getPromised().contains(number));
+        .removeIf(
+            number ->
+                !active().contains(number)
+                    && !fleet().getPromised().contains(number)
+                    && !fleet().getUrgentQueue().contains(number));
     return written;
   }
 
@@ -173,5 +189,14 @@ public final class FleetRecords {
 
   private String migrationKey(String key) {
     return migrationKeys() + Digests.of(key, 32);
+  }
+
+  private static SagaState withoutDetail(SagaState ended) {
+    return SagaState.newBuilder(ended)
+        .setParts(List.of())
+        .setWarnings(List.of())
+        .setReshaped(List.of())
+        .setSetback(null)
+        .build();
   }
 }

@@ -3,6 +3,8 @@ package dev.lockstep.state;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.round.Epochs;
+import dev.lockstep.round.Tally;
+import dev.lockstep.round.Verdict;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Appointment;
 import dev.lockstep.schemas.FleetState;
@@ -10,7 +12,8 @@ import dev.lockstep.schemas.Intake;
 import dev.lockstep.schemas.Migration;
 import dev.lockstep.schemas.MigrationState;
 import dev.lockstep.schemas.NodeState;
-import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Standing;
 import java.util.Collections;
@@ -27,7 +30,19 @@ public final class FleetView {
   final FleetRecords records;
 
   public FleetView(String name, StateStore store) {
-    records = new FleetRecords(name, store);
+    this(new FleetRecords(name, store, true));
+  }
+
+  private FleetView(FleetRecords records) {
+    this.records = records;
+  }
+
+  /**
+   * Of a saga that has ended it saves only what a decider can still ask, which does not grow with
+   * the fleet or the script.
+   */
+  public static FleetView forDeciding(String name, StateStore store) {
+    return new FleetView(new FleetRecords(name, store, false));
   }
 
   public String name() {
@@ -87,7 +102,10 @@ public final class FleetView {
     return records.fleet().getMigrated();
   }
 
-  public List<Long> promised() {
+  /**
+   * The sagas at the head of the queue whose first rounds the workers may begin without being told.
+   */
+  public List<Long> queuedRounds() {
     return Collections.unmodifiableList(records.fleet().getPromised());
   }
 
@@ -155,7 +173,10 @@ public final class FleetView {
     return Lists.viewing(records.recoveredSagas(), SagaView::new);
   }
 
-  /** The sagas that have started and not ended, as they are now. */
+  /**
+   * The sagas that have started and not ended, as they are now: the urgent ones in order, and then
+   * at most one plain one.
+   */
   public List<SagaView> activeSagas() {
     return Lists.viewing(records.active(), number -> saga(number.longValue()));
   }
@@ -164,6 +185,17 @@ public final class FleetView {
     return records.active().contains(number) ? Optional.of(saga(number)) : Optional.empty();
   }
 
+  /** Urgent sagas that have not started, in order. */
+  public List<SagaView> urgentQueue() {
+    return Lists.viewing(
+        List.copyOf(records.fleet().getUrgentQueue()), number -> saga(number.longValue()));
+  }
+
+  public boolean isScheduled(SagaView saga) {
+    return schedule().stream().anyMatch(appointment -> appointment.getSaga() == saga.number());
+  }
+
+  /** Of the plain sagas. */
   public Optional<SagaView> firstQueued() {
     return linked(records.fleet().getHead());
   }
@@ -172,11 +204,37 @@ public final class FleetView {
     return linked(saga.saga.getNext());
   }
 
-  /** The saga that has a round open, or awaits its members' commits. */
+  /**
+   * The saga that has the commit slot: from the opening of a round until every member has confirmed
+   * the commit, or every reachable one the release.
+   */
   public Optional<SagaView> slotHolder() {
     return activeSagas().stream()
-        .filter(saga -> saga.roundOpen() || saga.phase() == Phase.COMMITTING)
-        .findFirst();
+        .filter(saga -> saga.roundOpen() || saga.hasMember(Participant::isUnconfirmed))
+        .findFirst()
+        .or(
+            () ->
+                activeSagas().stream()
+                    .filter(
+                        saga ->
+                            saga.hasMember(
+                                part -> part.progress() == Progress.RELEASING && nodeOf(part).up()))
+                    .findFirst());
+  }
+
+  /** Whether the last round has seen an outcome other than its votes and confirmations. */
+  public boolean isDisturbed() {
+    return records.fleet().getDisturbed();
+  }
+
+  /** What an outcome is to the round of the saga that has the slot. */
+  public Tally.Bearing judge(SagaView holder, Outcome outcome) {
+    return records.tallies.of(holder, this).judge(outcome);
+  }
+
+  /** Whether every member of that round has voted yes. */
+  public boolean hasEveryVote(SagaView holder) {
+    return records.tallies.of(holder, this).verdict() == Verdict.COMMIT;
   }
 
   public boolean hasOpenRound() {
@@ -185,7 +243,7 @@ public final class FleetView {
 
   /** Whether a round is open or queued, so that workers may be voting. */
   public boolean awaitsVotes() {
-    return hasOpenRound() || !promised().isEmpty();
+    return hasOpenRound() || !queuedRounds().isEmpty();
   }
 
   /** The version that every member has confirmed. */

@@ -53,7 +53,8 @@ abstract class NodeFacts extends FleetFacts {
             false,
             null,
             List.of(),
-            0L));
+            0L,
+            List.of()));
     nodes.sort(Comparator.comparing(NodeState::getName));
   }
 
@@ -113,6 +114,7 @@ abstract class NodeFacts extends FleetFacts {
     node.setLeaving(null);
     node.setWasMember(node.getWasMember() || fact.getStanding() == Standing.MEMBER);
     node.setDivergence(fact.getReason());
+    node.setDivergenceReasons(fact.getReasons());
     node.setFounder(
         fact.getStanding() == Standing.MEMBER
             ? fleet().getVersion() == 0

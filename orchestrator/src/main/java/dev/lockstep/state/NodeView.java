@@ -1,5 +1,6 @@
 package dev.lockstep.state;
 
+import dev.lockstep.reason.Why;
 import dev.lockstep.round.Epochs;
 import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.Announced;
@@ -107,5 +108,9 @@ public final class NodeView {
 
   public Optional<Debt> debt(long saga) {
     return node.getDebts().stream().filter(debt -> debt.getSaga() == saga).findFirst();
+  }
+
+  public Why whyDiverged() {
+    return Why.of(node.getDivergenceReasons(), divergence());
   }
 }

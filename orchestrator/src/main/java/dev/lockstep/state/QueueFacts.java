@@ -10,14 +10,18 @@ import dev.lockstep.schemas.CommitMode;
 import dev.lockstep.schemas.Migrating;
 import dev.lockstep.schemas.MigrationState;
 import dev.lockstep.schemas.MigrationStatus;
+import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.PromisesLapsed;
+import dev.lockstep.schemas.RoundDisturbed;
+import dev.lockstep.schemas.RoundQueued;
 import dev.lockstep.schemas.SagaAccepted;
 import dev.lockstep.schemas.SagaDequeued;
 import dev.lockstep.schemas.SagaEnded;
+import dev.lockstep.schemas.SagaMadeUrgent;
 import dev.lockstep.schemas.SagaPromised;
 import dev.lockstep.schemas.SagaQueued;
 import dev.lockstep.schemas.SagaRecovered;
@@ -27,6 +31,7 @@ import dev.lockstep.schemas.SagaState;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.stream.Stream;
 import org.apache.avro.specific.SpecificRecord;
 
 /** Applies the facts by which a saga comes into the fleet, starts and ends. */
@@ -63,19 +68,31 @@ abstract class QueueFacts extends NodeFacts {
     requirePhase(fact.getSaga(), fact, Phase.QUEUED);
     long number = fact.getSaga();
     fleet().getSchedule().removeIf(appointment -> appointment.getSaga() == number);
-    if (fleet().getTail() == FleetRecords.NO_SAGA) {
-      fleet().setHead(number);
+    if (isUrgent(number)) {
+      fleet().getUrgentQueue().add(number);
     } else {
-      records.change(fleet().getTail()).setNext(number);
+      link(fleet().getTail(), number);
+      fleet().setTail(number);
     }
-    fleet().setTail(number);
     fleet().setQueued(fleet().getQueued() + 1);
   }
 
   @Override
-  public void on(SagaPromised fact) {
+  public void on(RoundQueued fact) {
     requirePhase(fact.getSaga(), fact, Phase.QUEUED);
+    require(!fleet().getDisturbed(), fact);
     fleet().getPromised().add(fact.getSaga());
+  }
+
+  @Override
+  public void on(RoundDisturbed fact) {
+    fleet().setDisturbed(true);
+    fleet().getPromised().clear();
+  }
+
+  @Override
+  public void on(SagaPromised fact) {
+    on(new RoundQueued(fact.getSaga()));
   }
 
   @Override
@@ -85,24 +102,69 @@ abstract class QueueFacts extends NodeFacts {
 
   @Override
   public void on(SagaDequeued fact) {
-    require(fleet().getHead() == fact.getSaga(), fact);
-    fleet().getPromised().removeIf(saga -> saga == fact.getSaga());
-    fleet().setHead(records.saga(fact.getSaga()).getNext());
-    fleet()
-        .setTail(
-            fleet().getHead() == FleetRecords.NO_SAGA ? FleetRecords.NO_SAGA : fleet().getTail());
     fleet().setQueued(fleet().getQueued() - 1);
+    if (!fleet().getUrgentQueue().remove(Long.valueOf(fact.getSaga()))) {
+      require(fleet().getHead() == fact.getSaga(), fact);
+      fleet().getPromised().remove(Long.valueOf(fact.getSaga()));
+      unlink(FleetRecords.NO_SAGA, records.saga(fact.getSaga()));
+    }
+  }
+
+  /** Its steps leave the plain queue. What came after it must still come after whatever it did. */
+  @Override
+  public void on(SagaMadeUrgent fact) {
+    requirePhase(fact.getSaga(), fact, Phase.QUEUED);
+    SagaView last = new SagaView(records.saga(fact.getSaga()));
+    List<String> passed = new ArrayList<>();
+    boolean first = true;
+    long before = FleetRecords.NO_SAGA;
+    for (long number = fleet().getHead();
+        number != FleetRecords.NO_SAGA;
+        number = records.saga(number).getNext()) {
+      Outline outline = records.saga(number).getOutline();
+      if (last.chain().contains(number)) {
+        require(!fleet().getPromised().contains(number), fact);
+        Outline.Builder urgent =
+            Outline.newBuilder(outline)
+                .setOptions(Options.newBuilder(outline.getOptions()).setUrgent(true).build());
+        if (first) {
+          Stream.concat(Stream.ofNullable(outline.getAfter()), outline.getAlsoAfter().stream())
+              .forEach(passed::add);
+          urgent.setAfter(null).setAlsoAfter(List.of());
+          first = false;
+        }
+        records.change(number).setOutline(urgent.build());
+        unlink(before, records.saga(number));
+        fleet().getUrgentQueue().add(number);
+        continue;
+      }
+      if (last.id().equals(outline.getAfter())) {
+        records
+            .change(number)
+            .setOutline(
+                Outline.newBuilder(outline)
+                    .setAlsoAfter(
+                        Stream.concat(outline.getAlsoAfter().stream(), passed.stream()).toList())
+                    .build());
+      }
+      before = number;
+    }
+    noteMigration(last.outline(), MigrationStatus.QUEUED, time);
   }
 
   @Override
   public void on(SagaStarted fact) {
     requirePhase(fact.getSaga(), fact, Phase.QUEUED);
     require(
-        fleet().getRunning() == FleetRecords.NO_SAGA
+        (isUrgent(fact.getSaga()) || fleet().getRunning() == FleetRecords.NO_SAGA)
             && fact.getVersion() == fleet().getVersion() + 1,
         fact);
     SagaState saga = records.change(fact.getSaga());
-    fleet().setRunning(fact.getSaga());
+    if (isUrgent(fact.getSaga())) {
+      fleet().getUrgentRunning().add(fact.getSaga());
+    } else {
+      fleet().setRunning(fact.getSaga());
+    }
     saga.setPhase(saga.getOutline().getStages() ? Phase.STAGING : Phase.PREPARING);
     saga.setVersion(fact.getVersion());
     saga.setStartedAt(time);
@@ -125,6 +187,10 @@ abstract class QueueFacts extends NodeFacts {
     SagaState saga = records.change(fact.getSaga());
     saga.setPhase(fact.getPhase());
     saga.setEndedAt(time);
+    fleet().getUrgentRunning().remove(Long.valueOf(fact.getSaga()));
+    if (fleet().getUrgentQueue().remove(Long.valueOf(fact.getSaga()))) {
+      fleet().setQueued(fleet().getQueued() - 1);
+    }
     fleet().getSchedule().removeIf(appointment -> appointment.getSaga() == fact.getSaga());
     noteMigration(
         saga.getOutline(),
@@ -143,6 +209,25 @@ abstract class QueueFacts extends NodeFacts {
 
   void requirePhase(long saga, SpecificRecord fact, Phase... allowed) {
     require(List.of(allowed).contains(records.saga(saga).getPhase()), fact);
+  }
+
+  private boolean isUrgent(long saga) {
+    return records.saga(saga).getOutline().getOptions().getUrgent();
+  }
+
+  private void link(long before, long next) {
+    if (before == FleetRecords.NO_SAGA) {
+      fleet().setHead(next);
+    } else {
+      records.change(before).setNext(next);
+    }
+  }
+
+  private void unlink(long before, SagaState saga) {
+    link(before, saga.getNext());
+    if (saga.getNext() == FleetRecords.NO_SAGA) {
+      fleet().setTail(before);
+    }
   }
 
   private static SagaState accepted(Outline outline, long time) {
@@ -170,7 +255,9 @@ abstract class QueueFacts extends NodeFacts {
         null,
         false,
         false,
-        0L);
+        0L,
+        0L,
+        false);
   }
 
   private void recover(SagaRecovered fact) {
@@ -195,7 +282,8 @@ abstract class QueueFacts extends NodeFacts {
               committed ? MigrationStatus.APPLIED : MigrationStatus.FAILED,
               outline.getId(),
               fact.getTime(),
-              0L));
+              0L,
+              false));
     }
   }
 
@@ -208,7 +296,14 @@ abstract class QueueFacts extends NodeFacts {
             || requireNonNull(records.migration(migrating.getMigration().getKey()))
                 .getSaga()
                 .equals(outline.getId()))) {
-      note(new MigrationState(migrating.getMigration(), status, outline.getId(), time, 0L));
+      note(
+          new MigrationState(
+              migrating.getMigration(),
+              status,
+              outline.getId(),
+              time,
+              0L,
+              outline.getOptions().getUrgent()));
     }
   }
 }

@@ -6,6 +6,7 @@ import dev.lockstep.schemas.AbortDecided;
 import dev.lockstep.schemas.BystandersChosen;
 import dev.lockstep.schemas.CancelRequested;
 import dev.lockstep.schemas.CommitDecided;
+import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.PartsMoved;
 import dev.lockstep.schemas.Phase;
@@ -17,9 +18,11 @@ import dev.lockstep.schemas.RoundOpened;
 import dev.lockstep.schemas.RoundReleased;
 import dev.lockstep.schemas.SagaApproved;
 import dev.lockstep.schemas.SagaHeld;
+import dev.lockstep.schemas.SagaPassed;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.SetbackSuffered;
 import dev.lockstep.schemas.StagingNoted;
+import dev.lockstep.schemas.UpkeepCancelled;
 import dev.lockstep.schemas.VoteCounted;
 import dev.lockstep.schemas.WarningRaised;
 import dev.lockstep.schemas.WorkResumed;
@@ -71,8 +74,10 @@ final class SagaFacts extends QueueFacts {
     requirePhase(fact.getRound().getSaga(), fact, Phase.STAGING, Phase.PREPARING);
     require(
         records.active().stream()
-            .noneMatch(number -> records.saga(number.longValue()).getRoundOpen()),
+            .map(number -> new SagaView(records.saga(number.longValue())))
+            .noneMatch(other -> other.roundOpen() || other.hasMember(Participant::isUnconfirmed)),
         fact);
+    require(records.saga(fact.getRound().getSaga()).getVersion() == fleet().getVersion() + 1, fact);
     SagaState saga = records.change(fact.getRound().getSaga());
     // Staging may have taken hours; the time to retry for starts anew with the rounds.
     saga.setGiveUpAt(saga.getRound() == null ? 0 : saga.getGiveUpAt());
@@ -80,6 +85,7 @@ final class SagaFacts extends QueueFacts {
     saga.setRound(fact.getRound());
     fleet().setOpenedAt(fact.getRound().getOpenedAt());
     saga.setRoundOpen(true);
+    fleet().setDisturbed(false);
     saga.getReshaped().clear();
     moveAll(saga, Progress.PREPARING);
   }
@@ -90,6 +96,7 @@ final class SagaFacts extends QueueFacts {
     SagaState saga = records.change(fact.getVote().getRound().getSaga());
     Part part = part(saga, fact.getNode());
     part.setProgress(Progress.PREPARED);
+    records.tallies.update(saga, tally -> tally.countVote(fact.getNode()));
     part.setMode(fact.getVote().getMode());
     part.setWhy(fact.getVote().getWhy());
     addReshaped(saga, fact.getVote().getReshaped());
@@ -145,7 +152,10 @@ final class SagaFacts extends QueueFacts {
 
   @Override
   public void on(WarningRaised fact) {
-    records.change(fact.getSaga()).getWarnings().add(fact.getWarning());
+    List<String> warnings = records.change(fact.getSaga()).getWarnings();
+    if (!warnings.contains(fact.getWarning())) {
+      warnings.add(fact.getWarning());
+    }
   }
 
   @Override
@@ -185,6 +195,29 @@ final class SagaFacts extends QueueFacts {
     records.change(fact.getSaga()).setWorkingSince(time);
   }
 
+  @Override
+  public void on(SagaPassed fact) {
+    requirePhase(fact.getSaga(), fact, Phase.STAGING, Phase.HELD, Phase.PREPARING);
+    SagaState saga = records.change(fact.getSaga());
+    require(saga.getVersion() == fleet().getVersion(), fact);
+    // What every member has checked against the version before need not be checked against older
+    // ones.
+    boolean checked = !new SagaView(saga).hasMember(part -> !part.staged());
+    if ((saga.getPassedAt() == 0 || checked)
+        && saga.getOutline().getStages()
+        && saga.getParts().stream().anyMatch(Part::getTouched)) {
+      saga.setPassedAt(fleet().getVersion());
+    }
+    saga.setVersion(fleet().getVersion() + 1);
+    saga.getParts().forEach(part -> part.setStaged(false));
+  }
+
+  @Override
+  public void on(UpkeepCancelled fact) {
+    requirePhase(fact.getSaga(), fact, Phase.COMMITTING);
+    records.change(fact.getSaga()).setUpkeepCancelled(true);
+  }
+
   private void requireOpen(Round round, SpecificRecord fact) {
     SagaState saga = records.saga(round.getSaga());
     require(saga.getRoundOpen() && Objects.equals(round, saga.getRound()), fact);
@@ -195,7 +228,8 @@ final class SagaFacts extends QueueFacts {
       case WAITING, STAGING, READY, PREPARING, PREPARED, RELEASING ->
           new Phase[] {Phase.STAGING, Phase.PREPARING};
       case COMMITTING, STUCK, SWEEPING, COMMITTED -> new Phase[] {Phase.COMMITTING};
-      case CLEANING, CLEAN -> new Phase[] {Phase.COMPENSATING};
+      case CLEANING -> new Phase[] {Phase.COMPENSATING, Phase.COMMITTING};
+      case CLEAN -> new Phase[] {Phase.COMPENSATING};
       case LEFT -> new Phase[] {Phase.STAGING, Phase.HELD, Phase.PREPARING, Phase.COMMITTING};
     };
   }
@@ -206,7 +240,10 @@ final class SagaFacts extends QueueFacts {
         part.getTouched() || progress == Progress.STAGING || progress == Progress.PREPARING);
     boolean confirmed = progress == Progress.SWEEPING || progress == Progress.COMMITTED;
     if (confirmed) {
-      setVersion(node(part.getNode()), saga.getVersion());
+      // A later saga may have passed this one's upkeep.
+      NodeState node = node(part.getNode());
+      setVersion(node, Math.max(node.getVersion(), saga.getVersion()));
+      records.tallies.update(saga, tally -> tally.countConfirmation(part.getNode()));
     }
     if ((confirmed || progress == Progress.LEFT)
         && saga.getSetback() != null

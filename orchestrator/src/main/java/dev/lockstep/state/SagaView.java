@@ -124,6 +124,27 @@ public final class SagaView {
     return saga.getWorkingSince();
   }
 
+  /** The first version that has committed since it began to stage, or 0. */
+  public long passedAt() {
+    return saga.getPassedAt();
+  }
+
+  public boolean upkeepCancelled() {
+    return saga.getUpkeepCancelled();
+  }
+
+  public boolean isUrgent() {
+    return options().getUrgent();
+  }
+
+  /**
+   * It has committed, and some member's upkeep may still be running. Older rules noted only a
+   * REINDEX.
+   */
+  public boolean hasUpkeepLeft() {
+    return phase() == Phase.COMMITTING && (outline().getUpkeep() || outline().getReindexes());
+  }
+
   /** Sorted by node. Those that have left are among them. */
   public List<Participant> parts() {
     return Lists.viewing(saga.getParts(), Participant::new);

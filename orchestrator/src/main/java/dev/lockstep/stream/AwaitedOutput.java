@@ -3,57 +3,45 @@ package dev.lockstep.stream;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.fleet.Effects;
-import dev.lockstep.fleet.Promises;
-import dev.lockstep.round.Verdict;
+import dev.lockstep.fleet.QueuedRounds;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.Entry;
-import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.PartsMoved;
 import dev.lockstep.schemas.Prepare;
-import dev.lockstep.schemas.PromisesLapsed;
-import dev.lockstep.schemas.SagaPromised;
+import dev.lockstep.schemas.RoundDisturbed;
+import dev.lockstep.schemas.RoundQueued;
 import dev.lockstep.schemas.Source;
 import dev.lockstep.schemas.StagingNoted;
 import dev.lockstep.schemas.VoteCounted;
-import dev.lockstep.schemas.VotedYes;
+import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
 
 /** Whether anyone waits for what an input has caused, so that it is worth a Kafka transaction. */
 final class AwaitedOutput {
   private AwaitedOutput() {}
 
-  /** {@code promised} says whether promises were out before the input. */
-  static boolean is(Entry entry, FleetView fleet, boolean promised) {
-    if (entry.getSource() == Source.INTENTS || has(entry, PromisesLapsed.class)) {
+  /** {@code hadQueuedRounds} is about the time before the input. */
+  static boolean is(Entry entry, FleetView fleet, boolean hadQueuedRounds) {
+    if (entry.getSource() == Source.INTENTS || !Facts.of(entry, RoundDisturbed.class).isEmpty()) {
       return true;
     }
-    if (has(entry, SagaPromised.class)) {
-      // The workers must hear of new promises before they have used up the old ones.
-      return fleet.promised().size() < Promises.MOST || fleet.version() % (Promises.MOST / 2) == 0;
+    if (!Facts.of(entry, RoundQueued.class).isEmpty()) {
+      // The workers must hear of new rounds before they have used up the old ones.
+      return fleet.queuedRounds().size() < QueuedRounds.MOST
+          || fleet.version() % (QueuedRounds.MOST / 2) == 0;
     }
-    Object event = entry.getInput() instanceof Outcome outcome ? outcome.getEvent() : null;
-    if (event instanceof VotedYes yes
-        ? yes.getTogether() && Verdict.isUnopposed(yes, entry.getOffset())
-        : promised) {
-      // The workers have gone on by themselves.
+    if (hadQueuedRounds || !Facts.of(entry, VoteCounted.class).isEmpty()) {
+      // The workers go on by themselves.
       return false;
     }
-    // A vote that is merely counted must not delay the vote after it.
+    // A report that is merely noted must not delay the one after it.
     return entry.getFacts().stream()
-        .anyMatch(
-            fact ->
-                !(fact instanceof VoteCounted
-                    || fact instanceof PartsMoved
-                    || fact instanceof StagingNoted));
+        .anyMatch(fact -> !(fact instanceof PartsMoved || fact instanceof StagingNoted));
   }
 
-  /** The promise of a long script is never sent, so its workers do wait for the prepare. */
+  /** The queued round of a long script is never sent, so its workers do wait for the prepare. */
   static boolean is(Command command) {
     return command.getOrder() instanceof Prepare
-        && !Effects.fitsPromise(requireNonNull(command.getWork()));
-  }
-
-  private static boolean has(Entry entry, Class<?> kind) {
-    return entry.getFacts().stream().anyMatch(kind::isInstance);
+        && !Effects.fitsQueuedRound(requireNonNull(command.getWork()));
   }
 }

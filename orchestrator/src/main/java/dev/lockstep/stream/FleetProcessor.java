@@ -18,7 +18,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
+import java.util.function.Supplier;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.streams.processor.Cancellable;
 import org.apache.kafka.streams.processor.PunctuationType;
@@ -115,15 +115,18 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
       watchWaiting();
     } else {
       FleetView fleetView = fleetView(fleet);
-      boolean changed = decide(fleetView, source, origin.offset(), record.value(), now);
-      for (ConsumerRecord<byte[], byte[]> next : OutcomeBundle.followers(record.headers())) {
+      List<OutcomeBundle.Decoded> bundle = OutcomeBundle.of(record.headers());
+      boolean changed =
+          bundle.isEmpty()
+              && decide(
+                  fleetView,
+                  source,
+                  origin.offset(),
+                  () -> Inputs.read(source, record.value()),
+                  now);
+      for (OutcomeBundle.Decoded each : bundle) {
         changed |=
-            decide(
-                fleetView,
-                source,
-                next.offset(),
-                log.wire().deserialize(next.topic(), next.headers(), next.value()),
-                now);
+            decide(fleetView, source, each.offset(), () -> new Inputs.Input(each.outcome()), now);
       }
       if (changed) {
         watchRounds(fleetView);
@@ -140,7 +143,11 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
   private void take(WaitingIntents.Ready intent) {
     FleetView fleetView = fleetView(intent.fleet());
     if (decide(
-        fleetView, Source.INTENTS, intent.offset(), intent.value(), System.currentTimeMillis())) {
+        fleetView,
+        Source.INTENTS,
+        intent.offset(),
+        () -> Inputs.read(Source.INTENTS, intent.value()),
+        System.currentTimeMillis())) {
       watchRounds(fleetView);
       fleetView.save();
     }
@@ -168,12 +175,12 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
 
   /** Returns false if the input had been read before. */
   private boolean decide(
-      FleetView fleetView, Source source, long offset, byte @Nullable [] value, long now) {
+      FleetView fleetView, Source source, long offset, Supplier<Inputs.Input> reader, long now) {
     if (FleetDecider.hasRead(fleetView, source, offset)) {
       return false;
     }
     String fleet = fleetView.name();
-    Inputs.Input input = Inputs.read(source, value);
+    Inputs.Input input = reader.get();
     Entry entry =
         new Entry(
             fleetView.exists() ? fleetView.id() : log.fleetId(fleet),
@@ -186,7 +193,7 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
             List.of(),
             input.sender(),
             Rules.VERSION);
-    boolean promised = fleetView.exists() && !fleetView.promised().isEmpty();
+    boolean hadQueuedRounds = fleetView.exists() && !fleetView.queuedRounds().isEmpty();
     entry.setFacts(FleetDecider.decide(fleetView, entry));
     Effects.publish(
         fleetView,
@@ -198,7 +205,7 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
         },
         change -> forward(Topic.CHANGES, fleet, Codec.CHANGE.encode(change)));
     journal(fleet, entry);
-    commits.note(AwaitedOutput.is(entry, fleetView, promised));
+    commits.note(AwaitedOutput.is(entry, fleetView, hadQueuedRounds));
     return true;
   }
 
@@ -244,7 +251,7 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
   }
 
   private FleetView fleetView(String fleet) {
-    return fleetViews.computeIfAbsent(fleet, name -> new FleetView(name, records));
+    return fleetViews.computeIfAbsent(fleet, name -> FleetView.forDeciding(name, records));
   }
 
   private void forward(Topic topic, @Nullable String fleet, byte[] value) {

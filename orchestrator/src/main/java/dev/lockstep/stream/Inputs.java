@@ -14,6 +14,7 @@ import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Refusal;
 import dev.lockstep.schemas.Source;
 import dev.lockstep.schemas.Submit;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -46,7 +47,10 @@ public final class Inputs {
     } catch (NewerRecord e) {
       return new Input(
           new Refusal(
-              Objection.INVALID, "the intent's schema is not one that this release knows", null));
+              Objection.INVALID,
+              "the intent's schema is not one that this release knows",
+              null,
+              List.of()));
     }
     if (intent == null || intent.getToken().length() > TOKEN_LENGTH) {
       return new Input(unreadable("an intent", bytes));
@@ -63,7 +67,9 @@ public final class Inputs {
     Optional<String> tooLarge = Heap.objection(submit.getSql());
     if (tooLarge.isPresent()) {
       return new Input(
-          new Refusal(Objection.TOO_LARGE, tooLarge.get(), null), intent.getToken(), sender);
+          new Refusal(Objection.TOO_LARGE, tooLarge.get(), null, List.of()),
+          intent.getToken(),
+          sender);
     }
     try {
       return new Input(Submissions.plan(submit), intent.getToken(), sender);
@@ -76,7 +82,8 @@ public final class Inputs {
     return new Refusal(
         Objection.INVALID,
         "the record's key is not the name of a fleet that belongs in this partition",
-        null);
+        null,
+        List.of());
   }
 
   private static Refusal unreadable(String expected, byte @Nullable [] bytes) {
@@ -86,6 +93,7 @@ public final class Inputs {
             + (bytes == null ? 0 : bytes.length)
             + " bytes is too large or cannot be read as "
             + expected,
-        null);
+        null,
+        List.of());
   }
 }

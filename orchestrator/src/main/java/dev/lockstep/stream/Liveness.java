@@ -15,6 +15,7 @@ import dev.lockstep.schemas.IndexBuild;
 import dev.lockstep.schemas.Pulse;
 import dev.lockstep.schemas.Rival;
 import dev.lockstep.schemas.RivalConfirmed;
+import dev.lockstep.schemas.SagaProgress;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.WentDown;
 import dev.lockstep.state.NodeView;
@@ -58,11 +59,12 @@ final class Liveness implements AutoCloseable {
     boolean seatPingedSince;
   }
 
-  private record Build(long epoch, IndexBuild progress) {}
-
   private final EventLog log;
   private final Map<String, Heard> nodes = new HashMap<>();
-  private final Map<String, Build> builds = new HashMap<>();
+
+  /** The last pulses of the nodes whose tasks report progress. */
+  private final Map<String, Pulse> working = new HashMap<>();
+
   private final Follower follower;
   private long listeningSince = System.nanoTime();
   private long heardAt = listeningSince;
@@ -133,8 +135,12 @@ final class Liveness implements AutoCloseable {
         : Optional.empty();
   }
 
-  synchronized Optional<IndexBuild> build(String fleet, String node) {
-    return Optional.ofNullable(builds.get(fleet + "/" + node)).map(Build::progress);
+  synchronized Optional<IndexBuild> progress(String fleet, String node, long saga) {
+    return Optional.ofNullable(working.get(fleet + "/" + node)).stream()
+        .flatMap(pulse -> pulse.getProgress().stream())
+        .filter(each -> each.getSaga() == saga)
+        .map(SagaProgress::getProgress)
+        .findFirst();
   }
 
   private void hear(ConsumerRecords<byte[], byte[]> records) {
@@ -158,12 +164,12 @@ final class Liveness implements AutoCloseable {
             .orElse(List.of())) {
       Heard heard = nodes.get(fleet + "/" + pulse.getNode());
       if (pulse.getAnnouncedAt() >= 0) {
-        builds.compute(
+        working.compute(
             fleet + "/" + pulse.getNode(),
             (key, old) ->
-                pulse.getBuild() != null
-                    ? new Build(pulse.getAnnouncedAt(), pulse.getBuild())
-                    : old == null || old.epoch() == pulse.getAnnouncedAt() ? null : old);
+                !pulse.getProgress().isEmpty()
+                    ? pulse
+                    : old == null || old.getAnnouncedAt() == pulse.getAnnouncedAt() ? null : old);
       }
       HeardRival rival = heard == null ? null : heard.rivals.get(pulse.getAnnouncedAt());
       if (heard != null

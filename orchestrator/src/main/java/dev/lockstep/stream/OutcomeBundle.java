@@ -9,59 +9,73 @@ import dev.lockstep.schemas.VotedYes;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.function.Predicate;
+import java.util.Optional;
+import java.util.function.Function;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.header.Headers;
 
 /**
- * A fleet's votes and confirmations that were fetched in a row, as one record for Streams. It may
- * commit between any two records, so the state is saved after each; and since that grows with the
- * fleet, saving it for every vote would cost N squared.
+ * Outcomes that were decoded as they were fetched, as one record for Streams. A fleet's votes and
+ * confirmations in a row share a bundle. Streams may commit between any two records, so the state
+ * is saved after each; and since that grows with the fleet, saving it for every vote would cost N
+ * squared.
  *
- * <p>The first record carries the others in this header, which exists only in memory. An offset
+ * <p>The first record carries the bundle in this header, which exists only in memory. An offset
  * that Streams commits is thus never past an outcome that has not been processed.
  */
-record OutcomeBundle(List<ConsumerRecord<byte[], byte[]>> followers) implements Header {
+record OutcomeBundle(List<Decoded> outcomes) implements Header {
   private static final String KEY = "lockstep.bundle";
 
-  /**
-   * Only small votes and confirmations: a row of other inputs, each of which can cost a whole
-   * script, might outlast a transaction.
-   */
-  static boolean mayHold(EventLog log, ConsumerRecord<byte[], byte[]> record) {
-    return record.topic().equals(log.settings().name(Topic.OUTCOMES))
-        && log.fleetOf(record.key(), record.partition()).isPresent()
-        && Codec.OUTCOME
-            .read(log.wire().deserialize(record.topic(), record.headers(), record.value()), 10_000)
-            .map(Outcome::getEvent)
-            .filter(event -> event instanceof VotedYes || event instanceof Committed)
-            .isPresent();
+  /** A larger one is decoded only when its turn comes. */
+  private static final int SMALL = 10_000;
+
+  record Decoded(long offset, Outcome outcome) {
+    /**
+     * A row of other inputs, each of which can cost a whole script, might outlast a transaction.
+     */
+    boolean joins() {
+      return outcome.getEvent() instanceof VotedYes || outcome.getEvent() instanceof Committed;
+    }
   }
 
-  /** Returns the records that Streams is to see. {@code joins} says which may be bundled. */
+  /** Empty unless it is a small outcome of a fleet's. */
+  static Optional<Outcome> decode(EventLog log, ConsumerRecord<byte[], byte[]> record) {
+    return record.topic().equals(log.settings().name(Topic.OUTCOMES))
+            && log.fleetOf(record.key(), record.partition()).isPresent()
+        ? Codec.OUTCOME.read(
+            log.wire().deserialize(record.topic(), record.headers(), record.value()), SMALL)
+        : Optional.empty();
+  }
+
+  /** Returns the records that Streams is to see. */
   static List<ConsumerRecord<byte[], byte[]>> pack(
       List<ConsumerRecord<byte[], byte[]>> records,
-      Predicate<ConsumerRecord<byte[], byte[]>> joins) {
+      Function<ConsumerRecord<byte[], byte[]>, Optional<Outcome>> decoder) {
     List<ConsumerRecord<byte[], byte[]>> carriers = new ArrayList<>();
-    for (int first = 0, end = 1; first < records.size(); first = end++) {
-      ConsumerRecord<byte[], byte[]> carrier = records.get(first);
-      while (end < records.size()
-          && Arrays.equals(records.get(end).key(), carrier.key())
-          && (end > first + 1 || joins.test(carrier))
-          && joins.test(records.get(end))) {
-        end++;
+    for (ConsumerRecord<byte[], byte[]> record : records) {
+      Optional<Decoded> decoded =
+          decoder.apply(record).map(outcome -> new Decoded(record.offset(), outcome));
+      Optional<List<Decoded>> open =
+          carriers.subList(Math.max(0, carriers.size() - 1), carriers.size()).stream()
+              .filter(last -> Arrays.equals(last.key(), record.key()))
+              .map(last -> of(last.headers()))
+              .filter(bundle -> !bundle.isEmpty() && bundle.get(0).joins())
+              .findFirst();
+      if (open.isPresent() && decoded.filter(Decoded::joins).isPresent()) {
+        open.get().add(decoded.get());
+      } else {
+        decoded.ifPresent(
+            first -> record.headers().add(new OutcomeBundle(new ArrayList<>(List.of(first)))));
+        carriers.add(record);
       }
-      if (end > first + 1) {
-        carrier.headers().add(new OutcomeBundle(records.subList(first + 1, end)));
-      }
-      carriers.add(carrier);
     }
     return carriers;
   }
 
-  static List<ConsumerRecord<byte[], byte[]>> followers(Headers headers) {
-    return headers.lastHeader(KEY) instanceof OutcomeBundle bundle ? bundle.followers : List.of();
+  /** Empty for a record that has not been decoded. */
+  static List<Decoded> of(Headers headers) {
+    return headers.lastHeader(KEY) instanceof OutcomeBundle bundle ? bundle.outcomes : List.of();
   }
 
   @Override

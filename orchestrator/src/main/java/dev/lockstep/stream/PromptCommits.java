@@ -84,7 +84,7 @@ final class PromptCommits implements KafkaClientSupplier {
         for (TopicPartition partition : records.partitions()) {
           List<ConsumerRecord<byte[], byte[]>> carriers =
               OutcomeBundle.pack(
-                  records.records(partition), record -> OutcomeBundle.mayHold(log, record));
+                  records.records(partition), record -> OutcomeBundle.decode(log, record));
           bundled.put(partition, carriers);
           lastFetched.put(partition, carriers.get(carriers.size() - 1).offset());
         }

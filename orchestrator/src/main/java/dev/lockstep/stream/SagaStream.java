@@ -111,7 +111,7 @@ public final class SagaStream implements AutoCloseable {
     config.put("poll.ms", 100);
     // What anyone waits for is committed at once. This is how far the rest may lag.
     config.put("commit.interval.ms", 500);
-    config.put("rocksdb.config.setter", LargeValues.class);
+    config.put("rocksdb.config.setter", StoreSettings.class);
     // A restarted process takes its old place at once; a dead one's is given away after 6 s.
     config.put("main.consumer.group.instance.id", instanceId(folder));
     config.put("main.consumer.session.timeout.ms", 6000);
@@ -157,8 +157,8 @@ public final class SagaStream implements AutoCloseable {
     return streams.state().isRunningOrRebalancing();
   }
 
-  public Optional<IndexBuild> build(String fleet, String node) {
-    return liveness.build(fleet, node);
+  public Optional<IndexBuild> progress(String fleet, String node, long saga) {
+    return liveness.progress(fleet, node, saga);
   }
 
   @Override

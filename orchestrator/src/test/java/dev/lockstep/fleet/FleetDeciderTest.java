@@ -27,6 +27,7 @@ import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.RollCall;
 import dev.lockstep.schemas.Round;
+import dev.lockstep.schemas.RoundDisturbed;
 import dev.lockstep.schemas.RulesChanged;
 import dev.lockstep.schemas.SagaEnded;
 import dev.lockstep.schemas.SagaQueued;
@@ -95,7 +96,7 @@ class FleetDeciderTest {
             false,
             false,
             false);
-    assertThat(given(new Outcome("a", yes, EPOCH + 1))).isEmpty();
+    assertThat(given(new Outcome("a", yes, EPOCH + 1))).containsExactly(new RoundDisturbed());
     given(new Outcome("a", yes, EPOCH));
     Committed committed = new Committed(yes.getRound().getSaga(), false, List.of());
     assertThat(given(new Outcome("a", committed, EPOCH + 1))).isEmpty();

@@ -6,15 +6,18 @@ import dev.lockstep.schemas.CommitDecided;
 import dev.lockstep.schemas.NotSeated;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Prepare;
-import dev.lockstep.schemas.PromisesLapsed;
+import dev.lockstep.schemas.RoundDisturbed;
 import dev.lockstep.schemas.RoundOpened;
 import dev.lockstep.schemas.RoundReleased;
 import dev.lockstep.schemas.SagaEnded;
 import dev.lockstep.schemas.SagaHeld;
+import dev.lockstep.schemas.SagaMadeUrgent;
+import dev.lockstep.schemas.SagaPassed;
 import dev.lockstep.schemas.SagaRecovered;
 import dev.lockstep.schemas.SagaScheduled;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.StandingChanged;
+import dev.lockstep.schemas.UpkeepCancelled;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.Participant;
 import dev.lockstep.state.SagaView;
@@ -39,15 +42,25 @@ final class FactChecks {
         && sent.getCommand().getOrder() instanceof Prepare prepare) {
       referee.opened(prepare, sent.getCommand().getNodes());
     } else if (fact instanceof CommitDecided decided) {
-      referee.verdict(fleet.saga(decided.getSaga()).round(), true);
+      SagaView saga = fleet.saga(decided.getSaga());
+      referee.verdict(saga.round(), true);
+      if (!saga.isUrgent() && saga.outline().getAt() == 0) {
+        referee.committedInOrder(saga.number());
+      }
     } else if (fact instanceof AbortDecided decided) {
       referee.aborted(fleet.saga(decided.getSaga()).outline().getUid());
     } else if (fact instanceof StandingChanged changed) {
       checkStanding(world, fleet, changed);
     } else if (fact instanceof SagaEnded ended) {
       checkEnd(world, fleet.saga(ended.getSaga()));
-    } else if (fact instanceof PromisesLapsed) {
-      world.count("promises lapsed");
+    } else if (fact instanceof RoundDisturbed) {
+      world.count("rounds disturbed");
+    } else if (fact instanceof SagaPassed) {
+      world.count("sagas passed");
+    } else if (fact instanceof SagaMadeUrgent) {
+      world.count("migrations made urgent");
+    } else if (fact instanceof UpkeepCancelled) {
+      world.count("upkeep cancelled");
     } else if (fact instanceof SagaHeld) {
       world.count("sagas held");
     } else if (fact instanceof SagaScheduled) {

@@ -1,6 +1,7 @@
 package dev.lockstep.simulation;
 
-import dev.lockstep.node.Effect;
+import dev.lockstep.node.Job;
+import dev.lockstep.node.Task;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Label;
 import dev.lockstep.schemas.LedgerRow;
@@ -20,7 +21,7 @@ import java.util.TreeSet;
  * A database: what has run in it, its ledger, the one vote that it can hold, and who has its fence.
  */
 final class ModelDatabase {
-  record Vote(String fleetId, Round round, Effect.Job job) {}
+  record Vote(String fleetId, Round round, Job job) {}
 
   /** The node that its worker is started for. */
   final String node;
@@ -40,8 +41,17 @@ final class ModelDatabase {
   /** By the name of a task: how it fails here. */
   final Map<String, Cause> failing = new HashMap<>();
 
-  /** The name of a task that does not get done here. */
-  String stalled = "";
+  /** By a saga's uid: the version whose schema its staged objects are right for. */
+  final Map<String, Long> builtAt = new HashMap<>();
+
+  /**
+   * The name of a task that does not get done here, and the id of the one saga for which it does
+   * not, if only one.
+   */
+  List<String> stalled = List.of();
+
+  /** Every script is about the same table, so background work stands in the way of urgent work. */
+  boolean oneTable;
 
   String ledgerFleet = "";
   Vote vote;
@@ -132,13 +142,33 @@ final class ModelDatabase {
     }
   }
 
-  void apply(String fleetId, Effect.Job job, Referee referee) {
+  void apply(String fleetId, Job job, Referee referee) {
     String script = scriptOf(job.work());
     Referee.require(!scripts.contains(script), "no script runs twice");
     Referee.require(version() == job.version() - 1, "each change is applied in turn");
+    Referee.require(
+        everRestored || builtAt.getOrDefault(job.uid(), version()) == version(),
+        "what was staged for an older schema is never committed");
     referee.applied(job.version(), job.uid());
     scripts.add(script);
     ledger.add(new LedgerRow(job.version(), job.work().getId(), 1L, job.work().getLabel()));
     ledgerFleet = fleetId;
+  }
+
+  /** What is there already is kept, and checked against the versions that the order names. */
+  void stage(Job job) {
+    long passedAt = job.overlap().getPassedAt();
+    Long built = builtAt.get(job.uid());
+    if (leftovers.add(job.saga()) || built == null || (passedAt > 0 && passedAt <= built + 1)) {
+      builtAt.put(job.uid(), version());
+    }
+  }
+
+  boolean stalls(Task<?> task) {
+    return !stalled.isEmpty()
+        && stalled.get(0).equals(task.getClass().getSimpleName())
+        && (stalled.size() == 1
+            || (task instanceof Task.Build build
+                && build.job().work().getId().equals(stalled.get(1))));
   }
 }

@@ -44,7 +44,7 @@ final class ModelOrchestrator implements Effects.Works {
 
   ModelOrchestrator(World world) {
     this.world = world;
-    fleet = new FleetView("fleet", store);
+    fleet = FleetView.forDeciding("fleet", store);
   }
 
   /** Returns false if there is nothing to read. */
@@ -64,6 +64,13 @@ final class ModelOrchestrator implements Effects.Works {
       return false;
     }
     return true;
+  }
+
+  void readAll() {
+    boolean more = true;
+    while (more) {
+      more = step(true);
+    }
   }
 
   boolean hasReadEveryIntent() {
@@ -113,7 +120,7 @@ final class ModelOrchestrator implements Effects.Works {
   /** Comes back with only what it had stored, and is given its last inputs again. */
   void restart() {
     fleet.save();
-    fleet = new FleetView("fleet", store);
+    fleet = FleetView.forDeciding("fleet", store);
     intentsRead = Math.max(0, intentsRead - 2);
     outcomesRead = Math.max(0, outcomesRead - 2);
   }
@@ -131,11 +138,11 @@ final class ModelOrchestrator implements Effects.Works {
     intentsRead = copy.intentsRead();
     outcomesRead = copy.outcomesRead();
     pausedUntil = 0;
-    fleet = new FleetView("fleet", store);
+    fleet = FleetView.forDeciding("fleet", store);
   }
 
   private Outcome mutated(Outcome outcome) {
-    SagaView running = fleet.activeSagas().stream().findFirst().orElse(null);
+    SagaView running = fleet.slotHolder().orElse(null);
     if (world.mutation == Mutation.VOTES_NAME_NO_ROUND
         && outcome.getEvent() instanceof VotedYes yes
         && running != null

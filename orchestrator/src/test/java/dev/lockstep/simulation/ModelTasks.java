@@ -2,107 +2,142 @@ package dev.lockstep.simulation;
 
 import dev.lockstep.events.Failures;
 import dev.lockstep.events.Plans;
-import dev.lockstep.node.Effect;
+import dev.lockstep.node.Assignment;
+import dev.lockstep.node.Job;
+import dev.lockstep.node.Performer;
+import dev.lockstep.node.Result;
+import dev.lockstep.node.Task;
+import dev.lockstep.round.Epochs;
+import dev.lockstep.round.Ruling;
 import dev.lockstep.schemas.Advanced;
+import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.CatchUp;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Change;
 import dev.lockstep.schemas.Cleaned;
 import dev.lockstep.schemas.CommitMode;
 import dev.lockstep.schemas.Committed;
+import dev.lockstep.schemas.Consulted;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Inspected;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Recited;
 import dev.lockstep.schemas.Rehearsed;
-import dev.lockstep.schemas.RerunFailed;
 import dev.lockstep.schemas.Round;
-import dev.lockstep.schemas.Settle;
 import dev.lockstep.schemas.Staged;
-import dev.lockstep.schemas.VotedNo;
 import dev.lockstep.schemas.VotedYes;
+import dev.lockstep.schemas.Withdrew;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.OptionalLong;
 
-/** What a decider's tasks do to a modelled database. */
-final class ModelTasks {
+/** What one of a decider's tasks does to a modelled database and to the log. */
+final class ModelTasks implements Performer {
+  /** The task has to be performed again, in a later step. */
+  static final class Unfinished extends RuntimeException {
+    final boolean hasMoved;
+
+    Unfinished(boolean hasMoved) {
+      super(null, null, false, false);
+      this.hasMoved = hasMoved;
+    }
+  }
+
+  boolean interrupted;
   private final World world;
+  private final ModelWorker worker;
   private final ModelDatabase db;
   private final ModelLedger ledger;
-  private Effect.Task task;
-  private boolean interrupted;
+  private String name;
+  private Announced looked;
 
-  ModelTasks(World world, ModelDatabase db) {
+  /** When its withdrawal was appended, or -1. */
+  private long withdrewAt = -1;
+
+  ModelTasks(World world, ModelWorker worker) {
     this.world = world;
-    this.db = db;
+    this.worker = worker;
+    this.db = worker.db;
     this.ledger = new ModelLedger(world, db);
   }
 
-  Object run(Effect.Task next, boolean wasInterrupted) {
-    task = next;
-    interrupted = wasInterrupted;
-    Referee.require(!db.forbidden, "a second database is never written to");
-    if (task instanceof Effect.Build build) {
-      if (db.version() < build.job().version()) {
-        db.leftovers.add(build.job().saga());
-      }
-      return new Staged(build.job().saga(), mishap(true));
-    }
-    if (task instanceof Effect.Vote vote) {
-      return vote(vote);
-    }
-    if (task instanceof Effect.End end) {
-      world.referee.verdict(end.round(), end.commit());
-      return end(end.round(), end.commit());
-    }
-    if (task instanceof Effect.Ensure ensure) {
-      return ensure(ensure.job());
-    }
-    if (task instanceof Effect.Replicate replicate) {
-      return new Committed(replicate.job().saga(), replicate.rerun(), List.of());
-    }
-    if (task instanceof Effect.Replay replay) {
-      return replay(replay.order());
-    }
-    if (task instanceof Effect.Fingerprint fingerprint) {
-      return new Inspected(fingerprint.order().getCall(), db.scripts.toString(), "", mishap(false));
-    }
-    if (task instanceof Effect.Sweep sweep) {
-      return sweep(sweep.cleanup().getSaga());
-    }
-    return onLedger();
+  boolean needsOnlyTheLog(Task<?> task) {
+    return task instanceof Task.Withdraw || looked != null;
   }
 
-  private Object onLedger() {
-    if (task instanceof Effect.Enrol enrol) {
-      return ledger.adopt(enrol.order());
+  Assignment.Completion perform(Assignment<?> assignment) {
+    Task<?> task = assignment.task();
+    name = task.getClass().getSimpleName();
+    Referee.require(
+        !db.forbidden || task instanceof Task.Announce || task instanceof Task.Withdraw,
+        "a second database is never written to");
+    try {
+      return assignment.perform(this);
+    } catch (RuntimeException e) {
+      throw e;
+    } catch (Exception e) {
+      throw new IllegalStateException(e);
     }
-    if (task instanceof Effect.ReadLedger read) {
-      return ledger.recite(read.order());
-    }
-    if (task instanceof Effect.ReadVersion read) {
-      return ledger.consult(read.order());
-    }
-    if (task instanceof Effect.EndStranded stranded) {
-      Settle order = stranded.order();
-      world.count("stranded votes ended");
-      end(order.getVote().getRound(), order.getCommit());
-      return new Advanced(order.getCall(), 0L, null, List.of(), -1L);
-    }
-    if (task instanceof Effect.WriteMigrations write) {
-      ledger.transcribe(write.order());
-    }
-    return task;
   }
 
-  private Cleaned sweep(long saga) {
-    Referee.require(db.vote == null, "no cleanup runs between a vote and its verdict");
-    Failure failure = mishap(false);
-    if (failure == null && db.leftovers.remove(saga)) {
-      world.tell(() -> db.name + " drops what was staged");
+  @Override
+  public Task.Found announce(Task.Announce task) {
+    if (looked == null
+        && db.vote != null
+        && db.vote.fleetId().equals(world.fleetId)
+        && !task.stranded().contains(db.vote.round())) {
+      return new Task.Found(OptionalLong.empty(), List.of(db.vote.round()));
     }
-    return new Cleaned(saga, failure, List.of());
+    if (looked == null) {
+      looked = ledger.survey(worker.id);
+      throw new Unfinished(true);
+    }
+    appendEarlierOutcomes();
+    return new Task.Found(
+        OptionalLong.of(world.append(new Outcome(db.node, looked, Epochs.NONE))), List.of());
   }
 
-  private Advanced replay(CatchUp order) {
+  @Override
+  public Task.Done openLedger(Task.OpenLedger task) {
+    return Task.Done.DONE;
+  }
+
+  @Override
+  public Task.Done writeMigrations(Task.WriteMigrations task) {
+    ledger.transcribe(task.order());
+    return Task.Done.DONE;
+  }
+
+  @Override
+  public Recited readLedger(Task.ReadLedger task) {
+    return ledger.recite(task.order());
+  }
+
+  @Override
+  public Consulted readVersion(Task.ReadVersion task) {
+    return ledger.consult(task.order());
+  }
+
+  @Override
+  public Advanced endStranded(Task.EndStranded task) {
+    world.count("stranded votes ended");
+    endVote(task.order().getVote().getRound(), task.order().getCommit());
+    return new Advanced(task.order().getCall(), 0L, null, List.of(), -1L);
+  }
+
+  @Override
+  public Advanced enrol(Task.Enrol task) {
+    return ledger.adopt(task.order());
+  }
+
+  @Override
+  public Inspected fingerprint(Task.Fingerprint task) {
+    return new Inspected(task.order().getCall(), db.scripts.toString(), "", mishap(false));
+  }
+
+  @Override
+  public Advanced replay(Task.Replay task) {
+    CatchUp order = task.order();
     Referee.require(db.vote == null, "no catch-up while a vote is held");
     if (order.getNewestTable() >= 0
         && db.newestTable > order.getNewestTable()
@@ -124,9 +159,11 @@ final class ModelTasks {
         failure = failure(Cause.SCRIPT, World.LOST_SCRIPT);
         break;
       } else if (failure == null) {
-        apply(
-            new Effect.Job(change.getSaga(), change.getVersion(), change.getWork(), false),
-            "catches up on");
+        Job job =
+            new Job(
+                change.getSaga(), change.getVersion(), change.getWork(), false, Job.noOverlap());
+        db.builtAt.remove(job.uid());
+        apply(job, "catches up on");
       } else {
         leftovers.add(change.getSaga());
         db.leftovers.add(change.getSaga());
@@ -136,9 +173,146 @@ final class ModelTasks {
         order.getCall(), db.version(), failure, leftovers, failure == null ? -1 : db.newestTable);
   }
 
-  private Object vote(Effect.Vote vote) {
-    Effect.Job job = vote.job();
+  @Override
+  public Result<VotedYes> vote(Task.Vote task) {
+    Failure failure = prepare(task.job());
+    if (failure != null) {
+      return new Result.Failed<>(failure);
+    }
+    db.vote = new ModelDatabase.Vote(world.fleetId, task.round(), task.job());
+    world.referee.voted(task.round(), db.node);
+    world.tell(() -> db.name + " votes yes");
+    return new Result.Succeeded<>(
+        new VotedYes(
+            task.round(),
+            task.members(),
+            db.twoPhase ? CommitMode.TWO_PHASE : CommitMode.LEASED,
+            null,
+            !world.faulty || world.random.nextBoolean(),
+            List.of(),
+            false,
+            false,
+            false));
+  }
+
+  @Override
+  public Result<Rehearsed> rehearse(Task.Rehearse task) {
+    Failure failure = prepare(task.job());
+    return failure != null
+        ? new Result.Failed<>(failure)
+        : new Result.Succeeded<>(
+            new Rehearsed(task.round(), 1L, List.of(), List.of(), List.of(), false, null));
+  }
+
+  @Override
+  public Task.Done tend(Task.Tend task) {
+    return Task.Done.DONE;
+  }
+
+  @Override
+  public Ruling withdraw(Task.Withdraw task) {
+    appendEarlierOutcomes();
+    boolean appends = withdrewAt < 0;
+    if (appends) {
+      withdrewAt = world.now;
+      world.append(new Outcome(db.node, new Withdrew(task.round(), task.doubt()), Epochs.NONE));
+      world.count("verdicts read by workers");
+    }
+    Ruling ruling = ModelRulings.of(world, worker, task, withdrewAt);
+    if (ruling == Ruling.WAIT) {
+      throw new Unfinished(appends);
+    }
+    if (ruling == Ruling.STRANDED) {
+      Referee.require(world.logWasRestored, "only a log that is behind strands a vote");
+      world.count("votes stranded");
+      world.tell(() -> db.name + " keeps its vote, on which the log has no verdict");
+    }
+    return ruling;
+  }
+
+  @Override
+  public Boolean end(Task.End task) {
+    world.referee.verdict(task.round(), task.commit());
+    return endVote(task.round(), task.commit());
+  }
+
+  @Override
+  public Result<Committed> ensure(Task.Ensure task) {
+    Job job = task.job();
+    requireLevel(job);
+    if (db.version() >= job.version()) {
+      return new Result.Succeeded<>(new Committed(job.saga(), false, List.of()));
+    }
+    Referee.require(db.vote == null, "no re-run while a vote is held");
+    if (Plans.stages(job.work().getPlan())) {
+      db.stage(job);
+    }
+    Failure failure = mishap(true);
+    if (failure != null) {
+      return new Result.Failed<>(failure);
+    }
+    apply(job, "re-runs");
+    world.count("re-runs");
+    return new Result.Succeeded<>(new Committed(job.saga(), true, List.of()));
+  }
+
+  @Override
+  public Committed replicate(Task.Replicate task) {
+    return new Committed(task.job().saga(), task.rerun(), List.of());
+  }
+
+  @Override
+  public Staged build(Task.Build task) {
+    Job job = task.job();
+    if (db.version() < job.version()) {
+      db.stage(job);
+    }
+    if (interrupted && db.oneTable) {
+      world.tell(() -> db.name + " gives up its build for " + job.work().getId());
+    }
+    if (!interrupted && job.overlap().getPassedAt() > 0) {
+      world.count("stagings checked again");
+      world.tell(() -> db.name + " checks what it has staged for " + job.work().getId());
+    }
+    return new Staged(job.saga(), mishap(true), job.version());
+  }
+
+  @Override
+  public Cleaned tidy(Task.Tidy task) {
+    if (Plans.hasUpkeep(task.job().work().getPlan())) {
+      world.tell(
+          () ->
+              db.name
+                  + (interrupted ? " stops" : " has run")
+                  + " the upkeep of "
+                  + task.job().work().getId());
+    }
+    return sweep(task.saga());
+  }
+
+  @Override
+  public Cleaned clean(Task.Clean task) {
+    return sweep(task.saga());
+  }
+
+  private void appendEarlierOutcomes() {
+    if (worker.append()) {
+      throw new Unfinished(true);
+    }
+  }
+
+  /** A worker whose ledger has changed under it starts over. */
+  private void requireLevel(Job job) {
+    if (db.version() < job.version() - 1) {
+      db.killWorker();
+      throw new Unfinished(true);
+    }
+  }
+
+  private Failure prepare(Job job) {
+    requireLevel(job);
     Referee.require(db.vote == null, "a node holds one vote at a time");
+    worker.votedFrom = world.outcomes.size();
     Failure failure = mishap(true);
     if (db.version() != job.version() - 1) {
       failure = failure(Cause.TRANSIENT, "applied already");
@@ -147,27 +321,22 @@ final class ModelTasks {
     }
     if (failure != null) {
       world.tell(() -> db.name + " votes no");
-      return new VotedNo(vote.round(), failure);
     }
-    if (job.work().getOptions().getDryRun()) {
-      return new Rehearsed(vote.round(), 1L, List.of(), List.of(), List.of(), false, null);
-    }
-    db.vote = new ModelDatabase.Vote(world.fleetId, vote.round(), job);
-    world.referee.voted(vote.round(), db.node);
-    world.tell(() -> db.name + " votes yes");
-    return new VotedYes(
-        vote.round(),
-        vote.members(),
-        db.twoPhase ? CommitMode.TWO_PHASE : CommitMode.LEASED,
-        null,
-        !world.faulty || world.random.nextBoolean(),
-        List.of(),
-        false,
-        false,
-        false);
+    return failure;
   }
 
-  private boolean end(Round round, boolean commit) {
+  private Cleaned sweep(long saga) {
+    Referee.require(
+        db.vote == null || db.vote.round().getSaga() != saga,
+        "no cleanup of a saga runs between its vote and the verdict");
+    Failure failure = mishap(false);
+    if (failure == null && db.leftovers.remove(saga)) {
+      world.tell(() -> db.name + " drops what was staged");
+    }
+    return new Cleaned(saga, failure, List.of());
+  }
+
+  private boolean endVote(Round round, boolean commit) {
     ModelDatabase.Vote held = db.vote;
     if (held == null) {
       return false;
@@ -184,30 +353,13 @@ final class ModelTasks {
     return true;
   }
 
-  private Object ensure(Effect.Job job) {
-    if (db.version() >= job.version()) {
-      return new Committed(job.saga(), false, List.of());
-    }
-    Referee.require(db.vote == null, "no re-run while a vote is held");
-    if (Plans.stages(job.work().getPlan())) {
-      db.leftovers.add(job.saga());
-    }
-    Failure failure = mishap(true);
-    if (failure != null) {
-      return new RerunFailed(job.saga(), failure);
-    }
-    apply(job, "re-runs");
-    world.count("re-runs");
-    return new Committed(job.saga(), true, List.of());
-  }
-
-  private void apply(Effect.Job job, String verb) {
+  private void apply(Job job, String verb) {
     db.apply(world.fleetId, job, world.referee);
     world.tell(() -> db.name + " " + verb + " " + job.work().getId());
   }
 
   private Failure mishap(boolean maybeScript) {
-    Cause planted = db.failing.isEmpty() ? null : db.failing.get(task.getClass().getSimpleName());
+    Cause planted = db.failing.get(name);
     if (planted != null) {
       return failure(planted, "planted");
     }

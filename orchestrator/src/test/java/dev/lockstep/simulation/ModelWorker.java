@@ -1,59 +1,76 @@
 package dev.lockstep.simulation;
 
-import dev.lockstep.node.Effect;
+import dev.lockstep.node.Assignment;
+import dev.lockstep.node.Driver;
+import dev.lockstep.node.LogFollower;
 import dev.lockstep.node.NodeDecider;
+import dev.lockstep.node.Task;
 import dev.lockstep.round.Epochs;
-import dev.lockstep.round.Rounds;
-import dev.lockstep.round.Ruling;
 import dev.lockstep.round.Verdict;
-import dev.lockstep.schemas.Announced;
+import dev.lockstep.schemas.Cancelled;
 import dev.lockstep.schemas.Command;
-import dev.lockstep.schemas.Doubt;
+import dev.lockstep.schemas.Lane;
 import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Prepare;
 import dev.lockstep.schemas.Release;
 import dev.lockstep.schemas.Round;
-import dev.lockstep.schemas.Withdrew;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.EnumMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /**
- * Drives a real decider against a modelled database. A task's effect, its result and each append
- * are separate steps, so a crash or a freeze can fall between any two.
+ * Drives a real decider and a real follower against a modelled database. A task's effect, its
+ * result and each append are separate steps, so a crash or a freeze can fall between any two.
  */
-final class ModelWorker {
+final class ModelWorker implements Driver, LogFollower.Nodes {
+  /** The kinds of step: an append, the two topics, and for each lane its work and its result. */
+  static final int STEPS = 3 + 2 * Lane.values().length;
+
+  private static final class Running {
+    final Assignment<?> assignment;
+    final ModelTasks tasks;
+    Assignment.Completion completion;
+
+    Running(Assignment<?> assignment, ModelTasks tasks) {
+      this.assignment = assignment;
+      this.tasks = tasks;
+    }
+  }
+
   final ModelDatabase db;
+  final String id;
   long frozenUntil;
 
   /** A dead worker decides nothing more, but what it had sent may still arrive. */
   boolean dead;
 
-  private final World world;
-  private final String id;
-  private final NodeDecider decider;
-  private final ModelTasks tasks;
-  private final Deque<Outcome> outbox = new ArrayDeque<>();
-  private int cursor;
-  private long epoch = Epochs.NONE;
-  private Effect.Task task;
-  private Object result;
-  private Announced looked;
-  private boolean interrupted;
-  private long votedFrom;
+  /** The end of {@code outcomes} when it last began to vote. */
+  long votedFrom;
 
-  /** When the running withdrawal was appended, or -1. */
-  private long withdrewAt = -1;
+  private final World world;
+  private final NodeDecider decider;
+  private final LogFollower follower;
+  private final Deque<Outcome> outbox = new ArrayDeque<>();
+  private final Map<Lane, Running> lanes = new EnumMap<>(Lane.class);
+  private int commandsRead;
+  private int outcomesRead;
+  private long epoch = Epochs.NONE;
+  private long effects;
+  private Command heard;
 
   ModelWorker(World world, ModelDatabase db) {
     this.world = world;
     this.db = db;
     id = db.name + "#" + db.workersStarted++;
-    decider = new NodeDecider(db.node);
-    tasks = new ModelTasks(world, db);
-    cursor = world.heard().size();
+    decider = new NodeDecider(db.node, this);
+    commandsRead = world.commands.size();
+    outcomesRead = world.outcomes.size();
+    follower = new LogFollower(outcomesRead, this);
     db.holder = this;
-    tick();
+    decider.tick(world.now);
   }
 
   /** What its heartbeat says, or {@link Epochs#NONE} if none is heard. */
@@ -72,14 +89,19 @@ final class ModelWorker {
     if (world.now < frozenUntil) {
       return false;
     }
-    for (int i = 0; i < 4; i++) {
+    for (int i = 0; i < STEPS; i++) {
+      int kind = (choice + i) % STEPS;
       boolean done =
-          switch ((choice + i) % 4) {
-            case 0 -> append();
-            case 1 -> !dead && work();
-            case 2 -> !dead && finish();
-            default -> !dead && read();
-          };
+          kind == 0
+              ? append()
+              : !dead
+                  && (kind == STEPS - 2
+                      ? readCommand()
+                      : kind == STEPS - 1
+                          ? readOutcome()
+                          : kind % 2 == 1
+                              ? work(Lane.values()[kind / 2])
+                              : finish(Lane.values()[kind / 2 - 1]));
       if (done) {
         return true;
       }
@@ -87,188 +109,161 @@ final class ModelWorker {
     return !dead && tick();
   }
 
-  boolean tick() {
-    return take(decider.tick(world.now));
+  boolean append() {
+    if (outbox.isEmpty()) {
+      return false;
+    }
+    world.append(outbox.remove());
+    return true;
   }
 
-  void receive(Command command) {
+  @Override
+  public void obey(Command command) {
     if (dead || !command.getNodes().contains(db.node)) {
       return;
+    }
+    if (command.getOrder() instanceof Prepare prepare
+        && !command.equals(heard)
+        && !world.referee.isOpened(prepare)) {
+      world.count("queued rounds begun ahead of the saga");
+      world.referee.foreseen(prepare, command.getNodes());
     }
     boolean anyRound =
         world.mutation == Mutation.RELEASE_TOUCHES_ANY_ROUND
             && command.getOrder() instanceof Release
             && db.vote != null;
     boolean anyEpoch = world.mutation == Mutation.EVERY_WORKER_OBEYS;
-    take(
-        decider.obey(
-            anyRound || anyEpoch
-                ? new Command(
-                    command.getNodes(),
-                    command.getBystanders(),
-                    anyRound ? new Release(db.vote.round()) : command.getOrder(),
-                    command.getWork(),
-                    anyEpoch ? List.of() : command.getEpochs())
-                : command,
-            world.now));
+    decider.obey(
+        new Command(
+            command.getNodes(),
+            command.getBystanders(),
+            anyRound ? new Release(db.vote.round()) : command.getOrder(),
+            command.getWork(),
+            anyEpoch ? List.of() : command.getEpochs(),
+            world.mutation == Mutation.WHAT_WAS_PASSED_IS_NOT_CHECKED
+                ? null
+                : command.getOverlap()),
+        world.now);
   }
 
-  private boolean append() {
-    if (outbox.isEmpty()) {
+  @Override
+  public void learn(Command prepare, Round round, Verdict verdict) {
+    world.count("verdicts followed");
+    world.referee.verdict(round, verdict == Verdict.COMMIT);
+    decider.learn(round, verdict, world.now);
+  }
+
+  @Override
+  public void emit(Outcome outcome) {
+    effects++;
+    outbox.add(outcome);
+  }
+
+  @Override
+  public void say(String news) {
+    world.tell(() -> db.name + " logs: " + news);
+  }
+
+  @Override
+  public void start(Assignment<?> assignment) {
+    effects++;
+    Referee.require(
+        lanes.put(assignment.lane(), new Running(assignment, new ModelTasks(world, this))) == null,
+        "a lane runs one task at a time");
+  }
+
+  @Override
+  public void interrupt(Lane lane) {
+    effects++;
+    lanes.get(lane).tasks.interrupted = true;
+  }
+
+  private boolean tick() {
+    long before = effects;
+    decider.tick(world.now);
+    return effects > before;
+  }
+
+  private boolean readCommand() {
+    if (commandsRead == world.commands.size()) {
       return false;
     }
-    if (world.process == null || db.forbidden) {
-      world.append(outbox.remove());
-    } else {
-      world.process.append(outbox.remove());
-    }
+    heard = world.commands.get(commandsRead++);
+    follower.hear(heard);
     return true;
   }
 
-  private boolean read() {
-    if (cursor == world.heard().size()) {
+  /** A fetch gives several. */
+  private boolean readOutcome() {
+    if (!world.workersFollow || outcomesRead == world.outcomes.size()) {
       return false;
     }
-    receive(world.heard().get(cursor++));
-    return true;
-  }
-
-  private boolean finish() {
-    if (result == null) {
-      return false;
-    }
-    Object value = result;
-    result = null;
-    task = null;
-    take(decider.finished(value, world.now));
-    epoch = Math.max(epoch, decider.announcedAt());
-    return true;
-  }
-
-  private boolean take(List<Effect> effects) {
-    for (Effect effect : effects) {
-      if (effect instanceof Effect.Emit emit) {
-        outbox.add(new Outcome(db.node, emit.event(), emit.epoch()));
-      } else if (effect instanceof Effect.Task next) {
-        Referee.require(task == null, "one task runs at a time");
-        task = next;
-        interrupted = false;
-        withdrewAt = -1;
-      } else if (effect instanceof Effect.Say say) {
-        world.tell(() -> db.name + " logs: " + say.news());
-      } else {
-        interrupted = true;
+    for (int more = world.faulty ? 1 + world.random.nextInt(2 * world.databases.size()) : 1;
+        more > 0 && outcomesRead < world.outcomes.size();
+        more--) {
+      Outcome outcome = world.outcomes.get(outcomesRead++);
+      boolean overlooked =
+          world.mutation == Mutation.QUEUED_ROUND_WHATEVER_CAME_BETWEEN
+              && outcome.getEvent() instanceof Cancelled;
+      if (!outcome.equals(World.OTHER_FLEETS) && !overlooked) {
+        // Now and then one is so large that it pushes the others out.
+        follower.read(
+            outcome,
+            outcomesRead - 1L,
+            world.faulty && world.random.nextInt(200) == 0 ? 1 << 30 : 100);
       }
     }
-    return !effects.isEmpty();
+    return true;
+  }
+
+  private boolean finish(Lane lane) {
+    Running running = lanes.get(lane);
+    if (running == null || running.completion == null) {
+      return false;
+    }
+    lanes.remove(lane);
+    decider.finished(running.completion, world.now);
+    epoch = Math.max(epoch, decider.epoch());
+    return true;
   }
 
   /** A zombie can still reach the log, but dies as soon as it touches its node. */
-  private boolean work() {
-    if (task == null
-        || result != null
-        || (!db.stalled.isEmpty()
-            && !interrupted
-            && db.stalled.equals(task.getClass().getSimpleName()))) {
+  private boolean work(Lane lane) {
+    Running running = lanes.get(lane);
+    if (running == null || running.completion != null) {
       return false;
     }
-    if (task instanceof Effect.Withdraw withdraw) {
-      return append() || withdraw(withdraw);
+    Task<?> task = running.assignment.task();
+    Optional<NodeDecider.Conflict> blocked =
+        decider.possibleConflicts().stream()
+            .filter(
+                conflict ->
+                    conflict.urgent().equals(running.assignment)
+                        && holdsItsTable(conflict.background()))
+            .findFirst();
+    if (blocked.isPresent()) {
+      world.count("builds evicted");
+      long before = effects;
+      decider.resolve(blocked.get(), world.now);
+      return effects > before;
     }
-    if (looked != null) {
-      if (!append()) {
-        result =
-            new Effect.Found(world.append(new Outcome(db.node, looked, Epochs.NONE)), List.of());
-        looked = null;
-      }
-    } else if (!equals(db.holder)) {
+    if (!running.tasks.interrupted && db.stalls(task)) {
+      return false;
+    }
+    if (!equals(db.holder) && !running.tasks.needsOnlyTheLog(task)) {
       dead = true;
-    } else if (task instanceof Effect.Announce announce) {
-      look(announce);
-    } else if ((task instanceof Effect.Ensure ensure && isBehind(ensure.job()))
-        || (task instanceof Effect.Vote vote && isBehind(vote.job()))) {
-      // The ledger has changed under its worker, which starts over.
-      db.killWorker();
-    } else {
-      votedFrom = task instanceof Effect.Vote ? world.outcomes.size() : votedFrom;
-      result = tasks.run(task, interrupted);
+      return true;
     }
-    return true;
-  }
-
-  private void look(Effect.Announce announce) {
-    if (db.vote != null
-        && db.vote.fleetId().equals(world.fleetId)
-        && !announce.stranded().contains(db.vote.round())) {
-      result = new Effect.Found(-1, List.of(db.vote.round()));
-    } else {
-      looked = new ModelLedger(world, db).survey(id);
+    try {
+      running.completion = running.tasks.perform(running.assignment);
+      return true;
+    } catch (ModelTasks.Unfinished unfinished) {
+      return unfinished.hasMoved;
     }
   }
 
-  private boolean isBehind(Effect.Job job) {
-    return db.version() < job.version() - 1;
-  }
-
-  /** Returns false while it only waits to hear from the other members. */
-  private boolean withdraw(Effect.Withdraw withdraw) {
-    boolean appends = withdrewAt < 0;
-    if (appends) {
-      withdrewAt = world.now;
-      world.append(
-          new Outcome(db.node, new Withdrew(withdraw.round(), withdraw.doubt()), Epochs.NONE));
-      world.count("verdicts read by workers");
-    }
-    Ruling ruling = rule(withdraw.round(), withdraw.doubt() == Doubt.SUCCESSION);
-    if (ruling == Ruling.STRANDED) {
-      Referee.require(world.logWasRestored, "only a log that is behind strands a vote");
-      world.count("votes stranded");
-      world.tell(() -> db.name + " keeps its vote, on which the log has no verdict");
-    }
-    result = ruling == Ruling.WAIT ? null : ruling;
-    return appends || result != null;
-  }
-
-  private Ruling rule(Round round, boolean successor) {
-    if (successor && world.mutation == Mutation.SUCCESSOR_ROLLS_BACK) {
-      return Ruling.RELEASE;
-    }
-    long from =
-        world.mutation == Mutation.VERDICT_FROM_OWN_OFFSET && !successor
-            ? votedFrom
-            : round.getFrom();
-    List<Outcome> outcomes =
-        world.outcomes.subList((int) Math.min(from, world.outcomes.size()), world.outcomes.size());
-    if (world.mutation == Mutation.AN_ANNOUNCEMENT_ENDS_A_ROUND
-        && outcomes.stream().anyMatch(outcome -> outcome.getEvent() instanceof Announced)) {
-      return Ruling.RELEASE;
-    }
-    if (world.mutation == Mutation.ANY_LOG_GIVES_A_VERDICT) {
-      return !outcomes.isEmpty() && Verdict.upToWithdrawal(round, outcomes) == Verdict.COMMIT
-          ? Ruling.COMMIT
-          : Ruling.RELEASE;
-    }
-    if (outcomes.stream()
-        .noneMatch(
-            outcome ->
-                outcome.getEvent() instanceof Withdrew withdrew
-                    && withdrew.getRound().equals(round))) {
-      // Its withdrawal lies before the round's beginning.
-      return Ruling.STRANDED;
-    }
-    return successor
-        ? Ruling.forSuccessor(
-            round,
-            outcomes,
-            () ->
-                world.commands.stream()
-                    .anyMatch(
-                        command ->
-                            Rounds.begins(
-                                command,
-                                round,
-                                () -> Optional.of(world.outcomes.get((int) round.getFrom() - 1)))),
-            world.now < withdrewAt + Ruling.PATIENCE.toMillis())
-        : Ruling.forVoter(round, db.node, outcomes);
+  private boolean holdsItsTable(Assignment<?> background) {
+    Running other = lanes.get(background.lane());
+    return other.completion == null && (world.faulty ? world.random.nextInt(4) == 0 : db.oneTable);
   }
 }

@@ -14,8 +14,11 @@ enum Mutation {
   /** A successor rolls back what it finds, without a verdict. */
   SUCCESSOR_ROLLS_BACK,
 
-  /** Workers act on a promise without looking at the offsets of their confirmations. */
-  PROMISE_WHATEVER_CAME_BETWEEN,
+  /** Workers count votes and begin queued rounds without a look at the cancels between them. */
+  QUEUED_ROUND_WHATEVER_CAME_BETWEEN,
+
+  /** What a saga has staged is kept unchecked when an urgent one has passed it. */
+  WHAT_WAS_PASSED_IS_NOT_CHECKED,
   /** A worker obeys a command whichever epoch it names. */
   EVERY_WORKER_OBEYS,
   /** A second database's worker is taken for the first one's successor. */

@@ -5,7 +5,6 @@ import dev.lockstep.schemas.NodeAction;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.state.NodeView;
-import dev.lockstep.state.SagaView;
 import java.util.Comparator;
 import java.util.List;
 
@@ -18,10 +17,9 @@ final class Operator {
   }
 
   void attend() {
-    SagaView running = world.fleet().activeSagas().stream().findFirst().orElse(null);
-    if (running != null && running.phase() == Phase.HELD) {
-      world.approve(running.outline().getId().replaceFirst("~.*", ""));
-    }
+    world.fleet().activeSagas().stream()
+        .filter(saga -> saga.phase() == Phase.HELD)
+        .forEach(saga -> world.approve(saga.id().replaceFirst("~.*", "")));
     for (NodeView node : world.fleet().nodes()) {
       ModelDatabase db = world.database(node.name());
       Failure failure = node.join().getFailure();

@@ -28,6 +28,8 @@ final class Referee {
 
   private final Set<String> doubtfulSagas = new HashSet<>();
 
+  private long lastPlain = -1;
+
   static void require(boolean holds, String invariant) {
     if (!holds) {
       throw new AssertionError("broken: " + invariant);
@@ -39,14 +41,18 @@ final class Referee {
     opened.add(List.of(prepare, nodes));
   }
 
-  /** The workers have begun a round on a promise. */
+  boolean isOpened(Prepare prepare) {
+    return members.containsKey(prepare.getRound());
+  }
+
+  /** The workers have begun a queued round before the saga has opened it. */
   void foreseen(Prepare prepare, List<String> nodes) {
     members.putIfAbsent(prepare.getRound(), Set.copyOf(nodes));
     foreseen.add(List.of(prepare, nodes));
   }
 
-  void requirePromisesKept() {
-    require(opened.containsAll(foreseen), "the saga opens every round that was begun on a promise");
+  void requireQueuedRoundsOpened() {
+    require(opened.containsAll(foreseen), "the saga opens every round that its workers have begun");
   }
 
   void voted(Round round, String node) {
@@ -59,6 +65,7 @@ final class Referee {
 
     doubtfulSagas.addAll(committed);
     aborted.clear();
+    lastPlain = -1;
     foreseen.clear();
   }
 
@@ -85,6 +92,11 @@ final class Referee {
       require(!aborted.contains(round.getUid()), "an aborted saga never commits");
       committed.add(round.getUid());
     }
+  }
+
+  void committedInOrder(long saga) {
+    require(saga > lastPlain, "a plain saga never passes another");
+    lastPlain = saga;
   }
 
   void aborted(String saga) {

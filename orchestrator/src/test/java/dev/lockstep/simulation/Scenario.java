@@ -3,6 +3,8 @@ package dev.lockstep.simulation;
 import dev.lockstep.events.Codec;
 import dev.lockstep.events.Durations;
 import dev.lockstep.plan.Submissions;
+import dev.lockstep.query.Reports;
+import dev.lockstep.saga.Turns;
 import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Mark;
@@ -10,6 +12,8 @@ import dev.lockstep.schemas.MigrationStatus;
 import dev.lockstep.schemas.NodeAction;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Submit;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.SagaView;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -31,7 +35,7 @@ final class Scenario {
   private World.Backup backup;
 
   Scenario(Mutation mutation) {
-    world = new World(new SplittableRandom(0), false, mutation, new HashMap<>());
+    world = new World(new SplittableRandom(0), true, mutation, new HashMap<>());
     world.listener = told::add;
   }
 
@@ -66,7 +70,7 @@ final class Scenario {
               Submissions.plan(submit(rest, parts.length > 1 ? parts[1] : "SELECT 1")));
       case "migrate" ->
           world.migrate(
-              rest,
+              rest.stream().filter(word -> !word.startsWith("--")).toList(),
               file ->
                   Submissions.plan(
                       submit(
@@ -74,7 +78,9 @@ final class Scenario {
                           file.endsWith("steps")
                               ? "SELECT 1; COMMIT; SELECT 2; COMMIT; SELECT 3"
                               : "SELECT 1")),
-              Codec.defaultOptions());
+              Options.newBuilder(Codec.defaultOptions())
+                  .setUrgent(rest.contains("--urgent"))
+                  .build());
       case "baseline" ->
           world.intents.add(
               new Mark(rest.stream().map(World::migration).toList(), MigrationStatus.BASELINE));
@@ -92,6 +98,11 @@ final class Scenario {
       case "lose-log" -> world.loseLog();
       case "pass" -> pass(Durations.parse(rest.get(0)));
       case "show" -> show();
+      case "show-queue" -> showQueue();
+      case "orchestrator" ->
+          world.orchestrator.pausedUntil = rest.get(0).equals("stalls") ? Long.MAX_VALUE : 0;
+      case "orchestrator-reads" -> readOnce();
+      case "another-fleet-reports" -> world.outcomes.add(World.OTHER_FLEETS);
       default -> onDatabase(world.database(words.get(0)), rest);
     }
     world.startWorkers();
@@ -104,8 +115,9 @@ final class Scenario {
       case "has-empty-twin" -> world.add(new ModelDatabase(db.node, words.get(1), true));
       case "loads-dump-of" -> db.load(world.database(words.get(1)));
       case "runs-by-hand" -> db.scripts.add(words.get(1));
-      case "stalls" -> db.stalled = words.get(1);
-      case "goes-on" -> db.stalled = "";
+      case "stalls" -> db.stalled = words.subList(1, words.size());
+      case "goes-on" -> db.stalled = List.of();
+      case "has-one-table" -> db.oneTable = true;
       case "fails" -> db.failing.put(words.get(1), Cause.valueOf(upper(words.get(2))));
       case "is-mended" -> db.failing.clear();
       case "restarts" -> db.restart();
@@ -132,6 +144,8 @@ final class Scenario {
       String[] pair = flag.split("=", 2);
       switch (pair[0]) {
         case "--hold" -> options.setHold(true);
+        case "--urgent" -> options.setUrgent(true);
+        case "--after" -> submit.setAfter(pair[1]);
         case "--require-all" -> options.setRequireAll(true);
         case "--retry-for" -> options.setRetryFor(Durations.parse(pair[1]).toMillis());
         case "--lock-budget" -> options.setLockBudget(Durations.parse(pair[1]).toMillis());
@@ -146,6 +160,32 @@ final class Scenario {
     for (long second = 0; second < time.toSeconds(); second++) {
       world.passTime(1000);
       world.settle();
+    }
+  }
+
+  /**
+   * A stalled orchestrator reads what is in the log, appends nothing of its own, and stalls again.
+   */
+  private void readOnce() {
+    world.orchestrator.pausedUntil = 0;
+    world.orchestrator.readAll();
+    world.orchestrator.pausedUntil = Long.MAX_VALUE;
+  }
+
+  private void showQueue() {
+    FleetView fleet = world.fleet();
+    List<SagaView> sagas = new ArrayList<>(fleet.activeSagas());
+    sagas.addAll(fleet.urgentQueue());
+    for (var next = fleet.firstQueued(); next.isPresent(); next = fleet.queuedAfter(next.get())) {
+      sagas.add(next.get());
+    }
+    for (SagaView saga : sagas) {
+      told.add(
+          saga.id()
+              + " is "
+              + Reports.word(saga.phase())
+              + Turns.waitingFor(fleet, saga).map(other -> ", waiting for " + other.id()).orElse("")
+              + (fleet.queuedRounds().contains(saga.number()) ? ", and its round is queued" : ""));
     }
   }
 

@@ -43,6 +43,7 @@ class ScenarioTest {
     "ANY_LOG_GIVES_A_VERDICT, log-restored-under-a-vote",
     "ANY_LOG_GIVES_A_VERDICT, log-copied-during-the-round",
     "ADOPTION_FORGETS_THE_MIGRATIONS, log-lost",
+    "WHAT_WAS_PASSED_IS_NOT_CHECKED, urgent-passes-a-build",
     "CATCH_UP_OVER_A_DUMP, a-dump-into-a-stuck-node"
   })
   void failsOnThePlantedFault(Mutation mutation, String scenario) throws IOException {

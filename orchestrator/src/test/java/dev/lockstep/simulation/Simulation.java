@@ -12,11 +12,12 @@ import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.Submit;
+import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.Joins;
 import dev.lockstep.state.NodeView;
-import dev.lockstep.state.SagaView;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -45,7 +46,8 @@ final class Simulation {
               "CREATE INDEX CONCURRENTLY ON t (a)",
               "CREATE DATABASE d",
               "SELECT 1; COMMIT; SELECT 2",
-              "SELECT 1; COMMIT; ".repeat(5) + "DROP INDEX CONCURRENTLY i")
+              "SELECT 1; COMMIT; ".repeat(5) + "DROP INDEX CONCURRENTLY i",
+              "REINDEX TABLE CONCURRENTLY t")
           .map(
               sql ->
                   Submissions.plan(
@@ -58,12 +60,21 @@ final class Simulation {
   private final int size;
   private final Set<String> absent = new TreeSet<>();
   private final List<String> files = new ArrayList<>();
+  private final Set<String> urgentFiles = new HashSet<>();
+
+  /**
+   * Long queues and few faults: queued rounds need some undisturbed sagas in a row before a fault
+   * can find them out.
+   */
+  private final boolean streaks;
+
   private int submitted;
 
   Simulation(long seed, int size, Mutation mutation, Map<String, Integer> counts) {
     this.size = size;
     random = new SplittableRandom(seed);
-    world = new World(random, random.nextBoolean(), mutation, counts);
+    streaks = random.nextBoolean();
+    world = new World(random, size <= 50, mutation, counts);
     mishap =
         size > 50 || random.nextBoolean()
             ? Mishap.NONE
@@ -76,7 +87,7 @@ final class Simulation {
   /** Prints what happens, for a schedule that is run alone. */
   Simulation aloud() {
     world.listener = line -> System.out.println(world.now + " " + line);
-    System.out.println(mishap + (world.process == null ? "" : ", one process"));
+    System.out.println(mishap + (streaks ? ", in streaks" : ""));
     return this;
   }
 
@@ -85,11 +96,11 @@ final class Simulation {
     if (mishap == Mishap.SECOND_DATABASE) {
       startSecondDatabase();
     }
-    int steps = (world.process == null ? 200 : 400) * size;
+    int steps = (streaks ? 500 : 250) * size;
     if (mishap == Mishap.RESTORED_LOG || mishap == Mishap.LOST_LOG) {
       suffer(random.nextInt(steps / 2));
       World.Backup backup = world.backUp();
-      boolean duringRound = world.fleet().hasOpenRound() || !world.fleet().promised().isEmpty();
+      boolean duringRound = world.fleet().hasOpenRound() || !world.fleet().queuedRounds().isEmpty();
       suffer(random.nextInt(steps / 2));
       replaceLog(backup, duringRound);
     }
@@ -111,19 +122,35 @@ final class Simulation {
     Referee.require(
         world.fleet().saga(last).phase() == Phase.COMMITTED,
         "a saga commits once the faults are over");
+    requireOneHistory();
+    world.referee.requireQueuedRoundsOpened();
+  }
+
+  private void requireOneHistory() {
     List<String> scripts = world.database("n0").scripts;
-    Referee.require(
+    List<String> migrated =
         scripts.stream()
             .filter(script -> script.startsWith("V"))
             .map(script -> script.replaceFirst("~.*", ""))
             .distinct()
-            .toList()
-            .equals(files),
-        "every migration is applied, in order");
+            .toList();
+    Referee.require(
+        migrated.containsAll(files)
+            && migrated.stream()
+                .filter(file -> !urgentFiles.contains(file))
+                .toList()
+                .equals(files.stream().filter(file -> !urgentFiles.contains(file)).toList()),
+        "every migration is applied, and in order unless it was urgent");
     Referee.require(
         world.databases.stream().allMatch(db -> db.forbidden || db.scripts.equals(scripts)),
         "every node has run the same scripts");
-    world.referee.requirePromisesKept();
+    Referee.require(
+        world.logWasRestored
+            || world.changes.stream()
+                .map(change -> ModelDatabase.scriptOf(change.getWork()))
+                .toList()
+                .equals(scripts),
+        "the fleet equals the committed scripts in the order of their versions");
   }
 
   /**
@@ -167,13 +194,13 @@ final class Simulation {
 
   private void suffer(int steps) {
     world.faulty = true;
-    // Promises need some undisturbed sagas in a row before a fault can find them out.
-    int calm = (4 + random.nextInt(world.process == null ? 40 : 120)) * size;
+
+    int calm = (4 + random.nextInt(streaks ? 150 : 50)) * size;
     for (int step = 0; step < steps; step++) {
       if (step % (50 * size) == 0) {
         request();
       }
-      if (world.process != null && step == 0 && random.nextBoolean()) {
+      if (streaks && step == 0 && random.nextBoolean()) {
         IntStream.range(0, 12).forEach(i -> submit(SCRIPTS.get(0)));
       }
       if (random.nextInt(calm) == 0) {
@@ -183,18 +210,28 @@ final class Simulation {
         world.passTime(random.nextInt(900));
         attendByChance();
       }
-      if (world.process != null && random.nextInt(4) == 0) {
-        world.process.step(random.nextBoolean());
-      } else if (world.workers.isEmpty() || random.nextInt(3) == 0) {
+      if (world.workers.isEmpty() || random.nextInt(streaks ? 6 : 4) == 0) {
         world.orchestrator.step(random.nextBoolean());
       } else {
-        world.workers.get(random.nextInt(world.workers.size())).step(random.nextInt(4));
+        world
+            .workers
+            .get(random.nextInt(world.workers.size()))
+            .step(random.nextInt(ModelWorker.STEPS));
       }
     }
   }
 
   private void request() {
-    if (random.nextInt(3) == 0) {
+    // A ledger does not say which files were urgent, so after a loss of the log those that were
+    // passed are late.
+    if (mishap == Mishap.NONE && !files.isEmpty() && random.nextInt(8) == 0) {
+      String file = files.get(random.nextInt(files.size()));
+      urgentFiles.add(file);
+      world.migrate(
+          List.of(file),
+          Simulation::scriptOf,
+          Options.newBuilder(options(false)).setUrgent(true).build());
+    } else if (random.nextInt(3) == 0) {
       IntStream.rangeClosed(0, random.nextInt(3))
           .forEach(i -> files.add("V" + (100 + files.size())));
       migrate();
@@ -203,9 +240,22 @@ final class Simulation {
     }
   }
 
+  /** As the command does, it leaves out an urgent file that is applied. */
   private void migrate() {
     world.migrate(
-        files, file -> SCRIPTS.get(Integer.parseInt(file.substring(1)) % 4), options(false));
+        files.stream()
+            .filter(
+                file ->
+                    !urgentFiles.contains(file)
+                        || world.fleet().migration(file) == null
+                        || !Facts.isApplied(world.fleet().migration(file)))
+            .toList(),
+        Simulation::scriptOf,
+        options(false));
+  }
+
+  private static Planned scriptOf(String file) {
+    return SCRIPTS.get(Integer.parseInt(file.substring(1)) % 4);
   }
 
   private String submit(Planned script) {
@@ -231,15 +281,15 @@ final class Simulation {
         random.nextInt(8) == 0 ? 1000L : 0L,
         kind == 0,
         kind == 1,
-        kind == 2);
+        kind == 2,
+        mayWait && random.nextInt(streaks ? 12 : 3) == 0);
   }
 
   /** What a person does while the faults last. */
   private void attendByChance() {
-    SagaView running = world.fleet().activeSagas().stream().findFirst().orElse(null);
-    if (running != null && running.outline().getOptions().getHold() && random.nextBoolean()) {
-      world.approve(running.outline().getId().replaceFirst("~.*", ""));
-    }
+    world.fleet().activeSagas().stream()
+        .filter(saga -> saga.options().getHold() && random.nextBoolean())
+        .forEach(saga -> world.approve(saga.id().replaceFirst("~.*", "")));
     for (NodeView node : mishap == Mishap.NONE ? List.<NodeView>of() : world.fleet().nodes()) {
       Join join = node.join();
       ModelDatabase db = world.database(node.name());
@@ -264,7 +314,7 @@ final class Simulation {
   private void fault(ModelDatabase db) {
     ModelWorker worker = db.holder;
     world.count("faults");
-    switch (random.nextInt(world.process == null ? 16 : 22)) {
+    switch (random.nextInt(streaks ? 22 : 16)) {
       case 0, 1 -> {
         db.killWorker();
         db.unreachableUntil = world.now + random.nextInt(3) * random.nextLong(2000);
@@ -289,8 +339,7 @@ final class Simulation {
       case 5 -> world.orchestrator.pausedUntil = world.now + random.nextInt(7000);
       case 6 -> world.orchestrator.restart();
       case 7 -> world.orchestrator.suspect(db.node);
-      case 16 -> world.process.forget();
-      case 17 -> world.outcomes.add(World.OTHER_FLEETS);
+      case 16, 17 -> world.outcomes.add(World.OTHER_FLEETS);
       case 18 -> IntStream.range(0, 2).forEach(i -> cancel());
       case 8, 19, 20 -> cancel();
       case 12, 21 -> {
@@ -308,7 +357,7 @@ final class Simulation {
       case 9 -> world.outcomes.addAll(recent(world.outcomes));
       default -> {
         if (worker != null && mishap != Mishap.DUMPS) {
-          recent(world.heard()).forEach(worker::receive);
+          recent(world.commands).forEach(worker::obey);
         }
       }
     }

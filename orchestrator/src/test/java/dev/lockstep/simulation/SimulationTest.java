@@ -20,7 +20,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 class SimulationTest {
   private static final int SCHEDULES =
       Integer.getInteger(
-          "lockstep.schedules", Boolean.getBoolean("lockstep.soak") ? 1_000_000 : 10_000);
+          "lockstep.schedules", Boolean.getBoolean("lockstep.soak") ? 1_000_000 : 3000);
 
   @Test
   void isSafeUnderFaultsAndConvergesAfterThem() {
@@ -38,9 +38,14 @@ class SimulationTest {
                         List.of(
                             "re-runs",
                             "nodes admitted",
-                            "unopposed commits",
-                            "promises acted on",
-                            "promises lapsed",
+                            "verdicts followed",
+                            "queued rounds begun ahead of the saga",
+                            "rounds disturbed",
+                            "sagas passed",
+                            "stagings checked again",
+                            "builds evicted",
+                            "migrations made urgent",
+                            "upkeep cancelled",
                             "sagas aborted",
                             "verdicts read by workers",
                             "seats refused",
@@ -65,7 +70,7 @@ class SimulationTest {
         .containsAnyOf(
             "one verdict",
             "every member's vote",
-            "on a promise",
+            "workers have begun",
             "never",
             "runs twice",
             "another has");

@@ -13,6 +13,7 @@ import dev.lockstep.schemas.RequestRepeated;
 import dev.lockstep.schemas.RoundOpened;
 import dev.lockstep.schemas.SagaEnded;
 import dev.lockstep.schemas.SagaHeld;
+import dev.lockstep.schemas.SagaPassed;
 import dev.lockstep.schemas.SagaRecovered;
 import dev.lockstep.schemas.SetbackSuffered;
 import dev.lockstep.schemas.StandingChanged;
@@ -31,6 +32,9 @@ final class Telling {
     }
     if (fact instanceof SetbackSuffered f && fleet.saga(f.getSaga()).error() == null) {
       return id(fleet, f.getSaga()) + " is set back: " + Failures.describe(f.getFailure());
+    }
+    if (fact instanceof SagaPassed f) {
+      return id(fleet, f.getSaga()) + " is passed by " + id(fleet, f.getBy());
     }
     if (fact instanceof SagaHeld f) {
       return id(fleet, f.getSaga()) + " is held";

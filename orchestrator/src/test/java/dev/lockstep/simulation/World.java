@@ -55,8 +55,8 @@ final class World {
   final Set<String> approved = new HashSet<>();
   final ModelOrchestrator orchestrator = new ModelOrchestrator(this);
 
-  /** Null where each worker is a process of its own. */
-  final ModelProcess process;
+  /** Whether workers read {@code outcomes}, which costs the square of the nodes. */
+  final boolean workersFollow;
 
   String fleetId = "first";
   long now = 1;
@@ -73,11 +73,14 @@ final class World {
   private final Map<String, Integer> counts;
 
   World(
-      SplittableRandom random, boolean oneProcess, Mutation mutation, Map<String, Integer> counts) {
+      SplittableRandom random,
+      boolean workersFollow,
+      Mutation mutation,
+      Map<String, Integer> counts) {
     this.random = random;
     this.mutation = mutation;
     this.counts = counts;
-    process = oneProcess ? new ModelProcess(this) : null;
+    this.workersFollow = workersFollow;
   }
 
   ModelDatabase add(ModelDatabase db) {
@@ -138,11 +141,6 @@ final class World {
     return outcomes.size() - 1L;
   }
 
-  /** The commands as they reach the workers. */
-  List<Command> heard() {
-    return process == null ? commands : process.handed;
-  }
-
   void count(String what) {
     counts.merge(what, 1, Integer::sum);
   }
@@ -175,7 +173,7 @@ final class World {
     for (int turn = 0; busy; turn++) {
       Referee.require(turn < 10_000, "the fleet comes to rest");
       busy = false;
-      while (orchestrator.step(true) || (process != null && process.step(true))) {
+      while (orchestrator.step(true)) {
         busy = true;
       }
       for (ModelWorker worker : workers) {
@@ -201,9 +199,7 @@ final class World {
     commands.subList(backup.commands(), commands.size()).clear();
     changes.subList(backup.changes(), changes.size()).clear();
     orchestrator.startFrom(backup.state());
-    if (process != null) {
-      process.rewind();
-    }
+
     referee.loseLog();
     logWasRestored = true;
     now++;

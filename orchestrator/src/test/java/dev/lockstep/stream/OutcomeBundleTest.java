@@ -3,7 +3,11 @@ package dev.lockstep.stream;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.lockstep.schemas.Committed;
+import dev.lockstep.schemas.Dismissed;
+import dev.lockstep.schemas.Outcome;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.junit.jupiter.api.Test;
@@ -19,14 +23,24 @@ class OutcomeBundleTest {
                     new ConsumerRecord<>(
                         "outcomes", 0, i, rows.get(i).substring(0, 1).getBytes(UTF_8), new byte[0]))
             .toList();
-    assertThat(OutcomeBundle.pack(records, record -> rows.get((int) record.offset()).endsWith("+")))
+    assertThat(
+            OutcomeBundle.pack(
+                records,
+                record ->
+                    Optional.of(
+                        new Outcome(
+                            "n",
+                            rows.get((int) record.offset()).endsWith("+")
+                                ? new Committed()
+                                : new Dismissed(),
+                            0L))))
         .extracting(
             carrier ->
                 carrier.offset()
                     + ":"
-                    + OutcomeBundle.followers(carrier.headers()).stream()
-                        .map(ConsumerRecord::offset)
+                    + OutcomeBundle.of(carrier.headers()).stream()
+                        .map(OutcomeBundle.Decoded::offset)
                         .toList())
-        .containsExactly("0:[1, 2]", "3:[]", "4:[]", "5:[6]", "7:[]", "8:[]");
+        .containsExactly("0:[0, 1, 2]", "3:[3]", "4:[4]", "5:[5, 6]", "7:[7]", "8:[8]");
   }
 }

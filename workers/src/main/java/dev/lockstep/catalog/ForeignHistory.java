@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
+import org.apache.avro.specific.SpecificRecord;
 
 /**
  * Finds and reads the tables in which other migration tools keep their histories, in any schema.
@@ -116,7 +117,7 @@ public final class ForeignHistory {
   }
 
   /** Returns a {@code History} or an {@code Excuse}. {@code asked} are names as SQL spells them. */
-  public static Object read(NodeUrl url, Fence fence, List<String> asked) {
+  public static SpecificRecord read(NodeUrl url, Fence fence, List<String> asked) {
     try (Db db = fence.visit(url, url.database(), Duration.ofSeconds(15))) {
       db.execute(
           "SET default_transaction_read_only = on; SET lock_timeout = '2s'; SET statement_timeout = '10s'; SELECT "

@@ -2,7 +2,7 @@ package dev.lockstep.ledger;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
-import dev.lockstep.node.Effect.Job;
+import dev.lockstep.node.Job;
 import dev.lockstep.schemas.Label;
 import dev.lockstep.session.Fence;
 import dev.lockstep.session.NodeNames;

@@ -31,11 +31,50 @@ final class CreateIndex implements Operation {
         AND c.relnamespace = (SELECT relnamespace FROM pg_catalog.pg_class WHERE oid = pg_catalog.to_regclass(?))
       """;
 
+  /**
+   * Whether an index is still what its statement would build: it is on the table of that name, and
+   * no catalog row that bears on it is younger than a version's ledger row. That row is its
+   * transaction's first write. A new function, operator or type can change what an expression
+   * means, so for an expression any of them counts.
+   */
+  private static final String UNAFFECTED =
+      """
+      SELECT FROM pg_catalog.pg_index i, lockstep.applied a
+      WHERE i.indexrelid = ? AND i.indrelid = pg_catalog.to_regclass(?) AND a.node = ? AND a.version = ?
+        AND NOT EXISTS (
+          SELECT FROM (
+            SELECT c.xmin FROM pg_catalog.pg_depend d JOIN pg_catalog.pg_attribute c ON c.attrelid = d.refobjid
+              WHERE d.classid = 'pg_catalog.pg_class'::pg_catalog.regclass AND d.objid = i.indexrelid
+                AND d.refclassid = d.classid AND d.refobjsubid = c.attnum
+            UNION ALL SELECT xmin FROM pg_catalog.pg_opclass
+            UNION ALL SELECT xmin FROM pg_catalog.pg_collation
+            UNION ALL SELECT xmin FROM pg_catalog.pg_tablespace
+            UNION ALL SELECT xmin FROM pg_catalog.pg_db_role_setting
+            UNION ALL SELECT xmin FROM (
+              SELECT xmin FROM pg_catalog.pg_proc
+              UNION ALL SELECT xmin FROM pg_catalog.pg_operator
+              UNION ALL SELECT xmin FROM pg_catalog.pg_cast
+              UNION ALL SELECT xmin FROM pg_catalog.pg_enum
+              UNION ALL SELECT xmin FROM pg_catalog.pg_namespace
+              UNION ALL SELECT xmin FROM pg_catalog.pg_ts_config
+              UNION ALL SELECT xmin FROM pg_catalog.pg_ts_config_map
+              UNION ALL SELECT xmin FROM pg_catalog.pg_ts_dict
+              UNION ALL SELECT xmin FROM pg_catalog.pg_type WHERE typrelid = 0 AND typelem = 0
+            ) meanings (xmin) WHERE i.indexprs IS NOT NULL OR i.indpred IS NOT NULL
+          ) changed (written)
+          WHERE pg_catalog.age(written) BETWEEN 0 AND pg_catalog.age(a.xmin))
+      """;
+
   private record Relation(long oid, String name, boolean valid) {}
 
   @Override
   public ObjectType leaves() {
     return TYPE;
+  }
+
+  @Override
+  public boolean isKeptWhenPassed() {
+    return true;
   }
 
   @Override
@@ -53,12 +92,21 @@ final class CreateIndex implements Operation {
       return;
     }
     Relation earlier = find(pass, db, pass.temporary());
-    if (earlier != null && !earlier.valid()) {
+    if (earlier != null
+        && earlier.valid()
+        && (!pass.wasPassed()
+            || db.exists(
+                UNAFFECTED,
+                earlier.oid(),
+                pass.target().getTable(),
+                pass.names.node(),
+                pass.job.overlap().getPassedAt()))) {
+      return;
+    }
+    if (earlier != null) {
       db.send("DROP INDEX CONCURRENTLY " + earlier.name());
     }
-    if (earlier == null || !earlier.valid()) {
-      pass.execute(db);
-    }
+    pass.execute(db);
   }
 
   @Override

@@ -26,6 +26,14 @@ public interface Operation {
   ObjectType leaves();
 
   /**
+   * Whether {@link #stage} can tell if what it made is still right after another saga has changed
+   * the schema. If not, all that the script has staged is dropped and made again.
+   */
+  default boolean isKeptWhenPassed() {
+    return false;
+  }
+
+  /**
    * In the transaction, after the whole script: throws if the sweep could not drop the tombstone.
    */
   default void requireSweepable(ScriptPass pass, Db db) throws SQLException {}

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.connection.Db;
 import dev.lockstep.events.Texts;
 import dev.lockstep.ledger.Ledger;
-import dev.lockstep.node.Effect.Job;
+import dev.lockstep.node.Job;
 import dev.lockstep.schemas.CopyData;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Options;
@@ -57,6 +57,11 @@ public final class ScriptPass {
 
   public List<Statement> statements() {
     return job.statements();
+  }
+
+  /** Whether another saga has committed since this one began to stage. */
+  public boolean wasPassed() {
+    return job.overlap().getPassedAt() > 0;
   }
 
   public Options options() {

@@ -1,13 +1,14 @@
 package dev.lockstep.script;
 
 import dev.lockstep.connection.Db;
+import dev.lockstep.node.Result;
 import dev.lockstep.operation.ScriptPass;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.HeldLock;
 import dev.lockstep.schemas.Rehearsed;
 import dev.lockstep.schemas.Round;
-import dev.lockstep.schemas.VotedNo;
+import dev.lockstep.session.Sessions;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
@@ -46,18 +47,20 @@ public final class DryRun {
   private record Locked(String object, String mode, long oid, long file) {}
 
   private final ScriptPass pass;
+  private final Sessions sessions;
   private final Round round;
   private final long began = System.nanoTime();
 
-  public DryRun(ScriptPass pass, Round round) {
+  public DryRun(ScriptPass pass, Sessions sessions, Round round) {
+    this.sessions = sessions;
     this.pass = pass;
     this.round = round;
   }
 
-  public Object rehearse(Db db) throws SQLException {
+  public Result<Rehearsed> rehearse(Db db) throws SQLException {
     Voting.requireMode(pass);
     pass.watch.limitWaits(pass.options().getLockTimeout());
-    new Transaction(pass, db).apply(false);
+    Transaction.apply(pass, sessions, db, false);
     long millis = millis();
     Footprint footprint = new Footprint(db, pass.fence);
     List<Locked> locked =
@@ -71,25 +74,27 @@ public final class DryRun {
             locked.stream().map(Locked::object).toArray(String[]::new),
             locked.stream().mapToLong(Locked::oid).toArray(),
             locked.stream().mapToLong(Locked::file).toArray());
-    return new Rehearsed(
-        round,
-        millis,
-        locked.stream()
-            .limit(MOST_LISTED)
-            .map(lock -> new HeldLock(lock.object(), lock.mode()))
-            .toList(),
-        rewritten.stream().limit(MOST_LISTED).toList(),
-        footprint.reshaped(),
-        footprint.drawsFromSequence(),
-        null);
+    return new Result.Succeeded<>(
+        new Rehearsed(
+            round,
+            millis,
+            locked.stream()
+                .limit(MOST_LISTED)
+                .map(lock -> new HeldLock(lock.object(), lock.mode()))
+                .toList(),
+            rewritten.stream().limit(MOST_LISTED).toList(),
+            footprint.reshaped(),
+            footprint.drawsFromSequence(),
+            null));
   }
 
   /** Anything but the script's own error is retried fleet-wide, as in a real run. */
-  public Object failed(SQLException error) {
+  public Result<Rehearsed> failed(SQLException error) {
     Failure failure = ScriptErrors.of(error, pass);
     return failure.getCause() == Cause.SCRIPT
-        ? new Rehearsed(round, millis(), List.of(), List.of(), List.of(), false, failure)
-        : new VotedNo(round, failure);
+        ? new Result.Succeeded<>(
+            new Rehearsed(round, millis(), List.of(), List.of(), List.of(), false, failure))
+        : new Result.Failed<>(failure);
   }
 
   private long millis() {

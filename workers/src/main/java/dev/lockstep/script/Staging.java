@@ -3,6 +3,7 @@ package dev.lockstep.script;
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
 import dev.lockstep.operation.CreateDatabase;
+import dev.lockstep.operation.Leftovers;
 import dev.lockstep.operation.Operation;
 import dev.lockstep.operation.Operations;
 import dev.lockstep.operation.ScriptPass;
@@ -45,6 +46,9 @@ public final class Staging {
   public void stage() throws SQLException {
     int last = pass.lastPosition(statement -> statement.getTreatment() == Treatment.STAGED);
     setTimeouts();
+    if (pass.wasPassed() && !isKeptWhenPassed()) {
+      new Leftovers(pass.names).drop(node, pass.job.saga());
+    }
     boolean databasesMade = CreateDatabase.keepOrDrop(pass, node);
     try {
       boolean inside = false;
@@ -66,6 +70,13 @@ public final class Staging {
     if (!databasesMade) {
       CreateDatabase.finish(pass, node);
     }
+  }
+
+  private boolean isKeptWhenPassed() {
+    return pass.statements().stream()
+        .filter(statement -> statement.getTreatment() == Treatment.STAGED)
+        .flatMap(statement -> Operations.of(statement.getKind()).stream())
+        .allMatch(Operation::isKeptWhenPassed);
   }
 
   private void stage(Statement statement) throws SQLException {

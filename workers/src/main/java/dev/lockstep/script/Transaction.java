@@ -15,7 +15,9 @@ import dev.lockstep.schemas.Treatment;
 import dev.lockstep.session.Fence;
 import dev.lockstep.session.LockstepRole;
 import dev.lockstep.session.RaisedError;
+import dev.lockstep.session.Sessions;
 import java.sql.SQLException;
+import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
@@ -48,21 +50,45 @@ public final class Transaction {
   private final Db db;
   private final Ledger ledger;
 
-  public Transaction(ScriptPass pass, Db db) {
+  private Transaction(ScriptPass pass, Db db) {
     this.pass = pass;
     this.db = db;
     this.pipeline = new Pipeline(pass, db);
     this.ledger = pass.ledger;
   }
 
-  /** Leaves the transaction open, in a state from which its commit cannot fail. */
-  public void apply(boolean rerun) throws SQLException {
+  /**
+   * Leaves the transaction open, in a state from which its commit cannot fail. Returns whether the
+   * script had to run more than once.
+   */
+  public static boolean apply(ScriptPass pass, Sessions sessions, Db db, boolean rerun)
+      throws SQLException {
+    PassedIndexes passed = new PassedIndexes(pass);
+    for (boolean again = false; ; again = true) {
+      try {
+        new Transaction(pass, db).apply(rerun, passed.drops());
+        if (!passed.noteThoseUsedBy(db)) {
+          return again;
+        }
+      } catch (SQLException e) {
+        if (db.isClosed() || !passed.noteThoseNamedBy(e)) {
+          throw e;
+        }
+      }
+      sessions.rewind(db);
+    }
+  }
+
+  private void apply(boolean rerun, List<String> drops) throws SQLException {
     String row = ledger.writing(pass.job, rerun) + " RETURNING " + pass.fence.markTransaction();
     try {
       pipeline.addOwn("BEGIN ISOLATION LEVEL READ COMMITTED");
 
       setTimeouts();
       pipeline.addOwn(row);
+      for (String drop : drops) {
+        pipeline.addOwn(drop);
+      }
       applyScript();
       seal();
     } catch (SQLException e) {

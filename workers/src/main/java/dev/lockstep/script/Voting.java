@@ -56,9 +56,9 @@ public final class Voting {
       // Trying first would run the script twice, and leave gaps in its sequences.
       why = "cannot PREPARE a transaction that has run line " + unpreparableAt;
     }
-    boolean again = round.getNumber() > 1;
     pass.watch.limitWaits(pass.options().getLockTimeout());
-    Footprint footprint = apply(pass, db);
+    boolean again = Transaction.apply(pass, sessions, db, false) || round.getNumber() > 1;
+    Footprint footprint = measure(pass, db);
     List<String> reshaped = List.of();
     if (why == null) {
       try {
@@ -71,10 +71,9 @@ public final class Voting {
         why = whyNotPrepared(e, asked);
         // The text cannot always tell, and the failed attempt has rolled the script back.
         again = true;
-        db.limitReplies(Duration.ZERO);
-        db.execute("SELECT pg_catalog.pg_advisory_unlock_all(); DEALLOCATE ALL; DISCARD SEQUENCES");
-        sessions.reclaim(db);
-        footprint = apply(pass, db);
+        sessions.rewind(db);
+        Transaction.apply(pass, sessions, db, false);
+        footprint = measure(pass, db);
       }
     }
     if (why != null) {
@@ -104,8 +103,7 @@ public final class Voting {
     }
   }
 
-  private static Footprint apply(ScriptPass pass, Db db) throws SQLException {
-    new Transaction(pass, db).apply(false);
+  private static Footprint measure(ScriptPass pass, Db db) throws SQLException {
     Footprint footprint = new Footprint(db, pass.fence);
     pass.watch.check();
     db.limitReplies(Duration.ofMillis(NodeDecider.silence(pass.options())));

@@ -3,7 +3,6 @@ package dev.lockstep.session;
 import dev.lockstep.connection.Db;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Failure;
-import dev.lockstep.schemas.VotedYes;
 import java.sql.SQLException;
 import java.util.Optional;
 import java.util.function.Function;
@@ -39,8 +38,17 @@ public final class Attempts {
     this.watches = watches;
   }
 
-  /** Only a yes keeps the connection. */
   public <T> T run(Body<T> body, Function<SQLException, T> failed) throws SQLException {
+    return run(body, failed, false);
+  }
+
+  /** If the body succeeds, the connection stays with it. */
+  public <T> T hold(Body<T> body, Function<SQLException, T> failed) throws SQLException {
+    return run(body, failed, true);
+  }
+
+  private <T> T run(Body<T> body, Function<SQLException, T> failed, boolean holds)
+      throws SQLException {
     Db db;
     try {
       db = sessions.acquire();
@@ -54,6 +62,9 @@ public final class Attempts {
     watch.follow(db);
     try {
       result = body.run(db);
+      if (holds) {
+        return result;
+      }
     } catch (SQLException e) {
       if (db.isUnspeakable()) {
         // A retry would not help.
@@ -68,9 +79,7 @@ public final class Attempts {
     } finally {
       watch.follow(null);
     }
-    if (!(result instanceof VotedYes)) {
-      sessions.release(db);
-    }
+    sessions.release(db);
     return result;
   }
 

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Failure;
 import java.sql.SQLException;
+import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.util.PSQLException;
@@ -41,7 +42,8 @@ public final class Diagnosis {
             null,
             null,
             null,
-            null);
+            null,
+            List.of());
     if (server != null) {
       failure.setDetail(server.getDetail());
       failure.setHint(server.getHint());

@@ -1,7 +1,7 @@
 package dev.lockstep.session;
 
 import dev.lockstep.events.Digests;
-import dev.lockstep.node.Effect.Job;
+import dev.lockstep.node.Job;
 import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.StrandedVote;

@@ -9,17 +9,13 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A node's working connection. It is opened on demand, wiped after every use, and closed when it
- * has been idle for a while. One task uses it at a time; only {@link #abort} may come from
- * elsewhere.
+ * A lane's working connection. It is opened on demand, and wiped after every use. One task uses it
+ * at a time.
  */
 public final class Sessions {
-  private static final long IDLE = Duration.ofSeconds(5).toNanos();
 
   /** For Lockstep's own statements, which the watch does not follow. */
   private static final Duration REPLY = Duration.ofSeconds(10);
@@ -38,15 +34,15 @@ public final class Sessions {
 
   private final NodeUrl url;
   private final Fence fence;
-  private final Set<Db> open = ConcurrentHashMap.newKeySet();
-  private @Nullable Db kept;
-  private List<String> keptDefaults = List.of();
-  private long keptAt;
-  private volatile boolean aborted;
 
-  public Sessions(NodeUrl url, Fence fence) {
+  private final SessionPool pool;
+  private SessionPool.@Nullable Idle kept;
+  private List<String> keptDefaults = List.of();
+
+  public Sessions(NodeUrl url, Fence fence, SessionPool pool) {
     this.url = url;
     this.fence = fence;
+    this.pool = pool;
   }
 
   /** A clean connection to the node, under the fence. Hand it to {@link #release}. */
@@ -54,22 +50,23 @@ public final class Sessions {
     // An answer on the fence's connection also shows that the fence was held after the kept one was
     // marked.
     List<String> defaults = defaults(url.database());
-    Db db = kept;
+    SessionPool.Idle idle = kept == null ? pool.take() : kept;
     kept = null;
-    if (db != null) {
-      if (!aborted && defaults.equals(keptDefaults) && isAlive(db)) {
-        return db;
-      }
-      discard(db);
-    }
     keptDefaults = defaults;
+    if (idle != null) {
+      if (!pool.isAborted() && defaults.equals(idle.defaults()) && isAlive(idle)) {
+        return idle.db();
+      }
+      discard(idle.db());
+    }
     return claim(url.connect(), defaults);
   }
 
   /** One that was ended while it lay idle harms nothing, and should not cost a round. */
-  private boolean isAlive(Db db) {
+  private boolean isAlive(SessionPool.Idle idle) {
+    Db db = idle.db();
     try {
-      if (System.nanoTime() - keptAt > WARM) {
+      if (System.nanoTime() - idle.since() > WARM) {
         db.limitReplies(REPLY);
         db.send("SELECT");
         db.limitReplies(Duration.ZERO);
@@ -86,20 +83,28 @@ public final class Sessions {
     return claim(url.connect(database), defaults);
   }
 
-  /** Marks a connection again after its advisory locks were given up. */
-  public void reclaim(Db db) throws SQLException {
+  /**
+   * Rolls a script's transaction back, and undoes what outlives that, so that the script can run
+   * again.
+   */
+  public void rewind(Db db) throws SQLException {
+    db.limitReplies(Duration.ZERO);
+    if (db.inTransaction()) {
+      db.send("ROLLBACK");
+    }
+    db.execute("SELECT pg_catalog.pg_advisory_unlock_all(); DEALLOCATE ALL; DISCARD SEQUENCES");
     claim(db, keptDefaults);
   }
 
   /** Marks the connection, and then makes sure that the fence is still held, and on its server. */
   private Db claim(Db db, List<String> defaults) throws SQLException {
-    open.add(db);
+    pool.add(db);
     try {
       db.limitReplies(REPLY);
       db.send(marking(defaults));
       fence.requireSeenFrom(db);
       db.limitReplies(Duration.ZERO);
-      if (aborted) {
+      if (pool.isAborted()) {
         throw new Fence.Lost("the fence has passed to another worker");
       }
       return db;
@@ -152,7 +157,7 @@ public final class Sessions {
    */
   @SuppressWarnings("ReferenceEquality")
   public void release(Db db) throws SQLException {
-    if (db == kept || !open.contains(db)) {
+    if ((kept != null && db == kept.db()) || !pool.has(db)) {
       return;
     }
     if (db.isClosed()) {
@@ -181,8 +186,7 @@ public final class Sessions {
     try {
       db.send(statements, replies);
       db.limitReplies(Duration.ZERO);
-      kept = db;
-      keptAt = System.nanoTime();
+      kept = new SessionPool.Idle(db, keptDefaults, System.nanoTime());
     } catch (SQLException e) {
       if (replies.count() < first.size()) {
         throw e;
@@ -193,19 +197,14 @@ public final class Sessions {
   }
 
   public void discard(Db db) {
-    open.remove(db);
-    db.close();
+    pool.discard(db);
   }
 
-  public void closeIfIdle() {
-    if (kept != null && System.nanoTime() - keptAt > IDLE) {
-      discard(kept);
+  /** The task is over. */
+  public void handBack() {
+    if (kept != null) {
+      pool.put(kept);
       kept = null;
     }
-  }
-
-  public void abort() {
-    aborted = true;
-    open.forEach(Db::abort);
   }
 }

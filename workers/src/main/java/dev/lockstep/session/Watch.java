@@ -6,6 +6,7 @@ import dev.lockstep.schemas.IndexBuild;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -53,6 +54,18 @@ public final class Watch {
       GROUP BY l.waitstart, l.relation
       """;
 
+  private static final String PROGRESS =
+      """
+      SELECT phase, percent::int FROM (
+        SELECT 1, pid, phase, coalesce(100 * tuples_done / nullif(tuples_total, 0), 100 * blocks_done / nullif(blocks_total, 0))
+        FROM pg_stat_progress_create_index
+        UNION ALL SELECT 2, pid, phase, 100 * heap_blks_scanned / nullif(heap_blks_total, 0) FROM pg_stat_progress_cluster
+        UNION ALL SELECT 3, pid, phase, 100 * heap_blks_scanned / nullif(heap_blks_total, 0) FROM pg_stat_progress_vacuum
+        UNION ALL SELECT 4, pid, phase, 100 * sample_blks_scanned / nullif(sample_blks_total, 0) FROM pg_stat_progress_analyze
+      ) reports (rank, pid, phase, percent)
+      WHERE pid = ? AND phase IS NOT NULL ORDER BY rank
+      """;
+
   private static final String CLIENTS =
       """
       SELECT 'pid ' || pid || ' (' || concat_ws(', ', usename, nullif(application_name, '')) || ')'
@@ -74,7 +87,7 @@ public final class Watch {
   private record Emptying(String database, boolean force, long since) {}
 
   private final Fence fence;
-  private int pid;
+  private volatile int pid;
   private @Nullable Db followed;
   private long silencePatience = SILENCE;
   private long requests;
@@ -88,7 +101,13 @@ public final class Watch {
   private @Nullable Wait current;
   private @Nullable Emptying emptying;
   private @Nullable String blocker;
+
+  /** Why it has cancelled by itself. */
   private Reason reason = Reason.NONE;
+
+  /** Set without the lock, which is held while the fence's connection is asked. */
+  private volatile boolean unwanted;
+
   private long firstCancel;
 
   public Watch(Fence fence) {
@@ -122,7 +141,7 @@ public final class Watch {
     limitedAt = System.nanoTime();
     earlierWaits = 0;
     current = null;
-    reason = reason == Reason.UNWANTED ? reason : Reason.NONE;
+    reason = Reason.NONE;
     firstCancel = 0;
   }
 
@@ -133,12 +152,12 @@ public final class Watch {
     emptying = database == null ? null : new Emptying(database, force, System.nanoTime());
   }
 
-  public synchronized void interrupt() {
-    reason = Reason.UNWANTED;
+  public void interrupt() {
+    unwanted = true;
   }
 
   public synchronized Reason reason() {
-    return reason;
+    return unwanted ? Reason.UNWANTED : reason;
   }
 
   synchronized @Nullable String blocker() {
@@ -152,17 +171,27 @@ public final class Watch {
     }
   }
 
-  public synchronized @Nullable IndexBuild build() throws SQLException {
-    return fence
-        .db
-        .first(
-            """
-      SELECT phase, coalesce(100 * tuples_done / nullif(tuples_total, 0), 100 * blocks_done / nullif(blocks_total, 0))::int
-      FROM pg_stat_progress_create_index WHERE pid = ? AND phase IS NOT NULL
-      """,
+  /** PostgreSQL's report on an index build, a VACUUM or its kin. */
+  public Optional<IndexBuild> progress() throws SQLException {
+    int backend = pid;
+    return backend == 0
+        ? Optional.empty()
+        : fence.db.first(
+            PROGRESS,
             row -> new IndexBuild(row.getString(1), row.getObject(2, Integer.class)),
-            pid)
-        .orElse(null);
+            backend);
+  }
+
+  public boolean waitsFor(Watch other) throws SQLException {
+    int waiter = pid;
+    int holder = other.pid;
+    return waiter != 0
+        && holder != 0
+        && !fence
+            .db
+            .listOften(
+                IS_WAITING + " AND ? = ANY (pg_blocking_pids(pid))", row -> true, waiter, holder)
+            .isEmpty();
   }
 
   public synchronized void look() throws SQLException {
@@ -171,16 +200,16 @@ public final class Watch {
     }
     lookAtConnection(followed);
     // Most transactions are over before then. A wait that is found is measured from its start.
-    if (reason == Reason.NONE
+    if (reason() == Reason.NONE
         && limit > 0
         && Duration.ofNanos(System.nanoTime() - limitedAt).toMillis()
             >= Math.min(lockTimeout / 10, FIRST_LOOK)) {
       lookAtLocks();
     }
-    if (reason == Reason.NONE && emptying != null) {
+    if (reason() == Reason.NONE && emptying != null) {
       lookAtClients(emptying);
     }
-    if (reason != Reason.NONE) {
+    if (reason() != Reason.NONE) {
       firstCancel = firstCancel == 0 ? System.nanoTime() : firstCancel;
       // A script can catch a cancel.
       fence.db.exists(

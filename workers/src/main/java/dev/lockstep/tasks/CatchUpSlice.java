@@ -2,14 +2,13 @@ package dev.lockstep.tasks;
 
 import dev.lockstep.events.Plans;
 import dev.lockstep.events.Problem;
-import dev.lockstep.node.Effect;
+import dev.lockstep.node.Job;
 import dev.lockstep.schemas.Advanced;
 import dev.lockstep.schemas.CatchUp;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Change;
-import dev.lockstep.schemas.Cleanup;
 import dev.lockstep.schemas.Failure;
-import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.Overlap;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Scope;
 import java.sql.SQLException;
@@ -42,6 +41,9 @@ public final class CatchUpSlice {
   private final Source changes;
   private final List<Long> leftovers = new ArrayList<>();
 
+  /** The sagas whose objects were on the node as the slice began. */
+  private List<Long> found = List.of();
+
   CatchUpSlice(NodeTasks node, Neighbours neighbours, CatchUp order, Source changes) {
     this.node = node;
     this.neighbours = neighbours;
@@ -62,6 +64,7 @@ public final class CatchUpSlice {
           leftovers,
           order.getNewestTable());
     }
+    found = node.leftovers();
     long began = System.nanoTime();
     Failure failure = null;
     while (failure == null
@@ -120,16 +123,24 @@ public final class CatchUpSlice {
           "it mixes statements about the server, which another node here has run already, with others;"
               + " restore this node from a dump of a member and add it with --adopt, or give it a server of its own");
     }
-    Effect.Job job =
-        new Effect.Job(change.getSaga(), change.getVersion(), change.getWork(), doneHere);
+    Job job =
+        new Job(
+            change.getSaga(),
+            change.getVersion(),
+            change.getWork(),
+            doneHere,
+            new Overlap(!found.isEmpty(), 0L, 0L));
     Optional<String> objection = node.beforeCatchUp(job);
     if (objection.isPresent()) {
       return node.failure(objection.get());
     }
     boolean stages = Plans.stages(plan) && !doneHere;
-    Failure failure = node.applyAlone(job, false);
+    // The node may have staged it as a member, before versions that have passed it since.
+    Failure failure = found.contains(job.saga()) ? node.dropLeftovers(job.saga()) : null;
+    failure = failure == null ? node.applyAlone(job, false) : failure;
     for (int tries = 1;
         stages
+            && !found.contains(job.saga())
             && failure != null
             && failure.getCause() == Cause.BLOCKED
             && tries < TRIES_WHEN_STAGED;
@@ -137,16 +148,13 @@ public final class CatchUpSlice {
       Thread.sleep(1000);
       failure = node.applyAlone(job, false);
     }
-    boolean clean = failure == null ? doneHere || !Plans.sweeps(plan) || sweep(job) : !stages;
+    boolean clean =
+        failure == null
+            ? doneHere || !Plans.sweeps(plan) || node.sweep(job).getFailure() == null
+            : !stages;
     if (!clean) {
       leftovers.add(job.saga());
     }
     return failure;
-  }
-
-  private boolean sweep(Effect.Job job) throws SQLException {
-    long reindexed = Plans.has(job.work().getPlan(), Kind.REINDEX_CONCURRENTLY) ? job.version() : 0;
-    return node.sweep(new Effect.Sweep(new Cleanup(job.saga(), reindexed), job)).getFailure()
-        == null;
   }
 }

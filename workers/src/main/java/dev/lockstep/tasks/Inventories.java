@@ -19,13 +19,14 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
+import org.apache.avro.specific.SpecificRecord;
 
 /** Answers a probe about the schema. */
 final class Inventories {
   private Inventories() {}
 
   /** Answers a probe on a connection of its own, so that it need not wait for an index build. */
-  static Object answer(Ledger ledger, NodeUrl url, Fence fence, Probe probe) {
+  static SpecificRecord answer(Ledger ledger, NodeUrl url, Fence fence, Probe probe) {
     try (Db db = fence.visit(url, url.database(), Duration.ofSeconds(150))) {
       db.execute(Catalog.PINNED);
       long version = ledger.version(db);

@@ -3,18 +3,14 @@ package dev.lockstep.tasks;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.catalog.Catalog;
-import dev.lockstep.catalog.ForeignHistory;
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.events.Failures;
 import dev.lockstep.events.Ignored;
 import dev.lockstep.events.Plans;
 import dev.lockstep.ledger.Ledger;
-import dev.lockstep.node.Effect;
-import dev.lockstep.node.Effect.End;
-import dev.lockstep.node.Effect.Job;
-import dev.lockstep.node.Effect.Sweep;
-import dev.lockstep.node.Effect.Tend;
-import dev.lockstep.node.Effect.Vote;
+import dev.lockstep.node.Job;
+import dev.lockstep.node.Result;
+import dev.lockstep.node.Task;
 import dev.lockstep.operation.Leftovers;
 import dev.lockstep.operation.Operation;
 import dev.lockstep.operation.Operations;
@@ -26,19 +22,18 @@ import dev.lockstep.schemas.Cleaned;
 import dev.lockstep.schemas.Cleanup;
 import dev.lockstep.schemas.Committed;
 import dev.lockstep.schemas.Failure;
-import dev.lockstep.schemas.IndexBuild;
 import dev.lockstep.schemas.Inspect;
 import dev.lockstep.schemas.Inspected;
 import dev.lockstep.schemas.Item;
-import dev.lockstep.schemas.Probe;
-import dev.lockstep.schemas.Question;
-import dev.lockstep.schemas.RerunFailed;
+import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.Rehearsed;
+import dev.lockstep.schemas.SagaProgress;
 import dev.lockstep.schemas.Settle;
 import dev.lockstep.schemas.Staged;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.StrandedVote;
 import dev.lockstep.schemas.Treatment;
-import dev.lockstep.schemas.VotedNo;
+import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.script.DryRun;
 import dev.lockstep.script.ScriptErrors;
 import dev.lockstep.script.Staging;
@@ -50,6 +45,7 @@ import dev.lockstep.session.Diagnosis;
 import dev.lockstep.session.Fence;
 import dev.lockstep.session.NodeNames;
 import dev.lockstep.session.Owners;
+import dev.lockstep.session.SessionPool;
 import dev.lockstep.session.Sessions;
 import dev.lockstep.session.Watch;
 import java.sql.SQLException;
@@ -60,8 +56,8 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Does the decider's tasks on one database, for as long as its fence is held. A failure that leaves
- * the node in a known state is a result. Any other is thrown, and the caller starts over with a new
+ * Does one lane's tasks on a database, for as long as its fence is held. A failure that leaves the
+ * node in a known state is a result. Any other is thrown, and the caller starts over with a new
  * fence.
  */
 public final class NodeTasks {
@@ -78,14 +74,17 @@ public final class NodeTasks {
   private final LedgerTasks records;
   private volatile Watch watch;
 
-  /** {@code worker} is the same for all the fences that one worker takes in turn. */
-  public NodeTasks(NodeNames names, String worker, NodeUrl url, Fence fence) {
+  /** The saga whose script it has begun last. */
+  private volatile long saga;
+
+  NodeTasks(
+      NodeNames names, String worker, NodeUrl url, Fence fence, Ledger ledger, SessionPool pool) {
     this.names = names;
     this.url = url;
     this.fence = fence;
-    sessions = new Sessions(url, fence);
+    this.ledger = ledger;
+    sessions = new Sessions(url, fence, pool);
     voting = new Voting(names, sessions);
-    ledger = new Ledger(names);
     leftovers = new Leftovers(names);
     watch = new Watch(fence);
     attempts = new Attempts(names.node(), sessions, () -> watch);
@@ -104,23 +103,17 @@ public final class NodeTasks {
     watch.interrupt();
   }
 
-  /** Call often while a task runs. */
-  public void supervise() throws SQLException {
-    watch.look();
+  /** Call after each task, so that another lane can have the connection. */
+  public void endTask() {
+    sessions.handBack();
   }
 
-  public @Nullable IndexBuild build() throws SQLException {
-    return watch.build();
+  Watch watch() {
+    return watch;
   }
 
-  /** Call now and then while no task runs. */
-  public void rest() {
-    sessions.closeIfIdle();
-  }
-
-  /** Cuts the working connections, so that a running task fails at once. */
-  public void abandon() {
-    sessions.abort();
+  Optional<SagaProgress> progress() throws SQLException {
+    return watch.progress().map(progress -> new SagaProgress(saga, progress));
   }
 
   public Survey survey() {
@@ -129,13 +122,6 @@ public final class NodeTasks {
 
   public LedgerTasks records() {
     return records;
-  }
-
-  /** Answers on a connection of its own, so it may be called beside a task. */
-  public Object answer(Probe probe) {
-    return probe.getQuestion() == Question.HISTORY
-        ? ForeignHistory.read(url, fence, probe.getArguments())
-        : Inventories.answer(ledger, url, fence, probe);
   }
 
   public Staged stage(Job job) throws SQLException {
@@ -149,27 +135,27 @@ public final class NodeTasks {
           if (ledger.find(db, job.version()).isEmpty()) {
             new Staging(pass, sessions, db).stage();
           }
-          return new Staged(job.saga(), null);
+          return new Staged(job.saga(), null, job.version());
         },
-        error -> new Staged(job.saga(), ScriptErrors.of(error, pass)));
+        error -> new Staged(job.saga(), ScriptErrors.of(error, pass), job.version()));
   }
 
-  /**
-   * Returns a {@code VotedYes} or a {@code VotedNo}; for a dry run, a {@code Rehearsed} in place of
-   * a yes.
-   */
-  public Object vote(Vote task) throws SQLException {
+  public Result<VotedYes> vote(Task.Vote task) throws SQLException {
     ScriptPass pass = pass(task.job());
-    if (pass.options().getDryRun()) {
-      DryRun dryRun = new DryRun(pass, task.round());
-      return attempt(dryRun::rehearse, dryRun::failed);
-    }
-    return this.<Object>attempt(
-        db -> voting.cast(pass, db, task.round(), task.members()),
-        error -> new VotedNo(task.round(), ScriptErrors.of(error, pass)));
+    return attempts.hold(
+        db -> {
+          ledger.open(fence);
+          return new Result.Succeeded<>(voting.cast(pass, db, task.round(), task.members()));
+        },
+        failing(pass));
   }
 
-  public void tend(Tend task) throws SQLException {
+  public Result<Rehearsed> rehearse(Task.Rehearse task) throws SQLException {
+    DryRun dryRun = new DryRun(pass(task.job()), sessions, task.round());
+    return attempt(dryRun::rehearse, dryRun::failed);
+  }
+
+  public void tend(Task.Tend task) throws SQLException {
     if (task.renewLease()) {
       voting.renewLease();
     }
@@ -181,7 +167,7 @@ public final class NodeTasks {
     }
   }
 
-  public boolean end(End task) throws SQLException {
+  public boolean end(Task.End task) throws SQLException {
     return voting.end(names.gid(task.round()), task.commit());
   }
 
@@ -200,26 +186,21 @@ public final class NodeTasks {
     return new Advanced(order.getCall(), 0L, failure, List.of(), -1L);
   }
 
-  /** Returns a {@code Committed} or a {@code RerunFailed}. */
-  public Object ensure(Job job) throws SQLException {
+  public Result<Committed> ensure(Job job) throws SQLException {
     ScriptPass pass = pass(job);
-    Function<SQLException, Object> failed =
-        error -> new RerunFailed(job.saga(), ScriptErrors.of(error, pass));
-    Object found =
+    Optional<Result<Committed>> known =
         attempt(
-            db ->
-                ledger
-                    .find(db, job.version())
-                    .<Object>map(rerun -> new Committed(job.saga(), rerun, List.of()))
-                    .orElse(job),
-            failed);
-    if (!(found instanceof Job)) {
-      return found;
+            db -> ledger.find(db, job.version()).map(rerun -> committed(job, rerun)),
+            error -> Optional.of(new Result.Failed<>(ScriptErrors.of(error, pass))));
+    if (known.isPresent()) {
+      return known.get();
     }
     Failure failure = applyAlone(job, true);
-    return failure == null
-        ? new Committed(job.saga(), true, List.of())
-        : new RerunFailed(job.saga(), failure);
+    return failure == null ? committed(job, true) : new Result.Failed<>(failure);
+  }
+
+  private static Result<Committed> committed(Job job, boolean rerun) {
+    return new Result.Succeeded<>(new Committed(job.saga(), rerun, List.of()));
   }
 
   /** Stages and commits a version that the fleet has decided, with no vote. */
@@ -236,7 +217,7 @@ public final class NodeTasks {
     return this.<Optional<Failure>>attempt(
             db -> {
               watch.limitWaits(pass.options().getLockTimeout());
-              new Transaction(pass, db).apply(rerun);
+              Transaction.apply(pass, sessions, db, rerun);
               voting.commit(db);
               return Optional.empty();
             },
@@ -244,12 +225,11 @@ public final class NodeTasks {
         .orElse(null);
   }
 
-  public Committed replicate(Effect.Replicate task) throws SQLException {
-    long saga = task.job().saga();
+  public Committed replicate(Task.Replicate task) throws SQLException {
     return attempt(
         db ->
             new Committed(
-                saga,
+                task.job().saga(),
                 task.rerun(),
                 Standbys.await(
                     db,
@@ -257,7 +237,7 @@ public final class NodeTasks {
                     Duration.ofMillis(task.job().work().getOptions().getAwaitReplicas()))),
         error ->
             new Committed(
-                saga,
+                task.job().saga(),
                 task.rerun(),
                 List.of("its standbys were not awaited: " + Diagnosis.message(error))));
   }
@@ -308,20 +288,43 @@ public final class NodeTasks {
     return watch.reason() == Watch.Reason.UNWANTED;
   }
 
-  public Cleaned sweep(Sweep task) throws SQLException {
-    Cleanup cleanup = task.cleanup();
-    Failure failure = attempts.clean(db -> leftovers.drop(db, cleanup.getSaga()));
-    List<Failure> upkeep = task.job() == null ? List.of() : upkeep(pass(task.job()));
-    if (cleanup.getReindexed() > 0) {
-      Failure second =
-          attempts.clean(
-              db -> {
-                ledger.open(fence);
-                leftovers.dropReindexed(db, cleanup.getReindexed());
-              });
-      failure = failure == null ? second : failure;
-    }
-    return new Cleaned(cleanup.getSaga(), failure, upkeep);
+  /** After the job's commit. */
+  public Cleaned sweep(Job job) throws SQLException {
+    Failure failure = dropLeftovers(job.saga());
+    List<Failure> upkeep = upkeep(pass(job));
+    Failure second =
+        dropReindexed(
+            Plans.has(job.work().getPlan(), Kind.REINDEX_CONCURRENTLY) ? job.version() : 0);
+    return new Cleaned(job.saga(), failure == null ? second : failure, upkeep);
+  }
+
+  public Cleaned clean(Cleanup order) throws SQLException {
+    Failure failure = dropLeftovers(order.getSaga());
+    Failure second = dropReindexed(order.getReindexed());
+    return new Cleaned(order.getSaga(), failure == null ? second : failure, List.of());
+  }
+
+  /** The sagas that have left objects here. */
+  List<Long> leftovers() throws SQLException {
+    return leftovers.sagas(fence.acting);
+  }
+
+  @Nullable Failure dropLeftovers(long number) throws SQLException {
+    return attempts.clean(db -> leftovers.drop(db, number));
+  }
+
+  private @Nullable Failure dropReindexed(long version) throws SQLException {
+    return version == 0
+        ? null
+        : attempts.clean(
+            db -> {
+              ledger.open(fence);
+              leftovers.dropReindexed(db, version);
+            });
+  }
+
+  private static <T> Function<SQLException, Result<T>> failing(ScriptPass pass) {
+    return error -> new Result.Failed<>(ScriptErrors.of(error, pass));
   }
 
   private List<Failure> upkeep(ScriptPass pass) throws SQLException {
@@ -336,6 +339,7 @@ public final class NodeTasks {
   }
 
   private ScriptPass pass(Job job, boolean decided) {
+    saga = job.saga();
     watch.allowFor(job.work().getSql());
     return new ScriptPass(job, names, fence, watch, ledger, decided);
   }

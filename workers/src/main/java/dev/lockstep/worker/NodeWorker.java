@@ -5,22 +5,24 @@ import dev.lockstep.doctor.Doctor;
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Threads;
 import dev.lockstep.round.Epochs;
-import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.Probe;
 import dev.lockstep.schemas.Pulse;
 import dev.lockstep.schemas.Question;
+import dev.lockstep.schemas.SagaProgress;
 import dev.lockstep.schemas.WentDown;
 import dev.lockstep.session.Diagnosis;
 import dev.lockstep.session.Fence;
 import dev.lockstep.session.NodeNames;
-import dev.lockstep.tasks.NodeTasks;
+import dev.lockstep.tasks.NodeDatabase;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
+import org.apache.avro.specific.SpecificRecord;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -61,21 +63,18 @@ final class NodeWorker {
   }
 
   /**
-   * A command for a node whose fence we do not hold is dropped: the saga repeats it after an
+   * Empty unless we hold the fence. A command is then dropped: the saga repeats it after an
    * announcement.
    */
-  void deliver(Command command) {
-    NodeDriver current = driver;
-    if (current != null) {
-      current.deliver(command);
-    }
+  Optional<NodeDriver> driver() {
+    return Optional.ofNullable(driver);
   }
 
   /**
    * A standby leaves the answer to the fence's holder. A worker that cannot get that far can still
    * say why.
    */
-  Optional<Object> answer(Probe probe, String worker) {
+  Optional<SpecificRecord> answer(Probe probe, String worker) {
     if (!worker.isEmpty() && !worker.equals(id)) {
       return Optional.empty();
     }
@@ -94,12 +93,14 @@ final class NodeWorker {
     NodeDriver current = driver;
     String doubt = current == null ? null : current.doubt();
     long serving = current == null || doubt != null ? -1 : current.announcedAt();
+    List<SagaProgress> progress = current == null ? List.of() : current.progress();
     return new Pulse(
         names.node(),
         serving,
         serving >= 0 || doubt != null ? doubt : problem,
-        current == null ? null : current.build(),
-        current == null ? 0 : current.pings());
+        progress.isEmpty() ? null : progress.get(0).getProgress(),
+        current == null ? 0 : current.pings(),
+        progress);
   }
 
   void stop() {
@@ -144,7 +145,7 @@ final class NodeWorker {
       if (taken) {
         NodeDriver current =
             new NodeDriver(
-                names.node(), fence, new NodeTasks(names, id, url, fence), channels, tasks);
+                names.node(), fence, new NodeDatabase(names, id, url, fence), channels, tasks);
         driver = current;
         if (stopped.getCount() == 0) {
           current.stop();

@@ -30,7 +30,7 @@ final class OutcomeBatcher {
     this.fleet = fleet;
   }
 
-  /** These nodes will report next. Takes no lock, so the producer's thread may call it. */
+  /** These nodes will report next. It does not wait for an append that is under way. */
   void expect(List<String> nodes) {
     busy.clear();
     busy.addAll(nodes);
@@ -49,15 +49,16 @@ final class OutcomeBatcher {
     return log.append(fleet, outcome);
   }
 
-  /** Appends once the other nodes are done, or shortly. {@code offset} gets the result. */
-  synchronized void appendSoon(Outcome outcome, CompletableFuture<Long> offset) {
-    Gathered next = new Gathered(outcome, offset);
+  /** Appends once the other nodes are done, or shortly. */
+  synchronized CompletableFuture<Long> appendSoon(Outcome outcome) {
+    Gathered next = new Gathered(outcome, new CompletableFuture<>());
     gathered.add(next);
     if (busy.isEmpty()) {
       flush();
     } else if (gathered.size() == 1) {
       PATIENCE.execute(() -> flushIfWaiting(next));
     }
+    return next.offset();
   }
 
   private synchronized void flushIfWaiting(Gathered first) {

@@ -12,6 +12,7 @@ import dev.lockstep.schemas.Withdrew;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.apache.avro.specific.SpecificRecord;
 import org.apache.kafka.common.TopicPartition;
 
 /** A fleet's {@code outcomes}, as its workers use it. Safe for use by many threads. */
@@ -39,11 +40,11 @@ final class Outcomes {
   }
 
   /** For what a worker says without an epoch, or about one. */
-  CompletableFuture<Long> append(String node, Object event) {
+  CompletableFuture<Long> append(String node, SpecificRecord event) {
     return batcher.append(new Outcome(node, event, Epochs.NONE));
   }
 
-  long appendAndWait(String node, Object event) throws InterruptedException {
+  long appendAndWait(String node, SpecificRecord event) throws InterruptedException {
     return log.await(append(node, event));
   }
 

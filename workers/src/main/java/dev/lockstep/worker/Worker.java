@@ -7,23 +7,31 @@ import dev.lockstep.events.Follower;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.Threads;
 import dev.lockstep.events.Topic;
+import dev.lockstep.node.LogFollower;
 import dev.lockstep.round.Epochs;
+import dev.lockstep.round.Verdict;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.Excuse;
 import dev.lockstep.schemas.Heartbeat;
+import dev.lockstep.schemas.Lane;
 import dev.lockstep.schemas.Probe;
 import dev.lockstep.schemas.Reply;
+import dev.lockstep.schemas.Round;
 import dev.lockstep.session.NodeNames;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import org.apache.avro.specific.SpecificRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.TopicPartition;
 
 /** Serves some nodes of one fleet. It keeps no state of its own. */
 public final class Worker implements AutoCloseable {
@@ -33,15 +41,24 @@ public final class Worker implements AutoCloseable {
   private final Outcomes outcomes;
   private final Dispatch dispatch;
 
-  /** Few at a time, because each holds a whole schema in memory. */
+  /**
+   * Few at a time, because each holds a whole schema in memory. Whoever has asked the oldest of too
+   * many has given up.
+   */
   private final ExecutorService probes =
-      Executors.newFixedThreadPool(4, body -> Threads.daemon("probe", body));
+      Threads.pool("probe", 4, 2 * Limits.NODES, new ThreadPoolExecutor.DiscardOldestPolicy());
 
+  /**
+   * A thread for each lane that has a task. One more for each node may be on its way back to the
+   * pool.
+   */
   private final ExecutorService tasks =
-      Executors.newCachedThreadPool(body -> Threads.daemon("task", body));
+      Threads.onDemand("task", (Lane.values().length + 1) * Limits.NODES);
+
   private final ScheduledExecutorService heart =
       Executors.newSingleThreadScheduledExecutor(body -> Threads.daemon("heartbeat", body));
   private final Follower commands;
+  private final Follower reports;
   private volatile Runnable heartbeatListener = () -> {};
 
   public Worker(
@@ -51,7 +68,17 @@ public final class Worker implements AutoCloseable {
     this.fleet = fleet;
     OutcomeBatcher batcher = new OutcomeBatcher(log, fleet);
     outcomes = new Outcomes(log, fleet, batcher);
-    dispatch = new Dispatch(batcher, this::served, this::hand);
+    TopicPartition partition = log.partition(Topic.OUTCOMES, fleet);
+    long start = log.end(partition);
+    dispatch = new Dispatch(batcher, start, this::served, new Handing());
+    reports =
+        new Follower(
+            "outcomes",
+            log,
+            Map.of(partition, start),
+            Follower.Gaps.FAIL,
+            (records, positions) -> records.forEach(this::read),
+            onFailure);
     // The end of commands is found before any node announces itself, so no answer can be missed.
     commands =
         Follower.ofNew(
@@ -88,7 +115,7 @@ public final class Worker implements AutoCloseable {
     }
   }
 
-  private void reply(Probe probe, String name, Object answer) {
+  private void reply(Probe probe, String name, SpecificRecord answer) {
     byte[] reply = Codec.REPLY.encode(new Reply(probe.getToken(), name, answer));
     if (reply.length > Limits.RECORD_BYTES - Limits.SMALL_RECORD_BYTES) {
       reply(
@@ -120,16 +147,35 @@ public final class Worker implements AutoCloseable {
     return served;
   }
 
-  private void hand(Command command) {
-    for (int i = 0; i < command.getNodes().size(); i++) {
-      String name = command.getNodes().get(i);
-      NodeWorker node = nodes.get(name);
-      if (node != null && command.getOrder() instanceof Probe probe) {
-        String worker = i < probe.getWorkers().size() ? probe.getWorkers().get(i) : "";
-        probes.execute(
-            () -> node.answer(probe, worker).ifPresent(answer -> reply(probe, name, answer)));
-      } else if (node != null) {
-        node.deliver(command);
+  private void read(ConsumerRecord<byte[], byte[]> record) {
+    if (log.belongs(record, fleet)) {
+      Codec.readOutcome(record.value())
+          .ifPresent(outcome -> dispatch.read(outcome, record.offset(), record.value().length));
+    }
+  }
+
+  private final class Handing implements LogFollower.Nodes {
+    @Override
+    public void obey(Command command) {
+      for (int i = 0; i < command.getNodes().size(); i++) {
+        String name = command.getNodes().get(i);
+        NodeWorker node = nodes.get(name);
+        if (node != null && command.getOrder() instanceof Probe probe) {
+          String worker = i < probe.getWorkers().size() ? probe.getWorkers().get(i) : "";
+          probes.execute(
+              () -> node.answer(probe, worker).ifPresent(answer -> reply(probe, name, answer)));
+        } else if (node != null) {
+          node.driver().ifPresent(driver -> driver.deliver(command));
+        }
+      }
+    }
+
+    @Override
+    public void learn(Command prepare, Round round, Verdict verdict) {
+      for (String name : prepare.getNodes()) {
+        Optional.ofNullable(nodes.get(name))
+            .flatMap(NodeWorker::driver)
+            .ifPresent(driver -> driver.learn(round, verdict));
       }
     }
   }
@@ -155,6 +201,7 @@ public final class Worker implements AutoCloseable {
     nodes.values().forEach(NodeWorker::stop);
     nodes.values().forEach(NodeWorker::awaitStop);
     commands.close();
+    reports.close();
     heart.shutdownNow();
     tasks.shutdownNow();
     probes.shutdownNow();

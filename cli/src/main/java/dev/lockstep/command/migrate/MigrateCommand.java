@@ -3,6 +3,7 @@ package dev.lockstep.command.migrate;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.client.SagaOptions;
@@ -63,6 +64,13 @@ public final class MigrateCommand implements Callable<Integer> {
   @Nullable String target;
 
   @Option(
+      names = "--urgent",
+      paramLabel = "VERSION",
+      description =
+          "Apply only this file, ahead of older files and of sagas that are queued, staging, held or in upkeep.")
+  @Nullable String urgent;
+
+  @Option(
       names = "--out-of-order",
       description = "Also apply files that are older than one already applied.")
   boolean outOfOrder;
@@ -111,10 +119,14 @@ public final class MigrateCommand implements Callable<Integer> {
       report.marked(mark.getKey(), mark.getValue());
     }
     run.agenda().check(outOfOrder);
-    List<Script> scripts = run.scripts(steps);
+    List<Script> scripts = run.scripts(urgent, steps);
+    if (urgent != null) {
+      report.noteUrgent(urgent);
+    }
+    ObjectNode flags = how.body().put("urgent", urgent == null ? null : true);
     report.noteAgenda(run.agenda(), run.target);
     if (dryRun) {
-      return new MigrateRehearsal(client, report, how.body(), timeout).run(run.agenda(), scripts);
+      return new MigrateRehearsal(client, report, flags, timeout).run(run.agenda(), scripts);
     }
     Optional<String> held = hold ? heldAlready(client, run.agenda()) : Optional.empty();
     if (held.isPresent()) {
@@ -126,7 +138,7 @@ public final class MigrateCommand implements Callable<Integer> {
       history =
           run.submit(
               scripts,
-              how.body()
+              flags
                   .put("outOfOrder", outOfOrder || run.agenda().isOutOfRank())
                   .put("hold", hold ? true : null));
     }
@@ -148,6 +160,10 @@ public final class MigrateCommand implements Callable<Integer> {
     }
     if (past.importing && past.baseline != null) {
       throw new Problem("give --baseline or --import, not both");
+    }
+    if (urgent != null && (list || check || hold || target != null)) {
+      throw new Problem(
+          "--urgent applies one file at once, so it does not go with --list, --check, --hold or --target");
     }
     if (dryRun && detach) {
       throw new Problem("--dry-run waits for its result, so it does not go with --detach");

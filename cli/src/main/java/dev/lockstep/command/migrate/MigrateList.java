@@ -52,7 +52,7 @@ final class MigrateList {
           "failed", table(faults) + "The check failed: " + counts(faults), Exit.FAILED);
     }
     // A pending file that migrate would refuse is refused here too.
-    run.scripts(steps);
+    run.scripts(null, steps);
     return report.finish("passed", "The check passed: " + counts(lines), Exit.DONE);
   }
 

@@ -7,6 +7,7 @@ import dev.lockstep.client.Client;
 import dev.lockstep.client.Waiting;
 import dev.lockstep.migrate.Recorded;
 import dev.lockstep.migrate.Script;
+import dev.lockstep.migrate.State;
 import dev.lockstep.query.Reports;
 import dev.lockstep.terminal.Meter;
 import dev.lockstep.terminal.Output;
@@ -16,6 +17,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -60,8 +63,19 @@ final class MigrateProgress {
             .toList();
     int done = 0;
     boolean ended = ids.isEmpty();
+    String awaited = ended ? "" : ids.get(ids.size() - 1);
     while (!ended && Instant.now().isBefore(deadline)) {
-      ended = Client.hasEnded(client.poll(Client.path(ids.get(ids.size() - 1)) + "?wait=300ms"));
+      if (Client.hasEnded(client.poll(Client.path(awaited) + "?wait=300ms"))) {
+        // The last file ends last, unless another run has made it urgent.
+        Set<String> queued =
+            Recorded.all(client.poll("/migrations")).values().stream()
+                .filter(record -> record.state() == State.QUEUED)
+                .map(Recorded::saga)
+                .collect(Collectors.toSet());
+        awaited =
+            ids.stream().filter(queued::contains).reduce((first, second) -> second).orElse("");
+        ended = awaited.isEmpty();
+      }
       int before = done;
       for (JsonNode change : client.poll("/changes?limit=1000&after=" + version).path("changes")) {
         version = change.path("version").asLong();

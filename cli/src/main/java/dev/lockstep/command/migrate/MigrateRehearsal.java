@@ -45,7 +45,7 @@ final class MigrateRehearsal {
 
   int run(Agenda agenda, List<Script> due) throws InterruptedException {
     List<Agenda.Line> queued = agenda.inState(State.QUEUED);
-    if (!queued.isEmpty()) {
+    if (!queued.isEmpty() && !flags.path("urgent").asBoolean()) {
       throw new Problem(
           queued.get(0).name()
               + " is queued already; wait for it or cancel it, and then rehearse the rest");

@@ -35,6 +35,9 @@ final class MigrateReport {
   /** The highest applied migration, if it is above the target. */
   private Optional<String> beyondTarget = Optional.empty();
 
+  /** The one file that was asked for. */
+  private Optional<String> urgent = Optional.empty();
+
   MigrateReport(Output output, Tool tool) {
     this.output = output;
     fields.put("format", tool.word()).putArray("marked");
@@ -54,6 +57,10 @@ final class MigrateReport {
               + state.word()
               + ").");
     }
+  }
+
+  void noteUrgent(String version) {
+    urgent = Optional.of(version);
   }
 
   void noteSchema(Optional<String> schema) {
@@ -154,6 +161,7 @@ final class MigrateReport {
                 "Nothing was run: the fleet is past the target, at "
                     + name
                     + ", and migrate undoes nothing.")
+        .or(() -> urgent.map(version -> "Nothing to do: " + version + " is applied already."))
         .orElse(
             "Nothing to do: the "
                 + (leftOut.isEmpty() ? "fleet is" : "members are")

@@ -145,7 +145,8 @@ final class MigrateRun {
                                         mark.checksum(),
                                         old.state(),
                                         old.saga(),
-                                        old.time())
+                                        old.time(),
+                                        old.urgent())
                                     : mark)));
     agenda = marks.isEmpty() ? agenda : new Agenda(directory, records, schema, target);
     Marks.requireNoneUnlabelled(agenda, history, wasFresh && options.baseline == null);
@@ -175,8 +176,9 @@ final class MigrateRun {
     return client.post("/migrations/marks", body);
   }
 
-  List<Script> scripts(boolean mayCut) {
-    return Script.of(directory.tool, agenda.due(), schema, mayCut);
+  List<Script> scripts(@Nullable String urgent, boolean mayCut) {
+    return Script.of(
+        directory.tool, urgent == null ? agenda.due() : agenda.urgent(urgent), schema, mayCut);
   }
 
   /**

@@ -16,7 +16,7 @@ import picocli.CommandLine.Parameters;
 @CommandLine.Command(
     name = "cancel",
     description =
-        "Abort a saga that has not been decided yet, interrupting its running statements.",
+        "Abort a saga that has not been decided yet, interrupting its running statements; or stop the upkeep of one that has committed.",
     footer = "%nExample:%n  lockstep cancel add-email")
 public final class CancelCommand implements Callable<Integer> {
   private static final Duration PATIENCE = Duration.ofSeconds(5);
@@ -32,7 +32,7 @@ public final class CancelCommand implements Callable<Integer> {
     Client client = options.client();
     client.cancel(id);
     JsonNode saga = client.follow(id, PATIENCE, progress -> {});
-    if (saga.hasNonNull("version")) {
+    if (saga.hasNonNull("version") && !saga.path("upkeepCancelled").asBoolean()) {
       throw new Stop(Exit.REFUSED, "too late to cancel: every node had voted", null);
     }
     options.output().result(saga, SagaText::describe);

@@ -56,7 +56,9 @@ public final class ListCommand implements Callable<Integer> {
               SagaText.field(saga, "submittedAt").replaceAll("\\.\\d+", ""),
               saga.hasNonNull("at") && SagaText.field(saga, "state").equals("queued")
                   ? "scheduled for " + SagaText.field(saga, "at")
-                  : SagaText.field(saga.path("error"), "message")));
+                  : saga.hasNonNull("waitingFor")
+                      ? "waits for " + SagaText.field(saga, "waitingFor")
+                      : SagaText.field(saga.path("error"), "message")));
     }
     int shown = page.path("sagas").size();
     return Output.table(rows)

@@ -91,6 +91,11 @@ public final class SubmitCommand implements Callable<Integer> {
   boolean hold;
 
   @Option(
+      names = "--urgent",
+      description = "Pass the sagas that are queued, staging, held or in upkeep.")
+  boolean urgent;
+
+  @Option(
       names = "--at",
       paramLabel = "TIME",
       description = "Enter the queue at this time, which needs a zone: 2030-01-31T02:00Z.")
@@ -112,6 +117,7 @@ public final class SubmitCommand implements Callable<Integer> {
             .put("after", after)
             .put("dryRun", dryRun)
             .put("hold", hold)
+            .put("urgent", urgent ? true : null)
             .put("at", at);
     Client client = options.client();
     JsonNode saga;

@@ -19,10 +19,10 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /**
- * One worker for both nodes, on a broker of its own so that no other fleet's record comes between.
- * Each test begins with a saga that waits at a gate, and three promised ones behind it.
+ * A worker process for each node, and an orchestrator that can be killed. Each test begins with a
+ * saga that waits at a gate, and three whose rounds are queued behind it.
  */
-class PromisesTest {
+class QueuedRoundsTest {
   @AutoClose private static final Services SERVICES = new Services();
   private static List<Database> nodes;
   private static Launched orchestrator;
@@ -48,13 +48,8 @@ class PromisesTest {
                 Cluster.folder().toString(),
                 "--node=a",
                 "--node=b"));
-    SERVICES.add(
-        new Launched(
-            "worker",
-            "--kafka",
-            kafka,
-            "--node=a=" + nodes.get(0).url(),
-            "--node=b=" + nodes.get(1).url()));
+    SERVICES.add(new Launched("worker", "--kafka", kafka, "--node=a=" + nodes.get(0).url()));
+    SERVICES.add(new Launched("worker", "--kafka", kafka, "--node=b=" + nodes.get(1).url()));
     fleet = new Remote("http://" + listen, "default");
     orchestrator.awaitOutput("ready at");
     fleet.apply("CREATE TABLE opened (gate text)").assertCommitted();
@@ -82,7 +77,7 @@ class PromisesTest {
   }
 
   @Test
-  void theWorkerGoesOnWithoutTheOrchestratorWhichThenAgrees() {
+  void theWorkersGoOnWithoutTheOrchestratorWhichThenAgrees() {
     orchestrator.kill();
     open("gated");
     Wait.untilAsserted(() -> nodes.forEach(node -> assertThat(made(node)).isEqualTo("xyz")));
@@ -93,7 +88,7 @@ class PromisesTest {
   }
 
   @Test
-  void aCancelOfAPromisedSagaTakesEffectWithoutWaitingForItsTurn() {
+  void aCancelOfAQueuedRoundTakesEffectWithoutWaitingForItsTurn() {
     assertThat(fleet.run("cancel", name + "y").exit()).isZero();
     fleet.await(name + "y").assertAborted();
     open("gated");
@@ -103,7 +98,7 @@ class PromisesTest {
   }
 
   @Test
-  void aPausedNodeGetsNoneOfThePromisedSagas() {
+  void aPausedNodeGetsNoneOfTheQueuedRounds() {
     fleet.alter("pause", "b");
     fleet.awaitNodes("active", "paused");
     open("gated");
@@ -113,13 +108,25 @@ class PromisesTest {
   }
 
   @Test
-  void aPromisedSagaThatFailsOnOneNodeChangesNone() {
+  void aQueuedRoundThatFailsOnOneNodeChangesNone() {
     nodes.get(1).byHand("CREATE SEQUENCE " + name + "y");
     open("gated");
     fleet.await(name + "y").assertAborted("42P07", 1);
     fleet.await(name + "z").assertCommitted();
     nodes.get(1).byHand("DROP SEQUENCE " + name + "y");
     nodes.forEach(node -> assertThat(made(node)).isEqualTo("xz"));
+  }
+
+  @Test
+  void anUrgentSagaComesBeforeTheQueuedRounds() {
+    fleet.submit("SELECT", "--id", name + "urgent", "--urgent");
+    Wait.until(
+        "the log has voided the queued rounds",
+        () -> fleet.text("replay", name + "gated").out().contains("overtaken"));
+    open("gated");
+    fleet.await(name + "z").assertCommitted();
+    assertThat(nodes.get(0).ledger())
+        .endsWith(name + "gated", name + "urgent", name + "x", name + "y", name + "z");
   }
 
   private String made(Database node) {

@@ -7,6 +7,7 @@ import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Cancelled;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.CommitMode;
+import dev.lockstep.schemas.Committed;
 import dev.lockstep.schemas.Doubt;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Round;
@@ -15,12 +16,12 @@ import dev.lockstep.schemas.VotedNo;
 import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.schemas.WentDown;
 import dev.lockstep.schemas.Withdrew;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-class VerdictTest {
+class TallyTest {
   private static final long EPOCH = 1;
   private static final Round ROUND = new Round(7L, 2, 40L, 1L, "", 0);
   private static final Round EARLIER = new Round(7L, 1, 10L, 1L, "", 0);
@@ -76,7 +77,7 @@ class VerdictTest {
   void anAnnouncementStillEndsARoundThatAnUpgradeHasCaught() {
     Round early = new Round(7L, 1, 40L, 0L, "", 0);
     assertThat(
-            Verdict.upToWithdrawal(
+            Tally.upToWithdrawal(
                 early, List.of(yes("a", early), announcement("b"), yes("b", early))))
         .isEqualTo(Verdict.RELEASE);
   }
@@ -98,7 +99,7 @@ class VerdictTest {
   }
 
   private static Verdict verdict(Outcome... before) {
-    return Verdict.upToWithdrawal(
+    return Tally.upToWithdrawal(
         ROUND,
         Stream.concat(
                 Stream.of(before),
@@ -114,20 +115,28 @@ class VerdictTest {
   }
 
   @Test
-  void votesAreUnopposedOnlyIfNothingFitsBeforeTheLast() {
-    VotedYes last =
-        new VotedYes(
-            new Round(1L, 1, 10L, 1L, "", 0),
-            2,
-            CommitMode.LEASED,
-            null,
-            true,
-            List.of(),
-            false,
-            true,
-            false);
-    assertThat(LongStream.range(9, 14).filter(offset -> Verdict.isUnopposed(last, offset)))
-        .containsExactly(11L);
+  void isCompleteOnlyIfNothingComesBetweenItsVotesAndConfirmations() {
+    List<Outcome> clean =
+        List.of(yes("a", ROUND), yes("b", ROUND), confirmation("b"), confirmation("a"));
+    assertThat(tally(clean).isComplete()).isTrue();
+    for (int position = 0; position < clean.size(); position++) {
+      assertThat(tally(clean.subList(0, position)).isComplete()).isFalse();
+      List<Outcome> disturbed = new ArrayList<>(clean);
+      disturbed.add(position, announcement("c"));
+      assertThat(tally(disturbed))
+          .extracting(Tally::verdict, Tally::isComplete)
+          .containsExactly(Verdict.COMMIT, false);
+    }
+  }
+
+  private static Tally tally(List<Outcome> outcomes) {
+    Tally tally = new Tally(ROUND, List.of("a", "b"), List.of(EPOCH, EPOCH));
+    outcomes.forEach(tally::take);
+    return tally;
+  }
+
+  private static Outcome confirmation(String node) {
+    return new Outcome(node, new Committed(ROUND.getSaga(), false, List.of()), EPOCH);
   }
 
   private static Outcome down(String node) {

@@ -2,6 +2,7 @@ package dev.lockstep.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
@@ -11,6 +12,7 @@ import dev.lockstep.harness.Wait;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.schemas.Progress;
 import java.io.IOException;
+import java.sql.Connection;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,14 +26,17 @@ import java.util.regex.Pattern;
 /**
  * A fleet of two whose node a is behind a proxy. It runs one saga of the fault matrix at a time.
  */
-final class Lane implements AutoCloseable {
+final class MatrixFleet implements AutoCloseable {
   /** Pings, and the watch's looks, whose number depends on timing. */
   private static final Pattern PERIODIC =
       Pattern.compile(
           "^SELECT$|pg_stat_(get_activity|activity|progress)|NOT l.granted|pg_(cancel|terminate)_backend");
 
-  /** A change, in a commit mode, on the commit or the compensation path. */
-  record Path(MatrixChange change, String mode, boolean commits) {}
+  /**
+   * A change, in a commit mode, on the commit or the compensation path. If it is urgent, it passes
+   * an index build that is running in the background lane.
+   */
+  record Path(MatrixChange change, String mode, boolean commits, boolean urgent) {}
 
   /** A request of the recording, and how many like it came before. */
   record Point(String request, int occurrence) {}
@@ -41,7 +46,7 @@ final class Lane implements AutoCloseable {
   private final Proxy proxy = new Proxy(fleet.node(0));
   private final List<String> committed = new ArrayList<>();
 
-  Lane() {
+  MatrixFleet() {
     fleet.installGate(1);
     fleet.startWorker(0, proxy.url());
     fleet.startWorker(1);
@@ -70,6 +75,9 @@ final class Lane implements AutoCloseable {
 
   private void run(Path path, Function<Point, Proxy.Fate> fates) {
     String name = Cluster.name("matrix");
+    fleet.nodes.forEach(
+        node ->
+            node.byHand(path.urgent() ? "CREATE TABLE " + name + "_big AS SELECT 1 a" : "SELECT"));
     fleet.nodes.forEach(node -> path.change().setUp(node, name));
     fleet.node(1).execute("UPDATE gate SET state = 'shut'");
     // A saga without faults shows that the worker has got over the last one.
@@ -83,38 +91,10 @@ final class Lane implements AutoCloseable {
               ? Proxy.Fate.PASS
               : fates.apply(new Point(request, seen.merge(request, 1, Integer::sum)));
         });
-    // Node b fails only after a has voted, so that a always has the most to undo.
-    String script = path.change().script(name);
-    String gated =
-        path.change() == MatrixChange.CREATE_DATABASE
-            ? "SELECT gate();\n" + script
-            : script + "\nSELECT gate()";
-    String id =
-        fleet.submit(
-            path.commits() ? script : gated,
-            "--commit",
-            path.mode(),
-            "--lock-budget",
-            "1m",
-            "--lock-timeout",
-            "10s");
-    if (path.commits()) {
-      fleet.await(id).assertCommitted();
-      committed.add(id);
+    if (path.urgent()) {
+      runPastABuild(path, name);
     } else {
-      JournalView view = Cluster.shared().orchestrator.view();
-      Unchecked.run(
-          () ->
-              view.await(
-                  Wait.LIMIT,
-                  () ->
-                      view.query(
-                          fleet.name,
-                          fleetView ->
-                              fleetView.saga(id).parts().stream()
-                                  .anyMatch(part -> part.progress() == Progress.PREPARED))));
-      fleet.openGate(1, true);
-      assertThat(fleet.await(id).assertAborted().at("/error/message")).isEqualTo("planted failure");
+      runSaga(path, name);
     }
     Wait.until()
         .pollInterval(Duration.ofMillis(200))
@@ -124,6 +104,70 @@ final class Lane implements AutoCloseable {
       path.change().check(node, name, path.commits());
       assertThat(node.ledger()).isEqualTo(committed);
     }
+  }
+
+  private void runPastABuild(Path path, String name) {
+    String build = name + "_build";
+    Unchecked.run(
+        () -> {
+          Connection writer = fleet.node(0).hold("INSERT INTO " + name + "_big VALUES (2)");
+          try (writer) {
+            fleet.submit(
+                "CREATE INDEX CONCURRENTLY " + build + " ON " + name + "_big (a)",
+                "--id",
+                build,
+                "--commit",
+                path.mode(),
+                "--lock-budget",
+                "1m",
+                "--lock-timeout",
+                "10s");
+            Wait.until(
+                "the build waits",
+                () ->
+                    !fleet
+                        .node(0)
+                        .query(
+                            "SELECT 1 FROM pg_stat_progress_create_index WHERE datname = current_database() AND phase ~ 'waiting'")
+                        .isEmpty());
+            runSaga(path, name, "--urgent");
+          }
+        });
+    fleet.await(build).assertCommitted();
+    committed.add(build);
+    assertThat(fleet.nodes).allMatch(node -> node.has(build));
+  }
+
+  /** Node b fails only after a has voted, so that a always has the most to undo. */
+  private void runSaga(Path path, String name, String... flags) {
+    String script = path.change().script(name);
+    String gated =
+        path.change() == MatrixChange.CREATE_DATABASE
+            ? "SELECT gate();\n" + script
+            : script + "\nSELECT gate()";
+    String id =
+        fleet.submit(
+            path.commits() ? script : gated,
+            Cli.join(
+                flags, "--commit", path.mode(), "--lock-budget", "1m", "--lock-timeout", "10s"));
+    if (path.commits()) {
+      fleet.await(id).assertCommitted();
+      committed.add(id);
+      return;
+    }
+    JournalView view = Cluster.shared().orchestrator.view();
+    Unchecked.run(
+        () ->
+            view.await(
+                Wait.LIMIT,
+                () ->
+                    view.query(
+                        fleet.name,
+                        fleetView ->
+                            fleetView.saga(id).parts().stream()
+                                .anyMatch(part -> part.progress() == Progress.PREPARED))));
+    fleet.openGate(1, true);
+    assertThat(fleet.await(id).assertAborted().at("/error/message")).isEqualTo("planted failure");
   }
 
   @Override

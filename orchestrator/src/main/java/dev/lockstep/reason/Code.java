@@ -1,0 +1,181 @@
+package dev.lockstep.reason;
+
+import dev.lockstep.schemas.Reason;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Every reason that a decider can give, with its words. A name in braces is a field, and {@code
+ * because} stands for the next reason. Programs may rely on a code and its fields. The words are
+ * free to change: no decider reads them, and a replay does not compare them.
+ */
+public enum Code {
+  // Requests that are refused.
+  ID_OF_A_REAL_RUN("the id {id} already belongs to a real run; choose a new id"),
+  ID_OF_A_DRY_RUN("the id {id} already belongs to a dry run; choose a new id"),
+  ID_OF_ANOTHER_SCRIPT("the id {id} already belongs to another script; choose a new id"),
+  ID_OF_A_LOST_SCRIPT(
+      "the ledgers show that a saga with the id {id} has run, but not its script; leave it out if this is the same, or choose a new id"),
+  STEP_ID_TAKEN("a step needs the id {id}, which is taken; choose a new id"),
+  NO_NODES(
+      "fleet {fleet} has no nodes; check --fleet, or declare them with server --node or node add"),
+  QUEUE_FULL("the fleet's queue is full ({limit} sagas); try again later"),
+  SCHEDULE_FULL("the fleet has {limit} scheduled sagas, which is the limit"),
+  TOO_MANY_URGENT("the fleet has {limit} urgent sagas that have not ended, which is the limit"),
+  NOTHING_TO_RESUME("there is no saga {id} to resume"),
+  RESUME_OF_A_STEP("{id} is one step of a chain; resume the chain, {chain}"),
+  RESUME_NOT_ABORTED("only an aborted chain can be resumed, and {id} is not aborted"),
+  RESUME_TOO_EARLY("step {id} has not ended yet; wait for it"),
+  RESUME_CHANGES_A_STEP(
+      "step {step} of {id} has committed, so the script must keep it unchanged and have more after it"),
+  RESUME_CHANGES_A_MIGRATION("{because}; if nothing is left to do, use --mark-applied"),
+  RESUMED_ALREADY("{id} was already resumed as {by}; resume that one instead"),
+  UNKNOWN_SAGA("fleet {fleet} has no saga with that id"),
+  CANCEL_AFTER_COMMIT("too late to cancel: every node has voted, and the saga has committed"),
+  CANCEL_WHILE_COMMITTING("too late to cancel: every node has voted, and the saga is committing"),
+  NOT_HELD("saga {id} was not submitted with --hold, so there is nothing to approve"),
+  APPROVE_AFTER_ABORT("saga {id} has aborted: {because}"),
+  MIGRATION_DIFFERS(
+      "{name} differs from the file that the fleet has applied or queued under that version"),
+  MIGRATION_AFTER_UNKNOWN("{name} comes after {before}, which was not accepted"),
+  MIGRATION_AFTER_URGENT(
+      "{name} comes after {before}, which is urgent and has passed other files; run migrate again once it has ended"),
+  MARK_INVALID(
+      "a migration needs a key, and its key, name, rank and checksum have at most 1000 characters each; a mark's status is baseline, imported or marked"),
+  MARK_OF_A_QUEUED_FILE("{name} is being applied as saga {id}; wait for it, or cancel it"),
+  UNKNOWN_NODE("fleet {fleet} has no node {node}"),
+  UNKNOWN_NODE_NAME("fleet {fleet} has no node of that name"),
+  FORGET_BEFORE_REMOVE("only a node that has been removed can be forgotten"),
+  NODE_NAME_INVALID("a node's name is not valid"),
+  TOO_MANY_NODES("a fleet has at most {limit} nodes, removed ones included"),
+  PATTERN_INVALID("{problem}"),
+
+  // Why a saga aborts, or is set back.
+  CANCELLED("cancelled on request"),
+  DRY_RUN("it is a dry run"),
+  AFTER_UNKNOWN("it comes after {id}, which is unknown"),
+  AFTER_UNCOMMITTED("it comes after {id}, which did not commit"),
+  MIGRATION_LATE(
+      "it is older than {applied}, which has been applied; use --out-of-order to apply it anyway"),
+  NODE_ABSENT("--require-all was given, and node {node} is {standing}"),
+  NO_MEMBER("the fleet has no member left: this node is {standing}"),
+  NO_MEMBER_BUT_DIVERGED(
+      "the fleet has no member left: {because}",
+      "Check the server's --data or --kafka, and the node's URL. If they are right, run: lockstep node add {node} --adopt"),
+  MIXED_ON_A_SHARED_SERVER(
+      "the script mixes statements about databases, roles or tablespaces, which run once per server, with others, and node {node} shares its server with another; use --steps, or split the script"),
+  LOG_BEHIND(
+      "the log is behind this node, as after a restore of the log: {because}",
+      "Check the server's --data or --kafka. If this log is the newest that you have, run: lockstep node add {node} --adopt"),
+  RUN_ALREADY("the ledgers show that it has run already"),
+  NODE_DIVERGED("the node has diverged: {because}"),
+  NODE_DOWN("the node is down: {problem}"),
+  WORKER_TOO_OLD("no worker of this release has announced it yet"),
+  RELEASE_UNCONFIRMED("the node has not confirmed the release of the last round"),
+  DISMISSED("it was taken out of the fleet during the round"),
+  WORKER_RECONNECTED("its worker connected anew during the round"),
+  WITHDRAWN_IN_SILENCE("it withdrew its vote, having heard nothing from the orchestrator"),
+  WITHDRAWN_BY_A_SUCCESSOR("its new worker withdrew the vote of the one before"),
+  WORKER_STOPPED("its worker was stopped"),
+  LOCK_BUDGET_SPENT(
+      "too slow: node {holder} held locks for the whole --lock-budget of {budget} while it waited for this node's vote",
+      "Raise --lock-budget if the application can wait that long for its tables."),
+  GAVE_UP("Gave up after --retry-for {retryFor}."),
+
+  // Warnings.
+  TIME_HAD_PASSED("the time of --at had passed, so it entered the queue at once"),
+  SEQUENCE_GAPS(
+      "the script draws from a sequence and was tried more than once, so the values may differ between nodes"),
+  REHEARSAL_DREW("the rehearsal drew from a sequence, and that is not rolled back"),
+  VOTE_LOST("node {node} lost its vote and ran the script again"),
+  STANDBY_BEHIND("node {node}: {report}"),
+  UPKEEP_FAILED("upkeep failed: {because}"),
+  UPKEEP_CANCELLED(
+      "its upkeep was cancelled, and may not have run to its end; the change itself has committed"),
+  LEFT_OUT_DIVERGED("node {node} is diverged and was left out: {because}"),
+  LEFT_OUT_PAUSED("node {node} is paused and was left out; it catches up when it is resumed"),
+  LEFT_OUT_REMOVED("node {node} was removed before it had confirmed this saga"),
+  LEFT_OUT_JOINING("node {node} is joining and was left out; it gets this version by catching up"),
+
+  // Why a node has diverged.
+  VOTE_STRANDED(
+      "it holds a prepared vote on which this log has no verdict, and keeps that vote's locks"),
+  LEDGER_AHEAD("its ledger is at version {version}, ahead of the fleet's {fleetVersion}"),
+  LEDGER_HAS_MORE_MIGRATIONS("its ledger records migrations that the log lacks"),
+  LEDGER_DIFFERS("version {version} in its ledger is not the one that the fleet committed"),
+  LEDGER_HAS_A_GAP("its ledger lacks version {version}, and has later ones"),
+  COPY_OF_ANOTHER_NODE(
+      "it is a copy of another node at version {version}, and has no ledger of its own"),
+  SCHEMA_WITHOUT_LEDGER("it has a schema ({object}) but no ledger"),
+
+  // Why a node cannot join.
+  DATABASE_OF_ANOTHER_NODE(
+      "its URL leads to the database of node {other}; correct the URL, or remove that node first"),
+  TABLES_NEWER_THAN_LEDGER(
+      "all its tables are newer than its ledger, as after a dump or pg_upgrade. If they are a current dump's, give --adopt --as-is; if it is to catch up, pause it and resume it without --adopt"),
+  ADOPTION_OVERTAKEN(
+      "the fleet has gone from version {asked} to {version} since adoption was asked for, and this node has not been given that; bring it level, and run: lockstep node resume {node}"),
+  LEDGER_CHANGED("its ledger has changed since its worker looked"),
+  LEDGER_MAY_LACK_VERSIONS(
+      "its ledger ends at version {version}, and Lockstep cannot tell whether it has missed the fleet's later ones; bring it level, and give --adopt --as-is"),
+  NOTHING_TO_COMPARE_WITH(
+      "there is no member to compare it with; resume one, or take it as it is with --adopt"),
+  SCHEMA_DIFFERS("its schema differs from the members'; lockstep drift shows how"),
+  VOTE_UNDECIDABLE(
+      "it holds a vote for version {version} that cannot be decided: no ledger that was read has that saga, and not every member of its round was read",
+      "Declare every node that the fleet had, and start their workers. If one is gone for good, end the prepared transaction named lockstep:... by hand, and adopt the node again."),
+  ONLY_SOME_READ("{because} (only {nodes})"),
+
+  // Why a worker is refused the seat.
+  RIVAL_TOO_OLD("it is of an older release"),
+  SEAT_TAKEN("the node is served from {site}, by another worker that has not fallen silent"),
+  RIVAL_CONFIRMED(
+      "this database was seen beside the node's own, at {site}; if the node has moved here, run: lockstep node resume {node}"),
+
+  // Words that come from elsewhere: a worker, the planner, or older rules.
+  QUOTED("{text}"),
+  AT_NODE("node {node}: {because}");
+
+  static final Pattern FIELD = Pattern.compile("\\{(\\w+)}");
+  static final String BECAUSE = "because";
+
+  final String words;
+  final String hint;
+
+  Code(String words) {
+    this(words, "");
+  }
+
+  Code(String words, String hint) {
+    this.words = words;
+    this.hint = hint;
+  }
+
+  /** The values are those of its fields, in the order in which its words first name them. */
+  public Why with(@Nullable Object... values) {
+    List<String> names =
+        FIELD
+            .matcher(words + hint)
+            .results()
+            .map(field -> field.group(1))
+            .filter(name -> !name.equals(BECAUSE))
+            .distinct()
+            .toList();
+    if (names.size() != values.length) {
+      throw new IllegalArgumentException(this + " has the fields " + names);
+    }
+    Map<String, String> fields = new TreeMap<>();
+    for (int i = 0; i < values.length; i++) {
+      fields.put(names.get(i), String.valueOf(values[i]));
+    }
+    return new Why(List.of(new Reason(name().toLowerCase(Locale.ROOT).replace('_', '-'), fields)));
+  }
+
+  static Code of(Reason reason) {
+    return valueOf(reason.getCode().toUpperCase(Locale.ROOT).replace('-', '_'));
+  }
+}

@@ -1,0 +1,70 @@
+package dev.lockstep.node;
+
+import dev.lockstep.events.Plans;
+import dev.lockstep.schemas.Lane;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Predicate;
+
+/**
+ * A node's three lanes. Urgent sagas have a background lane of their own, so that they do not queue
+ * behind an hour's build.
+ */
+final class Lanes {
+  final VoteLane vote;
+  private final BackgroundLane plain;
+  private final BackgroundLane urgent;
+
+  Lanes(NodeContext context) {
+    plain = new BackgroundLane(Lane.BACKGROUND, context);
+    urgent = new BackgroundLane(Lane.URGENT, context);
+    vote =
+        new VoteLane(
+            context,
+            job -> {
+              if (Plans.sweeps(job.work().getPlan()) && !context.stopping) {
+                add(job.backgroundLane(), new Task.Tidy(job));
+              }
+            });
+  }
+
+  boolean isBackgroundIdle() {
+    return plain.isIdle() && urgent.isIdle();
+  }
+
+  void add(Lane lane, Task.Background<?> task) {
+    (lane == Lane.URGENT ? urgent : plain).add(task);
+  }
+
+  void cancelBackground(Predicate<Task.Background<?>> which) {
+    plain.cancel(which);
+    urgent.cancel(which);
+  }
+
+  void proceedInBackground() {
+    urgent.proceed(vote.isIdle());
+    plain.proceed(vote.isIdle() && urgent.isIdle());
+  }
+
+  List<NodeDecider.Conflict> possibleConflicts() {
+    List<NodeDecider.Conflict> conflicts = new ArrayList<>();
+    List<TaskSlot> slots = List.of(vote.slot, urgent.slot, plain.slot);
+    for (int i = 0; i < slots.size(); i++) {
+      for (TaskSlot behind : slots.subList(i + 1, slots.size())) {
+        if (slots.get(i).runs(Task::isUrgent) && !behind.isFree()) {
+          conflicts.add(
+              new NodeDecider.Conflict(
+                  slots.get(i).running().orElseThrow(), behind.running().orElseThrow()));
+        }
+      }
+    }
+    return conflicts;
+  }
+
+  /** Either task may have ended since the conflict was seen. */
+  void resolve(NodeDecider.Conflict conflict) {
+    if (possibleConflicts().contains(conflict)) {
+      (conflict.background().lane() == Lane.URGENT ? urgent : plain).evict();
+    }
+  }
+}

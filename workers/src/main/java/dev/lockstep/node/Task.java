@@ -1,0 +1,273 @@
+package dev.lockstep.node;
+
+import dev.lockstep.round.Ruling;
+import dev.lockstep.schemas.Adopt;
+import dev.lockstep.schemas.Advanced;
+import dev.lockstep.schemas.CatchUp;
+import dev.lockstep.schemas.Cleaned;
+import dev.lockstep.schemas.Cleanup;
+import dev.lockstep.schemas.Committed;
+import dev.lockstep.schemas.Consult;
+import dev.lockstep.schemas.Consulted;
+import dev.lockstep.schemas.Doubt;
+import dev.lockstep.schemas.Inspect;
+import dev.lockstep.schemas.Inspected;
+import dev.lockstep.schemas.Recite;
+import dev.lockstep.schemas.Recited;
+import dev.lockstep.schemas.Rehearsed;
+import dev.lockstep.schemas.Round;
+import dev.lockstep.schemas.Settle;
+import dev.lockstep.schemas.Staged;
+import dev.lockstep.schemas.Transcribe;
+import dev.lockstep.schemas.VotedYes;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.Set;
+import org.apache.avro.specific.SpecificRecord;
+
+/** Slow work that the decider asks of its driver, with the type of its result. */
+public sealed interface Task<R> {
+  R performOn(Performer performer) throws Exception;
+
+  /** Whether a worker that is stopping cuts it short. */
+  default boolean mayTakeLong() {
+    return false;
+  }
+
+  /** Whether it may cancel background work that stands in its way. */
+  default boolean isUrgent() {
+    return false;
+  }
+
+  /**
+   * It needs no commit slot, can be run again from its beginning, and reports its result as it is.
+   */
+  sealed interface Background<R extends SpecificRecord> extends Task<R> {
+    long saga();
+
+    @Override
+    default boolean mayTakeLong() {
+      return true;
+    }
+  }
+
+  /** The result of a task that has nothing to report. */
+  enum Done {
+    DONE
+  }
+
+  /**
+   * An announcement's offset, or else the prepared transactions that must be settled before one.
+   */
+  record Found(OptionalLong offset, List<Round> votes) {}
+
+  /**
+   * Look at the node, without changing it, and append an announcement. The stranded votes are
+   * announced and not settled.
+   */
+  record Announce(Set<Round> stranded) implements Task<Found> {
+    @Override
+    public Found performOn(Performer performer) throws Exception {
+      return performer.announce(this);
+    }
+  }
+
+  /** Create the ledger, or bring its layout up to date. */
+  record OpenLedger() implements Task<Done> {
+    @Override
+    public Done performOn(Performer performer) throws Exception {
+      return performer.openLedger(this);
+    }
+  }
+
+  /** Record in the ledger which migrations are applied. */
+  record WriteMigrations(Transcribe order) implements Task<Done> {
+    @Override
+    public Done performOn(Performer performer) throws Exception {
+      return performer.writeMigrations(this);
+    }
+  }
+
+  /** Read a page of the ledger. */
+  record ReadLedger(Recite order) implements Task<Recited> {
+    @Override
+    public Recited performOn(Performer performer) throws Exception {
+      return performer.readLedger(this);
+    }
+  }
+
+  /** Read one version of the ledger. */
+  record ReadVersion(Consult order) implements Task<Consulted> {
+    @Override
+    public Consulted performOn(Performer performer) throws Exception {
+      return performer.readVersion(this);
+    }
+  }
+
+  /** End a stranded vote as an adoption has decided. */
+  record EndStranded(Settle order) implements Task<Advanced> {
+    @Override
+    public Advanced performOn(Performer performer) throws Exception {
+      return performer.endStranded(this);
+    }
+  }
+
+  /** Rewrite the ledger. */
+  record Enrol(Adopt order) implements Task<Advanced> {
+    @Override
+    public Advanced performOn(Performer performer) throws Exception {
+      return performer.enrol(this);
+    }
+  }
+
+  /** Take a digest of the schema. */
+  record Fingerprint(Inspect order) implements Task<Inspected> {
+    @Override
+    public Inspected performOn(Performer performer) throws Exception {
+      return performer.fingerprint(this);
+    }
+  }
+
+  /** Apply versions that the node lacks. */
+  record Replay(CatchUp order) implements Task<Advanced> {
+    @Override
+    public Advanced performOn(Performer performer) throws Exception {
+      return performer.replay(this);
+    }
+
+    @Override
+    public boolean mayTakeLong() {
+      return true;
+    }
+  }
+
+  /** Run the transaction, and hold it. */
+  record Vote(Job job, Round round, int members) implements Task<Result<VotedYes>> {
+    @Override
+    public Result<VotedYes> performOn(Performer performer) throws Exception {
+      return performer.vote(this);
+    }
+
+    @Override
+    public boolean mayTakeLong() {
+      return true;
+    }
+
+    @Override
+    public boolean isUrgent() {
+      return job.options().getUrgent();
+    }
+  }
+
+  /** Run the transaction, measure it, and roll it back. */
+  record Rehearse(Job job, Round round) implements Task<Result<Rehearsed>> {
+    @Override
+    public Result<Rehearsed> performOn(Performer performer) throws Exception {
+      return performer.rehearse(this);
+    }
+
+    @Override
+    public boolean mayTakeLong() {
+      return true;
+    }
+  }
+
+  /** Tend a vote that is being held. */
+  record Tend(Job job, boolean renewLease) implements Task<Done> {
+    @Override
+    public Done performOn(Performer performer) throws Exception {
+      return performer.tend(this);
+    }
+  }
+
+  /** Append a withdrawal and read the round up to it. If that fails, the ruling is to wait. */
+  record Withdraw(Round round, Doubt doubt) implements Task<Ruling> {
+    @Override
+    public Ruling performOn(Performer performer) throws Exception {
+      return performer.withdraw(this);
+    }
+  }
+
+  /** End a vote as its verdict says. The result is whether the transaction was still there. */
+  record End(Round round, boolean commit) implements Task<Boolean> {
+    @Override
+    public Boolean performOn(Performer performer) throws Exception {
+      return performer.end(this);
+    }
+  }
+
+  /** Run the plan again unless the ledger has it. */
+  record Ensure(Job job) implements Task<Result<Committed>> {
+    @Override
+    public Result<Committed> performOn(Performer performer) throws Exception {
+      return performer.ensure(this);
+    }
+
+    @Override
+    public boolean mayTakeLong() {
+      return true;
+    }
+
+    @Override
+    public boolean isUrgent() {
+      return job.options().getUrgent();
+    }
+  }
+
+  /** Wait for the node's standbys to replay its commit. */
+  record Replicate(Job job, boolean rerun) implements Task<Committed> {
+    @Override
+    public Committed performOn(Performer performer) throws Exception {
+      return performer.replicate(this);
+    }
+
+    @Override
+    public boolean mayTakeLong() {
+      return true;
+    }
+  }
+
+  /** Stage what cannot run in a transaction. */
+  record Build(Job job) implements Background<Staged> {
+    @Override
+    public Staged performOn(Performer performer) throws Exception {
+      return performer.build(this);
+    }
+
+    @Override
+    public boolean isUrgent() {
+      return job.options().getUrgent() && !job.options().getDryRun();
+    }
+
+    @Override
+    public long saga() {
+      return job.saga();
+    }
+  }
+
+  /** After the commit: drop the tombstones, and run the upkeep. */
+  record Tidy(Job job) implements Background<Cleaned> {
+    @Override
+    public Cleaned performOn(Performer performer) throws Exception {
+      return performer.tidy(this);
+    }
+
+    @Override
+    public long saga() {
+      return job.saga();
+    }
+  }
+
+  /** Drop whatever a saga has left. */
+  record Clean(Cleanup order) implements Background<Cleaned> {
+    @Override
+    public Cleaned performOn(Performer performer) throws Exception {
+      return performer.clean(this);
+    }
+
+    @Override
+    public long saga() {
+      return order.getSaga();
+    }
+  }
+}

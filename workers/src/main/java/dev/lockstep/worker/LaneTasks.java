@@ -1,0 +1,181 @@
+package dev.lockstep.worker;
+
+import dev.lockstep.events.Problem;
+import dev.lockstep.node.Performer;
+import dev.lockstep.node.Result;
+import dev.lockstep.node.Task;
+import dev.lockstep.round.Ruling;
+import dev.lockstep.schemas.Advanced;
+import dev.lockstep.schemas.Cleaned;
+import dev.lockstep.schemas.Committed;
+import dev.lockstep.schemas.Consulted;
+import dev.lockstep.schemas.Doubt;
+import dev.lockstep.schemas.Inspected;
+import dev.lockstep.schemas.Recited;
+import dev.lockstep.schemas.Rehearsed;
+import dev.lockstep.schemas.Round;
+import dev.lockstep.schemas.Staged;
+import dev.lockstep.schemas.VotedYes;
+import dev.lockstep.tasks.NodeTasks;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Performs one lane's tasks, with the node's database and the fleet's log. */
+final class LaneTasks implements Performer {
+  private static final Logger LOG = LoggerFactory.getLogger(LaneTasks.class);
+
+  private final String name;
+  private final NodeTasks node;
+  private final Channels channels;
+  private volatile @Nullable String doubt;
+
+  LaneTasks(String name, NodeTasks node, Channels channels) {
+    this.name = name;
+    this.node = node;
+    this.channels = channels;
+  }
+
+  /** Why it holds a vote that it cannot end, if it does. */
+  @Nullable String doubt() {
+    return doubt;
+  }
+
+  @Override
+  public Task.Found announce(Task.Announce task) throws SQLException, InterruptedException {
+    List<Round> votes =
+        node.survey().votes().stream().filter(round -> !task.stranded().contains(round)).toList();
+    Outcomes outcomes = channels.outcomes();
+    return new Task.Found(
+        votes.isEmpty()
+            ? OptionalLong.of(outcomes.appendAndWait(name, node.survey().announce(outcomes.end())))
+            : OptionalLong.empty(),
+        votes);
+  }
+
+  @Override
+  public Task.Done openLedger(Task.OpenLedger task) throws SQLException {
+    node.records().open();
+    return Task.Done.DONE;
+  }
+
+  @Override
+  public Task.Done writeMigrations(Task.WriteMigrations task) throws SQLException {
+    node.records().transcribe(task.order());
+    return Task.Done.DONE;
+  }
+
+  @Override
+  public Recited readLedger(Task.ReadLedger task) throws SQLException {
+    return node.records().recite(task.order());
+  }
+
+  @Override
+  public Consulted readVersion(Task.ReadVersion task) throws SQLException {
+    return node.records().consult(task.order());
+  }
+
+  @Override
+  public Advanced endStranded(Task.EndStranded task) throws SQLException {
+    return node.settle(task.order());
+  }
+
+  @Override
+  public Advanced enrol(Task.Enrol task) throws SQLException {
+    return node.records().enrol(task.order());
+  }
+
+  @Override
+  public Inspected fingerprint(Task.Fingerprint task) throws SQLException {
+    return node.inspect(task.order());
+  }
+
+  @Override
+  public Advanced replay(Task.Replay task) throws SQLException, InterruptedException {
+    try (Changes.Reading reading = channels.changes().read()) {
+      return node.replay(task.order(), reading::version);
+    }
+  }
+
+  @Override
+  public Result<VotedYes> vote(Task.Vote task) throws SQLException {
+    return node.vote(task);
+  }
+
+  @Override
+  public Result<Rehearsed> rehearse(Task.Rehearse task) throws SQLException {
+    return node.rehearse(task);
+  }
+
+  @Override
+  public Task.Done tend(Task.Tend task) throws SQLException {
+    node.tend(task);
+    return Task.Done.DONE;
+  }
+
+  @Override
+  public Ruling withdraw(Task.Withdraw task) throws InterruptedException {
+    Ruling ruling = rule(task);
+    if (ruling == Ruling.STRANDED && task.doubt() != Doubt.SUCCESSION) {
+      // A lease cannot be kept, and a prepared transaction is found again under the next fence.
+      throw new Problem("the log has lost this worker's vote");
+    }
+    if (ruling == Ruling.STRANDED) {
+      doubt = null;
+      LOG.warn("node {}: this log has no verdict on its prepared vote, which is kept", name);
+    }
+    return ruling;
+  }
+
+  @Override
+  public Boolean end(Task.End task) throws SQLException {
+    doubt = null;
+    return node.end(task);
+  }
+
+  @Override
+  public Result<Committed> ensure(Task.Ensure task) throws SQLException {
+    String saga = task.job().work().getId();
+    LOG.atInfo()
+        .addKeyValue("node", name)
+        .addKeyValue("saga", saga)
+        .log("node {}: making sure that saga {} is applied", name, saga);
+    return node.ensure(task.job());
+  }
+
+  @Override
+  public Committed replicate(Task.Replicate task) throws SQLException {
+    return node.replicate(task);
+  }
+
+  @Override
+  public Staged build(Task.Build task) throws SQLException {
+    return node.stage(task.job());
+  }
+
+  @Override
+  public Cleaned tidy(Task.Tidy task) throws SQLException {
+    return node.sweep(task.job());
+  }
+
+  @Override
+  public Cleaned clean(Task.Clean task) throws SQLException {
+    return node.clean(task.order());
+  }
+
+  private Ruling rule(Task.Withdraw task) throws InterruptedException {
+    try {
+      return channels.outcomes().withdraw(name, task.round(), task.doubt());
+    } catch (Problem e) {
+      String why = "it holds a vote whose verdict it cannot read: " + e.getMessage();
+      if (!why.equals(doubt)) {
+        LOG.warn("node {}: {}", name, why);
+      }
+      doubt = why;
+      return Ruling.WAIT;
+    }
+  }
+}

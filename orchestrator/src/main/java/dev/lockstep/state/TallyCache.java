@@ -7,6 +7,7 @@ import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.SagaState;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -39,7 +40,7 @@ final class TallyCache {
   }
 
   void update(SagaState saga, Consumer<Tally> change) {
-    if (tally != null && tally.round().equals(saga.getRound())) {
+    if (tally != null && Objects.equals(tally.round(), saga.getRound())) {
       change.accept(tally);
     }
   }

@@ -87,7 +87,7 @@ class FleetDeciderTest {
     given(Submissions.plan(Codec.submit("s", "SELECT 1", Codec.defaultOptions())));
     VotedYes yes =
         new VotedYes(
-            fleet.activeSagas().stream().findFirst().orElse(null).round(),
+            fleet.slotHolder().orElseThrow().round(),
             1,
             CommitMode.LEASED,
             null,
@@ -129,7 +129,7 @@ class FleetDeciderTest {
     given(
         Submissions.plan(
             new Submit("s", "SELECT 1", Codec.defaultOptions(), false, null, null, 0L, null)));
-    Round round = fleet.activeSagas().stream().findFirst().orElse(null).round();
+    Round round = fleet.slotHolder().orElseThrow().round();
     given(new Declare(List.of("b", "c"), null));
     given(Announcements.of("b", offset, 0));
     given(new Outcome("a", new VotedNo(round, Failures.of(Cause.SCRIPT, "a", "no")), EPOCH));

@@ -29,6 +29,8 @@ final class ModelWorker implements Driver, LogFollower.Nodes {
   /** The kinds of step: an append, the two topics, and for each lane its work and its result. */
   static final int STEPS = 3 + 2 * Lane.values().length;
 
+  private static final List<Lane> LANES = List.of(Lane.values());
+
   private static final class Running {
     final Assignment<?> assignment;
     final ModelTasks tasks;
@@ -59,7 +61,6 @@ final class ModelWorker implements Driver, LogFollower.Nodes {
   private int outcomesRead;
   private long epoch = Epochs.NONE;
   private long effects;
-  private Command heard;
 
   ModelWorker(World world, ModelDatabase db) {
     this.world = world;
@@ -100,8 +101,8 @@ final class ModelWorker implements Driver, LogFollower.Nodes {
                       : kind == STEPS - 1
                           ? readOutcome()
                           : kind % 2 == 1
-                              ? work(Lane.values()[kind / 2])
-                              : finish(Lane.values()[kind / 2 - 1]));
+                              ? work(LANES.get(kind / 2))
+                              : finish(LANES.get(kind / 2 - 1)));
       if (done) {
         return true;
       }
@@ -122,9 +123,8 @@ final class ModelWorker implements Driver, LogFollower.Nodes {
     if (dead || !command.getNodes().contains(db.node)) {
       return;
     }
-    if (command.getOrder() instanceof Prepare prepare
-        && !command.equals(heard)
-        && !world.referee.isOpened(prepare)) {
+    if (command.getOrder() instanceof Prepare prepare && !world.referee.isOpened(prepare)) {
+
       world.count("queued rounds begun ahead of the saga");
       world.referee.foreseen(prepare, command.getNodes());
     }
@@ -188,8 +188,7 @@ final class ModelWorker implements Driver, LogFollower.Nodes {
     if (commandsRead == world.commands.size()) {
       return false;
     }
-    heard = world.commands.get(commandsRead++);
-    follower.hear(heard);
+    follower.hear(world.commands.get(commandsRead++));
     return true;
   }
 

@@ -5,7 +5,7 @@ import dev.lockstep.schemas.Outcome;
 
 /** What the decider asks of the outside. No method may wait, or call the decider back. */
 public interface Driver {
-  /** Appends to {@code outcomes}. */
+  /** Appends it to the log. */
   void emit(Outcome outcome);
 
   /** Says in the worker's own log that it has been refused the seat, or has got it after all. */

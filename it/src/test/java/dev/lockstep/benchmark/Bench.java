@@ -2,6 +2,7 @@ package dev.lockstep.benchmark;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.client.Client;
 import dev.lockstep.embedded.LocalPostgres;
 import dev.lockstep.embedded.Ports;
@@ -31,6 +32,7 @@ final class Bench implements AutoCloseable {
   final Services services = new Services();
   final List<Postgres> servers = new ArrayList<>();
   Launched server;
+  private final List<Launched> others = new ArrayList<>();
   private Path data;
 
   /** New databases, spread over that many servers. */
@@ -59,30 +61,67 @@ final class Bench implements AutoCloseable {
     Stream<String> named =
         IntStream.range(0, nodes.size()).mapToObj(i -> "--node=n" + i + "=" + nodes.get(i).url());
     server =
-        services.add(
-            new Launched(
-                Map.of("LOCKSTEP_JAVA_OPTS", ""),
-                Stream.concat(
-                        Stream.of(
-                            Cli.join(
-                                new String[] {
-                                  "server",
-                                  "--listen",
-                                  "127.0.0.1:" + Ports.free(),
-                                  "--data",
-                                  data.toString()
-                                },
-                                flags)),
-                        named)
-                    .toArray(String[]::new)));
-    Remote fleet = new Remote(server.awaitOutput("ready at (\\S+),"), "default");
-    fleet.awaitNodes(Collections.nCopies(nodes.size(), "active").toArray(String[]::new));
-    return fleet;
+        launch(
+            Stream.concat(
+                Stream.of(
+                    Cli.join(
+                        new String[] {
+                          "server",
+                          "--listen",
+                          "127.0.0.1:" + Ports.free(),
+                          "--data",
+                          data.toString()
+                        },
+                        flags)),
+                named));
+    return awaitActive(nodes);
+  }
+
+  /** Broker, server and two workers as processes of their own. */
+  Remote serveApart(List<Database> nodes) {
+    String kafka = "127.0.0.1:" + Ports.free();
+    others.add(
+        launch(Stream.of("broker", "--listen", kafka, "--data", Cluster.folder().toString())));
+    server =
+        launch(
+            Stream.concat(
+                Stream.of(
+                    "server",
+                    "--kafka",
+                    kafka,
+                    "--listen",
+                    "127.0.0.1:" + Ports.free(),
+                    "--data",
+                    Cluster.folder().toString()),
+                IntStream.range(0, nodes.size()).mapToObj(i -> "--node=n" + i)));
+    for (int half : List.of(0, 1)) {
+      others.add(
+          0,
+          launch(
+              Stream.concat(
+                  Stream.of("worker", "--kafka", kafka),
+                  IntStream.range(0, nodes.size())
+                      .filter(i -> i % 2 == half)
+                      .mapToObj(i -> "--node=n" + i + "=" + nodes.get(i).url()))));
+    }
+    return awaitActive(nodes);
   }
 
   void stopServer() {
-    server.signal("TERM");
-    server.awaitExit();
+    server.stop();
+    others.forEach(Launched::stop);
+    others.clear();
+  }
+
+  private Launched launch(Stream<String> arguments) {
+    return services.add(
+        new Launched(Map.of("LOCKSTEP_JAVA_OPTS", ""), arguments.toArray(String[]::new)));
+  }
+
+  private Remote awaitActive(List<Database> nodes) {
+    Remote fleet = new Remote(server.awaitOutput("ready at (\\S+),"), "default");
+    fleet.awaitNodes(Collections.nCopies(nodes.size(), "active").toArray(String[]::new));
+    return fleet;
   }
 
   /** Of Lockstep's topics in the embedded broker. */
@@ -104,11 +143,15 @@ final class Bench implements AutoCloseable {
 
   /** From the HTTP submit to committed. */
   static double saga(Remote fleet, String sql) {
+    return saga(fleet, Reports.object().put("sql", sql));
+  }
+
+  static double saga(Remote fleet, ObjectNode body) {
     Client client = new Client(fleet.server, fleet.name);
     String id = Cluster.name("saga");
     return millis(
         () -> {
-          client.submit(id, Reports.object().put("sql", sql));
+          client.submit(id, body);
           assertThat(client.follow(id, Wait.LIMIT, progress -> {}).path("state").asText())
               .isEqualTo("committed");
         });

@@ -74,6 +74,14 @@ class MigrateBenchmark {
       bench.stopServer();
       drop(nodes);
       drop(late);
+      List<Database> apart = bench.nodes(16, 4);
+      note.accept(
+          "apart",
+          Bench.command(bench.serveApart(apart), Cli.join(new String[] {"migrate"}, folders)));
+      assertThat(apart).allMatch(node -> node.indexes().equals(indexes));
+      bench.stopServer();
+      drop(apart);
+
       List<Database> byFlyway = bench.nodes(16, 4);
       note.accept("Flyway", ParallelFlyway.run(folders, byFlyway));
       drop(byFlyway);
@@ -85,6 +93,12 @@ class MigrateBenchmark {
         "parallel Flyway",
         median(times.get("Flyway")));
     report("the same", median(times.get("migrate")), "parallel psql", median(times.get("psql")));
+    report(
+        "the same with separate processes",
+        median(times.get("apart")),
+        "parallel psql",
+        median(times.get("psql")));
+    report("the same", median(times.get("apart")), "parallel Flyway", median(times.get("Flyway")));
     report(
         "a new node's catch-up",
         median(times.get("catch-up")),

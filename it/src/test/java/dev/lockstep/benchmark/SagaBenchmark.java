@@ -3,11 +3,14 @@ package dev.lockstep.benchmark;
 import static dev.lockstep.benchmark.Bench.median;
 import static dev.lockstep.benchmark.Bench.millis;
 import static dev.lockstep.benchmark.Bench.report;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.Unchecked;
+import dev.lockstep.harness.Wait;
+import dev.lockstep.query.Reports;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -25,9 +28,46 @@ class SagaBenchmark {
   @AutoClose private final Bench bench = new Bench();
 
   @Test
-  void oneSaga() throws IOException {
+  void oneSagaWithSeparateProcesses() {
     List<Database> nodes = bench.nodes(3, 3);
-    Remote fleet = bench.serve(nodes);
+    addColumns(nodes, bench.serveApart(nodes), ", with separate processes");
+  }
+
+  @Test
+  void anUrgentSagaDuringAnIndexBuild() {
+    List<Database> nodes = bench.nodes(3, 3);
+    Remote fleet = bench.serveApart(nodes);
+    fleet
+        .apply(
+            "CREATE TABLE small (); CREATE TABLE big AS SELECT md5(g::text) a FROM generate_series(1, 2000000) g",
+            "--lock-budget",
+            "5m")
+        .assertCommitted();
+    double alone =
+        median(5, () -> Bench.saga(fleet, "ALTER TABLE small ADD " + Cluster.name("c") + " int"));
+    String build = fleet.submit("CREATE INDEX CONCURRENTLY ON big (a)");
+    Wait.until(
+        "every node builds", () -> nodes.stream().allMatch(node -> node.isRunning("CREATE INDEX")));
+    double urgent =
+        median(
+            5,
+            () ->
+                Bench.saga(
+                    fleet,
+                    Reports.object()
+                        .put("urgent", true)
+                        .put("sql", "ALTER TABLE small ADD " + Cluster.name("c") + " int")));
+    assertThat(fleet.run("status", build).at("/state")).isEqualTo("staging");
+    fleet.await(build).assertCommitted();
+    report(
+        "an urgent ADD COLUMN during an index build",
+        urgent,
+        "a plain one on the idle fleet",
+        alone);
+  }
+
+  /** Returns a connection to each node. */
+  private List<Connection> addColumns(List<Database> nodes, Remote fleet, String layout) {
     List<Connection> direct =
         nodes.stream().map(node -> bench.services.add(node.connect())).toList();
     fleet
@@ -70,13 +110,21 @@ class SagaBenchmark {
                             .toList()))
             .max()
             .orElseThrow();
-    report("time under lock for ADD COLUMN", locked, "direct two-phase commit", peer);
+    report("time under lock for ADD COLUMN" + layout, locked, "direct two-phase commit", peer);
     report(
         "the same, submit to committed",
         median(sagas.subList(WARM_UP, sagas.size())),
         "direct two-phase commit",
         peer);
 
+    return direct;
+  }
+
+  @Test
+  void oneSaga() throws IOException {
+    List<Database> nodes = bench.nodes(3, 3);
+    Remote fleet = bench.serve(nodes);
+    List<Connection> direct = addColumns(nodes, fleet, "");
     report(
         "CREATE DATABASE",
         median(11, () -> Bench.saga(fleet, "CREATE DATABASE " + Cluster.name("d"))),

@@ -247,7 +247,7 @@ public final class Doctor {
         connections
             + " connections are left"
             + forNodes
-            + "; each needs two in a saga, and three to fill a new database",
+            + "; each needs two in a saga, and three to fill a new database or to let an urgent saga pass",
         "Raise max_connections, or the role's CONNECTION LIMIT, by "
             + (CONNECTIONS * nodes - connections)
             + ".");

@@ -145,7 +145,7 @@ public record Server(String url, String kafka, Orchestrator orchestrator) {
                                 fleet.getValue().stream()
                                     .allMatch(
                                         name ->
-                                            requireNonNull(fleetView.node(name)).announcedAt()
+                                            requireNonNull(fleetView.node(name)).epoch()
                                                 >= requireNonNull(
                                                     outcomesBefore.get(fleetView.partition()))))));
   }

@@ -13,7 +13,7 @@ public final class Plans {
   }
 
   /** Whether anything remains to do after the commit. A staged index that proved needless does. */
-  public static boolean sweeps(Plan plan) {
+  public static boolean hasWorkAfterCommit(Plan plan) {
     return plan.getStatements().stream().anyMatch(s -> s.getTreatment() != Treatment.ORDINARY);
   }
 

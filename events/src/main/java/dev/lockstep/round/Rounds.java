@@ -25,10 +25,10 @@ public final class Rounds {
   }
 
   /** With an {@code openedAt} of 0 it is a round that was promised under rules version 1. */
-  public static Round of(Outline saga, int number, long from, long openedAt, int members) {
+  public static Round of(Outline saga, int number, long from, long openedAt, int memberChecksum) {
     return openedAt == 0
         ? new Round(saga.getNumber(), number, from, 0L, "", 0)
-        : new Round(saga.getNumber(), number, from, openedAt, saga.getUid(), members);
+        : new Round(saga.getNumber(), number, from, openedAt, saga.getUid(), memberChecksum);
   }
 
   /**

@@ -84,7 +84,7 @@ public enum Ruling {
   }
 
   /**
-   * Then this log opened the round; or the record never reached the log that did, and nobody can
+   * Whether the outcome answers this round's prepare. If so, this log opened the round; or else the record never reached the log that did, and nobody can
    * have committed.
    */
   private static boolean answersPrepare(Round round, Outcome outcome) {

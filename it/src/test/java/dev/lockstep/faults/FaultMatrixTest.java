@@ -94,6 +94,9 @@ class FaultMatrixTest {
           return;
         }
       }
+    } catch (RuntimeException leak) {
+      // The leak that follows from a fault must not hide that fault.
+      failures.add(leak);
     }
   }
 

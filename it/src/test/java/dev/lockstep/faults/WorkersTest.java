@@ -131,7 +131,7 @@ class WorkersTest {
         Cluster.shared()
             .orchestrator
             .view()
-            .query(fleet.name, fleetView -> fleetView.node("a").announcedAt());
+            .query(fleet.name, fleetView -> fleetView.node("a").epoch());
     Cluster.shared()
         .log
         .append(fleet.name, new Outcome("a", new WentDown(announcedAt, "a gap"), Epochs.NONE))

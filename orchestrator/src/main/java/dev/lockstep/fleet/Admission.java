@@ -214,7 +214,7 @@ final class Admission {
                   plan.getScope(),
                   plan.getMixedAt(),
                   Plans.stages(plan),
-                  Plans.sweeps(plan),
+                  Plans.hasWorkAfterCommit(plan),
                   Plans.has(plan, Kind.REINDEX_CONCURRENTLY),
                   after,
                   step,

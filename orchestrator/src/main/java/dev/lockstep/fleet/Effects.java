@@ -43,7 +43,7 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.apache.avro.specific.SpecificRecord;
 
-/** What an entry's facts, and a fleet's deadlines, send to the outside. */
+/** What an entry's facts send to the outside. */
 public final class Effects {
   /**
    * A longer script would gain little from a queued round, and is not worth sending and holding
@@ -153,61 +153,11 @@ public final class Effects {
     return work.getSql().length() <= LONGEST_QUEUED;
   }
 
-  /** The outcomes that the saga must append itself, again and again until it has read them back. */
-  public static List<Outcome> due(FleetView fleet, long now) {
-    SagaView holder = fleet.slotHolder().orElse(null);
-    long alarm = fleet.alarm();
-    List<Outcome> due = new ArrayList<>();
-    if (holder != null && holder.roundOpen() && holder.cancelWanted()) {
-      due.add(own("", new Cancelled(holder.outline().getNumber())));
-    }
-    for (long queued : fleet.queuedRounds()) {
-      if (fleet.saga(queued).cancelWanted()) {
-        due.add(own("", new Cancelled(queued)));
-      }
-    }
-    if (!fleet.queuedRounds().isEmpty() && !fleet.urgentQueue().isEmpty()) {
-      due.add(own("", new Overtaken()));
-    }
-    if (fleet.awaitsVotes()) {
-      for (NodeView node : fleet.nodes()) {
-        if (node.leaving() != null) {
-          due.add(own(node.name(), new Dismissed()));
-        }
-        if (node.successor() != null) {
-          due.add(own(node.name(), new Unseated(node.announcedAt())));
-        }
-      }
-    }
-    if (alarm != 0 && now >= alarm) {
-      due.add(own("", new Timeout(alarm)));
-    }
-    return due;
-  }
 
-  /** An outcome of the saga's own, which no epoch has reported. */
-  public static Outcome own(String node, SpecificRecord event) {
-    return new Outcome(node, event, Epochs.NONE);
-  }
 
-  /** The sign of life for the members of an open round, if there is one. */
-  public static Optional<Command> stillOpen(FleetView fleet) {
-    return fleet
-        .slotHolder()
-        .filter(SagaView::roundOpen)
-        .map(
-            saga ->
-                new Command(
-                    saga.parts().stream()
-                        .filter(Participant::takesPart)
-                        .map(Participant::node)
-                        .toList(),
-                    List.of(),
-                    new StillOpen(requireNonNull(saga.round())),
-                    null,
-                    List.of(),
-                    null));
-  }
+
+
+
 
   private static long sagaOf(Object order) {
     if (order instanceof Stage stage) {

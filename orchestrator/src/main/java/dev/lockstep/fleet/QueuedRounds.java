@@ -99,7 +99,7 @@ public final class QueuedRounds {
 
   /** Whatever else wants a turn between two sagas gets it once the queued rounds have run out. */
   private boolean isQuiet() {
-    return fleet.urgentQueue().isEmpty()
+    return !fleet.awaitsUrgency()
         && fleet.activeSagas().size() == 1
         && fleet.nodes().stream()
             .noneMatch(

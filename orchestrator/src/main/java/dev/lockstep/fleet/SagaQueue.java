@@ -1,5 +1,6 @@
 package dev.lockstep.fleet;
 
+import dev.lockstep.schemas.SagaMadeUrgent;
 import dev.lockstep.cleanup.PendingCleanups;
 import dev.lockstep.history.Divergence;
 import dev.lockstep.history.Migrations;
@@ -45,7 +46,7 @@ final class SagaQueue {
     while (!fleet.schedule().isEmpty() && decision.isDue(fleet.schedule().get(0).getAt())) {
       decision.record(new SagaQueued(fleet.schedule().get(0).getSaga()));
     }
-    do {
+    if (fleet.queuedRounds().isEmpty()) { fleet.urgentWanted().forEach(saga -> decision.record(new SagaMadeUrgent(saga))); } do {
       new Seats(decision).seatSuccessors();
       new NodeRequests(decision).letLeave();
       new PendingCleanups(decision).collect();

@@ -1,5 +1,6 @@
 package dev.lockstep.history;
 
+import dev.lockstep.schemas.UrgencyRequested;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.plan.Submissions;
@@ -100,20 +101,12 @@ public final class Migrations {
     return Optional.of(new Planned(attempt, planned.getScriptDigest(), planned.getPlans()));
   }
 
-  /** An attempt that has started, or whose round is queued, has nothing left to pass. */
+  /** An attempt that has started has nothing left to pass. */
   private void makeUrgent(MigrationState attempt) {
-    SagaView saga =
-        attempt.getStatus() == MigrationStatus.QUEUED ? fleet.saga(attempt.getSaga()) : null;
-    if (saga != null
-        && !saga.options().getUrgent()
-        && saga.chain().stream()
-            .map(step -> fleet.saga(step.longValue()))
-            .allMatch(
-                step ->
-                    step.phase() == Phase.COMMITTED
-                        || (step.phase() == Phase.QUEUED
-                            && !fleet.queuedRounds().contains(step.number())))) {
-      decision.record(new SagaMadeUrgent(saga.number()));
+    SagaView saga = attempt.getStatus() == MigrationStatus.QUEUED ? fleet.saga(attempt.getSaga()) : null;
+    if (saga != null && !saga.isUrgent() && !fleet.urgentWanted().contains(saga.number())
+        && saga.chain().stream().map(step -> fleet.saga(step.longValue()).phase()).allMatch(phase -> phase == Phase.COMMITTED || phase == Phase.QUEUED)) {
+      decision.record(new UrgencyRequested(saga.number()));
     }
   }
 

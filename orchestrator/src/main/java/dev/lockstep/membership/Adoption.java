@@ -70,8 +70,8 @@ public final class Adoption {
       joining.send(
           node,
           new Adopt(
-              decision.call(),
-              node.announcedAt(),
+              decision.callId(),
+              node.epoch(),
               Divergence.reached(announced()),
               true,
               Divergence.inherits(announced())));
@@ -82,7 +82,7 @@ public final class Adoption {
       joining.send(
           node,
           new Recite(
-              decision.call(),
+              decision.callId(),
               Divergence.inherits(announced()),
               Math.min(fleet.version(), Divergence.reached(announced())),
               recital == null ? null : recital.getAfterKey()));
@@ -135,7 +135,7 @@ public final class Adoption {
     joining.send(
         node,
         Join.newBuilder(node.join()).setNear(true),
-        new Adopt(decision.call(), node.announcedAt(), fleet.version(), false, false));
+        new Adopt(decision.callId(), node.epoch(), fleet.version(), false, false));
   }
 
   public void read(Recited page) {

@@ -157,11 +157,11 @@ public final class JoinBarrier {
 
     decision.record(
         new IntakeNoted(
-            new Intake(intake.getUntil(), decision.call(), joiners, members, Map.of())));
+            new Intake(intake.getUntil(), decision.callId(), joiners, members, Map.of())));
     decision.send(
         Stream.concat(joiners.stream(), members.stream()).toList(),
         new Inspect(
-            decision.call(),
+            decision.callId(),
             Ignored.join(fleet.ignore(), first.join().getIgnore()),
             fleet.roles()));
   }

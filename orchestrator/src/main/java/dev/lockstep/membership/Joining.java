@@ -105,7 +105,7 @@ public final class Joining {
   }
 
   void send(NodeView node, Join.Builder join, SpecificRecord order) {
-    note(node, join.setCall(decision.call()));
+    note(node, join.setCall(decision.callId()));
     decision.send(List.of(node.name()), order);
   }
 
@@ -155,8 +155,8 @@ public final class Joining {
         node,
         Join.newBuilder(node.join()).setUpTo(upTo),
         new CatchUp(
-            decision.call(),
-            node.announcedAt(),
+            decision.callId(),
+            node.epoch(),
             upTo,
             shared,
             node.join().getNewestTable(),

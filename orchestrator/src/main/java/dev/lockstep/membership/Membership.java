@@ -55,13 +55,13 @@ public final class Membership {
   }
 
   public void regain(NodeView node, CameBack back) {
-    if (!node.up() && node.announced() != null && back.getAnnouncedAt() == node.announcedAt()) {
+    if (!node.up() && node.announced() != null && back.getAnnouncedAt() == node.epoch()) {
       decision.record(new NodeReturned(node.name()));
     }
   }
 
   public void lose(NodeView node, WentDown down) {
-    if (down.getAnnouncedAt() != node.announcedAt() && down.getAnnouncedAt() != Epochs.NONE) {
+    if (down.getAnnouncedAt() != node.epoch() && down.getAnnouncedAt() != Epochs.NONE) {
       new Seats(decision).loseRival(node, down.getAnnouncedAt());
       return;
     }

@@ -115,7 +115,7 @@ public final class NodeRequests {
     join.setNewestTable(request.getAdopt() ? before.getNewestTable() : Joins.UNSET);
     if (node.announced() != null) {
       // It may have changed since it was last seen, so nothing is sent until it has looked again.
-      join.setCall(decision.call());
+      join.setCall(decision.callId());
       new Membership(decision).rollCall(List.of(node.name()));
     }
     decision.record(new JoinNoted(node.name(), join));

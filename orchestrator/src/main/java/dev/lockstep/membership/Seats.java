@@ -73,7 +73,7 @@ public final class Seats {
     Claim successor = node.successor();
     Announced announced = claim.getAnnounced();
     List<String> just = List.of(node.name());
-    if (announced.getSeen() <= (successor == null ? node.announcedAt() : successor.getEpoch())) {
+    if (announced.getSeen() <= (successor == null ? node.epoch() : successor.getEpoch())) {
       // It looked before the last announcement, so it may come from an older holder of the fence.
       // If it still holds one, it answers.
       decision.sendTo(just, List.of(claim.getEpoch()), new RollCall(fleet.outcomesRead()));

@@ -43,10 +43,10 @@ public final class StrandedVotes {
     joining.note(
         node,
         Join.newBuilder(node.join())
-            .setCall(decision.call())
+            .setCall(decision.callId())
             .setAnswers(Map.of())
             .setDueAt(decision.now + PATIENCE));
-    decision.send(reachable(), new Consult(decision.call(), versionOfVote(node)));
+    decision.send(reachable(), new Consult(decision.callId(), versionOfVote(node)));
     conclude(node);
   }
 
@@ -85,7 +85,7 @@ public final class StrandedVotes {
       joining.send(
           node,
           Join.newBuilder(node.join()).setAnswers(null),
-          new Settle(decision.call(), vote, committed));
+          new Settle(decision.callId(), vote, committed));
       return;
     }
     Why why = Code.VOTE_UNDECIDABLE.with(version);

@@ -239,7 +239,7 @@ public final class Planner {
     return committed
         || (enumValueAdded && beginAt == 0 && !Heads.addsEnumValue(sql))
         || (scope != null && step.hasOtherScopeThan(scope))
-        || (kind == Kind.CREATE_INDEX && step.ordinaryAt() > 0)
+        || (needsEarlierStatements(kind) && step.ordinaryAt() > 0)
         // What goes into a new database may need the roles made before it, but no cut may come
         // between a database and the \connect into it.
         || (kind == Kind.CREATE_DATABASE && step.ordinaryAt() > 0 && !step.createsDatabases())
@@ -252,7 +252,7 @@ public final class Planner {
 
   private void checkOrder(Sql sql, Statement statement) {
     Kind kind = statement.getKind();
-    if (kind == Kind.CREATE_INDEX && step.ordinaryAt() > 0) {
+    if (needsEarlierStatements(kind) && step.ordinaryAt() > 0) {
       throw sql.refused(
           outOfOrder("a concurrent index is built", "the statement", step.ordinaryAt()));
     }
@@ -284,7 +284,15 @@ public final class Planner {
     }
   }
 
-  private String outOfOrder(String early, String other, int line) {
+  /** Whether it is staged, and any ordinary statement before it could change its result. */
+private static boolean needsEarlierStatements(Kind kind) {
+  return switch (kind) {
+    case CREATE_INDEX -> true;
+    case CREATE_DATABASE, CONFIGURE_DATABASE, CREATE_TABLESPACE, DROP_DATABASE, DROP_TABLESPACE, DROP_INDEX, PLAIN, SETTING, COPY, ROUTINE, CONNECT, MAINTAIN, REINDEX_CONCURRENTLY -> false;
+  };
+}
+
+private String outOfOrder(String early, String other, int line) {
     return early
         + " before the transaction begins, so it would run ahead of "
         + other

@@ -1,5 +1,6 @@
 package dev.lockstep.query;
 
+import dev.lockstep.schemas.UrgencyRequested;
 import dev.lockstep.schemas.CancelRequested;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.SagaAccepted;
@@ -133,7 +134,7 @@ final class ReplayIndex implements StateStore {
         fact instanceof SagaQueued
             || fact instanceof SagaStarted
             || fact instanceof SagaApproved
-            || fact instanceof SagaMadeUrgent
+            || fact instanceof SagaMadeUrgent || fact instanceof UrgencyRequested
             || fact instanceof CancelRequested
             || fact instanceof SagaEnded;
     return aboutOneSaga

@@ -18,7 +18,7 @@ final class Summaries {
   /** {@code reached} is the chain's first step that has not committed, or its last. */
   static String of(FleetView fleet, List<SagaView> chain, SagaView reached) {
     SagaView last = chain.get(chain.size() - 1);
-    int done = chain.indexOf(reached);
+    int done = (int) chain.stream().takeWhile(step -> step.number() != reached.number()).count();
     if (done == 0 || last.phase() == Phase.COMMITTED) {
       return ofOne(fleet, reached, "Nothing");
     }

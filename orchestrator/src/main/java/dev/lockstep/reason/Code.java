@@ -157,14 +157,7 @@ public enum Code {
 
   /** The values are those of its fields, in the order in which its words first name them. */
   public Why with(@Nullable Object... values) {
-    List<String> names =
-        FIELD
-            .matcher(words + hint)
-            .results()
-            .map(field -> field.group(1))
-            .filter(name -> !name.equals(BECAUSE))
-            .distinct()
-            .toList();
+    List<String> names = fields();
     if (names.size() != values.length) {
       throw new IllegalArgumentException(this + " has the fields " + names);
     }
@@ -175,7 +168,9 @@ public enum Code {
     return new Why(List.of(new Reason(name().toLowerCase(Locale.ROOT).replace('_', '-'), fields)));
   }
 
-  static Code of(Reason reason) {
+  List<String> fields() { return FIELD.matcher(words + hint).results().map(field -> field.group(1)).filter(name -> !name.equals(BECAUSE)).distinct().toList(); }
+
+static Code of(Reason reason) {
     return valueOf(reason.getCode().toUpperCase(Locale.ROOT).replace('-', '_'));
   }
 }

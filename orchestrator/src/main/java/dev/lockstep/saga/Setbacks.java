@@ -1,5 +1,7 @@
 package dev.lockstep.saga;
 
+import dev.lockstep.schemas.Announced;
+import dev.lockstep.schemas.Unseated;
 import dev.lockstep.events.Durations;
 import dev.lockstep.events.Failures;
 import dev.lockstep.reason.Code;
@@ -44,13 +46,10 @@ public final class Setbacks {
     if (event instanceof Cancelled) {
       return cancelled();
     }
-    if (!(event instanceof Withdrew withdrew)) {
-      Why why =
-          event instanceof WentDown down
-              ? Code.NODE_DOWN.with(down.getReason())
-              : event instanceof Dismissed ? Code.DISMISSED.with() : Code.WORKER_RECONNECTED.with();
-      return why.failure(Cause.TRANSIENT, node);
-    }
+    if (event instanceof WentDown down) { return Code.NODE_DOWN.with(down.getReason()).failure(Cause.TRANSIENT, node); }
+if (event instanceof Dismissed) { return Code.DISMISSED.with().failure(Cause.TRANSIENT, node); }
+if (event instanceof Unseated || event instanceof Announced) { return Code.WORKER_RECONNECTED.with().failure(Cause.TRANSIENT, node); }
+if (!(event instanceof Withdrew withdrew)) { throw new IllegalArgumentException("no reason is known for a round that " + event.getClass().getSimpleName() + " has ended"); }
     return switch (withdrew.getDoubt()) {
       case SILENCE -> Code.WITHDRAWN_IN_SILENCE.with().failure(Cause.TRANSIENT, node);
       case SUCCESSION -> Code.WITHDRAWN_BY_A_SUCCESSOR.with().failure(Cause.TRANSIENT, node);

@@ -22,12 +22,11 @@ public final class StagingPhase extends PhaseDecider {
     }
     Failure failure = staged.getFailure();
     // An answer for a version that another saga has taken meanwhile is about an older schema.
-    boolean done =
-        failure == null && (staged.getVersion() == saga.version() || staged.getVersion() == 0);
+    boolean current = staged.getVersion() == saga.version() || staged.getVersion() == 0; boolean done = current && failure == null;
     move(part, done ? Progress.READY : Progress.WAITING);
     if (done) {
       decision.record(new StagingNoted(number, part.node(), true));
-    } else if (failure != null) {
+    } else if (current && failure != null) {
       retries().retryOrAbort(failure);
     }
   }

@@ -36,7 +36,7 @@ public final class Decision {
     this.fleet = fleet;
     this.now = entry.getTime();
     this.sender = entry.getSender();
-    applier = new SagaFacts(fleet.records, now);
+    applier = new FactApplier(fleet.records, now);
     boolean isNew = !fleet.exists();
     if (isNew) {
       record(new FleetCreated(entry.getFleetId(), entry.getPartition()));
@@ -69,7 +69,7 @@ public final class Decision {
    * A number that no other input of the fleet has, for an order whose answer must be told from
    * older ones.
    */
-  public long call() {
+  public long callId() {
     return fleet.intentsRead() + fleet.outcomesRead();
   }
 

@@ -1,5 +1,6 @@
 package dev.lockstep.state;
 
+import dev.lockstep.schemas.UrgencyRequested;
 import dev.lockstep.events.Cases;
 import dev.lockstep.schemas.AbortDecided;
 import dev.lockstep.schemas.AlarmSet;
@@ -176,4 +177,6 @@ public interface FactHandler {
   void on(SagaMadeUrgent fact);
 
   void on(UpkeepCancelled fact);
+
+void on(UrgencyRequested fact);
 }

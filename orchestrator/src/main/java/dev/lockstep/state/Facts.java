@@ -14,7 +14,7 @@ public final class Facts {
 
   /** Brings a fleet up to date with a journalled entry, from its recorded facts alone. */
   public static void apply(FleetView fleet, Entry entry) {
-    FactHandler applier = new SagaFacts(fleet.records, entry.getTime());
+    FactHandler applier = new FactApplier(fleet.records, entry.getTime());
     entry.getFacts().forEach(fact -> FactHandler.CASES.dispatch(fact, applier));
     markRead(fleet, entry);
   }

@@ -68,8 +68,7 @@ abstract class FleetFacts implements FactHandler {
             0L,
             new ArrayList<>(),
             new ArrayList<>(),
-            new ArrayList<>(),
-            false));
+            new ArrayList<>(), false, new ArrayList<>()));
   }
 
   @Override

@@ -89,7 +89,10 @@ public final class FleetRecords {
     return active;
   }
 
-  List<SagaState> recoveredSagas() {
+  /** The stored field has the name of an older mechanism. */
+List<Long> queuedRounds() { return fleet().getPromised(); }
+
+List<SagaState> recoveredSagas() {
     return store.scan(SAGA_KEYS + name + "/-").stream().map(Codec.SAGA::decode).toList();
   }
 
@@ -119,7 +122,7 @@ public final class FleetRecords {
         .removeIf(
             number ->
                 !active().contains(number)
-                    && !fleet().getPromised().contains(number)
+                    && !queuedRounds().contains(number)
                     && !fleet().getUrgentQueue().contains(number));
     return written;
   }

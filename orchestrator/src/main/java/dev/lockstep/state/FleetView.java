@@ -49,7 +49,7 @@ public final class FleetView {
     return records.name;
   }
 
-  /** Until then only the sagas and the migrations may be asked for. */
+  /** False before the fleet's first input. Until then only the sagas and the migrations may be asked for. */
   public boolean exists() {
     return records.exists();
   }
@@ -106,7 +106,7 @@ public final class FleetView {
    * The sagas at the head of the queue whose first rounds the workers may begin without being told.
    */
   public List<Long> queuedRounds() {
-    return Collections.unmodifiableList(records.fleet().getPromised());
+    return Collections.unmodifiableList(records.queuedRounds());
   }
 
   public int rules() {
@@ -152,7 +152,7 @@ public final class FleetView {
 
   /** In the order of the names; {@link Epochs#NONE} for a node that has never announced itself. */
   public List<Long> epochs(List<String> nodes) {
-    return nodes.stream().map(node -> requireNonNull(node(node)).announcedAt()).toList();
+    return nodes.stream().map(node -> requireNonNull(node(node)).epoch()).toList();
   }
 
   public boolean knows(long saga) {
@@ -191,7 +191,13 @@ public final class FleetView {
         List.copyOf(records.fleet().getUrgentQueue()), number -> saga(number.longValue()));
   }
 
-  public boolean isScheduled(SagaView saga) {
+  /** Queued migrations that become urgent once no round is queued. */
+public List<Long> urgentWanted() { return List.copyOf(records.fleet().getUrgentWanted()); }
+
+/** Whether a saga waits to pass the plain queue. */
+public boolean awaitsUrgency() { return !records.fleet().getUrgentQueue().isEmpty() || !urgentWanted().isEmpty(); }
+
+public boolean isScheduled(SagaView saga) {
     return schedule().stream().anyMatch(appointment -> appointment.getSaga() == saga.number());
   }
 

@@ -1,5 +1,6 @@
 package dev.lockstep.state;
 
+import dev.lockstep.round.Epochs;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.schemas.Announced;
@@ -42,8 +43,7 @@ abstract class NodeFacts extends FleetFacts {
             Standing.JOINING,
             false,
             "no worker has announced it",
-            0L,
-            -1L,
+            0L, Epochs.NONE,
             null,
             new ArrayList<>(),
             Joins.fresh(false, List.of()),

@@ -45,8 +45,8 @@ public final class NodeView {
     return node.getVersion();
   }
 
-  /** Its epoch. */
-  public long announcedAt() {
+  /** The offset of its accepted announcement, or {@link Epochs#NONE}. */
+public long epoch() {
     return node.getAnnouncedAt();
   }
 
@@ -103,7 +103,7 @@ public final class NodeView {
   public boolean isFromSeat(Outcome outcome) {
     return outcome.getEpoch() == Epochs.NONE
         ? Rules.predatesEpochs(announced())
-        : outcome.getEpoch() == announcedAt();
+        : outcome.getEpoch() == epoch();
   }
 
   public Optional<Debt> debt(long saga) {

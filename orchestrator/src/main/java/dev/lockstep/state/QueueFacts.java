@@ -1,5 +1,6 @@
 package dev.lockstep.state;
 
+import dev.lockstep.schemas.UrgencyRequested;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.events.Failures;
@@ -81,13 +82,13 @@ abstract class QueueFacts extends NodeFacts {
   public void on(RoundQueued fact) {
     requirePhase(fact.getSaga(), fact, Phase.QUEUED);
     require(!fleet().getDisturbed(), fact);
-    fleet().getPromised().add(fact.getSaga());
+    records.queuedRounds().add(fact.getSaga());
   }
 
   @Override
   public void on(RoundDisturbed fact) {
     fleet().setDisturbed(true);
-    fleet().getPromised().clear();
+    records.queuedRounds().clear();
   }
 
   @Override
@@ -97,24 +98,26 @@ abstract class QueueFacts extends NodeFacts {
 
   @Override
   public void on(PromisesLapsed fact) {
-    fleet().getPromised().clear();
+    records.queuedRounds().clear();
   }
 
   @Override
-  public void on(SagaDequeued fact) {
+  public void on(SagaDequeued fact) { forgetUrgency(fact.getSaga());
     fleet().setQueued(fleet().getQueued() - 1);
     if (!fleet().getUrgentQueue().remove(Long.valueOf(fact.getSaga()))) {
       require(fleet().getHead() == fact.getSaga(), fact);
-      fleet().getPromised().remove(Long.valueOf(fact.getSaga()));
+      records.queuedRounds().remove(Long.valueOf(fact.getSaga()));
       unlink(FleetRecords.NO_SAGA, records.saga(fact.getSaga()));
     }
   }
 
-  /** Its steps leave the plain queue. What came after it must still come after whatever it did. */
+  @Override public void on(UrgencyRequested fact) { requirePhase(fact.getSaga(), fact, Phase.QUEUED); fleet().getUrgentWanted().add(fact.getSaga()); }
+
+/** Its steps leave the plain queue. What came after it must still come after whatever it did. */
   @Override
   public void on(SagaMadeUrgent fact) {
     requirePhase(fact.getSaga(), fact, Phase.QUEUED);
-    SagaView last = new SagaView(records.saga(fact.getSaga()));
+    fleet().getUrgentWanted().remove(Long.valueOf(fact.getSaga())); SagaView last = new SagaView(records.saga(fact.getSaga()));
     List<String> passed = new ArrayList<>();
     boolean first = true;
     long before = FleetRecords.NO_SAGA;
@@ -123,7 +126,7 @@ abstract class QueueFacts extends NodeFacts {
         number = records.saga(number).getNext()) {
       Outline outline = records.saga(number).getOutline();
       if (last.chain().contains(number)) {
-        require(!fleet().getPromised().contains(number), fact);
+        require(!records.queuedRounds().contains(number), fact);
         Outline.Builder urgent =
             Outline.newBuilder(outline)
                 .setOptions(Options.newBuilder(outline.getOptions()).setUrgent(true).build());
@@ -186,7 +189,7 @@ abstract class QueueFacts extends NodeFacts {
         fact.getPhase() == Phase.COMMITTED ? Phase.COMMITTING : Phase.COMPENSATING);
     SagaState saga = records.change(fact.getSaga());
     saga.setPhase(fact.getPhase());
-    saga.setEndedAt(time);
+    saga.setEndedAt(time); forgetUrgency(fact.getSaga());
     fleet().getUrgentRunning().remove(Long.valueOf(fact.getSaga()));
     if (fleet().getUrgentQueue().remove(Long.valueOf(fact.getSaga()))) {
       fleet().setQueued(fleet().getQueued() - 1);
@@ -211,7 +214,9 @@ abstract class QueueFacts extends NodeFacts {
     require(List.of(allowed).contains(records.saga(saga).getPhase()), fact);
   }
 
-  private boolean isUrgent(long saga) {
+  private void forgetUrgency(long step) { fleet().getUrgentWanted().removeIf(last -> new SagaView(records.saga(last.longValue())).chain().contains(step)); }
+
+private boolean isUrgent(long saga) {
     return records.saga(saga).getOutline().getOptions().getUrgent();
   }
 

@@ -34,7 +34,7 @@ import java.util.stream.Stream;
 import org.apache.avro.specific.SpecificRecord;
 
 /** Applies the facts about a saga that is under way. */
-final class SagaFacts extends QueueFacts {
+abstract class SagaFacts extends QueueFacts {
   SagaFacts(FleetRecords records, long time) {
     super(records, time);
   }

@@ -1,5 +1,6 @@
 package dev.lockstep.stream;
 
+import dev.lockstep.fleet.DueRecords;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.fleet.Effects;
 import dev.lockstep.schemas.Outcome;
@@ -43,7 +44,7 @@ final class Deadlines implements Runnable {
       fleetViews.forEach(this::checkLiveness);
     }
     for (FleetView fleet : fleetViews) {
-      Effects.due(fleet, System.currentTimeMillis()).forEach(outcome -> append(fleet, outcome));
+      DueRecords.due(fleet, System.currentTimeMillis()).forEach(outcome -> append(fleet, outcome));
     }
   }
 
@@ -51,7 +52,7 @@ final class Deadlines implements Runnable {
     for (NodeView node : fleet.nodes()) {
       liveness
           .check(fleet.name(), node)
-          .forEach(change -> append(fleet, Effects.own(node.name(), change)));
+          .forEach(change -> append(fleet, DueRecords.own(node.name(), change)));
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.lockstep.stream;
 
+import dev.lockstep.fleet.DueRecords;
 import dev.lockstep.events.Codec;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Topic;
@@ -236,7 +237,7 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
       signOfLife = null;
     }
     for (FleetView fleetView : fleetViews.values()) {
-      Effects.stillOpen(fleetView)
+      DueRecords.stillOpen(fleetView)
           .ifPresent(
               command -> {
                 forward(Topic.COMMANDS, fleetView.name(), Codec.COMMAND.encode(command));

@@ -110,8 +110,8 @@ final class Liveness implements AutoCloseable {
 
   /** Whether the node has gone silent, is back, or is down for a new reason. */
   private Optional<SpecificRecord> checkSeat(NodeView node, Heard heard, long now) {
-    if (heard.announcedAt != node.announcedAt() || heard.up != node.up()) {
-      heard.announcedAt = node.announcedAt();
+    if (heard.announcedAt != node.epoch() || heard.up != node.up()) {
+      heard.announcedAt = node.epoch();
       heard.up = node.up();
       heard.servingAt = now;
       heard.changedAt = now;
@@ -119,7 +119,7 @@ final class Liveness implements AutoCloseable {
     }
     if (!node.up() && heard.servingAt - heard.changedAt > INTERVAL) {
       // It may be busy for hours before it can answer the roll call.
-      return Optional.of(new CameBack(node.announcedAt()));
+      return Optional.of(new CameBack(node.epoch()));
     }
     String problem = now - heard.problemAt < DEAFNESS ? heard.problem : null;
     if (!node.up()) {
@@ -131,7 +131,7 @@ final class Liveness implements AutoCloseable {
     }
     return isSilent(heard.servingAt, now)
         ? Optional.of(
-            new WentDown(node.announcedAt(), requireNonNullElse(problem, "its worker is silent")))
+            new WentDown(node.epoch(), requireNonNullElse(problem, "its worker is silent")))
         : Optional.empty();
   }
 

@@ -168,7 +168,7 @@ final class ModelDatabase {
     return !stalled.isEmpty()
         && stalled.get(0).equals(task.getClass().getSimpleName())
         && (stalled.size() == 1
-            || (task instanceof Task.Build build
+            || (task instanceof Task.Staging build
                 && build.job().work().getId().equals(stalled.get(1))));
   }
 }

@@ -1,5 +1,6 @@
 package dev.lockstep.simulation;
 
+import dev.lockstep.fleet.DueRecords;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.fleet.Effects;
@@ -78,7 +79,7 @@ final class ModelOrchestrator implements Effects.Works {
   }
 
   List<Outcome> due() {
-    return world.now < pausedUntil ? List.of() : Effects.due(fleet, world.now);
+    return world.now < pausedUntil ? List.of() : DueRecords.due(fleet, world.now);
   }
 
   /** Also listens to the heartbeats. Any pause counts as silence. */
@@ -87,24 +88,24 @@ final class ModelOrchestrator implements Effects.Works {
       return;
     }
     world.outcomes.addAll(due());
-    Effects.stillOpen(fleet).ifPresent(world.commands::add);
+    DueRecords.stillOpen(fleet).ifPresent(world.commands::add);
     Set<Long> beating = new HashSet<>();
     world.databases.stream()
         .filter(db -> db.holder != null)
         .forEach(db -> beating.add(db.holder.beat()));
     beating.remove(Epochs.NONE);
     for (NodeView node : fleet.nodes()) {
-      boolean seatBeats = beating.contains(node.announcedAt());
+      boolean seatBeats = beating.contains(node.epoch());
       if (!seatBeats) {
         suspect(node.name());
       } else if (!node.up() && (!world.faulty || world.random.nextBoolean())) {
-        world.append(Effects.own(node.name(), new CameBack(node.announcedAt())));
+        world.append(DueRecords.own(node.name(), new CameBack(node.epoch())));
       }
       for (Rival rival : node.rivals()) {
         if (rival.getEpoch() != Epochs.NONE && !beating.contains(rival.getEpoch())) {
-          world.append(Effects.own(node.name(), new WentDown(rival.getEpoch(), "silent")));
+          world.append(DueRecords.own(node.name(), new WentDown(rival.getEpoch(), "silent")));
         } else if (rival.getEpoch() != Epochs.NONE && !rival.getConfirmed() && seatBeats) {
-          world.append(Effects.own(node.name(), new RivalConfirmed(rival.getEpoch())));
+          world.append(DueRecords.own(node.name(), new RivalConfirmed(rival.getEpoch())));
         }
       }
     }
@@ -113,7 +114,7 @@ final class ModelOrchestrator implements Effects.Works {
   void suspect(String name) {
     NodeView node = fleet.node(name);
     if (node.up()) {
-      world.append(Effects.own(name, new WentDown(node.announcedAt(), "silent")));
+      world.append(DueRecords.own(name, new WentDown(node.epoch(), "silent")));
     }
   }
 

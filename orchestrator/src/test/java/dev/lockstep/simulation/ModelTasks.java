@@ -103,40 +103,40 @@ final class ModelTasks implements Performer {
   }
 
   @Override
-  public Task.Done writeMigrations(Task.WriteMigrations task) {
+  public Task.Done transcribe(Task.Transcribing task) {
     ledger.transcribe(task.order());
     return Task.Done.DONE;
   }
 
   @Override
-  public Recited readLedger(Task.ReadLedger task) {
+  public Recited recite(Task.Reciting task) {
     return ledger.recite(task.order());
   }
 
   @Override
-  public Consulted readVersion(Task.ReadVersion task) {
+  public Consulted consult(Task.Consulting task) {
     return ledger.consult(task.order());
   }
 
   @Override
-  public Advanced endStranded(Task.EndStranded task) {
+  public Advanced settle(Task.Settling task) {
     world.count("stranded votes ended");
     endVote(task.order().getVote().getRound(), task.order().getCommit());
     return new Advanced(task.order().getCall(), 0L, null, List.of(), -1L);
   }
 
   @Override
-  public Advanced enrol(Task.Enrol task) {
+  public Advanced adopt(Task.Adopting task) {
     return ledger.adopt(task.order());
   }
 
   @Override
-  public Inspected fingerprint(Task.Fingerprint task) {
+  public Inspected inspect(Task.Inspecting task) {
     return new Inspected(task.order().getCall(), db.scripts.toString(), "", mishap(false));
   }
 
   @Override
-  public Advanced replay(Task.Replay task) {
+  public Advanced catchUp(Task.CatchingUp task) {
     CatchUp order = task.order();
     Referee.require(db.vote == null, "no catch-up while a vote is held");
     if (order.getNewestTable() >= 0
@@ -185,7 +185,7 @@ final class ModelTasks implements Performer {
     return new Result.Succeeded<>(
         new VotedYes(
             task.round(),
-            task.members(),
+            task.memberCount(),
             db.twoPhase ? CommitMode.TWO_PHASE : CommitMode.LEASED,
             null,
             !world.faulty || world.random.nextBoolean(),
@@ -257,12 +257,12 @@ final class ModelTasks implements Performer {
   }
 
   @Override
-  public Committed replicate(Task.Replicate task) {
+  public Committed awaitStandbys(Task.AwaitStandbys task) {
     return new Committed(task.job().saga(), task.rerun(), List.of());
   }
 
   @Override
-  public Staged build(Task.Build task) {
+  public Staged stage(Task.Staging task) {
     Job job = task.job();
     if (db.version() < job.version()) {
       db.stage(job);
@@ -278,7 +278,7 @@ final class ModelTasks implements Performer {
   }
 
   @Override
-  public Cleaned tidy(Task.Tidy task) {
+  public Cleaned sweep(Task.Sweeping task) {
     if (Plans.hasUpkeep(task.job().work().getPlan())) {
       world.tell(
           () ->
@@ -287,12 +287,12 @@ final class ModelTasks implements Performer {
                   + " the upkeep of "
                   + task.job().work().getId());
     }
-    return sweep(task.saga());
+    return dropLeftovers(task.saga());
   }
 
   @Override
-  public Cleaned clean(Task.Clean task) {
-    return sweep(task.saga());
+  public Cleaned clean(Task.Cleaning task) {
+    return dropLeftovers(task.saga());
   }
 
   private void appendEarlierOutcomes() {
@@ -325,7 +325,7 @@ final class ModelTasks implements Performer {
     return failure;
   }
 
-  private Cleaned sweep(long saga) {
+  private Cleaned dropLeftovers(long saga) {
     Referee.require(
         db.vote == null || db.vote.round().getSaga() != saga,
         "no cleanup of a saga runs between its vote and the verdict");

@@ -106,7 +106,7 @@ final class Simulation {
     }
     if (mishap == Mishap.DUMPS && size > 1) {
       world.alter("n1", NodeAction.PAUSE, false, false);
-      world.database("n1").failing.put("Replay", Cause.SCRIPT);
+      world.database("n1").failing.put("CatchingUp", Cause.SCRIPT);
       suffer(steps / 2);
       // To resume it after a dump would be to say that its new tables are no dump.
       world.alter("n1", NodeAction.ADD, world.database("n1").awaitsAdoption, false);
@@ -415,7 +415,7 @@ final class Simulation {
         && node.debts().isEmpty()
         && node.standing() == Standing.MEMBER
         && db.holder != null
-        && db.holder.beat() == node.announcedAt()
+        && db.holder.beat() == node.epoch()
         && db.vote == null
         && db.leftovers.isEmpty()
         && db.version() == world.fleet().version();

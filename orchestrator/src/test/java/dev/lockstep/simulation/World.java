@@ -1,5 +1,6 @@
 package dev.lockstep.simulation;
 
+import dev.lockstep.fleet.DueRecords;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.fleet.Effects;
@@ -35,7 +36,7 @@ import java.util.function.Supplier;
  */
 final class World {
   /** It takes up an offset of the partition, and the fleet's deciders never see it. */
-  static final Outcome OTHER_FLEETS = Effects.own("of another fleet", new Timeout(0L));
+  static final Outcome OTHER_FLEETS = DueRecords.own("of another fleet", new Timeout(0L));
 
   static final String LOST_SCRIPT = "the next version's script was lost with the log";
 

@@ -87,9 +87,9 @@ final class BackgroundLane {
   /** Cleanup is never a repeat: the one before may have looked too early. */
   private static boolean repeats(Task.Background<?> task, Task.Background<?> earlier) {
     return task.saga() == earlier.saga()
-        && ((task instanceof Task.Tidy && earlier instanceof Task.Tidy)
-            || (task instanceof Task.Build build
-                && earlier instanceof Task.Build before
+        && ((task instanceof Task.Sweeping && earlier instanceof Task.Sweeping)
+            || (task instanceof Task.Staging build
+                && earlier instanceof Task.Staging before
                 && build.job().version() == before.job().version()));
   }
 }

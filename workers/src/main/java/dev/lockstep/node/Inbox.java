@@ -1,5 +1,6 @@
 package dev.lockstep.node;
 
+import static java.util.Objects.requireNonNull;
 import dev.lockstep.round.Epochs;
 import dev.lockstep.round.Verdict;
 import dev.lockstep.schemas.Adopt;
@@ -137,7 +138,7 @@ final class Inbox {
       inTurn(
           order.getSaga(),
           order.getVersion(),
-          job -> lanes.add(job.backgroundLane(), new Task.Build(job)));
+          job -> lanes.add(job.backgroundLane(), new Task.Staging(job)));
     }
 
     @Override
@@ -157,7 +158,7 @@ final class Inbox {
     @Override
     public void on(Commit order) {
       lanes.vote.learn(order.getRound(), Verdict.COMMIT);
-      inTurn(order.getRound().getSaga(), order.getVersion(), lanes.vote::ensure);
+      if (command.getWork() != null) { inTurn(order.getRound().getSaga(), order.getVersion(), lanes.vote::ensure); }
     }
 
     @Override
@@ -171,7 +172,7 @@ final class Inbox {
       inTurn(
           order.getSaga(),
           order.getVersion(),
-          job -> lanes.add(job.backgroundLane(), new Task.Tidy(job)));
+          job -> lanes.add(job.backgroundLane(), new Task.Sweeping(job)));
     }
 
     @Override
@@ -181,8 +182,8 @@ final class Inbox {
               lanes.cancelBackground(
                   task ->
                       task.saga() == order.getSaga()
-                          && (task instanceof Task.Build
-                              || (task instanceof Task.Tidy && order.getStopsUpkeep())));
+                          && (task instanceof Task.Staging
+                              || (task instanceof Task.Sweeping && order.getStopsUpkeep())));
       if (isNamed(command)) {
         supersede.run();
       }
@@ -190,46 +191,46 @@ final class Inbox {
           () -> {
             supersede.run();
             if (order.getLane() == Lane.VOTE) {
-              lanes.vote.slot.start(new Task.Clean(order), context::emit);
+              lanes.vote.slot.start(new Task.Cleaning(order), context::emit);
             } else {
-              lanes.add(order.getLane(), new Task.Clean(order));
+              lanes.add(order.getLane(), new Task.Cleaning(order));
             }
           });
     }
 
     @Override
     public void on(CatchUp order) {
-      alone(new Task.Replay(order), context::emit);
+      alone(new Task.CatchingUp(order), context::emit);
     }
 
     @Override
     public void on(Adopt order) {
-      alone(new Task.Enrol(order), Inbox.this::announceUnlessFailed);
+      alone(new Task.Adopting(order), Inbox.this::announceUnlessFailed);
     }
 
     @Override
     public void on(Settle order) {
-      inTurn(new Task.EndStranded(order), Inbox.this::announceUnlessFailed);
+      inTurn(new Task.Settling(order), Inbox.this::announceUnlessFailed);
     }
 
     @Override
     public void on(Inspect order) {
-      inTurn(new Task.Fingerprint(order), context::emit);
+      inTurn(new Task.Inspecting(order), context::emit);
     }
 
     @Override
     public void on(Recite order) {
-      inTurn(new Task.ReadLedger(order), context::emit);
+      inTurn(new Task.Reciting(order), context::emit);
     }
 
     @Override
     public void on(Consult order) {
-      inTurn(new Task.ReadVersion(order), context::emit);
+      inTurn(new Task.Consulting(order), context::emit);
     }
 
     @Override
     public void on(Transcribe order) {
-      inTurn(new Task.WriteMigrations(order), done -> {});
+      inTurn(new Task.Transcribing(order), done -> {});
     }
 
     /** The process answers it, beside the lanes. */
@@ -240,7 +241,7 @@ final class Inbox {
     @Override
     public void on(QueuedRound order) {}
 
-    /** This and the next come from an orchestrator of older rules, which sends the prepares too. */
+    /** No orchestrator sends this or the next any more. The log may still hold them. */
     @Override
     public void on(Promise order) {}
 
@@ -256,18 +257,7 @@ final class Inbox {
     }
 
     private void inTurn(long saga, long version, Consumer<Job> action) {
-      Work work = command.getWork();
-      if (work != null) {
-        inTurn(
-            () ->
-                action.accept(
-                    new Job(
-                        saga,
-                        version,
-                        work,
-                        command.getBystanders().contains(context.node),
-                        Objects.requireNonNullElseGet(command.getOverlap(), Job::noOverlap))));
-      }
+      Job job = new Job(saga, version, requireNonNull(command.getWork()), command.getBystanders().contains(context.node), Objects.requireNonNullElseGet(command.getOverlap(), Job::noOverlap)); inTurn(() -> action.accept(job));
     }
 
     private <R> void alone(Task<R> task, Consumer<R> then) {

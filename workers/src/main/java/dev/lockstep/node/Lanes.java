@@ -22,8 +22,8 @@ final class Lanes {
         new VoteLane(
             context,
             job -> {
-              if (Plans.sweeps(job.work().getPlan()) && !context.stopping) {
-                add(job.backgroundLane(), new Task.Tidy(job));
+              if (Plans.hasWorkAfterCommit(job.work().getPlan()) && !context.stopping) {
+                add(job.backgroundLane(), new Task.Sweeping(job));
               }
             });
   }
@@ -33,7 +33,7 @@ final class Lanes {
   }
 
   void add(Lane lane, Task.Background<?> task) {
-    (lane == Lane.URGENT ? urgent : plain).add(task);
+    background(lane).add(task);
   }
 
   void cancelBackground(Predicate<Task.Background<?>> which) {
@@ -64,7 +64,11 @@ final class Lanes {
   /** Either task may have ended since the conflict was seen. */
   void resolve(NodeDecider.Conflict conflict) {
     if (possibleConflicts().contains(conflict)) {
-      (conflict.background().lane() == Lane.URGENT ? urgent : plain).evict();
+      background(conflict.background().lane()).evict();
     }
+  }
+
+  private BackgroundLane background(Lane lane) {
+    return switch (lane) { case BACKGROUND -> plain; case URGENT -> urgent; case VOTE -> throw new IllegalArgumentException("the vote lane has no queue"); };
   }
 }

@@ -20,19 +20,19 @@ public interface Performer {
 
   Task.Done openLedger(Task.OpenLedger task) throws Exception;
 
-  Task.Done writeMigrations(Task.WriteMigrations task) throws Exception;
+  Task.Done transcribe(Task.Transcribing task) throws Exception;
 
-  Recited readLedger(Task.ReadLedger task) throws Exception;
+  Recited recite(Task.Reciting task) throws Exception;
 
-  Consulted readVersion(Task.ReadVersion task) throws Exception;
+  Consulted consult(Task.Consulting task) throws Exception;
 
-  Advanced endStranded(Task.EndStranded task) throws Exception;
+  Advanced settle(Task.Settling task) throws Exception;
 
-  Advanced enrol(Task.Enrol task) throws Exception;
+  Advanced adopt(Task.Adopting task) throws Exception;
 
-  Inspected fingerprint(Task.Fingerprint task) throws Exception;
+  Inspected inspect(Task.Inspecting task) throws Exception;
 
-  Advanced replay(Task.Replay task) throws Exception;
+  Advanced catchUp(Task.CatchingUp task) throws Exception;
 
   Result<VotedYes> vote(Task.Vote task) throws Exception;
 
@@ -46,11 +46,11 @@ public interface Performer {
 
   Result<Committed> ensure(Task.Ensure task) throws Exception;
 
-  Committed replicate(Task.Replicate task) throws Exception;
+  Committed awaitStandbys(Task.AwaitStandbys task) throws Exception;
 
-  Staged build(Task.Build task) throws Exception;
+  Staged stage(Task.Staging task) throws Exception;
 
-  Cleaned tidy(Task.Tidy task) throws Exception;
+  Cleaned sweep(Task.Sweeping task) throws Exception;
 
-  Cleaned clean(Task.Clean task) throws Exception;
+  Cleaned clean(Task.Cleaning task) throws Exception;
 }

@@ -1,5 +1,6 @@
 package dev.lockstep.node;
 
+import dev.lockstep.schemas.Lane;
 import dev.lockstep.round.Ruling;
 import dev.lockstep.schemas.Adopt;
 import dev.lockstep.schemas.Advanced;
@@ -81,58 +82,58 @@ public sealed interface Task<R> {
   }
 
   /** Record in the ledger which migrations are applied. */
-  record WriteMigrations(Transcribe order) implements Task<Done> {
+  record Transcribing(Transcribe order) implements Task<Done> {
     @Override
     public Done performOn(Performer performer) throws Exception {
-      return performer.writeMigrations(this);
+      return performer.transcribe(this);
     }
   }
 
   /** Read a page of the ledger. */
-  record ReadLedger(Recite order) implements Task<Recited> {
+  record Reciting(Recite order) implements Task<Recited> {
     @Override
     public Recited performOn(Performer performer) throws Exception {
-      return performer.readLedger(this);
+      return performer.recite(this);
     }
   }
 
   /** Read one version of the ledger. */
-  record ReadVersion(Consult order) implements Task<Consulted> {
+  record Consulting(Consult order) implements Task<Consulted> {
     @Override
     public Consulted performOn(Performer performer) throws Exception {
-      return performer.readVersion(this);
+      return performer.consult(this);
     }
   }
 
   /** End a stranded vote as an adoption has decided. */
-  record EndStranded(Settle order) implements Task<Advanced> {
+  record Settling(Settle order) implements Task<Advanced> {
     @Override
     public Advanced performOn(Performer performer) throws Exception {
-      return performer.endStranded(this);
+      return performer.settle(this);
     }
   }
 
   /** Rewrite the ledger. */
-  record Enrol(Adopt order) implements Task<Advanced> {
+  record Adopting(Adopt order) implements Task<Advanced> {
     @Override
     public Advanced performOn(Performer performer) throws Exception {
-      return performer.enrol(this);
+      return performer.adopt(this);
     }
   }
 
   /** Take a digest of the schema. */
-  record Fingerprint(Inspect order) implements Task<Inspected> {
+  record Inspecting(Inspect order) implements Task<Inspected> {
     @Override
     public Inspected performOn(Performer performer) throws Exception {
-      return performer.fingerprint(this);
+      return performer.inspect(this);
     }
   }
 
   /** Apply versions that the node lacks. */
-  record Replay(CatchUp order) implements Task<Advanced> {
+  record CatchingUp(CatchUp order) implements Task<Advanced> {
     @Override
     public Advanced performOn(Performer performer) throws Exception {
-      return performer.replay(this);
+      return performer.catchUp(this);
     }
 
     @Override
@@ -142,7 +143,7 @@ public sealed interface Task<R> {
   }
 
   /** Run the transaction, and hold it. */
-  record Vote(Job job, Round round, int members) implements Task<Result<VotedYes>> {
+  record Vote(Job job, Round round, int memberCount) implements Task<Result<VotedYes>> {
     @Override
     public Result<VotedYes> performOn(Performer performer) throws Exception {
       return performer.vote(this);
@@ -215,10 +216,10 @@ public sealed interface Task<R> {
   }
 
   /** Wait for the node's standbys to replay its commit. */
-  record Replicate(Job job, boolean rerun) implements Task<Committed> {
+  record AwaitStandbys(Job job, boolean rerun) implements Task<Committed> {
     @Override
     public Committed performOn(Performer performer) throws Exception {
-      return performer.replicate(this);
+      return performer.awaitStandbys(this);
     }
 
     @Override
@@ -228,10 +229,10 @@ public sealed interface Task<R> {
   }
 
   /** Stage what cannot run in a transaction. */
-  record Build(Job job) implements Background<Staged> {
+  record Staging(Job job) implements Background<Staged> {
     @Override
     public Staged performOn(Performer performer) throws Exception {
-      return performer.build(this);
+      return performer.stage(this);
     }
 
     @Override
@@ -246,11 +247,13 @@ public sealed interface Task<R> {
   }
 
   /** After the commit: drop the tombstones, and run the upkeep. */
-  record Tidy(Job job) implements Background<Cleaned> {
+  record Sweeping(Job job) implements Background<Cleaned> {
     @Override
     public Cleaned performOn(Performer performer) throws Exception {
-      return performer.tidy(this);
+      return performer.sweep(this);
     }
+
+@Override public boolean isUrgent() { return job.options().getUrgent(); }
 
     @Override
     public long saga() {
@@ -259,11 +262,13 @@ public sealed interface Task<R> {
   }
 
   /** Drop whatever a saga has left. */
-  record Clean(Cleanup order) implements Background<Cleaned> {
+  record Cleaning(Cleanup order) implements Background<Cleaned> {
     @Override
     public Cleaned performOn(Performer performer) throws Exception {
       return performer.clean(this);
     }
+
+@Override public boolean isUrgent() { return order.getLane() == Lane.URGENT; }
 
     @Override
     public long saga() {

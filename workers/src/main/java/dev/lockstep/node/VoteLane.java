@@ -83,7 +83,7 @@ final class VoteLane {
         });
   }
 
-  void vote(Job job, Round round, int members) {
+  void vote(Job job, Round round, int memberCount) {
     if (Objects.equals(round, lastRound) || released.contains(round)) {
       return;
     }
@@ -93,7 +93,7 @@ final class VoteLane {
       slot.start(new Task.Rehearse(job, round), result -> result.match(context::emit, no));
     } else {
       slot.start(
-          new Task.Vote(job, round, members), result -> result.match(yes -> hold(job, yes), no));
+          new Task.Vote(job, round, memberCount), result -> result.match(yes -> hold(job, yes), no));
     }
   }
 
@@ -103,7 +103,7 @@ final class VoteLane {
         new Task.Ensure(job),
         result ->
             result.match(
-                committed -> replicate(job, committed),
+                committed -> awaitStandbys(job, committed),
                 failure -> context.emit(new RerunFailed(job.saga(), failure))));
   }
 
@@ -199,19 +199,19 @@ final class VoteLane {
         wasThere -> {
           votes.remove();
           if (job != null && wasThere) {
-            replicate(job, new Committed(job.saga(), false, List.of()));
+            awaitStandbys(job, new Committed(job.saga(), false, List.of()));
           } else if (job != null && !context.stopping) {
             ensure(job);
           }
         });
   }
 
-  private void replicate(Job job, Committed committed) {
+  private void awaitStandbys(Job job, Committed committed) {
     if (job.options().getAwaitReplicas() == 0) {
       confirm(job, committed);
     } else if (!context.stopping) {
       slot.start(
-          new Task.Replicate(job, committed.getRerun()),
+          new Task.AwaitStandbys(job, committed.getRerun()),
           awaited -> {
             // A wait that was cut short proves nothing, so a successor waits again.
             if (!context.stopping) {

@@ -19,7 +19,7 @@ public final class CreateDatabase implements Operation {
   private static final String OWNER = "OWNER TO ";
 
   @Override
-  public ObjectType leaves() {
+  public ObjectType leftoverType() {
     return TYPE;
   }
 
@@ -30,34 +30,34 @@ public final class CreateDatabase implements Operation {
   /**
    * Whether an earlier attempt made all of the plan's databases. If not, what it left is dropped.
    */
-  public static boolean keepOrDrop(ScriptPass pass, Db db) throws SQLException {
+  public static boolean keepOrDrop(ScriptRun run, Db db) throws SQLException {
     boolean whole = true;
-    for (int position : positions(pass)) {
-      whole &= exists(db, pass.names.temporary(pass.job, position));
+    for (int position : positions(run)) {
+      whole &= exists(db, run.names.temporary(run.job, position));
     }
-    for (int position : whole ? List.<Integer>of() : positions(pass)) {
-      Leftovers.dropDatabase(db, pass.names.unfinished(pass.job, position));
-      Leftovers.dropDatabase(db, pass.names.temporary(pass.job, position));
+    for (int position : whole ? List.<Integer>of() : positions(run)) {
+      Leftovers.dropDatabase(db, run.names.unfinished(run.job, position));
+      Leftovers.dropDatabase(db, run.names.temporary(run.job, position));
     }
     return whole;
   }
 
   @Override
-  public void stage(ScriptPass pass, Db db) throws SQLException {
-    if (!pass.followsChanges() && exists(db, pass.target().getName())) {
+  public void stage(ScriptRun run, Db db) throws SQLException {
+    if (!run.followsChanges() && exists(db, run.target().getName())) {
       throw new RaisedError(
-          "42P04", "database " + Db.name(pass.target().getName()) + " already exists");
+          "42P04", "database " + Db.name(run.target().getName()) + " already exists");
     }
-    pass.execute(db);
+    run.execute(db);
     // What goes into it may need its owner's rights. The owner waits if the script is yet to
     // create that role, or if we could then no longer rename or drop the database.
-    for (String clause : pass.target().getDeferred()) {
+    for (String clause : run.target().getDeferred()) {
       if (clause.startsWith(OWNER)
           && db.exists(
               "SELECT WHERE pg_catalog.pg_has_role(current_user, pg_catalog.to_regrole(?)::oid, 'USAGE')",
               clause.substring(OWNER.length()))) {
         db.send(
-            "ALTER DATABASE " + pass.names.unfinished(pass.job, pass.position()) + " " + clause);
+            "ALTER DATABASE " + run.names.unfinished(run.job, run.position()) + " " + clause);
       }
     }
   }
@@ -65,37 +65,37 @@ public final class CreateDatabase implements Operation {
   /**
    * Marks all the databases as whole, in one transaction that also makes their contents durable.
    */
-  public static void finish(ScriptPass pass, Db db) throws SQLException {
+  public static void finish(ScriptRun run, Db db) throws SQLException {
     StringBuilder renames = new StringBuilder("BEGIN; SET LOCAL synchronous_commit = local");
-    for (int position : positions(pass)) {
+    for (int position : positions(run)) {
       renames
           .append("; ALTER DATABASE ")
-          .append(pass.names.unfinished(pass.job, position))
+          .append(run.names.unfinished(run.job, position))
           .append(" RENAME TO ")
-          .append(pass.names.temporary(pass.job, position));
+          .append(run.names.temporary(run.job, position));
     }
     db.execute(renames + "; COMMIT");
   }
 
   @Override
-  public void commit(ScriptPass pass, Db db) throws SQLException {
-    if (!exists(db, pass.temporary())) {
+  public void applyInTransaction(ScriptRun run, Db db) throws SQLException {
+    if (!exists(db, run.temporary())) {
       throw RaisedError.unstaged();
     }
-    String name = Db.name(pass.target().getName());
+    String name = Db.name(run.target().getName());
     // Nobody has business in it yet, but a monitor that visits every database would hold up the
     // rename.
-    pass.watch.awaitClients(pass.temporary(), true);
-    db.send("ALTER DATABASE " + pass.temporary() + " RENAME TO " + name);
-    pass.watch.awaitClients(null, false);
-    for (String clause : pass.target().getDeferred()) {
+    run.watch.awaitClients(run.temporary(), true);
+    db.send("ALTER DATABASE " + run.temporary() + " RENAME TO " + name);
+    run.watch.awaitClients(null, false);
+    for (String clause : run.target().getDeferred()) {
       db.send("ALTER DATABASE " + name + " " + clause);
     }
   }
 
-  private static List<Integer> positions(ScriptPass pass) {
-    return IntStream.range(0, pass.statements().size())
-        .filter(i -> pass.statements().get(i).getKind() == Kind.CREATE_DATABASE)
+  private static List<Integer> positions(ScriptRun run) {
+    return IntStream.range(0, run.statements().size())
+        .filter(i -> run.statements().get(i).getKind() == Kind.CREATE_DATABASE)
         .boxed()
         .toList();
   }

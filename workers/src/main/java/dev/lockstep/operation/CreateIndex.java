@@ -46,6 +46,7 @@ final class CreateIndex implements Operation {
             SELECT c.xmin FROM pg_catalog.pg_depend d JOIN pg_catalog.pg_attribute c ON c.attrelid = d.refobjid
               WHERE d.classid = 'pg_catalog.pg_class'::pg_catalog.regclass AND d.objid = i.indexrelid
                 AND d.refclassid = d.classid AND d.refobjsubid = c.attnum
+            UNION ALL SELECT xmin FROM pg_catalog.pg_class WHERE oid = i.indexrelid AND reltablespace <> 0
             UNION ALL SELECT xmin FROM pg_catalog.pg_opclass
             UNION ALL SELECT xmin FROM pg_catalog.pg_collation
             UNION ALL SELECT xmin FROM pg_catalog.pg_tablespace
@@ -68,7 +69,7 @@ final class CreateIndex implements Operation {
   private record Relation(long oid, String name, boolean valid) {}
 
   @Override
-  public ObjectType leaves() {
+  public ObjectType leftoverType() {
     return TYPE;
   }
 
@@ -78,58 +79,58 @@ final class CreateIndex implements Operation {
   }
 
   @Override
-  public void stage(ScriptPass pass, Db db) throws SQLException {
+  public void stage(ScriptRun run, Db db) throws SQLException {
     Relation namesake =
-        pass.target().getName().isEmpty() ? null : find(pass, db, pass.target().getName());
-    if (namesake != null && !pass.retired.contains(namesake.oid())) {
-      yieldTo(pass, namesake);
+        run.target().getName().isEmpty() ? null : find(run, db, run.target().getName());
+    if (namesake != null && !run.retired.contains(namesake.oid())) {
+      yieldTo(run, namesake);
       // A version that is decided is not judged again.
-      if (!pass.decided) {
+      if (!run.decided) {
         // PostgreSQL checks the definition before it skips. The table's own name is sure to be
         // taken, so nothing is built.
-        pass.executeNamed(db, "IF NOT EXISTS " + Db.name(tableName(pass, db)));
+        run.executeNamed(db, "IF NOT EXISTS " + Db.name(tableName(run, db)));
       }
       return;
     }
-    Relation earlier = find(pass, db, pass.temporary());
+    Relation earlier = find(run, db, run.temporary());
     if (earlier != null
         && earlier.valid()
-        && (!pass.wasPassed()
+        && (!run.wasPassed()
             || db.exists(
                 UNAFFECTED,
                 earlier.oid(),
-                pass.target().getTable(),
-                pass.names.node(),
-                pass.job.overlap().getPassedAt()))) {
+                run.target().getTable(),
+                run.names.node(),
+                run.job.overlap().getPassedAt()))) {
       return;
     }
     if (earlier != null) {
       db.send("DROP INDEX CONCURRENTLY " + earlier.name());
     }
-    pass.execute(db);
+    run.execute(db);
   }
 
   @Override
-  public void commit(ScriptPass pass, Db db) throws SQLException {
+  public void applyInTransaction(ScriptRun run, Db db) throws SQLException {
     Relation namesake =
-        pass.target().getName().isEmpty() ? null : find(pass, db, pass.target().getName());
+        run.target().getName().isEmpty() ? null : find(run, db, run.target().getName());
     if (namesake != null) {
       // If one was built after all, the sweep drops it.
-      yieldTo(pass, namesake);
+      yieldTo(run, namesake);
       return;
     }
-    Relation staged = find(pass, db, pass.temporary());
+    Relation staged = find(run, db, run.temporary());
     if (staged == null || !staged.valid()) {
       throw RaisedError.unstaged();
     }
     String name =
-        pass.target().getName().isEmpty() ? chooseName(pass, db, staged) : pass.target().getName();
+        run.target().getName().isEmpty() ? chooseName(run, db, staged) : run.target().getName();
     db.send("ALTER INDEX " + staged.name() + " RENAME TO " + Db.name(name));
   }
 
-  private static void yieldTo(ScriptPass pass, Relation namesake) throws RaisedError {
-    String name = Db.name(pass.target().getName());
-    if (!pass.target().getConditional()) {
+  private static void yieldTo(ScriptRun run, Relation namesake) throws RaisedError {
+    String name = Db.name(run.target().getName());
+    if (!run.target().getConditional()) {
       throw new RaisedError("42P07", "relation " + name + " already exists");
     }
     if (!namesake.valid()) {
@@ -144,8 +145,8 @@ final class CreateIndex implements Operation {
   /**
    * The name that PostgreSQL would have chosen: table, the index's columns and "idx", cut to fit.
    */
-  private static String chooseName(ScriptPass pass, Db db, Relation staged) throws SQLException {
-    String table = tableName(pass, db);
+  private static String chooseName(ScriptRun run, Db db, Relation staged) throws SQLException {
+    String table = tableName(run, db);
     String columns =
         String.join(
             "_",
@@ -154,16 +155,16 @@ final class CreateIndex implements Operation {
                 staged.oid()));
     for (int clashes = 0; ; clashes++) {
       String name = fit(table, columns, clashes == 0 ? "idx" : "idx" + clashes);
-      if (find(pass, db, name) == null) {
+      if (find(run, db, name) == null) {
         return name;
       }
     }
   }
 
-  private static String tableName(ScriptPass pass, Db db) throws SQLException {
+  private static String tableName(ScriptRun run, Db db) throws SQLException {
     return db.texts(
             "SELECT relname FROM pg_catalog.pg_class WHERE oid = ?::pg_catalog.regclass",
-            pass.target().getTable())
+            run.target().getTable())
         .get(0);
   }
 
@@ -187,12 +188,12 @@ final class CreateIndex implements Operation {
     return text.substring(0, characters.position());
   }
 
-  private static @Nullable Relation find(ScriptPass pass, Db db, String name) throws SQLException {
+  private static @Nullable Relation find(ScriptRun run, Db db, String name) throws SQLException {
     return db.first(
             NEIGHBOUR,
             row -> new Relation(row.getLong(1), row.getString(2), row.getBoolean(3)),
             name,
-            pass.target().getTable())
+            run.target().getTable())
         .orElse(null);
   }
 }

@@ -15,7 +15,7 @@ final class CreateTablespace implements Operation {
           """);
 
   @Override
-  public ObjectType leaves() {
+  public ObjectType leftoverType() {
     return TYPE;
   }
 
@@ -24,24 +24,24 @@ final class CreateTablespace implements Operation {
   }
 
   @Override
-  public void stage(ScriptPass pass, Db db) throws SQLException {
-    if (!pass.followsChanges() && exists(db, pass.target().getName())) {
+  public void stage(ScriptRun run, Db db) throws SQLException {
+    if (!run.followsChanges() && exists(db, run.target().getName())) {
       throw new RaisedError(
-          "42710", "tablespace " + Db.name(pass.target().getName()) + " already exists");
+          "42710", "tablespace " + Db.name(run.target().getName()) + " already exists");
     }
-    if (!exists(db, pass.temporary())) {
-      pass.execute(db);
+    if (!exists(db, run.temporary())) {
+      run.execute(db);
     }
   }
 
   @Override
-  public void commit(ScriptPass pass, Db db) throws SQLException {
-    if (!exists(db, pass.temporary())) {
+  public void applyInTransaction(ScriptRun run, Db db) throws SQLException {
+    if (!exists(db, run.temporary())) {
       throw RaisedError.unstaged();
     }
-    String name = Db.name(pass.target().getName());
-    db.send("ALTER TABLESPACE " + pass.temporary() + " RENAME TO " + name);
-    for (String clause : pass.target().getDeferred()) {
+    String name = Db.name(run.target().getName());
+    db.send("ALTER TABLESPACE " + run.temporary() + " RENAME TO " + name);
+    for (String clause : run.target().getDeferred()) {
       db.send("ALTER TABLESPACE " + name + " " + clause);
     }
   }

@@ -40,16 +40,16 @@ final class DropDatabase implements Operation {
       """;
 
   @Override
-  public ObjectType leaves() {
+  public ObjectType leftoverType() {
     return CreateDatabase.TYPE;
   }
 
   @Override
-  public void stage(ScriptPass pass, Db db) {}
+  public void stage(ScriptRun run, Db db) {}
 
   @Override
-  public void commit(ScriptPass pass, Db db) throws SQLException {
-    Target target = pass.target();
+  public void applyInTransaction(ScriptRun run, Db db) throws SQLException {
+    Target target = run.target();
     String name = Db.name(target.getName());
     List<String> obstacle = db.texts(OBSTACLE, Fence.FENCE, target.getName());
     if (obstacle.isEmpty()) {
@@ -61,15 +61,15 @@ final class DropDatabase implements Operation {
     if (!obstacle.get(0).isEmpty()) {
       throw new RaisedError(obstacle.get(0).substring(0, 5), obstacle.get(0).substring(6));
     }
-    pass.watch.awaitClients(target.getName(), target.getForce() && !pass.options().getDryRun());
-    db.send("ALTER DATABASE " + name + " RENAME TO " + pass.tombstone());
-    pass.watch.awaitClients(null, false);
+    run.watch.awaitClients(target.getName(), target.getForce() && !run.options().getDryRun());
+    db.send("ALTER DATABASE " + name + " RENAME TO " + run.tombstone());
+    run.watch.awaitClients(null, false);
     // Otherwise the tombstone would keep the script from dropping its owner. ALTER ends the
     // connection if an interrupted DROP has left the database invalid.
     if (db.exists(
         "SELECT FROM pg_catalog.pg_database WHERE datname = ?::name AND datconnlimit <> -2",
-        pass.tombstone())) {
-      db.send("ALTER DATABASE " + pass.tombstone() + " OWNER TO CURRENT_USER");
+        run.tombstone())) {
+      db.send("ALTER DATABASE " + run.tombstone() + " OWNER TO CURRENT_USER");
     }
   }
 

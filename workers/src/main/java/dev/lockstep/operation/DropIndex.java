@@ -26,23 +26,23 @@ final class DropIndex implements Operation {
   private record Relation(long oid, String name, String kind) {}
 
   @Override
-  public ObjectType leaves() {
+  public ObjectType leftoverType() {
     return CreateIndex.TYPE;
   }
 
   /** A later statement may then build an index of the same name. */
   @Override
-  public void stage(ScriptPass pass, Db db) throws SQLException {
-    find(pass, db).map(Relation::oid).ifPresent(pass.retired::add);
+  public void stage(ScriptRun run, Db db) throws SQLException {
+    find(run, db).map(Relation::oid).ifPresent(run.retired::add);
   }
 
   @Override
-  public void commit(ScriptPass pass, Db db) throws SQLException {
-    Relation index = find(pass, db).orElse(null);
-    String name = pass.target().getName();
+  public void applyInTransaction(ScriptRun run, Db db) throws SQLException {
+    Relation index = find(run, db).orElse(null);
+    String name = run.target().getName();
     name = name.contains("\"") ? name : '"' + name + '"';
     if (index == null) {
-      if (pass.target().getConditional()) {
+      if (run.target().getConditional()) {
         return;
       }
       throw new RaisedError("42704", "index " + name + " does not exist");
@@ -54,33 +54,33 @@ final class DropIndex implements Operation {
     if (!index.kind().equals("i")) {
       throw new RaisedError("42809", name + " is not an index");
     }
-    check(pass, db, index);
-    db.send("ALTER INDEX " + index.name() + " RENAME TO " + pass.tombstone());
+    check(run, db, index);
+    db.send("ALTER INDEX " + index.name() + " RENAME TO " + run.tombstone());
   }
 
   /** Asked again at the script's end, because a later foreign key can bind to the tombstone. */
   @Override
-  public void requireSweepable(ScriptPass pass, Db db) throws SQLException {
-    List<String> obstacles = db.texts(OBSTACLES, pass.tombstone(), pass.tombstone());
+  public void requireSweepable(ScriptRun run, Db db) throws SQLException {
+    List<String> obstacles = db.texts(OBSTACLES, run.tombstone(), run.tombstone());
     if (!obstacles.isEmpty()) {
       throw new RaisedError(
-          "2BP01", "cannot drop index " + pass.tombstone() + " " + obstacles.get(0));
+          "2BP01", "cannot drop index " + run.tombstone() + " " + obstacles.get(0));
     }
   }
 
-  private static void check(ScriptPass pass, Db db, Relation index) throws SQLException {
+  private static void check(ScriptRun run, Db db, Relation index) throws SQLException {
     List<String> obstacles =
         db.texts(OBSTACLES.replace("c.relname = ?::name", "c.oid = ?"), index.oid(), index.oid());
     if (!obstacles.isEmpty()) {
       throw new RaisedError(
-          "2BP01", "cannot drop index " + pass.target().getName() + " " + obstacles.get(0));
+          "2BP01", "cannot drop index " + run.target().getName() + " " + obstacles.get(0));
     }
   }
 
-  private static Optional<Relation> find(ScriptPass pass, Db db) throws SQLException {
+  private static Optional<Relation> find(ScriptRun run, Db db) throws SQLException {
     return db.first(
         "SELECT oid, oid::pg_catalog.regclass::text, relkind FROM pg_catalog.pg_class WHERE oid = pg_catalog.to_regclass(?)",
         row -> new Relation(row.getLong(1), row.getString(2), row.getString(3)),
-        pass.target().getName());
+        run.target().getName());
   }
 }

@@ -29,42 +29,42 @@ final class DropTablespace implements Operation {
       """;
 
   @Override
-  public ObjectType leaves() {
+  public ObjectType leftoverType() {
     return CreateTablespace.TYPE;
   }
 
   @Override
-  public void stage(ScriptPass pass, Db db) {}
+  public void stage(ScriptRun run, Db db) {}
 
   @Override
-  public void commit(ScriptPass pass, Db db) throws SQLException {
-    String name = Db.name(pass.target().getName());
-    if (Set.of("pg_default", "pg_global").contains(pass.target().getName())) {
+  public void applyInTransaction(ScriptRun run, Db db) throws SQLException {
+    String name = Db.name(run.target().getName());
+    if (Set.of("pg_default", "pg_global").contains(run.target().getName())) {
       throw new RaisedError("42501", "permission denied for tablespace " + name);
     }
-    if (CreateTablespace.exists(db, pass.target().getName())) {
-      db.send("ALTER TABLESPACE " + name + " RENAME TO " + pass.tombstone());
-      db.send("ALTER TABLESPACE " + pass.tombstone() + " OWNER TO CURRENT_USER");
-    } else if (!pass.target().getConditional()) {
+    if (CreateTablespace.exists(db, run.target().getName())) {
+      db.send("ALTER TABLESPACE " + name + " RENAME TO " + run.tombstone());
+      db.send("ALTER TABLESPACE " + run.tombstone() + " OWNER TO CURRENT_USER");
+    } else if (!run.target().getConditional()) {
       throw new RaisedError("42704", "tablespace " + name + " does not exist");
     }
   }
 
   @Override
-  public void requireSweepable(ScriptPass pass, Db db) throws SQLException {
-    String own = pass.names.prefix(NodeNames.TOMBSTONE, pass.job.saga());
-    boolean used = db.exists(USERS, pass.tombstone(), own, own);
-    if (!used && db.exists(FILES, pass.tombstone(), own)) {
+  public void requireSweepable(ScriptRun run, Db db) throws SQLException {
+    String own = run.names.prefix(NodeNames.TOMBSTONE, run.job.saga());
+    boolean used = db.exists(USERS, run.tombstone(), own, own);
+    if (!used && db.exists(FILES, run.tombstone(), own)) {
       // The files of dropped tables stay until a checkpoint, which DROP TABLESPACE too would ask
       // for.
       if (db.exists("SELECT WHERE pg_catalog.current_setting('is_superuser')::boolean")) {
         db.send("CHECKPOINT");
       }
-      used = db.exists(FILES, pass.tombstone(), own);
+      used = db.exists(FILES, run.tombstone(), own);
     }
     if (used) {
       throw new RaisedError(
-          "55000", "tablespace " + Db.name(pass.target().getName()) + " is not empty");
+          "55000", "tablespace " + Db.name(run.target().getName()) + " is not empty");
     }
   }
 }

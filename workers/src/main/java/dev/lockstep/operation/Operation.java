@@ -17,13 +17,13 @@ public interface Operation {
   /**
    * Before the transaction. It may be called again after any failure, and then completes the work.
    */
-  void stage(ScriptPass pass, Db db) throws SQLException;
+  void stage(ScriptRun run, Db db) throws SQLException;
 
   /** In the transaction, at the statement's place in the script. */
-  void commit(ScriptPass pass, Db db) throws SQLException;
+  void applyInTransaction(ScriptRun run, Db db) throws SQLException;
 
   /** The objects that it may leave under a generated name. */
-  ObjectType leaves();
+  ObjectType leftoverType();
 
   /**
    * Whether {@link #stage} can tell if what it made is still right after another saga has changed
@@ -36,7 +36,7 @@ public interface Operation {
   /**
    * In the transaction, after the whole script: throws if the sweep could not drop the tombstone.
    */
-  default void requireSweepable(ScriptPass pass, Db db) throws SQLException {}
+  default void requireSweepable(ScriptRun run, Db db) throws SQLException {}
 
   /** Again and again while the node holds its vote. */
   default void tend(Target target, Watch watch) throws SQLException {}

@@ -33,7 +33,7 @@ public final class Operations {
   static List<ObjectType> objectTypes() {
     return Stream.of(Kind.values())
         .flatMap(kind -> of(kind).stream())
-        .map(Operation::leaves)
+        .map(Operation::leftoverType)
         .distinct()
         .toList();
   }

@@ -2,7 +2,7 @@ package dev.lockstep.script;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.node.Result;
-import dev.lockstep.operation.ScriptPass;
+import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.HeldLock;
@@ -46,25 +46,25 @@ public final class DryRun {
 
   private record Locked(String object, String mode, long oid, long file) {}
 
-  private final ScriptPass pass;
+  private final ScriptRun run;
   private final Sessions sessions;
   private final Round round;
   private final long began = System.nanoTime();
 
-  public DryRun(ScriptPass pass, Sessions sessions, Round round) {
+  public DryRun(ScriptRun run, Sessions sessions, Round round) {
     this.sessions = sessions;
-    this.pass = pass;
+    this.run = run;
     this.round = round;
   }
 
   public Result<Rehearsed> rehearse(Db db) throws SQLException {
-    Voting.requireMode(pass);
-    pass.watch.limitWaits(pass.options().getLockTimeout());
-    Transaction.apply(pass, sessions, db, false);
+    Voting.requireMode(run);
+    run.watch.limitWaits(run.options().getLockTimeout());
+    Transaction.apply(run, sessions, db, false);
     long millis = millis();
-    Footprint footprint = new Footprint(db, pass.fence);
+    Footprint footprint = new Footprint(db, run.fence);
     List<Locked> locked =
-        pass.fence.db.list(
+        run.fence.db.list(
             LOCKS,
             row -> new Locked(row.getString(1), row.getString(2), row.getLong(3), row.getLong(4)),
             db.pid());
@@ -90,7 +90,7 @@ public final class DryRun {
 
   /** Anything but the script's own error is retried fleet-wide, as in a real run. */
   public Result<Rehearsed> failed(SQLException error) {
-    Failure failure = ScriptErrors.of(error, pass);
+    Failure failure = ScriptErrors.of(error, run);
     return failure.getCause() == Cause.SCRIPT
         ? new Result.Succeeded<>(
             new Rehearsed(round, millis(), List.of(), List.of(), List.of(), false, failure))

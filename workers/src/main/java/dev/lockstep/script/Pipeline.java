@@ -2,7 +2,7 @@ package dev.lockstep.script;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
-import dev.lockstep.operation.ScriptPass;
+import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.session.Fence;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -23,25 +23,25 @@ final class Pipeline {
   /** The driver would cut a request of more than 256. */
   private static final int STATEMENTS = 128;
 
-  private final ScriptPass pass;
+  private final ScriptRun run;
   private final Db db;
   private final List<String> statements = new ArrayList<>();
   private final List<Integer> positions = new ArrayList<>();
   private int characters;
   private String failed = "";
 
-  Pipeline(ScriptPass pass, Db db) {
-    this.pass = pass;
+  Pipeline(ScriptRun run, Db db) {
+    this.run = run;
     this.db = db;
   }
 
   /** Adds the run's current statement, as written. */
   void addCurrent() throws SQLException {
-    add(pass.text(), pass.position());
+    add(run.text(), run.position());
   }
 
   void addOwn(String sql) throws SQLException {
-    add(sql, ScriptPass.NOWHERE);
+    add(sql, ScriptRun.NOWHERE);
   }
 
   /** Whether this is the statement whose error was thrown. */
@@ -54,7 +54,7 @@ final class Pipeline {
     if (statements.isEmpty()) {
       return "";
     }
-    pass.watch.check();
+    run.watch.check();
     Replies replies = new Replies();
     try {
       db.send(statements, replies);
@@ -62,7 +62,7 @@ final class Pipeline {
       // The driver's objection to a new encoding comes after the last reply, and has no line.
       boolean placed = replies.count() < statements.size();
       failed = placed ? statements.get(replies.count()) : "";
-      pass.failAt(placed ? positions.get(replies.count()) : ScriptPass.NOWHERE, failed);
+      run.failAt(placed ? positions.get(replies.count()) : ScriptRun.NOWHERE, failed);
       throw e;
     }
     statements.clear();
@@ -77,7 +77,7 @@ final class Pipeline {
     if (!db.inTransaction()) {
       throw new Fence.Lost("a statement has ended the script's transaction");
     }
-    pass.watch.check();
+    run.watch.check();
   }
 
   private void add(String sql, int position) throws SQLException {

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.events.Secrets;
 import dev.lockstep.events.Texts;
-import dev.lockstep.operation.ScriptPass;
+import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.CopyData;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Kind;
@@ -39,15 +39,15 @@ public final class ScriptErrors {
 
   private ScriptErrors() {}
 
-  public static Failure of(SQLException error, ScriptPass pass) {
-    Failure failure = Diagnosis.of(error, pass.names.node(), pass.watch);
-    failure.setHint(Optional.ofNullable(hint(failure, pass)).orElse(failure.getHint()));
-    String sql = pass.isAtStatement() ? pass.text() : "";
-    if (pass.isAtStatement()) {
-      locate(failure, Diagnosis.serverMessage(error), pass);
+  public static Failure of(SQLException error, ScriptRun run) {
+    Failure failure = Diagnosis.of(error, run.names.node(), run.watch);
+    failure.setHint(Optional.ofNullable(hint(failure, run)).orElse(failure.getHint()));
+    String sql = run.isAtStatement() ? run.text() : "";
+    if (run.isAtStatement()) {
+      locate(failure, Diagnosis.serverMessage(error), run);
     }
     UnaryOperator<String> tidy =
-        text -> Texts.clip(Secrets.maskAbout(sql, withUsersNames(text, pass)), TEXT_LENGTH);
+        text -> Texts.clip(Secrets.maskAbout(sql, withUsersNames(text, run)), TEXT_LENGTH);
     failure.setMessage(tidy.apply(failure.getMessage()));
     failure.setDetail(Optional.ofNullable(failure.getDetail()).map(tidy).orElse(null));
     failure.setHint(Optional.ofNullable(failure.getHint()).map(tidy).orElse(null));
@@ -55,18 +55,18 @@ public final class ScriptErrors {
   }
 
   private static void locate(
-      Failure failure, @Nullable ServerErrorMessage server, ScriptPass pass) {
-    Statement statement = pass.statement();
+      Failure failure, @Nullable ServerErrorMessage server, ScriptRun run) {
+    Statement statement = run.statement();
     String where = server == null ? "" : requireNonNullElse(server.getWhere(), "");
-    String sent = pass.sent();
+    String sent = run.sent();
     CopyData data = statement.getData();
     Matcher row = COPY_LINE.matcher(where);
     Matcher block = BLOCK_LINE.matcher(where);
-    String text = pass.text();
+    String text = run.text();
     int first = statement.getLine();
     int skipped = 0;
     if (data != null && row.find()) {
-      text = pass.job.work().getSql().substring(data.getStart(), data.getEnd());
+      text = run.job.work().getSql().substring(data.getStart(), data.getEnd());
       first = data.getLine();
       skipped = Integer.parseInt(row.group(1)) - 1;
     } else if (server != null && server.getPosition() > 0 && !sent.isEmpty()) {
@@ -82,8 +82,8 @@ public final class ScriptErrors {
     failure.setSource(Texts.line(text, skipped).orElse(null));
   }
 
-  private static @Nullable String hint(Failure failure, ScriptPass pass) {
-    boolean inside = pass.isAtStatement() && pass.statement().getTreatment() == Treatment.STAGED;
+  private static @Nullable String hint(Failure failure, ScriptRun run) {
+    boolean inside = run.isAtStatement() && run.statement().getTreatment() == Treatment.STAGED;
     if ((failure.getMessage() + failure.getDetail()).contains(NodeNames.TOMBSTONE)) {
       return "What this script drops stays until after the commit. " + STEPS;
     }
@@ -93,10 +93,10 @@ public final class ScriptErrors {
       case "25001" ->
           "The script runs as one READ COMMITTED transaction, and PostgreSQL does not allow this inside it. For a partitioned table, name its partitions.";
       case "55006" ->
-          pass.options().getDryRun()
-                  && pass.isAtStatement()
-                  && pass.statement().getKind() == Kind.DROP_DATABASE
-                  && pass.target().getForce()
+          run.options().getDryRun()
+                  && run.isAtStatement()
+                  && run.statement().getKind() == Kind.DROP_DATABASE
+                  && run.target().getForce()
               ? "A dry run does not end clients, as the real one would."
               : null;
       case "3F000" ->
@@ -104,7 +104,7 @@ public final class ScriptErrors {
       case "2D000" ->
           "Lockstep runs it inside a transaction, so a block or procedure cannot commit by itself.";
       case "42704" ->
-          inside && pass.followsChanges()
+          inside && run.followsChanges()
               ? "This runs before the script's transaction, so a role that the script creates is not there yet. "
                   + STEPS
               : null;
@@ -112,15 +112,15 @@ public final class ScriptErrors {
     };
   }
 
-  private static String withUsersNames(String text, ScriptPass pass) {
+  private static String withUsersNames(String text, ScriptRun run) {
     return GENERATED
         .matcher(text)
         .replaceAll(
             found -> {
               int position = Integer.parseInt(found.group(1));
               Target target =
-                  position < pass.statements().size()
-                      ? pass.statements().get(position).getTarget()
+                  position < run.statements().size()
+                      ? run.statements().get(position).getTarget()
                       : null;
               return Matcher.quoteReplacement(
                   target == null || target.getName().isEmpty() ? found.group() : target.getName());

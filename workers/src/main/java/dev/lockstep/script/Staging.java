@@ -6,7 +6,7 @@ import dev.lockstep.operation.CreateDatabase;
 import dev.lockstep.operation.Leftovers;
 import dev.lockstep.operation.Operation;
 import dev.lockstep.operation.Operations;
-import dev.lockstep.operation.ScriptPass;
+import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Statement;
@@ -30,30 +30,30 @@ public final class Staging {
       FROM pg_catalog.unnest('{pg_authid, pg_auth_members, pg_database, pg_db_role_setting, pg_tablespace, pg_shdescription}'::pg_catalog.regclass[]) c
       """;
 
-  private final ScriptPass pass;
+  private final ScriptRun run;
   private final Sessions sessions;
   private final Db node;
 
   private Db db;
 
-  public Staging(ScriptPass pass, Sessions sessions, Db node) {
-    this.pass = pass;
+  public Staging(ScriptRun run, Sessions sessions, Db node) {
+    this.run = run;
     this.sessions = sessions;
     this.node = node;
     this.db = node;
   }
 
   public void stage() throws SQLException {
-    int last = pass.lastPosition(statement -> statement.getTreatment() == Treatment.STAGED);
+    int last = run.lastPosition(statement -> statement.getTreatment() == Treatment.STAGED);
     setTimeouts();
-    if (pass.wasPassed() && !isKeptWhenPassed()) {
-      new Leftovers(pass.names).drop(node, pass.job.saga());
+    if (run.wasPassed() && !isKeptWhenPassed()) {
+      new Leftovers(run.names).drop(node, run.job.saga());
     }
-    boolean databasesMade = CreateDatabase.keepOrDrop(pass, node);
+    boolean databasesMade = CreateDatabase.keepOrDrop(run, node);
     try {
       boolean inside = false;
       for (int position = 0; position <= last; position++) {
-        Statement statement = pass.moveTo(position);
+        Statement statement = run.moveTo(position);
         inside |= statement.getKind() == Kind.CONNECT;
         boolean aboutDatabases =
             inside
@@ -63,17 +63,17 @@ public final class Staging {
           stage(statement);
         }
       }
-      pass.leave();
+      run.leave();
     } finally {
       leaveDatabase();
     }
     if (!databasesMade) {
-      CreateDatabase.finish(pass, node);
+      CreateDatabase.finish(run, node);
     }
   }
 
   private boolean isKeptWhenPassed() {
-    return pass.statements().stream()
+    return run.statements().stream()
         .filter(statement -> statement.getTreatment() == Treatment.STAGED)
         .flatMap(statement -> Operations.of(statement.getKind()).stream())
         .allMatch(Operation::isKeptWhenPassed);
@@ -82,16 +82,16 @@ public final class Staging {
   private void stage(Statement statement) throws SQLException {
     Optional<Operation> operation = Operations.of(statement.getKind());
     if (operation.isPresent()) {
-      operation.get().stage(pass, db);
+      operation.get().stage(run, db);
     } else if (statement.getKind() == Kind.SETTING) {
-      pass.execute(db);
+      run.execute(db);
       setTimeouts();
     } else if (statement.getKind() == Kind.CONNECT) {
       connect();
     } else if (statement.getKind() == Kind.ROUTINE) {
       runRoutine();
     } else if (statement.getTreatment() == Treatment.STAGED) {
-      pass.execute(db);
+      run.execute(db);
     }
   }
 
@@ -100,13 +100,13 @@ public final class Staging {
    * spoil it.
    */
   private void setTimeouts() throws SQLException {
-    db.send(pass.settings(0), new Replies());
+    db.send(run.settings(0), new Replies());
   }
 
   private void connect() throws SQLException {
     leaveDatabase();
-    db = sessions.enter(pass.names.unfinished(pass.job, pass.target().getCreator()));
-    pass.watch.follow(db);
+    db = sessions.enter(run.names.unfinished(run.job, run.target().getCreator()));
+    run.watch.follow(db);
     setTimeouts();
   }
 
@@ -116,7 +116,7 @@ public final class Staging {
   private void runRoutine() throws SQLException {
     boolean ownTransaction = !db.inTransaction();
     List<String> before = db.texts((ownTransaction ? "BEGIN; " : "") + SERVER_WRITES);
-    pass.execute(db);
+    run.execute(db);
     if (!db.texts(SERVER_WRITES).equals(before)) {
       throw new RaisedError(
           Cause.SCRIPT,
@@ -132,7 +132,7 @@ public final class Staging {
   @SuppressWarnings("ReferenceEquality")
   private void leaveDatabase() {
     if (db != node) {
-      pass.watch.follow(node);
+      run.watch.follow(node);
       sessions.discard(db);
       db = node;
     }

@@ -7,7 +7,7 @@ import dev.lockstep.ledger.Ledger;
 import dev.lockstep.node.NodeDecider;
 import dev.lockstep.operation.Operation;
 import dev.lockstep.operation.Operations;
-import dev.lockstep.operation.ScriptPass;
+import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Statement;
@@ -42,31 +42,31 @@ public final class Transaction {
   private static final Pattern RUNS_CODE = Pattern.compile("(?i)select|do\\b|call\\b");
 
   private interface Step {
-    void take(ScriptPass pass, Db db) throws SQLException;
+    void take(ScriptRun run, Db db) throws SQLException;
   }
 
-  private final ScriptPass pass;
+  private final ScriptRun run;
   private final Pipeline pipeline;
   private final Db db;
   private final Ledger ledger;
 
-  private Transaction(ScriptPass pass, Db db) {
-    this.pass = pass;
+  private Transaction(ScriptRun run, Db db) {
+    this.run = run;
     this.db = db;
-    this.pipeline = new Pipeline(pass, db);
-    this.ledger = pass.ledger;
+    this.pipeline = new Pipeline(run, db);
+    this.ledger = run.ledger;
   }
 
   /**
    * Leaves the transaction open, in a state from which its commit cannot fail. Returns whether the
    * script had to run more than once.
    */
-  public static boolean apply(ScriptPass pass, Sessions sessions, Db db, boolean rerun)
+  public static boolean apply(ScriptRun run, Sessions sessions, Db db, boolean rerun)
       throws SQLException {
-    PassedIndexes passed = new PassedIndexes(pass);
+    PassedIndexes passed = new PassedIndexes(run);
     for (boolean again = false; ; again = true) {
       try {
-        new Transaction(pass, db).apply(rerun, passed.drops());
+        new Transaction(run, db).apply(rerun, passed.drops());
         if (!passed.noteThoseUsedBy(db)) {
           return again;
         }
@@ -80,7 +80,7 @@ public final class Transaction {
   }
 
   private void apply(boolean rerun, List<String> drops) throws SQLException {
-    String row = ledger.writing(pass.job, rerun) + " RETURNING " + pass.fence.markTransaction();
+    String row = ledger.writing(run.job, rerun) + " RETURNING " + run.fence.markTransaction();
     try {
       pipeline.addOwn("BEGIN ISOLATION LEVEL READ COMMITTED");
 
@@ -96,7 +96,7 @@ public final class Transaction {
         throw e;
       }
       db.send("ROLLBACK");
-      if (ledger.find(db, pass.job.version()).isPresent()) {
+      if (ledger.find(db, run.job.version()).isPresent()) {
         throw new RaisedError(Cause.TRANSIENT, null, "this version is applied already", null);
       }
       throw new Fence.Lost("the node's ledger has changed under its worker");
@@ -105,37 +105,37 @@ public final class Transaction {
 
   private void applyScript() throws SQLException {
     int last =
-        pass.lastPosition(
+        run.lastPosition(
             s -> s.getTreatment() != Treatment.STAGED || Operations.of(s.getKind()).isPresent());
     for (int position = 0; position <= last; position++) {
-      apply(pass.moveTo(position));
+      apply(run.moveTo(position));
     }
     for (int position = 0; position <= last; position++) {
-      Statement statement = pass.moveTo(position);
+      Statement statement = run.moveTo(position);
       if (statement.getTreatment() == Treatment.RETIRED) {
         alone(Operations.of(statement.getKind()).orElseThrow()::requireSweepable);
       }
     }
-    pass.leave();
+    run.leave();
   }
 
   private void apply(Statement statement) throws SQLException {
     boolean ordinary = statement.getTreatment() == Treatment.ORDINARY;
     Optional<Operation> operation = Operations.of(statement.getKind());
     if (operation.isPresent()) {
-      alone(operation.get()::commit);
+      alone(operation.get()::applyInTransaction);
     } else if (statement.getKind() == Kind.CONNECT) {
       // The server-wide statements after it run here, but with the settings of that session.
       resetRole();
       pipeline.addOwn("RESET password_encryption");
     } else if (statement.getKind() == Kind.SETTING) {
-      if (ordinary || ABOUT_ROLES.matcher(pass.text()).find()) {
+      if (ordinary || ABOUT_ROLES.matcher(run.text()).find()) {
         pipeline.addCurrent();
         setTimeouts();
       }
     } else if (ordinary
-        && (statement.getData() != null || RUNS_CODE.matcher(pass.text()).lookingAt())) {
-      alone(ScriptPass::execute);
+        && (statement.getData() != null || RUNS_CODE.matcher(run.text()).lookingAt())) {
+      alone(ScriptRun::execute);
     } else if (ordinary) {
       pipeline.addCurrent();
     }
@@ -144,7 +144,7 @@ public final class Transaction {
   /** For what needs round trips of its own. */
   private void alone(Step step) throws SQLException {
     pipeline.flush();
-    step.take(pass, db);
+    step.take(run, db);
     pipeline.checkUndisturbed();
   }
 
@@ -164,12 +164,12 @@ public final class Transaction {
             + ", CASE current_setting('synchronous_commit') WHEN 'off' THEN "
             + Db.setting("synchronous_commit", "on")
             + " END "
-            + ledger.fromRow(pass.job.version()));
+            + ledger.fromRow(run.job.version()));
     if (!pipeline.flush().equals("SELECT 1")) {
       throw new RaisedError("0A000", "the script removes its own row from lockstep.applied");
     }
-    if (pass.fence.facts.hasLockstepRole()) {
-      LockstepRole.requireNoneAdded(pass.fence, db);
+    if (run.fence.facts.hasLockstepRole()) {
+      LockstepRole.requireNoneAdded(run.fence, db);
     }
   }
 
@@ -180,12 +180,12 @@ public final class Transaction {
 
   /** The idle timeout is the lease. It also frees the locks of a worker that freezes half-way. */
   private void setTimeouts() throws SQLException {
-    for (String setting : pass.settings(pass.lockTimeout())) {
+    for (String setting : run.settings(run.lockTimeout())) {
       pipeline.addOwn(setting);
     }
     pipeline.addOwn(
         "SET idle_in_transaction_session_timeout = "
-            + (NodeDecider.silence(pass.options()) + LEASE_MARGIN));
+            + (NodeDecider.silence(run.options()) + LEASE_MARGIN));
     if (db.majorVersion() >= 17) {
       pipeline.addOwn("SET transaction_timeout = 0");
     }

@@ -2,7 +2,7 @@ package dev.lockstep.script;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
-import dev.lockstep.operation.ScriptPass;
+import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Statement;
@@ -21,27 +21,27 @@ public final class Upkeep {
   private Upkeep() {}
 
   /** Returns the failures; one does not stop the statements after it. */
-  public static List<Failure> run(ScriptPass pass, Db db) throws SQLException {
+  public static List<Failure> run(ScriptRun run, Db db) throws SQLException {
     List<Failure> failures = new ArrayList<>();
-    int last = pass.lastPosition(statement -> statement.getTreatment() == Treatment.UPKEEP);
+    int last = run.lastPosition(statement -> statement.getTreatment() == Treatment.UPKEEP);
     for (int position = 0; position <= last; position++) {
-      pass.watch.limitWaits(0);
-      Statement statement = pass.moveTo(position);
+      run.watch.limitWaits(0);
+      Statement statement = run.moveTo(position);
       if (statement.getKind() == Kind.SETTING) {
-        pass.execute(db);
+        run.execute(db);
       } else if (statement.getTreatment() == Treatment.UPKEEP) {
         // A concurrent rebuild waits for old transactions without blocking anyone. VACUUM FULL does
         // block.
         boolean concurrent = statement.getKind() == Kind.REINDEX_CONCURRENTLY;
-        db.send(pass.settings(concurrent ? 0 : pass.lockTimeout()), new Replies());
-        pass.watch.limitWaits(concurrent ? 0 : pass.options().getLockTimeout());
+        db.send(run.settings(concurrent ? 0 : run.lockTimeout()), new Replies());
+        run.watch.limitWaits(concurrent ? 0 : run.options().getLockTimeout());
         try {
-          pass.execute(db);
+          run.execute(db);
         } catch (SQLException e) {
           if (db.isClosed()) {
             throw e;
           }
-          failures.add(ScriptErrors.of(e, pass));
+          failures.add(ScriptErrors.of(e, run));
         }
       }
     }

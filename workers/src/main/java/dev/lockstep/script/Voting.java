@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
 import dev.lockstep.node.NodeDecider;
-import dev.lockstep.operation.ScriptPass;
+import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.CommitMode;
 import dev.lockstep.schemas.Round;
@@ -44,21 +44,21 @@ public final class Voting {
   }
 
   /** On success it keeps the connection until {@link #end}. */
-  public VotedYes cast(ScriptPass pass, Db db, Round round, int members) throws SQLException {
-    CommitMode asked = pass.options().getCommit();
+  public VotedYes cast(ScriptRun run, Db db, Round round, int members) throws SQLException {
+    CommitMode asked = run.options().getCommit();
     String why =
         asked == CommitMode.LEASED
             ? "asked for with --commit leased"
-            : pass.fence.facts.twoPhase() ? null : "max_prepared_transactions is 0";
-    requireMode(pass);
-    int unpreparableAt = pass.job.bystander() ? 0 : pass.job.work().getPlan().getUnpreparableAt();
+            : run.fence.facts.twoPhase() ? null : "max_prepared_transactions is 0";
+    requireMode(run);
+    int unpreparableAt = run.job.bystander() ? 0 : run.job.work().getPlan().getUnpreparableAt();
     if (why == null && asked == CommitMode.AUTO && unpreparableAt > 0) {
       // Trying first would run the script twice, and leave gaps in its sequences.
       why = "cannot PREPARE a transaction that has run line " + unpreparableAt;
     }
-    pass.watch.limitWaits(pass.options().getLockTimeout());
-    boolean again = Transaction.apply(pass, sessions, db, false) || round.getNumber() > 1;
-    Footprint footprint = measure(pass, db);
+    run.watch.limitWaits(run.options().getLockTimeout());
+    boolean again = Transaction.apply(run, sessions, db, false) || round.getNumber() > 1;
+    Footprint footprint = measure(run, db);
     List<String> reshaped = List.of();
     if (why == null) {
       try {
@@ -72,8 +72,8 @@ public final class Voting {
         // The text cannot always tell, and the failed attempt has rolled the script back.
         again = true;
         sessions.rewind(db);
-        Transaction.apply(pass, sessions, db, false);
-        footprint = measure(pass, db);
+        Transaction.apply(run, sessions, db, false);
+        footprint = measure(run, db);
       }
     }
     if (why != null) {
@@ -93,8 +93,8 @@ public final class Voting {
         false);
   }
 
-  static void requireMode(ScriptPass pass) throws RaisedError {
-    if (pass.options().getCommit() == CommitMode.TWO_PHASE && !pass.fence.facts.twoPhase()) {
+  static void requireMode(ScriptRun run) throws RaisedError {
+    if (run.options().getCommit() == CommitMode.TWO_PHASE && !run.fence.facts.twoPhase()) {
       throw new RaisedError(
           Cause.SCRIPT,
           "55000",
@@ -103,10 +103,10 @@ public final class Voting {
     }
   }
 
-  private static Footprint measure(ScriptPass pass, Db db) throws SQLException {
-    Footprint footprint = new Footprint(db, pass.fence);
-    pass.watch.check();
-    db.limitReplies(Duration.ofMillis(NodeDecider.silence(pass.options())));
+  private static Footprint measure(ScriptRun run, Db db) throws SQLException {
+    Footprint footprint = new Footprint(db, run.fence);
+    run.watch.check();
+    db.limitReplies(Duration.ofMillis(NodeDecider.silence(run.options())));
     return footprint;
   }
 

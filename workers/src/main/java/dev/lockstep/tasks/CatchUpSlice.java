@@ -150,7 +150,7 @@ public final class CatchUpSlice {
     }
     boolean clean =
         failure == null
-            ? doneHere || !Plans.sweeps(plan) || node.sweep(job).getFailure() == null
+            ? doneHere || !Plans.hasWorkAfterCommit(plan) || node.sweep(job).getFailure() == null
             : !stages;
     if (!clean) {
       leftovers.add(job.saga());

@@ -103,7 +103,7 @@ public final class LedgerTasks {
     completeUpTo = written ? completeUpTo : Math.min(completeUpTo, order.getSince());
   }
 
-  public Advanced enrol(Adopt order) throws SQLException {
+  public Advanced adopt(Adopt order) throws SQLException {
     List<String> gids = Survey.gids(fence);
     Failure failure =
         !gids.isEmpty()

@@ -14,7 +14,7 @@ import dev.lockstep.node.Task;
 import dev.lockstep.operation.Leftovers;
 import dev.lockstep.operation.Operation;
 import dev.lockstep.operation.Operations;
-import dev.lockstep.operation.ScriptPass;
+import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Advanced;
 import dev.lockstep.schemas.CatchUp;
 import dev.lockstep.schemas.Cause;
@@ -71,7 +71,7 @@ public final class NodeTasks {
   private final Leftovers leftovers;
   private final Attempts attempts;
   private final Survey survey;
-  private final LedgerTasks records;
+  private final LedgerTasks ledgerTasks;
   private volatile Watch watch;
 
   /** The saga whose script it has begun last. */
@@ -89,7 +89,7 @@ public final class NodeTasks {
     watch = new Watch(fence);
     attempts = new Attempts(names.node(), sessions, () -> watch);
     survey = new Survey(names, worker, fence);
-    records = new LedgerTasks(names, fence, ledger, attempts);
+    ledgerTasks = new LedgerTasks(names, fence, ledger, attempts);
   }
 
   /**
@@ -120,8 +120,8 @@ public final class NodeTasks {
     return survey;
   }
 
-  public LedgerTasks records() {
-    return records;
+  public LedgerTasks ledgerTasks() {
+    return ledgerTasks;
   }
 
   public Staged stage(Job job) throws SQLException {
@@ -129,29 +129,29 @@ public final class NodeTasks {
   }
 
   private Staged stage(Job job, boolean decided) throws SQLException {
-    ScriptPass pass = pass(job, decided);
+    ScriptRun run = begin(job, decided);
     return attempt(
         db -> {
           if (ledger.find(db, job.version()).isEmpty()) {
-            new Staging(pass, sessions, db).stage();
+            new Staging(run, sessions, db).stage();
           }
           return new Staged(job.saga(), null, job.version());
         },
-        error -> new Staged(job.saga(), ScriptErrors.of(error, pass), job.version()));
+        error -> new Staged(job.saga(), ScriptErrors.of(error, run), job.version()));
   }
 
   public Result<VotedYes> vote(Task.Vote task) throws SQLException {
-    ScriptPass pass = pass(task.job());
+    ScriptRun run = begin(task.job());
     return attempts.hold(
         db -> {
           ledger.open(fence);
-          return new Result.Succeeded<>(voting.cast(pass, db, task.round(), task.members()));
+          return new Result.Succeeded<>(voting.cast(run, db, task.round(), task.memberCount()));
         },
-        failing(pass));
+        failing(run));
   }
 
   public Result<Rehearsed> rehearse(Task.Rehearse task) throws SQLException {
-    DryRun dryRun = new DryRun(pass(task.job()), sessions, task.round());
+    DryRun dryRun = new DryRun(begin(task.job()), sessions, task.round());
     return attempt(dryRun::rehearse, dryRun::failed);
   }
 
@@ -187,11 +187,11 @@ public final class NodeTasks {
   }
 
   public Result<Committed> ensure(Job job) throws SQLException {
-    ScriptPass pass = pass(job);
+    ScriptRun run = begin(job);
     Optional<Result<Committed>> known =
         attempt(
             db -> ledger.find(db, job.version()).map(rerun -> committed(job, rerun)),
-            error -> Optional.of(new Result.Failed<>(ScriptErrors.of(error, pass))));
+            error -> Optional.of(new Result.Failed<>(ScriptErrors.of(error, run))));
     if (known.isPresent()) {
       return known.get();
     }
@@ -213,19 +213,19 @@ public final class NodeTasks {
     if (unstaged != null) {
       return unstaged;
     }
-    ScriptPass pass = pass(job);
+    ScriptRun run = begin(job);
     return this.<Optional<Failure>>attempt(
             db -> {
-              watch.limitWaits(pass.options().getLockTimeout());
-              Transaction.apply(pass, sessions, db, rerun);
+              watch.limitWaits(run.options().getLockTimeout());
+              Transaction.apply(run, sessions, db, rerun);
               voting.commit(db);
               return Optional.empty();
             },
-            error -> Optional.of(ScriptErrors.of(error, pass)))
+            error -> Optional.of(ScriptErrors.of(error, run)))
         .orElse(null);
   }
 
-  public Committed replicate(Task.Replicate task) throws SQLException {
+  public Committed awaitStandbys(Task.AwaitStandbys task) throws SQLException {
     return attempt(
         db ->
             new Committed(
@@ -242,7 +242,7 @@ public final class NodeTasks {
                 List.of("its standbys were not awaited: " + Diagnosis.message(error))));
   }
 
-  public Advanced replay(CatchUp order, CatchUpSlice.Source changes)
+  public Advanced catchUp(CatchUp order, CatchUpSlice.Source changes)
       throws SQLException, InterruptedException {
     return new CatchUpSlice(this, new Neighbours(url, fence, ledger, order), order, changes)
         .run(ledger.version(fence.acting));
@@ -291,7 +291,7 @@ public final class NodeTasks {
   /** After the job's commit. */
   public Cleaned sweep(Job job) throws SQLException {
     Failure failure = dropLeftovers(job.saga());
-    List<Failure> upkeep = upkeep(pass(job));
+    List<Failure> upkeep = upkeep(begin(job));
     Failure second =
         dropReindexed(
             Plans.has(job.work().getPlan(), Kind.REINDEX_CONCURRENTLY) ? job.version() : 0);
@@ -323,25 +323,25 @@ public final class NodeTasks {
             });
   }
 
-  private static <T> Function<SQLException, Result<T>> failing(ScriptPass pass) {
-    return error -> new Result.Failed<>(ScriptErrors.of(error, pass));
+  private static <T> Function<SQLException, Result<T>> failing(ScriptRun run) {
+    return error -> new Result.Failed<>(ScriptErrors.of(error, run));
   }
 
-  private List<Failure> upkeep(ScriptPass pass) throws SQLException {
-    if (pass.lastPosition(statement -> statement.getTreatment() == Treatment.UPKEEP) < 0) {
+  private List<Failure> upkeep(ScriptRun run) throws SQLException {
+    if (run.lastPosition(statement -> statement.getTreatment() == Treatment.UPKEEP) < 0) {
       return List.of();
     }
-    return attempt(db -> Upkeep.run(pass, db), error -> List.of(ScriptErrors.of(error, pass)));
+    return attempt(db -> Upkeep.run(run, db), error -> List.of(ScriptErrors.of(error, run)));
   }
 
-  private ScriptPass pass(Job job) {
-    return pass(job, false);
+  private ScriptRun begin(Job job) {
+    return begin(job, false);
   }
 
-  private ScriptPass pass(Job job, boolean decided) {
+  private ScriptRun begin(Job job, boolean decided) {
     saga = job.saga();
     watch.allowFor(job.work().getSql());
-    return new ScriptPass(job, names, fence, watch, ledger, decided);
+    return new ScriptRun(job, names, fence, watch, ledger, decided);
   }
 
   private <T> T attempt(Attempts.Body<T> body, Function<SQLException, T> failed)

@@ -58,45 +58,45 @@ final class LaneTasks implements Performer {
 
   @Override
   public Task.Done openLedger(Task.OpenLedger task) throws SQLException {
-    node.records().open();
+    node.ledgerTasks().open();
     return Task.Done.DONE;
   }
 
   @Override
-  public Task.Done writeMigrations(Task.WriteMigrations task) throws SQLException {
-    node.records().transcribe(task.order());
+  public Task.Done transcribe(Task.Transcribing task) throws SQLException {
+    node.ledgerTasks().transcribe(task.order());
     return Task.Done.DONE;
   }
 
   @Override
-  public Recited readLedger(Task.ReadLedger task) throws SQLException {
-    return node.records().recite(task.order());
+  public Recited recite(Task.Reciting task) throws SQLException {
+    return node.ledgerTasks().recite(task.order());
   }
 
   @Override
-  public Consulted readVersion(Task.ReadVersion task) throws SQLException {
-    return node.records().consult(task.order());
+  public Consulted consult(Task.Consulting task) throws SQLException {
+    return node.ledgerTasks().consult(task.order());
   }
 
   @Override
-  public Advanced endStranded(Task.EndStranded task) throws SQLException {
+  public Advanced settle(Task.Settling task) throws SQLException {
     return node.settle(task.order());
   }
 
   @Override
-  public Advanced enrol(Task.Enrol task) throws SQLException {
-    return node.records().enrol(task.order());
+  public Advanced adopt(Task.Adopting task) throws SQLException {
+    return node.ledgerTasks().adopt(task.order());
   }
 
   @Override
-  public Inspected fingerprint(Task.Fingerprint task) throws SQLException {
+  public Inspected inspect(Task.Inspecting task) throws SQLException {
     return node.inspect(task.order());
   }
 
   @Override
-  public Advanced replay(Task.Replay task) throws SQLException, InterruptedException {
+  public Advanced catchUp(Task.CatchingUp task) throws SQLException, InterruptedException {
     try (Changes.Reading reading = channels.changes().read()) {
-      return node.replay(task.order(), reading::version);
+      return node.catchUp(task.order(), reading::version);
     }
   }
 
@@ -147,22 +147,22 @@ final class LaneTasks implements Performer {
   }
 
   @Override
-  public Committed replicate(Task.Replicate task) throws SQLException {
-    return node.replicate(task);
+  public Committed awaitStandbys(Task.AwaitStandbys task) throws SQLException {
+    return node.awaitStandbys(task);
   }
 
   @Override
-  public Staged build(Task.Build task) throws SQLException {
+  public Staged stage(Task.Staging task) throws SQLException {
     return node.stage(task.job());
   }
 
   @Override
-  public Cleaned tidy(Task.Tidy task) throws SQLException {
+  public Cleaned sweep(Task.Sweeping task) throws SQLException {
     return node.sweep(task.job());
   }
 
   @Override
-  public Cleaned clean(Task.Clean task) throws SQLException {
+  public Cleaned clean(Task.Cleaning task) throws SQLException {
     return node.clean(task.order());
   }
 

@@ -69,7 +69,7 @@ final class NodeDriver {
   private final List<Assignment<?>> started = new ArrayList<>();
 
   private volatile boolean stopWanted;
-  private volatile long announcedAt = Epochs.NONE;
+  private volatile long epoch = Epochs.NONE;
   private volatile List<SagaProgress> progress = List.of();
 
   /** When the last task began. */
@@ -87,7 +87,7 @@ final class NodeDriver {
     for (Lane lane : Lane.values()) {
       performers.put(lane, new LaneTasks(name, database.lane(lane), channels));
     }
-    decider = new NodeDecider(name, new Effects());
+    decider = new NodeDecider(name, new Outside());
   }
 
   /** Waits for no task. Commands are obeyed in the order of the calls. */
@@ -113,8 +113,8 @@ final class NodeDriver {
     return progress;
   }
 
-  long announcedAt() {
-    return announcedAt;
+  long epoch() {
+    return epoch;
   }
 
   long pings() {
@@ -254,7 +254,7 @@ final class NodeDriver {
     }
     started.clear();
     input.run();
-    announcedAt = Math.max(announcedAt, decider.epoch());
+    epoch = Math.max(epoch, decider.epoch());
     if (dozing && !started.isEmpty()) {
       dozing = false;
       bell.release();
@@ -270,7 +270,7 @@ final class NodeDriver {
     return Duration.ofNanos(System.nanoTime() - began).toMillis();
   }
 
-  private final class Effects implements Driver {
+  private final class Outside implements Driver {
     /** An outcome that is lost is made up for by a new announcement. */
     @Override
     public void emit(Outcome outcome) {

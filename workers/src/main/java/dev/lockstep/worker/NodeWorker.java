@@ -48,7 +48,7 @@ final class NodeWorker {
   private volatile boolean standingBy;
 
   /** The announcement that the saga still believes, if it is ours. */
-  private long announcedAt = -1;
+  private long believed = Epochs.NONE;
 
   NodeWorker(NodeNames names, NodeUrl url, Channels channels, Executor tasks) {
     this.names = names;
@@ -86,18 +86,18 @@ final class NodeWorker {
 
   long epoch() {
     NodeDriver current = driver;
-    return current == null ? Epochs.NONE : current.announcedAt();
+    return current == null ? Epochs.NONE : current.epoch();
   }
 
   Pulse pulse() {
     NodeDriver current = driver;
     String doubt = current == null ? null : current.doubt();
-    long serving = current == null || doubt != null ? -1 : current.announcedAt();
+    long serving = current == null || doubt != null ? Epochs.NONE : current.epoch();
     List<SagaProgress> progress = current == null ? List.of() : current.progress();
     return new Pulse(
         names.node(),
         serving,
-        serving >= 0 || doubt != null ? doubt : problem,
+        serving != Epochs.NONE || doubt != null ? doubt : problem,
         progress.isEmpty() ? null : progress.get(0).getProgress(),
         current == null ? 0 : current.pings(),
         progress);
@@ -154,8 +154,7 @@ final class NodeWorker {
           current.serve();
         } finally {
           driver = null;
-          announced = current.announcedAt() >= 0;
-          announcedAt = announced ? current.announcedAt() : announcedAt;
+          announced = current.epoch() != Epochs.NONE; believed = announced ? current.epoch() : believed;
           problem = announced ? null : problem;
         }
       }
@@ -201,9 +200,6 @@ final class NodeWorker {
   }
 
   private void goDown(String reason) {
-    if (announcedAt >= 0) {
-      var unused = channels.outcomes().append(names.node(), new WentDown(announcedAt, reason));
-      announcedAt = -1;
-    }
+    if (believed != Epochs.NONE) { var unused = channels.outcomes().append(names.node(), new WentDown(believed, reason)); believed = Epochs.NONE; }
   }
 }

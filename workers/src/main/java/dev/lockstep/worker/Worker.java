@@ -41,12 +41,7 @@ public final class Worker implements AutoCloseable {
   private final Outcomes outcomes;
   private final Dispatch dispatch;
 
-  /**
-   * Few at a time, because each holds a whole schema in memory. Whoever has asked the oldest of too
-   * many has given up.
-   */
-  private final ExecutorService probes =
-      Threads.pool("probe", 4, 2 * Limits.NODES, new ThreadPoolExecutor.DiscardOldestPolicy());
+  private final ProbeAnswers probes;
 
   /**
    * A thread for each lane that has a task. One more for each node may be on its way back to the
@@ -65,7 +60,7 @@ public final class Worker implements AutoCloseable {
       EventLog log, String fleet, Map<String, NodeUrl> urls, Consumer<Throwable> onFailure)
       throws InterruptedException {
     this.log = log;
-    this.fleet = fleet;
+    this.fleet = fleet; probes = new ProbeAnswers(log, fleet);
     OutcomeBatcher batcher = new OutcomeBatcher(log, fleet);
     outcomes = new Outcomes(log, fleet, batcher);
     TopicPartition partition = log.partition(Topic.OUTCOMES, fleet);
@@ -115,19 +110,7 @@ public final class Worker implements AutoCloseable {
     }
   }
 
-  private void reply(Probe probe, String name, SpecificRecord answer) {
-    byte[] reply = Codec.REPLY.encode(new Reply(probe.getToken(), name, answer));
-    if (reply.length > Limits.RECORD_BYTES - Limits.SMALL_RECORD_BYTES) {
-      reply(
-          probe,
-          name,
-          new Excuse(
-              "its schema is larger than the 31 MiB that can be compared; leave parts out with --ignore",
-              false));
-    } else {
-      var unused = log.append(Topic.REPLIES, fleet, reply);
-    }
-  }
+
 
   private void deliver(ConsumerRecord<byte[], byte[]> record) {
     if (!log.belongs(record, fleet)) {
@@ -161,9 +144,7 @@ public final class Worker implements AutoCloseable {
         String name = command.getNodes().get(i);
         NodeWorker node = nodes.get(name);
         if (node != null && command.getOrder() instanceof Probe probe) {
-          String worker = i < probe.getWorkers().size() ? probe.getWorkers().get(i) : "";
-          probes.execute(
-              () -> node.answer(probe, worker).ifPresent(answer -> reply(probe, name, answer)));
+          probes.answer(probe, i, name, node);
         } else if (node != null) {
           node.driver().ifPresent(driver -> driver.deliver(command));
         }
@@ -204,6 +185,6 @@ public final class Worker implements AutoCloseable {
     reports.close();
     heart.shutdownNow();
     tasks.shutdownNow();
-    probes.shutdownNow();
+    probes.close();
   }
 }

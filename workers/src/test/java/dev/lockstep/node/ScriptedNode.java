@@ -189,9 +189,9 @@ final class ScriptedNode implements Driver {
                       how.equals("fails")
                           ? new Result.Failed<>(FAILURE)
                           : new Result.Succeeded<>(new Committed());
-                  case "build" -> new Staged();
-                  case "tidy", "clean" -> new Cleaned();
-                  case "replay" -> new Advanced();
+                  case "stage" -> new Staged();
+                  case "sweep", "clean" -> new Cleaned();
+                  case "catchUp" -> new Advanced();
                   default -> Task.Done.DONE;
                 });
   }

@@ -25,8 +25,8 @@ import java.util.Set;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** One pass over a job's plan. It remembers where it is, so that an error can name its line. */
-public final class ScriptPass {
+/** One run through a job's plan. It remembers where it is, so that an error can name its line. */
+public final class ScriptRun {
   /** The position of what belongs to no statement of the script. */
   public static final int NOWHERE = -1;
 
@@ -45,7 +45,7 @@ public final class ScriptPass {
   private int position = NOWHERE;
   private String sent = "";
 
-  public ScriptPass(
+  public ScriptRun(
       Job job, NodeNames names, Fence fence, Watch watch, Ledger ledger, boolean decided) {
     this.decided = decided;
     this.ledger = ledger;

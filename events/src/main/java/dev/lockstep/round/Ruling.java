@@ -84,8 +84,8 @@ public enum Ruling {
   }
 
   /**
-   * Whether the outcome answers this round's prepare. If so, this log opened the round; or else the record never reached the log that did, and nobody can
-   * have committed.
+   * Whether the outcome answers this round's prepare. If so, this log opened the round; or else the
+   * record never reached the log that did, and nobody can have committed.
    */
   private static boolean answersPrepare(Round round, Outcome outcome) {
     return Tally.isYes(round, outcome) || showsFailure(round, outcome);

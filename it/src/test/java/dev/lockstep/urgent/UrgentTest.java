@@ -126,10 +126,16 @@ class UrgentTest {
         Wait.until("the upkeep has begun again", () -> fleet.node(0).has("big_a_ccnew"));
 
         // A rewrite would make it valid, and so keep it for good.
-fleet.apply("ALTER TABLE big ADD drawn float DEFAULT 0 * random()", "--urgent", "--lock-timeout", "20s").assertCommitted();
-Wait.until("the upkeep has begun again", () -> fleet.node(0).isRunning("REINDEX"));
+        fleet
+            .apply(
+                "ALTER TABLE big ADD drawn float DEFAULT 0 * random()",
+                "--urgent",
+                "--lock-timeout",
+                "20s")
+            .assertCommitted();
+        Wait.until("the upkeep has begun again", () -> fleet.node(0).isRunning("REINDEX"));
 
-Cli cancelled = fleet.run("cancel", "upkeep");
+        Cli cancelled = fleet.run("cancel", "upkeep");
         assertThat(cancelled.exit() + cancelled.at("/upkeepCancelled"))
             .as(cancelled.toString())
             .isEqualTo("0true");
@@ -138,28 +144,36 @@ Cli cancelled = fleet.run("cancel", "upkeep");
       }
       assertThat(fleet.await("upkeep").assertCommitted().at("/warnings/0"))
           .contains("upkeep was cancelled");
-      assertThat(fleet.nodes).allMatch(node -> node.has("made") && node.indexes().equals(List.of("big_a", "copy_a_idx")));
+      assertThat(fleet.nodes)
+          .allMatch(
+              node -> node.has("made") && node.indexes().equals(List.of("big_a", "copy_a_idx")));
       fleet.run("cancel", "upkeep").assertStopped(2, "too late");
       assertThat(fleet.run("replay", "--all").exit()).isZero();
     }
   }
 
   @Test
-void anUrgentSweepDoesNotWaitForTheBuild() throws SQLException {
-  try (Fleet fleet = fleet(false)) {
-    fleet.apply("CREATE UNIQUE INDEX once ON big (a)").assertCommitted();
-    Connection old = fleet.node(0).holdSnapshot();
-    try (old) {
-      fleet.submit("CREATE INDEX CONCURRENTLY big_a ON big (a)", "--id", "build");
-      fleet.awaitStatus("build", "/nodes/0/build/phase", "waiting for old snapshots");
-      assertThat(fleet.apply("DROP INDEX CONCURRENTLY once", "--urgent").assertCommitted().json().path("warnings")).isEmpty();
-      fleet.nodes.forEach(node -> node.byHand("INSERT INTO big VALUES (1)"));
+  void anUrgentSweepDoesNotWaitForTheBuild() throws SQLException {
+    try (Fleet fleet = fleet(false)) {
+      fleet.apply("CREATE UNIQUE INDEX once ON big (a)").assertCommitted();
+      Connection old = fleet.node(0).holdSnapshot();
+      try (old) {
+        fleet.submit("CREATE INDEX CONCURRENTLY big_a ON big (a)", "--id", "build");
+        fleet.awaitStatus("build", "/nodes/0/build/phase", "waiting for old snapshots");
+        assertThat(
+                fleet
+                    .apply("DROP INDEX CONCURRENTLY once", "--urgent")
+                    .assertCommitted()
+                    .json()
+                    .path("warnings"))
+            .isEmpty();
+        fleet.nodes.forEach(node -> node.byHand("INSERT INTO big VALUES (1)"));
+      }
+      fleet.await("build").assertCommitted();
     }
-    fleet.await("build").assertCommitted();
   }
-}
 
-@Test
+  @Test
   void migrateAppliesOneFileAheadOfTheOthersWhichAreThenNotLate() {
     Path folder =
         Folders.of(

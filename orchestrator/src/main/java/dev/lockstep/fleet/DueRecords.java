@@ -1,26 +1,31 @@
 package dev.lockstep.fleet;
 
-import java.util.ArrayList;
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.round.Epochs;
 import dev.lockstep.schemas.Cancelled;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.Dismissed;
-import dev.lockstep.round.Epochs;
-import dev.lockstep.state.FleetView;
-import java.util.List;
-import dev.lockstep.state.NodeView;
-import java.util.Optional;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Overtaken;
-import dev.lockstep.state.Participant;
-import dev.lockstep.state.SagaView;
-import org.apache.avro.specific.SpecificRecord;
 import dev.lockstep.schemas.StillOpen;
 import dev.lockstep.schemas.Timeout;
 import dev.lockstep.schemas.Unseated;
-import static java.util.Objects.requireNonNull;
-/** What the orchestrator appends for a fleet without an input: as time passes, and to put its own requests into the log. */
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.NodeView;
+import dev.lockstep.state.Participant;
+import dev.lockstep.state.SagaView;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.apache.avro.specific.SpecificRecord;
+
+/**
+ * What the orchestrator appends for a fleet without an input: as time passes, and to put its own
+ * requests into the log.
+ */
 public final class DueRecords {
- private DueRecords() {}
+  private DueRecords() {}
 
   /** The outcomes that the saga must append itself, again and again until it has read them back. */
   public static List<Outcome> due(FleetView fleet, long now) {

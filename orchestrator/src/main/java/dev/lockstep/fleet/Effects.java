@@ -4,19 +4,14 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.history.Transcripts;
 import dev.lockstep.plan.Submissions;
-import dev.lockstep.round.Epochs;
-import dev.lockstep.schemas.Cancelled;
 import dev.lockstep.schemas.Change;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.CommandSent;
 import dev.lockstep.schemas.Commit;
 import dev.lockstep.schemas.CommitDecided;
-import dev.lockstep.schemas.Dismissed;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Label;
-import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Outline;
-import dev.lockstep.schemas.Overtaken;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Prepare;
@@ -27,21 +22,12 @@ import dev.lockstep.schemas.SagaEnded;
 import dev.lockstep.schemas.SagaRecovered;
 import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Stage;
-import dev.lockstep.schemas.StillOpen;
 import dev.lockstep.schemas.Sweep;
-import dev.lockstep.schemas.Timeout;
 import dev.lockstep.schemas.Transcribe;
-import dev.lockstep.schemas.Unseated;
 import dev.lockstep.schemas.Work;
 import dev.lockstep.state.FleetView;
-import dev.lockstep.state.NodeView;
-import dev.lockstep.state.Participant;
-import dev.lockstep.state.SagaView;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.Consumer;
-import org.apache.avro.specific.SpecificRecord;
 
 /** What an entry's facts send to the outside. */
 public final class Effects {
@@ -152,12 +138,6 @@ public final class Effects {
   public static boolean fitsQueuedRound(Work work) {
     return work.getSql().length() <= LONGEST_QUEUED;
   }
-
-
-
-
-
-
 
   private static long sagaOf(Object order) {
     if (order instanceof Stage stage) {

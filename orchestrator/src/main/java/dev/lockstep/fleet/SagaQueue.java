@@ -1,6 +1,5 @@
 package dev.lockstep.fleet;
 
-import dev.lockstep.schemas.SagaMadeUrgent;
 import dev.lockstep.cleanup.PendingCleanups;
 import dev.lockstep.history.Divergence;
 import dev.lockstep.history.Migrations;
@@ -21,6 +20,7 @@ import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.SagaDequeued;
+import dev.lockstep.schemas.SagaMadeUrgent;
 import dev.lockstep.schemas.SagaQueued;
 import dev.lockstep.schemas.SagaStarted;
 import dev.lockstep.schemas.Standing;
@@ -46,7 +46,10 @@ final class SagaQueue {
     while (!fleet.schedule().isEmpty() && decision.isDue(fleet.schedule().get(0).getAt())) {
       decision.record(new SagaQueued(fleet.schedule().get(0).getSaga()));
     }
-    if (fleet.queuedRounds().isEmpty()) { fleet.urgentWanted().forEach(saga -> decision.record(new SagaMadeUrgent(saga))); } do {
+    if (fleet.queuedRounds().isEmpty()) {
+      fleet.urgentWanted().forEach(saga -> decision.record(new SagaMadeUrgent(saga)));
+    }
+    do {
       new Seats(decision).seatSuccessors();
       new NodeRequests(decision).letLeave();
       new PendingCleanups(decision).collect();

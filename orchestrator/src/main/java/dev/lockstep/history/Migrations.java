@@ -1,6 +1,5 @@
 package dev.lockstep.history;
 
-import dev.lockstep.schemas.UrgencyRequested;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.plan.Submissions;
@@ -17,8 +16,8 @@ import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Planned;
-import dev.lockstep.schemas.SagaMadeUrgent;
 import dev.lockstep.schemas.Submit;
+import dev.lockstep.schemas.UrgencyRequested;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
@@ -103,9 +102,14 @@ public final class Migrations {
 
   /** An attempt that has started has nothing left to pass. */
   private void makeUrgent(MigrationState attempt) {
-    SagaView saga = attempt.getStatus() == MigrationStatus.QUEUED ? fleet.saga(attempt.getSaga()) : null;
-    if (saga != null && !saga.isUrgent() && !fleet.urgentWanted().contains(saga.number())
-        && saga.chain().stream().map(step -> fleet.saga(step.longValue()).phase()).allMatch(phase -> phase == Phase.COMMITTED || phase == Phase.QUEUED)) {
+    SagaView saga =
+        attempt.getStatus() == MigrationStatus.QUEUED ? fleet.saga(attempt.getSaga()) : null;
+    if (saga != null
+        && !saga.isUrgent()
+        && !fleet.urgentWanted().contains(saga.number())
+        && saga.chain().stream()
+            .map(step -> fleet.saga(step.longValue()).phase())
+            .allMatch(phase -> phase == Phase.COMMITTED || phase == Phase.QUEUED)) {
       decision.record(new UrgencyRequested(saga.number()));
     }
   }

@@ -285,14 +285,27 @@ public final class Planner {
   }
 
   /** Whether it is staged, and any ordinary statement before it could change its result. */
-private static boolean needsEarlierStatements(Kind kind) {
-  return switch (kind) {
-    case CREATE_INDEX -> true;
-    case CREATE_DATABASE, CONFIGURE_DATABASE, CREATE_TABLESPACE, DROP_DATABASE, DROP_TABLESPACE, DROP_INDEX, PLAIN, SETTING, COPY, ROUTINE, CONNECT, MAINTAIN, REINDEX_CONCURRENTLY -> false;
-  };
-}
+  private static boolean needsEarlierStatements(Kind kind) {
+    return switch (kind) {
+      case CREATE_INDEX -> true;
+      case CREATE_DATABASE,
+          CONFIGURE_DATABASE,
+          CREATE_TABLESPACE,
+          DROP_DATABASE,
+          DROP_TABLESPACE,
+          DROP_INDEX,
+          PLAIN,
+          SETTING,
+          COPY,
+          ROUTINE,
+          CONNECT,
+          MAINTAIN,
+          REINDEX_CONCURRENTLY ->
+          false;
+    };
+  }
 
-private String outOfOrder(String early, String other, int line) {
+  private String outOfOrder(String early, String other, int line) {
     return early
         + " before the transaction begins, so it would run ahead of "
         + other

@@ -90,7 +90,10 @@ final class Targets {
     return Optional.of(sql.planned(Treatment.RETIRED, Kind.DROP_INDEX, target));
   }
 
-  /** The owner may be a role of the same script, and IS_TEMPLATE, ALLOW_CONNECTIONS and CONNECTION LIMIT would keep staging out. */
+  /**
+   * The owner may be a role of the same script, and IS_TEMPLATE, ALLOW_CONNECTIONS and CONNECTION
+   * LIMIT would keep staging out.
+   */
   private static Optional<Statement> createDatabase(Sql sql) {
     if (!isSimpleName(sql, 2)) {
       return Optional.empty();

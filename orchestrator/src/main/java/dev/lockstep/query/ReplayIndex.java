@@ -1,6 +1,5 @@
 package dev.lockstep.query;
 
-import dev.lockstep.schemas.UrgencyRequested;
 import dev.lockstep.schemas.CancelRequested;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.SagaAccepted;
@@ -10,6 +9,7 @@ import dev.lockstep.schemas.SagaMadeUrgent;
 import dev.lockstep.schemas.SagaQueued;
 import dev.lockstep.schemas.SagaRecovered;
 import dev.lockstep.schemas.SagaStarted;
+import dev.lockstep.schemas.UrgencyRequested;
 import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.StateStore;
@@ -134,7 +134,8 @@ final class ReplayIndex implements StateStore {
         fact instanceof SagaQueued
             || fact instanceof SagaStarted
             || fact instanceof SagaApproved
-            || fact instanceof SagaMadeUrgent || fact instanceof UrgencyRequested
+            || fact instanceof SagaMadeUrgent
+            || fact instanceof UrgencyRequested
             || fact instanceof CancelRequested
             || fact instanceof SagaEnded;
     return aboutOneSaga

@@ -168,9 +168,17 @@ public enum Code {
     return new Why(List.of(new Reason(name().toLowerCase(Locale.ROOT).replace('_', '-'), fields)));
   }
 
-  List<String> fields() { return FIELD.matcher(words + hint).results().map(field -> field.group(1)).filter(name -> !name.equals(BECAUSE)).distinct().toList(); }
+  List<String> fields() {
+    return FIELD
+        .matcher(words + hint)
+        .results()
+        .map(field -> field.group(1))
+        .filter(name -> !name.equals(BECAUSE))
+        .distinct()
+        .toList();
+  }
 
-static Code of(Reason reason) {
+  static Code of(Reason reason) {
     return valueOf(reason.getCode().toUpperCase(Locale.ROOT).replace('-', '_'));
   }
 }

@@ -1,17 +1,16 @@
 package dev.lockstep.saga;
 
-import dev.lockstep.schemas.Announced;
-import dev.lockstep.schemas.Unseated;
 import dev.lockstep.events.Durations;
 import dev.lockstep.events.Failures;
 import dev.lockstep.reason.Code;
-import dev.lockstep.reason.Why;
+import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Cancelled;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Dismissed;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Unseated;
 import dev.lockstep.schemas.VotedNo;
 import dev.lockstep.schemas.WentDown;
 import dev.lockstep.schemas.Withdrew;
@@ -46,10 +45,19 @@ public final class Setbacks {
     if (event instanceof Cancelled) {
       return cancelled();
     }
-    if (event instanceof WentDown down) { return Code.NODE_DOWN.with(down.getReason()).failure(Cause.TRANSIENT, node); }
-if (event instanceof Dismissed) { return Code.DISMISSED.with().failure(Cause.TRANSIENT, node); }
-if (event instanceof Unseated || event instanceof Announced) { return Code.WORKER_RECONNECTED.with().failure(Cause.TRANSIENT, node); }
-if (!(event instanceof Withdrew withdrew)) { throw new IllegalArgumentException("no reason is known for a round that " + event.getClass().getSimpleName() + " has ended"); }
+    if (event instanceof WentDown down) {
+      return Code.NODE_DOWN.with(down.getReason()).failure(Cause.TRANSIENT, node);
+    }
+    if (event instanceof Dismissed) {
+      return Code.DISMISSED.with().failure(Cause.TRANSIENT, node);
+    }
+    if (event instanceof Unseated || event instanceof Announced) {
+      return Code.WORKER_RECONNECTED.with().failure(Cause.TRANSIENT, node);
+    }
+    if (!(event instanceof Withdrew withdrew)) {
+      throw new IllegalArgumentException(
+          "no reason is known for a round that " + event.getClass().getSimpleName() + " has ended");
+    }
     return switch (withdrew.getDoubt()) {
       case SILENCE -> Code.WITHDRAWN_IN_SILENCE.with().failure(Cause.TRANSIENT, node);
       case SUCCESSION -> Code.WITHDRAWN_BY_A_SUCCESSOR.with().failure(Cause.TRANSIENT, node);

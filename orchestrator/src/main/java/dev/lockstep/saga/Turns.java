@@ -37,7 +37,10 @@ public final class Turns {
   static Optional<Overlap> overlap(FleetView fleet, SagaView saga) {
     List<SagaView> others =
         fleet.activeSagas().stream().filter(other -> other.number() != saga.number()).toList();
-    boolean passes = saga.isUrgent() || !others.isEmpty() || fleet.nodes().stream().anyMatch(node -> !node.debts().isEmpty());
+    boolean passes =
+        saga.isUrgent()
+            || !others.isEmpty()
+            || fleet.nodes().stream().anyMatch(node -> !node.debts().isEmpty());
     if (!passes && saga.passedAt() == 0) {
       return Optional.empty();
     }

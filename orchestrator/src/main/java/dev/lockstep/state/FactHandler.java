@@ -1,6 +1,5 @@
 package dev.lockstep.state;
 
-import dev.lockstep.schemas.UrgencyRequested;
 import dev.lockstep.events.Cases;
 import dev.lockstep.schemas.AbortDecided;
 import dev.lockstep.schemas.AlarmSet;
@@ -56,6 +55,7 @@ import dev.lockstep.schemas.StandingChanged;
 import dev.lockstep.schemas.SuccessorNoted;
 import dev.lockstep.schemas.TranscriptSent;
 import dev.lockstep.schemas.UpkeepCancelled;
+import dev.lockstep.schemas.UrgencyRequested;
 import dev.lockstep.schemas.VoteCounted;
 import dev.lockstep.schemas.WarningRaised;
 import dev.lockstep.schemas.WorkResumed;
@@ -178,5 +178,5 @@ public interface FactHandler {
 
   void on(UpkeepCancelled fact);
 
-void on(UrgencyRequested fact);
+  void on(UrgencyRequested fact);
 }

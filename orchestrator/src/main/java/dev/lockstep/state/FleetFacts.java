@@ -68,7 +68,9 @@ abstract class FleetFacts implements FactHandler {
             0L,
             new ArrayList<>(),
             new ArrayList<>(),
-            new ArrayList<>(), false, new ArrayList<>()));
+            new ArrayList<>(),
+            false,
+            new ArrayList<>()));
   }
 
   @Override

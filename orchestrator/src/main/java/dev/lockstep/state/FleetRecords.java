@@ -90,9 +90,11 @@ public final class FleetRecords {
   }
 
   /** The stored field has the name of an older mechanism. */
-List<Long> queuedRounds() { return fleet().getPromised(); }
+  List<Long> queuedRounds() {
+    return fleet().getPromised();
+  }
 
-List<SagaState> recoveredSagas() {
+  List<SagaState> recoveredSagas() {
     return store.scan(SAGA_KEYS + name + "/-").stream().map(Codec.SAGA::decode).toList();
   }
 

@@ -49,7 +49,10 @@ public final class FleetView {
     return records.name;
   }
 
-  /** False before the fleet's first input. Until then only the sagas and the migrations may be asked for. */
+  /**
+   * False before the fleet's first input. Until then only the sagas and the migrations may be asked
+   * for.
+   */
   public boolean exists() {
     return records.exists();
   }
@@ -192,12 +195,16 @@ public final class FleetView {
   }
 
   /** Queued migrations that become urgent once no round is queued. */
-public List<Long> urgentWanted() { return List.copyOf(records.fleet().getUrgentWanted()); }
+  public List<Long> urgentWanted() {
+    return List.copyOf(records.fleet().getUrgentWanted());
+  }
 
-/** Whether a saga waits to pass the plain queue. */
-public boolean awaitsUrgency() { return !records.fleet().getUrgentQueue().isEmpty() || !urgentWanted().isEmpty(); }
+  /** Whether a saga waits to pass the plain queue. */
+  public boolean awaitsUrgency() {
+    return !records.fleet().getUrgentQueue().isEmpty() || !urgentWanted().isEmpty();
+  }
 
-public boolean isScheduled(SagaView saga) {
+  public boolean isScheduled(SagaView saga) {
     return schedule().stream().anyMatch(appointment -> appointment.getSaga() == saga.number());
   }
 

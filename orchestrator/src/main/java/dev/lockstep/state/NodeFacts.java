@@ -1,8 +1,8 @@
 package dev.lockstep.state;
 
-import dev.lockstep.round.Epochs;
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.round.Epochs;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Debt;
 import dev.lockstep.schemas.DebtPaid;
@@ -43,7 +43,8 @@ abstract class NodeFacts extends FleetFacts {
             Standing.JOINING,
             false,
             "no worker has announced it",
-            0L, Epochs.NONE,
+            0L,
+            Epochs.NONE,
             null,
             new ArrayList<>(),
             Joins.fresh(false, List.of()),

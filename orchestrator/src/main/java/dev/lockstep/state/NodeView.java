@@ -46,7 +46,7 @@ public final class NodeView {
   }
 
   /** The offset of its accepted announcement, or {@link Epochs#NONE}. */
-public long epoch() {
+  public long epoch() {
     return node.getAnnouncedAt();
   }
 

@@ -1,6 +1,5 @@
 package dev.lockstep.state;
 
-import dev.lockstep.schemas.UrgencyRequested;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.events.Failures;
@@ -29,6 +28,7 @@ import dev.lockstep.schemas.SagaRecovered;
 import dev.lockstep.schemas.SagaScheduled;
 import dev.lockstep.schemas.SagaStarted;
 import dev.lockstep.schemas.SagaState;
+import dev.lockstep.schemas.UrgencyRequested;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -102,7 +102,8 @@ abstract class QueueFacts extends NodeFacts {
   }
 
   @Override
-  public void on(SagaDequeued fact) { forgetUrgency(fact.getSaga());
+  public void on(SagaDequeued fact) {
+    forgetUrgency(fact.getSaga());
     fleet().setQueued(fleet().getQueued() - 1);
     if (!fleet().getUrgentQueue().remove(Long.valueOf(fact.getSaga()))) {
       require(fleet().getHead() == fact.getSaga(), fact);
@@ -111,13 +112,18 @@ abstract class QueueFacts extends NodeFacts {
     }
   }
 
-  @Override public void on(UrgencyRequested fact) { requirePhase(fact.getSaga(), fact, Phase.QUEUED); fleet().getUrgentWanted().add(fact.getSaga()); }
+  @Override
+  public void on(UrgencyRequested fact) {
+    requirePhase(fact.getSaga(), fact, Phase.QUEUED);
+    fleet().getUrgentWanted().add(fact.getSaga());
+  }
 
-/** Its steps leave the plain queue. What came after it must still come after whatever it did. */
+  /** Its steps leave the plain queue. What came after it must still come after whatever it did. */
   @Override
   public void on(SagaMadeUrgent fact) {
     requirePhase(fact.getSaga(), fact, Phase.QUEUED);
-    fleet().getUrgentWanted().remove(Long.valueOf(fact.getSaga())); SagaView last = new SagaView(records.saga(fact.getSaga()));
+    fleet().getUrgentWanted().remove(Long.valueOf(fact.getSaga()));
+    SagaView last = new SagaView(records.saga(fact.getSaga()));
     List<String> passed = new ArrayList<>();
     boolean first = true;
     long before = FleetRecords.NO_SAGA;
@@ -189,7 +195,8 @@ abstract class QueueFacts extends NodeFacts {
         fact.getPhase() == Phase.COMMITTED ? Phase.COMMITTING : Phase.COMPENSATING);
     SagaState saga = records.change(fact.getSaga());
     saga.setPhase(fact.getPhase());
-    saga.setEndedAt(time); forgetUrgency(fact.getSaga());
+    saga.setEndedAt(time);
+    forgetUrgency(fact.getSaga());
     fleet().getUrgentRunning().remove(Long.valueOf(fact.getSaga()));
     if (fleet().getUrgentQueue().remove(Long.valueOf(fact.getSaga()))) {
       fleet().setQueued(fleet().getQueued() - 1);
@@ -214,9 +221,13 @@ abstract class QueueFacts extends NodeFacts {
     require(List.of(allowed).contains(records.saga(saga).getPhase()), fact);
   }
 
-  private void forgetUrgency(long step) { fleet().getUrgentWanted().removeIf(last -> new SagaView(records.saga(last.longValue())).chain().contains(step)); }
+  private void forgetUrgency(long step) {
+    fleet()
+        .getUrgentWanted()
+        .removeIf(last -> new SagaView(records.saga(last.longValue())).chain().contains(step));
+  }
 
-private boolean isUrgent(long saga) {
+  private boolean isUrgent(long saga) {
     return records.saga(saga).getOutline().getOptions().getUrgent();
   }
 

@@ -1,8 +1,7 @@
 package dev.lockstep.stream;
 
-import dev.lockstep.fleet.DueRecords;
 import dev.lockstep.events.EventLog;
-import dev.lockstep.fleet.Effects;
+import dev.lockstep.fleet.DueRecords;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;

@@ -1,10 +1,10 @@
 package dev.lockstep.stream;
 
-import dev.lockstep.fleet.DueRecords;
 import dev.lockstep.events.Codec;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Topic;
 import dev.lockstep.events.Wire;
+import dev.lockstep.fleet.DueRecords;
 import dev.lockstep.fleet.Effects;
 import dev.lockstep.fleet.FleetDecider;
 import dev.lockstep.round.Rules;

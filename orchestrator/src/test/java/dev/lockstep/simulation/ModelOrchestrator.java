@@ -1,8 +1,8 @@
 package dev.lockstep.simulation;
 
-import dev.lockstep.fleet.DueRecords;
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.fleet.DueRecords;
 import dev.lockstep.fleet.Effects;
 import dev.lockstep.fleet.FleetDecider;
 import dev.lockstep.round.Epochs;

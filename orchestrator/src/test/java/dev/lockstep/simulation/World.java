@@ -1,9 +1,8 @@
 package dev.lockstep.simulation;
 
-import dev.lockstep.fleet.DueRecords;
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.fleet.Effects;
+import dev.lockstep.fleet.DueRecords;
 import dev.lockstep.schemas.AlterNode;
 import dev.lockstep.schemas.Approve;
 import dev.lockstep.schemas.Change;

@@ -1,6 +1,7 @@
 package dev.lockstep.node;
 
 import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.round.Epochs;
 import dev.lockstep.round.Verdict;
 import dev.lockstep.schemas.Adopt;
@@ -28,7 +29,6 @@ import dev.lockstep.schemas.Stage;
 import dev.lockstep.schemas.StillOpen;
 import dev.lockstep.schemas.Sweep;
 import dev.lockstep.schemas.Transcribe;
-import dev.lockstep.schemas.Work;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Objects;
@@ -158,7 +158,9 @@ final class Inbox {
     @Override
     public void on(Commit order) {
       lanes.vote.learn(order.getRound(), Verdict.COMMIT);
-      if (command.getWork() != null) { inTurn(order.getRound().getSaga(), order.getVersion(), lanes.vote::ensure); }
+      if (command.getWork() != null) {
+        inTurn(order.getRound().getSaga(), order.getVersion(), lanes.vote::ensure);
+      }
     }
 
     @Override
@@ -257,7 +259,14 @@ final class Inbox {
     }
 
     private void inTurn(long saga, long version, Consumer<Job> action) {
-      Job job = new Job(saga, version, requireNonNull(command.getWork()), command.getBystanders().contains(context.node), Objects.requireNonNullElseGet(command.getOverlap(), Job::noOverlap)); inTurn(() -> action.accept(job));
+      Job job =
+          new Job(
+              saga,
+              version,
+              requireNonNull(command.getWork()),
+              command.getBystanders().contains(context.node),
+              Objects.requireNonNullElseGet(command.getOverlap(), Job::noOverlap));
+      inTurn(() -> action.accept(job));
     }
 
     private <R> void alone(Task<R> task, Consumer<R> then) {

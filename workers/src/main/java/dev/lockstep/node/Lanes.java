@@ -69,6 +69,10 @@ final class Lanes {
   }
 
   private BackgroundLane background(Lane lane) {
-    return switch (lane) { case BACKGROUND -> plain; case URGENT -> urgent; case VOTE -> throw new IllegalArgumentException("the vote lane has no queue"); };
+    return switch (lane) {
+      case BACKGROUND -> plain;
+      case URGENT -> urgent;
+      case VOTE -> throw new IllegalArgumentException("the vote lane has no queue");
+    };
   }
 }

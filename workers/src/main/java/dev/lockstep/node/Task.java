@@ -1,6 +1,5 @@
 package dev.lockstep.node;
 
-import dev.lockstep.schemas.Lane;
 import dev.lockstep.round.Ruling;
 import dev.lockstep.schemas.Adopt;
 import dev.lockstep.schemas.Advanced;
@@ -13,6 +12,7 @@ import dev.lockstep.schemas.Consulted;
 import dev.lockstep.schemas.Doubt;
 import dev.lockstep.schemas.Inspect;
 import dev.lockstep.schemas.Inspected;
+import dev.lockstep.schemas.Lane;
 import dev.lockstep.schemas.Recite;
 import dev.lockstep.schemas.Recited;
 import dev.lockstep.schemas.Rehearsed;
@@ -253,7 +253,10 @@ public sealed interface Task<R> {
       return performer.sweep(this);
     }
 
-@Override public boolean isUrgent() { return job.options().getUrgent(); }
+    @Override
+    public boolean isUrgent() {
+      return job.options().getUrgent();
+    }
 
     @Override
     public long saga() {
@@ -268,7 +271,10 @@ public sealed interface Task<R> {
       return performer.clean(this);
     }
 
-@Override public boolean isUrgent() { return order.getLane() == Lane.URGENT; }
+    @Override
+    public boolean isUrgent() {
+      return order.getLane() == Lane.URGENT;
+    }
 
     @Override
     public long saga() {

@@ -93,7 +93,8 @@ final class VoteLane {
       slot.start(new Task.Rehearse(job, round), result -> result.match(context::emit, no));
     } else {
       slot.start(
-          new Task.Vote(job, round, memberCount), result -> result.match(yes -> hold(job, yes), no));
+          new Task.Vote(job, round, memberCount),
+          result -> result.match(yes -> hold(job, yes), no));
     }
   }
 

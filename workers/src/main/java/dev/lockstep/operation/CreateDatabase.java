@@ -56,8 +56,7 @@ public final class CreateDatabase implements Operation {
           && db.exists(
               "SELECT WHERE pg_catalog.pg_has_role(current_user, pg_catalog.to_regrole(?)::oid, 'USAGE')",
               clause.substring(OWNER.length()))) {
-        db.send(
-            "ALTER DATABASE " + run.names.unfinished(run.job, run.position()) + " " + clause);
+        db.send("ALTER DATABASE " + run.names.unfinished(run.job, run.position()) + " " + clause);
       }
     }
   }

@@ -1,23 +1,28 @@
 package dev.lockstep.script;
-import java.util.ArrayList;
-import dev.lockstep.session.Owners;
+
 import dev.lockstep.connection.Db;
 import dev.lockstep.node.Job;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.session.Diagnosis;
 import dev.lockstep.session.NodeNames;
+import dev.lockstep.session.Owners;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import org.postgresql.util.ServerErrorMessage;
 
 /**
- * The indexes that other sagas have staged, retired or are rebuilding. At this version they do not exist, and a node that joins later runs the script without them. A script that has used one is therefore run again, after dropping it in the same transaction. The saga that was passed finds it gone, and stages it again.
+ * The indexes that other sagas have staged, retired or are rebuilding. At this version they do not
+ * exist, and a node that joins later runs the script without them. A script that has used one is
+ * therefore run again, after dropping it in the same transaction. The saga that was passed finds it
+ * gone, and stages it again.
  */
 final class PassedIndexes {
   /** Asked from outside the transaction, where they are as the script found them. */
-  private static final String OTHERS = """
+  private static final String OTHERS =
+      """
       SELECT c.relname, c.oid::pg_catalog.regclass::text, c.relowner, c.relnamespace,
         i.indrelid, i.indisunique, c.relam, i.indnatts, c.relname ~ '_cc(new|old)[0-9]*$'
       FROM pg_catalog.pg_class c JOIN pg_catalog.pg_index i ON i.indexrelid = c.oid
@@ -29,9 +34,13 @@ final class PassedIndexes {
       """;
 
   /**
-   * Asked in the transaction, about one of them. A unique index decides ON CONFLICT and a concurrent refresh, and its error can be caught, which gives up the lock but is counted. A foreign key or a partitioned index can bind to an index. A rewrite of the table makes a half-built one valid. LIKE leaves a new index of the same kind on another table.
+   * Asked in the transaction, about one of them. A unique index decides ON CONFLICT and a
+   * concurrent refresh, and its error can be caught, which gives up the lock but is counted. A
+   * foreign key or a partitioned index can bind to an index. A rewrite of the table makes a
+   * half-built one valid. LIKE leaves a new index of the same kind on another table.
    */
-  private static final String USED = """
+  private static final String USED =
+      """
       WITH mine AS (SELECT relation, mode FROM pg_catalog.pg_locks WHERE pid = pg_catalog.pg_backend_pid() AND locktype = 'relation')
       SELECT FROM (VALUES (?::name, ?::bigint::oid, ?, ?::bigint::oid, ?, ?)) passed (name, tab, is_unique, method, columns, half_built)
       WHERE (is_unique AND (tab IN (SELECT relation FROM mine WHERE mode IN ('RowExclusiveLock', 'ExclusiveLock'))
@@ -48,16 +57,34 @@ final class PassedIndexes {
             AND i.indrelid <> tab AND c.relam = method AND i.indnatts = columns AND i.indisunique = is_unique))
       """;
 
-  private record Index(String name, String qualified, long owner, long schema, long table, boolean unique, long method, int columns, boolean halfBuilt) {}
+  private record Index(
+      String name,
+      String qualified,
+      long owner,
+      long schema,
+      long table,
+      boolean unique,
+      long method,
+      int columns,
+      boolean halfBuilt) {}
 
   private final ScriptRun run;
   private final Set<Index> inTheWay = new LinkedHashSet<>();
 
-  PassedIndexes(ScriptRun run) { this.run = run; }
+  PassedIndexes(ScriptRun run) {
+    this.run = run;
+  }
 
   List<String> drops() throws SQLException {
     List<String> drops = new ArrayList<>();
-    for (Index index : inTheWay) { drops.addAll(Owners.inTransaction(run.fence.acting, "DROP INDEX IF EXISTS " + index.qualified(), index.owner(), index.schema())); }
+    for (Index index : inTheWay) {
+      drops.addAll(
+          Owners.inTransaction(
+              run.fence.acting,
+              "DROP INDEX IF EXISTS " + index.qualified(),
+              index.owner(),
+              index.schema()));
+    }
     return drops;
   }
 
@@ -65,7 +92,16 @@ final class PassedIndexes {
   boolean noteThoseUsedBy(Db transaction) throws SQLException {
     boolean more = false;
     for (Index index : others()) {
-      more |= transaction.exists(USED, index.name(), index.table(), index.unique(), index.method(), index.columns(), index.halfBuilt()) && inTheWay.add(index);
+      more |=
+          transaction.exists(
+                  USED,
+                  index.name(),
+                  index.table(),
+                  index.unique(),
+                  index.method(),
+                  index.columns(),
+                  index.halfBuilt())
+              && inTheWay.add(index);
     }
     return more;
   }
@@ -74,13 +110,30 @@ final class PassedIndexes {
   boolean noteThoseNamedBy(SQLException error) throws SQLException {
     ServerErrorMessage server = Diagnosis.serverMessage(error);
     String words = server == null ? "" : server.getMessage() + " " + server.getDetail();
-    return inTheWay.addAll(others().stream().filter(index -> words.contains(index.name())).toList());
+    return inTheWay.addAll(
+        others().stream().filter(index -> words.contains(index.name())).toList());
   }
 
   private List<Index> others() throws SQLException {
     Job job = run.job;
-    return !job.overlap().getPasses() ? List.of() : run.fence.acting.list(OTHERS,
-        row -> new Index(row.getString(1), row.getString(2), row.getLong(3), row.getLong(4), row.getLong(5), row.getBoolean(6), row.getLong(7), row.getInt(8), row.getBoolean(9)),
-        run.names.prefix(NodeNames.TEMPORARY, job.saga()), run.names.prefix(NodeNames.TOMBSTONE, job.saga()), run.names.node(), job.overlap().getReindexed() > 0 ? job.overlap().getReindexed() : -1);
+    return !job.overlap().getPasses()
+        ? List.of()
+        : run.fence.acting.list(
+            OTHERS,
+            row ->
+                new Index(
+                    row.getString(1),
+                    row.getString(2),
+                    row.getLong(3),
+                    row.getLong(4),
+                    row.getLong(5),
+                    row.getBoolean(6),
+                    row.getLong(7),
+                    row.getInt(8),
+                    row.getBoolean(9)),
+            run.names.prefix(NodeNames.TEMPORARY, job.saga()),
+            run.names.prefix(NodeNames.TOMBSTONE, job.saga()),
+            run.names.node(),
+            job.overlap().getReindexed() > 0 ? job.overlap().getReindexed() : -1);
   }
 }

@@ -54,8 +54,7 @@ public final class ScriptErrors {
     return failure;
   }
 
-  private static void locate(
-      Failure failure, @Nullable ServerErrorMessage server, ScriptRun run) {
+  private static void locate(Failure failure, @Nullable ServerErrorMessage server, ScriptRun run) {
     Statement statement = run.statement();
     String where = server == null ? "" : requireNonNullElse(server.getWhere(), "");
     String sent = run.sent();

@@ -21,22 +21,31 @@ public final class Owners {
 
   private Owners() {}
 
-  /** For a transaction, where a refusal cannot be tried first: the statement, in a role that may run it. */
-public static List<String> inTransaction(Db db, String statement, long owner, long schema) throws SQLException {
-  List<String> role = db.exists("SELECT WHERE pg_catalog.pg_has_role(?::bigint::oid, 'USAGE')", owner) ? List.of() : roles(db, owner, schema);
-  return role.isEmpty() ? List.of(statement) : List.of("SET ROLE " + Db.name(role.get(0)), statement, "RESET ROLE");
-}
+  /**
+   * For a transaction, where a refusal cannot be tried first: the statement, in a role that may run
+   * it.
+   */
+  public static List<String> inTransaction(Db db, String statement, long owner, long schema)
+      throws SQLException {
+    List<String> role =
+        db.exists("SELECT WHERE pg_catalog.pg_has_role(?::bigint::oid, 'USAGE')", owner)
+            ? List.of()
+            : roles(db, owner, schema);
+    return role.isEmpty()
+        ? List.of(statement)
+        : List.of("SET ROLE " + Db.name(role.get(0)), statement, "RESET ROLE");
+  }
 
-private static List<String> roles(Db db, long owner, long schema) throws SQLException { return db.texts(ROLE, db.majorVersion() >= 16 ? "SET" : "MEMBER", owner, schema, owner); }
+  private static List<String> roles(Db db, long owner, long schema) throws SQLException {
+    return db.texts(ROLE, db.majorVersion() >= 16 ? "SET" : "MEMBER", owner, schema, owner);
+  }
 
-/** {@code owner} and {@code schema} are OIDs; the schema is 0 for an object of the server. */
+  /** {@code owner} and {@code schema} are OIDs; the schema is 0 for an object of the server. */
   public static void send(Db db, String statement, long owner, long schema) throws SQLException {
     try {
       db.send(statement);
     } catch (SQLException e) {
-      List<String> role =
-          DENIED.equals(e.getSQLState())
-              ? roles(db, owner, schema) : List.of();
+      List<String> role = DENIED.equals(e.getSQLState()) ? roles(db, owner, schema) : List.of();
       if (role.isEmpty()) {
         throw e;
       }

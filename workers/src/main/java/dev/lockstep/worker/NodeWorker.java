@@ -154,7 +154,8 @@ final class NodeWorker {
           current.serve();
         } finally {
           driver = null;
-          announced = current.epoch() != Epochs.NONE; believed = announced ? current.epoch() : believed;
+          announced = current.epoch() != Epochs.NONE;
+          believed = announced ? current.epoch() : believed;
           problem = announced ? null : problem;
         }
       }
@@ -200,6 +201,9 @@ final class NodeWorker {
   }
 
   private void goDown(String reason) {
-    if (believed != Epochs.NONE) { var unused = channels.outcomes().append(names.node(), new WentDown(believed, reason)); believed = Epochs.NONE; }
+    if (believed != Epochs.NONE) {
+      var unused = channels.outcomes().append(names.node(), new WentDown(believed, reason));
+      believed = Epochs.NONE;
+    }
   }
 }

@@ -2,29 +2,38 @@ package dev.lockstep.worker;
 
 import dev.lockstep.events.Codec;
 import dev.lockstep.events.EventLog;
-import dev.lockstep.schemas.Excuse;
-import java.util.concurrent.ExecutorService;
 import dev.lockstep.events.Limits;
-import dev.lockstep.schemas.Probe;
-import dev.lockstep.schemas.Reply;
-import org.apache.avro.specific.SpecificRecord;
-import java.util.concurrent.ThreadPoolExecutor;
 import dev.lockstep.events.Threads;
 import dev.lockstep.events.Topic;
+import dev.lockstep.schemas.Excuse;
+import dev.lockstep.schemas.Probe;
+import dev.lockstep.schemas.Reply;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.ThreadPoolExecutor;
+import org.apache.avro.specific.SpecificRecord;
+
 /** Answers a server's questions about this process's nodes, beside whatever the nodes are doing. */
 final class ProbeAnswers implements AutoCloseable {
   private final EventLog log;
   private final String fleet;
 
-  /** Few at a time, because each holds a whole schema in memory. Whoever has asked the oldest of too many has given up. */
-  private final ExecutorService threads = Threads.pool("probe", 4, 2 * Limits.NODES, new ThreadPoolExecutor.DiscardOldestPolicy());
+  /**
+   * Few at a time, because each holds a whole schema in memory. Whoever has asked the oldest of too
+   * many has given up.
+   */
+  private final ExecutorService threads =
+      Threads.pool("probe", 4, 2 * Limits.NODES, new ThreadPoolExecutor.DiscardOldestPolicy());
 
-  ProbeAnswers(EventLog log, String fleet) { this.log = log; this.fleet = fleet; }
+  ProbeAnswers(EventLog log, String fleet) {
+    this.log = log;
+    this.fleet = fleet;
+  }
 
   /** {@code position} is the node's in the command. */
   void answer(Probe probe, int position, String name, NodeWorker node) {
     String worker = position < probe.getWorkers().size() ? probe.getWorkers().get(position) : "";
-    threads.execute(() -> node.answer(probe, worker).ifPresent(answer -> reply(probe, name, answer)));
+    threads.execute(
+        () -> node.answer(probe, worker).ifPresent(answer -> reply(probe, name, answer)));
   }
 
   private void reply(Probe probe, String name, SpecificRecord answer) {
@@ -41,5 +50,8 @@ final class ProbeAnswers implements AutoCloseable {
     }
   }
 
-  @Override public void close() { threads.shutdownNow(); }
+  @Override
+  public void close() {
+    threads.shutdownNow();
+  }
 }

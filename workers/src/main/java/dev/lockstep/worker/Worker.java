@@ -11,11 +11,9 @@ import dev.lockstep.node.LogFollower;
 import dev.lockstep.round.Epochs;
 import dev.lockstep.round.Verdict;
 import dev.lockstep.schemas.Command;
-import dev.lockstep.schemas.Excuse;
 import dev.lockstep.schemas.Heartbeat;
 import dev.lockstep.schemas.Lane;
 import dev.lockstep.schemas.Probe;
-import dev.lockstep.schemas.Reply;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.session.NodeNames;
 import java.util.ArrayList;
@@ -26,10 +24,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
-import org.apache.avro.specific.SpecificRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 
@@ -60,7 +56,8 @@ public final class Worker implements AutoCloseable {
       EventLog log, String fleet, Map<String, NodeUrl> urls, Consumer<Throwable> onFailure)
       throws InterruptedException {
     this.log = log;
-    this.fleet = fleet; probes = new ProbeAnswers(log, fleet);
+    this.fleet = fleet;
+    probes = new ProbeAnswers(log, fleet);
     OutcomeBatcher batcher = new OutcomeBatcher(log, fleet);
     outcomes = new Outcomes(log, fleet, batcher);
     TopicPartition partition = log.partition(Topic.OUTCOMES, fleet);
@@ -109,8 +106,6 @@ public final class Worker implements AutoCloseable {
       nodes.remove(name);
     }
   }
-
-
 
   private void deliver(ConsumerRecord<byte[], byte[]> record) {
     if (!log.belongs(record, fleet)) {

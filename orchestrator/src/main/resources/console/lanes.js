@@ -27,7 +27,9 @@ export function lanes(saga, replay) {
     const spans = lane.spans.map((each, i) => ({...each, to: i === lane.spans.length - 1 && !saga.endedAt ? end : each.to}));
     const locked = spans.filter(each => LOCKED.includes(each.state)).reduce((sum, each) => sum + each.to - each.from, 0);
     const node = saga.nodes.find(each => each.name === lane.node);
-    const build = node?.build && `${node.build.phase}${node.build.percent == null ? '' : `, ${node.build.percent}%`}`;
+    const build = node?.build && [node.build.phase, node.build.percent != null && `${node.build.percent}%`,
+      node.build.rows != null && `${node.build.rows.toLocaleString('en')} rows`,
+      node.build.secondsLeft != null && `${span(node.build.secondsLeft * 1000)} left`].filter(Boolean).join(', ');
     return [el('.name', {title: lane.node}, lane.node === culprit ? el('strong', lane.node) : lane.node),
       el('.track', {role: 'img', 'aria-label': spans.map(each => `${each.state} ${span(each.to - each.from)}`).join(', ')}, spans.map(each => {
         const kind = KINDS.find(([, , states]) => states.includes(each.state));

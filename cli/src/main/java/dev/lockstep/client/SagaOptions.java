@@ -57,6 +57,9 @@ public final class SagaOptions {
           "Apply nothing unless every node is a member: none paused, joining or diverged.")
   public boolean requireAll;
 
+@Option(names = "--online", description = "Stage what would scan, build or rewrite a big table under a blocking lock.")
+public boolean online;
+
   public ObjectNode body() {
     return Reports.object()
         .put("commit", commit)
@@ -64,7 +67,7 @@ public final class SagaOptions {
         .put("lockBudget", text(lockBudget))
         .put("retryFor", text(retryFor))
         .put("statementTimeout", text(statementTimeout))
-        .put("requireAll", requireAll)
+        .put("requireAll", requireAll).put("online", online ? true : null)
         .put("awaitReplicas", awaitReplicas)
         .put("replicaTimeout", text(replicaTimeout));
   }

@@ -1,4 +1,5 @@
 package dev.lockstep.client;
+import java.util.Locale;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.terminal.Output;
@@ -63,11 +64,7 @@ public final class SagaText {
           node.path("bystander").asBoolean()
               ? "ledger only; another node runs it on this server"
               : node.has("build")
-                  ? field(node.path("build"), "phase")
-                      + (node.path("build").hasNonNull("percent")
-                          ? ", " + node.at("/build/percent") + "%"
-                          : "")
-                  : field(node, "why");
+                  ? progress(node.path("build")) : field(node, "why");
       List<String> key =
           List.of(
               field(node, "state"),
@@ -88,7 +85,15 @@ public final class SagaText {
     return Output.table(rows);
   }
 
-  private static String rehearsals(JsonNode saga) {
+  private static String progress(JsonNode build) {
+return field(build, "phase") + (build.hasNonNull("percent") ? ", " + build.path("percent") + "%" : "")
+ + (build.hasNonNull("rows") ? String.format(Locale.ROOT, ", %,d rows", build.path("rows").asLong()) : "")
+ + (build.hasNonNull("secondsLeft") ? ", about " + timeLeft(build.path("secondsLeft").asLong()) + " left" : "");
+}
+
+private static String timeLeft(long seconds) { return seconds < 120 ? seconds + " s" : seconds < 7200 ? seconds / 60 + " min" : seconds / 3600 + " h"; }
+
+private static String rehearsals(JsonNode saga) {
     StringBuilder text = new StringBuilder();
     for (JsonNode node : saga.path("nodes")) {
       JsonNode run = node.path("rehearsal");

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.events.Problem;
-import dev.lockstep.plan.Submissions;
+import dev.lockstep.submission.Submissions;
 import dev.lockstep.terminal.Scripts;
 import dev.lockstep.tools.Content;
 import dev.lockstep.tools.MigrationFile;

@@ -4,7 +4,7 @@ import dev.lockstep.plan.Cuts;
 import dev.lockstep.plan.DownParts;
 import dev.lockstep.plan.Planner;
 import dev.lockstep.plan.ScriptRefused;
-import dev.lockstep.plan.Submissions;
+import dev.lockstep.submission.Submissions;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
@@ -62,15 +62,15 @@ public record Rehearsal(List<Script> scripts, Source source, @Nullable String ob
     String sql = join(scripts).sql();
     try {
       for (Script script : scripts) {
-        if (script.steps() && Planner.planMigration(script.source().sql(), true).size() > 1) {
+        if (script.steps() && Planner.planMigration(script.source().sql(), true, false).size() > 1) {
           return "it runs in steps, and a later step needs the earlier ones committed";
         }
       }
-      if (scripts.size() > 1 && Cuts.areNeeded(sql)) {
+      if (scripts.size() > 1 && Cuts.areNeeded(sql, false)) {
         return "it needs the files before it committed";
       }
       DownParts.refuse(sql);
-      Submissions.checkRehearsal(sql, Planner.planMigration(sql, false));
+      Submissions.checkRehearsal(sql, Planner.planMigration(sql, false, false));
       return null;
     } catch (ScriptRefused refused) {
       return refused.refusal().getMessage();

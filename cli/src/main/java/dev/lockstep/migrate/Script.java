@@ -22,14 +22,17 @@ import org.jspecify.annotations.Nullable;
  * {@code source}.
  */
 public record Script(MigrationFile file, Body body, Source source, boolean steps) {
-  /** Refuses all of them, with the names of those at fault, unless each can run. */
+  /** The flags --steps and --online. */
+public record Wishes(boolean mayCut, boolean online) {}
+
+/** Refuses all of them, with the names of those at fault, unless each can run. */
   public static List<Script> of(
-      Tool tool, List<MigrationFile> files, @Nullable SchemaSetting schema, boolean mayCut) {
+      Tool tool, List<MigrationFile> files, @Nullable SchemaSetting schema, Wishes wishes) {
     List<Script> scripts = new ArrayList<>();
     Set<FilesRefused.Fault> faults = new LinkedHashSet<>();
     for (MigrationFile file : files) {
       try {
-        scripts.add(of(tool, file, schema, mayCut));
+        scripts.add(of(tool, file, schema, wishes));
       } catch (FilesRefused refused) {
         faults.addAll(refused.faults);
       }
@@ -41,7 +44,7 @@ public record Script(MigrationFile file, Body body, Source source, boolean steps
   }
 
   private static Script of(
-      Tool tool, MigrationFile file, @Nullable SchemaSetting schema, boolean mayCut) {
+      Tool tool, MigrationFile file, @Nullable SchemaSetting schema, Wishes wishes) {
     Body written = file.content().body();
     boolean stepsOut = stepsOut(written);
     Body body = stepsOut ? written.followedBy("\n;COMMIT") : written;
@@ -56,8 +59,8 @@ public record Script(MigrationFile file, Body body, Source source, boolean steps
     String sql = source.sql();
     try {
 
-      boolean steps = body.noTransaction() || ((mayCut || stepsOut) && Cuts.areNeeded(sql));
-      Planner.planMigration(sql, steps);
+      boolean steps = body.noTransaction() || ((wishes.mayCut() || stepsOut) && Cuts.areNeeded(sql, wishes.online()));
+      Planner.planMigration(sql, steps, wishes.online());
       return new Script(file, body, source, steps);
     } catch (ScriptRefused refused) {
       Integer line = refused.refusal().getLine();

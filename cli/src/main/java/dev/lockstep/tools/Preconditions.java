@@ -139,7 +139,7 @@ final class Preconditions {
     StringBuilder code = new StringBuilder();
     int from = 0;
     try {
-      for (Statement statement : Planner.planMigration(sql, false).get(0).getStatements()) {
+      for (Statement statement : Planner.planMigration(sql, false, false).get(0).getStatements()) {
         if (statement.getTreatment() != Treatment.ORDINARY || statement.getData() != null) {
           throw new FilesRefused(
               path,

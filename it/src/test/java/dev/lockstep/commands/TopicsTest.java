@@ -17,7 +17,7 @@ import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Wait;
-import dev.lockstep.plan.Submissions;
+import dev.lockstep.submission.Submissions;
 import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Declare;

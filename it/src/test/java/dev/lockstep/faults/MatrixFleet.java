@@ -128,7 +128,7 @@ final class MatrixFleet implements AutoCloseable {
                     !fleet
                         .node(0)
                         .query(
-                            "SELECT 1 FROM pg_stat_progress_create_index WHERE datname = current_database() AND phase ~ 'waiting'")
+                            "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND query ~ 'INDEX CONCURRENTLY' AND wait_event_type = 'Lock'")
                         .isEmpty());
             runSaga(path, name, "--urgent");
           }

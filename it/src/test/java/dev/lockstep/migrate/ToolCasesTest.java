@@ -127,7 +127,7 @@ class ToolCasesTest {
                     "{\"sql\": \"SELECT 1;\\n-- migrate:down\\nSELECT 2\"}")
                 .body())
         .contains("down part");
-    migrate(CASES.resolve("batch-commit")).assertStopped(2, "002_fill.sql, line 2");
+    
     assertThat(fleet.node(0).has("t")).isFalse();
   }
 

@@ -107,7 +107,7 @@ public final class PendingCleanups {
         if (node.up()
             && requireNonNull(node.announced()).getStranded().isEmpty()
             && !debt.getSent()
-            && !(undecided && debt.getAttempts() > 0)
+            && !(undecided && debt.getAttempts() > 0 && !isAwaited(debt))
             && decision.isDue(debt.getDueAt())) {
           due.computeIfAbsent(debt, same -> new ArrayList<>()).add(node.name());
         }
@@ -129,7 +129,10 @@ public final class PendingCleanups {
         });
   }
 
-  /**
+  /** Its own saga has not ended, and one that it has passed may be waiting for that. */
+private boolean isAwaited(Debt debt) { return fleet.active(debt.getSaga()).isPresent(); }
+
+/**
    * A saga that can have left nothing needs only to hear that its vote is gone, and must not wait
    * for a lane's long task.
    */

@@ -1,4 +1,5 @@
 package dev.lockstep.fleet;
+import dev.lockstep.schemas.Treatment;
 
 import static java.util.Objects.requireNonNull;
 
@@ -110,7 +111,7 @@ final class Admission {
     differs.put("--await-replicas", before.getAwaitReplicas() != now.getAwaitReplicas());
     differs.put("--require-all", before.getRequireAll() != now.getRequireAll());
     differs.put("--urgent", before.getUrgent() != now.getUrgent());
-    differs.put("--steps", first.getSteps() != planned.getPlans().size());
+    differs.put("--online", before.getOnline() != now.getOnline()); differs.put("--steps", first.getSteps() != planned.getPlans().size());
     return differs.entrySet().stream().filter(Map.Entry::getValue).map(Map.Entry::getKey).toList();
   }
 
@@ -202,6 +203,9 @@ final class Admission {
     for (int step = done.size() + 1; step <= steps; step++) {
       Plan plan = planned.getPlans().get(step - 1);
       long number = offset * Limits.STEPS + step - 1;
+boolean online = Plans.has(plan, Treatment.ONLINE);
+// Otherwise its first round shows whether any table is big enough to need it.
+boolean stages = Plans.stages(plan) || (online && submit.getOptions().getHold());
       String id = stepId(planned, step);
       decision.record(
           new SagaAccepted(
@@ -213,8 +217,7 @@ final class Admission {
                   submit.getOptions(),
                   plan.getScope(),
                   plan.getMixedAt(),
-                  Plans.stages(plan),
-                  Plans.hasWorkAfterCommit(plan),
+                  stages, stages || Plans.hasWorkAfterCommit(plan),
                   Plans.has(plan, Kind.REINDEX_CONCURRENTLY),
                   after,
                   step,
@@ -224,8 +227,7 @@ final class Admission {
                   submit.getMigrating(),
                   decision.sender,
                   Digests.of(fleet.id() + "/" + number + "/" + decision.now, 12),
-                  Plans.hasUpkeep(plan),
-                  List.of())));
+                  Plans.hasUpkeep(plan), List.of(), online, Plans.has(plan, Treatment.AUTOCOMMIT), Plans.widened(plan))));
       decision.record(
           submit.getAt() > decision.now
               ? new SagaScheduled(number, submit.getAt())

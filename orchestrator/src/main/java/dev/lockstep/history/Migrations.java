@@ -2,7 +2,7 @@ package dev.lockstep.history;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.plan.Submissions;
+import dev.lockstep.submission.Submissions;
 import dev.lockstep.reason.Code;
 import dev.lockstep.reason.Why;
 import dev.lockstep.schemas.Failure;

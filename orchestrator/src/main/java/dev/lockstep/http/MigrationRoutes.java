@@ -2,7 +2,7 @@ package dev.lockstep.http;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.plan.Submissions;
+import dev.lockstep.submission.Submissions;
 import dev.lockstep.probe.Histories;
 import dev.lockstep.query.Reports;
 import dev.lockstep.schemas.Mark;

@@ -1,4 +1,5 @@
 package dev.lockstep.plan;
+import java.util.Optional;
 
 import java.util.List;
 import java.util.Locale;
@@ -91,15 +92,13 @@ public final class Blocks {
         : Stream.concat(queries, Stream.of(piece.statementAt(verb)));
   }
 
-  /** Refuses the statements that PostgreSQL never runs in a block within a transaction. */
+  /** A block that has one cannot run within a transaction. */
+static Optional<Sql> firstCommit(Sql sql) { return statements(sql).stream().filter(inner -> inner.isAny(0, "commit", "rollback") && (inner.size() == 1 || inner.is(1, "and"))).findFirst(); }
+
+/** Refuses the statements that PostgreSQL never runs in a block. */
   static void check(Sql sql) {
     for (Sql inner : statements(sql)) {
-      if (inner.isAny(0, "commit", "rollback") && (inner.size() == 1 || inner.is(1, "and"))) {
-        throw inner.refused(
-            "a DO block cannot "
-                + inner.value(0).toUpperCase(Locale.ROOT)
-                + " here, because the script runs in one transaction; remove it, or write each batch as a statement of its own, with COMMIT between them, and use --steps");
-      }
+      
       if (Heads.isUpkeep(inner) || Targets.read(inner).isPresent()) {
         throw inner.refused(
             "PostgreSQL does not run this statement inside a DO block; write it outside the block");

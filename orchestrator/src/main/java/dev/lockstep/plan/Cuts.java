@@ -30,10 +30,11 @@ public final class Cuts {
     return !begins.isEmpty() && !begins.get(0) && begins.get(begins.size() - 1);
   }
 
-  public static boolean areNeeded(String script) {
+  public static boolean areNeeded(String script, boolean online) {
     Plan plan;
     try {
-      plan = Planner.planMigration(script, false).get(0);
+      plan = Planner.planMigration(script, false, online).get(0);
+if ((online || Planner.saysOnline(script)) && Planner.planMigration(script, true, online).stream().mapToLong(Cuts::countOnline).sum() > countOnline(plan)) { return true; }
     } catch (ScriptRefused refused) {
       return true;
     }
@@ -63,4 +64,6 @@ public final class Cuts {
     }
     return false;
   }
+
+private static long countOnline(Plan plan) { return plan.getStatements().stream().filter(statement -> statement.getTreatment() == Treatment.ONLINE).count(); }
 }

@@ -17,7 +17,7 @@ public final class ScriptRefused extends Problem {
     this(Objection.INVALID, line, message);
   }
 
-  ScriptRefused(Objection objection, @Nullable Integer line, String message) {
+  public ScriptRefused(Objection objection, @Nullable Integer line, String message) {
     super(message);
     this.objection = objection;
     this.line = line;

@@ -104,7 +104,16 @@ public final class Sql implements Lexer.Piece {
         .replaceFirst("^public\\.", "");
   }
 
-  public boolean isName(int position) {
+  /** The same as it is written, without any comments or blanks, so that to_regclass can read it. */
+String spelledName(int position) { return IntStream.range(position, afterQualifiedName(position)).mapToObj(i -> text(i, i + 1)).collect(Collectors.joining()); }
+
+/** Every word and quoted name. */
+List<String> names() { return IntStream.range(0, size()).filter(this::isName).mapToObj(this::value).distinct().toList(); }
+
+/** Empty if it has no tokens. */
+String text() { return size() == 0 ? "" : text(0, size()); }
+
+public boolean isName(int position) {
     return has(position, Token.Type.WORD) || has(position, Token.Type.QUOTED);
   }
 
@@ -214,10 +223,10 @@ public final class Sql implements Lexer.Piece {
   }
 
   Statement planned(Treatment treatment, Kind kind, @Nullable Target target) {
-    return new Statement(start(), end(), line, treatment, kind, target, data);
+    return new Statement(start(), end(), line, treatment, kind, target, data, null, null);
   }
 
-  ScriptRefused refused(String message) {
+  public ScriptRefused refused(String message) {
     return new ScriptRefused(line, message);
   }
 }

@@ -1,4 +1,5 @@
 package dev.lockstep.plan;
+import java.util.Collections;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -32,7 +33,7 @@ final class Step {
   private final Map<Kind, Integer> retiredAt = new EnumMap<>(Kind.class);
   private final Set<String> roles = new HashSet<>();
   private final Set<String> droppedDatabases = new HashSet<>();
-  private @Nullable Scope scope;
+  private final Set<String> writtenTables = new HashSet<>(); private boolean firesTriggersEarly; private @Nullable Scope scope;
   private int mixedAt;
   private int ordinaryAt;
   private int serverChangeAt;
@@ -75,7 +76,12 @@ final class Step {
     return retiredAt.getOrDefault(kind, 0);
   }
 
-  boolean createsRole(String role) {
+  /** PostgreSQL refuses to change a table while deferred triggers on its rows are waiting for the commit. */
+boolean mayHavePendingTriggers(Sql sql) { return !writtenTables.isEmpty() && Heads.refusesPendingTriggers(sql) && !Collections.disjoint(writtenTables, sql.names()); }
+
+boolean firesTriggersEarly() { return firesTriggersEarly; }
+
+boolean createsRole(String role) {
     return roles.contains(role);
   }
 
@@ -104,14 +110,15 @@ final class Step {
       referToStaged(sql, statement, position);
     }
     statements.add(statement);
-    if (its != null && hasOtherScopeThan(its)) {
+Heads.writtenTable(sql).ifPresent(writtenTables::add);
+firesTriggersEarly |= statement.getKind() == Kind.AFTER_WRITES;
+if (its != null && hasOtherScopeThan(its)) {
       mixedAt = mixedAt == 0 ? sql.line() : mixedAt;
       scope = Scope.MIXED;
     } else if (its != null) {
       scope = its;
     }
-    if (ordinaryAt == 0
-        && statement.getTreatment() == Treatment.ORDINARY
+    if (ordinaryAt == 0 && (statement.getTreatment() == Treatment.ORDINARY || statement.getTreatment() == Treatment.ONLINE)
         && statement.getKind() != Kind.SETTING) {
       ordinaryAt = sql.line();
     }
@@ -162,9 +169,7 @@ final class Step {
             command.start() + command.text().length(),
             command.line(),
             Treatment.STAGED,
-            Kind.CONNECT,
-            target,
-            null));
+            Kind.CONNECT, target, null, null, null));
     inside = true;
   }
 

@@ -63,12 +63,14 @@ final class Targets {
     }
     Target target = named(unnamed ? "" : sql.value(name));
     target.setConditional(conditional);
-    target.setTable(qualifiedName(sql, table, afterTable));
+    target.setTable(sql.spelledName(table));
     int endOfHead = sql.tokens().get(afterHead - 1).end() - sql.start();
     target
         .getSplices()
         .add(unnamed ? new Splice(endOfHead, endOfHead, SELF) : sql.splice(afterHead, on, SELF));
-    return Optional.of(sql.planned(Treatment.STAGED, Kind.CREATE_INDEX, target));
+    Statement statement = sql.planned(Treatment.STAGED, Kind.CREATE_INDEX, target);
+statement.setAlteration(Alterations.read(sql).orElse(null));
+return Optional.of(statement);
   }
 
   private static Optional<Statement> dropIndex(Sql sql) {
@@ -85,7 +87,7 @@ final class Targets {
     if (end + (sql.is(end, "restrict") ? 1 : 0) != sql.size()) {
       return Optional.empty();
     }
-    Target target = named(qualifiedName(sql, name, end));
+    Target target = named(sql.spelledName(name));
     target.setConditional(conditional);
     return Optional.of(sql.planned(Treatment.RETIRED, Kind.DROP_INDEX, target));
   }
@@ -161,12 +163,12 @@ final class Targets {
     return sql.isName(position);
   }
 
-  /** Without any comments or blanks between its parts, so that to_regclass can read it. */
-  private static String qualifiedName(Sql sql, int from, int to) {
-    return IntStream.range(from, to)
-        .mapToObj(i -> sql.text(i, i + 1))
-        .collect(Collectors.joining());
-  }
+  /** A REINDEX or CLUSTER of one relation, which PostgreSQL runs in a transaction unless it is partitioned. */
+static Optional<Statement> rebuild(Sql sql) {
+  int afterOptions = sql.is(1, "(") ? sql.findOutside(")") + 1 : 1;
+  int name = sql.is(0, "reindex") ? afterOptions + 1 : sql.past(afterOptions, "verbose");
+  return sql.isAny(0, "reindex", "cluster") && sql.isName(name) ? Optional.of(sql.planned(Treatment.ORDINARY, Kind.REBUILD, named(sql.spelledName(name)))) : Optional.empty();
+}
 
   private static String quoted(String name) {
     return '"' + name.replace("\"", "\"\"") + '"';

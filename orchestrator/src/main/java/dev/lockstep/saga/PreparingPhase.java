@@ -1,4 +1,5 @@
 package dev.lockstep.saga;
+import dev.lockstep.schemas.StagingNeeded;
 
 import static java.util.Objects.requireNonNull;
 
@@ -124,11 +125,11 @@ public final class PreparingPhase extends PhaseDecider {
     decision.record(new RoundReleased(round(), overrun));
     decision.send(members(), new Release(round()));
     if (failure.getCause() == Cause.UNSTAGED) {
-      decision.record(new StagingNoted(number, ender.getNode(), false));
-    }
+      decision.record(new StagingNoted(number, ender.getNode(), false)); }
+boolean foundBigTable = failure.getCause() == Cause.UNSTAGED && outline.getOnline() && !saga.stagesOnline();
     if (saga.cancelWanted() || ender.getEvent() instanceof Cancelled) {
       new Cancellation(decision, saga).takeEffect();
-    } else if (saga.overruns() >= OVERRUNS) {
+    } else if (foundBigTable) { decision.record(new StagingNeeded(number)); } else if (saga.overruns() >= OVERRUNS) {
       abort(failure);
     } else {
       retries().retryOrAbort(failure);

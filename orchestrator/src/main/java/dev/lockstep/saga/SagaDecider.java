@@ -109,7 +109,10 @@ public final class SagaDecider extends PhaseDecider {
       return;
     }
     List<String> unconfirmed = members(Progress.RELEASING);
-    if (!unconfirmed.isEmpty()) {
+    if (!unconfirmed.isEmpty() && saga.setback() == null) {
+// The round has only shown that it must stage, which is no setback.
+return; }
+if (!unconfirmed.isEmpty()) {
       retries()
           .waitFor(Code.RELEASE_UNCONFIRMED.with().failure(Cause.TRANSIENT, unconfirmed.get(0)));
       return;

@@ -1,4 +1,5 @@
 package dev.lockstep.state;
+import dev.lockstep.schemas.StagingNeeded;
 
 import dev.lockstep.events.Cases;
 import dev.lockstep.schemas.AbortDecided;
@@ -179,4 +180,6 @@ public interface FactHandler {
   void on(UpkeepCancelled fact);
 
   void on(UrgencyRequested fact);
+
+void on(StagingNeeded fact);
 }

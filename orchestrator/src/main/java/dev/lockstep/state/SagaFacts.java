@@ -1,4 +1,6 @@
 package dev.lockstep.state;
+import dev.lockstep.schemas.Outline;
+import dev.lockstep.schemas.StagingNeeded;
 
 import static java.util.Objects.requireNonNull;
 
@@ -69,7 +71,15 @@ abstract class SagaFacts extends QueueFacts {
     part.setStagedAt(time);
   }
 
-  @Override
+  @Override public void on(StagingNeeded fact) {
+requirePhase(fact.getSaga(), fact, Phase.PREPARING);
+SagaState saga = records.change(fact.getSaga());
+require(!saga.getRoundOpen() && saga.getOutline().getOnline(), fact);
+saga.setOutline(Outline.newBuilder(saga.getOutline()).setStages(true).setSweeps(true).build());
+saga.setPhase(Phase.STAGING);
+}
+
+@Override
   public void on(RoundOpened fact) {
     requirePhase(fact.getRound().getSaga(), fact, Phase.STAGING, Phase.PREPARING);
     require(
@@ -209,7 +219,7 @@ abstract class SagaFacts extends QueueFacts {
       saga.setPassedAt(fleet().getVersion());
     }
     saga.setVersion(fleet().getVersion() + 1);
-    saga.getParts().forEach(part -> part.setStaged(false));
+    if (!saga.getOutline().getAutocommit()) { saga.getParts().forEach(part -> part.setStaged(false)); }
   }
 
   @Override

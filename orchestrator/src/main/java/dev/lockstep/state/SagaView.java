@@ -34,7 +34,9 @@ public final class SagaView {
     return outline().getOptions();
   }
 
-  public Outline outline() {
+  public boolean stagesOnline() { return outline().getOnline() && outline().getStages(); }
+
+public Outline outline() {
     return saga.getOutline();
   }
 

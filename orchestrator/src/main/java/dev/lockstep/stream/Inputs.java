@@ -8,7 +8,7 @@ import dev.lockstep.events.Limits;
 import dev.lockstep.events.NewerRecord;
 import dev.lockstep.events.Texts;
 import dev.lockstep.plan.ScriptRefused;
-import dev.lockstep.plan.Submissions;
+import dev.lockstep.submission.Submissions;
 import dev.lockstep.schemas.Intent;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Refusal;

@@ -7,7 +7,7 @@ import dev.lockstep.events.Codec;
 import dev.lockstep.events.Failures;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.Problem;
-import dev.lockstep.plan.Submissions;
+import dev.lockstep.submission.Submissions;
 import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.Cause;

@@ -18,6 +18,6 @@ class CutsTest {
       BEGIN; CREATE TABLE t (); COMMIT; CREATE TABLE u ()         | false
       """)
   void cutsOnlyWhatCannotBeAtomic(String script, boolean needed) {
-    assertThat(Cuts.areNeeded(script)).isEqualTo(needed);
+    assertThat(Cuts.areNeeded(script, false)).isEqualTo(needed);
   }
 }

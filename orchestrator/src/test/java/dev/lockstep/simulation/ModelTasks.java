@@ -1,4 +1,5 @@
 package dev.lockstep.simulation;
+import dev.lockstep.schemas.Treatment;
 
 import dev.lockstep.events.Failures;
 import dev.lockstep.events.Plans;
@@ -244,8 +245,7 @@ final class ModelTasks implements Performer {
       return new Result.Succeeded<>(new Committed(job.saga(), false, List.of()));
     }
     Referee.require(db.vote == null, "no re-run while a vote is held");
-    if (Plans.stages(job.work().getPlan())) {
-      db.stage(job);
+    if (Plans.stages(job.work())) { db.stage(job);
     }
     Failure failure = mishap(true);
     if (failure != null) {
@@ -316,7 +316,7 @@ final class ModelTasks implements Performer {
     Failure failure = mishap(true);
     if (db.version() != job.version() - 1) {
       failure = failure(Cause.TRANSIENT, "applied already");
-    } else if (Plans.stages(job.work().getPlan()) && !db.leftovers.contains(job.saga())) {
+    } else if ((Plans.stages(job.work()) || findsBigTable(job)) && !db.leftovers.contains(job.saga())) {
       failure = failure(Cause.UNSTAGED, "gone");
     }
     if (failure != null) {
@@ -376,4 +376,7 @@ final class ModelTasks implements Performer {
   private Failure failure(Cause cause, String message) {
     return Failures.of(cause, db.node, message);
   }
+
+/** Only node b has big tables, and none in every third version. */
+private boolean findsBigTable(Job job) { return Plans.has(job.work().getPlan(), Treatment.ONLINE) && db.node.equals("b") && job.version() % 3 != 0; }
 }

@@ -2,7 +2,7 @@ package dev.lockstep.simulation;
 
 import dev.lockstep.events.Codec;
 import dev.lockstep.events.Durations;
-import dev.lockstep.plan.Submissions;
+import dev.lockstep.submission.Submissions;
 import dev.lockstep.query.Reports;
 import dev.lockstep.saga.Turns;
 import dev.lockstep.schemas.Cancel;
@@ -144,7 +144,7 @@ final class Scenario {
       String[] pair = flag.split("=", 2);
       switch (pair[0]) {
         case "--hold" -> options.setHold(true);
-        case "--urgent" -> options.setUrgent(true);
+        case "--urgent" -> options.setUrgent(true); case "--online" -> options.setOnline(true);
         case "--after" -> submit.setAfter(pair[1]);
         case "--require-all" -> options.setRequireAll(true);
         case "--retry-for" -> options.setRetryFor(Durations.parse(pair[1]).toMillis());

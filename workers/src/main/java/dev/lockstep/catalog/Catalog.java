@@ -37,7 +37,7 @@ public final class Catalog {
               """
       SELECT 'table ' || c.oid::regclass FROM {relations} c WHERE c.relkind IN ('r', 'p', 'f')
       UNION ALL SELECT 'view ' || c.oid::regclass FROM {relations} c WHERE c.relkind IN ('v', 'm')
-      UNION ALL SELECT 'function ' || p.oid::regproc FROM pg_proc p WHERE p.pronamespace IN {namespaces} AND {own pg_proc p.oid}
+      UNION ALL SELECT 'function ' || p.oid::regproc FROM pg_proc p WHERE p.pronamespace IN {namespaces} AND {own pg_proc p.oid} AND {final p.proname}
       UNION ALL SELECT 'type ' || t.oid::regtype FROM pg_type t WHERE t.typtype IN ('e', 'd') AND t.typnamespace IN {namespaces} AND {own pg_type t.oid}
       LIMIT\s""")
           + Limits.CONTENTS;

@@ -22,7 +22,7 @@ public final class CatalogQueries {
           "namespaces",
               "(SELECT oid FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname NOT IN ('information_schema', 'lockstep'))",
           "relations",
-              "(SELECT r.tableoid, r.* FROM pg_class r WHERE r.relnamespace IN {namespaces} AND r.relname !~ '^lockstep_(tmp|old)_' AND {own pg_class r.oid})",
+              "(SELECT r.tableoid, r.* FROM pg_class r WHERE r.relnamespace IN {namespaces} AND {final r.relname} AND {own pg_class r.oid})", "final", "%1$s !~ '^~?lockstep_(tmp|old)_'",
           "own",
               "%2$s NOT IN (SELECT objid FROM pg_depend WHERE classid = '%1$s'::regclass AND refclassid = 'pg_extension'::regclass AND deptype = 'e')",
           "owner",

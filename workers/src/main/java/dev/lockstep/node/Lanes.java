@@ -22,7 +22,7 @@ final class Lanes {
         new VoteLane(
             context,
             job -> {
-              if (Plans.hasWorkAfterCommit(job.work().getPlan()) && !context.stopping) {
+              if (Plans.hasWorkAfterCommit(job.work()) && !context.stopping) {
                 add(job.backgroundLane(), new Task.Sweeping(job));
               }
             });

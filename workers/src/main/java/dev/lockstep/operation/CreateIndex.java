@@ -1,4 +1,9 @@
 package dev.lockstep.operation;
+import dev.lockstep.schemas.Action;
+import dev.lockstep.schemas.ActionKind;
+import dev.lockstep.schemas.Alteration;
+import java.util.Optional;
+import static java.util.Objects.requireNonNull;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -20,7 +25,7 @@ final class CreateIndex implements Operation {
           FROM pg_catalog.pg_class WHERE relkind = 'i'
           """);
 
-  private static final int NAME_BYTES = 63;
+  
 
   /** A relation of some name in the schema of the statement's table. */
   private static final String NEIGHBOUR =
@@ -82,26 +87,25 @@ final class CreateIndex implements Operation {
   public void stage(ScriptRun run, Db db) throws SQLException {
     Relation namesake =
         run.target().getName().isEmpty() ? null : find(run, db, run.target().getName());
-    if (namesake != null && !run.retired.contains(namesake.oid())) {
+    Optional<TwinIndex> leaves = ofLeaves(run, db); if (namesake != null && !run.retired.contains(namesake.oid())) {
       yieldTo(run, namesake);
       // A version that is decided is not judged again.
-      if (!run.decided) {
+      if (!run.decided && leaves.isEmpty()) {
         // PostgreSQL checks the definition before it skips. The table's own name is sure to be
         // taken, so nothing is built.
         run.executeNamed(db, "IF NOT EXISTS " + Db.name(tableName(run, db)));
       }
       return;
     }
-    Relation earlier = find(run, db, run.temporary());
+    if (leaves.isPresent()) {
+Action index = alteration(run).getActions().get(0);
+leaves.get().build(db, index.getKind() == ActionKind.UNIQUE_INDEX, index.getText(), index.getName(), (built, leaf) -> isUnaffected(run, db, built.oid(), leaf));
+return; }
+Relation earlier = find(run, db, run.temporary());
     if (earlier != null
         && earlier.valid()
         && (!run.wasPassed()
-            || db.exists(
-                UNAFFECTED,
-                earlier.oid(),
-                run.target().getTable(),
-                run.names.node(),
-                run.job.overlap().getPassedAt()))) {
+            || isUnaffected(run, db, earlier.oid(), run.target().getTable()))) {
       return;
     }
     if (earlier != null) {
@@ -119,12 +123,14 @@ final class CreateIndex implements Operation {
       yieldTo(run, namesake);
       return;
     }
-    Relation staged = find(run, db, run.temporary());
+    Optional<TwinIndex> leaves = ofLeaves(run, db);
+if (leaves.isPresent()) { leaves.get().attach(db, TwinIndex.plainly(alteration(run), alteration(run).getActions().get(0))); return; }
+Relation staged = find(run, db, run.temporary());
     if (staged == null || !staged.valid()) {
       throw RaisedError.unstaged();
     }
     String name =
-        run.target().getName().isEmpty() ? chooseName(run, db, staged) : run.target().getName();
+        run.target().getName().isEmpty() ? IndexNames.choose(db, staged.oid(), IndexNames.Label.IDX) : run.target().getName();
     db.send("ALTER INDEX " + staged.name() + " RENAME TO " + Db.name(name));
   }
 
@@ -142,24 +148,7 @@ final class CreateIndex implements Operation {
     }
   }
 
-  /**
-   * The name that PostgreSQL would have chosen: table, the index's columns and "idx", cut to fit.
-   */
-  private static String chooseName(ScriptRun run, Db db, Relation staged) throws SQLException {
-    String table = tableName(run, db);
-    String columns =
-        String.join(
-            "_",
-            db.texts(
-                "SELECT attname FROM pg_catalog.pg_attribute WHERE attrelid = ? ORDER BY attnum",
-                staged.oid()));
-    for (int clashes = 0; ; clashes++) {
-      String name = fit(table, columns, clashes == 0 ? "idx" : "idx" + clashes);
-      if (find(run, db, name) == null) {
-        return name;
-      }
-    }
-  }
+  
 
   private static String tableName(ScriptRun run, Db db) throws SQLException {
     return db.texts(
@@ -168,25 +157,15 @@ final class CreateIndex implements Operation {
         .get(0);
   }
 
-  /** The longer of the two parts gives way, a byte at a time. */
-  private static String fit(String table, String columns, String label) {
-    int tableBytes = table.getBytes(UTF_8).length;
-    int columnBytes = columns.getBytes(UTF_8).length;
-    while (tableBytes + columnBytes + label.length() + 2 > NAME_BYTES) {
-      if (tableBytes > columnBytes) {
-        tableBytes--;
-      } else {
-        columnBytes--;
-      }
-    }
-    return cut(table, tableBytes) + "_" + cut(columns, columnBytes) + "_" + label;
-  }
+  private static boolean isUnaffected(ScriptRun run, Db db, long index, String table) throws SQLException {
+return db.exists(UNAFFECTED, index, table, run.names.node(), run.job.overlap().getPassedAt()); }
 
-  private static String cut(String text, int bytes) {
-    CharBuffer characters = CharBuffer.wrap(text);
-    UTF_8.newEncoder().encode(characters, ByteBuffer.allocate(bytes), true);
-    return text.substring(0, characters.position());
-  }
+/** Empty unless the table is partitioned. PostgreSQL itself builds no such index concurrently. */
+private static Optional<TwinIndex> ofLeaves(ScriptRun run, Db db) throws SQLException {
+Alteration statement = run.statement().getAlteration();
+return statement != null && !statement.getOnly() && TwinIndex.isPartitioned(db, statement.getTable()) ? Optional.of(new TwinIndex(run, statement.getTable(), "" + run.position())) : Optional.empty(); }
+
+private static Alteration alteration(ScriptRun run) { return requireNonNull(run.statement().getAlteration()); }
 
   private static @Nullable Relation find(ScriptRun run, Db db, String name) throws SQLException {
     return db.first(

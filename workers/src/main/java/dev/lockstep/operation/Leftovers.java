@@ -1,4 +1,7 @@
 package dev.lockstep.operation;
+import java.util.ArrayList;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.events.Texts;
@@ -12,15 +15,13 @@ import java.util.stream.Collectors;
 
 /** Finds a node's temporary objects and tombstones by name, and drops them. */
 public final class Leftovers {
-  private static final String FIND =
-      "WITH prefix (low, high) AS (VALUES (?::name, (? || '~')::name), (?::name, (? || '~')::name)) "
-          + Operations.objectTypes().stream()
-              .map(
-                  type ->
-                      "SELECT name, drop, owner, schema, %d FROM prefix, (%s) objects (name, drop, owner, schema) WHERE name > low AND name < high"
-                          .formatted(type.rank(), type.query()))
-              .collect(Collectors.joining(" UNION ALL "))
-          + " ORDER BY 5, 1";
+  private static final String FIND = query(Operations.objectTypes());
+
+private static final String FIND_ONLINE = query(OnlineLeftovers.STAGED);
+
+private static final String FIND_IN_DATABASE = query(Stream.concat(Stream.of(CreateIndex.TYPE), OnlineLeftovers.TYPES.stream()).toList());
+
+private static final Pattern GENERATED = Pattern.compile("lockstep_(tmp|old)_[0-9a-f]{16}_.*");
 
   /**
    * What an interrupted REINDEX CONCURRENTLY leaves. Ours are younger than the version's ledger
@@ -37,15 +38,7 @@ public final class Leftovers {
         AND pg_catalog.age(c.xmin) BETWEEN 0 AND pg_catalog.age(a.xmin)
       """;
 
-  /** What came with a copy of another node, or is left from a fleet whose log is lost. */
-  private static final String INHERITED =
-      """
-      SELECT relname, pg_catalog.format('DROP INDEX CONCURRENTLY IF EXISTS %s.%I', relnamespace::pg_catalog.regnamespace, relname),
-        relowner, relnamespace
-      FROM pg_catalog.pg_class
-      WHERE relkind = 'i' AND relname ~ '^lockstep_(tmp|old)_[0-9a-f]{16}_' AND NOT pg_catalog.starts_with(relname, ?)
-        AND NOT pg_catalog.starts_with(relname, ?)
-      """;
+  
 
   /** The OID of the schema pg_toast, which only a superuser may use. */
   private static final long TOAST = 99;
@@ -59,7 +52,7 @@ public final class Leftovers {
   }
 
   public List<Long> sagas(Db db) throws SQLException {
-    return find(db, names.prefix(NodeNames.TEMPORARY), names.prefix(NodeNames.TOMBSTONE)).stream()
+    return find(db, FIND, names.prefix(NodeNames.TEMPORARY), names.prefix(NodeNames.TOMBSTONE)).stream()
         .map(leftover -> names.sagaOf(leftover.name()))
         .distinct()
         .toList();
@@ -68,7 +61,7 @@ public final class Leftovers {
   public void drop(Db db, long saga) throws SQLException {
     dropAll(
         db,
-        find(db, names.prefix(NodeNames.TEMPORARY, saga), names.prefix(NodeNames.TOMBSTONE, saga)));
+        find(db, FIND, names.prefix(NodeNames.TEMPORARY, saga), names.prefix(NodeNames.TOMBSTONE, saga)));
   }
 
   public void dropReindexed(Db db, long version) throws SQLException {
@@ -95,16 +88,23 @@ public final class Leftovers {
     }
   }
 
-  /** Only indexes: a database or tablespace of such a name may be a live neighbour's. */
-  public void dropInherited(Db db) throws SQLException {
-    dropAll(
-        db,
-        db.list(
-            INHERITED,
-            Leftovers::leftover,
-            names.prefix(NodeNames.TEMPORARY),
-            names.prefix(NodeNames.TOMBSTONE)));
-  }
+  /** What came with a copy of another node, or is left from a fleet whose log is lost. A database or tablespace of such a name may be a live neighbour's, and stays. */
+public void dropInherited(Db db) throws SQLException {
+dropAll(db, find(db, FIND_IN_DATABASE, NodeNames.TEMPORARY, NodeNames.TOMBSTONE).stream().filter(leftover -> GENERATED.matcher(leftover.name()).matches()
+ && Stream.of(NodeNames.TEMPORARY, NodeNames.TOMBSTONE).map(names::prefix).noneMatch(leftover.name()::startsWith)).toList());
+}
+
+/** The statements with which a transaction drops the columns and constraints whose names have this prefix. */
+public static List<String> onlineDrops(Db db, String prefix) throws SQLException {
+List<String> drops = new ArrayList<>();
+for (Leftover leftover : find(db, FIND_ONLINE, prefix, "lockstep_none")) { drops.addAll(Owners.inTransaction(db, leftover.drop(), leftover.owner(), leftover.schema())); }
+return drops;
+}
+
+private static String query(List<ObjectType> types) {
+return "WITH prefix (low, high) AS (VALUES (?::name, (? || '~')::name), (?::name, (? || '~')::name)) "
+ + types.stream().map(type -> "SELECT name, drop, owner, schema, %d FROM prefix, (%s) objects (name, drop, owner, schema) WHERE name > low AND name < high".formatted(type.rank(), type.query())).collect(Collectors.joining(" UNION ALL ")) + " ORDER BY 5, 1";
+}
 
   static void dropDatabase(Db db, String name) throws SQLException {
     for (long owner :
@@ -135,8 +135,8 @@ public final class Leftovers {
     }
   }
 
-  private static List<Leftover> find(Db db, String temporary, String tombstone)
+  private static List<Leftover> find(Db db, String query, String temporary, String tombstone)
       throws SQLException {
-    return db.list(FIND, Leftovers::leftover, temporary, temporary, tombstone, tombstone);
+    return db.list(query, Leftovers::leftover, temporary, temporary, tombstone, tombstone);
   }
 }

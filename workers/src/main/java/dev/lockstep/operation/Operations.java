@@ -24,17 +24,13 @@ public final class Operations {
           ROUTINE,
           CONNECT,
           CONFIGURE_DATABASE,
-          MAINTAIN,
-          REINDEX_CONCURRENTLY ->
+          MAINTAIN, REINDEX_CONCURRENTLY, REBUILD, AFTER_WRITES ->
           Optional.empty();
     };
   }
 
   static List<ObjectType> objectTypes() {
-    return Stream.of(Kind.values())
-        .flatMap(kind -> of(kind).stream())
-        .map(Operation::leftoverType)
-        .distinct()
+    return Stream.concat(Stream.of(Kind.values()).flatMap(kind -> of(kind).stream()).map(Operation::leftoverType), OnlineLeftovers.TYPES.stream()).distinct()
         .toList();
   }
 }

@@ -1,4 +1,6 @@
 package dev.lockstep.operation;
+import java.util.HashMap;
+import java.util.Map;
 
 import static java.util.Objects.requireNonNull;
 
@@ -37,12 +39,13 @@ public final class ScriptRun {
   public final Ledger ledger;
 
   /** The fleet has committed this version already, so the node casts no vote. */
-  final boolean decided;
+  public final boolean decided;
 
   /** While staging: the OIDs of the objects that the statements so far will drop. */
   final Set<Long> retired = new HashSet<>();
 
-  private int position = NOWHERE;
+  private final Map<String, String> aliases = new HashMap<>();
+private int position = NOWHERE;
   private String sent = "";
 
   public ScriptRun(
@@ -115,7 +118,18 @@ public final class ScriptRun {
     return names.temporary(job, position);
   }
 
-  String tombstone() {
+  /** For one of several objects of a statement. */
+public String temporary(String key) { return names.keyed(NodeNames.TEMPORARY, job, key); }
+
+/** Gives a generated name another in errors. */
+public void alias(String generated, String usersName) { aliases.put(generated, usersName.isEmpty() ? "(unnamed)" : usersName); }
+
+public String withAliases(String text) {
+String replaced = text;
+for (Map.Entry<String, String> alias : aliases.entrySet()) { replaced = replaced.replace(alias.getKey(), alias.getValue()); }
+return replaced; }
+
+String tombstone() {
     return names.tombstone(job, position);
   }
 

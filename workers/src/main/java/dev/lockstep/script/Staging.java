@@ -1,4 +1,6 @@
 package dev.lockstep.script;
+import java.util.stream.IntStream;
+import dev.lockstep.online.OnlineStaging;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
@@ -44,9 +46,10 @@ public final class Staging {
   }
 
   public void stage() throws SQLException {
-    int last = run.lastPosition(statement -> statement.getTreatment() == Treatment.STAGED);
+    int firstOnline = !run.job.work().getStagedOnline() ? -1 : IntStream.range(0, run.statements().size()).filter(i -> run.statements().get(i).getTreatment() == Treatment.ONLINE).findFirst().orElse(-1);
+int last = Math.max(firstOnline, run.lastPosition(statement -> statement.getTreatment() == Treatment.STAGED || statement.getTreatment() == Treatment.AUTOCOMMIT));
     setTimeouts();
-    if (run.wasPassed() && !isKeptWhenPassed()) {
+    if (run.wasPassed() && (!isKeptWhenPassed() || (firstOnline >= 0 && OnlineStaging.isOutdated(run)))) {
       new Leftovers(run.names).drop(node, run.job.saga());
     }
     boolean databasesMade = CreateDatabase.keepOrDrop(run, node);
@@ -59,7 +62,7 @@ public final class Staging {
             inside
                 || statement.getKind() == Kind.CREATE_DATABASE
                 || statement.getKind() == Kind.CONFIGURE_DATABASE;
-        if (!databasesMade || !aboutDatabases || statement.getKind() == Kind.CREATE_TABLESPACE) {
+        if (position == firstOnline) { new OnlineStaging(run, db).stage(); } else if (!databasesMade || !aboutDatabases || statement.getKind() == Kind.CREATE_TABLESPACE) {
           stage(statement);
         }
       }
@@ -90,8 +93,7 @@ public final class Staging {
       connect();
     } else if (statement.getKind() == Kind.ROUTINE) {
       runRoutine();
-    } else if (statement.getTreatment() == Treatment.STAGED) {
-      run.execute(db);
+    } else if (statement.getTreatment() == Treatment.STAGED || statement.getTreatment() == Treatment.AUTOCOMMIT) { run.execute(db);
     }
   }
 

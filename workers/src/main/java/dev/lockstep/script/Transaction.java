@@ -1,4 +1,8 @@
 package dev.lockstep.script;
+import dev.lockstep.online.Guards;
+import dev.lockstep.online.OnlineSwap;
+import java.util.stream.Stream;
+import dev.lockstep.operation.TwinIndex;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -48,13 +52,13 @@ public final class Transaction {
   private final ScriptRun run;
   private final Pipeline pipeline;
   private final Db db;
-  private final Ledger ledger;
+  private final Ledger ledger; private final OnlineSwap online;
 
   private Transaction(ScriptRun run, Db db) {
     this.run = run;
     this.db = db;
     this.pipeline = new Pipeline(run, db);
-    this.ledger = run.ledger;
+    this.ledger = run.ledger; this.online = new OnlineSwap(run);
   }
 
   /**
@@ -63,15 +67,14 @@ public final class Transaction {
    */
   public static boolean apply(ScriptRun run, Sessions sessions, Db db, boolean rerun)
       throws SQLException {
-    PassedIndexes passed = new PassedIndexes(run);
+    PassedIndexes passed = new PassedIndexes(run); PassedColumns columns = new PassedColumns(run);
     for (boolean again = false; ; again = true) {
       try {
-        new Transaction(run, db).apply(rerun, passed.drops());
-        if (!passed.noteThoseUsedBy(db)) {
+        new Transaction(run, db).apply(rerun, Stream.concat(columns.drops().stream(), passed.drops().stream()).toList()); if (!columns.noteThoseUsedBy(db) && !passed.noteThoseUsedBy(db)) {
           return again;
         }
       } catch (SQLException e) {
-        if (db.isClosed() || !passed.noteThoseNamedBy(e)) {
+        if (db.isClosed() || !(columns.noteAllAfter(e) || passed.noteThoseNamedBy(e))) {
           throw e;
         }
       }
@@ -116,15 +119,20 @@ public final class Transaction {
         alone(Operations.of(statement.getKind()).orElseThrow()::requireSweepable);
       }
     }
-    run.leave();
+    run.leave(); if (online.needsFinish()) { alone((same, transaction) -> online.finish(transaction)); }
   }
 
   private void apply(Statement statement) throws SQLException {
     boolean ordinary = statement.getTreatment() == Treatment.ORDINARY;
     Optional<Operation> operation = Operations.of(statement.getKind());
-    if (operation.isPresent()) {
+    if (Guards.isGuarded(statement)) { alone(Guards::check); }
+if (statement.getKind() == Kind.AFTER_WRITES) {
+// As the commits of psql would have.
+pipeline.addOwn("SET CONSTRAINTS ALL IMMEDIATE"); }
+if (operation.isPresent()) {
       alone(operation.get()::applyInTransaction);
-    } else if (statement.getKind() == Kind.CONNECT) {
+    } else if (statement.getTreatment() == Treatment.ONLINE) { alone((same, transaction) -> online.apply(transaction)); }
+else if (statement.getKind() == Kind.REBUILD) { alone(Transaction::rebuild); } else if (statement.getKind() == Kind.CONNECT) {
       // The server-wide statements after it run here, but with the settings of that session.
       resetRole();
       pipeline.addOwn("RESET password_encryption");
@@ -141,7 +149,10 @@ public final class Transaction {
     }
   }
 
-  /** For what needs round trips of its own. */
+  /** That of a partitioned table is upkeep. */
+private static void rebuild(ScriptRun run, Db db) throws SQLException { if (!TwinIndex.isPartitioned(db, run.target().getName())) { run.execute(db); } }
+
+/** For what needs round trips of its own. */
   private void alone(Step step) throws SQLException {
     pipeline.flush();
     step.take(run, db);

@@ -1,4 +1,6 @@
 package dev.lockstep.script;
+import dev.lockstep.events.Plans;
+import dev.lockstep.operation.TwinIndex;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
@@ -23,13 +25,13 @@ public final class Upkeep {
   /** Returns the failures; one does not stop the statements after it. */
   public static List<Failure> run(ScriptRun run, Db db) throws SQLException {
     List<Failure> failures = new ArrayList<>();
-    int last = run.lastPosition(statement -> statement.getTreatment() == Treatment.UPKEEP);
+    int last = run.lastPosition(Plans::mayBeUpkeep);
     for (int position = 0; position <= last; position++) {
       run.watch.limitWaits(0);
       Statement statement = run.moveTo(position);
       if (statement.getKind() == Kind.SETTING) {
         run.execute(db);
-      } else if (statement.getTreatment() == Treatment.UPKEEP) {
+      } else if (statement.getTreatment() == Treatment.UPKEEP || (statement.getKind() == Kind.REBUILD && TwinIndex.isPartitioned(db, run.target().getName()))) {
         // A concurrent rebuild waits for old transactions without blocking anyone. VACUUM FULL does
         // block.
         boolean concurrent = statement.getKind() == Kind.REINDEX_CONCURRENTLY;

@@ -56,13 +56,13 @@ public final class Watch {
 
   private static final String PROGRESS =
       """
-      SELECT phase, percent::int FROM (
-        SELECT 1, pid, phase, coalesce(100 * tuples_done / nullif(tuples_total, 0), 100 * blocks_done / nullif(blocks_total, 0))
+      SELECT phase, coalesce(least(done::float / nullif(total, 0), CASE WHEN total > 0 THEN 1 END), -1), nullif(rows, 0) FROM (
+        SELECT 1, pid, phase, CASE WHEN tuples_total > 0 THEN tuples_done ELSE blocks_done END, coalesce(nullif(tuples_total, 0), blocks_total), tuples_done
         FROM pg_stat_progress_create_index
-        UNION ALL SELECT 2, pid, phase, 100 * heap_blks_scanned / nullif(heap_blks_total, 0) FROM pg_stat_progress_cluster
-        UNION ALL SELECT 3, pid, phase, 100 * heap_blks_scanned / nullif(heap_blks_total, 0) FROM pg_stat_progress_vacuum
-        UNION ALL SELECT 4, pid, phase, 100 * sample_blks_scanned / nullif(sample_blks_total, 0) FROM pg_stat_progress_analyze
-      ) reports (rank, pid, phase, percent)
+        UNION ALL SELECT 2, pid, phase, heap_blks_scanned, heap_blks_total, heap_tuples_written FROM pg_stat_progress_cluster
+        UNION ALL SELECT 3, pid, phase, heap_blks_scanned, heap_blks_total, 0 FROM pg_stat_progress_vacuum
+        UNION ALL SELECT 4, pid, phase, sample_blks_scanned, sample_blks_total, 0 FROM pg_stat_progress_analyze
+      ) reports (rank, pid, phase, done, total, rows)
       WHERE pid = ? AND phase IS NOT NULL ORDER BY rank
       """;
 
@@ -87,7 +87,7 @@ public final class Watch {
   private record Emptying(String database, boolean force, long since) {}
 
   private final Fence fence;
-  private volatile int pid;
+  private volatile int pid; private final Pace pace = new Pace(); private volatile @Nullable IndexBuild reported;
   private @Nullable Db followed;
   private long silencePatience = SILENCE;
   private long requests;
@@ -171,14 +171,15 @@ public final class Watch {
     }
   }
 
-  /** PostgreSQL's report on an index build, a VACUUM or its kin. */
+  /** For work that PostgreSQL does not report on; null when it is over. */
+public void report(@Nullable IndexBuild progress) { reported = progress; }
+
+/** The task's own report, or else PostgreSQL's on an index build, a VACUUM or its kin. */
   public Optional<IndexBuild> progress() throws SQLException {
-    int backend = pid;
-    return backend == 0
-        ? Optional.empty()
+    int backend = pid; IndexBuild own = reported; return backend == 0 || own != null ? Optional.ofNullable(own)
         : fence.db.first(
             PROGRESS,
-            row -> new IndexBuild(row.getString(1), row.getObject(2, Integer.class)),
+            row -> pace.report(row.getString(1), row.getDouble(2), row.getObject(3, Long.class)),
             backend);
   }
 

@@ -1,4 +1,6 @@
 package dev.lockstep.tasks;
+import dev.lockstep.schemas.Treatment;
+import dev.lockstep.schemas.Work;
 
 import dev.lockstep.events.Plans;
 import dev.lockstep.events.Problem;
@@ -105,6 +107,8 @@ public final class CatchUpSlice {
               + " or, if it has no rows of its own, load a dump of a member and give --adopt");
     }
     Plan plan = change.getWork().getPlan();
+// A table may be big here that was small on the members.
+Work work = Plans.has(plan, Treatment.ONLINE) ? Work.newBuilder(change.getWork()).setStagedOnline(true).build() : change.getWork();
     boolean doneHere =
         plan.getScope() != Scope.DATABASE
             && (order.getShared() >= change.getVersion()
@@ -126,15 +130,14 @@ public final class CatchUpSlice {
     Job job =
         new Job(
             change.getSaga(),
-            change.getVersion(),
-            change.getWork(),
+            change.getVersion(), work,
             doneHere,
             new Overlap(!found.isEmpty(), 0L, 0L));
     Optional<String> objection = node.beforeCatchUp(job);
     if (objection.isPresent()) {
       return node.failure(objection.get());
     }
-    boolean stages = Plans.stages(plan) && !doneHere;
+    boolean stages = Plans.stages(work) && !doneHere;
     // The node may have staged it as a member, before versions that have passed it since.
     Failure failure = found.contains(job.saga()) ? node.dropLeftovers(job.saga()) : null;
     failure = failure == null ? node.applyAlone(job, false) : failure;
@@ -150,7 +153,7 @@ public final class CatchUpSlice {
     }
     boolean clean =
         failure == null
-            ? doneHere || !Plans.hasWorkAfterCommit(plan) || node.sweep(job).getFailure() == null
+            ? doneHere || !Plans.hasWorkAfterCommit(work) || node.sweep(job).getFailure() == null
             : !stages;
     if (!clean) {
       leftovers.add(job.saga());

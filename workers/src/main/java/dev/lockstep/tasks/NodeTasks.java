@@ -207,13 +207,11 @@ public final class NodeTasks {
   @Nullable Failure applyAlone(Job job, boolean rerun) throws SQLException {
     watch.limitWaits(0);
     Failure unstaged =
-        Plans.stages(job.work().getPlan()) && !job.bystander()
+        Plans.stages(job.work()) && !job.bystander()
             ? stage(job, true).getFailure()
             : null;
     if (unstaged != null) {
-      return unstaged;
-    }
-    ScriptRun run = begin(job);
+      return unstaged; } ScriptRun run = begin(job, true);
     return this.<Optional<Failure>>attempt(
             db -> {
               watch.limitWaits(run.options().getLockTimeout());
@@ -328,7 +326,7 @@ public final class NodeTasks {
   }
 
   private List<Failure> upkeep(ScriptRun run) throws SQLException {
-    if (run.lastPosition(statement -> statement.getTreatment() == Treatment.UPKEEP) < 0) {
+    if (run.lastPosition(Plans::mayBeUpkeep) < 0) {
       return List.of();
     }
     return attempt(db -> Upkeep.run(run, db), error -> List.of(ScriptErrors.of(error, run)));

@@ -4,6 +4,7 @@
 -- Words in braces stand for:
 --   {namespaces}                  the users' schemas
 --   {relations}                   their relations, without Lockstep's temporary ones
+--   {final NAME}                  true unless it is a name that Lockstep has generated
 --   {own CATALOG OID}             true unless the object belongs to an extension
 --   {owner ROLE}                  the role's name; the workers' roles all count as one
 --   {grants ACL KIND OWNER}       the privileges, unless they are the default ones
@@ -28,7 +29,7 @@ SELECT CASE c.relkind WHEN 'v' THEN 'view' WHEN 'm' THEN 'materialized view' WHE
     'comment', {comment pg_class c.oid 0},
     'definition', CASE WHEN c.relkind IN ('v', 'm') THEN pg_get_viewdef(c.oid, true) END,
     'column order', CASE WHEN c.relkind <> 'S' THEN (SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum)
-      FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) END,
+      FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND {final attname}) END,
     'partitioned by', CASE WHEN c.relkind = 'p' THEN pg_get_partkeydef(c.oid) END,
     'bounds', pg_get_expr(c.relpartbound, c.oid, true),
     'inherits', (SELECT string_agg(inhparent::regclass::text, ', ' ORDER BY inhseqno) FROM pg_inherits WHERE inhrelid = c.oid),
@@ -58,18 +59,22 @@ SELECT 'column', c.oid::regclass || '.' || quote_ident(a.attname), c.oid::regcla
     'grants', {grants a.attacl 'c' c.relowner},
     'comment', {comment pg_class c.oid a.attnum}]
 FROM {relations} c
-JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
+JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped AND {final a.attname}
 JOIN pg_type t ON t.oid = a.atttypid
 LEFT JOIN pg_attrdef d ON d.adrelid = c.oid AND d.adnum = a.attnum
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f', 'c');
 
 -- NOT NULL stands with its column. The foreign keys that PostgreSQL derives for partitions have names that vary.
+-- One that a sweep is yet to validate counts as validated.
 SELECT 'constraint', o.name || '.' || quote_ident(k.conname), o.name, ARRAY[
     'disabled', (SELECT 'yes' FROM pg_trigger WHERE tgconstraint = k.oid AND tgenabled = 'D' LIMIT 1),
-    'definition', pg_get_constraintdef(k.oid, true), 'comment', {comment pg_constraint k.oid 0}]
-FROM pg_constraint k, LATERAL (SELECT CASE WHEN k.conrelid <> 0 THEN k.conrelid::regclass::text ELSE k.contypid::regtype::text END) o (name)
+    'definition', CASE WHEN written.comment ~ '^lockstep_old_' THEN regexp_replace(pg_get_constraintdef(k.oid, true), ' NOT VALID$', '')
+      ELSE pg_get_constraintdef(k.oid, true) END,
+    'comment', nullif(regexp_replace(written.comment, '^lockstep_old_[0-9a-z_]+ ?', ''), '')]
+FROM pg_constraint k, LATERAL (SELECT CASE WHEN k.conrelid <> 0 THEN k.conrelid::regclass::text ELSE k.contypid::regtype::text END) o (name),
+  LATERAL (SELECT {comment pg_constraint k.oid 0}) written (comment)
 WHERE k.connamespace IN {namespaces} AND k.contype NOT IN ('n', 't') AND NOT (k.contype = 'f' AND k.conparentid <> 0)
-  AND {own pg_class k.conrelid} AND {own pg_type k.contypid};
+  AND {own pg_class k.conrelid} AND {own pg_type k.contypid} AND {final k.conname};
 
 SELECT 'index', c.oid::regclass::text, i.indrelid::regclass::text, ARRAY[
     'definition', pg_get_indexdef(c.oid, 0, true),
@@ -103,13 +108,13 @@ SELECT CASE p.prokind WHEN 'p' THEN 'procedure' WHEN 'a' THEN 'aggregate' ELSE '
       aggtransfn, aggtranstype::regtype, aggfinalfn, aggcombinefn, agginitval) FROM pg_aggregate WHERE aggfnoid = p.oid)
       ELSE pg_get_functiondef(p.oid) END]
 FROM pg_proc p
-WHERE p.pronamespace IN {namespaces} AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = p.tableoid AND objid = p.oid AND deptype IN ('e', 'i'));
+WHERE p.pronamespace IN {namespaces} AND {final p.proname} AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = p.tableoid AND objid = p.oid AND deptype IN ('e', 'i'));
 
 SELECT 'trigger', c.oid::regclass || '.' || quote_ident(g.tgname), c.oid::regclass::text, ARRAY[
     'definition', pg_get_triggerdef(g.oid, true),
     'fires', CASE g.tgenabled WHEN 'D' THEN 'never' WHEN 'R' THEN 'on replicas' WHEN 'A' THEN 'always' END,
     'comment', {comment pg_trigger g.oid 0}]
-FROM {relations} c JOIN pg_trigger g ON g.tgrelid = c.oid WHERE NOT g.tgisinternal;
+FROM {relations} c JOIN pg_trigger g ON g.tgrelid = c.oid WHERE NOT g.tgisinternal AND {final g.tgname};
 
 SELECT 'policy', c.oid::regclass || '.' || quote_ident(p.polname), c.oid::regclass::text, ARRAY[
     'command', CASE p.polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE' WHEN 'd' THEN 'DELETE' ELSE 'ALL' END,

@@ -148,7 +148,7 @@ final class ScriptedNode implements Driver {
             "",
             plan,
             Options.newBuilder(Codec.defaultOptions()).setUrgent(urgent).build(),
-            null);
+            null, false);
     return new Command(
         List.of("a"),
         List.of(),

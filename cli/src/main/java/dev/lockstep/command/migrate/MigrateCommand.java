@@ -110,7 +110,7 @@ public final class MigrateCommand implements Callable<Integer> {
     Map<State, List<Recorded>> marks = run.takeMarks();
     report.noteSchema(run.schema());
     if (check) {
-      return new MigrateList(report, run).check(outOfOrder, steps);
+      return new MigrateList(report, run).check(outOfOrder, new Script.Wishes(steps, how.online));
     }
     JsonNode history = run.history();
     for (Map.Entry<State, List<Recorded>> mark :
@@ -119,7 +119,7 @@ public final class MigrateCommand implements Callable<Integer> {
       report.marked(mark.getKey(), mark.getValue());
     }
     run.agenda().check(outOfOrder);
-    List<Script> scripts = run.scripts(urgent, steps);
+    List<Script> scripts = run.scripts(urgent, new Script.Wishes(steps, how.online));
     if (urgent != null) {
       report.noteUrgent(urgent);
     }

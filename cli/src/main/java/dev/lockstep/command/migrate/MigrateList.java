@@ -1,4 +1,5 @@
 package dev.lockstep.command.migrate;
+import dev.lockstep.migrate.Script;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -38,7 +39,7 @@ final class MigrateList {
     return Exit.DONE;
   }
 
-  int check(boolean outOfOrder, boolean steps) {
+  int check(boolean outOfOrder, Script.Wishes wishes) {
     List<Agenda.Line> lines = run.agenda().lines;
     describe(lines);
     Set<State> faulty =
@@ -52,7 +53,7 @@ final class MigrateList {
           "failed", table(faults) + "The check failed: " + counts(faults), Exit.FAILED);
     }
     // A pending file that migrate would refuse is refused here too.
-    run.scripts(null, steps);
+    run.scripts(null, wishes);
     return report.finish("passed", "The check passed: " + counts(lines), Exit.DONE);
   }
 

@@ -176,9 +176,9 @@ final class MigrateRun {
     return client.post("/migrations/marks", body);
   }
 
-  List<Script> scripts(@Nullable String urgent, boolean mayCut) {
+  List<Script> scripts(@Nullable String urgent, Script.Wishes wishes) {
     return Script.of(
-        directory.tool, urgent == null ? agenda.due() : agenda.urgent(urgent), schema, mayCut);
+        directory.tool, urgent == null ? agenda.due() : agenda.urgent(urgent), schema, wishes);
   }
 
   /**

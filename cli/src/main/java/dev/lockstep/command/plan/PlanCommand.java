@@ -60,7 +60,10 @@ public final class PlanCommand implements Callable<Integer> {
   @Option(names = "--steps", description = "Plan as submit --steps or migrate --steps would.")
   boolean steps;
 
-  @Option(
+@Option(names = "--online", description = "Plan as --online would: show what is staged, and the hazards that remain.")
+boolean online;
+
+@Option(
       names = "--fail-on",
       paramLabel = "TYPE",
       split = ",",
@@ -161,12 +164,12 @@ public final class PlanCommand implements Callable<Integer> {
         : what.equals("table") ? "flyway_schema_history" : "the_" + what;
   }
 
-  public static List<Plan> plan(String script, boolean steps) {
+  public static List<Plan> plan(String script, boolean steps, boolean online) {
     return showing(
         script,
         () -> {
           DownParts.refuse(script);
-          return Planner.plan(script, steps);
+          return Planner.plan(script, steps, online);
         });
   }
 
@@ -182,7 +185,7 @@ public final class PlanCommand implements Callable<Integer> {
   private ObjectNode ofScript(String file) {
     Choices choices = files.choices(PlanCommand::standIn);
     String script = Tools.upPart(Path.of(file), Scripts.read(file), choices);
-    List<Plan> plans = plan(script, steps);
+    List<Plan> plans = plan(script, steps, online);
     return showing(script, () -> PlanReports.of(script, plans, new Review()));
   }
 
@@ -212,7 +215,7 @@ public final class PlanCommand implements Callable<Integer> {
       }
     }
     Set<Path> callbacks = new HashSet<>();
-    for (Script script : Script.of(directory.tool, planned, schema, steps)) {
+    for (Script script : Script.of(directory.tool, planned, schema, new Script.Wishes(steps, online))) {
       for (Body body : directory.tool.frame(script.file(), script.body())) {
         if (body.equals(script.body())) {
           add(report, script.file().name(), body, script.steps(), review);
@@ -235,12 +238,12 @@ public final class PlanCommand implements Callable<Integer> {
     }
   }
 
-  private static void add(
+  private void add(
       ObjectNode report, String name, Body body, boolean inSteps, Review review) {
     String sql = "\n".repeat(body.firstLine() - 1) + body.plain();
     ObjectNode plan;
     try {
-      plan = PlanReports.of(sql, Planner.planMigration(sql, inSteps), review);
+      plan = PlanReports.of(sql, Planner.planMigration(sql, inSteps, online), review);
     } catch (ScriptRefused refused) {
       throw new FilesRefused(
           body.path(), refused.refusal().getLine(), refused.refusal().getMessage());

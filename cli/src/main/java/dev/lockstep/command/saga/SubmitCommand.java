@@ -126,7 +126,7 @@ public final class SubmitCommand implements Callable<Integer> {
     } catch (Stop stop) {
       if (stop.exit() == Exit.NO_ANSWER) {
         // A script that would be refused anyway is the more useful thing to hear about.
-        PlanCommand.plan(body.path("sql").asText(), steps);
+        PlanCommand.plan(body.path("sql").asText(), steps, how.online);
       }
       throw stop.showing(body.path("sql").asText());
     }

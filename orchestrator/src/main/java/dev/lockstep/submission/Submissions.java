@@ -1,4 +1,17 @@
-package dev.lockstep.plan;
+package dev.lockstep.submission;
+import dev.lockstep.schemas.SizeGuard;
+import java.util.stream.Collectors;
+import dev.lockstep.plan.DownParts;
+import dev.lockstep.hazard.Hazard;
+import dev.lockstep.plan.Lexer;
+import java.util.Map;
+import java.util.Optional;
+import dev.lockstep.plan.Planner;
+import dev.lockstep.events.Plans;
+import dev.lockstep.hazard.Review;
+import dev.lockstep.plan.ScriptRefused;
+import dev.lockstep.schemas.Treatment;
+import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.events.Durations;
 import dev.lockstep.events.Limits;
@@ -63,8 +76,9 @@ public final class Submissions {
     }
     List<Plan> plans =
         migrating == null
-            ? Planner.plan(submit.getSql(), submit.getSteps())
-            : Planner.planMigration(submit.getSql(), submit.getSteps());
+            ? Planner.plan(submit.getSql(), submit.getSteps(), options.getOnline()) : Planner.planMigration(submit.getSql(), submit.getSteps(), options.getOnline());
+if (options.getOnline() || Planner.saysOnline(submit.getSql())) { guard(submit.getSql(), plans); }
+if (options.getHold() && commitsByItself(plans)) { throw invalid("an autocommit step cannot be held, because it has nothing to stage; hold the steps around it"); }
     if (migrating == null) {
       // A migration may be joined from several files, and its client has checked each.
       DownParts.refuse(submit.getSql());
@@ -75,12 +89,29 @@ public final class Submissions {
     return new Planned(submit, Planner.digest(submit.getSql()), plans);
   }
 
-  /** What a worker needs of one step. A step of a chain takes along only its own text. */
+  /** In an online script, nothing blocks a big table unless a comment allows it. */
+private static void guard(String script, List<Plan> plans) {
+  Map<Integer, List<Hazard>> slow = new Review().of(script, plans).slow();
+  for (Statement statement : plans.stream().flatMap(plan -> plan.getStatements().stream()).toList()) {
+    List<Hazard> hazards = slow.getOrDefault(statement.getStart(), List.of());
+    Optional<Hazard> first = hazards.stream().filter(hazard -> !hazard.allowed()).findFirst();
+    if (statement.getTreatment() == Treatment.ONLINE) {
+      requireNonNull(statement.getAlteration()).setMayBlock(!hazards.isEmpty() && first.isEmpty());
+    }
+    if (statement.getTreatment() != Treatment.AUTOCOMMIT) {
+      statement.setGuard(first.map(hazard -> new SizeGuard(requireNonNull(hazard.impact()).table(), hazards.stream().map(each -> each.type().word()).distinct().collect(Collectors.joining(", ")), hazard.message())).orElse(null));
+    }
+  }
+}
+
+private static boolean commitsByItself(List<Plan> plans) { return plans.stream().anyMatch(plan -> Plans.has(plan, Treatment.AUTOCOMMIT)); }
+
+/** What a worker needs of one step. A step of a chain takes along only its own text. */
   public static Work work(Planned planned, Outline outline) {
     Submit submit = planned.getSubmit();
     Plan plan = planned.getPlans().get(outline.getStep() - 1);
     if (outline.getSteps() == 1) {
-      return new Work(outline.getId(), submit.getSql(), plan, submit.getOptions(), null);
+      return new Work(outline.getId(), submit.getSql(), plan, submit.getOptions(), null, false);
     }
     StringBuilder text = new StringBuilder();
     List<Statement> moved = new ArrayList<>();
@@ -99,7 +130,7 @@ public final class Submissions {
               s.getTarget(),
               data == null
                   ? null
-                  : new CopyData(data.getStart() + shift, data.getEnd() + shift, data.getLine())));
+                  : new CopyData(data.getStart() + shift, data.getEnd() + shift, data.getLine()), s.getAlteration(), s.getGuard()));
     }
     return new Work(
         outline.getId(),
@@ -111,8 +142,7 @@ public final class Submissions {
             plan.getDigest(),
             plan.getWarnings(),
             plan.getUnpreparableAt()),
-        submit.getOptions(),
-        null);
+        submit.getOptions(), null, false);
   }
 
   /**
@@ -133,8 +163,8 @@ public final class Submissions {
   }
 
   /** Throws {@link ScriptRefused} unless a dry run can roll it back. */
-  public static void checkRehearsal(String script, List<Plan> plans) {
-    if (plans.size() > 1) {
+  public static void checkRehearsal(String script, List<Plan> plans) { if (commitsByItself(plans)) { throw invalid("an autocommit step cannot be rehearsed, because it commits by itself"); }
+if (plans.size() > 1) {
       throw invalid(
           "a chain cannot be rehearsed, because its later steps need the earlier ones committed; rehearse one step at a time");
     }

@@ -1,0 +1,80 @@
+package dev.lockstep.online;
+import java.util.ArrayList;
+import dev.lockstep.harness.Cli;
+import dev.lockstep.harness.Cluster;
+import java.util.stream.Collectors;
+import dev.lockstep.harness.Database;
+import java.nio.file.Files;
+import dev.lockstep.harness.Fleet;
+import java.io.IOException;
+import java.util.stream.IntStream;
+import java.util.List;
+import java.util.Map;
+import java.nio.file.Path;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+
+/** Every kind of online statement, on two nodes that stage it, one that runs it plainly, and one that joins later. */
+@Tag("postgres")
+class EqualsPsqlTest {
+  /** Fails a vote in which a statement reads the rows of a table, or rewrites it. */
+  private static final String PROBE = """
+      ALTER DATABASE NAME SET lockstep.big_table = 0;
+      CREATE SCHEMA probe;
+      CREATE FUNCTION probe.look() RETURNS event_trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
+      DECLARE read text;
+      BEGIN
+        IF coalesce(current_setting('probe.armed', true), '') = '' OR NOT EXISTS (SELECT FROM pg_locks
+            WHERE pid = pg_backend_pid() AND relation = 'lockstep.applied'::regclass AND mode = 'RowExclusiveLock') THEN RETURN; END IF;
+        SELECT sum(pg_stat_get_xact_tuples_returned(oid)) INTO read FROM pg_class WHERE relkind = 'r' AND relnamespace = current_schema::regnamespace AND relname !~ '^lockstep';
+        IF TG_EVENT = 'ddl_command_start' THEN PERFORM set_config('probe.read', read, true);
+        ELSIF read::bigint > current_setting('probe.read')::bigint THEN RAISE 'the vote has read rows: %', current_query(); END IF;
+      END $$;
+      CREATE EVENT TRIGGER probe_start ON ddl_command_start EXECUTE FUNCTION probe.look();
+      CREATE EVENT TRIGGER probe_end ON ddl_command_end EXECUTE FUNCTION probe.look();
+      """;
+
+  private static final String COLUMN_ORDER = "SELECT table_schema || '.' || table_name || '.' || column_name FROM information_schema.columns WHERE table_schema ~ '^s' ORDER BY table_schema, table_name, ordinal_position";
+
+  @Test
+  void theSchemaAndTheRowsEqualThoseOfPsql() throws IOException {
+    Database oracle = Database.oracle();
+    try (Fleet fleet = Fleet.on(0, 2, 1)) {
+      List<Database> staging = fleet.nodes.subList(0, 2).stream().toList();
+      for (int node = 0; node < staging.size(); node++) {
+        fleet.stopWorker(node);
+        fleet.node(node).execute(PROBE.replace("NAME", fleet.node(node).name()));
+        fleet.startWorker(node);
+      }
+      StringBuilder all = new StringBuilder();
+      List<String> failures = new ArrayList<>();
+      List<String> cases = cases();
+      for (int i = 0; i < cases.size(); i++) {
+        String path = "SET search_path = s" + i + ";\n";
+        Map<Boolean, String> parts = cases.get(i).lines().collect(Collectors.partitioningBy(line -> line.startsWith("given "), Collectors.joining("\n")));
+        String given = "CREATE SCHEMA s" + i + ";" + path + Shop.SCHEMA + parts.get(true).replace("given ", "");
+        fleet.apply(given).assertCommitted();
+        Cli result = fleet.apply(path + "SET probe.armed = 1;\n" + parts.get(false), "--online");
+        assertThat(result.exit()).as("%s%n%s", parts.get(false), result).isLessThan(3); if (result.exit() != 0) { failures.add(parts.get(false) + "\n" + result.json().path("error")); }
+        all.append(given).append(result.exit() == 0 ? parts.get(false) : "");
+      }
+      assertThat(failures).isEmpty();
+      Shop.psql(oracle, all.toString());
+      staging.forEach(node -> node.execute("DROP SCHEMA probe CASCADE"));
+      fleet.add(Database.create(Cluster.server(1)));
+      fleet.awaitActive();
+      for (Database node : fleet.nodes) {
+        Shop.assertSame(node, oracle, "s");
+        assertThat(node.query(COLUMN_ORDER)).isEqualTo(fleet.node(0).query(COLUMN_ORDER));
+      }
+      int widened = IntStream.range(0, cases.size()).filter(i -> cases.get(i).contains("numeric(12, 2)")).findFirst().orElseThrow();
+      assertThat(fleet.node(0).columns("s" + widened + ".orders")).isEqualTo(oracle.columns("s" + widened + ".orders"));
+    }
+  }
+
+  private static List<String> cases() throws IOException {
+    return Stream.of(Files.readString(Path.of("src/test/resources/online/cases.txt")).replaceAll("(?m)^#.*\\n", "").split("\n\n", -1)).filter(text -> !text.isBlank()).toList();
+  }
+}

@@ -1,0 +1,54 @@
+package dev.lockstep.online;
+import dev.lockstep.harness.Cli;
+import dev.lockstep.harness.Cluster;
+import dev.lockstep.harness.Database;
+import java.nio.file.Files;
+import dev.lockstep.harness.Fleet;
+import java.util.List;
+import java.nio.file.Path;
+import java.util.Set;
+import java.util.stream.Stream;
+import dev.lockstep.harness.Unchecked;
+import static org.assertj.core.api.Assertions.assertThat;
+
+/** Fleets and a schema for the tests of online changes. */
+final class Shop {
+  static final String SCHEMA = Unchecked.get(() -> Files.readString(Path.of("src/test/resources/online/shop.sql")));
+
+  /** Makes every table count as big. */
+  static final String BIG = "SET lockstep.big_table = 0;\n";
+
+  private Shop() {}
+
+  /** A two-phase node and a leased one, with the schema. */
+  static Fleet fleet() {
+    Fleet fleet = Fleet.on(0, 2);
+    fleet.apply(SCHEMA).assertCommitted();
+    return fleet;
+  }
+
+  /** Submits a script, and waits until it is staged. */
+  static String hold(Fleet fleet, String script) {
+    String id = fleet.submit(BIG + script, "--online", "--hold");
+    fleet.awaitStatus(id, "/state", "held");
+    return id;
+  }
+
+  static Cli approve(Fleet fleet, String id) {
+    fleet.run("approve", id);
+    return fleet.await(id);
+  }
+
+  static void psql(Database oracle, String script) { oracle.psql(Unchecked.get(() -> Files.writeString(Cluster.folder(), script))); }
+
+  static void assertSame(Database node, Database oracle, String schemas) {
+    List<String> found = node.contents(schemas);
+    List<String> expected = oracle.contents(schemas);
+    assertThat(Stream.concat(without(found, expected).map(line -> "only on the node: " + line), without(expected, found).map(line -> "only under psql: " + line))).isEmpty();
+  }
+
+  private static Stream<String> without(List<String> lines, List<String> others) {
+    Set<String> known = Set.copyOf(others);
+    return lines.stream().filter(line -> !known.contains(line));
+  }
+}

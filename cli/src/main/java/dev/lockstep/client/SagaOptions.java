@@ -57,8 +57,10 @@ public final class SagaOptions {
           "Apply nothing unless every node is a member: none paused, joining or diverged.")
   public boolean requireAll;
 
-@Option(names = "--online", description = "Stage what would scan, build or rewrite a big table under a blocking lock.")
-public boolean online;
+  @Option(
+      names = "--online",
+      description = "Stage what would scan, build or rewrite a big table under a blocking lock.")
+  public boolean online;
 
   public ObjectNode body() {
     return Reports.object()
@@ -67,7 +69,8 @@ public boolean online;
         .put("lockBudget", text(lockBudget))
         .put("retryFor", text(retryFor))
         .put("statementTimeout", text(statementTimeout))
-        .put("requireAll", requireAll).put("online", online ? true : null)
+        .put("requireAll", requireAll)
+        .put("online", online ? true : null)
         .put("awaitReplicas", awaitReplicas)
         .put("replicaTimeout", text(replicaTimeout));
   }

@@ -1,11 +1,11 @@
 package dev.lockstep.client;
-import java.util.Locale;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.terminal.Output;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.StringJoiner;
 import java.util.stream.Collectors;
@@ -63,8 +63,7 @@ public final class SagaText {
       String note =
           node.path("bystander").asBoolean()
               ? "ledger only; another node runs it on this server"
-              : node.has("build")
-                  ? progress(node.path("build")) : field(node, "why");
+              : node.has("build") ? progress(node.path("build")) : field(node, "why");
       List<String> key =
           List.of(
               field(node, "state"),
@@ -86,14 +85,23 @@ public final class SagaText {
   }
 
   private static String progress(JsonNode build) {
-return field(build, "phase") + (build.hasNonNull("percent") ? ", " + build.path("percent") + "%" : "")
- + (build.hasNonNull("rows") ? String.format(Locale.ROOT, ", %,d rows", build.path("rows").asLong()) : "")
- + (build.hasNonNull("secondsLeft") ? ", about " + timeLeft(build.path("secondsLeft").asLong()) + " left" : "");
-}
+    return field(build, "phase")
+        + (build.hasNonNull("percent") ? ", " + build.path("percent") + "%" : "")
+        + (build.hasNonNull("rows")
+            ? String.format(Locale.ROOT, ", %,d rows", build.path("rows").asLong())
+            : "")
+        + (build.hasNonNull("secondsLeft")
+            ? ", about " + timeLeft(build.path("secondsLeft").asLong()) + " left"
+            : "");
+  }
 
-private static String timeLeft(long seconds) { return seconds < 120 ? seconds + " s" : seconds < 7200 ? seconds / 60 + " min" : seconds / 3600 + " h"; }
+  private static String timeLeft(long seconds) {
+    return seconds < 120
+        ? seconds + " s"
+        : seconds < 7200 ? seconds / 60 + " min" : seconds / 3600 + " h";
+  }
 
-private static String rehearsals(JsonNode saga) {
+  private static String rehearsals(JsonNode saga) {
     StringBuilder text = new StringBuilder();
     for (JsonNode node : saga.path("nodes")) {
       JsonNode run = node.path("rehearsal");

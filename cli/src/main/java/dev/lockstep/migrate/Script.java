@@ -23,9 +23,9 @@ import org.jspecify.annotations.Nullable;
  */
 public record Script(MigrationFile file, Body body, Source source, boolean steps) {
   /** The flags --steps and --online. */
-public record Wishes(boolean mayCut, boolean online) {}
+  public record Wishes(boolean mayCut, boolean online) {}
 
-/** Refuses all of them, with the names of those at fault, unless each can run. */
+  /** Refuses all of them, with the names of those at fault, unless each can run. */
   public static List<Script> of(
       Tool tool, List<MigrationFile> files, @Nullable SchemaSetting schema, Wishes wishes) {
     List<Script> scripts = new ArrayList<>();
@@ -59,7 +59,9 @@ public record Wishes(boolean mayCut, boolean online) {}
     String sql = source.sql();
     try {
 
-      boolean steps = body.noTransaction() || ((wishes.mayCut() || stepsOut) && Cuts.areNeeded(sql, wishes.online()));
+      boolean steps =
+          body.noTransaction()
+              || ((wishes.mayCut() || stepsOut) && Cuts.areNeeded(sql, wishes.online()));
       Planner.planMigration(sql, steps, wishes.online());
       return new Script(file, body, source, steps);
     } catch (ScriptRefused refused) {

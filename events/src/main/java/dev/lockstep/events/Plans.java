@@ -1,45 +1,68 @@
 package dev.lockstep.events;
+
 import dev.lockstep.schemas.ActionKind;
 import dev.lockstep.schemas.Alteration;
-import java.util.List;
-import java.util.Objects;
-import dev.lockstep.schemas.Statement;
-import dev.lockstep.schemas.Work;
-
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Plan;
+import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Treatment;
+import dev.lockstep.schemas.Work;
+import java.util.List;
+import java.util.Objects;
 
 /** What both sides ask of a plan. */
 public final class Plans {
   private Plans() {}
 
   /** Whether it stages on every node. Online statements do so only where a table is big. */
-public static boolean stages(Plan plan) { return has(plan, Treatment.STAGED) || has(plan, Treatment.AUTOCOMMIT); }
+  public static boolean stages(Plan plan) {
+    return has(plan, Treatment.STAGED) || has(plan, Treatment.AUTOCOMMIT);
+  }
 
-public static boolean stages(Work work) { return work.getStagedOnline() || stages(work.getPlan()); }
+  public static boolean stages(Work work) {
+    return work.getStagedOnline() || stages(work.getPlan());
+  }
 
-/** Whether anything remains to do after the commit. A staged index that proved needless does. */
-public static boolean hasWorkAfterCommit(Plan plan) { return stages(plan) || has(plan, Treatment.RETIRED) || hasUpkeep(plan); }
+  /** Whether anything remains to do after the commit. A staged index that proved needless does. */
+  public static boolean hasWorkAfterCommit(Plan plan) {
+    return stages(plan) || has(plan, Treatment.RETIRED) || hasUpkeep(plan);
+  }
 
-public static boolean hasWorkAfterCommit(Work work) { return work.getStagedOnline() || hasWorkAfterCommit(work.getPlan()); }
+  public static boolean hasWorkAfterCommit(Work work) {
+    return work.getStagedOnline() || hasWorkAfterCommit(work.getPlan());
+  }
 
-public static boolean has(Plan plan, Treatment treatment) { return plan.getStatements().stream().anyMatch(s -> s.getTreatment() == treatment); }
+  public static boolean has(Plan plan, Treatment treatment) {
+    return plan.getStatements().stream().anyMatch(s -> s.getTreatment() == treatment);
+  }
 
-/** A rebuild is upkeep only where its table is partitioned. */
-public static boolean mayBeUpkeep(Statement statement) { return statement.getTreatment() == Treatment.UPKEEP || statement.getKind() == Kind.REBUILD; }
+  /** A rebuild is upkeep only where its table is partitioned. */
+  public static boolean mayBeUpkeep(Statement statement) {
+    return statement.getTreatment() == Treatment.UPKEEP || statement.getKind() == Kind.REBUILD;
+  }
 
-/** The tables in which it may stage a column. */
-public static List<String> widened(Plan plan) {
-  return plan.getStatements().stream().map(Statement::getAlteration).filter(Objects::nonNull)
-    .filter(alteration -> alteration.getActions().stream().anyMatch(action -> action.getKind() == ActionKind.ADD_COLUMN || action.getKind() == ActionKind.RETYPE))
-    .map(Alteration::getTable).distinct().toList();
-}
+  /** The tables in which it may stage a column. */
+  public static List<String> widened(Plan plan) {
+    return plan.getStatements().stream()
+        .map(Statement::getAlteration)
+        .filter(Objects::nonNull)
+        .filter(
+            alteration ->
+                alteration.getActions().stream()
+                    .anyMatch(
+                        action ->
+                            action.getKind() == ActionKind.ADD_COLUMN
+                                || action.getKind() == ActionKind.RETYPE))
+        .map(Alteration::getTable)
+        .distinct()
+        .toList();
+  }
 
-public static boolean has(Plan plan, Kind kind) {
+  public static boolean has(Plan plan, Kind kind) {
     return plan.getStatements().stream().anyMatch(s -> s.getKind() == kind);
   }
 
   public static boolean hasUpkeep(Plan plan) {
-    return plan.getStatements().stream().anyMatch(Plans::mayBeUpkeep); }
+    return plan.getStatements().stream().anyMatch(Plans::mayBeUpkeep);
+  }
 }

@@ -213,22 +213,41 @@ public record Database(Postgres server, String name) {
         .replace(name, "NAME");
   }
 
-  /** The definitions and rows in some schemas, line by line, without the order of columns or rows. */
-public List<String> contents(String schemas) {
-  List<String> lines = new ArrayList<>();
-  String dump = run(List.of(Needs.program("pg_dump"), "--schema-only", "--schema=" + schemas + "*", "-d", conninfo("postgres")));
-  for (String object : dump.replaceAll("(?m)^\\\\(un)?restrict .*$", "").split("(?m)^-- Name: ", -1)) {
-    String heading = object.lines().findFirst().orElse("");
-    object.lines().map(line -> heading + ": " + line.replaceFirst(",$", "")).forEach(lines::add);
+  /**
+   * The definitions and rows in some schemas, line by line, without the order of columns or rows.
+   */
+  public List<String> contents(String schemas) {
+    List<String> lines = new ArrayList<>();
+    String dump =
+        run(
+            List.of(
+                Needs.program("pg_dump"),
+                "--schema-only",
+                "--schema=" + schemas + "*",
+                "-d",
+                conninfo("postgres")));
+    for (String object :
+        dump.replaceAll("(?m)^\\\\(un)?restrict .*$", "").split("(?m)^-- Name: ", -1)) {
+      String heading = object.lines().findFirst().orElse("");
+      object.lines().map(line -> heading + ": " + line.replaceFirst(",$", "")).forEach(lines::add);
+    }
+    String mine = " AND relnamespace::regnamespace::text ~ '^" + schemas + "'";
+    lines.addAll(
+        query(
+            "SELECT oid::regclass || ' ' || query_to_xml('SELECT string_agg(to_jsonb(t)::text, chr(10) ORDER BY to_jsonb(t)::text) FROM ' || oid::regclass || ' t', true, true, 'rows') FROM pg_class WHERE relkind = 'r'"
+                + mine));
+    lines.addAll(
+        query(
+            "SELECT oid::regclass || ' ' || coalesce(pg_sequence_last_value(oid), 0) FROM pg_class WHERE relkind = 'S'"
+                + mine));
+    lines.addAll(
+        query(
+            "SELECT oid::regclass || '.' || attname FROM pg_class JOIN pg_attribute ON attrelid = oid WHERE relkind = 'i'"
+                + mine));
+    return lines.stream().sorted().toList();
   }
-  String mine = " AND relnamespace::regnamespace::text ~ '^" + schemas + "'";
-  lines.addAll(query("SELECT oid::regclass || ' ' || query_to_xml('SELECT string_agg(to_jsonb(t)::text, chr(10) ORDER BY to_jsonb(t)::text) FROM ' || oid::regclass || ' t', true, true, 'rows') FROM pg_class WHERE relkind = 'r'" + mine));
-  lines.addAll(query("SELECT oid::regclass || ' ' || coalesce(pg_sequence_last_value(oid), 0) FROM pg_class WHERE relkind = 'S'" + mine));
-  lines.addAll(query("SELECT oid::regclass || '.' || attname FROM pg_class JOIN pg_attribute ON attrelid = oid WHERE relkind = 'i'" + mine));
-  return lines.stream().sorted().toList();
-}
 
-/** Restores this database's dump, with its ledger or without, into another. */
+  /** Restores this database's dump, with its ledger or without, into another. */
   public void dumpInto(Database other, boolean withLedger) {
     Path file = Cluster.folder();
     run(

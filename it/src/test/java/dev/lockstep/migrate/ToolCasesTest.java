@@ -127,7 +127,7 @@ class ToolCasesTest {
                     "{\"sql\": \"SELECT 1;\\n-- migrate:down\\nSELECT 2\"}")
                 .body())
         .contains("down part");
-    
+
     assertThat(fleet.node(0).has("t")).isFalse();
   }
 

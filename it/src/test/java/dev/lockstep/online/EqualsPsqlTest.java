@@ -1,26 +1,32 @@
 package dev.lockstep.online;
-import java.util.ArrayList;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
-import java.util.stream.Collectors;
 import dev.lockstep.harness.Database;
-import java.nio.file.Files;
 import dev.lockstep.harness.Fleet;
 import java.io.IOException;
-import java.util.stream.IntStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.nio.file.Path;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 
-/** Every kind of online statement, on two nodes that stage it, one that runs it plainly, and one that joins later. */
+/**
+ * Every kind of online statement, on two nodes that stage it, one that runs it plainly, and one
+ * that joins later.
+ */
 @Tag("postgres")
 class EqualsPsqlTest {
   /** Fails a vote in which a statement reads the rows of a table, or rewrites it. */
-  private static final String PROBE = """
+  private static final String PROBE =
+      """
       ALTER DATABASE NAME SET lockstep.big_table = 0;
       CREATE SCHEMA probe;
       CREATE FUNCTION probe.look() RETURNS event_trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
@@ -36,7 +42,8 @@ class EqualsPsqlTest {
       CREATE EVENT TRIGGER probe_end ON ddl_command_end EXECUTE FUNCTION probe.look();
       """;
 
-  private static final String COLUMN_ORDER = "SELECT table_schema || '.' || table_name || '.' || column_name FROM information_schema.columns WHERE table_schema ~ '^s' ORDER BY table_schema, table_name, ordinal_position";
+  private static final String COLUMN_ORDER =
+      "SELECT table_schema || '.' || table_name || '.' || column_name FROM information_schema.columns WHERE table_schema ~ '^s' ORDER BY table_schema, table_name, ordinal_position";
 
   @Test
   void theSchemaAndTheRowsEqualThoseOfPsql() throws IOException {
@@ -53,11 +60,26 @@ class EqualsPsqlTest {
       List<String> cases = cases();
       for (int i = 0; i < cases.size(); i++) {
         String path = "SET search_path = s" + i + ";\n";
-        Map<Boolean, String> parts = cases.get(i).lines().collect(Collectors.partitioningBy(line -> line.startsWith("given "), Collectors.joining("\n")));
-        String given = "CREATE SCHEMA s" + i + ";" + path + Shop.SCHEMA + parts.get(true).replace("given ", "");
+        Map<Boolean, String> parts =
+            cases
+                .get(i)
+                .lines()
+                .collect(
+                    Collectors.partitioningBy(
+                        line -> line.startsWith("given "), Collectors.joining("\n")));
+        String given =
+            "CREATE SCHEMA s"
+                + i
+                + ";"
+                + path
+                + Shop.SCHEMA
+                + parts.get(true).replace("given ", "");
         fleet.apply(given).assertCommitted();
         Cli result = fleet.apply(path + "SET probe.armed = 1;\n" + parts.get(false), "--online");
-        assertThat(result.exit()).as("%s%n%s", parts.get(false), result).isLessThan(3); if (result.exit() != 0) { failures.add(parts.get(false) + "\n" + result.json().path("error")); }
+        assertThat(result.exit()).as("%s%n%s", parts.get(false), result).isLessThan(3);
+        if (result.exit() != 0) {
+          failures.add(parts.get(false) + "\n" + result.json().path("error"));
+        }
         all.append(given).append(result.exit() == 0 ? parts.get(false) : "");
       }
       assertThat(failures).isEmpty();
@@ -69,12 +91,22 @@ class EqualsPsqlTest {
         Shop.assertSame(node, oracle, "s");
         assertThat(node.query(COLUMN_ORDER)).isEqualTo(fleet.node(0).query(COLUMN_ORDER));
       }
-      int widened = IntStream.range(0, cases.size()).filter(i -> cases.get(i).contains("numeric(12, 2)")).findFirst().orElseThrow();
-      assertThat(fleet.node(0).columns("s" + widened + ".orders")).isEqualTo(oracle.columns("s" + widened + ".orders"));
+      int widened =
+          IntStream.range(0, cases.size())
+              .filter(i -> cases.get(i).contains("numeric(12, 2)"))
+              .findFirst()
+              .orElseThrow();
+      assertThat(fleet.node(0).columns("s" + widened + ".orders"))
+          .isEqualTo(oracle.columns("s" + widened + ".orders"));
     }
   }
 
   private static List<String> cases() throws IOException {
-    return Stream.of(Files.readString(Path.of("src/test/resources/online/cases.txt")).replaceAll("(?m)^#.*\\n", "").split("\n\n", -1)).filter(text -> !text.isBlank()).toList();
+    return Stream.of(
+            Files.readString(Path.of("src/test/resources/online/cases.txt"))
+                .replaceAll("(?m)^#.*\\n", "")
+                .split("\n\n", -1))
+        .filter(text -> !text.isBlank())
+        .toList();
   }
 }

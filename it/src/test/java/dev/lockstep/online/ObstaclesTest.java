@@ -1,23 +1,27 @@
 package dev.lockstep.online;
-import org.junit.jupiter.api.AutoClose;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
-import java.nio.file.Files;
 import dev.lockstep.harness.Fleet;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.util.List;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** What cannot go online never blocks a big table unasked, and what fails leaves nothing. */
 @Tag("postgres")
 class ObstaclesTest {
-  private static final String TRIGGER = "CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.note := 'touched'; RETURN NEW; END $$; CREATE TRIGGER touch BEFORE UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION touch()";
+  private static final String TRIGGER =
+      "CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.note := 'touched'; RETURN NEW; END $$; CREATE TRIGGER touch BEFORE UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION touch()";
   private static final String FILL = "ALTER TABLE orders ADD c int; UPDATE orders SET c = id";
 
   /** What is there, the script, and words of its error. */
-  private static final String CASES = """
+  private static final String CASES =
+      """
       CREATE VIEW v AS SELECT id FROM orders | ALTER TABLE orders ALTER id TYPE bigint | view v depends on the column id
       CREATE TABLE t (a int) | ALTER TABLE t ALTER a TYPE bigint | no primary key
       TRIGGER | FILL | would fire its trigger touch
@@ -45,14 +49,28 @@ class ObstaclesTest {
     List<String> lines = CASES.lines().toList();
     StringBuilder given = new StringBuilder();
     for (int i = 0; i < lines.size(); i++) {
-      given.append("CREATE SCHEMA s" + i + "; SET search_path = s" + i + ";" + Shop.SCHEMA + lines.get(i).split(" \\| ", -1)[0].replace("TRIGGER", TRIGGER) + ";");
+      given.append(
+          "CREATE SCHEMA s"
+              + i
+              + "; SET search_path = s"
+              + i
+              + ";"
+              + Shop.SCHEMA
+              + lines.get(i).split(" \\| ", -1)[0].replace("TRIGGER", TRIGGER)
+              + ";");
     }
     fleet.apply(given.toString()).assertCommitted();
     List<String> before = fleet.node(0).contents("s");
     for (int i = 0; i < lines.size(); i++) {
       String[] parts = lines.get(i).replace("FILL", FILL).split(" \\| ", -1);
-      Cli result = fleet.apply("SET search_path = s" + i + "; " + Shop.BIG + parts[1], "--online").assertAborted();
-      assertThat(result.json().path("error").toString().replace("\\\"", "\"")).as(parts[1]).contains(parts[2]).doesNotContain("lockstep_tmp");
+      Cli result =
+          fleet
+              .apply("SET search_path = s" + i + "; " + Shop.BIG + parts[1], "--online")
+              .assertAborted();
+      assertThat(result.json().path("error").toString().replace("\\\"", "\""))
+          .as(parts[1])
+          .contains(parts[2])
+          .doesNotContain("lockstep_tmp");
     }
     assertThat(fleet.nodes).allSatisfy(node -> assertThat(node.contents("s")).isEqualTo(before));
   }
@@ -60,17 +78,31 @@ class ObstaclesTest {
   @Test
   void itRunsPlainlyWhereTheTableIsSmallOrACommentAllowsIt() {
     fleet.apply("CREATE TABLE t AS SELECT 1 a, 2 b, 3 c").assertCommitted();
-    fleet.apply("ALTER TABLE t ALTER a TYPE bigint; UPDATE t SET b = 5", "--online").assertCommitted();
+    fleet
+        .apply("ALTER TABLE t ALTER a TYPE bigint; UPDATE t SET b = 5", "--online")
+        .assertCommitted();
     fleet.node(0).byHand("INSERT INTO t SELECT g, g, g FROM generate_series(1, 40000) g");
     String change = "ALTER TABLE t ALTER b TYPE bigint";
-    assertThat(fleet.apply("-- lockstep: online\n" + change).assertAborted("0A000", 2).at("/error/node")).isEqualTo("a");
+    assertThat(
+            fleet
+                .apply("-- lockstep: online\n" + change)
+                .assertAborted("0A000", 2)
+                .at("/error/node"))
+        .isEqualTo("a");
     fleet.apply("-- lockstep: allow type-change\n" + change, "--online").assertCommitted();
-    assertThat(fleet.nodes).allSatisfy(node -> assertThat(node.columns("t")).containsExactly("c", "a", "b"));
+    assertThat(fleet.nodes)
+        .allSatisfy(node -> assertThat(node.columns("t")).containsExactly("c", "a", "b"));
   }
 
   @Test
   void stepsLetAStatementGoOnlineAfterOneThatIsInItsWay() {
-    fleet.apply(Shop.BIG + "CREATE TYPE mood AS ENUM ('fine'); ALTER TABLE orders ADD mood mood; UPDATE orders SET mood = 'fine'", "--online", "--steps").assertCommitted();
+    fleet
+        .apply(
+            Shop.BIG
+                + "CREATE TYPE mood AS ENUM ('fine'); ALTER TABLE orders ADD mood mood; UPDATE orders SET mood = 'fine'",
+            "--online",
+            "--steps")
+        .assertCommitted();
     assertThat(fleet.node(1).query("SELECT DISTINCT mood FROM orders")).containsExactly("fine");
   }
 
@@ -78,24 +110,46 @@ class ObstaclesTest {
   void aTypeChangeFiresNoTriggerOrIsRefused() {
     fleet.apply(TRIGGER).assertCommitted();
     Cli result = fleet.apply(Shop.BIG + "ALTER TABLE orders ALTER total TYPE float", "--online");
-    if (Cluster.ROLE.equals("postgres")) { result.assertCommitted(); } else { assertThat(result.assertAborted().at("/error/message")).contains("may set session_replication_role"); }
-    assertThat(fleet.node(0).query("SELECT count(*) FROM orders WHERE note = 'touched'")).containsExactly("0");
+    if (Cluster.ROLE.equals("postgres")) {
+      result.assertCommitted();
+    } else {
+      assertThat(result.assertAborted().at("/error/message"))
+          .contains("may set session_replication_role");
+    }
+    assertThat(fleet.node(0).query("SELECT count(*) FROM orders WHERE note = 'touched'"))
+        .containsExactly("0");
   }
 
   @Test
   void aTriggerThatWasDisabledMeanwhileAbortsTheSaga() {
     String id = Shop.hold(fleet, FILL);
-    fleet.node(0).byHand("ALTER TABLE orders DISABLE TRIGGER USER", "INSERT INTO orders DEFAULT VALUES", "ALTER TABLE orders ENABLE TRIGGER USER");
-    assertThat(Shop.approve(fleet, id).assertAborted().at("/error/message")).contains("cannot be trusted");
+    fleet
+        .node(0)
+        .byHand(
+            "ALTER TABLE orders DISABLE TRIGGER USER",
+            "INSERT INTO orders DEFAULT VALUES",
+            "ALTER TABLE orders ENABLE TRIGGER USER");
+    assertThat(Shop.approve(fleet, id).assertAborted().at("/error/message"))
+        .contains("cannot be trusted");
   }
 
   @Test
   void planSaysWhatIsStagedAndWhichHazardsRemain() throws IOException {
-    String file = Files.writeString(Cluster.folder(), FILL + ";\nCREATE INDEX ON orders (c);\nUPDATE items SET count = 2;").toString();
-    assertThat(Cli.run("plan", file).out()).contains("Or give --online").doesNotContain("line 1 stages");
-    assertThat(Cli.run("plan", "--json", file).json().path("hazards").findValuesAsText("online")).containsExactly("true", "true", "true", "false", "false");
+    String file =
+        Files.writeString(
+                Cluster.folder(),
+                FILL + ";\nCREATE INDEX ON orders (c);\nUPDATE items SET count = 2;")
+            .toString();
+    assertThat(Cli.run("plan", file).out())
+        .contains("Or give --online")
+        .doesNotContain("line 1 stages");
+    assertThat(Cli.run("plan", "--json", file).json().path("hazards").findValuesAsText("online"))
+        .containsExactly("true", "true", "true", "false", "false");
     Cli online = Cli.run("plan", "--online", "--fail-on", "blocking-index", file);
     assertThat(online.exit()).isZero();
-    assertThat(online.out()).contains("line 1 stages a fill of c", "line 2 stages an index").contains("whole-table-update at line 3").doesNotContain("at line 1:", "at line 2:");
+    assertThat(online.out())
+        .contains("line 1 stages a fill of c", "line 2 stages an index")
+        .contains("whole-table-update at line 3")
+        .doesNotContain("at line 1:", "at line 2:");
   }
 }

@@ -1,19 +1,22 @@
 package dev.lockstep.online;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
-import java.nio.file.Files;
 import dev.lockstep.harness.Fleet;
-import java.util.List;
+import dev.lockstep.harness.Unchecked;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
-import dev.lockstep.harness.Unchecked;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Fleets and a schema for the tests of online changes. */
 final class Shop {
-  static final String SCHEMA = Unchecked.get(() -> Files.readString(Path.of("src/test/resources/online/shop.sql")));
+  static final String SCHEMA =
+      Unchecked.get(() -> Files.readString(Path.of("src/test/resources/online/shop.sql")));
 
   /** Makes every table count as big. */
   static final String BIG = "SET lockstep.big_table = 0;\n";
@@ -39,12 +42,18 @@ final class Shop {
     return fleet.await(id);
   }
 
-  static void psql(Database oracle, String script) { oracle.psql(Unchecked.get(() -> Files.writeString(Cluster.folder(), script))); }
+  static void psql(Database oracle, String script) {
+    oracle.psql(Unchecked.get(() -> Files.writeString(Cluster.folder(), script)));
+  }
 
   static void assertSame(Database node, Database oracle, String schemas) {
     List<String> found = node.contents(schemas);
     List<String> expected = oracle.contents(schemas);
-    assertThat(Stream.concat(without(found, expected).map(line -> "only on the node: " + line), without(expected, found).map(line -> "only under psql: " + line))).isEmpty();
+    assertThat(
+            Stream.concat(
+                without(found, expected).map(line -> "only on the node: " + line),
+                without(expected, found).map(line -> "only under psql: " + line)))
+        .isEmpty();
   }
 
   private static Stream<String> without(List<String> lines, List<String> others) {

@@ -1,56 +1,69 @@
 package dev.lockstep.online;
-import org.junit.jupiter.api.AutoClose;
-import java.sql.Connection;
-import dev.lockstep.harness.Database;
-import dev.lockstep.harness.Fleet;
-import com.fasterxml.jackson.databind.JsonNode;
-import java.util.List;
-import java.net.URI;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import java.sql.SQLException;
-import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.Test;
-import dev.lockstep.harness.Unchecked;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.lockstep.harness.Database;
+import dev.lockstep.harness.Fleet;
+import dev.lockstep.harness.Unchecked;
+import java.net.URI;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 
 /** What happens between the beginning of a staging and its commit. */
 @Tag("postgres")
 class WhileStagedTest {
-  private static final String FILL = "ALTER TABLE orders ADD c int; UPDATE orders SET c = total; ALTER TABLE orders ADD CHECK (c > 0), ADD FOREIGN KEY (customer) REFERENCES customers ON DELETE CASCADE;";
+  private static final String FILL =
+      "ALTER TABLE orders ADD c int; UPDATE orders SET c = total; ALTER TABLE orders ADD CHECK (c > 0), ADD FOREIGN KEY (customer) REFERENCES customers ON DELETE CASCADE;";
 
   @AutoClose private final Fleet fleet = Shop.fleet();
 
   @Test
   void driftIgnoresItTheBarrierSignalsItNothingCascadesAndACancelLeavesNothing() {
     List<String> before = fleet.node(0).contents("public");
-    fleet.node(0).byHand("INSERT INTO orders (customer, total) SELECT 1, 1 FROM generate_series(1, 30000)");
+    fleet
+        .node(0)
+        .byHand("INSERT INTO orders (customer, total) SELECT 1, 1 FROM generate_series(1, 30000)");
     String id = fleet.submit(FILL, "--online", "--hold");
     fleet.awaitStatus(id, "/state", "held");
     assertThat(fleet.node(0).columns("orders")).hasSize(6);
     assertThat(fleet.node(1).columns("orders")).hasSize(5);
     assertThat(fleet.run("drift").exit()).isZero();
     assertThat(version("?atLeast=9&staged=0&wait=60s").path("staged")).hasToString("[\"orders\"]");
-    assertThatThrownBy(() -> fleet.node(0).byHand("DELETE FROM customers")).hasMessageContaining("foreign key");
+    assertThatThrownBy(() -> fleet.node(0).byHand("DELETE FROM customers"))
+        .hasMessageContaining("foreign key");
     fleet.run("cancel", id);
     fleet.await(id).assertAborted();
     assertThat(version("").path("staged")).isEmpty();
-    fleet.node(0).byHand("DELETE FROM orders WHERE id > 250", "SELECT setval('orders_id_seq', 250)");
+    fleet
+        .node(0)
+        .byHand("DELETE FROM orders WHERE id > 250", "SELECT setval('orders_id_seq', 250)");
     assertThat(fleet.node(0).contents("public")).isEqualTo(before);
   }
 
   @Test
   void aFillYieldsToALockedRowShowsItsProgressAndGoesOnAfterARestart() throws SQLException {
     Database node = fleet.node(0);
-    node.byHand("CREATE FUNCTION slow(id int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN IF id = 200 THEN PERFORM pg_advisory_xact_lock(7); END IF; RETURN id; END $$");
+    node.byHand(
+        "CREATE FUNCTION slow(id int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN IF id = 200 THEN PERFORM pg_advisory_xact_lock(7); END IF; RETURN id; END $$");
     fleet.node(1).byHand("CREATE FUNCTION slow(id int) RETURNS int IMMUTABLE RETURN id");
     String id;
     List<String> filled;
     String versions = "SELECT xmin FROM orders WHERE id < 200 ORDER BY id";
     Connection holder = node.hold("SELECT pg_advisory_xact_lock(7)");
     try (holder) {
-      id = fleet.submit(Shop.BIG + "ALTER TABLE orders ADD c int; UPDATE orders SET c = slow(id)", "--online");
-      assertThat(fleet.awaitStatus(id, "/nodes/0/build/rows", "199").at("/state")).isEqualTo("staging");
+      id =
+          fleet.submit(
+              Shop.BIG + "ALTER TABLE orders ADD c int; UPDATE orders SET c = slow(id)",
+              "--online");
+      assertThat(fleet.awaitStatus(id, "/nodes/0/build/rows", "199").at("/state"))
+          .isEqualTo("staging");
       assertThat(fleet.text("status", id).out()).contains("filling orders", "199 rows");
       filled = node.query(versions);
       fleet.stopWorker(0);
@@ -67,12 +80,18 @@ class WhileStagedTest {
     String held = Shop.hold(fleet, FILL);
     String versions = "SELECT max(xmin::text::bigint) FROM orders";
     List<String> filled = fleet.node(0).query(versions);
-    List<String> urgent = List.of("ALTER TABLE items ADD x int;", "CREATE TABLE copy AS SELECT * FROM orders;", "ALTER TABLE orders RENAME total TO was; ALTER TABLE orders ADD total int DEFAULT 3;",
-        "DELETE FROM items; UPDATE orders SET customer = 99; UPDATE orders SET customer = 1; DELETE FROM customers WHERE id > 1;");
+    List<String> urgent =
+        List.of(
+            "ALTER TABLE items ADD x int;",
+            "CREATE TABLE copy AS SELECT * FROM orders;",
+            "ALTER TABLE orders RENAME total TO was; ALTER TABLE orders ADD total int DEFAULT 3;",
+            "DELETE FROM items; UPDATE orders SET customer = 99; UPDATE orders SET customer = 1; DELETE FROM customers WHERE id > 1;");
     for (String script : urgent) {
       fleet.apply(script, "--urgent").assertCommitted();
-      
-      if (script.equals(urgent.get(0))) { assertThat(fleet.node(0).query(versions)).as("the fill is kept").isEqualTo(filled); }
+
+      if (script.equals(urgent.get(0))) {
+        assertThat(fleet.node(0).query(versions)).as("the fill is kept").isEqualTo(filled);
+      }
       fleet.awaitStatus(held, "/state", "held");
     }
     Shop.approve(fleet, held).assertCommitted();
@@ -82,15 +101,24 @@ class WhileStagedTest {
 
   @Test
   void aFunctionThatAnUrgentSagaReplacesIsAppliedAgain() {
-    String function = "CREATE OR REPLACE FUNCTION f(a int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN N_; END'";
+    String function =
+        "CREATE OR REPLACE FUNCTION f(a int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN N_; END'";
     fleet.apply(function.replace("N_", "1")).assertCommitted();
     String held = Shop.hold(fleet, "ALTER TABLE orders ADD c int; UPDATE orders SET c = f(id)");
     fleet.apply(function.replace("N_", "2"), "--urgent").assertCommitted();
     Shop.approve(fleet, held).assertCommitted();
-    assertThat(fleet.nodes).allSatisfy(node -> assertThat(node.query("SELECT DISTINCT c FROM orders")).containsExactly("2"));
+    assertThat(fleet.nodes)
+        .allSatisfy(
+            node -> assertThat(node.query("SELECT DISTINCT c FROM orders")).containsExactly("2"));
   }
 
   private JsonNode version(String query) {
-    return Unchecked.get(() -> new ObjectMapper().readTree(URI.create(fleet.server + "/v1/fleets/" + fleet.name + "/version" + query).toURL().openStream()));
+    return Unchecked.get(
+        () ->
+            new ObjectMapper()
+                .readTree(
+                    URI.create(fleet.server + "/v1/fleets/" + fleet.name + "/version" + query)
+                        .toURL()
+                        .openStream()));
   }
 }

@@ -130,9 +130,11 @@ public final class PendingCleanups {
   }
 
   /** Its own saga has not ended, and one that it has passed may be waiting for that. */
-private boolean isAwaited(Debt debt) { return fleet.active(debt.getSaga()).isPresent(); }
+  private boolean isAwaited(Debt debt) {
+    return fleet.active(debt.getSaga()).isPresent();
+  }
 
-/**
+  /**
    * A saga that can have left nothing needs only to hear that its vote is gone, and must not wait
    * for a lane's long task.
    */

@@ -1,5 +1,4 @@
 package dev.lockstep.fleet;
-import dev.lockstep.schemas.Treatment;
 
 import static java.util.Objects.requireNonNull;
 
@@ -26,6 +25,7 @@ import dev.lockstep.schemas.SagaScheduled;
 import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.Submit;
+import dev.lockstep.schemas.Treatment;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
@@ -111,7 +111,8 @@ final class Admission {
     differs.put("--await-replicas", before.getAwaitReplicas() != now.getAwaitReplicas());
     differs.put("--require-all", before.getRequireAll() != now.getRequireAll());
     differs.put("--urgent", before.getUrgent() != now.getUrgent());
-    differs.put("--online", before.getOnline() != now.getOnline()); differs.put("--steps", first.getSteps() != planned.getPlans().size());
+    differs.put("--online", before.getOnline() != now.getOnline());
+    differs.put("--steps", first.getSteps() != planned.getPlans().size());
     return differs.entrySet().stream().filter(Map.Entry::getValue).map(Map.Entry::getKey).toList();
   }
 
@@ -203,9 +204,9 @@ final class Admission {
     for (int step = done.size() + 1; step <= steps; step++) {
       Plan plan = planned.getPlans().get(step - 1);
       long number = offset * Limits.STEPS + step - 1;
-boolean online = Plans.has(plan, Treatment.ONLINE);
-// Otherwise its first round shows whether any table is big enough to need it.
-boolean stages = Plans.stages(plan) || (online && submit.getOptions().getHold());
+      boolean online = Plans.has(plan, Treatment.ONLINE);
+      // Otherwise its first round shows whether any table is big enough to need it.
+      boolean stages = Plans.stages(plan) || (online && submit.getOptions().getHold());
       String id = stepId(planned, step);
       decision.record(
           new SagaAccepted(
@@ -217,7 +218,8 @@ boolean stages = Plans.stages(plan) || (online && submit.getOptions().getHold())
                   submit.getOptions(),
                   plan.getScope(),
                   plan.getMixedAt(),
-                  stages, stages || Plans.hasWorkAfterCommit(plan),
+                  stages,
+                  stages || Plans.hasWorkAfterCommit(plan),
                   Plans.has(plan, Kind.REINDEX_CONCURRENTLY),
                   after,
                   step,
@@ -227,7 +229,11 @@ boolean stages = Plans.stages(plan) || (online && submit.getOptions().getHold())
                   submit.getMigrating(),
                   decision.sender,
                   Digests.of(fleet.id() + "/" + number + "/" + decision.now, 12),
-                  Plans.hasUpkeep(plan), List.of(), online, Plans.has(plan, Treatment.AUTOCOMMIT), Plans.widened(plan))));
+                  Plans.hasUpkeep(plan),
+                  List.of(),
+                  online,
+                  Plans.has(plan, Treatment.AUTOCOMMIT),
+                  Plans.widened(plan))));
       decision.record(
           submit.getAt() > decision.now
               ? new SagaScheduled(number, submit.getAt())

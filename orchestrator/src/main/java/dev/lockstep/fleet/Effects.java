@@ -3,7 +3,6 @@ package dev.lockstep.fleet;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.history.Transcripts;
-import dev.lockstep.submission.Submissions;
 import dev.lockstep.schemas.Change;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.CommandSent;
@@ -26,6 +25,7 @@ import dev.lockstep.schemas.Sweep;
 import dev.lockstep.schemas.Transcribe;
 import dev.lockstep.schemas.Work;
 import dev.lockstep.state.FleetView;
+import dev.lockstep.submission.Submissions;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -107,7 +107,8 @@ public final class Effects {
   private static Work labelled(FleetView fleet, Works works, long saga) {
     Work work = works.get(saga);
     work.setLabel(label(fleet.saga(saga).outline()));
-    work.setOptions(fleet.saga(saga).options()); work.setStagedOnline(fleet.saga(saga).stagesOnline());
+    work.setOptions(fleet.saga(saga).options());
+    work.setStagedOnline(fleet.saga(saga).stagesOnline());
     return work;
   }
 
@@ -130,7 +131,9 @@ public final class Effects {
         saga.getVersion(),
         outline.getNumber(),
         saga.getTime(),
-        new Work(outline.getId(), "", nothing, outline.getOptions(), label(outline), false), List.of(), true);
+        new Work(outline.getId(), "", nothing, outline.getOptions(), label(outline), false),
+        List.of(),
+        true);
   }
 
   public static boolean fitsQueuedRound(Work work) {

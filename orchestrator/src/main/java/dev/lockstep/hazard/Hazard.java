@@ -1,6 +1,6 @@
 package dev.lockstep.hazard;
-import java.util.EnumSet;
 
+import java.util.EnumSet;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.stream.Collectors;
@@ -55,6 +55,15 @@ public record Hazard(
   /** {@code lock} is the strongest that the transaction then holds on the table. */
   public record Impact(String table, Lock lock, Work work) {}
 
-/** Whether it blocks the application for longer the bigger its table is. */
-public boolean growsWithTable() { return impact != null && EnumSet.of(Type.BLOCKING_INDEX, Type.SCAN_UNDER_LOCK, Type.TYPE_CHANGE, Type.TABLE_REWRITE, Type.WHOLE_TABLE_UPDATE).contains(type); }
+  /** Whether it blocks the application for longer the bigger its table is. */
+  public boolean growsWithTable() {
+    return impact != null
+        && EnumSet.of(
+                Type.BLOCKING_INDEX,
+                Type.SCAN_UNDER_LOCK,
+                Type.TYPE_CHANGE,
+                Type.TABLE_REWRITE,
+                Type.WHOLE_TABLE_UPDATE)
+            .contains(type);
+  }
 }

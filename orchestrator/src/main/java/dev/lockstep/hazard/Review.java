@@ -19,10 +19,14 @@ import java.util.TreeMap;
 /** Reads scripts in the order in which they run, and remembers what each shows about the schema. */
 public final class Review {
   /**
-   * {@code locks} are those that block writes to what existed before, and {@code slow} the hazards that grow with a table, each by its statement's offset.
+   * {@code locks} are those that block writes to what existed before, and {@code slow} the hazards
+   * that grow with a table, each by its statement's offset.
    */
   public record Result(
-      List<Hazard> hazards, Map<Integer, Map<String, Lock>> locks, Map<Integer, List<Hazard>> slow, List<String> warnings) {}
+      List<Hazard> hazards,
+      Map<Integer, Map<String, Lock>> locks,
+      Map<Integer, List<Hazard>> slow,
+      List<String> warnings) {}
 
   private final KnownSchema schema = new KnownSchema();
 
@@ -35,7 +39,8 @@ public final class Review {
             cuts.add(plan.getStatements().stream().mapToInt(Statement::getEnd).max().orElse(0)));
     Findings findings = new Findings(schema);
     Allowances allowances = new Allowances(script);
-    Result result = new Result(findings.hazards, new HashMap<>(), new HashMap<>(), new ArrayList<>());
+    Result result =
+        new Result(findings.hazards, new HashMap<>(), new HashMap<>(), new ArrayList<>());
     Lexer lexer = new Lexer(script);
     boolean inNewDatabase = false;
     for (Lexer.Piece piece = lexer.next(); piece != null; piece = lexer.next()) {
@@ -52,8 +57,16 @@ public final class Review {
         if (!inNewDatabase) {
           look(sql, findings);
         }
-        findings.hazards.subList(before, findings.hazards.size()).stream().filter(Hazard::growsWithTable).forEach(hazard -> result.slow().computeIfAbsent(sql.start(), start -> new ArrayList<>()).add(hazard));
-if (!findings.taken().isEmpty()) {
+        findings.hazards.stream()
+            .skip(before)
+            .filter(Hazard::growsWithTable)
+            .forEach(
+                hazard ->
+                    result
+                        .slow()
+                        .computeIfAbsent(sql.start(), start -> new ArrayList<>())
+                        .add(hazard));
+        if (!findings.taken().isEmpty()) {
           result.locks().put(sql.start(), new TreeMap<>(findings.taken()));
         }
         allowed.stream()

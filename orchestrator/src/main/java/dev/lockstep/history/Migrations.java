@@ -2,7 +2,6 @@ package dev.lockstep.history;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.submission.Submissions;
 import dev.lockstep.reason.Code;
 import dev.lockstep.reason.Why;
 import dev.lockstep.schemas.Failure;
@@ -22,6 +21,7 @@ import dev.lockstep.state.Decision;
 import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.SagaView;
+import dev.lockstep.submission.Submissions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;

@@ -37,15 +37,35 @@ final class FleetRoutes {
   static ObjectNode version(Call call) throws InterruptedException {
     long atLeast = call.number("atLeast", 0, Long.MAX_VALUE);
     call.currentFleet();
-    Integer known = call.http().queryParam("staged") == null ? null : Integer.valueOf((int) call.number("staged", 0, Integer.MAX_VALUE));
-call.await(fleetView -> fleetView.confirmed() >= atLeast || (known != null && widened(fleetView).size() != known));
-return call.query(fleetView -> { ObjectNode report = Reports.object().put("version", fleetView.confirmed());
-widened(fleetView).forEach(report.putArray("staged")::add); return report; });
-}
+    Integer known =
+        call.http().queryParam("staged") == null
+            ? null
+            : Integer.valueOf((int) call.number("staged", 0, Integer.MAX_VALUE));
+    call.await(
+        fleetView ->
+            fleetView.confirmed() >= atLeast
+                || (known != null && widened(fleetView).size() != known));
+    return call.query(
+        fleetView -> {
+          ObjectNode report = Reports.object().put("version", fleetView.confirmed());
+          widened(fleetView).forEach(report.putArray("staged")::add);
+          return report;
+        });
+  }
 
-/** The tables that may have a staged column now. */
-private static List<String> widened(FleetView fleet) {
-return !fleet.exists() ? List.of() : fleet.activeSagas().stream().filter(saga -> saga.stagesOnline() && !(saga.isCommitted() && saga.version() <= fleet.confirmed())).flatMap(saga -> saga.outline().getWidens().stream()).distinct().sorted().toList();
+  /** The tables that may have a staged column now. */
+  private static List<String> widened(FleetView fleet) {
+    return !fleet.exists()
+        ? List.of()
+        : fleet.activeSagas().stream()
+            .filter(
+                saga ->
+                    saga.stagesOnline()
+                        && !(saga.isCommitted() && saga.version() <= fleet.confirmed()))
+            .flatMap(saga -> saga.outline().getWidens().stream())
+            .distinct()
+            .sorted()
+            .toList();
   }
 
   /** A number that grows with every input of the fleet, for a page that waits for any change. */

@@ -2,7 +2,6 @@ package dev.lockstep.http;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.submission.Submissions;
 import dev.lockstep.probe.Histories;
 import dev.lockstep.query.Reports;
 import dev.lockstep.schemas.Mark;
@@ -15,6 +14,7 @@ import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.SagaView;
+import dev.lockstep.submission.Submissions;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;

@@ -9,7 +9,6 @@ import dev.lockstep.events.Limits;
 import dev.lockstep.hazard.Review;
 import dev.lockstep.plan.DownParts;
 import dev.lockstep.plan.Planner;
-import dev.lockstep.submission.Submissions;
 import dev.lockstep.query.PlanReports;
 import dev.lockstep.query.Reports;
 import dev.lockstep.schemas.Approve;
@@ -22,6 +21,7 @@ import dev.lockstep.schemas.RequestRepeated;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.SagaView;
+import dev.lockstep.submission.Submissions;
 import java.io.IOException;
 import java.net.URLEncoder;
 import java.time.Duration;
@@ -152,7 +152,8 @@ final class SagaRoutes {
     body.millis("retryFor").ifPresent(options::setRetryFor);
     body.millis("statementTimeout").ifPresent(options::setStatementTimeout);
     options.setRequireAll(body.flag("requireAll"));
-    options.setUrgent(body.flag("urgent")); options.setOnline(body.flag("online"));
+    options.setUrgent(body.flag("urgent"));
+    options.setOnline(body.flag("online"));
     Optional<Long> replicaTimeout = body.millis("replicaTimeout");
     if (body.flag("awaitReplicas")) {
       options.setAwaitReplicas(Math.max(1, replicaTimeout.orElse(REPLICA_TIMEOUT)));
@@ -184,7 +185,9 @@ final class SagaRoutes {
                     ((ObjectNode) node)
                         .putObject("build")
                         .put("phase", build.getPhase())
-                        .put("percent", build.getPercent()).put("rows", build.getRows()).put("secondsLeft", build.getSecondsLeft()));
+                        .put("percent", build.getPercent())
+                        .put("rows", build.getRows())
+                        .put("secondsLeft", build.getSecondsLeft()));
       }
     }
     return report;
@@ -193,7 +196,9 @@ final class SagaRoutes {
   static ObjectNode plan(Call call) throws IOException {
     Body body = call.body(BODY_BYTES, Limits.SCRIPT_TOO_LARGE);
     String sql = Call.affordable(body.required("sql"));
-    boolean steps = body.flag("steps"); boolean online = body.flag("online"); body.end();
+    boolean steps = body.flag("steps");
+    boolean online = body.flag("online");
+    body.end();
     return Call.valid(
         () -> {
           DownParts.refuse(sql);

@@ -1,8 +1,7 @@
 package dev.lockstep.plan;
-import java.util.Optional;
 
 import java.util.List;
-import java.util.Locale;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -93,12 +92,18 @@ public final class Blocks {
   }
 
   /** A block that has one cannot run within a transaction. */
-static Optional<Sql> firstCommit(Sql sql) { return statements(sql).stream().filter(inner -> inner.isAny(0, "commit", "rollback") && (inner.size() == 1 || inner.is(1, "and"))).findFirst(); }
+  static Optional<Sql> firstCommit(Sql sql) {
+    return statements(sql).stream()
+        .filter(
+            inner ->
+                inner.isAny(0, "commit", "rollback") && (inner.size() == 1 || inner.is(1, "and")))
+        .findFirst();
+  }
 
-/** Refuses the statements that PostgreSQL never runs in a block. */
+  /** Refuses the statements that PostgreSQL never runs in a block. */
   static void check(Sql sql) {
     for (Sql inner : statements(sql)) {
-      
+
       if (Heads.isUpkeep(inner) || Targets.read(inner).isPresent()) {
         throw inner.refused(
             "PostgreSQL does not run this statement inside a DO block; write it outside the block");

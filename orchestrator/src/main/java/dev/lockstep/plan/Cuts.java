@@ -34,7 +34,11 @@ public final class Cuts {
     Plan plan;
     try {
       plan = Planner.planMigration(script, false, online).get(0);
-if ((online || Planner.saysOnline(script)) && Planner.planMigration(script, true, online).stream().mapToLong(Cuts::countOnline).sum() > countOnline(plan)) { return true; }
+      if ((online || Planner.saysOnline(script))
+          && Planner.planMigration(script, true, online).stream().mapToLong(Cuts::countOnline).sum()
+              > countOnline(plan)) {
+        return true;
+      }
     } catch (ScriptRefused refused) {
       return true;
     }
@@ -65,5 +69,9 @@ if ((online || Planner.saysOnline(script)) && Planner.planMigration(script, true
     return false;
   }
 
-private static long countOnline(Plan plan) { return plan.getStatements().stream().filter(statement -> statement.getTreatment() == Treatment.ONLINE).count(); }
+  private static long countOnline(Plan plan) {
+    return plan.getStatements().stream()
+        .filter(statement -> statement.getTreatment() == Treatment.ONLINE)
+        .count();
+  }
 }

@@ -1,4 +1,5 @@
 package dev.lockstep.plan;
+
 import java.util.Optional;
 
 /** Recognises, by their first words, the statements that the planner treats specially. */
@@ -52,15 +53,21 @@ public final class Heads {
   }
 
   /** The last part of the name of the table whose rows the statement writes. */
-static Optional<String> writtenTable(Sql sql) {
-  return sql.isAny(0, "insert", "update", "delete", "merge", "copy") ? Optional.of(sql.value(sql.afterQualifiedName(sql.past(sql.isAny(1, "into", "from") ? 2 : 1, "only")) - 1)) : Optional.empty();
-}
+  static Optional<String> writtenTable(Sql sql) {
+    return sql.isAny(0, "insert", "update", "delete", "merge", "copy")
+        ? Optional.of(
+            sql.value(
+                sql.afterQualifiedName(sql.past(sql.isAny(1, "into", "from") ? 2 : 1, "only")) - 1))
+        : Optional.empty();
+  }
 
-static boolean refusesPendingTriggers(Sql sql) {
-  return sql.is(0, "truncate") || (sql.isAny(0, "alter", "drop") && sql.is(1, "table")) || (sql.is(0, "create") && sql.is(sql.past(1, "unique"), "index"));
-}
+  static boolean refusesPendingTriggers(Sql sql) {
+    return sql.is(0, "truncate")
+        || (sql.isAny(0, "alter", "drop") && sql.is(1, "table"))
+        || (sql.is(0, "create") && sql.is(sql.past(1, "unique"), "index"));
+  }
 
-static boolean configuresRole(Sql sql) {
+  static boolean configuresRole(Sql sql) {
     return sql.is(0, "alter")
         && sql.isAny(1, "role", "user")
         && sql.isAny(sql.is(3, "in", "database") ? 6 : 3, "set", "reset");

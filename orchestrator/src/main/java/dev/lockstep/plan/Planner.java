@@ -1,8 +1,4 @@
 package dev.lockstep.plan;
-import java.util.HashSet;
-import java.util.Locale;
-import java.util.regex.Pattern;
-import java.util.Set;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -16,8 +12,12 @@ import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Target;
 import dev.lockstep.schemas.Treatment;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -27,17 +27,18 @@ import org.jspecify.annotations.Nullable;
  * refused, or with {@code steps} cut into several plans.
  */
 public final class Planner {
-  private static final Pattern ONLINE = Pattern.compile("(?i)--[ \\t]*lockstep[ \\t]*:[ \\t]*online\\b");
+  private static final Pattern ONLINE =
+      Pattern.compile("(?i)--[ \\t]*lockstep[ \\t]*:[ \\t]*online\\b");
 
-private final String script;
+  private final String script;
   private final boolean steps;
   private final List<Plan> plans = new ArrayList<>();
   private final Irreversibles irreversibles = new Irreversibles();
   private final CarriedSettings settings = new CarriedSettings();
   private final boolean online;
-private final Set<String> createdTables = new HashSet<>();
-private Step step = new Step(List.of());
-private OnlineOrder order = new OnlineOrder(createdTables);
+  private final Set<String> createdTables = new HashSet<>();
+  private Step step = new Step(List.of());
+  private OnlineOrder order = new OnlineOrder(createdTables);
 
   /** The line of the script's own BEGIN that is open, or 0. */
   private int beginAt;
@@ -51,7 +52,8 @@ private OnlineOrder order = new OnlineOrder(createdTables);
   private int statements;
   private int targets;
 
-  private Planner(String script, boolean steps, boolean online) { this.online = online || saysOnline(script);
+  private Planner(String script, boolean steps, boolean online) {
+    this.online = online || saysOnline(script);
     this.script = script;
     this.steps = steps;
   }
@@ -59,15 +61,25 @@ private OnlineOrder order = new OnlineOrder(createdTables);
   /**
    * One plan, or with {@code steps} one for each saga of the chain. Throws {@link ScriptRefused}.
    */
-  public static List<Plan> plan(String script, boolean steps, boolean online) { checkText(script); return new Planner(script, steps, online).run(false); }
+  public static List<Plan> plan(String script, boolean steps, boolean online) {
+    checkText(script);
+    return new Planner(script, steps, online).run(false);
+  }
 
-public static List<Plan> plan(String script, boolean steps) { return plan(script, steps, false); }
+  public static List<Plan> plan(String script, boolean steps) {
+    return plan(script, steps, false);
+  }
 
   /** A migration may be empty, and then commits as a version that changes nothing. */
-  public static List<Plan> planMigration(String script, boolean steps, boolean online) { checkText(script); return new Planner(script, steps, online).run(true); }
+  public static List<Plan> planMigration(String script, boolean steps, boolean online) {
+    checkText(script);
+    return new Planner(script, steps, online).run(true);
+  }
 
-/** Whether a comment in the script stands for {@code --online}. */
-public static boolean saysOnline(String script) { return !Lexer.comments(script, ONLINE).isEmpty(); }
+  /** Whether a comment in the script stands for {@code --online}. */
+  public static boolean saysOnline(String script) {
+    return !Lexer.comments(script, ONLINE).isEmpty();
+  }
 
   /** Equal for two texts that differ only in line ends or a byte order mark. */
   public static String digest(String text) {
@@ -101,7 +113,8 @@ public static boolean saysOnline(String script) { return !Lexer.comments(script,
       throw new ScriptRefused(
           Objection.INVALID, null, "the script is empty: it has no statement to run");
     }
-    order.finish(); plans.add(step.plan(script));
+    order.finish();
+    plans.add(step.plan(script));
     return plans;
   }
 
@@ -158,7 +171,8 @@ public static boolean saysOnline(String script) { return !Lexer.comments(script,
   }
 
   private void takeSetting(Sql sql, Setting setting) {
-    setting.check(sql); order.pass(setting);
+    setting.check(sql);
+    order.pass(setting);
     Statement statement =
         sql.planned(step.isInside() ? Treatment.STAGED : Treatment.ORDINARY, Kind.SETTING, null);
     settings.add(statement, setting.local());
@@ -168,8 +182,8 @@ public static boolean saysOnline(String script) { return !Lexer.comments(script,
   }
 
   private void absorb(Sql sql) {
-// Deferred checks would stay immediate in the transaction that it begins.
-committed |= Heads.begins(sql) && step.firesTriggersEarly();
+    // Deferred checks would stay immediate in the transaction that it begins.
+    committed |= Heads.begins(sql) && step.firesTriggersEarly();
     if (Heads.commits(sql)) {
       committed = true;
       endedLocalSettingAt = Math.max(endedLocalSettingAt, localSettingAt);
@@ -205,17 +219,26 @@ committed |= Heads.begins(sql) && step.firesTriggersEarly();
 
   private void takeOutside(Sql sql) {
     Blocks.check(sql);
-Optional<Sql> commit = Blocks.firstCommit(sql);
-if (commit.isPresent()) { takeAutocommit(sql, commit.get()); return; }
+    Optional<Sql> commit = Blocks.firstCommit(sql);
+    if (commit.isPresent()) {
+      takeAutocommit(sql, commit.get());
+      return;
+    }
     Scope scope =
         Heads.isSavepoint(sql) ? null : Heads.isServerWide(sql) ? Scope.SERVER : Scope.DATABASE;
     Statement statement = treat(sql);
     if (steps && step.hasWork() && wantsCut(sql, statement, scope)) {
       cut(sql);
-      statement = treat(sql); }
-statement = online ? goOnline(sql, statement) : statement;
-if (steps && beginAt == 0 && statement.getKind() == Kind.PLAIN && step.mayHavePendingTriggers(sql)) { statement.setKind(Kind.AFTER_WRITES); }
-checkOrder(sql, statement);
+      statement = treat(sql);
+    }
+    statement = online ? goOnline(sql, statement) : statement;
+    if (steps
+        && beginAt == 0
+        && statement.getKind() == Kind.PLAIN
+        && step.mayHavePendingTriggers(sql)) {
+      statement.setKind(Kind.AFTER_WRITES);
+    }
+    checkOrder(sql, statement);
     committed = false;
     enumValueAdded = Heads.addsEnumValue(sql);
     settings.pass(sql);
@@ -223,28 +246,45 @@ checkOrder(sql, statement);
     add(sql, statement, scope);
   }
 
-  /** A concurrent index that needs nothing before it is staged on every node, as without the flag. */
-private Statement goOnline(Sql sql, Statement statement) {
-  boolean candidate = localSettingAt == 0 && (statement.getKind() == Kind.PLAIN || (statement.getKind() == Kind.CREATE_INDEX && step.ordinaryAt() > 0));
-  Optional<Statement> staged = candidate ? order.online(sql) : Optional.empty();
-  if (staged.isEmpty()) { order.pass(sql); }
-  return staged.orElse(statement);
-}
-
-/** A block that commits is a step of its own. */
-private void takeAutocommit(Sql sql, Sql commit) {
-  if (!steps || beginAt > 0) {
-    throw commit.refused("a DO block cannot " + commit.value(0).toUpperCase(Locale.ROOT) + " here, because "
-      + (beginAt > 0 ? "the BEGIN at line " + beginAt + " is open" : "the script runs in one transaction; with --steps, or in a no-transaction file, it runs as an autocommit step, which is not atomic"));
+  /**
+   * A concurrent index that needs nothing before it is staged on every node, as without the flag.
+   */
+  private Statement goOnline(Sql sql, Statement statement) {
+    boolean candidate =
+        localSettingAt == 0
+            && (statement.getKind() == Kind.PLAIN
+                || (statement.getKind() == Kind.CREATE_INDEX && step.ordinaryAt() > 0));
+    Optional<Statement> staged = candidate ? order.online(sql) : Optional.empty();
+    if (staged.isEmpty()) {
+      order.pass(sql);
+    }
+    return staged.orElse(statement);
   }
-  if (step.hasWork()) { cut(sql); }
-  Statement statement = sql.planned(Treatment.AUTOCOMMIT, Kind.PLAIN, null);
-  step.warn("line " + sql.line() + " commits by itself, so it is not atomic: each node keeps what it has done there, and after a crash or a retry it may run twice");
-  committed = true;
-  add(sql, statement, Scope.DATABASE);
-}
 
-private Statement treat(Sql sql) {
+  /** A block that commits is a step of its own. */
+  private void takeAutocommit(Sql sql, Sql commit) {
+    if (!steps || beginAt > 0) {
+      throw commit.refused(
+          "a DO block cannot "
+              + commit.value(0).toUpperCase(Locale.ROOT)
+              + " here, because "
+              + (beginAt > 0
+                  ? "the BEGIN at line " + beginAt + " is open"
+                  : "the script runs in one transaction; with --steps, or in a no-transaction file, it runs as an autocommit step, which is not atomic"));
+    }
+    if (step.hasWork()) {
+      cut(sql);
+    }
+    Statement statement = sql.planned(Treatment.AUTOCOMMIT, Kind.PLAIN, null);
+    step.warn(
+        "line "
+            + sql.line()
+            + " commits by itself, so it is not atomic: each node keeps what it has done there, and after a crash or a retry it may run twice");
+    committed = true;
+    add(sql, statement, Scope.DATABASE);
+  }
+
+  private Statement treat(Sql sql) {
     boolean forRole =
         Heads.configuresRole(sql) && sql.is(3, "in") && !step.createsRole(sql.value(2));
     int name = forRole ? 5 : 2;
@@ -262,7 +302,8 @@ private Statement treat(Sql sql) {
           Heads.reindexesConcurrently(sql) ? Kind.REINDEX_CONCURRENTLY : Kind.MAINTAIN,
           null);
     }
-    return Targets.read(sql).or(() -> Targets.rebuild(sql))
+    return Targets.read(sql)
+        .or(() -> Targets.rebuild(sql))
         .orElseGet(
             () ->
                 sql.planned(Treatment.ORDINARY, sql.data() == null ? Kind.PLAIN : Kind.COPY, null));
@@ -270,7 +311,9 @@ private Statement treat(Sql sql) {
 
   private boolean wantsCut(Sql sql, Statement statement, @Nullable Scope scope) {
     Kind kind = statement.getKind();
-    return committed || (online && beginAt == 0 && order.needsOwnStep(sql)) || (enumValueAdded && beginAt == 0 && !Heads.addsEnumValue(sql))
+    return committed
+        || (online && beginAt == 0 && order.needsOwnStep(sql))
+        || (enumValueAdded && beginAt == 0 && !Heads.addsEnumValue(sql))
         || (scope != null && step.hasOtherScopeThan(scope))
         || (needsEarlierStatements(kind) && step.ordinaryAt() > 0)
         // What goes into a new database may need the roles made before it, but no cut may come
@@ -332,7 +375,10 @@ private Statement treat(Sql sql) {
           COPY,
           ROUTINE,
           CONNECT,
-          MAINTAIN, REINDEX_CONCURRENTLY, REBUILD, AFTER_WRITES ->
+          MAINTAIN,
+          REINDEX_CONCURRENTLY,
+          REBUILD,
+          AFTER_WRITES ->
           false;
     };
   }
@@ -354,13 +400,15 @@ private Statement treat(Sql sql) {
   }
 
   private void cut(Sql next) {
-    order.finish(); plans.add(step.plan(script));
+    order.finish();
+    plans.add(step.plan(script));
     if (plans.size() >= Limits.STEPS) {
       throw tooLarge(next.line(), Limits.STEPS + " steps");
     }
     List<Statement> carried = settings.carry(next.line());
     count(next.line(), carried.size(), 0);
-    step = new Step(carried); order = new OnlineOrder(createdTables); 
+    step = new Step(carried);
+    order = new OnlineOrder(createdTables);
   }
 
   private void add(Sql sql, Statement statement, @Nullable Scope scope) {

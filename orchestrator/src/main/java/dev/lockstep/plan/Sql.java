@@ -105,15 +105,27 @@ public final class Sql implements Lexer.Piece {
   }
 
   /** The same as it is written, without any comments or blanks, so that to_regclass can read it. */
-String spelledName(int position) { return IntStream.range(position, afterQualifiedName(position)).mapToObj(i -> text(i, i + 1)).collect(Collectors.joining()); }
+  String spelledName(int position) {
+    return IntStream.range(position, afterQualifiedName(position))
+        .mapToObj(i -> text(i, i + 1))
+        .collect(Collectors.joining());
+  }
 
-/** Every word and quoted name. */
-List<String> names() { return IntStream.range(0, size()).filter(this::isName).mapToObj(this::value).distinct().toList(); }
+  /** Every word and quoted name. */
+  List<String> names() {
+    return IntStream.range(0, size())
+        .filter(this::isName)
+        .mapToObj(this::value)
+        .distinct()
+        .toList();
+  }
 
-/** Empty if it has no tokens. */
-String text() { return size() == 0 ? "" : text(0, size()); }
+  /** Empty if it has no tokens. */
+  String text() {
+    return size() == 0 ? "" : text(0, size());
+  }
 
-public boolean isName(int position) {
+  public boolean isName(int position) {
     return has(position, Token.Type.WORD) || has(position, Token.Type.QUOTED);
   }
 

@@ -1,5 +1,4 @@
 package dev.lockstep.plan;
-import java.util.Collections;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -12,6 +11,7 @@ import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Target;
 import dev.lockstep.schemas.Treatment;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.EnumMap;
 import java.util.HashMap;
@@ -33,7 +33,9 @@ final class Step {
   private final Map<Kind, Integer> retiredAt = new EnumMap<>(Kind.class);
   private final Set<String> roles = new HashSet<>();
   private final Set<String> droppedDatabases = new HashSet<>();
-  private final Set<String> writtenTables = new HashSet<>(); private boolean firesTriggersEarly; private @Nullable Scope scope;
+  private final Set<String> writtenTables = new HashSet<>();
+  private boolean firesTriggersEarly;
+  private @Nullable Scope scope;
   private int mixedAt;
   private int ordinaryAt;
   private int serverChangeAt;
@@ -76,12 +78,21 @@ final class Step {
     return retiredAt.getOrDefault(kind, 0);
   }
 
-  /** PostgreSQL refuses to change a table while deferred triggers on its rows are waiting for the commit. */
-boolean mayHavePendingTriggers(Sql sql) { return !writtenTables.isEmpty() && Heads.refusesPendingTriggers(sql) && !Collections.disjoint(writtenTables, sql.names()); }
+  /**
+   * PostgreSQL refuses to change a table while deferred triggers on its rows are waiting for the
+   * commit.
+   */
+  boolean mayHavePendingTriggers(Sql sql) {
+    return !writtenTables.isEmpty()
+        && Heads.refusesPendingTriggers(sql)
+        && !Collections.disjoint(writtenTables, sql.names());
+  }
 
-boolean firesTriggersEarly() { return firesTriggersEarly; }
+  boolean firesTriggersEarly() {
+    return firesTriggersEarly;
+  }
 
-boolean createsRole(String role) {
+  boolean createsRole(String role) {
     return roles.contains(role);
   }
 
@@ -110,15 +121,17 @@ boolean createsRole(String role) {
       referToStaged(sql, statement, position);
     }
     statements.add(statement);
-Heads.writtenTable(sql).ifPresent(writtenTables::add);
-firesTriggersEarly |= statement.getKind() == Kind.AFTER_WRITES;
-if (its != null && hasOtherScopeThan(its)) {
+    Heads.writtenTable(sql).ifPresent(writtenTables::add);
+    firesTriggersEarly |= statement.getKind() == Kind.AFTER_WRITES;
+    if (its != null && hasOtherScopeThan(its)) {
       mixedAt = mixedAt == 0 ? sql.line() : mixedAt;
       scope = Scope.MIXED;
     } else if (its != null) {
       scope = its;
     }
-    if (ordinaryAt == 0 && (statement.getTreatment() == Treatment.ORDINARY || statement.getTreatment() == Treatment.ONLINE)
+    if (ordinaryAt == 0
+        && (statement.getTreatment() == Treatment.ORDINARY
+            || statement.getTreatment() == Treatment.ONLINE)
         && statement.getKind() != Kind.SETTING) {
       ordinaryAt = sql.line();
     }
@@ -169,7 +182,11 @@ if (its != null && hasOtherScopeThan(its)) {
             command.start() + command.text().length(),
             command.line(),
             Treatment.STAGED,
-            Kind.CONNECT, target, null, null, null));
+            Kind.CONNECT,
+            target,
+            null,
+            null,
+            null));
     inside = true;
   }
 

@@ -9,8 +9,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 
 /**
  * Reads the statements that are staged or retired. One that does not have the expected shape stays
@@ -69,8 +67,8 @@ final class Targets {
         .getSplices()
         .add(unnamed ? new Splice(endOfHead, endOfHead, SELF) : sql.splice(afterHead, on, SELF));
     Statement statement = sql.planned(Treatment.STAGED, Kind.CREATE_INDEX, target);
-statement.setAlteration(Alterations.read(sql).orElse(null));
-return Optional.of(statement);
+    statement.setAlteration(Alterations.read(sql).orElse(null));
+    return Optional.of(statement);
   }
 
   private static Optional<Statement> dropIndex(Sql sql) {
@@ -163,12 +161,17 @@ return Optional.of(statement);
     return sql.isName(position);
   }
 
-  /** A REINDEX or CLUSTER of one relation, which PostgreSQL runs in a transaction unless it is partitioned. */
-static Optional<Statement> rebuild(Sql sql) {
-  int afterOptions = sql.is(1, "(") ? sql.findOutside(")") + 1 : 1;
-  int name = sql.is(0, "reindex") ? afterOptions + 1 : sql.past(afterOptions, "verbose");
-  return sql.isAny(0, "reindex", "cluster") && sql.isName(name) ? Optional.of(sql.planned(Treatment.ORDINARY, Kind.REBUILD, named(sql.spelledName(name)))) : Optional.empty();
-}
+  /**
+   * A REINDEX or CLUSTER of one relation, which PostgreSQL runs in a transaction unless it is
+   * partitioned.
+   */
+  static Optional<Statement> rebuild(Sql sql) {
+    int afterOptions = sql.is(1, "(") ? sql.findOutside(")") + 1 : 1;
+    int name = sql.is(0, "reindex") ? afterOptions + 1 : sql.past(afterOptions, "verbose");
+    return sql.isAny(0, "reindex", "cluster") && sql.isName(name)
+        ? Optional.of(sql.planned(Treatment.ORDINARY, Kind.REBUILD, named(sql.spelledName(name))))
+        : Optional.empty();
+  }
 
   private static String quoted(String name) {
     return '"' + name.replace("\"", "\"\"") + '"';

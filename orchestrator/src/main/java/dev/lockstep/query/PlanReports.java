@@ -1,8 +1,5 @@
 package dev.lockstep.query;
-import java.util.stream.Collectors;
-import dev.lockstep.plan.Planner;
-import dev.lockstep.plan.ScriptRefused;
-import java.util.Set;
+
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
@@ -10,11 +7,15 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.Secrets;
 import dev.lockstep.hazard.Hazard;
 import dev.lockstep.hazard.Review;
+import dev.lockstep.plan.Planner;
+import dev.lockstep.plan.ScriptRefused;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Treatment;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
 
 /**
  * The JSON document about a script that has not run: its statements, its point of no return and its
@@ -40,7 +41,10 @@ public final class PlanReports {
                 .put("step", step)
                 .put("line", statement.getLine())
                 .put("treatment", Reports.word(statement.getTreatment()))
-                .put("sql", Secrets.mask(script.substring(statement.getStart(), statement.getEnd()))).<ObjectNode>set("stages", stages(statement)).putArray("locks");
+                .put(
+                    "sql", Secrets.mask(script.substring(statement.getStart(), statement.getEnd())))
+                .<ObjectNode>set("stages", stages(statement))
+                .putArray("locks");
         reviewed
             .locks()
             .getOrDefault(statement.getStart(), Map.of())
@@ -70,22 +74,35 @@ public final class PlanReports {
       plan.getWarnings().forEach(warnings::add);
     }
     Set<Hazard> staged = stagedAway(plans, reviewed);
-Set<Hazard> avoidable = reviewed.slow().isEmpty() ? Set.of() : stagedAway(online(script, plans), reviewed);
-reviewed.hazards().stream().filter(hazard -> !staged.contains(hazard)).map(hazard -> hazard(hazard).put("online", avoidable.contains(hazard))).forEach(hazards::add);
+    Set<Hazard> avoidable =
+        reviewed.slow().isEmpty() ? Set.of() : stagedAway(online(script, plans), reviewed);
+    reviewed.hazards().stream()
+        .filter(hazard -> !staged.contains(hazard))
+        .map(hazard -> hazard(hazard).put("online", avoidable.contains(hazard)))
+        .forEach(hazards::add);
     reviewed.warnings().forEach(warnings::add);
     return report;
   }
 
   /** The hazards of the statements that are online. */
-private static Set<Hazard> stagedAway(List<Plan> plans, Review.Result reviewed) {
-return plans.stream().flatMap(plan -> plan.getStatements().stream()).filter(statement -> statement.getTreatment() == Treatment.ONLINE).flatMap(statement -> reviewed.slow().getOrDefault(statement.getStart(), List.of()).stream()).collect(Collectors.toSet());
-}
+  private static Set<Hazard> stagedAway(List<Plan> plans, Review.Result reviewed) {
+    return plans.stream()
+        .flatMap(plan -> plan.getStatements().stream())
+        .filter(statement -> statement.getTreatment() == Treatment.ONLINE)
+        .flatMap(
+            statement -> reviewed.slow().getOrDefault(statement.getStart(), List.of()).stream())
+        .collect(Collectors.toSet());
+  }
 
-private static List<Plan> online(String script, List<Plan> plans) {
-try { return Planner.planMigration(script, plans.size() > 1, true); } catch (ScriptRefused needsSteps) { return plans; }
-}
+  private static List<Plan> online(String script, List<Plan> plans) {
+    try {
+      return Planner.planMigration(script, plans.size() > 1, true);
+    } catch (ScriptRefused needsSteps) {
+      return plans;
+    }
+  }
 
-private static ObjectNode hazard(Hazard hazard) {
+  private static ObjectNode hazard(Hazard hazard) {
     Hazard.Impact impact = hazard.impact();
     return Reports.object()
         .put("type", hazard.type().word())
@@ -98,22 +115,30 @@ private static ObjectNode hazard(Hazard hazard) {
         .put("work", impact == null ? null : Reports.word(impact.work()));
   }
 
-/** What an online statement does before the transaction, on a table that is big. */
-private static ArrayNode stages(Statement statement) {
-ArrayNode stages = Reports.object().arrayNode();
-if (statement.getTreatment() == Treatment.ONLINE) {
-requireNonNull(statement.getAlteration()).getActions().stream().map(action -> switch (action.getKind()) {
- case AS_WRITTEN -> "";
- case ADD_COLUMN -> "column " + action.getName();
- case FILL -> "a fill of " + String.join(", ", action.getColumns());
- case RETYPE -> "a copy of column " + action.getName() + (action.getSlow() ? "" : ", unless the type only widens");
- case NOT_NULL -> "a proof that " + action.getName() + " has no nulls";
- case CHECK -> "a validated check";
- case FOREIGN_KEY -> "a validated foreign key";
- case INDEX -> "an index";
- case UNIQUE, PRIMARY_KEY, UNIQUE_INDEX -> "a unique index";
-}).filter(words -> !words.isEmpty()).forEach(stages::add);
-}
-return stages;
-}
+  /** What an online statement does before the transaction, on a table that is big. */
+  private static ArrayNode stages(Statement statement) {
+    ArrayNode stages = Reports.object().arrayNode();
+    if (statement.getTreatment() == Treatment.ONLINE) {
+      requireNonNull(statement.getAlteration()).getActions().stream()
+          .map(
+              action ->
+                  switch (action.getKind()) {
+                    case AS_WRITTEN -> "";
+                    case ADD_COLUMN -> "column " + action.getName();
+                    case FILL -> "a fill of " + String.join(", ", action.getColumns());
+                    case RETYPE ->
+                        "a copy of column "
+                            + action.getName()
+                            + (action.getSlow() ? "" : ", unless the type only widens");
+                    case NOT_NULL -> "a proof that " + action.getName() + " has no nulls";
+                    case CHECK -> "a validated check";
+                    case FOREIGN_KEY -> "a validated foreign key";
+                    case INDEX -> "an index";
+                    case UNIQUE, PRIMARY_KEY, UNIQUE_INDEX -> "a unique index";
+                  })
+          .filter(words -> !words.isEmpty())
+          .forEach(stages::add);
+    }
+    return stages;
+  }
 }

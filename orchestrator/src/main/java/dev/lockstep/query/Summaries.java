@@ -35,9 +35,13 @@ final class Summaries {
   }
 
   private static String ofOne(FleetView fleet, SagaView saga, String nothing) {
-if (saga.outline().getAutocommit() && !saga.isCommitted() && saga.parts().stream().anyMatch(Participant::touched)) {
-  return saga.isUndecided() ? "An autocommit step is running, which is not atomic: each node keeps what it has done so far." : "An autocommit step has stopped, which is not atomic: each node keeps what it had done, so their rows may differ until it has run to its end on all.";
-}
+    if (saga.outline().getAutocommit()
+        && !saga.isCommitted()
+        && saga.parts().stream().anyMatch(Participant::touched)) {
+      return saga.isUndecided()
+          ? "An autocommit step is running, which is not atomic: each node keeps what it has done so far."
+          : "An autocommit step has stopped, which is not atomic: each node keeps what it had done, so their rows may differ until it has run to its end on all.";
+    }
     if (saga.isRecovered() && saga.isCommitted()) {
       return "Version "
           + saga.version()

@@ -1,5 +1,4 @@
 package dev.lockstep.saga;
-import dev.lockstep.schemas.StagingNeeded;
 
 import static java.util.Objects.requireNonNull;
 
@@ -22,6 +21,7 @@ import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.RoundOpened;
 import dev.lockstep.schemas.RoundReleased;
 import dev.lockstep.schemas.SagaPassed;
+import dev.lockstep.schemas.StagingNeeded;
 import dev.lockstep.schemas.StagingNoted;
 import dev.lockstep.schemas.VoteCounted;
 import dev.lockstep.schemas.VotedNo;
@@ -125,11 +125,15 @@ public final class PreparingPhase extends PhaseDecider {
     decision.record(new RoundReleased(round(), overrun));
     decision.send(members(), new Release(round()));
     if (failure.getCause() == Cause.UNSTAGED) {
-      decision.record(new StagingNoted(number, ender.getNode(), false)); }
-boolean foundBigTable = failure.getCause() == Cause.UNSTAGED && outline.getOnline() && !saga.stagesOnline();
+      decision.record(new StagingNoted(number, ender.getNode(), false));
+    }
+    boolean foundBigTable =
+        failure.getCause() == Cause.UNSTAGED && outline.getOnline() && !saga.stagesOnline();
     if (saga.cancelWanted() || ender.getEvent() instanceof Cancelled) {
       new Cancellation(decision, saga).takeEffect();
-    } else if (foundBigTable) { decision.record(new StagingNeeded(number)); } else if (saga.overruns() >= OVERRUNS) {
+    } else if (foundBigTable) {
+      decision.record(new StagingNeeded(number));
+    } else if (saga.overruns() >= OVERRUNS) {
       abort(failure);
     } else {
       retries().retryOrAbort(failure);

@@ -110,9 +110,10 @@ public final class SagaDecider extends PhaseDecider {
     }
     List<String> unconfirmed = members(Progress.RELEASING);
     if (!unconfirmed.isEmpty() && saga.setback() == null) {
-// The round has only shown that it must stage, which is no setback.
-return; }
-if (!unconfirmed.isEmpty()) {
+      // The round has only shown that it must stage, which is no setback.
+      return;
+    }
+    if (!unconfirmed.isEmpty()) {
       retries()
           .waitFor(Code.RELEASE_UNCONFIRMED.with().failure(Cause.TRANSIENT, unconfirmed.get(0)));
       return;

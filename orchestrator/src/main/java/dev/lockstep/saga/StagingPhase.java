@@ -22,7 +22,10 @@ public final class StagingPhase extends PhaseDecider {
     }
     Failure failure = staged.getFailure();
     // An answer for a version that another saga has taken meanwhile is about an older schema.
-    boolean current = staged.getVersion() == saga.version() || staged.getVersion() == 0 || outline.getAutocommit();
+    boolean current =
+        staged.getVersion() == saga.version()
+            || staged.getVersion() == 0
+            || outline.getAutocommit();
     boolean done = current && failure == null;
     move(part, done ? Progress.READY : Progress.WAITING);
     if (done) {

@@ -1,5 +1,4 @@
 package dev.lockstep.state;
-import dev.lockstep.schemas.StagingNeeded;
 
 import dev.lockstep.events.Cases;
 import dev.lockstep.schemas.AbortDecided;
@@ -51,6 +50,7 @@ import dev.lockstep.schemas.SagaRecovered;
 import dev.lockstep.schemas.SagaScheduled;
 import dev.lockstep.schemas.SagaStarted;
 import dev.lockstep.schemas.SetbackSuffered;
+import dev.lockstep.schemas.StagingNeeded;
 import dev.lockstep.schemas.StagingNoted;
 import dev.lockstep.schemas.StandingChanged;
 import dev.lockstep.schemas.SuccessorNoted;
@@ -181,5 +181,5 @@ public interface FactHandler {
 
   void on(UrgencyRequested fact);
 
-void on(StagingNeeded fact);
+  void on(StagingNeeded fact);
 }

@@ -1,6 +1,4 @@
 package dev.lockstep.state;
-import dev.lockstep.schemas.Outline;
-import dev.lockstep.schemas.StagingNeeded;
 
 import static java.util.Objects.requireNonNull;
 
@@ -9,6 +7,7 @@ import dev.lockstep.schemas.BystandersChosen;
 import dev.lockstep.schemas.CancelRequested;
 import dev.lockstep.schemas.CommitDecided;
 import dev.lockstep.schemas.NodeState;
+import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.PartsMoved;
 import dev.lockstep.schemas.Phase;
@@ -23,6 +22,7 @@ import dev.lockstep.schemas.SagaHeld;
 import dev.lockstep.schemas.SagaPassed;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.SetbackSuffered;
+import dev.lockstep.schemas.StagingNeeded;
 import dev.lockstep.schemas.StagingNoted;
 import dev.lockstep.schemas.UpkeepCancelled;
 import dev.lockstep.schemas.VoteCounted;
@@ -71,15 +71,16 @@ abstract class SagaFacts extends QueueFacts {
     part.setStagedAt(time);
   }
 
-  @Override public void on(StagingNeeded fact) {
-requirePhase(fact.getSaga(), fact, Phase.PREPARING);
-SagaState saga = records.change(fact.getSaga());
-require(!saga.getRoundOpen() && saga.getOutline().getOnline(), fact);
-saga.setOutline(Outline.newBuilder(saga.getOutline()).setStages(true).setSweeps(true).build());
-saga.setPhase(Phase.STAGING);
-}
+  @Override
+  public void on(StagingNeeded fact) {
+    requirePhase(fact.getSaga(), fact, Phase.PREPARING);
+    SagaState saga = records.change(fact.getSaga());
+    require(!saga.getRoundOpen() && saga.getOutline().getOnline(), fact);
+    saga.setOutline(Outline.newBuilder(saga.getOutline()).setStages(true).setSweeps(true).build());
+    saga.setPhase(Phase.STAGING);
+  }
 
-@Override
+  @Override
   public void on(RoundOpened fact) {
     requirePhase(fact.getRound().getSaga(), fact, Phase.STAGING, Phase.PREPARING);
     require(
@@ -219,7 +220,9 @@ saga.setPhase(Phase.STAGING);
       saga.setPassedAt(fleet().getVersion());
     }
     saga.setVersion(fleet().getVersion() + 1);
-    if (!saga.getOutline().getAutocommit()) { saga.getParts().forEach(part -> part.setStaged(false)); }
+    if (!saga.getOutline().getAutocommit()) {
+      saga.getParts().forEach(part -> part.setStaged(false));
+    }
   }
 
   @Override

@@ -34,9 +34,11 @@ public final class SagaView {
     return outline().getOptions();
   }
 
-  public boolean stagesOnline() { return outline().getOnline() && outline().getStages(); }
+  public boolean stagesOnline() {
+    return outline().getOnline() && outline().getStages();
+  }
 
-public Outline outline() {
+  public Outline outline() {
     return saga.getOutline();
   }
 

@@ -1,21 +1,17 @@
 package dev.lockstep.submission;
-import dev.lockstep.schemas.SizeGuard;
-import java.util.stream.Collectors;
-import dev.lockstep.plan.DownParts;
-import dev.lockstep.hazard.Hazard;
-import dev.lockstep.plan.Lexer;
-import java.util.Map;
-import java.util.Optional;
-import dev.lockstep.plan.Planner;
-import dev.lockstep.events.Plans;
-import dev.lockstep.hazard.Review;
-import dev.lockstep.plan.ScriptRefused;
-import dev.lockstep.schemas.Treatment;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.events.Durations;
 import dev.lockstep.events.Limits;
+import dev.lockstep.events.Plans;
 import dev.lockstep.events.Texts;
+import dev.lockstep.hazard.Hazard;
+import dev.lockstep.hazard.Review;
+import dev.lockstep.plan.DownParts;
+import dev.lockstep.plan.Lexer;
+import dev.lockstep.plan.Planner;
+import dev.lockstep.plan.ScriptRefused;
 import dev.lockstep.schemas.CopyData;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Migrating;
@@ -25,12 +21,17 @@ import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Planned;
+import dev.lockstep.schemas.SizeGuard;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Submit;
+import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.Work;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -76,9 +77,15 @@ public final class Submissions {
     }
     List<Plan> plans =
         migrating == null
-            ? Planner.plan(submit.getSql(), submit.getSteps(), options.getOnline()) : Planner.planMigration(submit.getSql(), submit.getSteps(), options.getOnline());
-if (options.getOnline() || Planner.saysOnline(submit.getSql())) { guard(submit.getSql(), plans); }
-if (options.getHold() && commitsByItself(plans)) { throw invalid("an autocommit step cannot be held, because it has nothing to stage; hold the steps around it"); }
+            ? Planner.plan(submit.getSql(), submit.getSteps(), options.getOnline())
+            : Planner.planMigration(submit.getSql(), submit.getSteps(), options.getOnline());
+    if (options.getOnline() || Planner.saysOnline(submit.getSql())) {
+      guard(submit.getSql(), plans);
+    }
+    if (options.getHold() && commitsByItself(plans)) {
+      throw invalid(
+          "an autocommit step cannot be held, because it has nothing to stage; hold the steps around it");
+    }
     if (migrating == null) {
       // A migration may be joined from several files, and its client has checked each.
       DownParts.refuse(submit.getSql());
@@ -90,23 +97,38 @@ if (options.getHold() && commitsByItself(plans)) { throw invalid("an autocommit 
   }
 
   /** In an online script, nothing blocks a big table unless a comment allows it. */
-private static void guard(String script, List<Plan> plans) {
-  Map<Integer, List<Hazard>> slow = new Review().of(script, plans).slow();
-  for (Statement statement : plans.stream().flatMap(plan -> plan.getStatements().stream()).toList()) {
-    List<Hazard> hazards = slow.getOrDefault(statement.getStart(), List.of());
-    Optional<Hazard> first = hazards.stream().filter(hazard -> !hazard.allowed()).findFirst();
-    if (statement.getTreatment() == Treatment.ONLINE) {
-      requireNonNull(statement.getAlteration()).setMayBlock(!hazards.isEmpty() && first.isEmpty());
-    }
-    if (statement.getTreatment() != Treatment.AUTOCOMMIT) {
-      statement.setGuard(first.map(hazard -> new SizeGuard(requireNonNull(hazard.impact()).table(), hazards.stream().map(each -> each.type().word()).distinct().collect(Collectors.joining(", ")), hazard.message())).orElse(null));
+  private static void guard(String script, List<Plan> plans) {
+    Map<Integer, List<Hazard>> slow = new Review().of(script, plans).slow();
+    for (Statement statement :
+        plans.stream().flatMap(plan -> plan.getStatements().stream()).toList()) {
+      List<Hazard> hazards = slow.getOrDefault(statement.getStart(), List.of());
+      Optional<Hazard> first = hazards.stream().filter(hazard -> !hazard.allowed()).findFirst();
+      if (statement.getTreatment() == Treatment.ONLINE) {
+        requireNonNull(statement.getAlteration())
+            .setMayBlock(!hazards.isEmpty() && first.isEmpty());
+      }
+      if (statement.getTreatment() != Treatment.AUTOCOMMIT) {
+        statement.setGuard(
+            first
+                .map(
+                    hazard ->
+                        new SizeGuard(
+                            requireNonNull(hazard.impact()).table(),
+                            hazards.stream()
+                                .map(each -> each.type().word())
+                                .distinct()
+                                .collect(Collectors.joining(", ")),
+                            hazard.message()))
+                .orElse(null));
+      }
     }
   }
-}
 
-private static boolean commitsByItself(List<Plan> plans) { return plans.stream().anyMatch(plan -> Plans.has(plan, Treatment.AUTOCOMMIT)); }
+  private static boolean commitsByItself(List<Plan> plans) {
+    return plans.stream().anyMatch(plan -> Plans.has(plan, Treatment.AUTOCOMMIT));
+  }
 
-/** What a worker needs of one step. A step of a chain takes along only its own text. */
+  /** What a worker needs of one step. A step of a chain takes along only its own text. */
   public static Work work(Planned planned, Outline outline) {
     Submit submit = planned.getSubmit();
     Plan plan = planned.getPlans().get(outline.getStep() - 1);
@@ -130,7 +152,9 @@ private static boolean commitsByItself(List<Plan> plans) { return plans.stream()
               s.getTarget(),
               data == null
                   ? null
-                  : new CopyData(data.getStart() + shift, data.getEnd() + shift, data.getLine()), s.getAlteration(), s.getGuard()));
+                  : new CopyData(data.getStart() + shift, data.getEnd() + shift, data.getLine()),
+              s.getAlteration(),
+              s.getGuard()));
     }
     return new Work(
         outline.getId(),
@@ -142,7 +166,9 @@ private static boolean commitsByItself(List<Plan> plans) { return plans.stream()
             plan.getDigest(),
             plan.getWarnings(),
             plan.getUnpreparableAt()),
-        submit.getOptions(), null, false);
+        submit.getOptions(),
+        null,
+        false);
   }
 
   /**
@@ -163,8 +189,11 @@ private static boolean commitsByItself(List<Plan> plans) { return plans.stream()
   }
 
   /** Throws {@link ScriptRefused} unless a dry run can roll it back. */
-  public static void checkRehearsal(String script, List<Plan> plans) { if (commitsByItself(plans)) { throw invalid("an autocommit step cannot be rehearsed, because it commits by itself"); }
-if (plans.size() > 1) {
+  public static void checkRehearsal(String script, List<Plan> plans) {
+    if (commitsByItself(plans)) {
+      throw invalid("an autocommit step cannot be rehearsed, because it commits by itself");
+    }
+    if (plans.size() > 1) {
       throw invalid(
           "a chain cannot be rehearsed, because its later steps need the earlier ones committed; rehearse one step at a time");
     }

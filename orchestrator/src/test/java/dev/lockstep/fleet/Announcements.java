@@ -1,5 +1,8 @@
 package dev.lockstep.fleet;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.events.Codec;
 import dev.lockstep.round.Epochs;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Outcome;
@@ -7,6 +10,11 @@ import dev.lockstep.schemas.Site;
 
 /** Announcements of healthy nodes, each on a server of its own. */
 final class Announcements {
+  static {
+    // It tells Avro to trust the classes that a builder needs.
+    requireNonNull(Codec.OUTCOME);
+  }
+
   private Announcements() {}
 
   static Outcome of(String node, long seen, long version) {

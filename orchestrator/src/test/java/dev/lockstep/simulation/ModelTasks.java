@@ -1,5 +1,4 @@
 package dev.lockstep.simulation;
-import dev.lockstep.schemas.Treatment;
 
 import dev.lockstep.events.Failures;
 import dev.lockstep.events.Plans;
@@ -26,6 +25,7 @@ import dev.lockstep.schemas.Recited;
 import dev.lockstep.schemas.Rehearsed;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.Staged;
+import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.schemas.Withdrew;
 import java.util.ArrayList;
@@ -245,7 +245,8 @@ final class ModelTasks implements Performer {
       return new Result.Succeeded<>(new Committed(job.saga(), false, List.of()));
     }
     Referee.require(db.vote == null, "no re-run while a vote is held");
-    if (Plans.stages(job.work())) { db.stage(job);
+    if (Plans.stages(job.work())) {
+      db.stage(job);
     }
     Failure failure = mishap(true);
     if (failure != null) {
@@ -316,7 +317,8 @@ final class ModelTasks implements Performer {
     Failure failure = mishap(true);
     if (db.version() != job.version() - 1) {
       failure = failure(Cause.TRANSIENT, "applied already");
-    } else if ((Plans.stages(job.work()) || findsBigTable(job)) && !db.leftovers.contains(job.saga())) {
+    } else if ((Plans.stages(job.work()) || findsBigTable(job))
+        && !db.leftovers.contains(job.saga())) {
       failure = failure(Cause.UNSTAGED, "gone");
     }
     if (failure != null) {
@@ -377,6 +379,10 @@ final class ModelTasks implements Performer {
     return Failures.of(cause, db.node, message);
   }
 
-/** Only node b has big tables, and none in every third version. */
-private boolean findsBigTable(Job job) { return Plans.has(job.work().getPlan(), Treatment.ONLINE) && db.node.equals("b") && job.version() % 3 != 0; }
+  /** Only node b has big tables, and none in every third version. */
+  private boolean findsBigTable(Job job) {
+    return Plans.has(job.work().getPlan(), Treatment.ONLINE)
+        && db.node.equals("b")
+        && job.version() % 3 != 0;
+  }
 }

@@ -2,7 +2,6 @@ package dev.lockstep.simulation;
 
 import dev.lockstep.events.Codec;
 import dev.lockstep.events.Durations;
-import dev.lockstep.submission.Submissions;
 import dev.lockstep.query.Reports;
 import dev.lockstep.saga.Turns;
 import dev.lockstep.schemas.Cancel;
@@ -14,6 +13,7 @@ import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.SagaView;
+import dev.lockstep.submission.Submissions;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -144,7 +144,8 @@ final class Scenario {
       String[] pair = flag.split("=", 2);
       switch (pair[0]) {
         case "--hold" -> options.setHold(true);
-        case "--urgent" -> options.setUrgent(true); case "--online" -> options.setOnline(true);
+        case "--urgent" -> options.setUrgent(true);
+        case "--online" -> options.setOnline(true);
         case "--after" -> submit.setAfter(pair[1]);
         case "--require-all" -> options.setRequireAll(true);
         case "--retry-for" -> options.setRetryFor(Durations.parse(pair[1]).toMillis());

@@ -1,7 +1,6 @@
 package dev.lockstep.simulation;
 
 import dev.lockstep.events.Codec;
-import dev.lockstep.submission.Submissions;
 import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.CommitMode;
@@ -16,6 +15,7 @@ import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.Joins;
 import dev.lockstep.state.NodeView;
+import dev.lockstep.submission.Submissions;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -47,7 +47,8 @@ final class Simulation {
               "CREATE DATABASE d",
               "SELECT 1; COMMIT; SELECT 2",
               "SELECT 1; COMMIT; ".repeat(5) + "DROP INDEX CONCURRENTLY i",
-              "REINDEX TABLE CONCURRENTLY t", "-- lockstep: online\nALTER TABLE t ADD CHECK (a > 0)")
+              "REINDEX TABLE CONCURRENTLY t",
+              "-- lockstep: online\nALTER TABLE t ADD CHECK (a > 0)")
           .map(
               sql ->
                   Submissions.plan(
@@ -282,7 +283,8 @@ final class Simulation {
         kind == 0,
         kind == 1,
         kind == 2,
-        mayWait && random.nextInt(streaks ? 12 : 3) == 0, false);
+        mayWait && random.nextInt(streaks ? 12 : 3) == 0,
+        false);
   }
 
   /** What a person does while the faults last. */

@@ -20,17 +20,19 @@ public final class CatalogQueries {
   private static final Map<String, String> MEANINGS =
       Map.of(
           "namespaces",
-              "(SELECT oid FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname NOT IN ('information_schema', 'lockstep'))",
+          "(SELECT oid FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname NOT IN ('information_schema', 'lockstep'))",
           "relations",
-              "(SELECT r.tableoid, r.* FROM pg_class r WHERE r.relnamespace IN {namespaces} AND {final r.relname} AND {own pg_class r.oid})", "final", "%1$s !~ '^~?lockstep_(tmp|old)_'",
+          "(SELECT r.tableoid, r.* FROM pg_class r WHERE r.relnamespace IN {namespaces} AND {final r.relname} AND {own pg_class r.oid})",
+          "final",
+          "%1$s !~ '^~?lockstep_(tmp|old)_'",
           "own",
-              "%2$s NOT IN (SELECT objid FROM pg_depend WHERE classid = '%1$s'::regclass AND refclassid = 'pg_extension'::regclass AND deptype = 'e')",
+          "%2$s NOT IN (SELECT objid FROM pg_depend WHERE classid = '%1$s'::regclass AND refclassid = 'pg_extension'::regclass AND deptype = 'e')",
           "owner",
-              "(CASE WHEN %1$s = 0 THEN 'PUBLIC' WHEN pg_get_userbyid(%1$s) = ANY ((SELECT current_setting('lockstep.roles'))::name[]) THEN '<the worker''s role>' ELSE pg_get_userbyid(%1$s)::text END)",
+          "(CASE WHEN %1$s = 0 THEN 'PUBLIC' WHEN pg_get_userbyid(%1$s) = ANY ((SELECT current_setting('lockstep.roles'))::name[]) THEN '<the worker''s role>' ELSE pg_get_userbyid(%1$s)::text END)",
           "comment",
-              "(SELECT description FROM pg_description WHERE objoid = %2$s AND classoid = '%1$s'::regclass AND objsubid = %3$s)",
+          "(SELECT description FROM pg_description WHERE objoid = %2$s AND classoid = '%1$s'::regclass AND objsubid = %3$s)",
           "grants",
-              """
+          """
           (CASE WHEN NOT (%1$s <@ acldefault(%2$s::"char", %3$s) AND acldefault(%2$s::"char", %3$s) <@ %1$s) THEN coalesce((
             SELECT string_agg(line, '; ' ORDER BY line COLLATE "C") FROM (
               SELECT CASE WHEN grantee = %3$s THEN '<the owner>' ELSE {owner grantee} END || ': '

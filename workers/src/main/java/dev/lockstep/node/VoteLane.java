@@ -84,7 +84,7 @@ final class VoteLane {
   }
 
   void vote(Job job, Round round, int memberCount) {
-    if (Objects.equals(round, lastRound) || released.contains(round)) {
+    if (isPast(round) || released.contains(round)) {
       return;
     }
     lastRound = round;
@@ -154,6 +154,14 @@ final class VoteLane {
       // A lease that blocks someone, or is in doubt, must run out if the log stays out of reach.
       slot.start(new Task.Tend(held.job, !held.blocking && !held.withdrawn), done -> {});
     }
+  }
+
+  /** A prepare can come twice. A restored log uses offsets again, but not times. */
+  private boolean isPast(Round round) {
+    return lastRound != null
+        && (round.equals(lastRound)
+            || (round.getFrom() < lastRound.getFrom()
+                && round.getOpenedAt() <= lastRound.getOpenedAt()));
   }
 
   private Optional<Held> ownVote(Round round) {

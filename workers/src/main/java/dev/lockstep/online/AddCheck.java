@@ -1,17 +1,28 @@
 package dev.lockstep.online;
+
 import dev.lockstep.connection.Db;
-import java.util.Optional;
 import java.sql.SQLException;
+import java.util.Optional;
 
 /** A check: added NOT VALID under a temporary name, validated, and renamed. */
 record AddCheck(Place place) implements OnlineOperation {
-  @Override public boolean isSlow(Db db) { return true; }
+  @Override
+  public boolean isSlow(Db db) {
+    return true;
+  }
 
-  @Override public Optional<String> obstacle(Db db) { return place.ifOnly(); }
+  @Override
+  public Optional<String> obstacle(Db db) {
+    return place.ifOnly();
+  }
 
-  @Override public void rehearse(Scratch scratch) throws SQLException { scratch.addCheck(twin().name(), place.action()); }
+  @Override
+  public void rehearse(Scratch scratch) throws SQLException {
+    scratch.addCheck(twin().name(), place.action());
+  }
 
-  @Override public void swapIn(Db db) throws SQLException {
+  @Override
+  public void swapIn(Db db) throws SQLException {
     twin().require(db);
     String name = place.action().getName();
     if (name.isEmpty()) {
@@ -22,5 +33,7 @@ record AddCheck(Place place) implements OnlineOperation {
     twin().rename(db, name);
   }
 
-  private TwinConstraint twin() { return place.change().twinConstraint(place.key()); }
+  private TwinConstraint twin() {
+    return place.change().twinConstraint(place.key());
+  }
 }

@@ -1,34 +1,50 @@
 package dev.lockstep.online;
-import dev.lockstep.schemas.Action;
+
 import dev.lockstep.connection.Db;
+import dev.lockstep.schemas.Action;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
-import java.sql.SQLException;
 
-/** A new column that the script fills, indexes or constrains: added under a temporary name, and renamed. */
+/**
+ * A new column that the script fills, indexes or constrains: added under a temporary name, and
+ * renamed.
+ */
 record AddColumn(Place place) implements OnlineOperation {
-  @Override public boolean isSlow(Db db) throws SQLException {
+  @Override
+  public boolean isSlow(Db db) throws SQLException {
     return place.action().getSlow() && !place.table().hasColumn(db, place.action().getName());
   }
 
-  @Override public Optional<String> obstacle(Db db) throws SQLException {
+  @Override
+  public Optional<String> obstacle(Db db) throws SQLException {
     Action action = place.action();
-    if (place.table().hasColumn(db, action.getName())) { return Optional.of("it has a column " + action.getName() + " already"); }
+    if (place.table().hasColumn(db, action.getName())) {
+      return Optional.of("it has a column " + action.getName() + " already");
+    }
     Optional<String> family = place.ifInFamily("a column");
-    return family.isPresent() ? family : StagedColumns.obstacle(db, place, action.getSlow() ? action.getWords() : List.of());
+    return family.isPresent()
+        ? family
+        : StagedColumns.obstacle(db, place, action.getSlow() ? action.getWords() : List.of());
   }
 
-  @Override public void rehearse(Scratch scratch) throws SQLException {
+  @Override
+  public void rehearse(Scratch scratch) throws SQLException {
     Action action = place.action();
     String value = action.getExpressions().stream().findFirst().orElse("NULL");
     String type = action.getType() + " " + action.getCollation();
-    boolean isVolatile = scratch.isRewrittenBy("ADD " + Db.name(action.getName()) + " " + type + " DEFAULT " + value);
+    boolean isVolatile =
+        scratch.isRewrittenBy(
+            "ADD " + Db.name(action.getName()) + " " + type + " DEFAULT " + value);
     place.change().columns.add(action.getName(), type, value, isVolatile);
   }
 
-  @Override public void swapIn(Db db) throws SQLException {
+  @Override
+  public void swapIn(Db db) throws SQLException {
     Action action = place.action();
     place.change().columns.reveal(db, action.getName());
-    for (String value : action.getExpressions()) { db.send(place.table().alter("ALTER " + Db.name(action.getName()) + " SET DEFAULT " + value)); }
+    for (String value : action.getExpressions()) {
+      db.send(place.table().alter("ALTER " + Db.name(action.getName()) + " SET DEFAULT " + value));
+    }
   }
 }

@@ -1,17 +1,25 @@
 package dev.lockstep.online;
+
 import dev.lockstep.connection.Db;
-import java.sql.SQLException;
 import dev.lockstep.operation.TwinIndex;
+import java.sql.SQLException;
 
 /** CREATE INDEX: built concurrently, and renamed. */
 record AddIndex(Place place) implements OnlineOperation {
-  @Override public boolean isSlow(Db db) throws SQLException { return !isEmptyShell() && (place.action().getSlow() || !isNameTaken(db)); }
-
-  @Override public void rehearse(Scratch scratch) throws SQLException {
-    if (isSlow(scratch.db)) { scratch.addIndex(place.key(), place.action()); }
+  @Override
+  public boolean isSlow(Db db) throws SQLException {
+    return !isEmptyShell() && (place.action().getSlow() || !isNameTaken(db));
   }
 
-  @Override public void swapIn(Db db) throws SQLException {
+  @Override
+  public void rehearse(Scratch scratch) throws SQLException {
+    if (isSlow(scratch.db)) {
+      scratch.addIndex(place.key(), place.action());
+    }
+  }
+
+  @Override
+  public void swapIn(Db db) throws SQLException {
     String statement = TwinIndex.plainly(place.statement(), place.action());
     TwinIndex twin = place.change().twinIndex(place.key());
     if (isEmptyShell() || isNameTaken(db)) {
@@ -24,9 +32,14 @@ record AddIndex(Place place) implements OnlineOperation {
     }
   }
 
-  private boolean isEmptyShell() { return place.table().isPartitioned() && place.statement().getOnly(); }
+  private boolean isEmptyShell() {
+    return place.table().isPartitioned() && place.statement().getOnly();
+  }
 
   private boolean isNameTaken(Db db) throws SQLException {
-    return db.exists("SELECT FROM pg_catalog.pg_class WHERE relname = ?::name AND relnamespace = ?::pg_catalog.regnamespace", place.action().getName(), place.table().schema());
+    return db.exists(
+        "SELECT FROM pg_catalog.pg_class WHERE relname = ?::name AND relnamespace = ?::pg_catalog.regnamespace",
+        place.action().getName(),
+        place.table().schema());
   }
 }

@@ -1,11 +1,12 @@
 package dev.lockstep.online;
+
 import dev.lockstep.connection.Db;
-import java.util.List;
+import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.operation.TwinIndex;
 import dev.lockstep.session.NodeNames;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import dev.lockstep.operation.ScriptRun;
-import dev.lockstep.operation.TwinIndex;
+import java.util.List;
 
 /**
  * An index or constraint that a column's type change must make anew.
@@ -14,13 +15,30 @@ import dev.lockstep.operation.TwinIndex;
  * @param table the one that it is on, which for a foreign key may be another
  * @param afterwards the statements that give it back its comments and its roles in the table
  */
-record Dependent(String type, String table, long tableOid, String name, String definition, boolean unique, boolean valid, String tablespace, List<String> afterwards, Keys keys) {
+record Dependent(
+    String type,
+    String table,
+    long tableOid,
+    String name,
+    String definition,
+    boolean unique,
+    boolean valid,
+    String tablespace,
+    List<String> afterwards,
+    Keys keys) {
   /** Of a foreign key. */
-  record Keys(List<String> columns, String otherTable, long otherOid, List<String> otherColumns, boolean matchFull) {}
+  record Keys(
+      List<String> columns,
+      String otherTable,
+      long otherOid,
+      List<String> otherColumns,
+      boolean matchFull) {}
 
-  private static final String COLUMNS = "ARRAY(SELECT attname::text FROM pg_catalog.unnest(%s) WITH ORDINALITY key (number, place) JOIN pg_catalog.pg_attribute ON attrelid = %s AND attnum = number ORDER BY place)";
+  private static final String COLUMNS =
+      "ARRAY(SELECT attname::text FROM pg_catalog.unnest(%s) WITH ORDINALITY key (number, place) JOIN pg_catalog.pg_attribute ON attrelid = %s AND attnum = number ORDER BY place)";
 
-  private static final String FIND = """
+  private static final String FIND =
+      """
       WITH needing AS (
         SELECT classid, objid FROM pg_catalog.pg_depend JOIN pg_catalog.pg_attribute ON attrelid = refobjid AND attnum = refobjsubid
         WHERE refclassid = 'pg_catalog.pg_class'::pg_catalog.regclass AND refobjid = ? AND attname = ?::name),
@@ -47,38 +65,93 @@ record Dependent(String type, String table, long tableOid, String name, String d
       JOIN LATERAL (SELECT oid, pg_catalog.format('%s.%I', relnamespace::pg_catalog.regnamespace, relname) AS name
         FROM pg_catalog.pg_class WHERE oid = coalesce(k.conrelid, i.indrelid)) t ON true
       ORDER BY c.oid IS NULL, coalesce(c.oid, k.oid)
-      """.replace("{definition}", TwinIndex.DEFINITION).replace("{columns}", COLUMNS.formatted("k.conkey", "k.conrelid")).replace("{other columns}", COLUMNS.formatted("k.confkey", "k.confrelid"));
+      """
+          .replace("{definition}", TwinIndex.DEFINITION)
+          .replace("{columns}", COLUMNS.formatted("k.conkey", "k.conrelid"))
+          .replace("{other columns}", COLUMNS.formatted("k.confkey", "k.confrelid"));
 
   /** Indexes come first, because a foreign key needs one. */
   static List<Dependent> of(Db db, Table table, String column) throws SQLException {
-    return db.list(FIND, row -> new Dependent(row.getString(1), row.getString(2), row.getLong(3), row.getString(4), row.getString(5), row.getBoolean(6), row.getBoolean(7), row.getString(8), texts(row, 9),
-        new Keys(texts(row, 10), row.getString(11), row.getLong(12), texts(row, 13), row.getBoolean(14))), table.oid(), column);
+    return db.list(
+        FIND,
+        row ->
+            new Dependent(
+                row.getString(1),
+                row.getString(2),
+                row.getLong(3),
+                row.getString(4),
+                row.getString(5),
+                row.getBoolean(6),
+                row.getBoolean(7),
+                row.getString(8),
+                texts(row, 9),
+                new Keys(
+                    texts(row, 10),
+                    row.getString(11),
+                    row.getLong(12),
+                    texts(row, 13),
+                    row.getBoolean(14))),
+        table.oid(),
+        column);
   }
 
-  boolean isIndex() { return "ipu".contains(type); }
+  boolean isIndex() {
+    return "ipu".contains(type);
+  }
 
-  boolean isForeignKey() { return type.equals("f"); }
+  boolean isForeignKey() {
+    return type.equals("f");
+  }
 
   /** A twin or a tombstone, which has no twin itself. */
-  boolean isGenerated() { return name.startsWith(NodeNames.TEMPORARY) || name.startsWith(NodeNames.TOMBSTONE); }
+  boolean isGenerated() {
+    return name.startsWith(NodeNames.TEMPORARY) || name.startsWith(NodeNames.TOMBSTONE);
+  }
 
   /** The same for each of its columns. */
-  String key() { return tableOid + "/" + type + "/" + name; }
+  String key() {
+    return tableOid + "/" + type + "/" + name;
+  }
 
-  TwinConstraint twin(ScriptRun run) { return new TwinConstraint(run, table, run.temporary(key())); }
+  TwinConstraint twin(ScriptRun run) {
+    return new TwinConstraint(run, table, run.temporary(key()));
+  }
 
-  void drop(Db db) throws SQLException { db.send("ALTER TABLE " + table + " DROP CONSTRAINT " + Db.name(name)); }
+  void drop(Db db) throws SQLException {
+    db.send("ALTER TABLE " + table + " DROP CONSTRAINT " + Db.name(name));
+  }
 
   /** For an index that has its name again. */
   void attachConstraint(Db db) throws SQLException {
-    if (!type.equals("i")) { db.send("ALTER TABLE " + table + " ADD " + (type.equals("p") ? "PRIMARY KEY" : "UNIQUE") + " USING INDEX " + Db.name(name)); }
+    if (!type.equals("i")) {
+      db.send(
+          "ALTER TABLE "
+              + table
+              + " ADD "
+              + (type.equals("p") ? "PRIMARY KEY" : "UNIQUE")
+              + " USING INDEX "
+              + Db.name(name));
+    }
   }
 
   void add(Db db, boolean notValid) throws SQLException {
-    db.send("ALTER TABLE " + table + " ADD CONSTRAINT " + Db.name(name) + " " + definition + (notValid && valid ? " NOT VALID" : ""));
+    db.send(
+        "ALTER TABLE "
+            + table
+            + " ADD CONSTRAINT "
+            + Db.name(name)
+            + " "
+            + definition
+            + (notValid && valid ? " NOT VALID" : ""));
   }
 
-  void restoreProperties(Db db) throws SQLException { for (String statement : afterwards) { db.send(statement); } }
+  void restoreProperties(Db db) throws SQLException {
+    for (String statement : afterwards) {
+      db.send(statement);
+    }
+  }
 
-  private static List<String> texts(ResultSet row, int column) throws SQLException { return List.of((String[]) row.getArray(column).getArray()); }
+  private static List<String> texts(ResultSet row, int column) throws SQLException {
+    return List.of((String[]) row.getArray(column).getArray());
+  }
 }

@@ -1,15 +1,16 @@
 package dev.lockstep.online;
-import dev.lockstep.schemas.SizeGuard;
-import dev.lockstep.schemas.Cause;
-import java.util.stream.Collectors;
+
 import dev.lockstep.connection.Db;
-import java.util.List;
+import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.SizeGuard;
+import dev.lockstep.schemas.Statement;
+import dev.lockstep.schemas.Treatment;
 import dev.lockstep.session.RaisedError;
 import java.sql.SQLException;
-import dev.lockstep.operation.ScriptRun;
-import dev.lockstep.schemas.Statement;
+import java.util.List;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import dev.lockstep.schemas.Treatment;
 
 /** Keeps the ordinary statements of an online script from blocking a big table. */
 public final class Guards {
@@ -20,25 +21,49 @@ public final class Guards {
     return statement.getGuard() != null && statement.getTreatment() != Treatment.ONLINE;
   }
 
-  /** For the run's current statement, which is guarded. A version that is decided is not judged again. */
+  /**
+   * For the run's current statement, which is guarded. A version that is decided is not judged
+   * again.
+   */
   public static void check(ScriptRun run, Db db) throws SQLException {
     SizeGuard guard = run.statement().getGuard();
-    String table = Stream.of(guard.getTable().split("\\.", 2)).map(Db::name).collect(Collectors.joining("."));
+    String table =
+        Stream.of(guard.getTable().split("\\.", 2)).map(Db::name).collect(Collectors.joining("."));
     if (!run.decided && Table.find(db, table).filter(Table::big).isPresent()) {
-      throw refusal("this cannot go online, and table " + guard.getTable() + " is big: " + guard.getMessage(),
-          "If an earlier statement is in the way, use --steps; lockstep plan --online shows a safer form", List.of(run.statement()));
+      throw refusal(
+          "this cannot go online, and table " + guard.getTable() + " is big: " + guard.getMessage(),
+          "If an earlier statement is in the way, use --steps; lockstep plan --online shows a safer form",
+          List.of(run.statement()));
     }
   }
 
   /** Before hours are spent on staging. */
   static void checkAllFrom(ScriptRun run, Db db, int first) throws SQLException {
     for (int position = first; position < run.statements().size(); position++) {
-      if (isGuarded(run.moveTo(position))) { check(run, db); }
+      if (isGuarded(run.moveTo(position))) {
+        check(run, db);
+      }
     }
   }
 
   static RaisedError refusal(String message, String remedy, List<Statement> guarded) {
-    String comments = guarded.stream().distinct().map(statement -> "\"-- lockstep: allow " + statement.getGuard().getHazard() + "\" above line " + statement.getLine()).collect(Collectors.joining(", and "));
-    return new RaisedError(Cause.SCRIPT, "0A000", message, remedy + ". To let it block the table instead, " + (comments.isEmpty() ? "run it without --online" : "write " + comments) + ".");
+    String comments =
+        guarded.stream()
+            .distinct()
+            .map(
+                statement ->
+                    "\"-- lockstep: allow "
+                        + statement.getGuard().getHazard()
+                        + "\" above line "
+                        + statement.getLine())
+            .collect(Collectors.joining(", and "));
+    return new RaisedError(
+        Cause.SCRIPT,
+        "0A000",
+        message,
+        remedy
+            + ". To let it block the table instead, "
+            + (comments.isEmpty() ? "run it without --online" : "write " + comments)
+            + ".");
   }
 }

@@ -1,25 +1,41 @@
 package dev.lockstep.online;
+
 import dev.lockstep.connection.Db;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.sql.SQLException;
 
-/** One action of an online statement, on one node. Each method may be called again after any failure. */
+/**
+ * One action of an online statement, on one node. Each method may be called again after any
+ * failure.
+ */
 interface OnlineOperation {
-  /** Whether, run as written, it would scan, build or rewrite. It is asked before the script has changed the table. */
+  /**
+   * Whether, run as written, it would scan, build or rewrite. It is asked before the script has
+   * changed the table.
+   */
   boolean isSlow(Db db) throws SQLException;
 
   /** Whether it would also scan another table, and that one is big. */
-default boolean scansBigTable(Db db) throws SQLException { return false; }
+  default boolean scansBigTable(Db db) throws SQLException {
+    return false;
+  }
 
-/** Why it cannot be staged here, as words that can follow "because". */
-  default Optional<String> obstacle(Db db) throws SQLException { return Optional.empty(); }
+  /** Why it cannot be staged here, as words that can follow "because". */
+  default Optional<String> obstacle(Db db) throws SQLException {
+    return Optional.empty();
+  }
 
   /** Those that its swap locks too. */
-default List<String> otherTables(Db db) throws SQLException { return List.of(); }
+  default List<String> otherTables(Db db) throws SQLException {
+    return List.of();
+  }
 
-/** Does it to the empty copy of the table, and asks there for the columns, indexes and checks that are to be staged. */
+  /**
+   * Does it to the empty copy of the table, and asks there for the columns, indexes and checks that
+   * are to be staged.
+   */
   default void rehearse(Scratch scratch) throws SQLException {}
 
   /** Once every table has its staged columns, filled, and its indexes. */

@@ -1,21 +1,26 @@
 package dev.lockstep.online;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.connection.Db;
+import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.operation.TwinIndex;
 import dev.lockstep.schemas.Action;
 import dev.lockstep.schemas.ActionKind;
 import dev.lockstep.schemas.Alteration;
+import dev.lockstep.session.RaisedError;
+import java.sql.SQLException;
 import java.util.ArrayList;
-import dev.lockstep.connection.Db;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import dev.lockstep.session.RaisedError;
-import java.sql.SQLException;
-import dev.lockstep.operation.ScriptRun;
 import java.util.Set;
-import dev.lockstep.operation.TwinIndex;
-import static java.util.Objects.requireNonNull;
+import org.jspecify.annotations.Nullable;
 
-/** A script's online statements in its transaction: swapped in where they were staged, and run as written elsewhere. */
+/**
+ * A script's online statements in its transaction: swapped in where they were staged, and run as
+ * written elsewhere.
+ */
 public final class OnlineSwap {
   private final ScriptRun run;
   private final ProvenKeys provenKeys;
@@ -23,27 +28,48 @@ public final class OnlineSwap {
   private final Set<TableChange> untouched = new HashSet<>();
   private @Nullable Map<String, TableChange> changes;
 
-  public OnlineSwap(ScriptRun run) { this.run = run; provenKeys = new ProvenKeys(run); }
+  public OnlineSwap(ScriptRun run) {
+    this.run = run;
+    provenKeys = new ProvenKeys(run);
+  }
 
   /** For the run's current statement. */
   public void apply(Db db) throws SQLException {
-    if (changes == null) { changes = survey(db); }
+    if (changes == null) {
+      changes = survey(db);
+    }
     Alteration statement = requireNonNull(run.statement().getAlteration());
     TableChange change = changes.get(statement.getTable());
-    List<OnlineOperation> operations = change == null ? List.of() : change.steps.stream().filter(step -> step.place().position() == run.position()).map(TableChange.Step::operation).toList();
+    List<OnlineOperation> operations =
+        change == null
+            ? List.of()
+            : change.steps.stream()
+                .filter(step -> step.place().position() == run.position())
+                .map(TableChange.Step::operation)
+                .toList();
     if (change == null || !staged.contains(change)) {
       runPlainly(db, statement);
-      for (OnlineOperation operation : operations) { operation.followPlainRun(db); }
+      for (OnlineOperation operation : operations) {
+        operation.followPlainRun(db);
+      }
       return;
     }
-    if (untouched.remove(change)) { change.columns.dropTrigger(db); }
-    for (OnlineOperation operation : operations) { operation.swapIn(db); }
+    if (untouched.remove(change)) {
+      change.columns.dropTrigger(db);
+    }
+    for (OnlineOperation operation : operations) {
+      operation.swapIn(db);
+    }
   }
 
-  public boolean needsFinish() { return !provenKeys.isEmpty(); }
+  public boolean needsFinish() {
+    return !provenKeys.isEmpty();
+  }
 
   /** After the script's last statement. */
-  public void finish(Db db) throws SQLException { provenKeys.markAgain(db); }
+  public void finish(Db db) throws SQLException {
+    provenKeys.markAgain(db);
+  }
 
   /** Throws if a table is big and its change is not staged, which makes the saga stage. */
   private Map<String, TableChange> survey(Db db) throws SQLException {
@@ -54,14 +80,20 @@ public final class OnlineSwap {
       if (hasStaged && change.isBegun(db)) {
         staged.add(change);
         tables.add(change.table.name());
-        for (TableChange.Step step : change.steps) { tables.addAll(step.operation().otherTables(db)); }
+        for (TableChange.Step step : change.steps) {
+          tables.addAll(step.operation().otherTables(db));
+        }
         continue;
       }
       List<TableChange.Step> slow = change.slowSteps(db);
-      if (!slow.isEmpty() && !run.decided && !(hasStaged && change.mayBlock(slow))) { throw RaisedError.unstaged(); }
+      if (!slow.isEmpty() && !run.decided && !(hasStaged && change.mayBlock(slow))) {
+        throw RaisedError.unstaged();
+      }
     }
     untouched.addAll(staged);
-    if (!tables.isEmpty()) { BriefLock.evictAutovacuum(db, tables); }
+    if (!tables.isEmpty()) {
+      BriefLock.evictAutovacuum(db, tables);
+    }
     return all;
   }
 

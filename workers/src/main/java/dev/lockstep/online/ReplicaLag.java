@@ -1,19 +1,21 @@
 package dev.lockstep.online;
-import dev.lockstep.connection.Db;
-import java.time.Duration;
-import dev.lockstep.schemas.IndexBuild;
-import java.util.List;
-import java.sql.SQLException;
-import dev.lockstep.events.Texts;
-import dev.lockstep.session.Watch;
 
+import dev.lockstep.connection.Db;
+import dev.lockstep.events.Texts;
+import dev.lockstep.schemas.IndexBuild;
+import dev.lockstep.session.Watch;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.locks.LockSupport;
+
 /** Holds a fill back while a standby is far behind. */
 final class ReplicaLag {
   private static final long PAUSE = Duration.ofMillis(200).toNanos();
 
   /** A role without pg_read_all_stats sees only what standbys with a slot have received. */
-  private static final String LAGGARD = """
+  private static final String LAGGARD =
+      """
       SELECT name FROM (
         SELECT application_name, replay_lsn FROM pg_catalog.pg_stat_replication
         WHERE state IN ('streaming', 'catchup') AND pid NOT IN (SELECT active_pid FROM pg_catalog.pg_replication_slots WHERE slot_type = 'logical' AND active)
@@ -25,13 +27,19 @@ final class ReplicaLag {
   private final Watch watch;
   private long lookedAt = System.nanoTime() - PAUSE;
 
-  ReplicaLag(Watch watch) { this.watch = watch; }
+  ReplicaLag(Watch watch) {
+    this.watch = watch;
+  }
 
   /** {@code rows} are those filled so far. */
   void await(Db db, long rows) throws SQLException {
-    if (System.nanoTime() - lookedAt < PAUSE) { return; }
+    if (System.nanoTime() - lookedAt < PAUSE) {
+      return;
+    }
     for (List<String> behind = db.texts(LAGGARD); !behind.isEmpty(); behind = db.texts(LAGGARD)) {
-      watch.report(new IndexBuild("waiting for standby " + Texts.clip(behind.get(0), 100), null, rows, null));
+      watch.report(
+          new IndexBuild(
+              "waiting for standby " + Texts.clip(behind.get(0), 100), null, rows, null));
       LockSupport.parkNanos(PAUSE);
       watch.check();
     }

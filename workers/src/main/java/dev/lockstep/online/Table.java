@@ -1,18 +1,28 @@
 package dev.lockstep.online;
+
 import dev.lockstep.connection.Db;
-import java.util.List;
-import java.util.Optional;
 import dev.lockstep.session.RaisedError;
 import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
 
 /**
- * A table on this node. {@code name} and {@code schema} are quoted for SQL, and {@code ownName} is as the catalog spells it.
+ * A table on this node. {@code name} and {@code schema} are quoted for SQL, and {@code ownName} is
+ * as the catalog spells it.
  *
  * @param big whether it or a partition holds more than a statement may block the application for
  * @param family whether it has partitions or heirs
  */
-record Table(long oid, String name, String schema, String ownName, String kind, boolean big, boolean family) {
-  private static final String FIND = """
+record Table(
+    long oid,
+    String name,
+    String schema,
+    String ownName,
+    String kind,
+    boolean big,
+    boolean family) {
+  private static final String FIND =
+      """
       WITH RECURSIVE tree (oid) AS (
         SELECT pg_catalog.to_regclass(?)::oid UNION SELECT inhrelid FROM pg_catalog.pg_inherits JOIN tree ON inhparent = tree.oid)
       SELECT c.oid, c.relnamespace::pg_catalog.regnamespace::text, c.relname, c.relkind,
@@ -23,32 +33,59 @@ record Table(long oid, String name, String schema, String ownName, String kind, 
       """;
 
   static Optional<Table> find(Db db, String spelled) throws SQLException {
-    return db.first(FIND, row -> new Table(row.getLong(1), row.getString(2) + "." + Db.name(row.getString(3)), row.getString(2), row.getString(3), row.getString(4), row.getBoolean(5), row.getBoolean(6)), spelled, spelled);
+    return db.first(
+        FIND,
+        row ->
+            new Table(
+                row.getLong(1),
+                row.getString(2) + "." + Db.name(row.getString(3)),
+                row.getString(2),
+                row.getString(3),
+                row.getString(4),
+                row.getBoolean(5),
+                row.getBoolean(6)),
+        spelled,
+        spelled);
   }
 
-  boolean isPartitioned() { return kind.equals("p"); }
+  boolean isPartitioned() {
+    return kind.equals("p");
+  }
 
-  String alter(String clause) { return "ALTER TABLE " + name + " " + clause; }
+  String alter(String clause) {
+    return "ALTER TABLE " + name + " " + clause;
+  }
 
   boolean hasColumn(Db db, String column) throws SQLException {
-    return db.exists("SELECT FROM pg_catalog.pg_attribute WHERE attrelid = ? AND attname = ?::name", oid, column);
+    return db.exists(
+        "SELECT FROM pg_catalog.pg_attribute WHERE attrelid = ? AND attname = ?::name",
+        oid,
+        column);
   }
 
   /** An index keeps the names that its columns had when it was built. */
   void renameColumn(Db db, String from, String to) throws SQLException {
     db.send(alter("RENAME " + from + " TO " + Db.name(to)));
-    for (String statement : db.texts("""
+    for (String statement :
+        db.texts(
+            """
         SELECT pg_catalog.format('ALTER TABLE %s RENAME %I TO %I', indexrelid::pg_catalog.regclass, attname, pg_catalog.replace(attname, ?, ?))
         FROM pg_catalog.pg_index JOIN pg_catalog.pg_attribute a ON attrelid = indexrelid WHERE indrelid = ? AND pg_catalog.starts_with(attname, ?)
           AND NOT EXISTS (SELECT FROM pg_catalog.pg_attribute WHERE attrelid = indexrelid AND attname = pg_catalog.replace(a.attname, ?, ?)::name)
-        """, from, to, oid, from, from, to)) { db.send(statement); }
+        """,
+            from, to, oid, from, from, to)) {
+      db.send(statement);
+    }
   }
 
-/** Returns the name that the constraint has got. */
-String addNotValid(Db db, String constraint) throws SQLException {
-  String names = "SELECT conname FROM pg_catalog.pg_constraint WHERE conrelid = ?";
-  List<String> before = db.texts(names, oid);
-  db.send(alter("ADD " + constraint + " NOT VALID"));
-  return db.texts(names, oid).stream().filter(each -> !before.contains(each)).findFirst().orElseThrow(RaisedError::unstaged);
-}
+  /** Returns the name that the constraint has got. */
+  String addNotValid(Db db, String constraint) throws SQLException {
+    String names = "SELECT conname FROM pg_catalog.pg_constraint WHERE conrelid = ?";
+    List<String> before = db.texts(names, oid);
+    db.send(alter("ADD " + constraint + " NOT VALID"));
+    return db.texts(names, oid).stream()
+        .filter(each -> !before.contains(each))
+        .findFirst()
+        .orElseThrow(RaisedError::unstaged);
+  }
 }

@@ -1,30 +1,38 @@
 package dev.lockstep.online;
-import dev.lockstep.schemas.Alteration;
-import java.util.ArrayList;
+
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.connection.Db;
+import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.operation.TwinIndex;
+import dev.lockstep.schemas.Alteration;
+import dev.lockstep.schemas.Statement;
+import dev.lockstep.schemas.Treatment;
+import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.sql.SQLException;
-import dev.lockstep.operation.ScriptRun;
 import java.util.Set;
-import dev.lockstep.schemas.Statement;
 import java.util.stream.Stream;
-import dev.lockstep.schemas.Treatment;
-import dev.lockstep.operation.TwinIndex;
-import static java.util.Objects.requireNonNull;
 
-/** All that a script's online statements do to one table. On a node it is staged as a whole, or runs plainly as a whole. */
+/**
+ * All that a script's online statements do to one table. On a node it is staged as a whole, or runs
+ * plainly as a whole.
+ */
 final class TableChange {
-  private static final String STAGED_OBJECTS = """
+  private static final String STAGED_OBJECTS =
+      """
       SELECT FROM pg_catalog.pg_attribute WHERE attrelid = ? AND attname = ANY (?::name[])
       UNION ALL SELECT FROM pg_catalog.pg_constraint WHERE conrelid = ? AND conname = ANY (?::name[])
       """;
 
   record Step(Place place, OnlineOperation operation) {}
 
-  interface Work { void run() throws SQLException; }
+  interface Work {
+    void run() throws SQLException;
+  }
 
   final ScriptRun run;
   final Table table;
@@ -45,15 +53,21 @@ final class TableChange {
   }
 
   /** By the script's name for each table. One that does not exist is left out. */
-  static Map<String, TableChange> of(ScriptRun run, Db db, ProvenKeys provenKeys) throws SQLException {
+  static Map<String, TableChange> of(ScriptRun run, Db db, ProvenKeys provenKeys)
+      throws SQLException {
     Map<String, TableChange> changes = new LinkedHashMap<>();
     int first = run.position();
     for (int position = first; position < run.statements().size(); position++) {
       Statement statement = run.moveTo(position);
-      if (statement.getTreatment() != Treatment.ONLINE) { continue; }
+      if (statement.getTreatment() != Treatment.ONLINE) {
+        continue;
+      }
       Alteration alteration = requireNonNull(statement.getAlteration());
       if (!changes.containsKey(alteration.getTable())) {
-        Table.find(db, alteration.getTable()).ifPresent(table -> changes.put(alteration.getTable(), new TableChange(run, table, provenKeys)));
+        Table.find(db, alteration.getTable())
+            .ifPresent(
+                table ->
+                    changes.put(alteration.getTable(), new TableChange(run, table, provenKeys)));
       }
       TableChange change = changes.get(alteration.getTable());
       for (int i = 0; change != null && i < alteration.getActions().size(); i++) {
@@ -69,7 +83,9 @@ final class TableChange {
   List<Step> slowSteps(Db db) throws SQLException {
     List<Step> slow = new ArrayList<>();
     for (Step step : steps) {
-      if ((table.big() && step.operation().isSlow(db)) || step.operation().scansBigTable(db)) { slow.add(step); }
+      if ((table.big() && step.operation().isSlow(db)) || step.operation().scansBigTable(db)) {
+        slow.add(step);
+      }
     }
     return slow;
   }
@@ -81,28 +97,59 @@ final class TableChange {
 
   /** Whether staging has made anything. */
   boolean isBegun(Db db) throws SQLException {
-    String[] names = steps.stream().map(Step::place).flatMap(place -> Stream.concat(Stream.of(columns.temporary(place.action().getName()), twinConstraint(place.key()).name()),
-        Stream.concat(Stream.of(place.action().getName()), place.action().getColumns().stream()).map(column -> notNullTwin(column).name()))).toArray(String[]::new);
-    if (db.exists(STAGED_OBJECTS, table.oid(), names, table.oid(), names)) { return true; }
-    for (Step step : steps) { if (twinIndex(step.place().key()).isBegun(db)) { return true; } }
+    String[] names =
+        steps.stream()
+            .map(Step::place)
+            .flatMap(
+                place ->
+                    Stream.concat(
+                        Stream.of(
+                            columns.temporary(place.action().getName()),
+                            twinConstraint(place.key()).name()),
+                        Stream.concat(
+                                Stream.of(place.action().getName()),
+                                place.action().getColumns().stream())
+                            .map(column -> notNullTwin(column).name())))
+            .toArray(String[]::new);
+    if (db.exists(STAGED_OBJECTS, table.oid(), names, table.oid(), names)) {
+      return true;
+    }
+    for (Step step : steps) {
+      if (twinIndex(step.place().key()).isBegun(db)) {
+        return true;
+      }
+    }
     return false;
   }
 
-  TwinIndex twinIndex(String key) { return new TwinIndex(run, table.name(), key); }
+  TwinIndex twinIndex(String key) {
+    return new TwinIndex(run, table.name(), key);
+  }
 
-  TwinConstraint twinConstraint(String key) { return new TwinConstraint(run, table.name(), run.temporary(key)); }
+  TwinConstraint twinConstraint(String key) {
+    return new TwinConstraint(run, table.name(), run.temporary(key));
+  }
 
-  TwinConstraint notNullTwin(String column) { return twinConstraint(table.oid() + "/not null/" + column); }
+  TwinConstraint notNullTwin(String column) {
+    return twinConstraint(table.oid() + "/not null/" + column);
+  }
 
   boolean hasNotNull(Db db, String column) throws SQLException {
-    return db.exists("SELECT FROM pg_catalog.pg_attribute a WHERE attrelid = ? AND attname = ?::name AND attnotnull AND NOT EXISTS (SELECT FROM pg_catalog.pg_constraint WHERE conrelid = attrelid AND contype = 'n' AND conkey[1] = attnum AND NOT convalidated)", table.oid(), column);
+    return db.exists(
+        "SELECT FROM pg_catalog.pg_attribute a WHERE attrelid = ? AND attname = ?::name AND attnotnull AND NOT EXISTS (SELECT FROM pg_catalog.pg_constraint WHERE conrelid = attrelid AND contype = 'n' AND conkey[1] = attnum AND NOT convalidated)",
+        table.oid(),
+        column);
   }
 
   /** Whether no proof is needed. */
-  boolean isNotNullAlready(Db db, String column) throws SQLException { return !replaced.contains(column) && hasNotNull(db, column); }
+  boolean isNotNullAlready(Db db, String column) throws SQLException {
+    return !replaced.contains(column) && hasNotNull(db, column);
+  }
 
   void setNotNull(Db db, String column) throws SQLException {
-    if (!hasNotNull(db, column)) { notNullTwin(column).require(db); }
+    if (!hasNotNull(db, column)) {
+      notNullTwin(column).require(db);
+    }
     db.send(table.alter("ALTER " + Db.name(column) + " SET NOT NULL"));
     notNullTwin(column).drop(db);
   }

@@ -1,43 +1,79 @@
 package dev.lockstep.online;
+
 import dev.lockstep.connection.Db;
+import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.IndexBuild;
-import java.util.List;
-import java.util.Optional;
 import dev.lockstep.session.RaisedError;
 import java.sql.SQLException;
-import dev.lockstep.operation.ScriptRun;
+import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
-/** A check or foreign key under a temporary name. It is added NOT VALID, which takes a moment's lock, and then validated, which blocks nobody. */
+/**
+ * A check or foreign key under a temporary name. It is added NOT VALID, which takes a moment's
+ * lock, and then validated, which blocks nobody.
+ */
 record TwinConstraint(ScriptRun run, String table, String name) {
-  private static final String FIND = "SELECT convalidated FROM pg_catalog.pg_constraint WHERE conrelid = ?::pg_catalog.regclass AND conname = ?::name";
+  private static final String FIND =
+      "SELECT convalidated FROM pg_catalog.pg_constraint WHERE conrelid = ?::pg_catalog.regclass AND conname = ?::name";
 
   void stage(Db db, String definition, List<String> otherTables) throws SQLException {
     Optional<Boolean> validated = isValidated(db);
     if (validated.isEmpty()) {
-      BriefLock.run(run, db, Stream.concat(Stream.of(table), otherTables.stream()).toList(), List.of(alter("ADD CONSTRAINT " + name + " " + definition + " NOT VALID")));
+      BriefLock.run(
+          run,
+          db,
+          Stream.concat(Stream.of(table), otherTables.stream()).toList(),
+          List.of(alter("ADD CONSTRAINT " + name + " " + definition + " NOT VALID")));
     }
     if (!validated.orElse(false)) {
       run.watch.report(new IndexBuild("validating a constraint", null, null, null));
-      try { db.send(alter("VALIDATE CONSTRAINT " + name)); } finally { run.watch.report(null); }
+      try {
+        db.send(alter("VALIDATE CONSTRAINT " + name));
+      } finally {
+        run.watch.report(null);
+      }
     }
   }
 
-  /** It has no action and is deferred, so that nothing cascades before the verdict. The columns are quoted. */
-  void stageForeignKey(Db db, List<String> columns, String otherTable, List<String> otherColumns, boolean matchFull) throws SQLException {
-    stage(db, "FOREIGN KEY (" + String.join(", ", columns) + ") REFERENCES " + otherTable + (otherColumns.isEmpty() ? "" : " (" + String.join(", ", otherColumns) + ")")
-        + (matchFull ? " MATCH FULL" : "") + " DEFERRABLE INITIALLY DEFERRED", List.of(otherTable));
+  /**
+   * It has no action and is deferred, so that nothing cascades before the verdict. The columns are
+   * quoted.
+   */
+  void stageForeignKey(
+      Db db, List<String> columns, String otherTable, List<String> otherColumns, boolean matchFull)
+      throws SQLException {
+    stage(
+        db,
+        "FOREIGN KEY ("
+            + String.join(", ", columns)
+            + ") REFERENCES "
+            + otherTable
+            + (otherColumns.isEmpty() ? "" : " (" + String.join(", ", otherColumns) + ")")
+            + (matchFull ? " MATCH FULL" : "")
+            + " DEFERRABLE INITIALLY DEFERRED",
+        List.of(otherTable));
   }
 
-  
+  void require(Db db) throws SQLException {
+    if (!isValidated(db).orElse(false)) {
+      throw RaisedError.unstaged();
+    }
+  }
 
-  void require(Db db) throws SQLException { if (!isValidated(db).orElse(false)) { throw RaisedError.unstaged(); } }
+  void rename(Db db, String to) throws SQLException {
+    db.send(alter("RENAME CONSTRAINT " + name + " TO " + Db.name(to)));
+  }
 
-  void rename(Db db, String to) throws SQLException { db.send(alter("RENAME CONSTRAINT " + name + " TO " + Db.name(to))); }
+  void drop(Db db) throws SQLException {
+    db.send(alter("DROP CONSTRAINT IF EXISTS " + name));
+  }
 
-  void drop(Db db) throws SQLException { db.send(alter("DROP CONSTRAINT IF EXISTS " + name)); }
+  private Optional<Boolean> isValidated(Db db) throws SQLException {
+    return db.first(FIND, row -> row.getBoolean(1), table, name);
+  }
 
-  private Optional<Boolean> isValidated(Db db) throws SQLException { return db.first(FIND, row -> row.getBoolean(1), table, name); }
-
-  private String alter(String clause) { return "ALTER TABLE " + table + " " + clause; }
+  private String alter(String clause) {
+    return "ALTER TABLE " + table + " " + clause;
+  }
 }

@@ -1,24 +1,30 @@
 package dev.lockstep.online;
-import dev.lockstep.schemas.Action;
+
 import dev.lockstep.connection.Db;
-import java.util.List;
-import java.util.regex.Matcher;
-import java.util.Optional;
-import java.util.regex.Pattern;
+import dev.lockstep.schemas.Action;
 import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
- * Whether a type change replaces its column, which moves it to the end of the table. That must be the same on every node, so it follows from the schema alone, never from a table's size or a node's settings.
+ * Whether a type change replaces its column, which moves it to the end of the table. That must be
+ * the same on every node, so it follows from the schema alone, never from a table's size or a
+ * node's settings.
  */
 final class TypeRules {
-  private static final Pattern MODIFIERS = Pattern.compile("\\(\\s*(\\d{1,9})\\s*(?:,\\s*(-?\\d{1,9})\\s*)?\\)");
+  private static final Pattern MODIFIERS =
+      Pattern.compile("\\(\\s*(\\d{1,9})\\s*(?:,\\s*(-?\\d{1,9})\\s*)?\\)");
 
   /** Types whose values stay as they are when the first modifier grows or goes. */
-  private static final Set<String> WIDENING = Set.of("varchar", "text", "varbit", "numeric", "timestamp", "timestamptz", "time", "timetz");
+  private static final Set<String> WIDENING =
+      Set.of("varchar", "text", "varbit", "numeric", "timestamp", "timestamptz", "time", "timetz");
 
   /** The last column says whether ALTER TYPE would scan or build anyway. */
-  private static final String TYPES = """
+  private static final String TYPES =
+      """
       SELECT old.typname, pg_catalog.format_type(a.atttypid, a.atttypmod), new.typname, a.attcollation <> old.typcollation OR EXISTS (
           SELECT FROM pg_catalog.pg_depend d
           LEFT JOIN pg_catalog.pg_constraint k ON (k.tableoid, k.oid) = (d.classid, d.objid)
@@ -31,7 +37,8 @@ final class TypeRules {
       """;
 
   /** What only ALTER TYPE itself can carry over, or what it refuses too. */
-  private static final String IRREPLACEABLE = """
+  private static final String IRREPLACEABLE =
+      """
       SELECT reason FROM pg_catalog.pg_attribute a JOIN pg_catalog.pg_class c ON c.oid = a.attrelid, LATERAL (
         SELECT pg_catalog.format('%s depends on the column %I', coalesce(
             (SELECT pg_catalog.pg_describe_object(c.tableoid, ev_class, 0) FROM pg_catalog.pg_rewrite r WHERE (r.tableoid, r.oid) = (d.classid, d.objid) AND rulename = '_RETURN'),
@@ -62,14 +69,29 @@ final class TypeRules {
   /** False where ALTER TYPE changes only the catalog, or reports an error. */
   static boolean touchesRows(Db db, Place place) throws SQLException {
     Action action = place.action();
-    return db.first(TYPES, row -> action.getSlow() || row.getBoolean(4) || !widens(row.getString(1), row.getString(2), row.getString(3), action.getType()), place.table().oid(), action.getName(), action.getType()).orElse(false);
+    return db.first(
+            TYPES,
+            row ->
+                action.getSlow()
+                    || row.getBoolean(4)
+                    || !widens(
+                        row.getString(1), row.getString(2), row.getString(3), action.getType()),
+            place.table().oid(),
+            action.getName(),
+            action.getType())
+        .orElse(false);
   }
 
   /** Why no node replaces the column. */
   static Optional<String> irreplaceable(Db db, Place place) throws SQLException {
-    if (StagedColumns.isConstrainedDomain(db, place.action().getType())) { return Optional.of("the new type is a domain with a constraint or a default"); }
+    if (StagedColumns.isConstrainedDomain(db, place.action().getType())) {
+      return Optional.of("the new type is a domain with a constraint or a default");
+    }
     Optional<String> family = place.ifInFamily("a type change");
-    return family.isPresent() ? family : db.first(IRREPLACEABLE, row -> row.getString(1), place.table().oid(), place.action().getName());
+    return family.isPresent()
+        ? family
+        : db.first(
+            IRREPLACEABLE, row -> row.getString(1), place.table().oid(), place.action().getName());
   }
 
   private static boolean widens(String oldName, String oldType, String newName, String newType) {
@@ -78,10 +100,19 @@ final class TypeRules {
     boolean hadLimit = from.find();
     boolean hasLimit = to.find();
     boolean texts = Set.of("varchar", "text").containsAll(List.of(oldName, newName));
-    if (!oldName.equals(newName) && !texts) { return false; }
-    if (!WIDENING.contains(newName)) { return !hadLimit && !hasLimit && !Set.of("interval", "bpchar", "bit").contains(newName); }
-    return !hasLimit || (hadLimit && Integer.parseInt(to.group(1)) >= Integer.parseInt(from.group(1)) && scale(from) == scale(to));
+    if (!oldName.equals(newName) && !texts) {
+      return false;
+    }
+    if (!WIDENING.contains(newName)) {
+      return !hadLimit && !hasLimit && !Set.of("interval", "bpchar", "bit").contains(newName);
+    }
+    return !hasLimit
+        || (hadLimit
+            && Integer.parseInt(to.group(1)) >= Integer.parseInt(from.group(1))
+            && scale(from) == scale(to));
   }
 
-  private static int scale(Matcher modifiers) { return modifiers.group(2) == null ? 0 : Integer.parseInt(modifiers.group(2)); }
+  private static int scale(Matcher modifiers) {
+    return modifiers.group(2) == null ? 0 : Integer.parseInt(modifiers.group(2));
+  }
 }

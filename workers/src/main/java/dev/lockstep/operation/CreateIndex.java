@@ -1,18 +1,15 @@
 package dev.lockstep.operation;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.connection.Db;
 import dev.lockstep.schemas.Action;
 import dev.lockstep.schemas.ActionKind;
 import dev.lockstep.schemas.Alteration;
-import java.util.Optional;
-import static java.util.Objects.requireNonNull;
-
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import dev.lockstep.connection.Db;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.session.RaisedError;
-import java.nio.ByteBuffer;
-import java.nio.CharBuffer;
 import java.sql.SQLException;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** CREATE INDEX CONCURRENTLY: built under a temporary name, and renamed in the transaction. */
@@ -24,8 +21,6 @@ final class CreateIndex implements Operation {
           SELECT relname, pg_catalog.format('DROP INDEX CONCURRENTLY IF EXISTS %s.%I', relnamespace::pg_catalog.regnamespace, relname), relowner, relnamespace
           FROM pg_catalog.pg_class WHERE relkind = 'i'
           """);
-
-  
 
   /** A relation of some name in the schema of the statement's table. */
   private static final String NEIGHBOUR =
@@ -87,7 +82,8 @@ final class CreateIndex implements Operation {
   public void stage(ScriptRun run, Db db) throws SQLException {
     Relation namesake =
         run.target().getName().isEmpty() ? null : find(run, db, run.target().getName());
-    Optional<TwinIndex> leaves = ofLeaves(run, db); if (namesake != null && !run.retired.contains(namesake.oid())) {
+    Optional<TwinIndex> leaves = ofLeaves(run, db);
+    if (namesake != null && !run.retired.contains(namesake.oid())) {
       yieldTo(run, namesake);
       // A version that is decided is not judged again.
       if (!run.decided && leaves.isEmpty()) {
@@ -98,14 +94,21 @@ final class CreateIndex implements Operation {
       return;
     }
     if (leaves.isPresent()) {
-Action index = alteration(run).getActions().get(0);
-leaves.get().build(db, index.getKind() == ActionKind.UNIQUE_INDEX, index.getText(), index.getName(), (built, leaf) -> isUnaffected(run, db, built.oid(), leaf));
-return; }
-Relation earlier = find(run, db, run.temporary());
+      Action index = alteration(run).getActions().get(0);
+      leaves
+          .get()
+          .build(
+              db,
+              index.getKind() == ActionKind.UNIQUE_INDEX,
+              index.getText(),
+              index.getName(),
+              (built, leaf) -> isUnaffected(run, db, built.oid(), leaf));
+      return;
+    }
+    Relation earlier = find(run, db, run.temporary());
     if (earlier != null
         && earlier.valid()
-        && (!run.wasPassed()
-            || isUnaffected(run, db, earlier.oid(), run.target().getTable()))) {
+        && (!run.wasPassed() || isUnaffected(run, db, earlier.oid(), run.target().getTable()))) {
       return;
     }
     if (earlier != null) {
@@ -124,13 +127,20 @@ Relation earlier = find(run, db, run.temporary());
       return;
     }
     Optional<TwinIndex> leaves = ofLeaves(run, db);
-if (leaves.isPresent()) { leaves.get().attach(db, TwinIndex.plainly(alteration(run), alteration(run).getActions().get(0))); return; }
-Relation staged = find(run, db, run.temporary());
+    if (leaves.isPresent()) {
+      leaves
+          .get()
+          .attach(db, TwinIndex.plainly(alteration(run), alteration(run).getActions().get(0)));
+      return;
+    }
+    Relation staged = find(run, db, run.temporary());
     if (staged == null || !staged.valid()) {
       throw RaisedError.unstaged();
     }
     String name =
-        run.target().getName().isEmpty() ? IndexNames.choose(db, staged.oid(), IndexNames.Label.IDX) : run.target().getName();
+        run.target().getName().isEmpty()
+            ? IndexNames.choose(db, staged.oid(), IndexNames.Label.IDX)
+            : run.target().getName();
     db.send("ALTER INDEX " + staged.name() + " RENAME TO " + Db.name(name));
   }
 
@@ -148,8 +158,6 @@ Relation staged = find(run, db, run.temporary());
     }
   }
 
-  
-
   private static String tableName(ScriptRun run, Db db) throws SQLException {
     return db.texts(
             "SELECT relname FROM pg_catalog.pg_class WHERE oid = ?::pg_catalog.regclass",
@@ -157,15 +165,24 @@ Relation staged = find(run, db, run.temporary());
         .get(0);
   }
 
-  private static boolean isUnaffected(ScriptRun run, Db db, long index, String table) throws SQLException {
-return db.exists(UNAFFECTED, index, table, run.names.node(), run.job.overlap().getPassedAt()); }
+  private static boolean isUnaffected(ScriptRun run, Db db, long index, String table)
+      throws SQLException {
+    return db.exists(UNAFFECTED, index, table, run.names.node(), run.job.overlap().getPassedAt());
+  }
 
-/** Empty unless the table is partitioned. PostgreSQL itself builds no such index concurrently. */
-private static Optional<TwinIndex> ofLeaves(ScriptRun run, Db db) throws SQLException {
-Alteration statement = run.statement().getAlteration();
-return statement != null && !statement.getOnly() && TwinIndex.isPartitioned(db, statement.getTable()) ? Optional.of(new TwinIndex(run, statement.getTable(), "" + run.position())) : Optional.empty(); }
+  /** Empty unless the table is partitioned. PostgreSQL itself builds no such index concurrently. */
+  private static Optional<TwinIndex> ofLeaves(ScriptRun run, Db db) throws SQLException {
+    Alteration statement = run.statement().getAlteration();
+    return statement != null
+            && !statement.getOnly()
+            && TwinIndex.isPartitioned(db, statement.getTable())
+        ? Optional.of(new TwinIndex(run, statement.getTable(), "" + run.position()))
+        : Optional.empty();
+  }
 
-private static Alteration alteration(ScriptRun run) { return requireNonNull(run.statement().getAlteration()); }
+  private static Alteration alteration(ScriptRun run) {
+    return requireNonNull(run.statement().getAlteration());
+  }
 
   private static @Nullable Relation find(ScriptRun run, Db db, String name) throws SQLException {
     return db.first(

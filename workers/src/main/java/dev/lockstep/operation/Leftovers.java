@@ -1,7 +1,4 @@
 package dev.lockstep.operation;
-import java.util.ArrayList;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.events.Texts;
@@ -10,18 +7,22 @@ import dev.lockstep.session.Owners;
 import dev.lockstep.session.RaisedError;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Finds a node's temporary objects and tombstones by name, and drops them. */
 public final class Leftovers {
   private static final String FIND = query(Operations.objectTypes());
 
-private static final String FIND_ONLINE = query(OnlineLeftovers.STAGED);
+  private static final String FIND_ONLINE = query(OnlineLeftovers.STAGED);
 
-private static final String FIND_IN_DATABASE = query(Stream.concat(Stream.of(CreateIndex.TYPE), OnlineLeftovers.TYPES.stream()).toList());
+  private static final String FIND_IN_DATABASE =
+      query(Stream.concat(Stream.of(CreateIndex.TYPE), OnlineLeftovers.TYPES.stream()).toList());
 
-private static final Pattern GENERATED = Pattern.compile("lockstep_(tmp|old)_[0-9a-f]{16}_.*");
+  private static final Pattern GENERATED = Pattern.compile("lockstep_(tmp|old)_[0-9a-f]{16}_.*");
 
   /**
    * What an interrupted REINDEX CONCURRENTLY leaves. Ours are younger than the version's ledger
@@ -38,8 +39,6 @@ private static final Pattern GENERATED = Pattern.compile("lockstep_(tmp|old)_[0-
         AND pg_catalog.age(c.xmin) BETWEEN 0 AND pg_catalog.age(a.xmin)
       """;
 
-  
-
   /** The OID of the schema pg_toast, which only a superuser may use. */
   private static final long TOAST = 99;
 
@@ -52,7 +51,8 @@ private static final Pattern GENERATED = Pattern.compile("lockstep_(tmp|old)_[0-
   }
 
   public List<Long> sagas(Db db) throws SQLException {
-    return find(db, FIND, names.prefix(NodeNames.TEMPORARY), names.prefix(NodeNames.TOMBSTONE)).stream()
+    return find(db, FIND, names.prefix(NodeNames.TEMPORARY), names.prefix(NodeNames.TOMBSTONE))
+        .stream()
         .map(leftover -> names.sagaOf(leftover.name()))
         .distinct()
         .toList();
@@ -61,7 +61,11 @@ private static final Pattern GENERATED = Pattern.compile("lockstep_(tmp|old)_[0-
   public void drop(Db db, long saga) throws SQLException {
     dropAll(
         db,
-        find(db, FIND, names.prefix(NodeNames.TEMPORARY, saga), names.prefix(NodeNames.TOMBSTONE, saga)));
+        find(
+            db,
+            FIND,
+            names.prefix(NodeNames.TEMPORARY, saga),
+            names.prefix(NodeNames.TOMBSTONE, saga)));
   }
 
   public void dropReindexed(Db db, long version) throws SQLException {
@@ -88,23 +92,45 @@ private static final Pattern GENERATED = Pattern.compile("lockstep_(tmp|old)_[0-
     }
   }
 
-  /** What came with a copy of another node, or is left from a fleet whose log is lost. A database or tablespace of such a name may be a live neighbour's, and stays. */
-public void dropInherited(Db db) throws SQLException {
-dropAll(db, find(db, FIND_IN_DATABASE, NodeNames.TEMPORARY, NodeNames.TOMBSTONE).stream().filter(leftover -> GENERATED.matcher(leftover.name()).matches()
- && Stream.of(NodeNames.TEMPORARY, NodeNames.TOMBSTONE).map(names::prefix).noneMatch(leftover.name()::startsWith)).toList());
-}
+  /**
+   * What came with a copy of another node, or is left from a fleet whose log is lost. A database or
+   * tablespace of such a name may be a live neighbour's, and stays.
+   */
+  public void dropInherited(Db db) throws SQLException {
+    dropAll(
+        db,
+        find(db, FIND_IN_DATABASE, NodeNames.TEMPORARY, NodeNames.TOMBSTONE).stream()
+            .filter(
+                leftover ->
+                    GENERATED.matcher(leftover.name()).matches()
+                        && Stream.of(NodeNames.TEMPORARY, NodeNames.TOMBSTONE)
+                            .map(names::prefix)
+                            .noneMatch(leftover.name()::startsWith))
+            .toList());
+  }
 
-/** The statements with which a transaction drops the columns and constraints whose names have this prefix. */
-public static List<String> onlineDrops(Db db, String prefix) throws SQLException {
-List<String> drops = new ArrayList<>();
-for (Leftover leftover : find(db, FIND_ONLINE, prefix, "lockstep_none")) { drops.addAll(Owners.inTransaction(db, leftover.drop(), leftover.owner(), leftover.schema())); }
-return drops;
-}
+  /**
+   * The statements with which a transaction drops the columns and constraints whose names have this
+   * prefix.
+   */
+  public static List<String> onlineDrops(Db db, String prefix) throws SQLException {
+    List<String> drops = new ArrayList<>();
+    for (Leftover leftover : find(db, FIND_ONLINE, prefix, "lockstep_none")) {
+      drops.addAll(Owners.inTransaction(db, leftover.drop(), leftover.owner(), leftover.schema()));
+    }
+    return drops;
+  }
 
-private static String query(List<ObjectType> types) {
-return "WITH prefix (low, high) AS (VALUES (?::name, (? || '~')::name), (?::name, (? || '~')::name)) "
- + types.stream().map(type -> "SELECT name, drop, owner, schema, %d FROM prefix, (%s) objects (name, drop, owner, schema) WHERE name > low AND name < high".formatted(type.rank(), type.query())).collect(Collectors.joining(" UNION ALL ")) + " ORDER BY 5, 1";
-}
+  private static String query(List<ObjectType> types) {
+    return "WITH prefix (low, high) AS (VALUES (?::name, (? || '~')::name), (?::name, (? || '~')::name)) "
+        + types.stream()
+            .map(
+                type ->
+                    "SELECT name, drop, owner, schema, %d FROM prefix, (%s) objects (name, drop, owner, schema) WHERE name > low AND name < high"
+                        .formatted(type.rank(), type.query()))
+            .collect(Collectors.joining(" UNION ALL "))
+        + " ORDER BY 5, 1";
+  }
 
   static void dropDatabase(Db db, String name) throws SQLException {
     for (long owner :

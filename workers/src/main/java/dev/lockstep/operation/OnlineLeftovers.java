@@ -1,28 +1,44 @@
 package dev.lockstep.operation;
+
 import java.util.List;
 
-/** What online statements leave, besides indexes. Removing most of it takes a lock that blocks the application, so that lock is awaited only briefly. */
+/**
+ * What online statements leave, besides indexes. Removing most of it takes a lock that blocks the
+ * application, so that lock is awaited only briefly.
+ */
 public final class OnlineLeftovers {
-  /** Begins the comment on a foreign key that was added NOT VALID, and that the sweep is to validate. */
+  /**
+   * Begins the comment on a foreign key that was added NOT VALID, and that the sweep is to
+   * validate.
+   */
   public static final String UNVALIDATED = "^(lockstep_old_[0-9a-f]{16}_[0-9]+_x[0-9a-f]{12})( |$)";
 
-  private static final ObjectType CONSTRAINT = new ObjectType(-2, "SELECT k.conname, "
-      + briefly("pg_catalog.concat_ws(', ', k.conrelid::pg_catalog.regclass, nullif(k.confrelid, 0)::pg_catalog.regclass)",
-          "pg_catalog.format('ALTER TABLE %s DROP CONSTRAINT IF EXISTS %I', k.conrelid::pg_catalog.regclass, k.conname)")
-      + """
+  private static final ObjectType CONSTRAINT =
+      new ObjectType(
+          -2,
+          "SELECT k.conname, "
+              + briefly(
+                  "pg_catalog.concat_ws(', ', k.conrelid::pg_catalog.regclass, nullif(k.confrelid, 0)::pg_catalog.regclass)",
+                  "pg_catalog.format('ALTER TABLE %s DROP CONSTRAINT IF EXISTS %I', k.conrelid::pg_catalog.regclass, k.conname)")
+              + """
       , c.relowner, c.relnamespace
       FROM pg_catalog.pg_constraint k JOIN pg_catalog.pg_class c ON c.oid = k.conrelid
       WHERE k.coninhcount = 0 AND k.contype IN ('c', 'f')
       """);
 
   /** A saga's columns in one table go together with the trigger that writes them. */
-  private static final ObjectType COLUMNS = new ObjectType(2, "SELECT staged.name, "
-      + briefly("c.oid::pg_catalog.regclass", """
+  private static final ObjectType COLUMNS =
+      new ObjectType(
+          2,
+          "SELECT staged.name, "
+              + briefly(
+                  "c.oid::pg_catalog.regclass",
+                  """
           (SELECT coalesce(pg_catalog.string_agg(pg_catalog.format('DROP FUNCTION %s CASCADE; ', tgfoid::pg_catalog.regprocedure), ''), '')
             FROM pg_catalog.pg_trigger WHERE tgrelid = c.oid AND pg_catalog.starts_with(tgname, '~' || staged.prefix))
           || pg_catalog.format('ALTER TABLE %s %s', c.oid::pg_catalog.regclass, staged.drops)
           """)
-      + """
+              + """
       , c.relowner, c.relnamespace
       FROM pg_catalog.pg_class c JOIN (
         SELECT attrelid, pg_catalog.left(attname, -12) AS prefix, min(attname::text)::name AS name,
@@ -31,13 +47,22 @@ public final class OnlineLeftovers {
       ) staged ON attrelid = c.oid WHERE c.relkind = 'r'
       """);
 
-  private static final ObjectType FILL_STATE = new ObjectType(3, """
+  private static final ObjectType FILL_STATE =
+      new ObjectType(
+          3,
+          """
       SELECT relname, 'DROP TABLE IF EXISTS ' || oid::pg_catalog.regclass, relowner, relnamespace FROM pg_catalog.pg_class WHERE relkind = 'r'
       UNION ALL SELECT proname, 'DROP FUNCTION IF EXISTS ' || oid::pg_catalog.regprocedure, proowner, pronamespace FROM pg_catalog.pg_proc
       """);
 
-  /** It drops nothing but the mark. The validation cannot fail, because the key's twin had passed it. */
-  private static final ObjectType VALIDATION = new ObjectType(4, """
+  /**
+   * It drops nothing but the mark. The validation cannot fail, because the key's twin had passed
+   * it.
+   */
+  private static final ObjectType VALIDATION =
+      new ObjectType(
+          4,
+          """
       SELECT pg_catalog.substring(d.description, 'MARK')::name,
         pg_catalog.format('DO %L', pg_catalog.format('BEGIN ALTER TABLE %1$s VALIDATE CONSTRAINT %2$I; COMMENT ON CONSTRAINT %2$I ON %1$s IS %3$L; END',
           k.conrelid::pg_catalog.regclass, k.conname, pg_catalog.regexp_replace(d.description, 'MARK', ''))),
@@ -45,7 +70,8 @@ public final class OnlineLeftovers {
       FROM pg_catalog.pg_constraint k JOIN pg_catalog.pg_class c ON c.oid = k.conrelid
       JOIN pg_catalog.pg_description d ON d.objoid = k.oid AND d.classoid = k.tableoid
       WHERE k.contype = 'f'
-      """.replace("MARK", UNVALIDATED));
+      """
+              .replace("MARK", UNVALIDATED));
 
   /** A transaction can drop these. */
   public static final List<ObjectType> STAGED = List.of(CONSTRAINT, COLUMNS, FILL_STATE);
@@ -54,12 +80,19 @@ public final class OnlineLeftovers {
 
   private OnlineLeftovers() {}
 
-  /** An expression for a block that runs statements. Its first lock makes autovacuum leave, and keeps no client waiting. */
+  /**
+   * An expression for a block that runs statements. Its first lock makes autovacuum leave, and
+   * keeps no client waiting.
+   */
   private static String briefly(String tables, String statements) {
     return """
         pg_catalog.format('DO %L', pg_catalog.format($block$DECLARE was text := pg_catalog.current_setting('lock_timeout'); BEGIN
           BEGIN LOCK TABLE %s IN SHARE UPDATE EXCLUSIVE MODE; EXCEPTION WHEN insufficient_privilege THEN NULL; END;
           SET LOCAL lock_timeout = 250; %s; PERFORM pg_catalog.set_config('lock_timeout', was, true); END$block$,
-        """ + tables + ", " + statements + "))";
+        """
+        + tables
+        + ", "
+        + statements
+        + "))";
   }
 }

@@ -24,13 +24,21 @@ public final class Operations {
           ROUTINE,
           CONNECT,
           CONFIGURE_DATABASE,
-          MAINTAIN, REINDEX_CONCURRENTLY, REBUILD, AFTER_WRITES ->
+          MAINTAIN,
+          REINDEX_CONCURRENTLY,
+          REBUILD,
+          AFTER_WRITES ->
           Optional.empty();
     };
   }
 
   static List<ObjectType> objectTypes() {
-    return Stream.concat(Stream.of(Kind.values()).flatMap(kind -> of(kind).stream()).map(Operation::leftoverType), OnlineLeftovers.TYPES.stream()).distinct()
+    return Stream.concat(
+            Stream.of(Kind.values())
+                .flatMap(kind -> of(kind).stream())
+                .map(Operation::leftoverType),
+            OnlineLeftovers.TYPES.stream())
+        .distinct()
         .toList();
   }
 }

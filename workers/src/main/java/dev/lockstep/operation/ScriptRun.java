@@ -1,6 +1,4 @@
 package dev.lockstep.operation;
-import java.util.HashMap;
-import java.util.Map;
 
 import static java.util.Objects.requireNonNull;
 
@@ -21,8 +19,10 @@ import dev.lockstep.session.NodeNames;
 import dev.lockstep.session.Watch;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -45,7 +45,7 @@ public final class ScriptRun {
   final Set<Long> retired = new HashSet<>();
 
   private final Map<String, String> aliases = new HashMap<>();
-private int position = NOWHERE;
+  private int position = NOWHERE;
   private String sent = "";
 
   public ScriptRun(
@@ -119,17 +119,24 @@ private int position = NOWHERE;
   }
 
   /** For one of several objects of a statement. */
-public String temporary(String key) { return names.keyed(NodeNames.TEMPORARY, job, key); }
+  public String temporary(String key) {
+    return names.keyed(NodeNames.TEMPORARY, job, key);
+  }
 
-/** Gives a generated name another in errors. */
-public void alias(String generated, String usersName) { aliases.put(generated, usersName.isEmpty() ? "(unnamed)" : usersName); }
+  /** Gives a generated name another in errors. */
+  public void alias(String generated, String usersName) {
+    aliases.put(generated, usersName.isEmpty() ? "(unnamed)" : usersName);
+  }
 
-public String withAliases(String text) {
-String replaced = text;
-for (Map.Entry<String, String> alias : aliases.entrySet()) { replaced = replaced.replace(alias.getKey(), alias.getValue()); }
-return replaced; }
+  public String withAliases(String text) {
+    String replaced = text;
+    for (Map.Entry<String, String> alias : aliases.entrySet()) {
+      replaced = replaced.replace(alias.getKey(), alias.getValue());
+    }
+    return replaced;
+  }
 
-String tombstone() {
+  String tombstone() {
     return names.tombstone(job, position);
   }
 

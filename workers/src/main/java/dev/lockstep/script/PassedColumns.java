@@ -1,22 +1,28 @@
 package dev.lockstep.script;
-import java.util.ArrayList;
-import dev.lockstep.schemas.Cause;
+
 import dev.lockstep.connection.Db;
-import dev.lockstep.session.Diagnosis;
 import dev.lockstep.operation.Leftovers;
-import java.util.LinkedHashSet;
-import java.util.List;
+import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.session.Diagnosis;
 import dev.lockstep.session.NodeNames;
 import java.sql.SQLException;
-import dev.lockstep.operation.ScriptRun;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Set;
 
 /**
- * The columns, triggers and constraints that other sagas have staged online. At this version they do not exist. A script that has touched a table with any is therefore run again, after dropping all of that saga's in the same transaction.
+ * The columns, triggers and constraints that other sagas have staged online. At this version they
+ * do not exist. A script that has touched a table with any is therefore run again, after dropping
+ * all of that saga's in the same transaction.
  */
 final class PassedColumns {
-  /** Asked from outside the transaction: each other saga's prefix, with a table that it bears on. */
-  private static final String OTHERS = """
+  /**
+   * Asked from outside the transaction: each other saga's prefix, with a table that it bears on.
+   */
+  private static final String OTHERS =
+      """
       SELECT DISTINCT pg_catalog.left(name, -13), relation FROM (
         SELECT attname, attrelid FROM pg_catalog.pg_attribute WHERE attname > 'lockstep_tmp_' AND attname < 'lockstep_tmp_~'
         UNION ALL SELECT conname, pg_catalog.unnest(ARRAY[conrelid, confrelid]) FROM pg_catalog.pg_constraint WHERE contype IN ('c', 'f')
@@ -25,7 +31,8 @@ final class PassedColumns {
       """;
 
   /** A caught error gives up its locks, but the attempt to write is counted. */
-  private static final String TOUCHED = """
+  private static final String TOUCHED =
+      """
       SELECT FROM (VALUES (?::bigint::oid)) passed (tab)
       WHERE tab IN (SELECT relation FROM pg_catalog.pg_locks WHERE pid = pg_catalog.pg_backend_pid())
         OR pg_catalog.pg_stat_get_xact_tuples_inserted(tab) + pg_catalog.pg_stat_get_xact_tuples_updated(tab) > 0
@@ -36,27 +43,42 @@ final class PassedColumns {
   private final ScriptRun run;
   private final Set<String> inTheWay = new LinkedHashSet<>();
 
-  PassedColumns(ScriptRun run) { this.run = run; }
+  PassedColumns(ScriptRun run) {
+    this.run = run;
+  }
 
   List<String> drops() throws SQLException {
     List<String> drops = new ArrayList<>();
-    for (String prefix : inTheWay) { drops.addAll(Leftovers.onlineDrops(run.fence.acting, prefix)); }
+    for (String prefix : inTheWay) {
+      drops.addAll(Leftovers.onlineDrops(run.fence.acting, prefix));
+    }
     return drops;
   }
 
   /** For a transaction that has run its script. Returns whether it has found more. */
   boolean noteThoseUsedBy(Db transaction) throws SQLException {
     boolean more = false;
-    for (Staged staged : others()) { more |= transaction.exists(TOUCHED, staged.table()) && inTheWay.add(staged.prefix()); }
+    for (Staged staged : others()) {
+      more |= transaction.exists(TOUCHED, staged.table()) && inTheWay.add(staged.prefix());
+    }
     return more;
   }
 
-  /** A staged column can cause an error that does not name it, so any error of the script's gets a second try without them. */
+  /**
+   * A staged column can cause an error that does not name it, so any error of the script's gets a
+   * second try without them.
+   */
   boolean noteAllAfter(SQLException error) throws SQLException {
-    return Diagnosis.of(error, run.names.node(), run.watch).getCause() == Cause.SCRIPT && inTheWay.addAll(others().stream().map(Staged::prefix).toList());
+    return Diagnosis.of(error, run.names.node(), run.watch).getCause() == Cause.SCRIPT
+        && inTheWay.addAll(others().stream().map(Staged::prefix).toList());
   }
 
   private List<Staged> others() throws SQLException {
-    return !run.job.overlap().getPasses() ? List.of() : run.fence.acting.list(OTHERS, row -> new Staged(row.getString(1), row.getLong(2)), run.names.prefix(NodeNames.TEMPORARY, run.job.saga()));
+    return !run.job.overlap().getPasses()
+        ? List.of()
+        : run.fence.acting.list(
+            OTHERS,
+            row -> new Staged(row.getString(1), row.getLong(2)),
+            run.names.prefix(NodeNames.TEMPORARY, run.job.saga()));
   }
 }

@@ -47,7 +47,9 @@ public final class ScriptErrors {
       locate(failure, Diagnosis.serverMessage(error), run);
     }
     UnaryOperator<String> tidy =
-        text -> Texts.clip(Secrets.maskAbout(sql, withUsersNames(run.withAliases(text), run)), TEXT_LENGTH);
+        text ->
+            Texts.clip(
+                Secrets.maskAbout(sql, withUsersNames(run.withAliases(text), run)), TEXT_LENGTH);
     failure.setMessage(tidy.apply(failure.getMessage()));
     failure.setDetail(Optional.ofNullable(failure.getDetail()).map(tidy).orElse(null));
     failure.setHint(Optional.ofNullable(failure.getHint()).map(tidy).orElse(null));
@@ -96,7 +98,10 @@ public final class ScriptErrors {
                   && run.isAtStatement()
                   && run.statement().getKind() == Kind.DROP_DATABASE
                   && run.target().getForce()
-              ? "A dry run does not end clients, as the real one would." : failure.getMessage().contains("pending trigger") ? "Deferred triggers wait for the commit. Put SET CONSTRAINTS ALL IMMEDIATE before this statement, or use --steps." : null;
+              ? "A dry run does not end clients, as the real one would."
+              : failure.getMessage().contains("pending trigger")
+                  ? "Deferred triggers wait for the commit. Put SET CONSTRAINTS ALL IMMEDIATE before this statement, or use --steps."
+                  : null;
       case "3F000" ->
           "If the node's URL names a schema, create that first, or give it to migrate as --schema.";
       case "2D000" ->

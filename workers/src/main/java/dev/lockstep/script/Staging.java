@@ -1,9 +1,8 @@
 package dev.lockstep.script;
-import java.util.stream.IntStream;
-import dev.lockstep.online.OnlineStaging;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
+import dev.lockstep.online.OnlineStaging;
 import dev.lockstep.operation.CreateDatabase;
 import dev.lockstep.operation.Leftovers;
 import dev.lockstep.operation.Operation;
@@ -18,6 +17,7 @@ import dev.lockstep.session.Sessions;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.IntStream;
 
 /** Runs what cannot run in a transaction, under temporary names. Running it again completes it. */
 public final class Staging {
@@ -46,10 +46,23 @@ public final class Staging {
   }
 
   public void stage() throws SQLException {
-    int firstOnline = !run.job.work().getStagedOnline() ? -1 : IntStream.range(0, run.statements().size()).filter(i -> run.statements().get(i).getTreatment() == Treatment.ONLINE).findFirst().orElse(-1);
-int last = Math.max(firstOnline, run.lastPosition(statement -> statement.getTreatment() == Treatment.STAGED || statement.getTreatment() == Treatment.AUTOCOMMIT));
+    int firstOnline =
+        !run.job.work().getStagedOnline()
+            ? -1
+            : IntStream.range(0, run.statements().size())
+                .filter(i -> run.statements().get(i).getTreatment() == Treatment.ONLINE)
+                .findFirst()
+                .orElse(-1);
+    int last =
+        Math.max(
+            firstOnline,
+            run.lastPosition(
+                statement ->
+                    statement.getTreatment() == Treatment.STAGED
+                        || statement.getTreatment() == Treatment.AUTOCOMMIT));
     setTimeouts();
-    if (run.wasPassed() && (!isKeptWhenPassed() || (firstOnline >= 0 && OnlineStaging.isOutdated(run)))) {
+    if (run.wasPassed()
+        && (!isKeptWhenPassed() || (firstOnline >= 0 && OnlineStaging.isOutdated(run)))) {
       new Leftovers(run.names).drop(node, run.job.saga());
     }
     boolean databasesMade = CreateDatabase.keepOrDrop(run, node);
@@ -62,7 +75,11 @@ int last = Math.max(firstOnline, run.lastPosition(statement -> statement.getTrea
             inside
                 || statement.getKind() == Kind.CREATE_DATABASE
                 || statement.getKind() == Kind.CONFIGURE_DATABASE;
-        if (position == firstOnline) { new OnlineStaging(run, db).stage(); } else if (!databasesMade || !aboutDatabases || statement.getKind() == Kind.CREATE_TABLESPACE) {
+        if (position == firstOnline) {
+          new OnlineStaging(run, db).stage();
+        } else if (!databasesMade
+            || !aboutDatabases
+            || statement.getKind() == Kind.CREATE_TABLESPACE) {
           stage(statement);
         }
       }
@@ -93,7 +110,9 @@ int last = Math.max(firstOnline, run.lastPosition(statement -> statement.getTrea
       connect();
     } else if (statement.getKind() == Kind.ROUTINE) {
       runRoutine();
-    } else if (statement.getTreatment() == Treatment.STAGED || statement.getTreatment() == Treatment.AUTOCOMMIT) { run.execute(db);
+    } else if (statement.getTreatment() == Treatment.STAGED
+        || statement.getTreatment() == Treatment.AUTOCOMMIT) {
+      run.execute(db);
     }
   }
 

@@ -1,17 +1,16 @@
 package dev.lockstep.script;
-import dev.lockstep.online.Guards;
-import dev.lockstep.online.OnlineSwap;
-import java.util.stream.Stream;
-import dev.lockstep.operation.TwinIndex;
 
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.ledger.Ledger;
 import dev.lockstep.node.NodeDecider;
+import dev.lockstep.online.Guards;
+import dev.lockstep.online.OnlineSwap;
 import dev.lockstep.operation.Operation;
 import dev.lockstep.operation.Operations;
 import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.operation.TwinIndex;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Statement;
@@ -24,6 +23,7 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * The one transaction of a job: the ledger row, then the script, with a rename for each staged or
@@ -52,13 +52,15 @@ public final class Transaction {
   private final ScriptRun run;
   private final Pipeline pipeline;
   private final Db db;
-  private final Ledger ledger; private final OnlineSwap online;
+  private final Ledger ledger;
+  private final OnlineSwap online;
 
   private Transaction(ScriptRun run, Db db) {
     this.run = run;
     this.db = db;
     this.pipeline = new Pipeline(run, db);
-    this.ledger = run.ledger; this.online = new OnlineSwap(run);
+    this.ledger = run.ledger;
+    this.online = new OnlineSwap(run);
   }
 
   /**
@@ -67,10 +69,14 @@ public final class Transaction {
    */
   public static boolean apply(ScriptRun run, Sessions sessions, Db db, boolean rerun)
       throws SQLException {
-    PassedIndexes passed = new PassedIndexes(run); PassedColumns columns = new PassedColumns(run);
+    PassedIndexes passed = new PassedIndexes(run);
+    PassedColumns columns = new PassedColumns(run);
     for (boolean again = false; ; again = true) {
       try {
-        new Transaction(run, db).apply(rerun, Stream.concat(columns.drops().stream(), passed.drops().stream()).toList()); if (!columns.noteThoseUsedBy(db) && !passed.noteThoseUsedBy(db)) {
+        new Transaction(run, db)
+            .apply(
+                rerun, Stream.concat(columns.drops().stream(), passed.drops().stream()).toList());
+        if (!columns.noteThoseUsedBy(db) && !passed.noteThoseUsedBy(db)) {
           return again;
         }
       } catch (SQLException e) {
@@ -119,20 +125,29 @@ public final class Transaction {
         alone(Operations.of(statement.getKind()).orElseThrow()::requireSweepable);
       }
     }
-    run.leave(); if (online.needsFinish()) { alone((same, transaction) -> online.finish(transaction)); }
+    run.leave();
+    if (online.needsFinish()) {
+      alone((same, transaction) -> online.finish(transaction));
+    }
   }
 
   private void apply(Statement statement) throws SQLException {
     boolean ordinary = statement.getTreatment() == Treatment.ORDINARY;
     Optional<Operation> operation = Operations.of(statement.getKind());
-    if (Guards.isGuarded(statement)) { alone(Guards::check); }
-if (statement.getKind() == Kind.AFTER_WRITES) {
-// As the commits of psql would have.
-pipeline.addOwn("SET CONSTRAINTS ALL IMMEDIATE"); }
-if (operation.isPresent()) {
+    if (Guards.isGuarded(statement)) {
+      alone(Guards::check);
+    }
+    if (statement.getKind() == Kind.AFTER_WRITES) {
+      // As the commits of psql would have.
+      pipeline.addOwn("SET CONSTRAINTS ALL IMMEDIATE");
+    }
+    if (operation.isPresent()) {
       alone(operation.get()::applyInTransaction);
-    } else if (statement.getTreatment() == Treatment.ONLINE) { alone((same, transaction) -> online.apply(transaction)); }
-else if (statement.getKind() == Kind.REBUILD) { alone(Transaction::rebuild); } else if (statement.getKind() == Kind.CONNECT) {
+    } else if (statement.getTreatment() == Treatment.ONLINE) {
+      alone((same, transaction) -> online.apply(transaction));
+    } else if (statement.getKind() == Kind.REBUILD) {
+      alone(Transaction::rebuild);
+    } else if (statement.getKind() == Kind.CONNECT) {
       // The server-wide statements after it run here, but with the settings of that session.
       resetRole();
       pipeline.addOwn("RESET password_encryption");
@@ -150,9 +165,13 @@ else if (statement.getKind() == Kind.REBUILD) { alone(Transaction::rebuild); } e
   }
 
   /** That of a partitioned table is upkeep. */
-private static void rebuild(ScriptRun run, Db db) throws SQLException { if (!TwinIndex.isPartitioned(db, run.target().getName())) { run.execute(db); } }
+  private static void rebuild(ScriptRun run, Db db) throws SQLException {
+    if (!TwinIndex.isPartitioned(db, run.target().getName())) {
+      run.execute(db);
+    }
+  }
 
-/** For what needs round trips of its own. */
+  /** For what needs round trips of its own. */
   private void alone(Step step) throws SQLException {
     pipeline.flush();
     step.take(run, db);

@@ -1,10 +1,10 @@
 package dev.lockstep.script;
-import dev.lockstep.events.Plans;
-import dev.lockstep.operation.TwinIndex;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
+import dev.lockstep.events.Plans;
 import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.operation.TwinIndex;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Statement;
@@ -31,7 +31,9 @@ public final class Upkeep {
       Statement statement = run.moveTo(position);
       if (statement.getKind() == Kind.SETTING) {
         run.execute(db);
-      } else if (statement.getTreatment() == Treatment.UPKEEP || (statement.getKind() == Kind.REBUILD && TwinIndex.isPartitioned(db, run.target().getName()))) {
+      } else if (statement.getTreatment() == Treatment.UPKEEP
+          || (statement.getKind() == Kind.REBUILD
+              && TwinIndex.isPartitioned(db, run.target().getName()))) {
         // A concurrent rebuild waits for old transactions without blocking anyone. VACUUM FULL does
         // block.
         boolean concurrent = statement.getKind() == Kind.REINDEX_CONCURRENTLY;

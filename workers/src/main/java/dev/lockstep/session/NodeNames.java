@@ -48,9 +48,11 @@ public record NodeNames(String fleetId, String node) {
   }
 
   /** {@code key} tells the object from the saga's others. */
-public String keyed(String kind, Job job, String key) { return prefix(kind, job.saga()) + "x" + Digests.of(job.uid() + "/" + key, 12); }
+  public String keyed(String kind, Job job, String key) {
+    return prefix(kind, job.saga()) + "x" + Digests.of(job.uid() + "/" + key, 12);
+  }
 
-public String prefix(String kind) {
+  public String prefix(String kind) {
     return kind + Digests.of(fleetId + "/" + node, 16) + "_";
   }
 

@@ -1,8 +1,11 @@
 package dev.lockstep.session;
+
 import dev.lockstep.schemas.IndexBuild;
 import org.jspecify.annotations.Nullable;
 
-/** Estimates the time that is left of a phase, from how fast it has gone since it was first seen. */
+/**
+ * Estimates the time that is left of a phase, from how fast it has gone since it was first seen.
+ */
 public final class Pace {
   private String phase = "";
   private long since;
@@ -16,7 +19,12 @@ public final class Pace {
       since = now;
       from = fraction;
     }
-    Long left = fraction <= from ? null : Long.valueOf((long) Math.ceil((now - since) / 1e9 * (1 - fraction) / (fraction - from)));
-    return new IndexBuild(current, fraction < 0 ? null : Integer.valueOf((int) (100 * fraction)), rows, left);
+    Long left =
+        fraction <= from
+            ? null
+            : Long.valueOf(
+                (long) Math.ceil((now - since) / 1e9 * (1 - fraction) / (fraction - from)));
+    return new IndexBuild(
+        current, fraction < 0 ? null : Integer.valueOf((int) (100 * fraction)), rows, left);
   }
 }

@@ -87,7 +87,9 @@ public final class Watch {
   private record Emptying(String database, boolean force, long since) {}
 
   private final Fence fence;
-  private volatile int pid; private final Pace pace = new Pace(); private volatile @Nullable IndexBuild reported;
+  private volatile int pid;
+  private final Pace pace = new Pace();
+  private volatile @Nullable IndexBuild reported;
   private @Nullable Db followed;
   private long silencePatience = SILENCE;
   private long requests;
@@ -172,11 +174,16 @@ public final class Watch {
   }
 
   /** For work that PostgreSQL does not report on; null when it is over. */
-public void report(@Nullable IndexBuild progress) { reported = progress; }
+  public void report(@Nullable IndexBuild progress) {
+    reported = progress;
+  }
 
-/** The task's own report, or else PostgreSQL's on an index build, a VACUUM or its kin. */
+  /** The task's own report, or else PostgreSQL's on an index build, a VACUUM or its kin. */
   public Optional<IndexBuild> progress() throws SQLException {
-    int backend = pid; IndexBuild own = reported; return backend == 0 || own != null ? Optional.ofNullable(own)
+    int backend = pid;
+    IndexBuild own = reported;
+    return backend == 0 || own != null
+        ? Optional.ofNullable(own)
         : fence.db.first(
             PROGRESS,
             row -> pace.report(row.getString(1), row.getDouble(2), row.getObject(3, Long.class)),

@@ -1,6 +1,4 @@
 package dev.lockstep.tasks;
-import dev.lockstep.schemas.Treatment;
-import dev.lockstep.schemas.Work;
 
 import dev.lockstep.events.Plans;
 import dev.lockstep.events.Problem;
@@ -13,6 +11,8 @@ import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Overlap;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Scope;
+import dev.lockstep.schemas.Treatment;
+import dev.lockstep.schemas.Work;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -107,8 +107,11 @@ public final class CatchUpSlice {
               + " or, if it has no rows of its own, load a dump of a member and give --adopt");
     }
     Plan plan = change.getWork().getPlan();
-// A table may be big here that was small on the members.
-Work work = Plans.has(plan, Treatment.ONLINE) ? Work.newBuilder(change.getWork()).setStagedOnline(true).build() : change.getWork();
+    // A table may be big here that was small on the members.
+    Work work =
+        Plans.has(plan, Treatment.ONLINE)
+            ? Work.newBuilder(change.getWork()).setStagedOnline(true).build()
+            : change.getWork();
     boolean doneHere =
         plan.getScope() != Scope.DATABASE
             && (order.getShared() >= change.getVersion()
@@ -130,7 +133,8 @@ Work work = Plans.has(plan, Treatment.ONLINE) ? Work.newBuilder(change.getWork()
     Job job =
         new Job(
             change.getSaga(),
-            change.getVersion(), work,
+            change.getVersion(),
+            work,
             doneHere,
             new Overlap(!found.isEmpty(), 0L, 0L));
     Optional<String> objection = node.beforeCatchUp(job);

@@ -32,7 +32,6 @@ import dev.lockstep.schemas.Settle;
 import dev.lockstep.schemas.Staged;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.StrandedVote;
-import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.script.DryRun;
 import dev.lockstep.script.ScriptErrors;
@@ -207,11 +206,11 @@ public final class NodeTasks {
   @Nullable Failure applyAlone(Job job, boolean rerun) throws SQLException {
     watch.limitWaits(0);
     Failure unstaged =
-        Plans.stages(job.work()) && !job.bystander()
-            ? stage(job, true).getFailure()
-            : null;
+        Plans.stages(job.work()) && !job.bystander() ? stage(job, true).getFailure() : null;
     if (unstaged != null) {
-      return unstaged; } ScriptRun run = begin(job, true);
+      return unstaged;
+    }
+    ScriptRun run = begin(job, true);
     return this.<Optional<Failure>>attempt(
             db -> {
               watch.limitWaits(run.options().getLockTimeout());

@@ -148,7 +148,8 @@ final class ScriptedNode implements Driver {
             "",
             plan,
             Options.newBuilder(Codec.defaultOptions()).setUrgent(urgent).build(),
-            null, false);
+            null,
+            false);
     return new Command(
         List.of("a"),
         List.of(),

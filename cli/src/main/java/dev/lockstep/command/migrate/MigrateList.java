@@ -1,5 +1,4 @@
 package dev.lockstep.command.migrate;
-import dev.lockstep.migrate.Script;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -7,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import dev.lockstep.migrate.Agenda;
 import dev.lockstep.migrate.Recorded;
+import dev.lockstep.migrate.Script;
 import dev.lockstep.migrate.State;
 import dev.lockstep.query.Reports;
 import dev.lockstep.terminal.Exit;

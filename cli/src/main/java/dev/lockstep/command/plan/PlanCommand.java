@@ -60,10 +60,12 @@ public final class PlanCommand implements Callable<Integer> {
   @Option(names = "--steps", description = "Plan as submit --steps or migrate --steps would.")
   boolean steps;
 
-@Option(names = "--online", description = "Plan as --online would: show what is staged, and the hazards that remain.")
-boolean online;
+  @Option(
+      names = "--online",
+      description = "Plan as --online would: show what is staged, and the hazards that remain.")
+  boolean online;
 
-@Option(
+  @Option(
       names = "--fail-on",
       paramLabel = "TYPE",
       split = ",",
@@ -215,7 +217,8 @@ boolean online;
       }
     }
     Set<Path> callbacks = new HashSet<>();
-    for (Script script : Script.of(directory.tool, planned, schema, new Script.Wishes(steps, online))) {
+    for (Script script :
+        Script.of(directory.tool, planned, schema, new Script.Wishes(steps, online))) {
       for (Body body : directory.tool.frame(script.file(), script.body())) {
         if (body.equals(script.body())) {
           add(report, script.file().name(), body, script.steps(), review);
@@ -238,8 +241,7 @@ boolean online;
     }
   }
 
-  private void add(
-      ObjectNode report, String name, Body body, boolean inSteps, Review review) {
+  private void add(ObjectNode report, String name, Body body, boolean inSteps, Review review) {
     String sql = "\n".repeat(body.firstLine() - 1) + body.plain();
     ObjectNode plan;
     try {

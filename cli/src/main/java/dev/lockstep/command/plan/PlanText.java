@@ -30,9 +30,20 @@ final class PlanText {
               .subList(first, 4));
     }
     StringBuilder text = new StringBuilder(Output.table(rows));
-for (JsonNode statement : report.path("statements")) {
- if (!statement.path("stages").isEmpty()) { text.append("Where the table is big, line " + statement.path("line") + " stages " + statement.path("stages").valueStream().map(JsonNode::asText).collect(Collectors.joining("; ")) + ".\n"); }
-}
+    for (JsonNode statement : report.path("statements")) {
+      if (!statement.path("stages").isEmpty()) {
+        text.append(
+            "Where the table is big, line "
+                + statement.path("line")
+                + " stages "
+                + statement
+                    .path("stages")
+                    .valueStream()
+                    .map(JsonNode::asText)
+                    .collect(Collectors.joining("; "))
+                + ".\n");
+      }
+    }
     for (JsonNode point : report.path("pointsOfNoReturn")) {
       text.append(
           "Point of no return"
@@ -51,8 +62,12 @@ for (JsonNode statement : report.path("statements")) {
     }
     return text
         + remarks(report)
-        + (hasAutocommit(report) ? Texts.count(steps, "step") + ". An autocommit step is not atomic; any other is applied on every node or on none." : steps > 1 ? steps + " steps, each applied on every node or on none."
-            : "One saga, applied on every node or on none.");
+        + (hasAutocommit(report)
+            ? Texts.count(steps, "step")
+                + ". An autocommit step is not atomic; any other is applied on every node or on none."
+            : steps > 1
+                ? steps + " steps, each applied on every node or on none."
+                : "One saga, applied on every node or on none.");
   }
 
   static String ofDirectory(JsonNode report) {
@@ -86,7 +101,11 @@ for (JsonNode statement : report.path("statements")) {
         + SagaText.field(report, "format")
         + ", with "
         + Texts.count(report.path("hazards").size(), "hazard")
-        + ". Each step" + (report.path("files").valueStream().anyMatch(PlanText::hasAutocommit) ? ", but for an autocommit step," : "") + " is applied on every node or on none, and its commit is a point of no return.";
+        + ". Each step"
+        + (report.path("files").valueStream().anyMatch(PlanText::hasAutocommit)
+            ? ", but for an autocommit step,"
+            : "")
+        + " is applied on every node or on none, and its commit is a point of no return.";
   }
 
   private static String remarks(JsonNode report) {
@@ -102,7 +121,11 @@ for (JsonNode statement : report.path("statements")) {
               + SagaText.field(hazard, "message")
               + (hazard.path("allowed").asBoolean()
                   ? ""
-                  : "\n  Safer: " + SagaText.field(hazard, "safer") + (hazard.path("online").asBoolean() ? "\n  Or give --online, which removes this hazard." : ""))
+                  : "\n  Safer: "
+                      + SagaText.field(hazard, "safer")
+                      + (hazard.path("online").asBoolean()
+                          ? "\n  Or give --online, which removes this hazard."
+                          : ""))
               + "\n");
     }
     report
@@ -111,5 +134,7 @@ for (JsonNode statement : report.path("statements")) {
     return text.toString();
   }
 
-private static boolean hasAutocommit(JsonNode report) { return report.path("statements").findValuesAsText("treatment").contains("autocommit"); }
+  private static boolean hasAutocommit(JsonNode report) {
+    return report.path("statements").findValuesAsText("treatment").contains("autocommit");
+  }
 }

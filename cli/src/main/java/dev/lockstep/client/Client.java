@@ -29,6 +29,7 @@ import org.jspecify.annotations.Nullable;
 public final class Client {
   private static final ObjectMapper JSON = new ObjectMapper();
   private static final Duration POLL = Duration.ofSeconds(20);
+  private static final Duration PROGRESS_POLL = Duration.ofSeconds(1);
 
   /** A wait outlives a restart of the server, but not its absence. */
   private static final Duration OUTAGE = Duration.ofSeconds(30);
@@ -115,9 +116,14 @@ public final class Client {
     Instant heard = Instant.now();
     JsonNode saga = null;
     while (saga == null || (!hasEnded(saga) && Instant.now().isBefore(deadline))) {
+      // The progress of a fill or a build is in no revision.
+      Duration poll =
+          saga != null && saga.path("state").asText().matches("staging|committing")
+              ? PROGRESS_POLL
+              : POLL;
       Duration wait =
-          Instant.now().plus(POLL).isBefore(deadline)
-              ? POLL
+          Instant.now().plus(poll).isBefore(deadline)
+              ? poll
               : Duration.between(Instant.now(), deadline);
       String query =
           saga == null

@@ -56,7 +56,7 @@ public final class SagaText {
   }
 
   /** A row for each node; in a large fleet, one for each group of nodes that are alike. */
-  static String nodes(JsonNode saga) {
+  public static String nodes(JsonNode saga) {
     boolean many = saga.path("nodes").size() > NODES_SHOWN;
     Map<List<String>, List<String>> groups = new LinkedHashMap<>();
     for (JsonNode node : saga.path("nodes")) {
@@ -84,7 +84,7 @@ public final class SagaText {
     return Output.table(rows);
   }
 
-  private static String progress(JsonNode build) {
+  static String progress(JsonNode build) {
     return field(build, "phase")
         + (build.hasNonNull("percent") ? ", " + build.path("percent") + "%" : "")
         + (build.hasNonNull("rows")

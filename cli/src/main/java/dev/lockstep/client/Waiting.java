@@ -63,7 +63,21 @@ public final class Waiting {
                         + SagaText.field(node, "name")
                         + ": "
                         + SagaText.field(node, "state")));
+    tellProgress(meter, saga);
     meter.tellIfNew("trouble", trouble(saga).stripTrailing());
+  }
+
+  /** In a pipe, a line for each phase of a fill or build and for each tenth of it. */
+  public static void tellProgress(Meter meter, JsonNode saga) {
+    for (JsonNode node : saga.path("nodes")) {
+      JsonNode build = node.path("build");
+      if (build.isObject()) {
+        meter.tellIfNew(
+            "build " + node.path("name"),
+            build.path("phase").asText() + build.path("percent").asInt() / 10,
+            "  node " + SagaText.field(node, "name") + ": " + SagaText.progress(build));
+      }
+    }
   }
 
   private void draw(JsonNode saga) {

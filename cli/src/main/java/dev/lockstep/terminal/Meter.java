@@ -31,7 +31,12 @@ public final class Meter {
   }
 
   public void tellIfNew(String subject, String line) {
-    if (!line.isEmpty() && !line.equals(told.put(subject, line))) {
+    tellIfNew(subject, line, line);
+  }
+
+  /** Only a change of {@code gist} is news. */
+  public void tellIfNew(String subject, String gist, String line) {
+    if (!line.isEmpty() && !gist.equals(told.put(subject, gist))) {
       output.progress(line);
     }
   }

@@ -1,6 +1,8 @@
 package dev.lockstep.tools;
 
+import dev.lockstep.plan.Planner;
 import java.nio.file.Path;
+import java.util.stream.Collectors;
 
 /**
  * The SQL of a migration, which begins at {@code firstLine} of its file. What does not run is
@@ -14,6 +16,19 @@ public record Body(Path path, int firstLine, String sql, String plain, boolean n
 
   public Body followedBy(String more) {
     return new Body(path, firstLine, sql + more, plain + more, noTransaction);
+  }
+
+  /** A wish at the top of a file holds, although its tool runs only what follows a marker. */
+  Body onlineIf(boolean asked) {
+    return asked && !Planner.saysOnline(sql) ? followedBy("\n-- lockstep: online\n") : this;
+  }
+
+  /** Whether the comments at the top of a file stand for --online. */
+  static boolean asksForOnline(String text) {
+    return Planner.saysOnline(
+        text.lines()
+            .takeWhile(line -> line.isBlank() || line.strip().startsWith("--"))
+            .collect(Collectors.joining("\n")));
   }
 
   static String blank(String text) {

@@ -117,6 +117,9 @@ final class ChangeLog {
       }
       i = last;
     }
+    if (Body.asksForOnline(preamble.toString())) {
+      sets.forEach(ChangeSet::goOnline);
+    }
     if (!Lexer.isBlank(preamble.toString())) {
       throw new FilesRefused(
           path,

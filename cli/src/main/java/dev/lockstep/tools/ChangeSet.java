@@ -23,6 +23,7 @@ final class ChangeSet implements Content {
   private final Preconditions preconditions;
   private final StringBuilder text = new StringBuilder();
   private boolean anyChecksum;
+  private boolean online;
 
   ChangeSet(
       Path path,
@@ -40,6 +41,10 @@ final class ChangeSet implements Content {
     this.choices = choices;
     this.properties = properties;
     preconditions = new Preconditions(path);
+  }
+
+  void goOnline() {
+    online = true;
   }
 
   void addLine(String line) {
@@ -90,11 +95,12 @@ final class ChangeSet implements Content {
     }
     String plain = Delimiters.replace(fill(firstLine, text.toString()), delimiter());
     return new Body(
-        path,
-        firstLine,
-        preconditions.guard(plain, firstLine, this::fill),
-        plain,
-        !attributes.flag("runInTransaction", true));
+            path,
+            firstLine,
+            preconditions.guard(plain, firstLine, this::fill),
+            plain,
+            !attributes.flag("runInTransaction", true))
+        .onlineIf(online);
   }
 
   private String fill(int line, String sql) {

@@ -168,4 +168,32 @@ class KillsTest {
     }
     assertThat(nodes.get(0).ledger()).isEqualTo(nodes.get(1).ledger());
   }
+
+  @Test
+  void aFillGoesOnAfterItsWorkerIsKilled() {
+    String script =
+        "SET lockstep.big_table = 0; ALTER TABLE NAME ALTER a TYPE bigint, ADD b int; UPDATE NAME SET b = a + 1; ALTER TABLE NAME ALTER b SET NOT NULL";
+    fleet
+        .apply(
+            "ALTER TABLE NAME ADD PRIMARY KEY (a); INSERT INTO NAME SELECT generate_series(1, 500)"
+                .replace("NAME", table))
+        .assertCommitted();
+    Proxy.Hold hold = DEPLOYMENT.proxy.hold("WITH written AS");
+    String id = fleet.submit(script.replace("NAME", table), "--online");
+    hold.awaitReached();
+    DEPLOYMENT.kill(Victim.WORKER);
+    hold.release(Proxy.Fate.PASS);
+    DEPLOYMENT.restart(Victim.WORKER);
+    DEPLOYMENT.await(id).assertCommitted();
+    Wait.untilAsserted(() -> assertThat(DEPLOYMENT.leaks()).isEmpty());
+    assertThat(nodes)
+        .allSatisfy(
+            node ->
+                assertThat(
+                        node.query(
+                            "SELECT pg_typeof(a) || ' ' || count(*) FROM "
+                                + table
+                                + " WHERE b = a + 1 GROUP BY pg_typeof(a)"))
+                    .containsExactly("bigint 500"));
+  }
 }

@@ -5,12 +5,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Fleet;
+import dev.lockstep.harness.Folders;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What cannot go online never blocks a big table unasked, and what fails leaves nothing. */
 @Tag("postgres")
@@ -151,5 +155,22 @@ class ObstaclesTest {
         .contains("line 1 stages a fill of c", "line 2 stages an index")
         .contains("whole-table-update at line 3")
         .doesNotContain("at line 1:", "at line 2:");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "-- lockstep: online~-- +goose Up~",
+        "\uFEFF-- Lockstep: ONLINE\r~\r~-- migrate:up\r~",
+        "--liquibase formatted sql~-- lockstep: online~--changeset a:1~"
+      })
+  void aCommentAboveAToolsMarkerCounts(String head) {
+    Path folder =
+        Folders.of(
+            "001_wider.sql | "
+                + head
+                + "SET lockstep.big_table = 0; ALTER TABLE orders ALTER id TYPE bigint;");
+    assertThat(fleet.run("migrate", folder.toString()).at("/state")).isEqualTo("applied");
+    assertThat(fleet.node(0).columns("orders")).last().isEqualTo("id");
   }
 }

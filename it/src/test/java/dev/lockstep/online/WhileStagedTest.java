@@ -5,9 +5,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.lockstep.embedded.LocalPostgres;
+import dev.lockstep.embedded.Ports;
+import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Unchecked;
+import dev.lockstep.harness.Wait;
 import java.net.URI;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -120,5 +124,40 @@ class WhileStagedTest {
                     URI.create(fleet.server + "/v1/fleets/" + fleet.name + "/version" + query)
                         .toURL()
                         .openStream()));
+  }
+
+  @Test
+  @Tag("superuser")
+  void aFillWaitsForAStandbyThatLags() throws Exception {
+    try (LocalPostgres primary = Cluster.startServer(Cluster.folder(), Ports.free(), true);
+        Fleet replicated = new Fleet(List.of(Database.create(primary)))) {
+      Database node = replicated.node(0);
+      replicated.startWorker(0);
+      replicated.apply(Shop.SCHEMA).assertCommitted();
+      try (LocalPostgres standby = Cluster.startServer(node.baseBackup("-R"), Ports.free(), true)) {
+        Database replica = new Database(standby, node.name());
+        Wait.until(
+            "it streams",
+            () ->
+                !node.query(
+                        "SELECT 1 FROM pg_stat_replication WHERE state = 'streaming' AND replay_lsn IS NOT NULL")
+                    .isEmpty());
+        replica.execute("SELECT pg_wal_replay_pause()");
+        Wait.until(
+            "replay is paused",
+            () -> replica.query("SELECT pg_get_wal_replay_pause_state()").contains("paused"));
+        String id =
+            replicated.submit(Shop.BIG + "SET lockstep.replica_lag = '8kB';" + FILL, "--online");
+        assertThat(
+                replicated
+                    .awaitStatus(id, "/nodes/0/build/phase", "waiting for standby walreceiver")
+                    .at("/nodes/0/build/rows"))
+            .isEqualTo("0");
+        assertThat(replicated.text("wait", id, "--timeout", "1s").err())
+            .contains("waiting for standby");
+        replica.execute("SELECT pg_wal_replay_resume()");
+        replicated.await(id).assertCommitted();
+      }
+    }
   }
 }

@@ -52,6 +52,7 @@ import dev.lockstep.schemas.SagaStarted;
 import dev.lockstep.schemas.SetbackSuffered;
 import dev.lockstep.schemas.Stage;
 import dev.lockstep.schemas.Staged;
+import dev.lockstep.schemas.StagingNeeded;
 import dev.lockstep.schemas.StandingChanged;
 import dev.lockstep.schemas.SuccessorNoted;
 import dev.lockstep.schemas.UpkeepCancelled;
@@ -148,7 +149,11 @@ final class Narrator {
         && isOwn(stage.getSaga())) {
       decide(
           "stage on " + Texts.names(f.getCommand().getNodes()),
-          "the plan has statements that cannot run in a transaction");
+          fleet.saga(stage.getSaga()).stagesOnline()
+              ? "its online statements need it"
+              : "the plan has statements that cannot run in a transaction");
+    } else if (fact instanceof StagingNeeded f && isOwn(f.getSaga())) {
+      decide("go online", "a node has a big table");
     } else if (fact instanceof CommandSent f
         && f.getWithWork()
         && f.getCommand().getOrder() instanceof Commit commit

@@ -1,5 +1,7 @@
 package dev.lockstep.online;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.connection.Db;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Cause;
@@ -26,7 +28,7 @@ public final class Guards {
    * again.
    */
   public static void check(ScriptRun run, Db db) throws SQLException {
-    SizeGuard guard = run.statement().getGuard();
+    SizeGuard guard = requireNonNull(run.statement().getGuard());
     String table =
         Stream.of(guard.getTable().split("\\.", 2)).map(Db::name).collect(Collectors.joining("."));
     if (!run.decided && Table.find(db, table).filter(Table::big).isPresent()) {
@@ -53,7 +55,7 @@ public final class Guards {
             .map(
                 statement ->
                     "\"-- lockstep: allow "
-                        + statement.getGuard().getHazard()
+                        + requireNonNull(statement.getGuard()).getHazard()
                         + "\" above line "
                         + statement.getLine())
             .collect(Collectors.joining(", and "));

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.client.Client;
+import dev.lockstep.client.SagaText;
 import dev.lockstep.client.Waiting;
 import dev.lockstep.migrate.Recorded;
 import dev.lockstep.migrate.Script;
@@ -93,8 +94,18 @@ final class MigrateProgress {
       ended |= untilHeld && isHeld(saga);
       String trouble = ended ? "" : Waiting.trouble(saga).stripTrailing();
       if (meter.live) {
-        meter.bar(done, ids.size(), (current + "\n" + trouble).strip());
+        meter.bar(
+            done,
+            ids.size(),
+            (current
+                    + "\n"
+                    + (saga.path("state").asText().equals("staging")
+                        ? SagaText.nodes(saga).indent(2)
+                        : "")
+                    + trouble)
+                .strip());
       } else {
+        Waiting.tellProgress(meter, saga);
         meter.tellIfNew("trouble", trouble);
       }
     }

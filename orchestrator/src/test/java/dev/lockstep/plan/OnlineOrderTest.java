@@ -1,0 +1,67 @@
+package dev.lockstep.plan;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.schemas.Treatment;
+import java.util.stream.Collectors;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/**
+ * Which statements go online: O for one that does, a dash for one that stays as it was, and a bar
+ * between steps.
+ */
+class OnlineOrderTest {
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '>',
+      quoteCharacter = '`',
+      textBlock =
+          """
+      ALTER TABLE t ADD c int; UPDATE t SET c = a; CREATE INDEX ON t (c) > OOO
+      ALTER TABLE t ADD c int > -
+      ALTER TABLE t ADD c int NOT NULL DEFAULT 1, ADD d int REFERENCES u > -
+      ALTER TABLE t ADD b int; ALTER TABLE t ADD c uuid DEFAULT gen_random_uuid(); ALTER TABLE t ADD d int > OO-
+      UPDATE t SET a = 1; ALTER TABLE t ALTER a SET NOT NULL > --
+      CREATE TABLE t (a int); CREATE INDEX ON t (a); CREATE INDEX ON u (a) > --O
+      ALTER TABLE t RENAME a TO b; CREATE INDEX ON t (b); CREATE INDEX ON u (a) > --O
+      ALTER TABLE t ADD c int; UPDATE t SET c = u.a FROM u > --
+      ALTER TABLE t ADD c int; UPDATE t SET c = length(t::text) > --
+      ALTER TABLE t ADD c int CHECK (c = 1); UPDATE t SET c = 2 > O-
+      CREATE INDEX ON t (a); ALTER TABLE t ALTER a TYPE bigint > O-
+      CREATE INDEX ON t (a); SET search_path = s; CREATE INDEX ON t (a) > O--
+      CREATE INDEX ON t (a); CREATE INDEX ON s.t (a) > O-
+      CREATE FUNCTION f(a int) RETURNS int RETURN 1; CREATE INDEX ON t (f(a)); CREATE INDEX ON u (a) > --O
+      ALTER TABLE t ADD UNIQUE (a); ALTER TABLE u ADD FOREIGN KEY (a) REFERENCES t (a) > O-
+      ALTER TABLE t ADD UNIQUE (a); ALTER TABLE u ADD FOREIGN KEY (a) REFERENCES t > OO
+      ALTER TABLE t ADD CHECK (a = 1) NOT VALID > -
+      DO $$ BEGIN END $$; CREATE INDEX ON t (a) > --
+      """)
+  void onlyWhatNothingBeforeItCouldChange(String script, String expected) {
+    assertThat(marks(script, false)).isEqualTo(expected);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '>',
+      textBlock =
+          """
+      UPDATE t SET a = 1; ALTER TABLE t ALTER a SET NOT NULL > -|O
+      CREATE TYPE e AS ENUM (); ALTER TABLE t ADD c e; UPDATE t SET c = NULL > -|OO
+      CREATE TABLE t (a int); CREATE INDEX ON t (a) > --
+      BEGIN; UPDATE t SET a = 1; CREATE INDEX ON t (a); COMMIT > --
+      """)
+  void stepsCutWhereThatLetsAStatementGoOnline(String script, String expected) {
+    assertThat(marks(script, true)).isEqualTo(expected);
+  }
+
+  private static String marks(String script, boolean steps) {
+    return Planner.plan(script, steps, true).stream()
+        .map(
+            plan ->
+                plan.getStatements().stream()
+                    .map(statement -> statement.getTreatment() == Treatment.ONLINE ? "O" : "-")
+                    .collect(Collectors.joining()))
+        .collect(Collectors.joining("|"));
+  }
+}

@@ -233,7 +233,8 @@ public abstract class Tool {
   final Content content(Path path) {
     return Content.of(
         () -> {
-          Body body = read(path, Folder.text(path));
+          String text = Folder.text(path);
+          Body body = read(path, text).onlineIf(Body.asksForOnline(text));
           return new Body(path, fill(path, body.sql()), body.noTransaction());
         },
         () -> Content.checksum(Folder.text(path)));

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.plan.Cuts;
 import dev.lockstep.plan.DownParts;
+import dev.lockstep.plan.MovedColumns;
 import dev.lockstep.plan.Planner;
 import dev.lockstep.plan.ScriptRefused;
 import dev.lockstep.tools.Body;
@@ -29,10 +30,11 @@ public record Script(MigrationFile file, Body body, Source source, boolean steps
   public static List<Script> of(
       Tool tool, List<MigrationFile> files, @Nullable SchemaSetting schema, Wishes wishes) {
     List<Script> scripts = new ArrayList<>();
+    MovedColumns moved = new MovedColumns();
     Set<FilesRefused.Fault> faults = new LinkedHashSet<>();
     for (MigrationFile file : files) {
       try {
-        scripts.add(of(tool, file, schema, wishes));
+        scripts.add(of(tool, file, schema, wishes, moved));
       } catch (FilesRefused refused) {
         faults.addAll(refused.faults);
       }
@@ -44,7 +46,11 @@ public record Script(MigrationFile file, Body body, Source source, boolean steps
   }
 
   private static Script of(
-      Tool tool, MigrationFile file, @Nullable SchemaSetting schema, Wishes wishes) {
+      Tool tool,
+      MigrationFile file,
+      @Nullable SchemaSetting schema,
+      Wishes wishes,
+      MovedColumns moved) {
     Body written = file.content().body();
     boolean stepsOut = stepsOut(written);
     Body body = stepsOut ? written.followedBy("\n;COMMIT") : written;
@@ -62,7 +68,7 @@ public record Script(MigrationFile file, Body body, Source source, boolean steps
       boolean steps =
           body.noTransaction()
               || ((wishes.mayCut() || stepsOut) && Cuts.areNeeded(sql, wishes.online()));
-      Planner.planMigration(sql, steps, wishes.online());
+      Planner.planMigration(sql, steps, wishes.online(), moved);
       return new Script(file, body, source, steps);
     } catch (ScriptRefused refused) {
       Integer line = refused.refusal().getLine();

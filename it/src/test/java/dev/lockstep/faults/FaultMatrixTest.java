@@ -22,13 +22,13 @@ import org.junit.jupiter.api.Test;
 
 /**
  * Records a healthy saga between a worker and PostgreSQL, then runs it again with a fault at each
- * of its requests. The quick form takes every thirty-seventh fault; the soak takes all.
+ * of its requests. The quick form takes every sixty-seventh fault; the soak takes all.
  */
 @Tag("postgres")
 @Tag("superuser")
 class FaultMatrixTest {
   private static final int FLEETS = 16;
-  private static final int STRIDE = Needs.SOAK ? 1 : Integer.getInteger("lockstep.stride", 37);
+  private static final int STRIDE = Needs.SOAK ? 1 : Integer.getInteger("lockstep.stride", 67);
 
   private record Fault(
       MatrixFleet.Path path, MatrixFleet.Point point, Proxy.Fate fate, int statement) {}

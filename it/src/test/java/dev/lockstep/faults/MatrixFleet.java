@@ -144,7 +144,7 @@ final class MatrixFleet implements AutoCloseable {
     String gated =
         path.change() == MatrixChange.CREATE_DATABASE
             ? "SELECT gate();\n" + script
-            : script + "\nSELECT gate()";
+            : script + "\n-- lockstep: allow scan-under-lock\nSELECT gate()";
     String id =
         fleet.submit(
             path.commits() ? script : gated,

@@ -21,7 +21,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
-import org.apache.kafka.common.utils.Utils;
 import org.slf4j.LoggerFactory;
 
 /** The real broker, orchestrator and PostgreSQL servers that the tests of one run share. */
@@ -120,7 +119,8 @@ public final class Cluster {
   private static Path createFolder() throws IOException {
     Path folder = Files.createTempDirectory("lockstep-test-");
     folder.toFile().setExecutable(true, false);
-    SERVICES.add(() -> Utils.delete(folder.toFile()));
+    // Deleting a thousand databases takes longer than Surefire waits for the JVM to end.
+    SERVICES.add(() -> new ProcessBuilder("rm", "-rf", folder.toString()).start());
     Runtime.getRuntime().addShutdownHook(new Thread(SERVICES::close));
     return folder;
   }

@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.regex.Matcher;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -33,6 +34,13 @@ class ObstaclesTest {
       CREATE FUNCTION f() RETURNS int RETURN (SELECT max(id) FROM items) | ALTER TABLE orders ADD c int; UPDATE orders SET c = f() | f is not immutable
       CREATE PUBLICATION p FOR TABLE orders | FILL | publication p
       CREATE TABLE t (a int) PARTITION BY LIST (a) | ALTER TABLE t ADD UNIQUE (a) | without partitions
+      CREATE FUNCTION log() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM to_jsonb(NEW); RETURN NEW; END'; CREATE TRIGGER log AFTER INSERT ON orders FOR EACH ROW EXECUTE FUNCTION log() | FILL | uses the row as a whole
+      CREATE FUNCTION one() RETURNS orders LANGUAGE sql AS 'TABLE orders' | ALTER TABLE orders ALTER total TYPE int | one returns its rows
+      ALTER TABLE orders ADD CHECK (id > 9) NOT VALID | ALTER TABLE orders ALTER total TYPE int | NOT VALID check orders_id_check
+      CREATE DOMAIN d int CHECK (VALUE > 0) | ALTER TABLE orders ADD c d | is a domain
+      CREATE TABLE t (k int, a varchar(5)) PARTITION BY LIST (k); CREATE INDEX ON t (a) | ALTER TABLE t ALTER a TYPE varchar(9) | without partitions
+      SELECT | FILL + current_setting('port')::int | in the application's sessions
+      SELECT | CREATE TABLE IF NOT EXISTS orders (); DELETE FROM items; CREATE INDEX ON orders (note) | cannot go online
       SELECT | UPDATE orders SET total = 1 | allow whole-table-update" above line 2
       SELECT | ALTER TABLE orders ADD c int; UPDATE orders SET c = (SELECT max(id) FROM items) | cannot go online
       SELECT | INSERT INTO customers VALUES (11); ALTER TABLE orders ADD FOREIGN KEY (customer) REFERENCES customers | use --steps
@@ -60,7 +68,10 @@ class ObstaclesTest {
               + i
               + ";"
               + Shop.SCHEMA
-              + lines.get(i).split(" \\| ", -1)[0].replace("TRIGGER", TRIGGER)
+              + lines
+                  .get(i)
+                  .split(" \\| ", -1)[0]
+                  .replaceFirst("^TRIGGER", Matcher.quoteReplacement(TRIGGER))
               + ";");
     }
     fleet.apply(given.toString()).assertCommitted();
@@ -94,6 +105,15 @@ class ObstaclesTest {
                 .at("/error/node"))
         .isEqualTo("a");
     fleet.apply("-- lockstep: allow type-change\n" + change, "--online").assertCommitted();
+    fleet.node(0).byHand("INSERT INTO items (\"order\") SELECT 1 FROM generate_series(1, 30000)");
+    assertThat(
+            fleet
+                .apply(
+                    "DELETE FROM t WHERE a = 0; ALTER TABLE orders ALTER id TYPE bigint",
+                    "--online")
+                .assertAborted()
+                .at("/error/message"))
+        .contains("table items is big");
     assertThat(fleet.nodes)
         .allSatisfy(node -> assertThat(node.columns("t")).containsExactly("c", "a", "b"));
   }
@@ -172,5 +192,16 @@ class ObstaclesTest {
                 + "SET lockstep.big_table = 0; ALTER TABLE orders ALTER id TYPE bigint;");
     assertThat(fleet.run("migrate", folder.toString()).at("/state")).isEqualTo("applied");
     assertThat(fleet.node(0).columns("orders")).last().isEqualTo("id");
+  }
+
+  @Test
+  void aLaterFileThatGoesByPositionIsRefusedBeforeAnyRuns() {
+    Path folder =
+        Folders.of(
+            "V1__wider.sql | ALTER TABLE customers ALTER id TYPE bigint\nV2__seed.sql | INSERT INTO customers VALUES (11, '12')");
+    fleet
+        .run("migrate", "--online", folder.toString())
+        .assertStopped(2, "order of the columns of customers");
+    assertThat(fleet.node(0).columns("customers")).containsExactly("id", "name");
   }
 }

@@ -15,7 +15,9 @@ import dev.lockstep.harness.Wait;
 import java.net.URI;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.CyclicBarrier;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -159,5 +161,32 @@ class WhileStagedTest {
         replicated.await(id).assertCommitted();
       }
     }
+  }
+
+  @Test
+  void racingUpsertsOfANewKeyDoNotFailAtItsTwinAndADrawnValueStays() {
+    Database node = fleet.node(0);
+    String id =
+        Shop.hold(
+            fleet, "ALTER TABLE customers ALTER id TYPE bigint, ADD token float DEFAULT random()");
+    String drawn = "SELECT to_jsonb(c) - 'name' FROM customers c WHERE id = 1";
+    List<String> before = node.query(drawn);
+    node.byHand("UPDATE customers SET name = 'x'");
+    assertThat(node.query(drawn)).isEqualTo(before);
+    CyclicBarrier together = new CyclicBarrier(3);
+    Unchecked.together(
+        Collections.<Unchecked.Body>nCopies(
+            3,
+            () -> {
+              try (Connection client = node.connect()) {
+                together.await();
+                Database.execute(
+                    client,
+                    "DO $$ BEGIN FOR k IN 100..3000 LOOP INSERT INTO customers (id, name) VALUES (k, 'x') ON CONFLICT (id) DO NOTHING; COMMIT; END LOOP; END $$");
+              }
+            }));
+    Shop.approve(fleet, id).assertCommitted();
+    assertThat(node.query("SELECT count(*) FROM customers WHERE id >= 100"))
+        .containsExactly("2901");
   }
 }

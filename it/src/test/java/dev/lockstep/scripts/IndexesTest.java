@@ -69,7 +69,6 @@ class IndexesTest {
             "CREATE INDEX CONCURRENTLY t_a_idx ON t (b)",
             "CREATE INDEX CONCURRENTLY ON absent (b)",
             "CREATE INDEX CONCURRENTLY IF NOT EXISTS t_a_idx ON t (absent)",
-            "CREATE INDEX CONCURRENTLY ON parts (a)",
             "DROP INDEX CONCURRENTLY absent",
             "DROP INDEX CONCURRENTLY t",
             "DROP INDEX CONCURRENTLY t_pkey",

@@ -26,6 +26,7 @@ class ArchitectureTest {
       packages(
           "plan",
           "hazard",
+          "submission",
           "fleet",
           "saga",
           "membership",
@@ -71,6 +72,7 @@ class ArchitectureTest {
                 "tasks",
                 "script",
                 "operation",
+                "online",
                 "ledger",
                 "catalog",
                 "doctor",

@@ -31,6 +31,8 @@ final class Findings {
   /** What the script creates only if it is not there. */
   private final Set<String> mayExist = new HashSet<>();
 
+  private final boolean wary;
+
   private boolean inBlock;
   private final Map<String, Lock> held = new HashMap<>();
   private final Map<String, Lock> taken = new TreeMap<>();
@@ -40,6 +42,12 @@ final class Findings {
   private int strongestAt;
 
   Findings(KnownSchema schema) {
+    this(schema, false);
+  }
+
+  /** With {@code wary}, what the script creates only if it is not there counts as old. */
+  Findings(KnownSchema schema, boolean wary) {
+    this.wary = wary;
     this.schema = schema;
   }
 
@@ -67,6 +75,9 @@ final class Findings {
   }
 
   void create(String name, boolean ifNotExists) {
+    if (wary && (ifNotExists || inBlock)) {
+      return;
+    }
     created.add(name);
     mayExist.addAll(ifNotExists || inBlock ? Set.of(name) : Set.of());
   }

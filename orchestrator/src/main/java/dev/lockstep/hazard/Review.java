@@ -32,12 +32,22 @@ public final class Review {
 
   /** Throws {@link ScriptRefused} for a faulty {@code allow} comment. */
   public Result of(String script, List<Plan> plans) {
+    return of(script, plans, new Findings(schema));
+  }
+
+  /**
+   * For a node that can look whether a table is new: it also has the hazards of those that may be.
+   */
+  public Result warilyOf(String script, List<Plan> plans) {
+    return of(script, plans, new Findings(schema, true));
+  }
+
+  private Result of(String script, List<Plan> plans, Findings findings) {
     Deque<Integer> cuts = new ArrayDeque<>();
     // A later step begins with the settings that it repeats, so only its end tells where it is.
     plans.forEach(
         plan ->
             cuts.add(plan.getStatements().stream().mapToInt(Statement::getEnd).max().orElse(0)));
-    Findings findings = new Findings(schema);
     Allowances allowances = new Allowances(script);
     Result result =
         new Result(findings.hazards, new HashMap<>(), new HashMap<>(), new ArrayList<>());

@@ -48,7 +48,10 @@ final class FleetRoutes {
     return call.query(
         fleetView -> {
           ObjectNode report = Reports.object().put("version", fleetView.confirmed());
-          widened(fleetView).forEach(report.putArray("staged")::add);
+          List<String> staged = widened(fleetView);
+          if (known != null || !staged.isEmpty()) {
+            staged.forEach(report.putArray("staged")::add);
+          }
           return report;
         });
   }

@@ -5,6 +5,7 @@ import dev.lockstep.schemas.ActionKind;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -13,6 +14,11 @@ final class NewColumns {
   private static final String[] UNSUPPORTED = {
     "generated", "storage", "compression", "case", "enforced"
   };
+
+  /** Any other type may be a domain with a constraint, which makes ADD COLUMN rewrite the table. */
+  private static final Pattern BUILT_IN =
+      Pattern.compile(
+          "(small|big)?int([248]|eger|erval)?|bool(ean)?|text|(var)?char(acter)?|numeric|decimal|real|double|float[48]?|date|time(stamp)?(tz)?|uuid|jsonb?|bytea|inet|tsvector");
 
   private NewColumns() {}
 
@@ -30,6 +36,7 @@ final class NewColumns {
     Action column = Clauses.action(ActionKind.ADD_COLUMN, clause);
     column.setName(clause.value(name));
     column.setType(parts.get(0).text());
+    column.setSlow(!BUILT_IN.matcher(parts.get(0).value(0)).matches());
     column.setConditional(clause.is(name - 1, "exists"));
     List<Action> actions = new ArrayList<>(List.of(column));
     String constraint = "";
@@ -38,7 +45,7 @@ final class NewColumns {
         column.setCollation(part.text());
       } else if (part.is(0, "default") && part.size() > 1 && column.getExpressions().isEmpty()) {
         column.getExpressions().add(part.from(1).text());
-        column.setSlow(callsFunction(part.from(1)));
+        column.setSlow(column.getSlow() || callsFunction(part.from(1)));
       } else if (!part.is(0, "constraint") && !(part.is(0, "null") && part.size() == 1)) {
         Optional<Action> action = constraint(constraint, column.getName(), part);
         if (action.isEmpty()) {

@@ -50,6 +50,9 @@ final class OnlineOrder {
   /** Tables that may have a new index or foreign key. */
   private final Set<String> extended = new HashSet<>();
 
+  /** Those of CREATE TABLE IF NOT EXISTS. Only a table that is there already can be big. */
+  private final Set<String> mayBeNew = new HashSet<>();
+
   private boolean allClosed;
 
   /** Any drop may have taken away an index, a view or a foreign key of any table. */
@@ -124,6 +127,7 @@ final class OnlineOrder {
       OnlineTable other = name.equals(table) ? own : tables.get(name);
       return !closed.contains(name)
           && !created.contains(name)
+          && !mayBeNew.contains(name)
           && (other == null || other.canBeReferredTo(action.getOtherColumns()));
     }
     return action.getKind() == ActionKind.AS_WRITTEN
@@ -168,7 +172,7 @@ final class OnlineOrder {
     } else if (sql.is(kind, "table")
         && sql.is(0, "create")
         && Stream.of("like", "inherits", "of", "select").allMatch(word -> sql.find(word) < 0)) {
-      (sql.is(kind + 1, "if") ? closed : created).add(subject);
+      (sql.is(kind + 1, "if") ? mayBeNew : created).add(subject);
       extended.addAll(sql.names());
     } else if (sql.isAny(kind, "type", "domain", "function", "procedure", "sequence")) {
       redefined.addAll(sql.is(0, "create") ? List.of(subject) : sql.names());
@@ -187,7 +191,7 @@ final class OnlineOrder {
     return Lexer.statements(spelled).findFirst().orElseThrow().qualifiedName(0);
   }
 
-  private static String lastPart(String spelled) {
+  static String lastPart(String spelled) {
     Sql name = Lexer.statements(spelled).findFirst().orElseThrow();
     return name.value(name.size() - 1);
   }

@@ -175,7 +175,9 @@ final class OnlineTable {
     return action.getInline()
         && (action.getKind() == ActionKind.NOT_NULL
             || (action.getKind() == ActionKind.FOREIGN_KEY
-                && !hasDefault(action.getColumns().get(0))));
+                && requireNonNull(added.get(action.getColumns().get(0)))
+                    .getExpressions()
+                    .isEmpty()));
   }
 
   private void leavePlain(Statement statement, Set<String> columns) {

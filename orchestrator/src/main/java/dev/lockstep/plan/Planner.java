@@ -1,9 +1,12 @@
 package dev.lockstep.plan;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.events.Digests;
 import dev.lockstep.events.Limits;
+import dev.lockstep.schemas.ActionKind;
+import dev.lockstep.schemas.Alteration;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Plan;
@@ -36,6 +39,7 @@ public final class Planner {
   private final Irreversibles irreversibles = new Irreversibles();
   private final CarriedSettings settings = new CarriedSettings();
   private final boolean online;
+  private final MovedColumns moved;
   private final Set<String> createdTables = new HashSet<>();
   private Step step = new Step(List.of());
   private OnlineOrder order = new OnlineOrder(createdTables);
@@ -52,7 +56,8 @@ public final class Planner {
   private int statements;
   private int targets;
 
-  private Planner(String script, boolean steps, boolean online) {
+  private Planner(String script, boolean steps, boolean online, MovedColumns moved) {
+    this.moved = moved;
     this.online = online || saysOnline(script);
     this.script = script;
     this.steps = steps;
@@ -63,7 +68,7 @@ public final class Planner {
    */
   public static List<Plan> plan(String script, boolean steps, boolean online) {
     checkText(script);
-    return new Planner(script, steps, online).run(false);
+    return new Planner(script, steps, online, new MovedColumns()).run(false);
   }
 
   public static List<Plan> plan(String script, boolean steps) {
@@ -72,8 +77,14 @@ public final class Planner {
 
   /** A migration may be empty, and then commits as a version that changes nothing. */
   public static List<Plan> planMigration(String script, boolean steps, boolean online) {
+    return planMigration(script, steps, online, new MovedColumns());
+  }
+
+  /** {@code moved} has seen the files that run before this one. */
+  public static List<Plan> planMigration(
+      String script, boolean steps, boolean online, MovedColumns moved) {
     checkText(script);
-    return new Planner(script, steps, online).run(true);
+    return new Planner(script, steps, online, moved).run(true);
   }
 
   /** Whether a comment in the script stands for {@code --online}. */
@@ -219,6 +230,7 @@ public final class Planner {
 
   private void takeOutside(Sql sql) {
     Blocks.check(sql);
+    moved.check(sql);
     Optional<Sql> commit = Blocks.firstCommit(sql);
     if (commit.isPresent()) {
       takeAutocommit(sql, commit.get());
@@ -257,8 +269,30 @@ public final class Planner {
     Optional<Statement> staged = candidate ? order.online(sql) : Optional.empty();
     if (staged.isEmpty()) {
       order.pass(sql);
+    } else {
+      warnOfDifferences(sql, requireNonNull(staged.get().getAlteration()));
     }
     return staged.orElse(statement);
+  }
+
+  private void warnOfDifferences(Sql sql, Alteration alteration) {
+    for (String column : moved.note(alteration)) {
+      step.warn(
+          "line "
+              + sql.line()
+              + ": unless its type only widens, column "
+              + column
+              + " moves to the end of "
+              + alteration.getTable());
+    }
+    if (alteration.getActions().stream()
+            .anyMatch(action -> action.getKind() == ActionKind.FOREIGN_KEY && !action.getInline())
+        && (sql.says("cascade") || sql.says("set", "null"))) {
+      step.warn(
+          "line "
+              + sql.line()
+              + ": while this foreign key is staged it does not cascade, so it rejects the delete of a row that others refer to");
+    }
   }
 
   /** A block that commits is a step of its own. */

@@ -192,11 +192,12 @@ public final class Sql implements Lexer.Piece {
     return is(position, "(") && !is(position + 1, ")") ? rest(position + 1) : slice(0, 0);
   }
 
-  /** The parts between a word or symbol, where it stands outside parentheses. */
+  /** The parts between a word or symbol, where it stands outside parentheses and brackets. */
   public List<Sql> split(String separator) {
     List<Sql> parts = new ArrayList<>();
-    for (int from = 0, to = 0; to <= size(); to++) {
-      if (to == size() || isOutside(to, separator)) {
+    for (int from = 0, to = 0, brackets = 0; to <= size(); to++) {
+      brackets += is(to, "[") ? 1 : is(to, "]") ? -1 : 0;
+      if (to == size() || (brackets == 0 && isOutside(to, separator))) {
         if (to > from) {
           parts.add(slice(from, to));
         }

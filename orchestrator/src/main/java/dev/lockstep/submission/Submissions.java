@@ -98,7 +98,7 @@ public final class Submissions {
 
   /** In an online script, nothing blocks a big table unless a comment allows it. */
   private static void guard(String script, List<Plan> plans) {
-    Map<Integer, List<Hazard>> slow = new Review().of(script, plans).slow();
+    Map<Integer, List<Hazard>> slow = new Review().warilyOf(script, plans).slow();
     for (Statement statement :
         plans.stream().flatMap(plan -> plan.getStatements().stream()).toList()) {
       List<Hazard> hazards = slow.getOrDefault(statement.getStart(), List.of());

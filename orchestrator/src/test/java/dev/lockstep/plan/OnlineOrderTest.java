@@ -1,6 +1,7 @@
 package dev.lockstep.plan;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.lockstep.schemas.Treatment;
 import java.util.stream.Collectors;
@@ -63,5 +64,28 @@ class OnlineOrderTest {
                     .map(statement -> statement.getTreatment() == Treatment.ONLINE ? "O" : "-")
                     .collect(Collectors.joining()))
         .collect(Collectors.joining("|"));
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '>',
+      textBlock =
+          """
+      INSERT INTO t VALUES (1, 2) > true
+      INSERT INTO s.t AS x (SELECT 1, 2) > true
+      INSERT INTO u (a, b) SELECT * FROM t > true
+      DO $$ BEGIN INSERT INTO t SELECT 1, 2; END $$ > true
+      ALTER TABLE t RENAME TO u; INSERT INTO u VALUES (1, 2) > true
+      MERGE INTO t USING u ON false WHEN NOT MATCHED THEN INSERT VALUES (1, 2) > true
+      INSERT INTO t (a, b) SELECT count(*), 2 * 3 FROM t > false
+      INSERT INTO t (a, b) SELECT * FROM u > false
+      INSERT INTO t DEFAULT VALUES; INSERT INTO u VALUES (1) > false
+      DROP TABLE t; CREATE TABLE t (a int); INSERT INTO t VALUES (1) > false
+      """)
+  void whatGoesByPositionAfterATypeChangeIsRefused(String later, boolean refused) {
+    assertThat(
+            catchThrowable(() -> marks("ALTER TABLE t ALTER a TYPE bigint; " + later, true))
+                instanceof ScriptRefused)
+        .isEqualTo(refused);
   }
 }

@@ -3,7 +3,6 @@ package dev.lockstep.online;
 import dev.lockstep.connection.Db;
 import dev.lockstep.schemas.Action;
 import java.sql.SQLException;
-import java.util.List;
 import java.util.Optional;
 
 /**
@@ -13,7 +12,11 @@ import java.util.Optional;
 record AddColumn(Place place) implements OnlineOperation {
   @Override
   public boolean isSlow(Db db) throws SQLException {
-    return place.action().getSlow() && !place.table().hasColumn(db, place.action().getName());
+    Action action = place.action();
+    return action.getSlow()
+        && !place.table().hasColumn(db, action.getName())
+        && (ColumnObstacles.isConstrainedDomain(db, action.getType())
+            || ColumnObstacles.callsVolatile(db, action));
   }
 
   @Override
@@ -25,18 +28,17 @@ record AddColumn(Place place) implements OnlineOperation {
     Optional<String> family = place.ifInFamily("a column");
     return family.isPresent()
         ? family
-        : StagedColumns.obstacle(db, place, action.getSlow() ? action.getWords() : List.of());
+        : ColumnObstacles.of(db, place, ColumnObstacles.callsVolatile(db, action));
   }
 
   @Override
   public void rehearse(Scratch scratch) throws SQLException {
     Action action = place.action();
-    String value = action.getExpressions().stream().findFirst().orElse("NULL");
-    String type = action.getType() + " " + action.getCollation();
-    boolean isVolatile =
-        scratch.isRewrittenBy(
-            "ADD " + Db.name(action.getName()) + " " + type + " DEFAULT " + value);
-    place.change().columns.add(action.getName(), type, value, isVolatile);
+    String value = action.getExpressions().stream().findFirst().orElse(null);
+    String clause =
+        "ADD " + Db.name(action.getName()) + " " + action.getType() + " " + action.getCollation();
+    boolean isVolatile = scratch.isRewrittenBy(clause + (value == null ? "" : " DEFAULT " + value));
+    place.change().columns.add(action, value, isVolatile);
   }
 
   @Override

@@ -6,6 +6,7 @@ import dev.lockstep.schemas.Action;
 import dev.lockstep.session.NodeNames;
 import java.sql.SQLException;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -24,6 +25,12 @@ final class ChangeType implements OnlineOperation {
   private final boolean touchesRows;
   private final boolean replaces;
 
+  /**
+   * Of its indexes and checks before the script. ALTER TYPE parses these again, and a second parse
+   * can give another expression.
+   */
+  private final Map<String, String> definitions = new HashMap<>();
+
   ChangeType(Place place, Db db) throws SQLException {
     this.place = place;
     change = place.change();
@@ -32,6 +39,9 @@ final class ChangeType implements OnlineOperation {
     replaces = touchesRows && TypeRules.irreplaceable(db, place).isEmpty();
     if (replaces) {
       change.replaced.add(column);
+      Dependent.of(db, change.table, column).stream()
+          .filter(dependent -> !dependent.isForeignKey())
+          .forEach(dependent -> definitions.put(dependent.key(), dependent.definition()));
     }
   }
 
@@ -63,9 +73,7 @@ final class ChangeType implements OnlineOperation {
     if (!touchesRows) {
       return place.ifOnly();
     }
-    return replaces
-        ? StagedColumns.obstacle(db, place, place.action().getWords())
-        : TypeRules.irreplaceable(db, place);
+    return replaces ? ColumnObstacles.of(db, place, true) : TypeRules.irreplaceable(db, place);
   }
 
   @Override
@@ -95,11 +103,14 @@ final class ChangeType implements OnlineOperation {
     if (change.hasNotNull(scratch.db, column)) {
       scratch.proveNotNull(column);
     }
-    change.columns.convert(
-        column,
-        action.getType() + " " + action.getCollation(),
-        action.getExpressions().stream().findFirst().orElse(Db.name(column)),
-        scratch.columnsAmong(action.getWords()));
+    change.columns.convert(action, scratch.columnsAmong(action.getWords()));
+    for (Dependent dependent : dependents(scratch.db)) {
+      List<String> key =
+          dependent.unique() ? change.table.plainKey(scratch.db, dependent.name()) : List.of();
+      if (!key.isEmpty()) {
+        change.columns.queueInserts(key);
+      }
+    }
   }
 
   @Override
@@ -177,7 +188,13 @@ final class ChangeType implements OnlineOperation {
     }
     String staged = change.columns.temporary(column);
     String type = place.action().getType() + " " + place.action().getCollation();
-    List<Dependent> dependents = Dependent.of(db, change.table, column);
+    List<Dependent> dependents =
+        Dependent.of(db, change.table, column).stream()
+            .map(
+                dependent ->
+                    dependent.definedAs(
+                        definitions.getOrDefault(dependent.key(), dependent.definition())))
+            .toList();
     db.send(change.table.alter("ADD " + staged + " " + type));
     db.send(change.table.alter("ALTER " + staged + " TYPE " + type + " USING " + Db.name(column)));
     for (Dependent dependent : dependents) {

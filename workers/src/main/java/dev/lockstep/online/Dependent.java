@@ -95,6 +95,11 @@ record Dependent(
         column);
   }
 
+  Dependent definedAs(String other) {
+    return new Dependent(
+        type, table, tableOid, name, other, unique, valid, tablespace, afterwards, keys);
+  }
+
   boolean isIndex() {
     return "ipu".contains(type);
   }

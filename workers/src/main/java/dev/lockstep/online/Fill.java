@@ -73,6 +73,9 @@ final class Fill {
       FROM pg_catalog.pg_trigger WHERE tgrelid = ? AND tgtype & 3 = 3 AND tgtype & 20 > 0 AND tgname > ?::name AND tgname !~ '^~lockstep_tmp_'
       """;
 
+  private static final String UNPROVEN_CHECKS =
+      "SELECT conname, pg_catalog.pg_get_expr(conbin, conrelid) FROM pg_catalog.pg_constraint WHERE conrelid = ? AND contype = 'c' AND NOT convalidated AND conname !~ '^lockstep_tmp_'";
+
   private record KeyColumn(String name, String type) {}
 
   private final TableChange change;
@@ -124,6 +127,19 @@ final class Fill {
                 + "; Lockstep can skip a trigger that is enabled in the usual way, if its role may set session_replication_role");
       }
       suppressesTriggers = true;
+    }
+    for (List<String> check :
+        db.list(UNPROVEN_CHECKS, row -> List.of(row.getString(1), row.getString(2)), table.oid())) {
+      Replies violation = new Replies();
+      db.send(
+          List.of("SELECT 1 FROM " + table.name() + " WHERE NOT (" + check.get(1) + ") LIMIT 1"),
+          violation);
+      if (!violation.texts().isEmpty()) {
+        return Optional.of(
+            "it has rows that its NOT VALID check "
+                + check.get(0)
+                + " rejects, and the fill could not write them; correct those rows");
+      }
     }
     return db.first(
         OBSTACLES,

@@ -19,7 +19,7 @@ record FillColumns(Place place) implements OnlineOperation {
 
   @Override
   public Optional<String> obstacle(Db db) throws SQLException {
-    return StagedColumns.unfollowable(db, place.table(), place.action().getWords());
+    return ColumnObstacles.unfollowable(db, place);
   }
 
   @Override

@@ -10,12 +10,22 @@ import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.session.RaisedError;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Keeps the ordinary statements of an online script from blocking a big table. */
 public final class Guards {
+  /** Tables whose foreign keys to a column that a statement names would be validated again. */
+  private static final String REFERRING =
+      """
+      SELECT conrelid::pg_catalog.regclass::text FROM pg_catalog.pg_constraint
+        JOIN pg_catalog.pg_attribute ON attrelid = confrelid AND attnum = ANY (confkey)
+      WHERE confrelid = pg_catalog.to_regclass(?) AND convalidated
+        AND pg_catalog.lower(attname) = ANY (pg_catalog.regexp_split_to_array(pg_catalog.lower(?), '[\\s",;]+'))
+      """;
+
   private Guards() {}
 
   /** Whether the statement has a hazard that nothing stages away. */
@@ -31,11 +41,21 @@ public final class Guards {
     SizeGuard guard = requireNonNull(run.statement().getGuard());
     String table =
         Stream.of(guard.getTable().split("\\.", 2)).map(Db::name).collect(Collectors.joining("."));
-    if (!run.decided && Table.find(db, table).filter(Table::big).isPresent()) {
-      throw refusal(
-          "this cannot go online, and table " + guard.getTable() + " is big: " + guard.getMessage(),
-          "If an earlier statement is in the way, use --steps; lockstep plan --online shows a safer form",
-          List.of(run.statement()));
+    if (run.decided) {
+      return;
+    }
+    List<String> tables = new ArrayList<>(List.of(table));
+    if (guard.getHazard().contains("type-change")) {
+      tables.addAll(db.texts(REFERRING, table, run.text()));
+    }
+    for (String each : tables) {
+      Table big = Table.find(db, each).filter(Table::big).orElse(null);
+      if (big != null) {
+        throw refusal(
+            "this cannot go online, and table " + big.ownName() + " is big: " + guard.getMessage(),
+            "If an earlier statement is in the way, use --steps; lockstep plan --online shows a safer form",
+            List.of(run.statement()));
+      }
     }
   }
 

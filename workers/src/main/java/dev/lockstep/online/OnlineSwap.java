@@ -86,7 +86,10 @@ public final class OnlineSwap {
         continue;
       }
       List<TableChange.Step> slow = change.slowSteps(db);
-      if (!slow.isEmpty() && !run.decided && !(hasStaged && change.mayBlock(slow))) {
+      if (!slow.isEmpty()
+          && !run.decided
+          && !(hasStaged && change.mayBlock(slow))
+          && change.table.isVisibleTo(run.fence.acting)) {
         throw RaisedError.unstaged();
       }
     }

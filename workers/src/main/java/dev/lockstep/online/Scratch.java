@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,8 +42,33 @@ final class Scratch {
     NOT_NULL
   }
 
-  private record Wish(
-      int position, Sort sort, String key, String alias, @Nullable Action written) {}
+  private record Wish(int position, Sort sort, String key, String alias, @Nullable Text written) {}
+
+  /** A definition, and where it may name columns. */
+  private record Text(String sql, List<Mention> mentions) {
+    private static final Pattern TOKEN =
+        Pattern.compile("'[^']*'|::\\w+|\"([^\"]+)\"|([a-z_][a-z0-9_]*+)(?!\\()|\\w+");
+
+    static Text of(Action action) {
+      return new Text(action.getText(), action.getMentions());
+    }
+
+    static Text printed(String sql) {
+      return new Text(
+          sql,
+          TOKEN
+              .matcher(sql)
+              .results()
+              .filter(token -> token.group(1) != null || token.group(2) != null)
+              .map(
+                  token ->
+                      new Mention(
+                          requireNonNullElse(token.group(1), token.group(2)),
+                          token.start(),
+                          token.end()))
+              .toList());
+    }
+  }
 
   private static final String INDEX =
       "SELECT "
@@ -100,7 +126,7 @@ final class Scratch {
   }
 
   void addCheck(String twin, Action check) throws SQLException {
-    wish(Sort.CHECK, twin, check.getName(), check);
+    wish(Sort.CHECK, twin, check.getName(), Text.of(check));
     alter("ADD CONSTRAINT " + twin + " " + check.getText());
   }
 
@@ -111,7 +137,7 @@ final class Scratch {
 
   void addIndex(String key, Action index) throws SQLException {
     Sort sort = index.getKind() == ActionKind.UNIQUE_INDEX ? Sort.UNIQUE_INDEX : Sort.INDEX;
-    wish(sort, key, index.getName(), index);
+    wish(sort, key, index.getName(), Text.of(index));
     create(sort, change.run.temporary(key), index.getText());
   }
 
@@ -121,7 +147,7 @@ final class Scratch {
    */
   void copy(Sort sort, String key, String alias, String definition, String tablespace)
       throws SQLException {
-    if (wish(sort, key, alias, null)) {
+    if (wish(sort, key, alias, Text.printed(definition))) {
       create(sort, nameOf(sort, key), definition);
       if (sort != Sort.CHECK) {
         db.send(
@@ -157,13 +183,13 @@ final class Scratch {
    * text is preferred, with the temporary names put in, if that proves to mean the same.
    */
   private String asWritten(Wish wish, String printed) throws SQLException {
-    Action action = wish.written();
-    if (action == null) {
+    Text written = wish.written();
+    if (written == null) {
       return printed;
     }
-    StringBuilder text = new StringBuilder(action.getText());
-    for (int i = action.getMentions().size() - 1; i >= 0; i--) {
-      Mention mention = action.getMentions().get(i);
+    StringBuilder text = new StringBuilder(written.sql());
+    for (int i = written.mentions().size() - 1; i >= 0; i--) {
+      Mention mention = written.mentions().get(i);
       String staged = change.columns.names().get(mention.getName());
       if (staged != null) {
         text.replace(mention.getStart(), mention.getEnd(), " " + staged + " ");
@@ -184,7 +210,7 @@ final class Scratch {
     }
   }
 
-  private boolean wish(Sort sort, String key, String alias, @Nullable Action written) {
+  private boolean wish(Sort sort, String key, String alias, @Nullable Text written) {
     change.run.alias(nameOf(sort, key), alias);
     return wishes.putIfAbsent(key, new Wish(change.run.position(), sort, key, alias, written))
         == null;

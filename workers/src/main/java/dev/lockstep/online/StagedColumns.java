@@ -1,5 +1,7 @@
 package dev.lockstep.online;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.lockstep.connection.Db;
 import dev.lockstep.schemas.Action;
 import dev.lockstep.schemas.Cause;
@@ -13,6 +15,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A table's columns under temporary names, and the trigger that keeps them what the script would
@@ -33,25 +37,15 @@ final class StagedColumns {
           "default_text_search_config",
           "standard_conforming_strings");
 
-  private static final String UNFOLLOWABLE =
-      """
-      SELECT pg_catalog.format('the new values depend on the generated column %I', attname) FROM pg_catalog.pg_attribute
-      WHERE attrelid = ? AND attgenerated <> '' AND attname = ANY (?::name[])
-      UNION ALL SELECT pg_catalog.format('the function %I is not immutable, so it may read or write other rows', proname)
-      FROM pg_catalog.pg_proc p JOIN pg_catalog.pg_language l ON l.oid = prolang
-      WHERE proname = ANY (?::name[]) AND provolatile <> 'i' AND lanname NOT IN ('c', 'internal') AND pronamespace <> 'pg_catalog'::pg_catalog.regnamespace
-        AND prorettype <> 'trigger'::pg_catalog.regtype AND NOT EXISTS (SELECT FROM pg_catalog.pg_attribute WHERE attrelid = ? AND attname = proname)
-      """;
+  /** Holds a transaction's count of the locks that it has taken for new keys. */
+  private static final String KEYS_LOCKED = "lockstep.keys_locked";
 
-  private static final String CONSTRAINED_DOMAIN =
-      """
-      WITH RECURSIVE types AS (SELECT * FROM pg_catalog.pg_type WHERE oid = pg_catalog.to_regtype(?)
-        UNION ALL SELECT t.* FROM pg_catalog.pg_type t JOIN types ON t.oid = types.typbasetype)
-      SELECT FROM types WHERE typnotnull OR typdefault IS NOT NULL OR oid IN (SELECT contypid FROM pg_catalog.pg_constraint)
-      """;
+  /** Well under the default of max_locks_per_transaction. */
+  private static final int MOST_KEY_LOCKS = 32;
 
   private final TableChange change;
   private final Map<String, String> names = new LinkedHashMap<>();
+  private final Map<String, String> types = new HashMap<>();
   private final List<String> additions = new ArrayList<>();
 
   /** The trigger's statements. */
@@ -69,36 +63,6 @@ final class StagedColumns {
     this.change = change;
   }
 
-  /**
-   * Why the column of an action cannot be staged. {@code words} are those of the expression that
-   * fills it.
-   */
-  static Optional<String> obstacle(Db db, Place place, List<String> words) throws SQLException {
-    if (isConstrainedDomain(db, place.action().getType())) {
-      return Optional.of(
-          "the type of "
-              + place.action().getName()
-              + " is a domain with a constraint or a default");
-    }
-    Optional<String> published =
-        db.first(
-            "SELECT 'it is in the publication ' || pubname || ', whose subscribers lack the staged column' FROM pg_catalog.pg_publication_tables WHERE schemaname = (SELECT nspname FROM pg_catalog.pg_namespace WHERE oid = ?::pg_catalog.regnamespace) AND tablename = ?::name",
-            row -> row.getString(1),
-            place.table().schema(),
-            place.table().ownName());
-    return published.isPresent() ? published : unfollowable(db, place.table(), words);
-  }
-
-  static boolean isConstrainedDomain(Db db, String type) throws SQLException {
-    return db.exists(CONSTRAINED_DOMAIN, type);
-  }
-
-  /** Why a trigger on the table could not keep an expression of these words up to date. */
-  static Optional<String> unfollowable(Db db, Table table, List<String> words) throws SQLException {
-    String[] all = words.toArray(String[]::new);
-    return db.first(UNFOLLOWABLE, row -> row.getString(1), table.oid(), all, all, table.oid());
-  }
-
   /** The temporary name of each staged column, by the script's name for it. */
   Map<String, String> names() {
     return names;
@@ -113,18 +77,71 @@ final class StagedColumns {
     return change.run.temporary(change.table.oid() + "/column/" + column);
   }
 
-  void add(String column, String type, String value, boolean isVolatile) {
-    String assignment = "SELECT " + value + " INTO NEW." + temporary(column) + ";";
-    declare(column, type + (isVolatile ? "" : " DEFAULT " + value));
+  /** {@code value} is its default. */
+  void add(Action action, @Nullable String value, boolean isVolatile) {
+    String column = action.getName();
+    declare(action, value == null || isVolatile ? "" : " DEFAULT " + value);
+    String assignment =
+        "SELECT "
+            + typed(column, requireNonNullElse(value, "NULL"))
+            + " INTO NEW."
+            + temporary(column)
+            + ";";
+    resets.put(column, assignment);
     if (isVolatile) {
-      steps.add(assignment);
-    } else {
-      resets.put(column, assignment);
+      // A row keeps what it has drawn. A new value in a unique index would lock out the row's
+      // foreign keys.
+      steps.add(
+          "IF TG_OP = 'INSERT' OR NEW."
+              + temporary(column)
+              + " IS NULL THEN "
+              + assignment
+              + " END IF;");
+    }
+  }
+
+  /**
+   * ON CONFLICT knows nothing of a unique index's twin, which would fail the later of two upserts
+   * of a new key. So that one waits here for the earlier, as it would have at the index.
+   */
+  void queueInserts(List<String> key) {
+    String row =
+        key.stream()
+            .map(column -> "NEW." + Db.name(column))
+            .collect(Collectors.joining(", ", "ROW(", ")"));
+    String count =
+        "coalesce(nullif(pg_catalog.current_setting('" + KEYS_LOCKED + "', true), ''), '0')::int";
+    String step =
+        "IF TG_OP = 'INSERT' AND "
+            + row
+            + " IS NOT NULL AND "
+            + count
+            + " < "
+            + MOST_KEY_LOCKS
+            + " THEN IF NOT EXISTS (SELECT FROM "
+            + change.table.name()
+            + " lockstep_row WHERE "
+            + key.stream()
+                .map(column -> "lockstep_row." + Db.name(column) + " = NEW." + Db.name(column))
+                .collect(Collectors.joining(" AND "))
+            + ") THEN PERFORM pg_catalog.pg_advisory_xact_lock(pg_catalog.hashtextextended("
+            + row
+            + "::text, "
+            + (change.table.oid() + key.hashCode())
+            + ")), pg_catalog.set_config('"
+            + KEYS_LOCKED
+            + "', ("
+            + count
+            + " + 1)::text, true); END IF; END IF;";
+    if (!steps.contains(step)) {
+      steps.add(step);
     }
   }
 
   /** {@code read} are the columns that the expression reads. */
-  void convert(String column, String type, String expression, List<String> read) {
+  void convert(Action action, List<String> read) {
+    String column = action.getName();
+    String expression = action.getExpressions().stream().findFirst().orElse(Db.name(column));
     steps.add(
         "SELECT "
             + expression
@@ -133,7 +150,7 @@ final class StagedColumns {
             + " FROM "
             + row(read, change.table.ownName())
             + ";");
-    declare(column, type);
+    declare(action, "");
   }
 
   void update(Action fill, List<String> read) {
@@ -141,11 +158,17 @@ final class StagedColumns {
     fill.getColumns().stream()
         .map(resets::remove)
         .filter(Objects::nonNull)
-        .forEach(reset -> steps.add(0, reset));
+        .forEach(
+            reset -> {
+              steps.removeIf(step -> step.contains(reset));
+              steps.add(0, reset);
+            });
     String row = row(read, fill.getName());
     String assignment =
         "SELECT "
-            + String.join(", ", fill.getExpressions())
+            + IntStream.range(0, fill.getColumns().size())
+                .mapToObj(i -> typed(fill.getColumns().get(i), fill.getExpressions().get(i)))
+                .collect(Collectors.joining(", "))
             + " INTO "
             + fill.getColumns().stream()
                 .map(column -> "NEW." + temporary(column))
@@ -255,10 +278,26 @@ final class StagedColumns {
     change.table.renameColumn(db, temporary(column), column);
   }
 
-  private void declare(String column, String definition) {
+  /** A bare string is read as the column's type, modifiers included, as an UPDATE would. */
+  private String typed(String column, String expression) {
+    return expression.matches("(?s)[eE]?'[^']*'")
+        ? "CAST(" + expression + " AS " + types.get(column) + ")"
+        : expression;
+  }
+
+  private void declare(Action action, String defaultClause) {
+    String column = action.getName();
+    types.put(column, action.getType());
     names.put(column, temporary(column));
     change.run.alias(temporary(column), column);
-    additions.add("ADD " + temporary(column) + " " + definition);
+    additions.add(
+        "ADD "
+            + temporary(column)
+            + " "
+            + action.getType()
+            + " "
+            + action.getCollation()
+            + defaultClause);
   }
 
   /** The row as the script sees it at this point. */

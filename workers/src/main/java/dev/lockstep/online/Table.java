@@ -48,6 +48,11 @@ record Table(
         spelled);
   }
 
+  /** False in another session while the transaction that creates it is open. */
+  boolean isVisibleTo(Db other) throws SQLException {
+    return other.exists("SELECT FROM pg_catalog.pg_class WHERE oid = ?", oid);
+  }
+
   boolean isPartitioned() {
     return kind.equals("p");
   }
@@ -61,6 +66,18 @@ record Table(
         "SELECT FROM pg_catalog.pg_attribute WHERE attrelid = ? AND attname = ?::name",
         oid,
         column);
+  }
+
+  /** The key columns of one of its indexes; none if that has an expression or a condition. */
+  List<String> plainKey(Db db, String index) throws SQLException {
+    return db.texts(
+        """
+        SELECT attname FROM pg_catalog.pg_index JOIN pg_catalog.pg_class c ON c.oid = indexrelid
+          JOIN pg_catalog.pg_attribute ON attrelid = indrelid AND attnum = ANY ((indkey::smallint[])[0:indnkeyatts - 1])
+        WHERE indrelid = ? AND relname = ?::name AND indexprs IS NULL AND indpred IS NULL ORDER BY attnum
+        """,
+        oid,
+        index);
   }
 
   /** An index keeps the names that its columns had when it was built. */

@@ -26,6 +26,8 @@ final class TypeRules {
   private static final String TYPES =
       """
       SELECT old.typname, pg_catalog.format_type(a.atttypid, a.atttypmod), new.typname, a.attcollation <> old.typcollation OR EXISTS (
+          SELECT FROM pg_catalog.pg_index JOIN pg_catalog.pg_class ON oid = indexrelid
+          WHERE indrelid = a.attrelid AND relkind = 'I' AND a.attnum = ANY (indkey::smallint[])) OR EXISTS (
           SELECT FROM pg_catalog.pg_depend d
           LEFT JOIN pg_catalog.pg_constraint k ON (k.tableoid, k.oid) = (d.classid, d.objid)
           LEFT JOIN pg_catalog.pg_index i ON d.classid = d.refclassid AND i.indexrelid = d.objid
@@ -56,6 +58,8 @@ final class TypeRules {
         UNION ALL SELECT pg_catalog.format('%s has the type of its rows', pg_catalog.pg_describe_object(classid, objid, objsubid))
         FROM pg_catalog.pg_depend JOIN pg_catalog.pg_type t ON refclassid = t.tableoid AND refobjid IN (t.oid, t.typarray)
         JOIN pg_catalog.pg_class other ON other.oid = objid AND other.relkind IN ('r', 'p', 'm') WHERE t.oid = c.reltype AND classid = c.tableoid
+        UNION ALL SELECT pg_catalog.format('the function %I returns its rows, and may list their columns in order', proname)
+          FROM pg_catalog.pg_proc WHERE prorettype = c.reltype
         UNION ALL SELECT pg_catalog.format('a role other than the owner has granted a right on the column %I', a.attname)
         FROM pg_catalog.aclexplode(a.attacl) WHERE grantor <> c.relowner
         UNION ALL SELECT pg_catalog.format('%s depends on its identity sequence', pg_catalog.pg_describe_object(users.classid, users.objid, users.objsubid))
@@ -84,12 +88,14 @@ final class TypeRules {
 
   /** Why no node replaces the column. */
   static Optional<String> irreplaceable(Db db, Place place) throws SQLException {
-    if (StagedColumns.isConstrainedDomain(db, place.action().getType())) {
+    if (ColumnObstacles.isConstrainedDomain(db, place.action().getType())) {
       return Optional.of("the new type is a domain with a constraint or a default");
     }
     Optional<String> family = place.ifInFamily("a type change");
-    return family.isPresent()
-        ? family
+    Optional<String> first =
+        family.isPresent() ? family : ColumnObstacles.wholeRowTrigger(db, place.table());
+    return first.isPresent()
+        ? first
         : db.first(
             IRREPLACEABLE, row -> row.getString(1), place.table().oid(), place.action().getName());
   }

@@ -33,9 +33,9 @@ final class Footprint {
       """
       SELECT c.oid::regclass::text, CASE WHEN l.mode = 'AccessExclusiveLock' AND c.relkind IN ('r', 'p', 'v', 'm', 'f') THEN %s END,
              c.relkind = 'S'
-      FROM pg_locks l LEFT JOIN LATERAL (SELECT oid, relkind, relnamespace, relpersistence FROM pg_class WHERE oid = l.relation OFFSET 0) c ON true
+      FROM pg_locks l LEFT JOIN LATERAL (SELECT oid, relname, relkind, relnamespace, relpersistence FROM pg_class WHERE oid = l.relation OFFSET 0) c ON true
       WHERE l.pid = ? AND l.mode NOT IN ('AccessShareLock', 'ShareUpdateExclusiveLock') AND (l.relation >= 16384 OR l.locktype = 'object') AND (
-        (c.relnamespace <> 'lockstep'::regnamespace AND c.relpersistence <> 't')
+        (c.relnamespace <> 'lockstep'::regnamespace AND c.relpersistence <> 't' AND c.relname !~ '^lockstep_tmp_.*_x')
         OR (l.locktype = 'object' AND l.mode = 'AccessExclusiveLock' AND NOT EXISTS (
            SELECT FROM pg_database d WHERE l.classid = d.tableoid AND l.objid = d.oid AND starts_with(datname, '%s'))))
       """

@@ -190,7 +190,7 @@ final class Bench implements AutoCloseable {
 
   static void report(String what, double ours, String peer, double theirs) {
     System.out.printf(
-        "Benchmark: %s: %.1f; %s: %.1f; ratio %.2f%n", what, ours, peer, theirs, ours / theirs);
+        "Benchmark: %s: %.1f; %s: %.1f; ratio %.3f%n", what, ours, peer, theirs, ours / theirs);
   }
 
   @Override

@@ -189,4 +189,30 @@ class WhileStagedTest {
     assertThat(node.query("SELECT count(*) FROM customers WHERE id >= 100"))
         .containsExactly("2901");
   }
+
+  @Test
+  void aSwapThatWaitsForOneEndOfAForeignKeyLeavesTheOtherFree() throws SQLException {
+    Database node = fleet.node(0);
+    String id =
+        fleet.submit(
+            Shop.BIG + "ALTER TABLE orders ALTER id TYPE bigint",
+            "--online",
+            "--hold",
+            "--lock-timeout",
+            "1m",
+            "--lock-budget",
+            "1m");
+    fleet.awaitStatus(id, "/state", "held");
+    try (Connection application = node.hold("LOCK items IN ROW EXCLUSIVE MODE")) {
+      fleet.run("approve", id);
+      Wait.until(
+          "the swap waits for items alone",
+          () ->
+              node.query(
+                      "SELECT relation::regclass || ' ' || granted FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND relation IN ('orders'::regclass, 'items'::regclass) AND database = (SELECT oid FROM pg_database WHERE datname = current_database())")
+                  .equals(List.of("items false")));
+      Database.execute(application, "INSERT INTO items (\"order\") VALUES (1); COMMIT");
+    }
+    assertThat(fleet.await(id).assertCommitted().at("/round")).isEqualTo("1");
+  }
 }

@@ -76,12 +76,16 @@ public final class OnlineSwap {
     Map<String, TableChange> all = TableChange.of(run, db, provenKeys);
     boolean hasStaged = run.job.work().getStagedOnline();
     List<String> tables = new ArrayList<>();
+    List<String> linked = new ArrayList<>();
     for (TableChange change : all.values()) {
       if (hasStaged && change.isBegun(db)) {
         staged.add(change);
         tables.add(change.table.name());
         for (TableChange.Step step : change.steps) {
-          tables.addAll(step.operation().otherTables(db));
+          List<String> others = step.operation().otherTables(db);
+          tables.addAll(others);
+          linked.addAll(others);
+          linked.addAll(others.isEmpty() ? List.of() : List.of(change.table.name()));
         }
         continue;
       }
@@ -96,6 +100,7 @@ public final class OnlineSwap {
     untouched.addAll(staged);
     if (!tables.isEmpty()) {
       BriefLock.evictAutovacuum(db, tables);
+      BriefLock.takeTogether(db, linked, "ACCESS EXCLUSIVE");
     }
     return all;
   }

@@ -103,6 +103,32 @@ class ConsoleTest {
   }
 
   @Test
+  void showsHowFarAFillHasCome() throws SQLException {
+    try (Fleet fleet = Fleet.on(0)) {
+      fleet
+          .apply(
+              """
+              CREATE TABLE t (id int PRIMARY KEY);
+              INSERT INTO t SELECT generate_series(1, 2000);
+              CREATE FUNCTION gate(id int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$
+              BEGIN IF id = 1201 THEN PERFORM pg_advisory_xact_lock(7); END IF; RETURN id; END $$
+              """)
+          .assertCommitted();
+      Connection gate = fleet.node(0).hold("SELECT pg_advisory_xact_lock(7)");
+      try (gate) {
+        String id =
+            fleet.submit(
+                "SET lockstep.big_table = 0; ALTER TABLE t ADD c int; UPDATE t SET c = gate(id)",
+                "--online");
+        browser.driver.get(fleet.server + "/#/fleets/" + fleet.name + "/sagas/" + id);
+        browser.awaitText(".lanes", "filling t", "1,200 rows", " left");
+        browser.photograph("fill");
+      }
+      browser.awaitText(".note", "Committed as version 2");
+    }
+  }
+
+  @Test
   void asksForTheTokenUpdatesWithItAndSaysWhenItIsCutOff() {
     try (Fleet fleet = Fleet.on(0)) {
       try (Api guarded = new Api(Ports.loopback(0), new Access("open-sesame", null, null))) {

@@ -174,6 +174,8 @@ final class Fill {
     List<String> end = keyAt(db, "true", " DESC", 0);
     List<String> after = db.texts("SELECT pg_catalog.unnest(after) FROM " + state);
     long rows = Long.parseLong(db.texts("SELECT rows FROM " + state).get(0));
+    // The time left rests on the number of rows, which a table that was just loaded does not have.
+    db.send("ANALYZE " + table.name() + " (" + key.get(0).name() + ")");
     double total =
         db.list(
                 "SELECT reltuples FROM pg_catalog.pg_class WHERE oid = ?",

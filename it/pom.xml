@@ -148,6 +148,9 @@
     </profile>
     <profile>
       <id>soak</id>
+      <properties>
+        <excludedGroups>deployment &amp; !soak</excludedGroups>
+      </properties>
       <build>
         <plugins>
           <plugin>

@@ -18,9 +18,11 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The launcher and the long-running commands, as separate processes. */
+@Tag("deployment")
 class ProcessesTest {
   @Test
   void theDemoRunsOnTheBundledPostgres() throws IOException {

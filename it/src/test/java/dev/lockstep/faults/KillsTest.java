@@ -17,6 +17,7 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -27,6 +28,8 @@ import org.junit.jupiter.params.provider.ValueSource;
  * kill -9 and SIGSTOP on real processes. The quick form kills each victim in one phase; the soak,
  * in all.
  */
+@Tag("deployment")
+@Tag("soak")
 class KillsTest {
 
   /** Each phase, with a request at which node b is held while the victim dies. */

@@ -43,7 +43,7 @@ enum MatrixChange {
       List.of(
           "CREATE TABLE NAME (a serial PRIMARY KEY, parent int REFERENCES NAME)",
           "INSERT INTO NAME VALUES (1, 1)"),
-      "-- lockstep: online\nSET lockstep.big_table = 0;\nALTER TABLE NAME ADD b int, ALTER a TYPE bigint;\nUPDATE NAME SET b = a + 1;",
+      "-- lockstep: online\nALTER TABLE NAME ADD b int, ALTER a TYPE bigint;\nUPDATE NAME SET b = a + 1;",
       "SELECT concat(t, pg_typeof(a), (SELECT count(*) FROM pg_constraint WHERE conrelid = t.tableoid AND convalidated AND contype <> 'n')) FROM NAME t",
       List.of("(1,1)integer2"),
       List.of("(1,2,1)bigint2"));

@@ -48,6 +48,8 @@ final class MatrixFleet implements AutoCloseable {
 
   MatrixFleet() {
     fleet.installGate(1);
+    // If b found a big table too, its no could cut a's first round short, at any request.
+    fleet.node(0).execute("ALTER DATABASE " + fleet.node(0).name() + " SET lockstep.big_table = 0");
     fleet.startWorker(0, proxy.url());
     fleet.startWorker(1);
   }

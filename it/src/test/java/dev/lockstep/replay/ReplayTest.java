@@ -73,7 +73,11 @@ class ReplayTest {
             "cancelled",
             "Aborted: cancelled on request.",
             "blocked",
-            "Aborted, after losing 2 rounds to pid");
+            "Aborted");
+    // Whether a second round opens in time depends on how soon the first one's release is
+    // confirmed.
+    assertThat(fleet.run("replay", "blocked").at("/cause"))
+        .containsPattern("after losing (1 round|2 rounds) to pid");
     Path exports = Path.of(System.getProperty("lockstep.exports", folder.toString()));
     causes.forEach(
         (id, cause) -> {

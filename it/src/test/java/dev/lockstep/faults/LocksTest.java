@@ -64,9 +64,9 @@ class LocksTest {
               .apply(
                   "DO $$ BEGIN SET lock_timeout = 0; ALTER TABLE t ADD b int; END $$",
                   "--retry-for",
-                  "1s")
+                  "0s")
               .assertAborted("55P03", 1);
-      assertThat(result.at("/error/hint")).contains("--retry-for 1s");
+      assertThat(result.at("/error/hint")).contains("--retry-for 0");
       assertThat(blocker.isValid(5)).isTrue();
     }
     assertThat(fleet.nodes).noneMatch(node -> node.columns("t").contains("b"));

@@ -63,10 +63,14 @@ class LocksTest {
           fleet
               .apply(
                   "DO $$ BEGIN SET lock_timeout = 0; ALTER TABLE t ADD b int; END $$",
+                  "--lock-timeout",
+                  "4s",
+                  "--lock-budget",
+                  "1m",
                   "--retry-for",
-                  "0s")
+                  "4s")
               .assertAborted("55P03", 1);
-      assertThat(result.at("/error/hint")).contains("--retry-for 0");
+      assertThat(result.at("/error/hint")).contains("--retry-for 4s");
       assertThat(blocker.isValid(5)).isTrue();
     }
     assertThat(fleet.nodes).noneMatch(node -> node.columns("t").contains("b"));

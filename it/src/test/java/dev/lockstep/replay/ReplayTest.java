@@ -48,9 +48,18 @@ class ReplayTest {
     fleet.await("chain");
     Connection reader = fleet.node(0).hold("TABLE t");
     try (reader) {
+      // The second round has all of --retry-for to open in, and its wait outlasts it.
       fleet
           .apply(
-              "DROP TABLE t", "--id", "blocked", "--lock-timeout", "20ms", "--retry-for", "500ms")
+              "DROP TABLE t",
+              "--id",
+              "blocked",
+              "--lock-timeout",
+              "4s",
+              "--retry-for",
+              "4s",
+              "--lock-budget",
+              "1m")
           .assertAborted();
     }
 
@@ -73,11 +82,7 @@ class ReplayTest {
             "cancelled",
             "Aborted: cancelled on request.",
             "blocked",
-            "Aborted");
-    // Whether a second round opens in time depends on how soon the first one's release is
-    // confirmed.
-    assertThat(fleet.run("replay", "blocked").at("/cause"))
-        .containsPattern("after losing (1 round|2 rounds) to pid");
+            "Aborted, after losing 2 rounds to pid");
     Path exports = Path.of(System.getProperty("lockstep.exports", folder.toString()));
     causes.forEach(
         (id, cause) -> {

@@ -43,6 +43,7 @@ class DriftTest {
       ALTER TABLE t ALTER c TYPE bigint | column public.t.c type
       ALTER TABLE t ALTER b SET DEFAULT 2 | column public.t.b default
       ALTER TABLE t ALTER a SET NOT NULL | column public.t.a not null
+      ALTER TABLE t ALTER id SET (n_distinct = 5) | column public.t.id options
       ALTER TABLE ordered DROP a, ADD a int | table public.ordered column order
       ALTER TABLE t DROP CONSTRAINT t_a_check | constraint public.t.t_a_check missing
       ALTER DOMAIN positive DROP CONSTRAINT positive_check | constraint public.positive.positive_check missing
@@ -208,5 +209,20 @@ class DriftTest {
                         ? String.join(", ", each.path("facets").findValuesAsText("name"))
                         : each.path("change").asText()))
         .toList();
+  }
+
+  @Test
+  void optionsCountOnlyIfAUserCanSetThemAndInAnyOrder() {
+    try (Fleet fleet = Fleet.on(0, 1)) {
+      fleet.apply("CREATE TABLE t (a int)").assertCommitted();
+      fleet.node(0).byHand("ALTER TABLE t ALTER a SET (n_distinct = 5, n_distinct_inherited = 6)");
+      fleet.node(1).byHand("ALTER TABLE t ALTER a SET (n_distinct_inherited = 6, n_distinct = 5)");
+      // As a later minor release might note something of its own.
+      fleet
+          .node(1)
+          .execute(
+              "UPDATE pg_attribute SET attoptions = attoptions || '{internal=1}' WHERE attrelid = 't'::regclass AND attname = 'a'");
+      assertThat(lines(fleet.run("drift"))).isEmpty();
+    }
   }
 }

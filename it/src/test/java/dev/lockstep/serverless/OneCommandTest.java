@@ -8,6 +8,7 @@ import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Folders;
 import dev.lockstep.harness.Launched;
+import dev.lockstep.harness.Needs;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.Unchecked;
 import java.nio.file.Files;
@@ -85,6 +86,7 @@ class OneCommandTest {
     nodes.assertEach(LOG, "1");
     assertThat(empty.has("lockstep.applied")).isFalse();
 
+    Needs.program("pg_dump");
     Cli added = nodes.run("node", "add", "c=" + empty.url(), "--from", "b", "--with-rows", "log");
     assertThat(added.at("/state")).as(added.toString()).isEqualTo("active");
     nodes.migrate(folder).assertStopped(2, "the fleet also has c");

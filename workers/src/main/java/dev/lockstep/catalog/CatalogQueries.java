@@ -36,6 +36,10 @@ public final class CatalogQueries {
           "(CASE WHEN %1$s = 0 THEN 'PUBLIC' WHEN pg_get_userbyid(%1$s) = ANY ((SELECT current_setting('lockstep.roles'))::name[]) THEN '<the worker''s role>' ELSE pg_get_userbyid(%1$s)::text END)",
           "comment",
           "(SELECT description FROM pg_description WHERE objoid = %2$s AND classoid = '%1$s'::regclass AND objsubid = %3$s)",
+          "sorted",
+          "(SELECT string_agg(o, ', ' ORDER BY o COLLATE \"C\") FROM unnest(%1$s) o)",
+          "settable",
+          "(SELECT string_agg(o, ', ' ORDER BY o COLLATE \"C\") FROM unnest(%1$s) o WHERE o ~ '^n_distinct(_inherited)?=')",
           "grants",
           """
           (CASE WHEN NOT (%1$s <@ acldefault(%2$s::"char", %3$s) AND acldefault(%2$s::"char", %3$s) <@ %1$s) THEN coalesce((

@@ -1,5 +1,6 @@
 package dev.lockstep.online;
 
+import dev.lockstep.catalog.CatalogQueries;
 import dev.lockstep.connection.Db;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -50,7 +51,7 @@ final class ColumnSwap {
       UNION ALL SELECT 2, head || ' SET DEFAULT ' || pg_catalog.pg_get_expr(adbin, adrelid) FROM pg_catalog.pg_attrdef WHERE adrelid = a.attrelid AND adnum = a.attnum
       UNION ALL SELECT 2, 'COMMENT ON COLUMN ' || tab || '.' || col || ' IS ' || pg_catalog.quote_literal(pg_catalog.col_description(a.attrelid, a.attnum))
       UNION ALL SELECT 2, head || ' SET STATISTICS ' || nullif(a.attstattarget, -1)
-      UNION ALL SELECT 2, head || ' SET (' || pg_catalog.array_to_string(a.attoptions, ', ') || ')'
+      UNION ALL SELECT 2, head || ' SET (' || {options} || ')'
       UNION ALL SELECT 2 + place, pg_catalog.format('GRANT %s (%s) ON %s TO ', privilege, col, tab) || {grantee}
       FROM pg_catalog.aclexplode(a.attacl) WITH ORDINALITY acl (grantor, grantee, privilege, is_grantable, place)
       UNION ALL SELECT 2, pg_catalog.format('%s ADD GENERATED %s AS IDENTITY (SEQUENCE NAME %s.%I START %s INCREMENT %s MINVALUE %s MAXVALUE %s CACHE %s %s CYCLE)',
@@ -119,7 +120,8 @@ final class ColumnSwap {
         + COLUMN
             .replace("%s", statements)
             .replace("{sequences}", SEQUENCES)
-            .replace("{grantee}", GRANTEE);
+            .replace("{grantee}", GRANTEE)
+            .replace("{options}", CatalogQueries.expand("{settable a.attoptions}"));
   }
 
   private static void send(Db db, List<String> statements) throws SQLException {

@@ -9,6 +9,8 @@
 --   {owner ROLE}                  the role's name; the workers' roles all count as one
 --   {grants ACL KIND OWNER}       the privileges, unless they are the default ones
 --   {comment CATALOG OID SUB}     the comment
+--   {sorted ARRAY}                its elements, in an order that does not depend on how they were given
+--   {settable OPTIONS}            those of a column's options that a user can set; PostgreSQL keeps others there too
 
 SELECT 'schema', quote_ident(n.nspname), '', ARRAY[
     'owner', {owner n.nspowner}, 'grants', {grants n.nspacl 'n' n.nspowner}, 'comment', {comment pg_namespace n.oid 0}]
@@ -37,9 +39,9 @@ SELECT CASE c.relkind WHEN 'v' THEN 'view' WHEN 'm' THEN 'materialized view' WHE
     'row security', nullif(concat_ws(', ', CASE WHEN c.relrowsecurity THEN 'enabled' END, CASE WHEN c.relforcerowsecurity THEN 'forced' END), ''),
     'replica identity', CASE WHEN c.relkind IN ('r', 'p') THEN CASE c.relreplident WHEN 'f' THEN 'full' WHEN 'n' THEN 'nothing' WHEN 'i' THEN 'index' END END,
     'options', (SELECT string_agg(o, ', ' ORDER BY o COLLATE "C") FROM unnest(c.reloptions
-      || ARRAY(SELECT 'toast.' || unnest(reloptions) FROM pg_class WHERE oid = c.reltoastrelid)) o),
+      || ARRAY(SELECT 'toast.' || unnest(reloptions) FROM pg_class WHERE oid = c.reltoastrelid)) o WHERE o !~ '^(toast[.])?pg_'),
     'tablespace', (SELECT spcname::text FROM pg_tablespace WHERE oid = c.reltablespace),
-    'server', CASE WHEN c.relkind = 'f' THEN (SELECT concat_ws(' ', srvname, ftoptions::text)
+    'server', CASE WHEN c.relkind = 'f' THEN (SELECT concat_ws(' ', srvname, {sorted ftoptions})
       FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver WHERE ftrelid = c.oid) END,
     'settings', CASE WHEN c.relkind = 'S' THEN (SELECT format('AS %s INCREMENT %s MINVALUE %s MAXVALUE %s START %s CACHE %s%s',
       seqtypid::regtype, seqincrement, seqmin, seqmax, seqstart, seqcache, CASE WHEN seqcycle THEN ' CYCLE' END)
@@ -54,7 +56,7 @@ SELECT 'column', c.oid::regclass || '.' || quote_ident(a.attname), c.oid::regcla
     'identity', CASE WHEN c.relispartition THEN NULL WHEN a.attidentity = 'a' THEN 'always' WHEN a.attidentity = 'd' THEN 'by default' END,
     'storage', CASE WHEN a.attstorage <> t.typstorage THEN a.attstorage::text END,
     'compression', nullif(a.attcompression::text, ''),
-    'options', a.attoptions::text,
+    'options', {settable a.attoptions},
     'statistics', nullif(a.attstattarget, -1)::text,
     'grants', {grants a.attacl 'c' c.relowner},
     'comment', {comment pg_class c.oid a.attnum}]
@@ -140,5 +142,5 @@ FROM pg_default_acl d
 WHERE d.defaclnamespace = 0 OR d.defaclnamespace IN {namespaces};
 
 SELECT 'event trigger', quote_ident(e.evtname), '', ARRAY[
-    'definition', concat_ws(' ', e.evtevent, e.evttags::text, e.evtfoid::regprocedure), 'fires', CASE WHEN e.evtenabled = 'D' THEN 'never' END]
+    'definition', concat_ws(' ', e.evtevent, {sorted e.evttags}, e.evtfoid::regprocedure), 'fires', CASE WHEN e.evtenabled = 'D' THEN 'never' END]
 FROM pg_event_trigger e WHERE {own pg_event_trigger e.oid};

@@ -105,7 +105,7 @@ final class ChangeType implements OnlineOperation {
     }
     change.columns.convert(action, scratch.columnsAmong(action.getWords()));
     for (Dependent dependent : dependents(scratch.db)) {
-      List<String> key =
+      List<KeyColumn> key =
           dependent.unique() ? change.table.plainKey(scratch.db, dependent.name()) : List.of();
       if (!key.isEmpty()) {
         change.columns.queueInserts(key);

@@ -2,7 +2,10 @@ package dev.lockstep.online;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
+import dev.lockstep.online.KeyColumn.Comparison;
+import dev.lockstep.schemas.Cause;
 import dev.lockstep.session.Pace;
+import dev.lockstep.session.RaisedError;
 import dev.lockstep.session.Watch;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -37,21 +40,17 @@ final class Fill {
           "SET LOCAL enable_seqscan = off",
           "SET LOCAL jit = off");
 
-  /** The columns of the best key: unique, never null, and ordered as its types are. */
+  /** The best key: unique, never null, and ordered as its types are. */
   private static final String KEY =
       """
-      SELECT pg_catalog.quote_ident(a.attname), pg_catalog.format_type(a.atttypid, a.atttypmod)
-      FROM (
-        SELECT i.indrelid, i.indkey, i.indnkeyatts FROM pg_catalog.pg_index i JOIN pg_catalog.pg_class c ON c.oid = i.indexrelid
-        WHERE i.indrelid = ? AND i.indisunique AND i.indisvalid AND i.indpred IS NULL AND NOT i.indisexclusion AND c.relname !~ '^lockstep_(tmp|old)_'
-          AND NOT EXISTS (
-            SELECT FROM pg_catalog.generate_series(0, i.indnkeyatts - 1) n
-            LEFT JOIN pg_catalog.pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[n]
-            JOIN pg_catalog.pg_opclass o ON o.oid = i.indclass[n]
-            WHERE a.attnotnull IS NOT TRUE OR NOT o.opcdefault OR a.attcollation <> i.indcollation[n] OR i.indoption[n] <> i.indoption[0])
-        ORDER BY i.indisprimary DESC, i.indnkeyatts, c.relname LIMIT 1) best
-      CROSS JOIN pg_catalog.generate_series(0, best.indnkeyatts - 1) n
-      JOIN pg_catalog.pg_attribute a ON a.attrelid = best.indrelid AND a.attnum = best.indkey[n] ORDER BY n
+      SELECT i.indexrelid FROM pg_catalog.pg_index i JOIN pg_catalog.pg_class c ON c.oid = i.indexrelid
+      WHERE i.indrelid = ? AND i.indisunique AND i.indisvalid AND i.indpred IS NULL AND NOT i.indisexclusion AND c.relname !~ '^lockstep_(tmp|old)_'
+        AND NOT EXISTS (
+          SELECT FROM pg_catalog.generate_series(0, i.indnkeyatts - 1) n
+          LEFT JOIN pg_catalog.pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[n]
+          JOIN pg_catalog.pg_opclass o ON o.oid = i.indclass[n]
+          WHERE a.attnotnull IS NOT TRUE OR NOT o.opcdefault OR a.attcollation <> i.indcollation[n] OR i.indoption[n] <> i.indoption[0])
+      ORDER BY i.indisprimary DESC, i.indnkeyatts, c.relname LIMIT 1
       """;
 
   /**
@@ -76,8 +75,6 @@ final class Fill {
   private static final String UNPROVEN_CHECKS =
       "SELECT conname, pg_catalog.pg_get_expr(conbin, conrelid) FROM pg_catalog.pg_constraint WHERE conrelid = ? AND contype = 'c' AND NOT convalidated AND conname !~ '^lockstep_tmp_'";
 
-  private record KeyColumn(String name, String type) {}
-
   private final TableChange change;
   private final Table table;
   private final Watch watch;
@@ -87,7 +84,7 @@ final class Fill {
   private List<KeyColumn> key = List.of();
   private boolean suppressesTriggers;
 
-  /** {@code column} is any staged one. */
+  /** {@code column} is the one that is null until the trigger has seen its row. */
   Fill(TableChange change, String column, boolean isScriptsUpdate) {
     this.change = change;
     this.table = change.table;
@@ -107,7 +104,7 @@ final class Fill {
 
   /** Ask before {@link #run}. */
   Optional<String> obstacle(Db db) throws SQLException {
-    key = db.list(KEY, row -> new KeyColumn(row.getString(1), row.getString(2)), table.oid());
+    key = KeyColumn.of(db, KEY, table.oid());
     if (key.isEmpty()) {
       return Optional.of(
           "it has no primary key, nor a unique index on columns that are NOT NULL, by which to fill it in batches");
@@ -164,9 +161,31 @@ final class Fill {
     } finally {
       watch.report(null);
     }
+    requireAllWritten(db);
     // Every row has left a dead one. Autovacuum would otherwise be in the way of the vote.
     db.send("VACUUM (ANALYZE, TRUNCATE false) " + table.name());
     db.send("UPDATE " + state + " SET done = true");
+  }
+
+  /**
+   * It does not go by the key, so it also finds what the order of keys has hidden from the fill.
+   */
+  private void requireAllWritten(Db db) throws SQLException {
+    String missed =
+        db.texts(
+                "SELECT pg_catalog.count(*) FROM " + table.name() + " WHERE " + column + " IS NULL")
+            .get(0);
+    if (!missed.equals("0")) {
+      throw new RaisedError(
+          Cause.SCRIPT,
+          "55000",
+          "the fill of "
+              + table.ownName()
+              + " has missed "
+              + missed
+              + " of its rows, so the staged values cannot be trusted",
+          "Check the index of the table's key for damage, as after a change of the collation's library.");
+    }
   }
 
   private void fill(Db db, String state) throws SQLException {
@@ -188,8 +207,9 @@ final class Fill {
       watch.report(
           pace.report(
               "filling " + table.ownName(), total <= 0 ? -1 : Math.min(rows / total, 0.99), rows));
-      String from = after.isEmpty() ? "true" : compare(">", after);
-      List<String> found = keyAt(db, from + " AND " + compare("<=", end), "", size - 1);
+      String from = after.isEmpty() ? "true" : KeyColumn.compare(key, Comparison.GREATER, after);
+      List<String> found =
+          keyAt(db, from + " AND " + KeyColumn.compare(key, Comparison.AT_MOST, end), "", size - 1);
       List<String> to = found.isEmpty() ? end : found;
       long began = System.nanoTime();
       OptionalLong written = write(db, state, from, to, size);
@@ -221,7 +241,7 @@ final class Fill {
             + " WHERE "
             + from
             + " AND "
-            + compare("<=", to)
+            + KeyColumn.compare(key, Comparison.AT_MOST, to)
             + " RETURNING 1) UPDATE "
             + state
             + " SET rows = rows + (SELECT pg_catalog.count(*) FROM written), after = "
@@ -247,7 +267,7 @@ final class Fill {
   private List<String> keyAt(Db db, String condition, String direction, int offset)
       throws SQLException {
     watch.check();
-    return db.texts(
+    String query =
         "SELECT pg_catalog.unnest(ARRAY["
             + ofKey(part -> part.name() + "::text")
             + "]) FROM (SELECT "
@@ -260,17 +280,11 @@ final class Fill {
             + ofKey(part -> part.name() + direction)
             + " OFFSET "
             + offset
-            + " LIMIT 1) found");
-  }
-
-  private String compare(String operator, List<String> values) {
-    return "("
-        + ofKey(KeyColumn::name)
-        + ") "
-        + operator
-        + " ("
-        + ofKey(part -> Db.literal(values.get(key.indexOf(part))) + "::" + part.type())
-        + ")";
+            + " LIMIT 1) found";
+    Replies replies = new Replies();
+    // With fewer digits, a float's text would stand for another value.
+    db.send(List.of("BEGIN", "SET LOCAL extra_float_digits = 3", query, "COMMIT"), replies);
+    return replies.texts();
   }
 
   private String ofKey(Function<KeyColumn, String> each) {

@@ -104,10 +104,10 @@ final class StagedColumns {
    * ON CONFLICT knows nothing of a unique index's twin, which would fail the later of two upserts
    * of a new key. So that one waits here for the earlier, as it would have at the index.
    */
-  void queueInserts(List<String> key) {
+  void queueInserts(List<KeyColumn> key) {
     String row =
         key.stream()
-            .map(column -> "NEW." + Db.name(column))
+            .map(column -> "NEW." + column.name())
             .collect(Collectors.joining(", ", "ROW(", ")"));
     String count =
         "coalesce(nullif(pg_catalog.current_setting('" + KEYS_LOCKED + "', true), ''), '0')::int";
@@ -122,7 +122,14 @@ final class StagedColumns {
             + change.table.name()
             + " lockstep_row WHERE "
             + key.stream()
-                .map(column -> "lockstep_row." + Db.name(column) + " = NEW." + Db.name(column))
+                .map(
+                    column ->
+                        "lockstep_row."
+                            + column.name()
+                            + " "
+                            + column.operator(KeyColumn.Comparison.EQUAL)
+                            + " NEW."
+                            + column.name())
                 .collect(Collectors.joining(" AND "))
             + ") THEN PERFORM pg_catalog.pg_advisory_xact_lock(pg_catalog.hashtextextended("
             + row
@@ -192,17 +199,19 @@ final class StagedColumns {
   Optional<Fill> fill() {
     return steps.isEmpty()
         ? Optional.empty()
-        : Optional.of(new Fill(change, names.values().iterator().next(), updatedByScript));
+        : Optional.of(new Fill(change, witness(), updatedByScript));
   }
 
   /** The columns and their trigger appear together. */
   void stage(Db db) throws SQLException {
     Table table = change.table;
-    if (names.isEmpty() || table.hasColumn(db, names.values().iterator().next())) {
+    if (names.isEmpty()
+        || table.hasColumn(db, steps.isEmpty() ? names.values().iterator().next() : witness())) {
       return;
     }
     List<String> statements = new ArrayList<>();
     if (!steps.isEmpty()) {
+      additions.add("ADD " + witness() + " boolean");
       statements.add("DROP TABLE IF EXISTS " + Fill.stateOf(change));
       statements.add(
           "CREATE OR REPLACE FUNCTION "
@@ -218,13 +227,15 @@ final class StagedColumns {
               + Db.literal(
                   "#variable_conflict use_column\nBEGIN\n"
                       + String.join("\n", steps)
-                      + "\nRETURN NEW;\nEND"));
+                      + "\nNEW."
+                      + witness()
+                      + " := true;\nRETURN NEW;\nEND"));
       statements.add("REVOKE ALL ON FUNCTION " + function() + " FROM PUBLIC");
     }
     statements.add(table.alter(String.join(", ", additions)));
     if (!steps.isEmpty()) {
       statements.add(
-          "CREATE TRIGGER "
+          "CREATE OR REPLACE TRIGGER "
               + Db.name(trigger(change))
               + " BEFORE INSERT OR UPDATE ON "
               + table.name()
@@ -263,11 +274,12 @@ final class StagedColumns {
               + " up to date was disabled or dropped, so their values cannot be trusted",
           "Submit the script again, and leave the table's triggers alone while it runs.");
     }
-    if (!filled) {
+    if (!filled || !change.table.hasColumn(db, witness())) {
       throw RaisedError.unstaged();
     }
     db.send("DROP FUNCTION " + function() + " CASCADE");
     db.send("DROP TABLE " + Fill.stateOf(change));
+    db.send(change.table.alter("DROP " + witness()));
   }
 
   /** Gives a staged column the script's name for it. */
@@ -291,7 +303,7 @@ final class StagedColumns {
     names.put(column, temporary(column));
     change.run.alias(temporary(column), column);
     additions.add(
-        "ADD "
+        "ADD IF NOT EXISTS "
             + temporary(column)
             + " "
             + action.getType()
@@ -307,6 +319,11 @@ final class StagedColumns {
             column ->
                 "NEW." + names.getOrDefault(column, Db.name(column)) + " AS " + Db.name(column))
         .collect(Collectors.joining(", ", "(SELECT ", ") " + Db.name(alias)));
+  }
+
+  /** A column that the trigger sets, by which the fill proves that it has written every row. */
+  private String witness() {
+    return change.run.temporary(change.table.oid() + "/written");
   }
 
   private String function() {

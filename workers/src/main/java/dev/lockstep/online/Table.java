@@ -69,13 +69,10 @@ record Table(
   }
 
   /** The key columns of one of its indexes; none if that has an expression or a condition. */
-  List<String> plainKey(Db db, String index) throws SQLException {
-    return db.texts(
-        """
-        SELECT attname FROM pg_catalog.pg_index JOIN pg_catalog.pg_class c ON c.oid = indexrelid
-          JOIN pg_catalog.pg_attribute ON attrelid = indrelid AND attnum = ANY ((indkey::smallint[])[0:indnkeyatts - 1])
-        WHERE indrelid = ? AND relname = ?::name AND indexprs IS NULL AND indpred IS NULL ORDER BY attnum
-        """,
+  List<KeyColumn> plainKey(Db db, String index) throws SQLException {
+    return KeyColumn.of(
+        db,
+        "SELECT c.oid FROM pg_catalog.pg_index JOIN pg_catalog.pg_class c ON c.oid = indexrelid WHERE indrelid = ? AND relname = ?::name",
         oid,
         index);
   }

@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.nio.file.attribute.UserPrincipal;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.kafka.common.utils.Utils;
@@ -21,18 +22,15 @@ public final class DataFolder {
 
   private DataFolder() {}
 
-  /**
-   * The log under it holds scripts, and so perhaps passwords; a new folder is private to its owner.
-   */
+  /** The log and its view hold scripts, and so perhaps passwords; they are private to the owner. */
   public static Path claim(Services services, Path folder) {
     services.writesTo(folder);
     try {
       Files.createDirectories(folder);
-      Path log = folder.resolve("kafka");
-      if (!Files.exists(log)) {
-        Files.createDirectory(
-            log,
-            PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+      for (String part : List.of("kafka", "view")) {
+        Files.setPosixFilePermissions(
+            Files.createDirectories(folder.resolve(part)),
+            PosixFilePermissions.fromString("rwx------"));
       }
       FileChannel lock =
           services.add(

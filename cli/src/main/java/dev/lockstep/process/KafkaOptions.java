@@ -64,15 +64,22 @@ public final class KafkaOptions {
     if (bootstrap == null) {
       throw new Problem("--kafka HOST:PORT is needed");
     }
-    return settings(bootstrap);
+    return settings(bootstrap, properties(properties));
   }
 
-  /** Starts the embedded broker on the data folder, unless another is given. */
-  public KafkaSettings settings(Services services, Path data) throws Exception {
-    if (bootstrap == null && (properties != null || replication > 1)) {
+  /**
+   * Starts the embedded broker on the data folder, unless another is given. A {@code closed} one
+   * demands a login.
+   */
+  public KafkaSettings settings(Services services, Path data, boolean closed) throws Exception {
+    if (bootstrap != null) {
+      return settings();
+    }
+    if (properties != null || replication > 1) {
       throw new Problem("--kafka-config and --replication go with --kafka");
     }
-    return settings(bootstrap == null ? Server.embedKafka(services, data) : bootstrap);
+    OwnBroker broker = OwnBroker.start(services, data, closed, Map.of());
+    return settings(broker.address(), broker.properties());
   }
 
   public static Map<String, String> properties(@Nullable Path file) {
@@ -88,7 +95,7 @@ public final class KafkaOptions {
         .collect(Collectors.toMap(name -> name, name -> read.getProperty(name).strip()));
   }
 
-  private KafkaSettings settings(String address) {
+  private KafkaSettings settings(String address, Map<String, String> forClients) {
     String url =
         registry != null
             ? registry
@@ -98,7 +105,7 @@ public final class KafkaOptions {
         prefix,
         partitions,
         replication,
-        properties(properties),
+        forClients,
         url.isBlank() ? null : new Registry(url));
   }
 }

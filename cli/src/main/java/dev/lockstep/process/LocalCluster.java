@@ -59,9 +59,9 @@ public record LocalCluster(Server server, Map<String, LocalPostgres> nodes) {
                                 "cannot start node " + name + ": " + Problem.rootMessage(e), e);
                           }
                         }));
-    String kafka;
+    OwnBroker kafka;
     try {
-      kafka = Server.embedKafka(services, data);
+      kafka = OwnBroker.start(services, data, api.needsToken(), Map.of());
     } finally {
       awaitUninterruptibly(databases);
     }
@@ -74,7 +74,7 @@ public record LocalCluster(Server server, Map<String, LocalPostgres> nodes) {
         Server.start(
             services,
             api,
-            KafkaSettings.at(kafka),
+            KafkaSettings.at(kafka.address(), kafka.properties()),
             data,
             List.of(new FleetSetup(FLEET, NodeArguments.read(arguments), null, null, null, null)),
             null,

@@ -4,8 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.config.FleetSetup;
 import dev.lockstep.connection.NodeUrl;
-import dev.lockstep.embedded.EmbeddedKafka;
-import dev.lockstep.embedded.Ports;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.events.Topic;
@@ -49,12 +47,6 @@ public record Server(
         new Api(
             address,
             new Access(token("LOCKSTEP_TOKEN"), token("LOCKSTEP_READ_TOKEN"), tls, users)));
-  }
-
-  static String embedKafka(Services services, Path data) throws Exception {
-    return services
-        .add(new EmbeddedKafka(Ports.loopback(Ports.free()), data.resolve("kafka")))
-        .address();
   }
 
   /**

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.client.HttpTransport;
 import dev.lockstep.config.FleetSetup;
 import dev.lockstep.config.NodeArguments;
-import dev.lockstep.embedded.EmbeddedKafka;
 import dev.lockstep.embedded.Ports;
 import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.events.Problem;
@@ -13,6 +12,7 @@ import dev.lockstep.http.Access;
 import dev.lockstep.http.Api;
 import dev.lockstep.http.User;
 import dev.lockstep.process.DataFolder;
+import dev.lockstep.process.OwnBroker;
 import dev.lockstep.process.Server;
 import dev.lockstep.process.Services;
 import dev.lockstep.query.NodeReports;
@@ -64,10 +64,7 @@ final class BriefServer {
     CompletableFuture<Api> listening =
         CompletableFuture.supplyAsync(
             () -> services.add(new Api(Ports.loopback(0), new Access(token, null, null))));
-    String kafka =
-        services
-            .add(new EmbeddedKafka(Ports.loopback(Ports.free()), folder.resolve("kafka"), NO_SYNC))
-            .address();
+    OwnBroker kafka = OwnBroker.start(services, folder, true, NO_SYNC);
     NodeArguments.Nodes alone =
         new NodeArguments.Nodes(
             List.of(first), Map.of(first, requireNonNull(setup.nodes().urls().get(first))));
@@ -75,7 +72,7 @@ final class BriefServer {
         Server.start(
             services,
             listening.get(),
-            KafkaSettings.forOneRun(kafka, fleetId),
+            KafkaSettings.forOneRun(kafka.address(), kafka.properties(), fleetId),
             folder,
             List.of(new FleetSetup(fleet, alone, null, setup.ignore(), setup.tenants(), null)),
             null,

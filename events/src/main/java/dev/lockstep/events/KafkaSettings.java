@@ -68,8 +68,9 @@ public record KafkaSettings(
     this(bootstrap, prefix, partitions, replication, properties, registry, null);
   }
 
-  public static KafkaSettings forOneRun(String bootstrap, String fleetId) {
-    return new KafkaSettings(bootstrap, "lockstep.", 1, 1, Map.of(), null, fleetId);
+  public static KafkaSettings forOneRun(
+      String bootstrap, Map<String, String> properties, String fleetId) {
+    return new KafkaSettings(bootstrap, "lockstep.", 1, 1, properties, null, fleetId);
   }
 
   public KafkaSettings withPartitions(int count) {
@@ -77,7 +78,11 @@ public record KafkaSettings(
   }
 
   public static KafkaSettings at(String bootstrap) {
-    return new KafkaSettings(bootstrap, "lockstep.", 4, 0, Map.of(), null);
+    return at(bootstrap, Map.of());
+  }
+
+  public static KafkaSettings at(String bootstrap, Map<String, String> properties) {
+    return new KafkaSettings(bootstrap, "lockstep.", 4, 0, properties, null);
   }
 
   public String name(Topic topic) {

@@ -1,7 +1,10 @@
 package dev.lockstep.deployment;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.lockstep.embedded.BrokerLogin;
+import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
@@ -9,16 +12,23 @@ import dev.lockstep.harness.Http;
 import dev.lockstep.harness.Launched;
 import dev.lockstep.harness.Wait;
 import dev.lockstep.http.User;
+import dev.lockstep.process.KafkaOptions;
 import dev.lockstep.process.Services;
 import java.io.IOException;
 import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.ListTopicsOptions;
+import org.apache.kafka.common.errors.SaslAuthenticationException;
+import org.apache.kafka.common.errors.TimeoutException;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -147,5 +157,58 @@ class PeopleTest {
 
   private HttpResponse<String> call(String user, String path, String body) {
     return Http.call(url + path, body, "Authorization", "Bearer " + tokens.get(user));
+  }
+
+  @Test
+  void onlyTheOwnerOfTheDataFolderCanReachTheLogOfAServerWithUsers() throws Exception {
+    user("alice", "submit");
+    Path data = Cluster.folder();
+    Launched server =
+        services.add(
+            new Launched(
+                "server",
+                "--users",
+                users.toString(),
+                "--node",
+                "a",
+                "--listen",
+                "127.0.0.1:0",
+                "--data",
+                data.toString()));
+    String kafka = server.awaitOutput("with Kafka at (\\S+) ");
+    Path file = data.resolve("kafka-client.properties");
+    assertThat(Stream.of(file, data.resolve("kafka"), data.resolve("view")))
+        .allSatisfy(
+            own ->
+                assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(own)))
+                    .endsWith("------"));
+    Map<String, String> login = KafkaOptions.properties(file);
+    assertThat(topics(kafka, login)).contains("lockstep.intents");
+    assertThatThrownBy(() -> topics(kafka, Map.of())).hasCauseInstanceOf(TimeoutException.class);
+    assertThatThrownBy(() -> topics(kafka, new BrokerLogin().ofClient()))
+        .hasCauseInstanceOf(SaslAuthenticationException.class);
+    assertThat(server.err()).doesNotContain(login.get("sasl.jaas.config").split("\"", -1)[3]);
+
+    services.add(
+        new Launched(
+            "worker",
+            "--kafka",
+            kafka,
+            "--kafka-config",
+            file.toString(),
+            "--node",
+            "a=" + shop.url()));
+    url = server.awaitOutput("ready at (\\S+),");
+    call("alice", "/v1/fleets/default/sagas", "{\"sql\": \"CREATE TABLE t ()\"}");
+    Wait.until("the worker has logged in", () -> shop.has("t"));
+  }
+
+  private static Set<String> topics(String kafka, Map<String, String> properties) throws Exception {
+    try (Admin admin = Admin.create(KafkaSettings.at(kafka, properties).common())) {
+      return admin
+          .listTopics(new ListTopicsOptions().timeoutMs(properties.isEmpty() ? 2000 : 60_000))
+          .names()
+          .get();
+    }
   }
 }

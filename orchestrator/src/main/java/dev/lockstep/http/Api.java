@@ -37,6 +37,7 @@ import org.slf4j.LoggerFactory;
  * ready.
  */
 public final class Api implements AutoCloseable {
+  private final boolean needsToken;
   private static final Logger LOG = LoggerFactory.getLogger(Api.class);
   private static final Duration START = Duration.ofSeconds(20);
 
@@ -49,6 +50,7 @@ public final class Api implements AutoCloseable {
   private volatile BooleanSupplier processing = () -> false;
 
   public Api(InetSocketAddress address, Access access) {
+    needsToken = access.needsToken();
     String host =
         address.getHostString().contains(":")
             ? "[" + address.getHostString() + "]"
@@ -84,6 +86,10 @@ public final class Api implements AutoCloseable {
   public void serve(Orchestrator orchestrator, Hosts hosts) {
     ready.complete(new Backend(orchestrator, hosts));
     processing = orchestrator::isRunning;
+  }
+
+  public boolean needsToken() {
+    return needsToken;
   }
 
   public String url() {

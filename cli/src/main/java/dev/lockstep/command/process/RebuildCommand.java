@@ -47,7 +47,7 @@ public final class RebuildCommand implements Callable<Integer> {
                   EventLog.attach(
                       kafka.isGiven()
                           ? kafka.settings()
-                          : kafka.settings(services, DataFolder.claim(services, data))));
+                          : kafka.settings(services, DataFolder.claim(services, data), true)));
           new Output(spec, false)
               .line(
                   "Rebuilt the state from "

@@ -68,7 +68,8 @@ public final class RestoreCommand implements Callable<Integer> {
           KafkaSettings settings =
               kafka.isGiven()
                   ? kafka.settings()
-                  : kafka.settings(services, DataFolder.claim(services, requireNonNull(data)));
+                  : kafka.settings(
+                      services, DataFolder.claim(services, requireNonNull(data)), true);
           ObjectNode report = Reports.object().put("time", head.time().toString());
           ArrayNode fleets = report.putArray("fleets");
           for (Restore.RestoredFleet fleet : Restore.into(settings, file, head)) {

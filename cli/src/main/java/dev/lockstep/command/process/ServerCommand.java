@@ -198,7 +198,7 @@ public final class ServerCommand implements Callable<Integer> {
               Server.start(
                   services,
                   api,
-                  kafka.settings(services, folder),
+                  kafka.settings(services, folder, api.needsToken()),
                   folder,
                   fleets,
                   onlyNode,

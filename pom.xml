@@ -21,6 +21,7 @@
   <modules>
     <module>schemas</module>
     <module>events</module>
+    <module>sql</module>
     <module>orchestrator</module>
     <module>workers</module>
     <module>cli</module>
@@ -60,6 +61,11 @@
       <dependency>
         <groupId>dev.lockstep</groupId>
         <artifactId>lockstep-events</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.lockstep</groupId>
+        <artifactId>lockstep-sql</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -10,12 +10,12 @@
     <version>0.1.0</version>
   </parent>
   <artifactId>lockstep-orchestrator</artifactId>
-  <description>Planning, the fleet and saga deciders, the topology, queries and HTTP.</description>
+  <description>The fleet and saga deciders, the topology, queries and HTTP.</description>
 
   <dependencies>
     <dependency>
       <groupId>dev.lockstep</groupId>
-      <artifactId>lockstep-events</artifactId>
+      <artifactId>lockstep-sql</artifactId>
     </dependency>
     <dependency>
       <groupId>org.apache.kafka</groupId>

@@ -15,7 +15,7 @@
   <dependencies>
     <dependency>
       <groupId>dev.lockstep</groupId>
-      <artifactId>lockstep-events</artifactId>
+      <artifactId>lockstep-sql</artifactId>
     </dependency>
     <dependency>
       <groupId>org.postgresql</groupId>

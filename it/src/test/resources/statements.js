@@ -1,7 +1,8 @@
-// Prints, for each SQL file named, where PostgreSQL's own parser finds statements:
-// {"file": [[start, end], ...]} in UTF-16 offsets, or null if it cannot parse the file.
+// Prints, for each SQL file named, what PostgreSQL's own parser finds in it:
+// {"file": [[start, end, facts], ...]} in UTF-16 offsets, or null if it cannot parse the file.
 const fs = require('fs');
 const { parse } = require('libpg-query');
+const { factsOf } = require('./facts.js');
 
 const blank = (text) => text.replace(/[^\n]/g, ' ');
 
@@ -21,12 +22,9 @@ const blank = (text) => text.replace(/[^\n]/g, ' ');
       byte = to;
       return unit;
     };
-    try {
-      found[file] = (await parse(sql)).stmts.map(({ stmt_location: start = 0, stmt_len: length }) =>
-        [offset(start), offset(length ? start + length : bytes.length)]);
-    } catch (error) {
-      found[file] = null;
-    }
+    const tree = await parse(sql).catch(() => null);
+    found[file] = tree && (tree.stmts ?? []).map(({ stmt, stmt_location: start = 0, stmt_len: length }) =>
+      [offset(start), offset(length ? start + length : bytes.length), factsOf(stmt)]);
   }
   console.log(JSON.stringify(found));
 })();

@@ -4,8 +4,9 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Texts;
-import dev.lockstep.hazard.DataDrops;
-import dev.lockstep.plan.Lexer;
+import dev.lockstep.hazard.Losses;
+import dev.lockstep.sql.Lexer;
+import dev.lockstep.sql.Query;
 import dev.lockstep.terminal.Scripts;
 import dev.lockstep.tools.Body;
 import dev.lockstep.tools.Choices;
@@ -60,12 +61,17 @@ public final class CanaryOptions {
    * readable.
    */
   public static Optional<String> warningAbout(String undo) {
-    List<String> drops = DataDrops.of(undo);
+    List<String> drops = Losses.of(undo);
     if (!drops.isEmpty()) {
       return Optional.of(
           "a cancel loses data on the canaries: the undo script " + Texts.names(drops));
     }
-    return Lexer.statements(undo).allMatch(sql -> sql.is(0, "select") && sql.size() <= 2)
+    return Lexer.statements(undo)
+            .allMatch(
+                sql ->
+                    sql.command() instanceof Query query
+                        && query.writes().isEmpty()
+                        && query.calls().isEmpty())
         ? Optional.of(
             "the undo script changes nothing, so the canaries keep the script's rows after a cancel")
         : Optional.empty();

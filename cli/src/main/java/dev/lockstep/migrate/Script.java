@@ -3,13 +3,13 @@ package dev.lockstep.migrate;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.events.Texts;
-import dev.lockstep.hazard.DataDrops;
+import dev.lockstep.hazard.Losses;
 import dev.lockstep.plan.Cuts;
 import dev.lockstep.plan.DownParts;
 import dev.lockstep.plan.MovedColumns;
 import dev.lockstep.plan.Planner;
-import dev.lockstep.plan.ScriptRefused;
-import dev.lockstep.plan.ScriptText;
+import dev.lockstep.sql.ScriptRefused;
+import dev.lockstep.sql.ScriptText;
 import dev.lockstep.tools.Body;
 import dev.lockstep.tools.FilesRefused;
 import dev.lockstep.tools.MigrationFile;
@@ -101,7 +101,7 @@ public record Script(MigrationFile file, Body body, Source source, boolean steps
   }
 
   public static Optional<String> dataDropped(String name, String down) {
-    List<String> drops = DataDrops.of(down);
+    List<String> drops = Losses.of(down);
     return drops.isEmpty()
         ? Optional.empty()
         : Optional.of("undoing " + name + " loses data: it " + Texts.names(drops));

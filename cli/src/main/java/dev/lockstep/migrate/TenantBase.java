@@ -3,7 +3,7 @@ package dev.lockstep.migrate;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.events.Problem;
-import dev.lockstep.plan.ScriptText;
+import dev.lockstep.sql.ScriptText;
 import dev.lockstep.tools.MigrationFile;
 import dev.lockstep.tools.Refusals;
 import java.util.List;

@@ -8,12 +8,17 @@ import dev.lockstep.events.Secrets;
 import dev.lockstep.events.Texts;
 import dev.lockstep.http.Hosts;
 import dev.lockstep.ledger.LedgerLayout;
-import dev.lockstep.plan.Lexer;
-import dev.lockstep.plan.Sql;
 import dev.lockstep.probe.MemberDump;
 import dev.lockstep.schemas.CopyData;
 import dev.lockstep.session.Diagnosis;
+import dev.lockstep.sql.Definition;
+import dev.lockstep.sql.Lexer;
+import dev.lockstep.sql.ObjectKind;
+import dev.lockstep.sql.SessionCommand;
+import dev.lockstep.sql.Span;
+import dev.lockstep.sql.Sql;
 import java.sql.SQLException;
+import java.util.List;
 import java.util.Optional;
 
 /** Loads a member's dump into an empty database, as the role of that database's worker. */
@@ -47,7 +52,7 @@ final class NodeCopy {
       CopyData data = sql.data();
       try {
         if (data != null) {
-          db.copyIn(sql.text(0, sql.size()), dump.sql().substring(data.getStart(), data.getEnd()));
+          db.copyIn(sql.text(), dump.sql().substring(data.getStart(), data.getEnd()));
         } else if (isWanted(sql, db)) {
           db.send(asOwnRole(sql, dump.role()));
         }
@@ -60,7 +65,7 @@ final class NodeCopy {
                     Secrets.mask(
                         Diagnosis.message(e)
                             + ", at "
-                            + Texts.clip(sql.text(0, Math.min(6, sql.size())), 100))),
+                            + Texts.clip(sql.text().lines().findFirst().orElse(""), 60))),
             e);
       }
     }
@@ -72,8 +77,11 @@ final class NodeCopy {
    * and may have another owner.
    */
   private static boolean isWanted(Sql sql, Db db) {
-    return !(sql.is(0, "set", "transaction_timeout") && db.majorVersion() < 17)
-        && !sql.is(0, "comment", "on", "extension");
+    return !(sql.command() instanceof SessionCommand.Setting setting
+            && setting.name().equals("transaction_timeout")
+            && db.majorVersion() < 17)
+        && !(sql.command() instanceof Definition.Annotate comment
+            && comment.thing().kind() == ObjectKind.EXTENSION);
   }
 
   /**
@@ -81,20 +89,12 @@ final class NodeCopy {
    * this node's.
    */
   private static String asOwnRole(Sql sql, String role) {
-    int last = sql.size();
-    boolean namesRoles =
-        sql.isAny(0, "grant", "revoke")
-            || sql.is(0, "alter", "default", "privileges")
-            || sql.is(last - 3, "owner", "to")
-            || sql.is(0, "create", "policy");
-    StringBuilder text = new StringBuilder(sql.text(0, last));
-    for (int i = last - 1; namesRoles && i > 0; i--) {
-      if (sql.depth(i) == 0
-          && sql.isAny(i - 1, "to", "from", "role")
-          && sql.isName(i)
-          && sql.value(i).equals(role)) {
-        int end = sql.text(0, i + 1).length();
-        text.replace(end - sql.text(i, i + 1).length(), end, "SESSION_USER");
+    StringBuilder text = new StringBuilder(sql.text());
+    List<Sql.Use> roles = sql.roles();
+    for (int i = roles.size() - 1; i >= 0; i--) {
+      Span place = roles.get(i).place();
+      if (roles.get(i).name().equals(role)) {
+        text.replace(place.start() - sql.start(), place.end() - sql.start(), "SESSION_USER");
       }
     }
     return text.toString();

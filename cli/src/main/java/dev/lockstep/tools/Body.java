@@ -1,8 +1,8 @@
 package dev.lockstep.tools;
 
-import dev.lockstep.plan.Lexer;
-import dev.lockstep.plan.ScriptRefused;
-import dev.lockstep.plan.ScriptText;
+import dev.lockstep.sql.Lexer;
+import dev.lockstep.sql.ScriptRefused;
+import dev.lockstep.sql.ScriptText;
 import java.nio.file.Path;
 import java.util.stream.Collectors;
 

@@ -1,6 +1,6 @@
 package dev.lockstep.tools;
 
-import dev.lockstep.plan.ScriptText;
+import dev.lockstep.sql.ScriptText;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;

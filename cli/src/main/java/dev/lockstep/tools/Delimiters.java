@@ -1,6 +1,6 @@
 package dev.lockstep.tools;
 
-import dev.lockstep.plan.Lexer;
+import dev.lockstep.sql.Lexer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 

@@ -1,9 +1,9 @@
 package dev.lockstep.tools;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.plan.Lexer;
-import dev.lockstep.plan.ScriptRefused;
-import dev.lockstep.plan.Setting;
+import dev.lockstep.sql.Lexer;
+import dev.lockstep.sql.ScriptRefused;
+import dev.lockstep.sql.SessionCommand;
 import dev.lockstep.tools.Folder.Entry;
 import dev.lockstep.tools.MigrationFile.Role;
 import java.nio.file.Path;
@@ -233,7 +233,7 @@ final class Flyway extends Tool {
   private static Body requireOnlySettings(Body callback) {
     try {
       Lexer.statements(callback.sql())
-          .filter(sql -> Setting.of(sql).isEmpty())
+          .filter(sql -> !(sql.command() instanceof SessionCommand.Setting))
           .findFirst()
           .ifPresent(
               sql -> {

@@ -1,6 +1,6 @@
 package dev.lockstep.tools;
 
-import dev.lockstep.plan.Lexer;
+import dev.lockstep.sql.Lexer;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;

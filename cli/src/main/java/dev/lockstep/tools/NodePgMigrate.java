@@ -1,7 +1,7 @@
 package dev.lockstep.tools;
 
 import dev.lockstep.events.Problem;
-import dev.lockstep.plan.Lexer;
+import dev.lockstep.sql.Lexer;
 import dev.lockstep.tools.Folder.Entry;
 import java.nio.file.Path;
 import java.util.Locale;

@@ -1,10 +1,10 @@
 package dev.lockstep.tools;
 
-import dev.lockstep.plan.Lexer;
 import dev.lockstep.plan.Planner;
-import dev.lockstep.plan.ScriptRefused;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Treatment;
+import dev.lockstep.sql.Lexer;
+import dev.lockstep.sql.ScriptRefused;
 import java.nio.file.Path;
 import java.util.Locale;
 import java.util.Map;

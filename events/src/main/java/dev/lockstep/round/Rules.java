@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  * change after a release that makes a decider give other facts for an input.
  */
 public final class Rules {
-  public static final int VERSION = 5;
+  public static final int VERSION = 6;
 
   private Rules() {}
 

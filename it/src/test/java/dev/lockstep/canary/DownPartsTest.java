@@ -7,7 +7,7 @@ import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Folders;
 import dev.lockstep.harness.ScriptFiles;
 import dev.lockstep.migrate.Directory;
-import dev.lockstep.plan.Lexer;
+import dev.lockstep.sql.Lexer;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
@@ -109,7 +109,7 @@ class DownPartsTest {
   private static List<String> statements(Path folder) {
     Directory directory = Folders.read(List.of(folder));
     return Lexer.statements(directory.tool.down(directory.files.get(0)).orElseThrow().sql())
-        .map(sql -> sql.text(0, sql.size()).replaceAll("\\s+", " "))
+        .map(sql -> sql.text().replaceAll("\\s+", " "))
         .toList();
   }
 }

@@ -3,6 +3,7 @@ package dev.lockstep.gate;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.harness.Cli;
+import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Folders;
 import dev.lockstep.hazard.Advice;
@@ -42,6 +43,16 @@ class AdviceTest {
               "REINDEX INDEX t_a",
               "REINDEX INDEX CONCURRENTLY t_a",
               "SELECT 't_a'::regclass > 'm'::regclass");
+      case CONCURRENT_REPACK ->
+          new Recipe(
+              "REPACK t",
+              "REPACK (CONCURRENTLY) t",
+              "SELECT pg_relation_filenode('t') > 'm'::regclass::oid");
+      case KNOWN_FORM ->
+          new Recipe(
+              "DO $$ BEGIN EXECUTE concat('COMMENT ON TABLE t IS ', quote_literal('x')); END $$",
+              "DO $$ BEGIN EXECUTE 'COMMENT ON TABLE t IS ' || quote_literal('x'); END $$",
+              "SELECT obj_description('t'::regclass) = 'x'");
       case CONCURRENT_MOVE ->
           new Recipe(
               "ALTER INDEX t_a SET TABLESPACE SPACE",
@@ -181,6 +192,9 @@ class AdviceTest {
                 .path("hazards")
                 .findValuesAsText("safer"))
         .containsExactly(advice.text());
+    if (advice == Advice.CONCURRENT_REPACK && Database.oracle().major() < 19) {
+      return;
+    }
     try (Fleet fleet = Fleet.on(0)) {
       String files =
           recipe.safer().contains("SPACE SPACE")

@@ -7,8 +7,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Database;
-import dev.lockstep.hazard.Columns;
-import dev.lockstep.hazard.Lock;
+import dev.lockstep.sql.Builtins;
+import dev.lockstep.sql.Lock;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -113,9 +113,9 @@ class HazardAgreementTest {
       DELETE FROM bare | data-loss scan
       UPDATE t SET a = 1 | whole-table-update scan
       ALTER TABLE t ADD c int; UPDATE t SET c = 1 WHERE b > 5 | scan-under-lock may-scan
-      ALTER TABLE t DROP r | breaks-clients
+      ALTER TABLE t DROP r | data-loss, breaks-clients
       ALTER TABLE t RENAME a TO z | breaks-clients
-      DROP TABLE bare | breaks-clients
+      DROP TABLE bare | data-loss, breaks-clients
       ALTER TABLE t ALTER a SET DEFAULT 1, ALTER a SET STORAGE plain, ENABLE ROW LEVEL SECURITY |
       ALTER TABLE t ALTER a SET STATISTICS 5, SET (fillfactor = 70), CLUSTER ON t_a |
       ALTER TABLE t DISABLE TRIGGER USER |
@@ -198,7 +198,7 @@ class HazardAgreementTest {
                 "SELECT proname FROM pg_proc "
                     + known
                     + " GROUP BY 1 HAVING every(provolatile <> 'v')"))
-        .containsAll(Columns.STABLE);
+        .containsAll(Builtins.STABLE);
   }
 
   private static Lock lock(String words) {

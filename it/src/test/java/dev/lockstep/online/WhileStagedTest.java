@@ -38,7 +38,7 @@ class WhileStagedTest {
         .byHand("INSERT INTO orders (customer, total) SELECT 1, 1 FROM generate_series(1, 30000)");
     String id = fleet.submit(FILL, "--online", "--hold");
     fleet.awaitStatus(id, "/state", "held");
-    assertThat(fleet.node(0).columns("orders")).hasSize(6);
+    assertThat(fleet.node(0).columns("orders")).hasSize(7);
     assertThat(fleet.node(1).columns("orders")).hasSize(5);
     assertThat(fleet.run("drift").exit()).isZero();
     assertThat(version("?atLeast=9&staged=0&wait=60s").path("staged")).hasToString("[\"orders\"]");

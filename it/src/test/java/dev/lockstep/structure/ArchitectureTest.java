@@ -24,8 +24,6 @@ class ArchitectureTest {
           .importPackages("dev.lockstep");
   private static final String[] ORCHESTRATOR =
       packages(
-          "plan",
-          "hazard",
           "submission",
           "fleet",
           "saga",
@@ -44,6 +42,7 @@ class ArchitectureTest {
           "orchestrator");
   private static final String[] DECIDERS =
       packages(
+          "sql",
           "plan",
           "fleet",
           "saga",
@@ -64,6 +63,8 @@ class ArchitectureTest {
         .definedBy(packages("schemas"))
         .layer("events")
         .definedBy(packages("events", "round"))
+        .layer("sql")
+        .definedBy(packages("sql", "plan", "hazard"))
         .layer("orchestrator")
         .definedBy(ORCHESTRATOR)
         .layer("workers")
@@ -99,10 +100,12 @@ class ArchitectureTest {
         .mayNotAccessAnyLayer()
         .whereLayer("events")
         .mayOnlyAccessLayers("schemas")
+        .whereLayer("sql")
+        .mayOnlyAccessLayers("events", "schemas")
         .whereLayer("orchestrator")
-        .mayOnlyAccessLayers("events", "schemas")
+        .mayOnlyAccessLayers("sql", "events", "schemas")
         .whereLayer("workers")
-        .mayOnlyAccessLayers("events", "schemas")
+        .mayOnlyAccessLayers("sql", "events", "schemas")
         .check(CLASSES);
   }
 

@@ -91,7 +91,10 @@ class TenantAddTest {
       fleet.apply("ALTER TABLE users ADD email text").assertCommitted();
       assertThat(withColumn(fleet, "email")).containsExactly("t_1", "t_2");
 
-      filled.node(0).byHand("CREATE SCHEMA t_1 CREATE TABLE users ()", "CREATE SCHEMA t_2");
+      filled
+          .node(0)
+          .byHand(
+              "CREATE SCHEMA t_1 CREATE TABLE users ()", "CREATE SCHEMA t_2 CREATE TABLE users ()");
       filled.declareTenants("t_*");
       filled.apply("CREATE TABLE audit ()").assertCommitted();
       assertFailed(add(filled, "t_3"), "t_3", "the log cannot make a whole tenant");

@@ -110,44 +110,81 @@ class TenantScriptsTest {
   }
 
   @Test
-  void aScriptNeverChangesAnotherSchema() {
+  void aConstraintThatTheScriptMakesHasItsOwnTimingInEveryTenant() {
     try (Fleet fleet = Tenants.withUsers(false)) {
       fleet
           .apply(
-              "CREATE TABLE legacy (a int); CREATE TYPE mood AS ENUM ('ok'); CREATE FUNCTION f() RETURNS int RETURN 1",
+              """
+              CREATE TABLE note (u int REFERENCES users DEFERRABLE, v int CONSTRAINT late REFERENCES users DEFERRABLE);
+              INSERT INTO note SELECT id, id FROM users;
+              CREATE INDEX ON note (u);
+              SET CONSTRAINTS late DEFERRED;
+              ALTER TABLE note ADD UNIQUE (u) DEFERRABLE;
+              INSERT INTO note VALUES (NULL, -1);
+              DELETE FROM note WHERE v = -1;
+              """)
+          .assertCommitted();
+      assertThat(withColumn(fleet, "email"))
+          .isEqualTo(
+              query(fleet, "SELECT schemaname FROM pg_indexes WHERE indexname = 'note_u_idx'"));
+    }
+  }
+
+  @Test
+  void aSharedFunctionThatKeepsATenantsTypeIsNamedAsTheCause() {
+    try (Fleet fleet = Tenants.withUsers(false)) {
+      fleet
+          .apply("CREATE TYPE mood AS ENUM ('ok'); ALTER TABLE users ADD m mood")
+          .assertCommitted();
+      fleet
+          .apply(
+              "SET check_function_bodies = off; CREATE FUNCTION seed() RETURNS void LANGUAGE plpgsql AS $$DECLARE v mood := 'ok'; BEGIN UPDATE users SET m = v; END$$",
               "--shared")
           .assertCommitted();
-      for (String stray :
-          List.of(
-              "DROP TABLE IF EXISTS legacy",
-              "ALTER TABLE legacy ADD IF NOT EXISTS b int",
-              "TRUNCATE legacy",
-              "DELETE FROM legacy",
-              "CREATE INDEX CONCURRENTLY ON legacy (a)",
-              "ALTER FUNCTION f() STABLE",
-              "CREATE SCHEMA IF NOT EXISTS made",
-              "ALTER TABLE legacy ALTER a SET DEFAULT 2",
-              "CREATE INDEX CONCURRENTLY IF NOT EXISTS i ON legacy (a)",
-              "CREATE TABLE IF NOT EXISTS other.made ()",
-              "DROP FUNCTION IF EXISTS f",
-              "ALTER TYPE mood ADD VALUE IF NOT EXISTS 'bad'")) {
-        assertThat(fleet.apply(stray).assertAborted().at("/error/message"))
-            .as(stray)
-            .matches("the script changes \\w+ (public\\.|other\\.|made,).*");
-      }
-      assertThat(fleet.nodes)
-          .allMatch(
-              node ->
-                  node.columns("legacy").equals(List.of("a"))
-                      && node.indexes().isEmpty()
-                      && !node.has("other.made"));
+      assertThat(fleet.apply("SELECT seed()").assertAborted("42804", 1).at("/error/message"))
+          .contains("a shared function has kept the types of tenant");
+    }
+  }
 
-      fleet.apply("INSERT INTO public.legacy VALUES (1)").assertCommitted();
+  @Test
+  void theFirstScriptFindsTenantsThatAreNotLevel() {
+    try (Fleet fleet = Tenants.empty(false)) {
+      String odd = Db.name(ODD);
+      fleet
+          .node(0)
+          .byHand("CREATE TABLE t_1.users (id int)", "CREATE TABLE t_2.users (id int, more int)");
+      fleet
+          .node(1)
+          .byHand("CREATE TABLE t_3.users (id int)", "CREATE TABLE " + odd + ".users (id int)");
+      String script = "ALTER TABLE users ADD email text";
+      assertThat(fleet.apply(script).assertAborted().at("/error/message"))
+          .contains("not level", "t_1", "t_2", "users.more");
+
+      fleet.node(0).byHand("ALTER TABLE t_1.users ADD more int");
+      assertThat(fleet.apply(script, "--dry-run").assertAborted().at("/error/message"))
+          .contains("differ from those of node", "t_1");
+      fleet.apply(script).assertAborted();
+      assertThat(withColumn(fleet, "email")).isEmpty();
+
+      fleet
+          .node(1)
+          .byHand(
+              "ALTER TABLE t_3.users ADD more int",
+              "ALTER TABLE " + odd + ".users ADD more int",
+              "GRANT SELECT ON t_3.users TO PUBLIC");
+      fleet.apply(script).assertCommitted();
+      assertThat(withColumn(fleet, "email")).isEqualTo(ALL);
+    }
+  }
+
+  @Test
+  void whatMakesNoSenseInEachTenantIsRefused() {
+    try (Fleet fleet = Tenants.withUsers(false)) {
       assertThat(
               fleet
                   .apply("CREATE EXTENSION IF NOT EXISTS hstore")
                   .assertAborted()
-                  .at("/error/message"))
+                  .at("/error/hint"))
           .contains("only one tenant would get it");
       fleet.apply("CREATE EXTENSION IF NOT EXISTS plpgsql").assertCommitted();
 
@@ -160,6 +197,12 @@ class TenantScriptsTest {
               "the whole instance",
               "CREATE EXTENSION hstore",
               "only the first tenant",
+              "GRANT EXECUTE ON FUNCTION pg_catalog.now TO PUBLIC",
+              "PostgreSQL's own",
+              "DO $$ BEGIN SET LOCAL search_path = public; END $$",
+              "sets the search path",
+              "REPACK",
+              "the whole database",
               "VACUUM ANALYZE",
               "the whole database")
           .forEach(

@@ -139,7 +139,9 @@ public final class Effects {
             ? Purpose.REHEARSAL
             : saga.hasCanaries() && !saga.approved() ? Purpose.TRIAL : Purpose.COMMIT,
         rehearses ? work.getUndo() : null,
-        rehearses ? TakeBacks.inspection(fleet, 0) : null);
+        rehearses || (saga.isUndecided() && fleet.foundsTenants(saga))
+            ? TakeBacks.inspection(fleet, 0)
+            : null);
   }
 
   private static Work undoing(FleetView fleet, Works works, long saga) {

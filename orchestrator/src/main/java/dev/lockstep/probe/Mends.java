@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.events.Ignored;
 import dev.lockstep.schemas.Item;
+import dev.lockstep.sql.Name;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -27,16 +28,6 @@ final class Mends {
   }
 
   private static final String DEFINITION = "definition";
-
-  /** The catalog's reader has taken their quotes away. */
-  private static final Set<String> RESERVED =
-      Set.of(
-          ("all analyse analyze and any array as asc asymmetric authorization binary both case cast check collate collation column concurrently"
-                  + " constraint create cross current_catalog current_date current_role current_schema current_time current_timestamp current_user default deferrable desc distinct do else end"
-                  + " except false fetch for foreign freeze from full grant group having ilike in initially inner intersect into is isnull join lateral leading left like limit localtime"
-                  + " localtimestamp natural not notnull null offset on only or order outer overlaps placing primary references returning right select session_user similar some symmetric"
-                  + " system_user table tablesample then to trailing true union unique user using variadic verbose when where window with")
-              .split(" ", -1));
 
   private final Side usualSide;
   private final Side oddSide;
@@ -305,7 +296,7 @@ final class Mends {
   }
 
   private static String quoted(String name) {
-    return RESERVED.contains(name) ? '"' + name + '"' : name;
+    return Name.RESERVED.contains(name) ? '"' + name + '"' : name;
   }
 
   private static String literal(String text) {

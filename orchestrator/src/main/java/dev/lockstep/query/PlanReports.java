@@ -8,12 +8,11 @@ import dev.lockstep.events.Secrets;
 import dev.lockstep.hazard.Hazard;
 import dev.lockstep.hazard.Review;
 import dev.lockstep.plan.Planner;
-import dev.lockstep.plan.ScriptRefused;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Treatment;
+import dev.lockstep.sql.ScriptRefused;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 
@@ -46,8 +45,8 @@ public final class PlanReports {
                 .<ObjectNode>set("stages", stages(statement))
                 .putArray("locks");
         reviewed
+            .of(statement)
             .locks()
-            .getOrDefault(statement.getStart(), Map.of())
             .forEach(
                 (object, lock) ->
                     locks.addObject().put("object", object).put("mode", lock.words()));
@@ -82,7 +81,9 @@ public final class PlanReports {
   static List<ObjectNode> hazards(String script, List<Plan> plans, Review.Result reviewed) {
     Set<Hazard> staged = stagedAway(plans, reviewed);
     Set<Hazard> avoidable =
-        reviewed.slow().isEmpty() ? Set.of() : stagedAway(online(script, plans), reviewed);
+        reviewed.hazards().stream().noneMatch(Hazard::growsWithTable)
+            ? Set.of()
+            : stagedAway(online(script, plans), reviewed);
     return reviewed.hazards().stream()
         .filter(hazard -> !staged.contains(hazard))
         .map(hazard -> hazard(hazard).put("online", avoidable.contains(hazard)))
@@ -94,8 +95,7 @@ public final class PlanReports {
     return plans.stream()
         .flatMap(plan -> plan.getStatements().stream())
         .filter(statement -> statement.getTreatment() == Treatment.ONLINE)
-        .flatMap(
-            statement -> reviewed.slow().getOrDefault(statement.getStart(), List.of()).stream())
+        .flatMap(statement -> reviewed.of(statement).slow().stream())
         .collect(Collectors.toSet());
   }
 
@@ -115,7 +115,7 @@ public final class PlanReports {
         .put("message", hazard.message())
         .put("safer", hazard.advice().text())
         .put("allowed", hazard.allowed())
-        .put("table", impact == null ? null : impact.table())
+        .put("table", impact == null ? null : impact.table().toString())
         .put("lock", impact == null ? null : impact.lock().words())
         .put("work", impact == null ? null : Reports.word(impact.work()));
   }

@@ -160,6 +160,8 @@ public enum Code {
       "{limit} requests about tenants are waiting, which is the limit; try again later"),
   TENANTS_LEFT_OUT(
       "node {node} left out {tenants}: {examples}; lockstep tenant list says what to do"),
+  FOUNDERS_DIFFER(
+      "this is the first script in the tenants, and they are not level: those of this node, such as {tenant}, differ from those of node {node}, such as {other}; lockstep drift shows how"),
   TENANTS_GONE("node {node} no longer has {tenants}: {examples}"),
   RETYPE_IN_TENANTS(
       "line {line}: a type change that replaces its column does so in every tenant under one lock, which takes some tens of milliseconds for each; with many small tenants it is quicker without --online"),

@@ -146,7 +146,7 @@ public final class PreparingPhase extends PhaseDecider {
     decision.record(new RoundReleased(round(), overrun));
     decision.send(voters(), new Release(round()));
     if (failure.getCause() == Cause.UNSTAGED) {
-      decision.record(new StagingNoted(number, ender.getNode(), false));
+      decision.record(new StagingNoted(number, ender.getNode(), false, null));
     }
     boolean foundBigTable =
         failure.getCause() == Cause.UNSTAGED && outline.getOnline() && !saga.stagesOnline();

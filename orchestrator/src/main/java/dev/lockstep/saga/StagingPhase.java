@@ -1,6 +1,7 @@
 package dev.lockstep.saga;
 
 import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Founders;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.Stage;
 import dev.lockstep.schemas.Staged;
@@ -9,6 +10,7 @@ import dev.lockstep.state.Decision;
 import dev.lockstep.state.Participant;
 import dev.lockstep.state.SagaView;
 import java.util.List;
+import java.util.Optional;
 
 /** The members do under temporary names what cannot run in a transaction. */
 public final class StagingPhase extends PhaseDecider {
@@ -29,7 +31,13 @@ public final class StagingPhase extends PhaseDecider {
     boolean done = current && failure == null;
     move(part, done ? Progress.READY : Progress.WAITING);
     if (done) {
-      decision.record(new StagingNoted(number, part.node(), true));
+      Founders founders = staged.getFounders();
+      Optional<Failure> uneven =
+          founders == null
+              ? Optional.empty()
+              : new TenantReports(decision, saga).compare(part.node(), founders);
+      decision.record(new StagingNoted(number, part.node(), true, founders));
+      uneven.ifPresent(this::abort);
     } else if (current && failure != null) {
       retries().retryOrAbort(failure);
     }
@@ -40,7 +48,7 @@ public final class StagingPhase extends PhaseDecider {
     List<String> unstaged =
         members(
             part ->
-                saga.outline().getStages()
+                (outline.getStages() || fleet.foundsTenants(saga))
                     && !part.bystander()
                     && !part.staged()
                     && part.progress() != Progress.STAGING);

@@ -6,6 +6,9 @@ import dev.lockstep.events.Texts;
 import dev.lockstep.reason.Code;
 import dev.lockstep.round.Epochs;
 import dev.lockstep.schemas.AlterTenant;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Founders;
 import dev.lockstep.schemas.Tenancy;
 import dev.lockstep.schemas.TenancySet;
 import dev.lockstep.schemas.TenantAction;
@@ -18,6 +21,7 @@ import dev.lockstep.state.SagaView;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.ToIntFunction;
 
 /**
@@ -62,7 +66,7 @@ final class TenantReports extends PhaseDecider {
   /** The saga has just committed. */
   void commit() {
     warn();
-    if (outline.getPerTenant() && tenancy().getSince() == 0) {
+    if (fleet.foundsTenants(saga)) {
       boolean beganFilled = sum(TenantCensus::getActive) > sum(TenantCensus::getEmptyFounders);
       decision.record(
           new TenancySet(
@@ -89,6 +93,27 @@ final class TenantReports extends PhaseDecider {
                         new TenantRequest(decision.callId(), catchUp, Epochs.NONE)));
               }
             });
+  }
+
+  /**
+   * Each node has compared its own tenants. This is the error if they differ from another node's.
+   */
+  Optional<Failure> compare(String node, Founders own) {
+    for (Participant part : saga.parts()) {
+      Founders other = part.founders();
+      if (other != null
+          && part.takesPart()
+          && part.staged()
+          && !(other.getMajor() == own.getMajor()
+              ? other.getDigest().equals(own.getDigest())
+              : other.getPortableDigest().equals(own.getPortableDigest()))) {
+        return Optional.of(
+            Code.FOUNDERS_DIFFER
+                .with(own.getExample(), part.node(), other.getExample())
+                .failure(Cause.SCRIPT, node));
+      }
+    }
+    return Optional.empty();
   }
 
   private Map<String, TenantCensus> censuses() {

@@ -363,4 +363,9 @@ public final class FleetView {
   private Optional<SagaView> linked(long number) {
     return number == FleetRecords.NO_SAGA ? Optional.empty() : Optional.of(saga(number));
   }
+
+  /** Whether it would be the first to run in the tenants, which must then be level. */
+  public boolean foundsTenants(SagaView saga) {
+    return saga.outline().getPerTenant() && requireNonNull(tenancy()).getSince() == 0;
+  }
 }

@@ -1,6 +1,7 @@
 package dev.lockstep.state;
 
 import dev.lockstep.schemas.CommitMode;
+import dev.lockstep.schemas.Founders;
 import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.Rehearsed;
@@ -57,6 +58,11 @@ public final class Participant {
   /** Null until it has run a script in its tenants. */
   public @Nullable TenantCensus tenants() {
     return part.getTenants();
+  }
+
+  /** Null unless it has compared its tenants before their first script. */
+  public @Nullable Founders founders() {
+    return part.getFounders();
   }
 
   /** It is a canary, and was told to commit the trial. */

@@ -197,7 +197,8 @@ abstract class QueueFacts extends NodeFacts {
                             0L,
                             null,
                             null,
-                            false)));
+                            false,
+                            null)));
   }
 
   @Override

@@ -75,6 +75,7 @@ abstract class SagaFacts extends QueueFacts {
     Part part = part(records.change(fact.getSaga()), fact.getNode());
     part.setStaged(fact.getStaged());
     part.setStagedAt(time);
+    part.setFounders(fact.getFounders());
   }
 
   @Override

@@ -1,18 +1,12 @@
 package dev.lockstep.submission;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.events.Durations;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.Plans;
 import dev.lockstep.events.Texts;
-import dev.lockstep.hazard.Hazard;
-import dev.lockstep.hazard.Review;
+import dev.lockstep.hazard.SizeGuards;
 import dev.lockstep.plan.DownParts;
-import dev.lockstep.plan.Lexer;
 import dev.lockstep.plan.Planner;
-import dev.lockstep.plan.ScriptRefused;
-import dev.lockstep.plan.ScriptText;
 import dev.lockstep.schemas.CopyData;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Migrating;
@@ -23,17 +17,16 @@ import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Purpose;
-import dev.lockstep.schemas.SizeGuard;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.Work;
+import dev.lockstep.sql.Lexer;
+import dev.lockstep.sql.ScriptRefused;
+import dev.lockstep.sql.ScriptText;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -82,7 +75,7 @@ public final class Submissions {
             ? Planner.plan(submit.getSql(), submit.getSteps(), options.getOnline())
             : Planner.planMigration(submit.getSql(), submit.getSteps(), options.getOnline());
     if (options.getOnline() || ScriptText.saysOnline(submit.getSql())) {
-      guard(submit.getSql(), plans);
+      SizeGuards.attach(submit.getSql(), plans);
     }
     if (options.getHold() && commitsByItself(plans)) {
       throw invalid(
@@ -113,34 +106,6 @@ public final class Submissions {
         ScriptText.digest(submit.getSql()),
         plans,
         Trials.plan(submit, plans));
-  }
-
-  /** In an online script, nothing blocks a big table unless a comment allows it. */
-  static void guard(String script, List<Plan> plans) {
-    Map<Integer, List<Hazard>> slow = new Review().warilyOf(script, plans).slow();
-    for (Statement statement :
-        plans.stream().flatMap(plan -> plan.getStatements().stream()).toList()) {
-      List<Hazard> hazards = slow.getOrDefault(statement.getStart(), List.of());
-      Optional<Hazard> first = hazards.stream().filter(hazard -> !hazard.allowed()).findFirst();
-      if (statement.getTreatment() == Treatment.ONLINE) {
-        requireNonNull(statement.getAlteration())
-            .setMayBlock(!hazards.isEmpty() && first.isEmpty());
-      }
-      if (statement.getTreatment() != Treatment.AUTOCOMMIT) {
-        statement.setGuard(
-            first
-                .map(
-                    hazard ->
-                        new SizeGuard(
-                            requireNonNull(hazard.impact()).table(),
-                            hazards.stream()
-                                .map(each -> each.type().word())
-                                .distinct()
-                                .collect(Collectors.joining(", ")),
-                            hazard.message()))
-                .orElse(null));
-      }
-    }
   }
 
   private static boolean commitsByItself(List<Plan> plans) {
@@ -239,11 +204,7 @@ public final class Submissions {
 
   static void refuseSetval(String script, String message) {
     Lexer.statements(script)
-        .filter(
-            sql ->
-                sql.is(0, "do")
-                    ? sql.text(0, sql.size()).matches("(?is).*\\bsetval\\s*\\(.*")
-                    : sql.find("setval", "(") >= 0)
+        .filter(sql -> sql.calls().stream().anyMatch(call -> call.last().equals("setval")))
         .findFirst()
         .ifPresent(
             sql -> {

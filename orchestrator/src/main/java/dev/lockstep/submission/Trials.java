@@ -6,11 +6,9 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.Names;
 import dev.lockstep.events.Plans;
+import dev.lockstep.hazard.SizeGuards;
 import dev.lockstep.plan.DownParts;
-import dev.lockstep.plan.Lexer;
 import dev.lockstep.plan.Planner;
-import dev.lockstep.plan.ScriptRefused;
-import dev.lockstep.plan.ScriptText;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Plan;
@@ -20,6 +18,9 @@ import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.Undo;
+import dev.lockstep.sql.Lexer;
+import dev.lockstep.sql.ScriptRefused;
+import dev.lockstep.sql.ScriptText;
 import java.util.List;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -98,7 +99,7 @@ final class Trials {
         "it is shared, and the script is not");
     requireOneTransaction(undo, plans);
     if (online) {
-      Submissions.guard(undo, plans);
+      SizeGuards.attach(undo, plans);
     }
     return plans.get(0);
   }

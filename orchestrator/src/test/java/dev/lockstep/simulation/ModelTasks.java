@@ -292,7 +292,7 @@ final class ModelTasks implements Performer {
       world.count("stagings checked again");
       world.tell(() -> db.name + " checks what it has staged for " + job.work().getId());
     }
-    return new Staged(job.saga(), mishap(true), job.version());
+    return new Staged(job.saga(), mishap(true), job.version(), null);
   }
 
   @Override

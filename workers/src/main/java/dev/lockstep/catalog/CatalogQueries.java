@@ -50,7 +50,7 @@ public final class CatalogQueries {
           """);
 
   static final List<String> ALL =
-      Stream.of(text().split(";\\R"))
+      Stream.of(resource(CatalogQueries.class, "catalog.sql").split(";\\R"))
           .filter(query -> !query.isBlank())
           .map(CatalogQueries::expand)
           .toList();
@@ -72,9 +72,10 @@ public final class CatalogQueries {
                                     .toArray()))));
   }
 
-  private static String text() {
-    try (InputStream in = requireNonNull(CatalogQueries.class.getResourceAsStream("catalog.sql"))) {
-      return new String(in.readAllBytes(), UTF_8).replaceAll("(?m)^--.*$", "");
+  /** A file of SQL beside a class, without the lines that are comments. */
+  public static String resource(Class<?> beside, String name) {
+    try (InputStream in = requireNonNull(beside.getResourceAsStream(name))) {
+      return new String(in.readAllBytes(), UTF_8).replaceAll("(?m)^ *--.*$", "");
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

@@ -157,12 +157,16 @@ public final class Db implements AutoCloseable {
 
   /** Sends one statement exactly as written. */
   public void send(String sql) throws SQLException {
-    Replies replies = new Replies();
-    // A query must run to its end, but its rows need not fit in memory.
-    if (!inTransaction() || !sql.regionMatches(true, 0, "select", 0, 6)) {
-      send(List.of(sql), replies);
+    send(List.of(sql), new Replies());
+  }
+
+  /** The same for one that must run to its end, but whose rows need not fit in memory. */
+  public void sendPaged(String sql) throws SQLException {
+    if (!inTransaction()) {
+      send(sql);
       return;
     }
+    Replies replies = new Replies();
     QueryExecutor executor = connection.getQueryExecutor();
     Query query = wrap(List.of(sql));
     try {

@@ -3,9 +3,11 @@ package dev.lockstep.online;
 import dev.lockstep.connection.Db;
 import dev.lockstep.schemas.Action;
 import dev.lockstep.schemas.ActionKind;
+import dev.lockstep.sql.Expression;
+import dev.lockstep.sql.Name;
 import java.sql.SQLException;
 import java.util.Optional;
-import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Why a column cannot be staged, as words that can follow "because". */
 final class ColumnObstacles {
@@ -94,16 +96,11 @@ final class ColumnObstacles {
   }
 
   private static String[] calls(Action action) {
-    String text =
-        String.join(" ", action.getExpressions())
-            + " "
-            + (action.getKind() == ActionKind.FILL ? action.getText() : "");
-    return action.getWords().stream()
-        .filter(
-            word ->
-                Pattern.compile("(?i)(?<![\\w$])" + Pattern.quote(word) + "\"?\\s*[(/-]")
-                    .matcher(text)
-                    .find())
+    return Stream.concat(
+            action.getExpressions().stream(),
+            action.getKind() == ActionKind.FILL ? Stream.of(action.getText()) : Stream.empty())
+        .flatMap(text -> Expression.of(text).calls().stream())
+        .map(Name::last)
         .toArray(String[]::new);
   }
 }

@@ -5,26 +5,53 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.connection.Db;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.SizeGuard;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.session.RaisedError;
+import dev.lockstep.sql.Clause;
+import dev.lockstep.sql.Definition;
+import dev.lockstep.sql.Effects;
+import dev.lockstep.sql.Expression;
+import dev.lockstep.sql.Name;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Keeps the ordinary statements of an online script from blocking a big table. */
 public final class Guards {
-  /** Tables whose foreign keys to a column that a statement names would be validated again. */
-  private static final String REFERRING =
+  /**
+   * The tables that hold the rows of what a name means here: itself, or those under a view, and
+   * those whose foreign keys to some of its columns would be validated again.
+   */
+  private static final String REACHED =
       """
-      SELECT conrelid::pg_catalog.regclass::text FROM pg_catalog.pg_constraint
+      WITH RECURSIVE reached (id) AS (
+        SELECT pg_catalog.to_regclass(?)::oid
+        UNION SELECT d.refobjid FROM reached JOIN pg_catalog.pg_rewrite r ON r.ev_class = id AND r.rulename = '_RETURN'
+          JOIN pg_catalog.pg_depend d ON d.classid = r.tableoid AND d.objid = r.oid AND d.refclassid = 'pg_catalog.pg_class'::pg_catalog.regclass)
+      SELECT id::pg_catalog.regclass::text FROM reached WHERE id IS NOT NULL
+      UNION SELECT conrelid::pg_catalog.regclass::text FROM pg_catalog.pg_constraint
         JOIN pg_catalog.pg_attribute ON attrelid = confrelid AND attnum = ANY (confkey)
-      WHERE confrelid = pg_catalog.to_regclass(?) AND convalidated
-        AND pg_catalog.lower(attname) = ANY (pg_catalog.regexp_split_to_array(pg_catalog.lower(?), '[\\s",;]+'))
+      WHERE confrelid = pg_catalog.to_regclass(?) AND convalidated AND attname = ANY (?::name[])
       """;
+
+  /** Asked from outside the transaction, so only what existed before it is seen. */
+  private static final String BLOCKS_WRITES =
+      """
+      SELECT FROM pg_catalog.pg_locks JOIN pg_catalog.pg_class c ON c.oid = relation
+      WHERE pid = ? AND mode IN ('ShareLock', 'ShareRowExclusiveLock', 'ExclusiveLock', 'AccessExclusiveLock')
+        AND relkind IN ('r', 'p', 'v', 'm', 'f') AND relpersistence <> 't' LIMIT 1
+      """;
+
+  private static final String HAS_PAGES =
+      "SELECT FROM (SELECT ?::bigint::oid UNION SELECT relid FROM pg_catalog.pg_partition_tree(?::bigint::oid)) tree (id) WHERE pg_catalog.pg_relation_size(id) > 0";
 
   private Guards() {}
 
@@ -38,25 +65,66 @@ public final class Guards {
    * again.
    */
   public static void check(ScriptRun run, Db db) throws SQLException {
-    SizeGuard guard = requireNonNull(run.statement().getGuard());
-    String table =
-        Stream.of(guard.getTable().split("\\.", 2)).map(Db::name).collect(Collectors.joining("."));
     if (run.decided) {
       return;
     }
-    List<String> tables = new ArrayList<>(List.of(table));
-    if (guard.getHazard().contains("type-change")) {
-      tables.addAll(db.texts(REFERRING, table, run.text()));
-    }
-    for (String each : tables) {
-      Table big = Table.find(db, each).filter(Table::big).orElse(null);
-      if (big != null) {
-        throw refusal(
-            "this cannot go online, and table " + big.ownName() + " is big: " + guard.getMessage(),
-            "If an earlier statement is in the way, use --steps; lockstep plan --online shows a safer form",
-            List.of(run.statement()));
+    SizeGuard guard = requireNonNull(run.statement().getGuard());
+    for (Table big : big(run, db, tables(guard))) {
+      if (big.isVisibleTo(run.fence.acting) || run.fence.db.exists(BLOCKS_WRITES, db.pid())) {
+        throw refusal(run, big);
       }
     }
+    for (Table big : big(run, db, guard.getScanned())) {
+      if (run.fence.db.exists(BLOCKS_WRITES, db.pid())) {
+        throw refusal(run, big);
+      }
+    }
+  }
+
+  private static List<String> tables(SizeGuard guard) {
+    return guard.getTable().isEmpty()
+        ? guard.getTables()
+        : List.of(Name.of(guard.getTable().split("\\.", 2)).quoted());
+  }
+
+  /** PostgreSQL resolves each name, under the session's search path as it is now. */
+  private static List<Table> big(ScriptRun run, Db db, List<String> names) throws SQLException {
+    String[] retyped =
+        run.sql()
+            .withBody()
+            .flatMap(
+                sql ->
+                    sql.command() instanceof Definition.AlterTable alter
+                        ? alter.clauses().stream()
+                        : Stream.empty())
+            .flatMap(
+                clause ->
+                    clause instanceof Clause.ChangeType change
+                        ? Stream.of(change.column())
+                        : Stream.empty())
+            .toArray(String[]::new);
+    List<Table> big = new ArrayList<>();
+    for (String name : names) {
+      for (String table : db.texts(REACHED, name, name, retyped)) {
+        Table found = Table.find(db, table).filter(Table::big).orElse(null);
+        if (found != null
+            && (found.isVisibleTo(run.fence.acting)
+                || db.exists(HAS_PAGES, found.oid(), found.oid()))) {
+          big.add(found);
+        }
+      }
+    }
+    return big;
+  }
+
+  private static RaisedError refusal(ScriptRun run, Table big) {
+    return refusal(
+        "this cannot go online, and table "
+            + big.ownName()
+            + " is big: "
+            + requireNonNull(run.statement().getGuard()).getMessage(),
+        "If an earlier statement is in the way, use --steps; lockstep plan --online shows a safer form",
+        List.of(run.statement()));
   }
 
   /** For the run's current statement, which builds an index and has not been staged. */
@@ -66,11 +134,31 @@ public final class Guards {
     }
   }
 
-  /** Before hours are spent on staging. */
+  /**
+   * Before hours are spent on staging, whose swap will block writes. It goes only as far as the
+   * names are sure to mean what they mean now; the vote checks the rest.
+   */
   static void checkAllFrom(ScriptRun run, Db db, int first) throws SQLException {
-    for (int position = first; position < run.statements().size(); position++) {
-      if (isGuarded(run.moveTo(position))) {
-        check(run, db);
+    Set<String> redefined = new HashSet<>();
+    for (int position = 0; position < run.statements().size() && !run.decided; position++) {
+      Statement statement = run.moveTo(position);
+      Effects effects = run.sql().effects();
+      if (position > first && (statement.getKind() == Kind.SETTING || effects.unknown())) {
+        return;
+      }
+      if (position > first && isGuarded(statement)) {
+        SizeGuard guard = requireNonNull(statement.getGuard());
+        List<String> names =
+            Stream.concat(tables(guard).stream(), guard.getScanned().stream())
+                .filter(name -> Collections.disjoint(redefined, Expression.of(name).names()))
+                .toList();
+        List<Table> big = big(run, db, names);
+        if (!big.isEmpty()) {
+          throw refusal(run, big.get(0));
+        }
+      }
+      if (!(run.sql().command() instanceof Definition.AlterTable)) {
+        effects.things().forEach(thing -> redefined.add(thing.name().last()));
       }
     }
   }

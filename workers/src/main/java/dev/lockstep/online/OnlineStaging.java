@@ -5,14 +5,18 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.connection.Db;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.ActionKind;
+import dev.lockstep.schemas.Treatment;
 import dev.lockstep.session.NodeNames;
 import dev.lockstep.session.RaisedError;
+import dev.lockstep.sql.Definition;
 import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Stages a script's online statements on the tables that are big here: first every table's columns,
@@ -67,7 +71,9 @@ public final class OnlineStaging {
     for (TableChange change : TableChange.of(run, db, new ProvenKeys(run)).values()) {
       prepare(change);
     }
-    Guards.checkAllFrom(run, db, first);
+    if (!staged.isEmpty()) {
+      Guards.checkAllFrom(run, db, first);
+    }
     for (TableChange change : staged.values()) {
       moveToFill(change);
       change.columns.stage(db);
@@ -128,6 +134,10 @@ public final class OnlineStaging {
 
   /** Leaves the run at the statement that it is about. */
   private Optional<String> obstacle(TableChange change) throws SQLException {
+    Optional<String> relative = changedRelative(change);
+    if (relative.isPresent()) {
+      return relative;
+    }
     for (TableChange.Step step : change.steps) {
       run.moveTo(step.place().position());
       Optional<String> obstacle = step.operation().obstacle(db);
@@ -148,6 +158,30 @@ public final class OnlineStaging {
     fills.put(change.table.oid(), fill);
     moveToFill(change);
     return fill.obstacle(db);
+  }
+
+  /** The planner cannot know that an earlier statement on another table reaches this one. */
+  private Optional<String> changedRelative(TableChange change) throws SQLException {
+    int last = change.steps.get(change.steps.size() - 1).place().position();
+    List<String> relatives = change.table.relatives(db);
+    run.moveTo(last);
+    return IntStream.range(0, relatives.isEmpty() ? 0 : last)
+        .filter(position -> run.statements().get(position).getTreatment() == Treatment.ORDINARY)
+        .mapToObj(run::sql)
+        .filter(
+            sql ->
+                !(sql.command() instanceof Definition.Annotate
+                    || sql.command() instanceof Definition.Grant))
+        .filter(
+            sql ->
+                Stream.concat(sql.effects().changes().stream(), sql.effects().drops().stream())
+                    .anyMatch(thing -> relatives.contains(thing.holder().last())))
+        .findFirst()
+        .map(
+            sql ->
+                "line "
+                    + sql.line()
+                    + " changes its parent or one of its partitions first, and staging would run ahead of that; use --steps with a COMMIT between them");
   }
 
   private void build(TableChange change, Scratch.Twin twin) throws SQLException {

@@ -8,12 +8,12 @@ import dev.lockstep.schemas.Action;
 import dev.lockstep.schemas.ActionKind;
 import dev.lockstep.schemas.Mention;
 import dev.lockstep.session.NodeNames;
+import dev.lockstep.sql.Expression;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -46,27 +46,12 @@ final class Scratch {
 
   /** A definition, and where it may name columns. */
   private record Text(String sql, List<Mention> mentions) {
-    private static final Pattern TOKEN =
-        Pattern.compile("'[^']*'|::\\w+|\"([^\"]+)\"|([a-z_][a-z0-9_]*+)(?!\\()|\\w+");
-
     static Text of(Action action) {
       return new Text(action.getText(), action.getMentions());
     }
 
     static Text printed(String sql) {
-      return new Text(
-          sql,
-          TOKEN
-              .matcher(sql)
-              .results()
-              .filter(token -> token.group(1) != null || token.group(2) != null)
-              .map(
-                  token ->
-                      new Mention(
-                          requireNonNullElse(token.group(1), token.group(2)),
-                          token.start(),
-                          token.end()))
-              .toList());
+      return new Text(sql, Expression.of(sql).mentions());
     }
   }
 

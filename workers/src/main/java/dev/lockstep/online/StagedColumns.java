@@ -6,6 +6,7 @@ import dev.lockstep.connection.Db;
 import dev.lockstep.schemas.Action;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.session.RaisedError;
+import dev.lockstep.sql.Expression;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -292,7 +293,7 @@ final class StagedColumns {
 
   /** A bare string is read as the column's type, modifiers included, as an UPDATE would. */
   private String typed(String column, String expression) {
-    return expression.matches("(?s)[eE]?'[^']*'")
+    return Expression.of(expression).isString()
         ? "CAST(" + expression + " AS " + types.get(column) + ")"
         : expression;
   }

@@ -53,6 +53,18 @@ record Table(
     return other.exists("SELECT FROM pg_catalog.pg_class WHERE oid = ?", oid);
   }
 
+  /** The names of the tables above and below it in a tree of partitions or heirs. */
+  List<String> relatives(Db db) throws SQLException {
+    return db.texts(
+        """
+        WITH RECURSIVE above (id) AS (SELECT inhparent FROM pg_catalog.pg_inherits WHERE inhrelid = ? UNION SELECT inhparent FROM pg_catalog.pg_inherits JOIN above ON inhrelid = id),
+          below (id) AS (SELECT inhrelid FROM pg_catalog.pg_inherits WHERE inhparent = ? UNION SELECT inhrelid FROM pg_catalog.pg_inherits JOIN below ON inhparent = id)
+        SELECT relname FROM pg_catalog.pg_class WHERE oid IN (TABLE above UNION TABLE below)
+        """,
+        oid,
+        oid);
+  }
+
   boolean isPartitioned() {
     return kind.equals("p");
   }

@@ -2,12 +2,11 @@ package dev.lockstep.online;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.schemas.Action;
+import dev.lockstep.sql.Expression;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /**
  * Whether a type change replaces its column, which moves it to the end of the table. That must be
@@ -15,9 +14,6 @@ import java.util.regex.Pattern;
  * node's settings.
  */
 final class TypeRules {
-  private static final Pattern MODIFIERS =
-      Pattern.compile("\\(\\s*(\\d{1,9})\\s*(?:,\\s*(-?\\d{1,9})\\s*)?\\)");
-
   /** Types whose values stay as they are when the first modifier grows or goes. */
   private static final Set<String> WIDENING =
       Set.of("varchar", "text", "varbit", "numeric", "timestamp", "timestamptz", "time", "timetz");
@@ -101,10 +97,10 @@ final class TypeRules {
   }
 
   private static boolean widens(String oldName, String oldType, String newName, String newType) {
-    Matcher from = MODIFIERS.matcher(oldType);
-    Matcher to = MODIFIERS.matcher(newType);
-    boolean hadLimit = from.find();
-    boolean hasLimit = to.find();
+    List<Long> from = Expression.of(oldType).modifiers();
+    List<Long> to = Expression.of(newType).modifiers();
+    boolean hadLimit = !from.isEmpty();
+    boolean hasLimit = !to.isEmpty();
     boolean texts = Set.of("varchar", "text").containsAll(List.of(oldName, newName));
     if (!oldName.equals(newName) && !texts) {
       return false;
@@ -112,13 +108,10 @@ final class TypeRules {
     if (!WIDENING.contains(newName)) {
       return !hadLimit && !hasLimit && !Set.of("interval", "bpchar", "bit").contains(newName);
     }
-    return !hasLimit
-        || (hadLimit
-            && Integer.parseInt(to.group(1)) >= Integer.parseInt(from.group(1))
-            && scale(from) == scale(to));
+    return !hasLimit || (hadLimit && to.get(0) >= from.get(0) && scale(from) == scale(to));
   }
 
-  private static int scale(Matcher modifiers) {
-    return modifiers.group(2) == null ? 0 : Integer.parseInt(modifiers.group(2));
+  private static long scale(List<Long> modifiers) {
+    return modifiers.size() < 2 ? 0 : modifiers.get(1);
   }
 }

@@ -21,6 +21,7 @@ import dev.lockstep.session.LockstepRole;
 import dev.lockstep.session.NodeNames;
 import dev.lockstep.session.RaisedError;
 import dev.lockstep.session.Watch;
+import dev.lockstep.sql.Sql;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -35,6 +36,9 @@ import org.jspecify.annotations.Nullable;
 public final class ScriptRun {
   /** The position of what belongs to no statement of the script. */
   public static final int NOWHERE = -1;
+
+  /** So many statements are read once for all tenants. */
+  private static final int KEPT_READINGS = 1000;
 
   public final Job job;
   public final NodeNames names;
@@ -52,6 +56,7 @@ public final class ScriptRun {
   final Map<Integer, Long> tombstones = new HashMap<>();
 
   private final Map<String, String> aliases = new HashMap<>();
+  private final Map<Integer, Sql> readings = new HashMap<>();
   private int position = NOWHERE;
   private String sent = "";
   private @Nullable String tenant;
@@ -144,6 +149,21 @@ public final class ScriptRun {
     return job.work().getSql().substring(statement().getStart(), statement().getEnd());
   }
 
+  /** The current statement, as read. */
+  public Sql sql() {
+    return sql(position);
+  }
+
+  public Sql sql(int at) {
+    return at < KEPT_READINGS && isPerTenant()
+        ? readings.computeIfAbsent(at, this::read)
+        : read(at);
+  }
+
+  private Sql read(int at) {
+    return Sql.of(job.work().getSql(), statements().get(at));
+  }
+
   /** The current statement as PostgreSQL gets it. */
   public String textWithSecrets() throws SQLException {
     if (statement().getSecrets().isEmpty()) {
@@ -225,7 +245,7 @@ public final class ScriptRun {
             : textWithSecrets();
     CopyData data = statement.getData();
     if (data == null) {
-      db.send(sent);
+      db.sendPaged(sent);
     } else {
       db.copyIn(sent, job.work().getSql().substring(data.getStart(), data.getEnd()));
     }

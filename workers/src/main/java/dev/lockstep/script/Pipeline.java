@@ -3,6 +3,7 @@ package dev.lockstep.script;
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
 import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.schemas.Statement;
 import dev.lockstep.session.Fence;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -36,6 +37,10 @@ final class Pipeline {
   Pipeline(ScriptRun run, Db db) {
     this.run = run;
     this.db = db;
+  }
+
+  static boolean canShare(Statement statement) {
+    return statement.getEnd() - statement.getStart() <= CHARACTERS;
   }
 
   /** Adds the run's current statement, as written. */

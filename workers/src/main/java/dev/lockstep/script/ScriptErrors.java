@@ -2,7 +2,9 @@ package dev.lockstep.script;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.lockstep.catalog.QualifiedNames;
 import dev.lockstep.events.Secrets;
+import dev.lockstep.events.TenantPattern;
 import dev.lockstep.events.Texts;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Cause;
@@ -11,6 +13,7 @@ import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Target;
+import dev.lockstep.schemas.Tenancy;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.session.Diagnosis;
 import dev.lockstep.session.NodeNames;
@@ -36,6 +39,7 @@ public final class ScriptErrors {
   private static final Pattern GENERATED =
       Pattern.compile("lockstep_(?:tmp|old)_[0-9a-f]+_\\d+_(\\d{1,6})(?:_[0-9a-f]{6})?(?:_part)?");
 
+  private static final Pattern QUALIFIER = Pattern.compile("(?:\"(?:[^\"]|\"\")++\"|[\\w$]++)\\.");
   private static final String STEPS = "Use --steps to run the script as a chain of atomic steps.";
 
   private ScriptErrors() {}
@@ -49,6 +53,7 @@ public final class ScriptErrors {
       return failure;
     }
     failure.setHint(Optional.ofNullable(hint(failure, run)).orElse(failure.getHint()));
+    explainKeptType(failure, error, run);
     if (run.usesSecrets() && Diagnosis.serverMessage(error) != null) {
       withholdValues(failure);
     }
@@ -77,6 +82,34 @@ public final class ScriptErrors {
           "PostgreSQL's message is withheld, because it may quote a secret; the node's own log has it");
       failure.setHint(null);
     }
+  }
+
+  /** PL/pgSQL looks up a variable's type once in a session, and all tenants share one. */
+  private static void explainKeptType(Failure failure, SQLException error, ScriptRun run) {
+    Tenancy tenancy = run.job.work().getTenancy();
+    ServerErrorMessage server = Diagnosis.serverMessage(error);
+    if (tenancy == null
+        || server == null
+        || !requireNonNullElse(server.getWhere(), "").contains("PL/pgSQL")) {
+      return;
+    }
+    TenantPattern pattern = new TenantPattern(tenancy.getPattern());
+    QUALIFIER
+        .matcher(failure.getMessage())
+        .results()
+        .flatMap(found -> QualifiedNames.schemaOf(found.group()).stream())
+        .filter(schema -> pattern.matches(schema) && !schema.equals(run.tenant()))
+        .findFirst()
+        .ifPresent(
+            other -> {
+              failure.setMessage(
+                  failure.getMessage()
+                      + ", because a shared function has kept the types of tenant "
+                      + other
+                      + ", in which it ran first");
+              failure.setHint(
+                  "Give each tenant a function of its own, put the code into a DO block, or declare its variables with types that are shared.");
+            });
   }
 
   private static void locate(Failure failure, @Nullable ServerErrorMessage server, ScriptRun run) {

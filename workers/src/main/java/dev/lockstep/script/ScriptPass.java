@@ -11,9 +11,14 @@ import dev.lockstep.operation.TwinIndex;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Treatment;
+import dev.lockstep.sql.Command;
+import dev.lockstep.sql.Query;
+import dev.lockstep.sql.RowCommand;
+import dev.lockstep.sql.SessionCommand;
 import java.sql.SQLException;
 import java.util.Optional;
-import java.util.regex.Pattern;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One pass through a script inside a transaction, with a rename for each staged or retired
@@ -26,22 +31,12 @@ final class ScriptPass {
   private static final long LEASE_MARGIN = 5000;
 
   /** The settings made inside a new database that bear on statements about the server. */
-  private static final Pattern ABOUT_ROLES =
-      Pattern.compile("(?i)\\b(role|(session_)?authorization|password_encryption)\\b");
-
-  /**
-   * These travel alone: a query's rows are paged, and code can catch a cancel or change the
-   * encoding.
-   */
-  private static final Pattern RUNS_CODE = Pattern.compile("(?i)select|do\\b|call\\b");
+  private static final Set<String> ABOUT_ROLES =
+      Set.of("role", "session_authorization", "password_encryption");
 
   private interface Step {
     void take(ScriptRun run, Db db) throws SQLException;
   }
-
-  private static final Pattern CONCURRENTLY =
-      Pattern.compile(
-          "(?is)^((?:\\s+|/\\*.*?\\*/|--[^\\r\\n]*|create|unique|index|drop)*+)concurrently");
 
   private final ScriptRun run;
   private final Db db;
@@ -61,14 +56,20 @@ final class ScriptPass {
     online = new OnlineSwap(run);
   }
 
-  /** It may be called again for another tenant. */
-  void run() throws SQLException {
+  /**
+   * It may be called again for another tenant. {@code timings} is null in a transaction that has
+   * run nothing else.
+   */
+  void run(@Nullable ConstraintTimings timings) throws SQLException {
     online = new OnlineSwap(run);
     int last =
         run.lastPosition(
             s -> s.getTreatment() != Treatment.STAGED || Operations.of(s.getKind()).isPresent());
     for (int position = 0; position <= last; position++) {
       apply(run.moveTo(position));
+      if (timings != null && timings.needsRestoringAfter(run)) {
+        alone(timings::restore);
+      }
     }
     for (int position = 0; position <= last; position++) {
       Statement statement = run.moveTo(position);
@@ -98,9 +99,7 @@ final class ScriptPass {
     if (operation.isPresent()
         && unstaged
         && (run.decided || statement.getKind() == Kind.CREATE_INDEX)) {
-      alone(
-          (same, transaction) ->
-              transaction.send(CONCURRENTLY.matcher(run.text()).replaceFirst("$1")));
+      alone((same, transaction) -> transaction.send(run.sql().withoutConcurrently()));
     } else if (operation.isPresent()) {
       alone(operation.get()::applyInTransaction);
     } else if (statement.getTreatment() == Treatment.ONLINE) {
@@ -112,16 +111,29 @@ final class ScriptPass {
       resetRole();
       pipeline.addOwn("RESET password_encryption");
     } else if (statement.getKind() == Kind.SETTING) {
-      if (ordinary || ABOUT_ROLES.matcher(run.text()).find()) {
+      if (ordinary
+          || (run.sql().command() instanceof SessionCommand.Setting setting
+              && ABOUT_ROLES.contains(setting.name()))) {
         pipeline.addCurrent();
         setTimeouts();
       }
-    } else if (ordinary
-        && (statement.getData() != null || RUNS_CODE.matcher(run.text()).lookingAt())) {
+    } else if (ordinary && travelsAlone(statement)) {
       alone(ScriptRun::execute);
     } else if (ordinary) {
       pipeline.addCurrent();
     }
+  }
+
+  /** A query's rows are paged, and code can catch a cancel or change the encoding. */
+  private boolean travelsAlone(Statement statement) {
+    if (statement.getData() != null || !Pipeline.canShare(statement)) {
+      return true;
+    }
+    Command command = run.sql().command();
+    return command instanceof RowCommand.Block
+        || command instanceof RowCommand.Indirect
+        || (command instanceof Query query
+            && (query.writes().isEmpty() || query.verb() == Query.Verb.SELECT));
   }
 
   /** That of a partitioned table is upkeep. */

@@ -17,6 +17,7 @@ import dev.lockstep.schemas.Treatment;
 import dev.lockstep.session.RaisedError;
 import dev.lockstep.session.Sessions;
 import dev.lockstep.tenant.Census;
+import dev.lockstep.tenant.OtherSchemas;
 import dev.lockstep.tenant.TenantSession;
 import java.sql.SQLException;
 import java.util.List;
@@ -99,6 +100,9 @@ public final class Staging {
     TenantLedger ledger = run.ledger.tenants;
     if (ledger.hasLeft(run.fence.acting, tenant, true)) {
       return;
+    }
+    if (!run.decided) {
+      OtherSchemas.beforeAutocommitStep(run, node, tenant.schema());
     }
     stageHere();
     if (!ledger.hasLeft(run.fence.acting, tenant, false)) {

@@ -20,7 +20,9 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** A job's script in each active tenant of its node, all in the job's one transaction. */
 final class TenantPasses {
@@ -38,6 +40,10 @@ final class TenantPasses {
   private final List<Census.Entry> tenants;
   private final TenantSession session;
   private final Map<Long, String> immediate;
+  private final List<String> sharedImmediate;
+
+  /** Null for a version that is decided, which is not judged again. */
+  private final @Nullable OtherSchemas others;
 
   /** It takes no lock that the application would notice. */
   TenantPasses(ScriptRun run, Sessions sessions, Db db, Pipeline pipeline) throws SQLException {
@@ -59,6 +65,17 @@ final class TenantPasses {
     }
     immediate =
         session.leavesTraces() && tenants.size() > 1 ? ConstraintTimings.immediate(db) : Map.of();
+    Set<Long> schemas = Set.copyOf(census.schemas(any -> true).values());
+    sharedImmediate =
+        immediate.entrySet().stream()
+            .filter(each -> !schemas.contains(each.getKey()))
+            .map(Map.Entry::getValue)
+            .toList();
+    others =
+        run.decided
+            ? null
+            : OtherSchemas.beforeVote(
+                run, db, tenants.stream().mapToLong(tenant -> tenant.finding().schema()).toArray());
     List<String> lapsed =
         census.all().stream().filter(Census.Entry::hasLapsed).map(Census.Entry::name).toList();
     if (!lapsed.isEmpty()) {
@@ -70,7 +87,8 @@ final class TenantPasses {
     }
   }
 
-  void run(ScriptPass pass) throws SQLException {
+  /** {@code afterAnother} is whether a script has run in this transaction already. */
+  void run(ScriptPass pass, boolean afterAnother) throws SQLException {
     LockTable locks = new LockTable(run, db, tenants.size());
     for (int done = 0; done < tenants.size(); done++) {
       if (locks.isDue(done)) {
@@ -83,12 +101,14 @@ final class TenantPasses {
         pipeline.addOwn(session.reset());
         pipeline.addOwn("SET CONSTRAINTS ALL DEFERRED");
         pipeline.addOwn(Stream.ofNullable(immediate.get(tenant.finding().schema())).toList());
+        pipeline.addOwn(sharedImmediate);
         pass.setTimeouts();
       } else {
         pipeline.addOwn(entering);
       }
       try {
-        pass.run();
+        pass.run(
+            (done > 0 || afterAnother) && session.leavesTraces() ? new ConstraintTimings() : null);
       } catch (RaisedError e) {
         if (e.isUnstaged()) {
           // What was staged on a shared table is gone once the first tenant has taken it.
@@ -120,14 +140,9 @@ final class TenantPasses {
     requireOthersUnchanged();
   }
 
-  /** A version that is decided is not judged again. */
   private void requireOthersUnchanged() throws SQLException {
-    if (!run.decided) {
-      OtherSchemas.requireUnchanged(
-          run.fence,
-          db,
-          run.job.work().getSql(),
-          tenants.stream().mapToLong(tenant -> tenant.finding().schema()).toArray());
+    if (others != null) {
+      others.requireUnchanged(List.of(run), blamed -> {});
     }
   }
 

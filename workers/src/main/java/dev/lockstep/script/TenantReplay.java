@@ -7,18 +7,17 @@ import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.Work;
 import dev.lockstep.session.Sessions;
+import dev.lockstep.sql.Definition;
+import dev.lockstep.sql.Sql;
 import dev.lockstep.tenant.TenantSession;
 import java.sql.SQLException;
 import java.util.List;
-import java.util.regex.Pattern;
 
 /**
  * Versions' scripts in one tenant that lacks them. Nothing is staged: the tenant is new, or behind
  * the application anyway, and a concurrent build would wait for every other tenant's transactions.
  */
 public final class TenantReplay {
-  private static final Pattern ADDS_ENUM_VALUE = Pattern.compile("(?is)\\btype\\b.*\\bvalue\\b");
-
   private TenantReplay() {}
 
   /**
@@ -26,14 +25,7 @@ public final class TenantReplay {
    */
   public static boolean canBeFollowed(Work work) {
     return !TenantSession.leavesTraces(work)
-        && work.getPlan().getStatements().stream()
-            .noneMatch(
-                statement ->
-                    work.getSql().regionMatches(true, statement.getStart(), "alter", 0, 5)
-                        && ADDS_ENUM_VALUE
-                            .matcher(work.getSql())
-                            .region(statement.getStart(), statement.getEnd())
-                            .find());
+        && Sql.of(work).map(Sql::command).noneMatch(Definition.AddEnumValue.class::isInstance);
   }
 
   public static boolean isAutocommitStep(Work work) {
@@ -61,7 +53,7 @@ public final class TenantReplay {
     run.watch.limitWaits(run.options().getLockTimeout());
     var unused = session.enter(schema);
     pass.setTimeouts();
-    pass.run();
+    pass.run(null);
     run.leaveTenant();
     if (last) {
       pass.end();

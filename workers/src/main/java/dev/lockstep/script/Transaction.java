@@ -63,6 +63,9 @@ public final class Transaction {
   private final Sessions sessions;
   private final LedgerEntry entry;
 
+  /** Null unless another script has run in this transaction. */
+  private @Nullable ConstraintTimings timings;
+
   private Transaction(
       ScriptRun run, Sessions sessions, Db db, LedgerEntry entry, boolean unstaged) {
     this.entry = entry;
@@ -107,6 +110,7 @@ public final class Transaction {
     undo.pipeline.addOwn(sessions.resetInTransaction());
     undo.pipeline.addOwn("SET CONSTRAINTS ALL DEFERRED");
     undo.pipeline.addOwn(List.copyOf(ConstraintTimings.immediate(db).values()));
+    undo.timings = new ConstraintTimings();
     undo.runScript(List.of());
   }
 
@@ -140,7 +144,7 @@ public final class Transaction {
     }
     if (entry.runsScript()) {
       pipeline.addOwn(drops);
-      pass.run();
+      pass.run(timings);
     }
     seal();
     return null;
@@ -149,7 +153,7 @@ public final class Transaction {
   private Census applyInTenants(List<String> drops) throws SQLException {
     TenantPasses passes = new TenantPasses(run, sessions, db, pipeline);
     pipeline.addOwn(drops);
-    passes.run(pass);
+    passes.run(pass, timings != null);
     seal();
     passes.conclude();
     return passes.census;

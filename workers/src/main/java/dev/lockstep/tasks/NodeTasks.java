@@ -20,6 +20,7 @@ import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.ChangeTenant;
 import dev.lockstep.schemas.Committed;
 import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Founders;
 import dev.lockstep.schemas.Inspect;
 import dev.lockstep.schemas.Inspected;
 import dev.lockstep.schemas.Purpose;
@@ -45,6 +46,7 @@ import dev.lockstep.session.Owners;
 import dev.lockstep.session.SessionPool;
 import dev.lockstep.session.Sessions;
 import dev.lockstep.session.Watch;
+import dev.lockstep.tenant.FirstTenants;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
@@ -137,14 +139,18 @@ public final class NodeTasks {
     ScriptRun run = begin(job, decided);
     return attempt(
         db -> {
+          Founders founders = null;
           if (job.purpose() == Purpose.UNDO
               || (ledger.find(db, job.version()).isEmpty()
                   && ledger.trial.find(db, job).isEmpty())) {
-            new Staging(run, sessions, db).stage();
+            founders = FirstTenants.requireLevel(run, sessions, db);
+            if (Plans.stages(job.work())) {
+              new Staging(run, sessions, db).stage();
+            }
           }
-          return new Staged(job.saga(), null, job.version());
+          return new Staged(job.saga(), null, job.version(), founders);
         },
-        error -> new Staged(job.saga(), ScriptErrors.of(error, run), job.version()));
+        error -> new Staged(job.saga(), ScriptErrors.of(error, run), job.version(), null));
   }
 
   /**

@@ -30,7 +30,6 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -243,16 +242,14 @@ final class TenantCatchUp {
   }
 
   private void apply(Db db, List<Change> batch) throws SQLException {
+    OtherSchemas others = OtherSchemas.beforeCatchUp(steps.fence(), db, order.getTenancy(), schema);
+    List<ScriptRun> runs = new ArrayList<>();
     for (int i = 0; i < batch.size(); i++) {
-      TenantReplay.apply(begin(batch.get(i)), steps.sessions(), db, name, i == batch.size() - 1);
+      runs.add(begin(batch.get(i)));
+      TenantReplay.apply(runs.get(i), steps.sessions(), db, name, i == batch.size() - 1);
     }
-    // Nobody can tell which of several has done what is found now.
     running = batch.size() == 1 ? running : null;
-    OtherSchemas.requireUnchanged(
-        steps.fence(),
-        db,
-        batch.stream().map(change -> change.getWork().getSql()).collect(Collectors.joining("\n")),
-        new long[] {schema});
+    others.requireUnchanged(runs, blamed -> running = blamed);
     running = null;
   }
 

@@ -1,33 +1,56 @@
 package dev.lockstep.tenant;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.connection.Db;
+import dev.lockstep.events.TenantPattern;
+import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Tenancy;
 import dev.lockstep.session.Fence;
 import dev.lockstep.session.RaisedError;
+import dev.lockstep.sql.Definition;
+import dev.lockstep.sql.Effects;
+import dev.lockstep.sql.Name;
+import dev.lockstep.sql.ObjectKind;
+import dev.lockstep.sql.Sql;
+import dev.lockstep.sql.Thing;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.Comparator;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.regex.Pattern;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
  * Keeps a tenant's script from changing what belongs to no tenant. A name that a tenant lacks is
  * looked for further along the search path, so {@code DROP TABLE IF EXISTS} could drop a shared
- * table.
+ * table. PostgreSQL tells what has changed; the statements only tell which of them has done it.
  */
 public final class OtherSchemas {
+  /** A statement of a script. */
+  record Place(ScriptRun run, int position) {
+    Sql sql() {
+      return run.sql(position);
+    }
+  }
+
+  record Offence(Place place, String object, String remedy) {}
+
   /**
    * The relations, types and functions that a transaction has locked, unless they are seen to be
    * the tenants'.
    */
   private static final String LOCKED =
       """
-      SELECT id, schema IS NOT NULL, writes FROM (
-        SELECT coalesce(relation, objid) AS id, mode = 'RowExclusiveLock' AS writes, CASE
+      SELECT catalog, id, schema IS NOT NULL, writes FROM (
+        SELECT coalesce(classid, 'pg_catalog.pg_class'::pg_catalog.regclass::oid) AS catalog, coalesce(relation, objid) AS id, mode = 'RowExclusiveLock' AS writes, CASE
           WHEN relation IS NOT NULL THEN (SELECT relnamespace FROM pg_catalog.pg_class WHERE oid = relation)
           WHEN classid = 'pg_catalog.pg_type'::pg_catalog.regclass THEN (SELECT typnamespace FROM pg_catalog.pg_type WHERE oid = objid)
           ELSE (SELECT pronamespace FROM pg_catalog.pg_proc WHERE oid = objid) END AS schema
@@ -38,65 +61,117 @@ public final class OtherSchemas {
       WHERE coalesce(schema, 0)::bigint NOT IN (SELECT pg_catalog.unnest(?::bigint[] || ARRAY['pg_toast', 'lockstep']::pg_catalog.regnamespace[]::oid[]::bigint[]))
       """;
 
-  /** A foreign key locks a shared table without changing it, so a lock alone says nothing. */
-  private static final String DEFINITIONS =
+  /** Where the search path leads each name, if that is not to the first schema. */
+  private static final String ELSEWHERE =
       """
-      SELECT kind, nspname, name, pg_catalog.concat_ws(' ', id,
-        (SELECT (relfilenode, relowner, relrowsecurity, reloptions) FROM pg_catalog.pg_class WHERE oid = id),
-        ARRAY(SELECT (attname, atttypid, atttypmod, attnotnull, (SELECT oid FROM pg_catalog.pg_attrdef WHERE adrelid = id AND adnum = attnum))
-          FROM pg_catalog.pg_attribute WHERE attrelid = id AND NOT attisdropped AND attname !~ '^lockstep_' ORDER BY attnum),
-        ARRAY(SELECT relname FROM pg_catalog.pg_index JOIN pg_catalog.pg_class ON oid = indexrelid WHERE indrelid = id AND indisvalid AND relname !~ '^lockstep_' ORDER BY 1),
-        ARRAY(SELECT conname FROM pg_catalog.pg_constraint WHERE conrelid = id AND conname !~ '^lockstep_' ORDER BY 1),
-        ARRAY(SELECT (tgname, tgenabled) FROM pg_catalog.pg_trigger WHERE tgrelid = id AND NOT tgisinternal AND tgname !~ '^~lockstep_' ORDER BY tgname),
-        ARRAY(SELECT xmin FROM pg_catalog.pg_rewrite WHERE ev_class = id ORDER BY oid),
-        ARRAY(SELECT xmin FROM pg_catalog.pg_policy WHERE polrelid = id ORDER BY oid),
-        ARRAY(SELECT enumlabel FROM pg_catalog.pg_enum WHERE enumtypid = id ORDER BY 1))
-      FROM pg_catalog.unnest(?::bigint[]::oid[]) id, LATERAL (
-          SELECT CASE WHEN relkind IN ('r', 'p') THEN 'table' WHEN relkind IN ('i', 'I') THEN 'index' ELSE 'relation' END, relnamespace, relname
-          FROM pg_catalog.pg_class WHERE oid = id
-          UNION ALL SELECT 'type', typnamespace, typname FROM pg_catalog.pg_type WHERE oid = id AND typrelid = 0 AND typelem = 0
-          UNION ALL SELECT 'function', pronamespace, proname FROM pg_catalog.pg_proc WHERE oid = id
-          OFFSET 0) found (kind, schema, name)
-        JOIN pg_catalog.pg_namespace n ON n.oid = schema
-      WHERE nspname !~ '^pg_' AND name !~ '^lockstep_'
+      SELECT pg_catalog.format('%s.%I', relnamespace::pg_catalog.regnamespace, relname) FROM pg_catalog.unnest(?::text[]) name
+      JOIN pg_catalog.pg_class ON oid = pg_catalog.to_regclass(name)
+      WHERE relnamespace <> ?::bigint::oid AND relpersistence <> 't'
       """;
+
+  private static final String SHARED = "If that is meant, do it in a script with --shared.";
+  private static final String LACKING =
+      " If not, a tenant lacks an object of that name, and the search path has led on to this one; lockstep drift shows which.";
+
+  private record Lock(SharedObjects.Id object, boolean seen, boolean writes) {}
+
+  private final Fence fence;
+  private final Db transaction;
+  private final long[] tenants;
+  private final boolean strict;
+  private final SharedObjects shared;
+
+  private OtherSchemas(Fence fence, Db transaction, Tenancy tenancy, long[] tenants, boolean strict)
+      throws SQLException {
+    this.fence = fence;
+    this.transaction = transaction;
+    this.tenants = tenants;
+    this.strict = strict;
+    shared = new SharedObjects(fence, transaction, tenancy.getPattern(), tenants);
+  }
+
+  /** For a transaction that is yet to run its script in the schemas of these OIDs. */
+  public static OtherSchemas beforeVote(ScriptRun run, Db transaction, long[] tenants)
+      throws SQLException {
+    requireNoTenantNamed(run);
+    return new OtherSchemas(
+        run.fence, transaction, requireNonNull(run.job.work().getTenancy()), tenants, true);
+  }
 
   /**
-   * Making these, and most changes to them, take no lock. Rows that others have written meanwhile
-   * are among them.
+   * The fleet's history may hold grants and comments on shared objects, so a catch-up can repeat
+   * those.
    */
-  private static final String WRITTEN =
-      """
-      SELECT kind, coalesce((SELECT nspname FROM pg_catalog.pg_namespace WHERE oid = schema), ''), name, written::text FROM (
-        SELECT 'function', pronamespace, proname, xmin FROM pg_catalog.pg_proc
-        UNION ALL SELECT 'type', typnamespace, typname, xmin FROM pg_catalog.pg_type WHERE typrelid = 0 AND typelem = 0
-        UNION ALL SELECT 'schema', oid, '', xmin FROM pg_catalog.pg_namespace) objects (kind, schema, name, written)
-      WHERE pg_catalog.age(written) <= ? AND schema::bigint NOT IN (SELECT pg_catalog.unnest(?::bigint[]))
-      """;
+  public static OtherSchemas beforeCatchUp(
+      Fence fence, Db transaction, Tenancy tenancy, long tenant) throws SQLException {
+    return new OtherSchemas(fence, transaction, tenancy, new long[] {tenant}, false);
+  }
 
-  private static final Pattern MAY_WRITE_UNLOCKED =
-      Pattern.compile(
-          "(?i)\\b(function|procedure|routine|aggregate|domain|schema|extension|call|(create|alter)\\s+type)\\b");
-
-  private static final String EXTENSIONS =
-      "SELECT extname FROM pg_catalog.pg_extension WHERE extnamespace::bigint = ANY (?::bigint[])";
-  private static final Pattern MAKES_EXTENSION = Pattern.compile("(?i)\\bcreate\\s+extension\\b");
-  private static final String LACKING =
-      "If not, a tenant lacks an object of that name, and the search path has led on to this one; lockstep drift shows which.";
-
-  private record Lock(long object, boolean seen, boolean writes) {}
-
-  private record Definition(String kind, String schema, String name, String text) {
-    @Override
-    public String toString() {
-      return kind + " " + schema + (name.isEmpty() ? "" : "." + name);
+  /**
+   * An autocommit step cannot be rolled back, so the names in it are resolved beforehand, in the
+   * tenant that the connection has entered.
+   */
+  public static void beforeAutocommitStep(ScriptRun run, Db db, long tenant) throws SQLException {
+    requireNoTenantNamed(run);
+    for (Place place : places(List.of(run)).toList()) {
+      Effects effects = place.sql().effects();
+      String[] names =
+          Stream.concat(
+                  Stream.of(
+                          effects.changes(),
+                          effects.drops(),
+                          effects.creates().stream()
+                              .filter(thing -> thing.table() != null)
+                              .toList())
+                      .flatMap(List::stream)
+                      .map(Thing::holder),
+                  effects.writes().stream().filter(table -> table.schema().isEmpty()))
+              .map(Name::quoted)
+              .toArray(String[]::new);
+      Optional<String> other =
+          names.length == 0
+              ? Optional.empty()
+              : db.texts(ELSEWHERE, names, tenant).stream().findFirst();
+      if (other.isPresent()) {
+        throw refusal(new Offence(place, "table " + other.get(), SHARED));
+      }
     }
   }
 
-  private OtherSchemas() {}
+  /** Every tenant's run would change that one tenant, and so would every later tenant's. */
+  private static void requireNoTenantNamed(ScriptRun run) throws RaisedError {
+    TenantPattern pattern =
+        new TenantPattern(requireNonNull(run.job.work().getTenancy()).getPattern());
+    for (Place place : (Iterable<Place>) places(List.of(run))::iterator) {
+      Effects effects = place.sql().effects();
+      Optional<String> tenant =
+          Stream.concat(
+                  effects
+                      .names()
+                      .filter(name -> !name.isComputed())
+                      .flatMap(name -> name.schema().stream()),
+                  effects
+                      .things()
+                      .filter(
+                          thing -> thing.kind() == ObjectKind.SCHEMA && !thing.name().isComputed())
+                      .map(thing -> thing.name().last()))
+              .filter(pattern::matches)
+              .findFirst();
+      if (tenant.isPresent()) {
+        run.failAt(place.position(), "");
+        throw new RaisedError(
+            Cause.SCRIPT,
+            "0A000",
+            "the script names the tenant "
+                + tenant.get()
+                + ", which it would change once for each tenant",
+            "Write the name without its schema. " + SHARED);
+      }
+    }
+  }
 
-  /** For a transaction that has run {@code sql} in the schemas of these OIDs. */
-  public static void requireUnchanged(Fence fence, Db transaction, String sql, long[] tenants)
+  /** Once these have run. {@code blame} is told whose statement the error is about. */
+  public void requireUnchanged(List<ScriptRun> runs, Consumer<ScriptRun> blame)
       throws SQLException {
     List<Lock> locks =
         new ArrayList<>(transaction.list(LOCKED, OtherSchemas::lock, transaction.pid(), tenants));
@@ -104,106 +179,85 @@ public final class OtherSchemas {
       // What it has dropped is seen only from outside.
       locks.addAll(fence.db.listOften(LOCKED, OtherSchemas::lock, transaction.pid(), tenants));
     }
-    requireSameDefinitions(fence, transaction, objects(locks, false));
-    requireQualifiedWrites(transaction, sql, objects(locks, true));
-    if (MAKES_EXTENSION.matcher(sql).find()) {
-      List<String> made = new ArrayList<>(transaction.texts(EXTENSIONS, tenants));
-      made.removeAll(fence.db.texts(EXTENSIONS, tenants));
-      if (!made.isEmpty()) {
-        throw refusal(
-            "a database has the extension "
-                + made.get(0)
-                + " only once, so only one tenant would get it",
-            "Create it in a script with --shared first.");
-      }
+    Optional<Offence> offence =
+        shared
+            .find(objects(locks, false).collect(Collectors.toSet()), strict)
+            .map(object -> offence(runs, object));
+    long[] written = objects(locks, true).mapToLong(SharedObjects.Id::oid).toArray();
+    if (offence.isEmpty() && written.length > 0) {
+      offence = SharedRows.find(runs, transaction, tenants, written);
     }
-    if (MAY_WRITE_UNLOCKED.matcher(sql).find()) {
-      requireNoneWritten(fence, transaction, tenants);
+    if (offence.isPresent()) {
+      blame.accept(offence.get().place().run());
+      throw refusal(offence.get());
     }
   }
 
-  private static void requireNoneWritten(Fence fence, Db transaction, long[] tenants)
-      throws SQLException {
-    List<Definition> written =
-        new ArrayList<>(transaction.list(WRITTEN, OtherSchemas::definition, 0, tenants));
-    written.removeIf(
-        object ->
-            object.schema().startsWith("pg_temp")
-                || object.schema().startsWith("pg_toast")
-                || object.name().startsWith("lockstep_"));
-    if (!written.isEmpty()) {
-      written.removeAll(
-          Set.copyOf(fence.db.list(WRITTEN, OtherSchemas::definition, Integer.MAX_VALUE, tenants)));
-    }
-    if (!written.isEmpty()) {
-      throw changes(written.get(0));
-    }
+  /**
+   * The first statement that has the object in its effects, else that names it, else that could do
+   * anything.
+   */
+  private static Offence offence(List<ScriptRun> runs, SharedObjects.Changed object) {
+    Set<String> bare = object.names().stream().map(Name::last).collect(Collectors.toSet());
+    Place place =
+        Stream.<Predicate<Sql>>of(
+                sql -> sql.effects().names().anyMatch(object.names()::contains),
+                sql ->
+                    sql.effects()
+                        .things()
+                        .map(Thing::holder)
+                        .anyMatch(name -> name.schema().isEmpty() && bare.contains(name.last())),
+                sql ->
+                    sql.effects()
+                        .things()
+                        .anyMatch(
+                            thing ->
+                                thing.kind().words().equals(object.kind())
+                                    && thing.kind().isNameless()),
+                sql -> sql.withBody().anyMatch(each -> !Collections.disjoint(each.names(), bare)),
+                sql ->
+                    object.kind().equals("default acl")
+                        && sql.command() instanceof Definition.Grant,
+                sql -> sql.effects().unknown() || sql.effects().names().anyMatch(Name::isComputed),
+                sql -> sql.effects().runsCode(),
+                sql -> true)
+            .flatMap(test -> places(runs).filter(each -> test.test(each.sql())).limit(1))
+            .findFirst()
+            .orElseThrow();
+    return new Offence(
+        place,
+        object.kind() + " " + object.identity(),
+        object.kind().equals("extension")
+            ? "A database has an extension only once, so only one tenant would get it. " + SHARED
+            : SHARED);
   }
 
-  private static RaisedError changes(Definition object) {
-    return refusal(
-        "the script changes " + object + ", which is in no tenant that it runs in",
-        "If that is meant, do it in a script with --shared. " + LACKING);
+  static Stream<Place> places(List<ScriptRun> runs) {
+    return runs.stream()
+        .flatMap(
+            run ->
+                IntStream.range(0, run.statements().size())
+                    .mapToObj(position -> new Place(run, position)));
   }
 
-  private static void requireSameDefinitions(Fence fence, Db transaction, long[] objects)
-      throws SQLException {
-    if (objects.length == 0) {
-      return;
-    }
-    Set<Definition> before =
-        Set.copyOf(fence.db.list(DEFINITIONS, OtherSchemas::definition, objects));
-    Set<Definition> after =
-        Set.copyOf(transaction.list(DEFINITIONS, OtherSchemas::definition, objects));
-    Optional<Definition> changed =
-        Stream.concat(before.stream(), after.stream())
-            .filter(object -> !before.contains(object) || !after.contains(object))
-            // A table's name says more than its index's.
-            .min(
-                Comparator.comparing((Definition object) -> !object.kind().equals("table"))
-                    .thenComparing(Definition::name));
-    if (changed.isPresent()) {
-      throw changes(changed.get());
-    }
+  private static RaisedError refusal(Offence offence) {
+    offence.place().run().failAt(offence.place().position(), "");
+    return new RaisedError(
+        Cause.SCRIPT,
+        "0A000",
+        "the script changes " + offence.object() + ", which is in no tenant that it runs in",
+        offence.remedy() + LACKING);
   }
 
-  /** A trigger may write to a shared table, and so may a script that names the table's schema. */
-  private static void requireQualifiedWrites(Db transaction, String sql, long[] objects)
-      throws SQLException {
-    for (Definition table :
-        objects.length == 0
-            ? List.<Definition>of()
-            : transaction.list(DEFINITIONS, OtherSchemas::definition, objects)) {
-      if (Pattern.compile(
-              "(?i)\\b(into|update|delete\\s+from|copy)\\s+(only\\s+)?\"?"
-                  + Pattern.quote(table.name())
-                  + "(?![\\w$]|\"?\\s*\\.)")
-          .matcher(sql)
-          .find()) {
-        throw refusal(
-            "the script changes " + table + ", which is in no tenant that it runs in",
-            "If its rows are meant, write its schema before its name. " + LACKING);
-      }
-    }
-  }
-
-  private static long[] objects(List<Lock> locks, boolean written) {
+  private static Stream<SharedObjects.Id> objects(List<Lock> locks, boolean written) {
     return locks.stream()
         .filter(lock -> lock.seen() && lock.writes() == written)
-        .mapToLong(Lock::object)
-        .distinct()
-        .toArray();
-  }
-
-  private static RaisedError refusal(String message, String hint) {
-    return new RaisedError(Cause.SCRIPT, "0A000", message, hint);
+        .map(Lock::object)
+        .distinct();
   }
 
   private static Lock lock(ResultSet row) throws SQLException {
-    return new Lock(row.getLong(1), row.getBoolean(2), row.getBoolean(3));
-  }
-
-  private static Definition definition(ResultSet row) throws SQLException {
-    return new Definition(row.getString(1), row.getString(2), row.getString(3), row.getString(4));
+    return new Lock(
+        new SharedObjects.Id(row.getLong(1), row.getLong(2)), row.getBoolean(3), row.getBoolean(4));
   }
 }

@@ -2,12 +2,17 @@ package dev.lockstep.tenant;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
+import dev.lockstep.events.Plans;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.IndexBuild;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.Work;
 import dev.lockstep.session.Sessions;
+import dev.lockstep.sql.Command;
+import dev.lockstep.sql.Definition;
+import dev.lockstep.sql.Effects;
+import dev.lockstep.sql.Sql;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,13 +23,6 @@ import org.jspecify.annotations.Nullable;
  * Leads one connection from tenant to tenant, so that each meets the script as a new session would.
  */
 public final class TenantSession {
-  private static final Pattern DEFINES =
-      Pattern.compile("(?i)(alter|create|drop|comment|grant|revoke)\\b");
-
-  /** Words with which a definition can run users' code, or leave something in the session. */
-  private static final Pattern REACHES_OUT =
-      Pattern.compile("(?i)\\b(temp|temporary|pg_temp|select|execute|values|as\\s+table)\\b");
-
   /**
    * A table is big from 1 MB, but one transaction goes through all tenants' tables. Below this size
    * a swap would hold the locks for longer than the plain statement.
@@ -74,18 +72,17 @@ public final class TenantSession {
 
   /** Whether a script can leave settings, temporary objects or deferred triggers behind. */
   public static boolean leavesTraces(Work work) {
-    return work.getPlan().getStatements().stream()
-        .anyMatch(
-            statement ->
-                statement.getKind() == Kind.AFTER_WRITES
-                    || !DEFINES
-                        .matcher(work.getSql())
-                        .region(statement.getStart(), statement.getEnd())
-                        .lookingAt()
-                    || REACHES_OUT
-                        .matcher(work.getSql())
-                        .region(statement.getStart(), statement.getEnd())
-                        .find());
+    return Plans.has(work.getPlan(), Kind.AFTER_WRITES)
+        || !Sql.of(work).map(Sql::command).allMatch(TenantSession::onlyDefines);
+  }
+
+  private static boolean onlyDefines(Command command) {
+    Effects effects = command.effects();
+    return command instanceof Definition
+        && !effects.runsCode()
+        && !(command instanceof Definition.Creation creation
+            && creation.lifetime() != Definition.Lifetime.LASTING)
+        && effects.names().noneMatch(name -> name.schema().orElse("").equals("pg_temp"));
   }
 
   /** Outside a transaction: in each of these tenants, with its progress shown. */

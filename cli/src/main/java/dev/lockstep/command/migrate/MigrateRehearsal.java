@@ -11,7 +11,7 @@ import dev.lockstep.migrate.Agenda;
 import dev.lockstep.migrate.Rehearsal;
 import dev.lockstep.migrate.Script;
 import dev.lockstep.migrate.State;
-import dev.lockstep.plan.Lexer;
+import dev.lockstep.sql.Lexer;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.tools.MigrationFile;
 import java.time.Duration;

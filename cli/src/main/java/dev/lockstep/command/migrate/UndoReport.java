@@ -7,7 +7,7 @@ import dev.lockstep.client.SagaText;
 import dev.lockstep.events.Secrets;
 import dev.lockstep.events.Texts;
 import dev.lockstep.migrate.Script;
-import dev.lockstep.plan.Lexer;
+import dev.lockstep.sql.Lexer;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
 import dev.lockstep.tools.MigrationFile.Role;
@@ -58,7 +58,7 @@ final class UndoReport {
     if (run.directory.files.stream().anyMatch(file -> file.role() == Role.REPEATABLE)
         && scripts.stream()
             .flatMap(script -> Lexer.statements(script.body().plain()))
-            .anyMatch(sql -> sql.says("cascade"))) {
+            .anyMatch(sql -> sql.names().contains("cascade"))) {
       report.warn(
           "CASCADE may drop what a repeatable file has made, and such a file runs again only once it has changed");
     }

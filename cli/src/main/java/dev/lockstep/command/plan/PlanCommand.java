@@ -13,10 +13,10 @@ import dev.lockstep.migrate.SchemaSetting;
 import dev.lockstep.migrate.Script;
 import dev.lockstep.plan.DownParts;
 import dev.lockstep.plan.Planner;
-import dev.lockstep.plan.ScriptRefused;
 import dev.lockstep.query.PlanReports;
 import dev.lockstep.query.Reports;
 import dev.lockstep.schemas.Plan;
+import dev.lockstep.sql.ScriptRefused;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Scripts;
 import dev.lockstep.terminal.Stop;
@@ -72,7 +72,7 @@ public final class PlanCommand implements Callable<Integer> {
       split = ",",
       description =
           "Exit 1 on these hazards, unless a comment allows them: any, blocking-index, scan-under-lock, type-change, table-rewrite, blocking-drop,"
-              + " whole-table-update, data-loss, breaks-clients, required-column, nondeterministic-dml, plain-password.")
+              + " whole-table-update, data-loss, breaks-clients, required-column, nondeterministic-dml, plain-password, unknown-statement. The last fails with any of the others too.")
   List<String> failOn = new ArrayList<>();
 
   @Option(
@@ -120,7 +120,13 @@ public final class PlanCommand implements Callable<Integer> {
     }
     Predicate<JsonNode> fails =
         hazard ->
-            fatal.contains(hazard.path("type").asText()) && !hazard.path("allowed").asBoolean();
+            (fatal.contains(hazard.path("type").asText())
+                    || (!fatal.isEmpty()
+                        && hazard
+                            .path("type")
+                            .asText()
+                            .equals(Hazard.Type.UNKNOWN_STATEMENT.word())))
+                && !hazard.path("allowed").asBoolean();
     long failed = report.path("hazards").valueStream().filter(fails).count();
     String verdict =
         failed == 0 ? "" : "Failed: " + Texts.count(failed, "hazard") + " of a type in --fail-on.";

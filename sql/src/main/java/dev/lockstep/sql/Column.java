@@ -1,0 +1,38 @@
+package dev.lockstep.sql;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A column's definition.
+ *
+ * @param collation the whole clause, or empty
+ * @param value its default, or the expression that generates it
+ * @param tuned whether it says how it is stored, or has options of a foreign table
+ */
+public record Column(
+    String name,
+    TypeName type,
+    String collation,
+    Source source,
+    @Nullable Expression value,
+    List<Constraint> constraints,
+    boolean tuned) {
+  /** Where its values come from when a write gives none. */
+  public enum Source {
+    NOTHING,
+    DEFAULT,
+    SEQUENCE,
+    STORED,
+    VIRTUAL
+  }
+
+  public boolean has(Constraint.Type wanted) {
+    return constraints.stream().anyMatch(constraint -> constraint.type() == wanted);
+  }
+
+  /** Whether the rows that are there get anything but null. */
+  public boolean isFilled() {
+    return source != Source.NOTHING && (value == null || !value.isNull());
+  }
+}

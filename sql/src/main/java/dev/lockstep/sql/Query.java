@@ -1,0 +1,66 @@
+package dev.lockstep.sql;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A query, a write or a call, with the queries and writes inside it.
+ *
+ * @param writes the statement's own comes last
+ * @param sources the tables that it reads, other than through a write of theirs
+ * @param defines whether it has {@code WITH}
+ * @param copiesRows whether it takes all the columns of some source, by a star or {@code TABLE}
+ * @param usesIndexes whether it has {@code ON CONFLICT}, whose result depends on the indexes
+ */
+public record Query(
+    Verb verb,
+    List<Write> writes,
+    List<Source> sources,
+    List<Name> calls,
+    boolean defines,
+    boolean copiesRows,
+    boolean usesIndexes)
+    implements RowCommand {
+  public enum Verb {
+    SELECT,
+    CALL,
+    INSERT,
+    UPDATE,
+    DELETE,
+    MERGE,
+    /** It is explained, prepared or declared as a cursor, so it may not run. */
+    QUOTED
+  }
+
+  /** {@code filter} is the condition, if one follows the table directly. */
+  public record Source(Name table, List<Term> filter) {}
+
+  /**
+   * A change to the rows of one table.
+   *
+   * @param alias what the statement calls the table
+   * @param byPosition whether it inserts values without naming their columns
+   * @param assignments of an update; none unless each sets one whole column to an expression
+   * @param joins whether it has {@code FROM} or {@code USING}
+   */
+  public record Write(
+      Verb verb,
+      Relation table,
+      String alias,
+      boolean byPosition,
+      List<Assignment> assignments,
+      @Nullable Expression condition,
+      boolean joins,
+      boolean returns) {
+    public List<Term> terms() {
+      return condition == null ? List.of() : condition.terms();
+    }
+  }
+
+  public record Assignment(String column, Expression value) {}
+
+  @Override
+  public Effects effects() {
+    return Effects.writing(writes.stream().map(write -> write.table().name()).toList());
+  }
+}

@@ -1,0 +1,61 @@
+package dev.lockstep.plan;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.lockstep.schemas.Plan;
+import dev.lockstep.sql.ScriptRefused;
+import java.util.List;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** What other tools and psql leave in a script. */
+class ToolMarksTest {
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '`',
+      textBlock =
+          """
+      CREATE TABLE t ();~-- +goose Down~DROP TABLE t | 2
+      CREATE TABLE t ()~--migrate:down~DROP TABLE t | 2
+      CREATE TABLE t ();~-- +migrate Down~it's no SQL | 2
+      -- Down Migration~DROP TABLE t;~-- Up Migration~CREATE TABLE t () | 1
+      CREATE TABLE t ();~-- !Downs~DROP TABLE t | 2
+      CREATE TABLE t ();~--//@UNDO~DROP TABLE t | 2
+      CREATE TABLE t ();~---- create above / drop below ----~DROP TABLE t | 2
+      DO $$~BEGIN~UPDATE t SET a = 1;~COMMIT;~END $$ | 4
+      ~DO LANGUAGE plpgsql 'BEGIN FOR i IN 1..2 LOOP ROLLBACK AND CHAIN; END LOOP; END' | 2
+      DO $x$ BEGIN~IF true THEN CREATE INDEX CONCURRENTLY ON t (a); END IF; END $x$ | 2
+      DO $$ BEGIN VACUUM; END $$ | 1
+      SELECT 1;~\\echo a \\i other.sql | 2
+      SELECT 1;~\\echo a \\\\ DROP TABLE t; | 2
+      """)
+  void refusesAtItsLine(String script, int line) {
+    assertThatThrownBy(() -> check(script))
+        .isInstanceOfSatisfying(
+            ScriptRefused.class,
+            refused -> assertThat(refused.refusal().getLine()).isEqualTo(line));
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "-- Down Migration~DROP TABLE t",
+        "BEGIN; CREATE TABLE t ();~-- Down migration:~-- DROP TABLE t;~COMMIT",
+        "SELECT $$~-- +goose Down~SELECT 2 $$",
+        "DO $$ DECLARE commit int; BEGIN commit := 1; RAISE NOTICE 'commit;'; CREATE TEMP TABLE t () ON COMMIT DROP; END $$",
+        "DO $$ commit $$ LANGUAGE plperl",
+        "\\timing on~\\echo 'a\\tb' it's done~\\pset pager off~\\set VERBOSITY verbose~SELECT 1;~\\echo"
+      })
+  void takesWhatOnlyLooksLikeThem(String script) {
+    assertThat(check(script).get(0).getStatements()).hasSize(1);
+  }
+
+  private static List<Plan> check(String lines) {
+    String script = lines.replace('~', '\n');
+    DownParts.refuse(script);
+    return Planner.plan(script, false);
+  }
+}

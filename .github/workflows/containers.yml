@@ -32,5 +32,6 @@ jobs:
       - run: docker compose up --build --wait
       - run: docker compose exec -T orchestrator lockstep submit --wait --timeout 2m -c 'CREATE TABLE hello (id int)'
       - run: for node in a b c; do docker compose exec -T "node-$node" psql -U postgres app -c 'TABLE hello'; done
+      - run: docker compose exec -T orchestrator pg_dump --version
       - if: failure()
         run: docker compose logs

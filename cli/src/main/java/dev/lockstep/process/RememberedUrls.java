@@ -1,5 +1,6 @@
 package dev.lockstep.process;
 
+import dev.lockstep.events.PrivateFiles;
 import dev.lockstep.events.Problem;
 import dev.lockstep.terminal.Scripts;
 import java.io.IOException;

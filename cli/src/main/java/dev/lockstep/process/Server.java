@@ -63,7 +63,7 @@ public record Server(
       @Nullable Receiver receiver)
       throws IOException, InterruptedException {
     EventLog log = services.add(EventLog.open(kafka));
-    Webhook webhook = receiver == null ? null : new Webhook(log, receiver);
+    Webhook webhook = receiver == null ? null : new Webhook(log, data, receiver);
     Orchestrator orchestrator = services.add(new Orchestrator(log, data, services::fail));
     JournalView view = orchestrator.view();
     if (webhook != null) {

@@ -1,4 +1,4 @@
-package dev.lockstep.process;
+package dev.lockstep.events;
 
 import java.io.IOException;
 import java.nio.file.Files;

@@ -16,6 +16,7 @@ import dev.lockstep.harness.Unchecked;
 import dev.lockstep.harness.Wait;
 import dev.lockstep.process.Services;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.Base64;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -24,9 +25,12 @@ import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.GroupListing;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 @Tag("deployment")
 class WebhookTest {
@@ -38,8 +42,12 @@ class WebhookTest {
   private final AtomicInteger refusals = new AtomicInteger();
   private volatile boolean broken = true;
 
-  @Test
-  void eventsComeSignedAndInOrderAfterAnOutageThatOutlastsTheServersFolder() throws Exception {
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void eventsComeSignedAndInOrderAfterAnOutageThatOutlastsTheFolderOrKafkasMemory(
+      boolean folderIsLost) throws Exception {
+    String prefix = Cluster.name("hooked") + ".";
+    Path data = Cluster.folder();
     HttpServer receiver = HttpServer.create(Ports.loopback(0), 0);
     receiver.createContext("/hook", this::receive);
     receiver.start();
@@ -53,7 +61,7 @@ class WebhookTest {
       "--kafka",
       Cluster.shared().log.settings().bootstrap(),
       "--topic-prefix",
-      Cluster.name("hooked") + ".",
+      prefix,
       "--node=a=" + node.url(),
       "--webhook",
       "http://127.0.0.1:" + receiver.getAddress().getPort() + "/hook?key=Hidden",
@@ -63,9 +71,7 @@ class WebhookTest {
     };
     Map<String, String> environment = Map.of("LOCKSTEP_WEBHOOK_SECRET", SECRET);
     Launched first =
-        services
-            .add(new Launched(environment, Cli.join(server, Cluster.folder().toString())))
-            .ready();
+        services.add(new Launched(environment, Cli.join(server, data.toString()))).ready();
     Remote fleet = new Remote("http://" + listen, "default");
     fleet.apply("CREATE TABLE t ()", "--id", "one").assertCommitted();
     fleet.apply("CREATE ROLE x PASSWORD 'Hidden' NONSENSE", "--id", "two").assertAborted();
@@ -80,7 +86,21 @@ class WebhookTest {
     first.stop();
 
     broken = false;
-    services.add(new Launched(environment, Cli.join(server, Cluster.folder().toString()))).ready();
+    if (!folderIsLost) {
+      Admin kafka = Cluster.shared().log.admin();
+      List<String> groups =
+          kafka.listGroups().all().get().stream()
+              .map(GroupListing::groupId)
+              .filter(group -> group.startsWith(prefix) && group.endsWith("-webhook"))
+              .toList();
+      assertThat(groups).hasSize(1);
+      kafka.deleteConsumerGroups(groups).all().get();
+    }
+    services
+        .add(
+            new Launched(
+                environment, Cli.join(server, (folderIsLost ? Cluster.folder() : data).toString())))
+        .ready();
     fleet.alter("resume", "a", "--wait");
     Wait.untilAsserted(
         () ->

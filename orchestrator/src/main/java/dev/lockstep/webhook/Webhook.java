@@ -3,18 +3,16 @@ package dev.lockstep.webhook;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Threads;
-import dev.lockstep.events.Topic;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.query.Notices;
 import dev.lockstep.state.Decision;
-import dev.lockstep.stream.Changelog;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
-import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -22,8 +20,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Sends the journal's events one by one, each until it is taken. It reads the server's view on a
- * thread of its own, so no saga waits for it. Its place is kept in Kafka, as the offsets of a
- * consumer group, and so outlives the server's folder.
+ * thread of its own, so no saga waits for it.
  */
 public final class Webhook implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Webhook.class);
@@ -32,37 +29,18 @@ public final class Webhook implements AutoCloseable {
   /** Kafka forgets the offsets of a group that has not committed for some days. */
   private static final Duration REFRESH = Duration.ofHours(1);
 
-  private final EventLog log;
   private final Receiver receiver;
-  private final String group;
-  private final Map<TopicPartition, OffsetAndMetadata> places = new HashMap<>();
+  private final Places places;
   private @Nullable Thread thread;
 
   /** The time of the event that is being sent, or 0. */
   private volatile long sending;
 
-  /** Make it before the stream starts. A log's first webhook begins at the journal's end. */
-  public Webhook(EventLog log, Receiver receiver) throws InterruptedException {
-    this.log = log;
+  /** Make it before the stream starts. */
+  public Webhook(EventLog log, Path data, Receiver receiver)
+      throws IOException, InterruptedException {
     this.receiver = receiver;
-    group = Changelog.application(log.settings()) + "-webhook";
-    Map<TopicPartition, OffsetAndMetadata> kept =
-        EventLog.patiently(
-            () ->
-                log.await(
-                    log.admin().listConsumerGroupOffsets(group).partitionsToOffsetAndMetadata()));
-    for (TopicPartition partition : log.allPartitions(Topic.JOURNAL)) {
-      long end = EventLog.patiently(() -> log.end(partition));
-      places.put(
-          partition,
-          new OffsetAndMetadata(
-              Math.min(
-                  end,
-                  Optional.ofNullable(kept.get(partition))
-                      .map(OffsetAndMetadata::offset)
-                      .orElse(end))));
-    }
-    EventLog.patiently(this::keepPlaces);
+    places = new Places(log, data);
   }
 
   public void start(JournalView view, Consumer<Throwable> onFailure) {
@@ -84,15 +62,9 @@ public final class Webhook implements AutoCloseable {
         Optional<Map.Entry<TopicPartition, Notices.Notice>> next = oldest(view);
         if (next.isPresent()) {
           send(next.get().getValue());
-          places.put(
-              next.get().getKey(), new OffsetAndMetadata(next.get().getValue().offset() + 1));
+          places.pass(next.get().getKey(), next.get().getValue().offset());
         }
-        try {
-          keepPlaces();
-        } catch (EventLog.Unavailable e) {
-          // At worst some events are sent again after a restart.
-          LOG.debug("the webhook's place is not kept yet: {}", e.getMessage());
-        }
+        places.keep();
       }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
@@ -100,7 +72,7 @@ public final class Webhook implements AutoCloseable {
   }
 
   private Optional<Map.Entry<TopicPartition, Notices.Notice>> oldest(JournalView view) {
-    return places.entrySet().stream()
+    return places.all().entrySet().stream()
         .flatMap(
             place ->
                 view
@@ -123,16 +95,12 @@ public final class Webhook implements AutoCloseable {
               receiver,
               event.path("id").asText(),
               trouble.get());
+          places.keep();
         }
         Thread.sleep(Decision.pause(attempt++, LONGEST_PAUSE));
       }
     }
     sending = 0;
-  }
-
-  private boolean keepPlaces() throws InterruptedException {
-    log.await(log.admin().alterConsumerGroupOffsets(group, Map.copyOf(places)).all());
-    return true;
   }
 
   @Override

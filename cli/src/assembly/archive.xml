@@ -15,6 +15,9 @@
       <source>../README.md</source>
     </file>
     <file>
+      <source>../CHANGELOG.md</source>
+    </file>
+    <file>
       <source>../LICENSE</source>
     </file>
   </files>

@@ -1,9 +1,9 @@
 package dev.lockstep.migrate;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.tools.MigrationFile;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -21,18 +21,23 @@ final class Aliases {
   static Map<String, String> of(Directory directory, Map<String, Recorded> history) {
     Map<String, Recorded> unclaimed = new LinkedHashMap<>(history);
     directory.files.forEach(file -> unclaimed.remove(file.key()));
+    List<MigrationFile> unknown =
+        new ArrayList<>(
+            directory.files.stream().filter(file -> !history.containsKey(file.key())).toList());
     Map<String, String> aliases = new HashMap<>();
-    for (MigrationFile file : directory.files) {
-      if (!history.containsKey(file.key())) {
-        unclaimed.values().stream()
-            .filter(
-                record ->
-                    directory.tool.isRecordedAs(file, record.key(), record.name(), record.rank()))
-            .findFirst()
-            .ifPresent(
-                record ->
-                    aliases.put(file.key(), requireNonNull(unclaimed.remove(record.key())).key()));
-      }
+    for (Recorded record : unclaimed.values()) {
+      // Both data.sql and v2/data.sql end as db/v2/data.sql does; the nearer one is meant.
+      unknown.stream()
+          .filter(
+              file -> directory.tool.isRecordedAs(file, record.key(), record.name(), record.rank()))
+          .min(
+              Comparator.comparingInt(
+                  file -> Math.abs(file.key().length() - record.key().length())))
+          .ifPresent(
+              file -> {
+                unknown.remove(file);
+                aliases.put(file.key(), record.key());
+              });
     }
     return aliases;
   }

@@ -11,6 +11,7 @@ import dev.lockstep.tools.Refusals;
 import dev.lockstep.tools.Tool;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -78,6 +79,41 @@ public final class Import {
           "the old history cannot be imported; repair it with its own tool first, or use --baseline",
           problems);
     }
+  }
+
+  /**
+   * The position of each file in the old tool's table, from 1, by name. Empty if the table is gone
+   * or has no order, or if the members reached the same state in different orders.
+   */
+  public static Map<String, Integer> order(
+      Directory directory, ToolHistories found, @Nullable String schema) {
+    List<Evidence> tables =
+        found.members().stream()
+            .flatMap(member -> member.tables().stream())
+            .flatMap(table -> Evidence.of(directory.tool, table).stream())
+            .filter(evidence -> evidence.applied().inOrder && evidence.concerns(directory))
+            .toList();
+    boolean inSchema = tables.stream().anyMatch(each -> each.table().schema().equals(schema));
+    List<List<String>> orders =
+        tables.stream()
+            .filter(each -> !inSchema || each.table().schema().equals(schema))
+            .map(
+                each ->
+                    each.applied().versions.keySet().stream()
+                        .filter(key -> !Role.REPEATABLE.hasKey(key))
+                        .toList())
+            .distinct()
+            .toList();
+    Map<String, Integer> byVersion = new HashMap<>();
+    if (orders.size() == 1) {
+      orders.get(0).forEach(version -> byVersion.put(version, byVersion.size() + 1));
+    }
+    return directory.files.stream()
+        .collect(
+            Collectors.toMap(
+                MigrationFile::name,
+                file -> byVersion.getOrDefault(file.role().key(file.version()), 0),
+                Math::max));
   }
 
   /** Refuses to begin a history while some table says that files have run. */

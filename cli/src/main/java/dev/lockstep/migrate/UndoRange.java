@@ -7,7 +7,6 @@ import dev.lockstep.tools.MigrationFile;
 import dev.lockstep.tools.Refusals;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -18,10 +17,7 @@ import java.util.stream.Collectors;
 public final class UndoRange {
   private UndoRange() {}
 
-  /**
-   * Newest first. Throws unless all that the fleet has above the version is at hand and can be
-   * undone.
-   */
+  /** Throws unless all that the fleet has above the version is at hand and can be undone. */
   public static List<Agenda.Line> above(
       String version, Directory directory, Agenda agenda, Undone undone, boolean mayBeEdited) {
     boolean all = version.matches("(?i)0+|none") && directory.find(version).isEmpty();
@@ -82,7 +78,6 @@ public final class UndoRange {
         "these have changed since they were applied, so their down parts may not fit what the nodes have; restore them, or give --allow-edited",
         range,
         line -> line.state() == State.EDITED && !mayBeEdited);
-    Collections.reverse(range);
     return range;
   }
 

@@ -6,6 +6,7 @@ import dev.lockstep.config.FleetSetup;
 import dev.lockstep.config.NodeArguments;
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.events.EventLog;
+import dev.lockstep.events.Ignored;
 import dev.lockstep.events.Names;
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Threads;
@@ -190,8 +191,26 @@ public final class Hosting implements Hosts, AutoCloseable {
   }
 
   @Override
-  public void fill(String node, String url, Dumping dump) throws InterruptedException {
-    NodeCopy.fill(node, NodeArguments.parse(node, url), dump);
+  public void fill(String fleet, String node, String text, Dumping dump, Ignored ignored)
+      throws InterruptedException {
+    Hosted hosted = new Hosted(fleet, node);
+    NodeUrl url = NodeArguments.parse(node, text);
+    Optional<NodeUrl> interrupted = interrupt(hosted, url);
+    try {
+      NodeCopy.fill(node, url, dump, ignored);
+    } finally {
+      interrupted
+          .filter(before -> !urls.containsKey(hosted))
+          .ifPresent(before -> serve(hosted, before));
+    }
+  }
+
+  /** Stops the node's worker if it is at that database, and returns its URL. */
+  private synchronized Optional<NodeUrl> interrupt(Hosted hosted, NodeUrl url) {
+    Optional<NodeUrl> before =
+        Optional.ofNullable(urls.get(hosted)).filter(served -> served.place().equals(url.place()));
+    before.ifPresent(served -> stopServing(hosted));
+    return before;
   }
 
   /** Any other node than a member has to join, and is checked then. */

@@ -3,11 +3,12 @@ package dev.lockstep.process;
 import dev.lockstep.catalog.Catalog;
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.NodeUrl;
+import dev.lockstep.events.Ignored;
 import dev.lockstep.events.Problem;
 import dev.lockstep.events.Secrets;
 import dev.lockstep.events.Texts;
 import dev.lockstep.http.Hosts;
-import dev.lockstep.ledger.LedgerLayout;
+import dev.lockstep.ledger.EmptyLedger;
 import dev.lockstep.probe.MemberDump;
 import dev.lockstep.schemas.CopyData;
 import dev.lockstep.session.Diagnosis;
@@ -20,18 +21,20 @@ import dev.lockstep.sql.Sql;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
 /** Loads a member's dump into an empty database, as the role of that database's worker. */
 final class NodeCopy {
   private NodeCopy() {}
 
-  static void fill(String node, NodeUrl url, Hosts.Dumping source) throws InterruptedException {
+  static void fill(String node, NodeUrl url, Hosts.Dumping source, Ignored ignored)
+      throws InterruptedException {
     try (Db db = url.connect()) {
       db.execute("SET search_path = ''; SET idle_session_timeout = 0");
       Optional<String> content =
-          LedgerLayout.has(db, "applied")
-              ? Optional.of("a ledger")
-              : Catalog.contents(db).stream().findFirst();
+          EmptyLedger.isEmpty(db)
+              ? Catalog.contents(db).stream().findFirst()
+              : Optional.of("a ledger");
       if (content.isPresent()) {
         throw new Problem(
             "the database of node "
@@ -40,20 +43,31 @@ final class NodeCopy {
                 + content.get()
                 + ". If an earlier node add --from has filled it, give --adopt in the place of --from");
       }
-      load(node, db, source.dump());
+      load(node, db, source.dump(), ignored);
     } catch (SQLException e) {
       throw new Problem("node " + node + ": " + Diagnosis.message(e), e);
     }
   }
 
-  private static void load(String node, Db db, MemberDump.Script dump) throws SQLException {
+  private static void load(String node, Db db, MemberDump.Script dump, Ignored ignored)
+      throws SQLException {
     db.execute("BEGIN");
+    if (!EmptyLedger.drop(db)) {
+      throw new Problem(
+          "a worker is at the database of node "
+              + node
+              + "; check the URL, and stop that worker until the copy is made");
+    }
+    Set<String> published = Set.copyOf(db.texts("SELECT pubname FROM pg_catalog.pg_publication"));
     for (Sql sql : (Iterable<Sql>) Lexer.statements(dump.sql())::iterator) {
       CopyData data = sql.data();
       try {
         if (data != null) {
           db.copyIn(sql.text(), dump.sql().substring(data.getStart(), data.getEnd()));
-        } else if (isWanted(sql, db)) {
+        } else if (isWanted(sql, db)
+            && publication(sql)
+                .filter(name -> published.contains(name) || ignored.covers("publication", name, ""))
+                .isEmpty()) {
           db.send(asOwnRole(sql, dump.role()));
         }
       } catch (SQLException e) {
@@ -65,11 +79,27 @@ final class NodeCopy {
                     Secrets.mask(
                         Diagnosis.message(e)
                             + ", at "
-                            + Texts.clip(sql.text().lines().findFirst().orElse(""), 60))),
+                            + Texts.clip(sql.text().lines().findFirst().orElse(""), 60)))
+                + publication(sql)
+                    .map(
+                        name ->
+                            "; to leave that publication out, give --ignore 'publication:"
+                                + name
+                                + "'")
+                    .orElse(""),
             e);
       }
     }
     db.execute("COMMIT");
+  }
+
+  /** The one that a statement is about. Some take a superuser, who may have made them already. */
+  private static Optional<String> publication(Sql sql) {
+    return sql.effects()
+        .things()
+        .filter(thing -> thing.kind() == ObjectKind.PUBLICATION)
+        .map(thing -> thing.name().last())
+        .findFirst();
   }
 
   /**

@@ -1,9 +1,9 @@
 package dev.lockstep.tools;
 
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** What a tool's history table says has run on one node. */
@@ -12,7 +12,10 @@ public final class Applied {
    * Versions, as {@link MigrationFile.Role#key} spells them. Each has the checksum that the tool
    * recorded, if Lockstep can compute it too.
    */
-  public final Map<String, String> versions = new TreeMap<>();
+  public final Map<String, String> versions = new LinkedHashMap<>();
+
+  /** Whether the table says in which order they ran, and {@link #versions} has it. */
+  public boolean inOrder;
 
   /** Why the history cannot be taken as it is. */
   public final List<String> doubts = new ArrayList<>();

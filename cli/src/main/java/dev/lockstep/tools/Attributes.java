@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -13,6 +14,23 @@ import org.jspecify.annotations.Nullable;
 final class Attributes {
   private static final Pattern PAIR =
       Pattern.compile("(?<!\\S)(\\w+):[ \\t]*(\"[^\"]*\"|'[^']*'|(?!\\w+:)\\S*)");
+
+  private static final Pattern NAME = Pattern.compile("\"[^\"]*\"|(?<![^\\s(])(\\w+):");
+
+  /** What a value looks like, by the attributes that have it. */
+  private static final Map<String, Pattern> OF_CHANGE_SETS =
+      forms(
+          Map.of(
+              "runAlways runOnChange runInTransaction failOnError splitStatements stripComments rollbackSplitStatements runWith",
+              "\\w+",
+              "ignore",
+              "\\w*",
+              "dbms",
+              "[^,][\\w!,]+",
+              "context contextFilter labels",
+              "\"[^\"]*\"|\\S*",
+              "logicalFilePath endDelimiter rollbackEndDelimiter created",
+              "\\S*"));
 
   private final Map<String, String> values = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
   private final Path path;
@@ -31,6 +49,55 @@ final class Attributes {
     this.path = path;
     this.line = null;
     values.putAll(given);
+  }
+
+  /**
+   * Those of a {@code --changeset} line. Liquibase looks for each name anywhere in it, takes the
+   * last one that a value follows at once, and ends each kind of value in its own way.
+   */
+  static Attributes ofChangeSet(Path path, int line, String text) {
+    Attributes attributes = new Attributes(path, line, "");
+    NAME.matcher(text)
+        .results()
+        .filter(name -> name.group(1) != null)
+        .forEach(name -> attributes.values.put(name.group(1), ""));
+    OF_CHANGE_SETS.forEach(
+        (name, form) -> {
+          Matcher value = form.matcher(text);
+          if (value.lookingAt()) {
+            attributes.values.put(name, unquoted(value.group(1)).strip());
+          }
+        });
+    return attributes;
+  }
+
+  private static Map<String, Pattern> forms(Map<String, String> byNames) {
+    Map<String, Pattern> forms = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+    byNames.forEach(
+        (names, value) ->
+            Stream.of(names.split(" ", -1))
+                .forEach(
+                    name ->
+                        forms.put(
+                            name,
+                            Pattern.compile("(?i).*(?<![a-z])" + name + ":(" + value + ")"))));
+    return forms;
+  }
+
+  /** Refuses one that no change set has. */
+  void requireOnlyOfChangeSets() {
+    requireOnly(String.join("|", OF_CHANGE_SETS.keySet()));
+  }
+
+  /** The names that are written without a value, which Liquibase passes over. */
+  List<String> empty() {
+    return values.keySet().stream()
+        .filter(
+            name ->
+                OF_CHANGE_SETS.containsKey(name)
+                    && text(name).isEmpty()
+                    && !name.equalsIgnoreCase("endDelimiter"))
+        .toList();
   }
 
   static String unquoted(String text) {

@@ -27,6 +27,7 @@ final class ChangeLog {
       Pattern.compile("(?i)\\s*/\\*\\s*liquibase\\s*rollback\\s*");
 
   final List<ChangeSet> sets = new ArrayList<>();
+  final List<String> notes = new ArrayList<>();
 
   private final Path path;
   private final Choices choices;
@@ -132,7 +133,14 @@ final class ChangeLog {
   }
 
   private void begin(int line, String author, String id, String rest) {
-    Attributes attributes = new Attributes(path, line, rest);
+    Attributes attributes = Attributes.ofChangeSet(path, line, rest);
+    attributes
+        .empty()
+        .forEach(
+            name ->
+                notes.add(
+                    "%s, line %d: no value follows %s: at once, so it has no effect, as in Liquibase; remove any blank after the colon"
+                        .formatted(path, line, name)));
     String own = attributes.text("logicalFilePath");
     sets.add(
         new ChangeSet(

@@ -10,10 +10,6 @@ import org.jspecify.annotations.Nullable;
 
 /** One change set of a formatted SQL file. */
 final class ChangeSet implements Content {
-  private static final String KNOWN =
-      "runAlways|runOnChange|runInTransaction|failOnError|runWith|context|contextFilter|labels|dbms|ignore|logicalFilePath"
-          + "|endDelimiter|splitStatements|stripComments|rollbackEndDelimiter|rollbackSplitStatements|created";
-
   private final Path path;
   private final int firstLine;
   private final String logicalPath;
@@ -107,7 +103,7 @@ final class ChangeSet implements Content {
 
   @Override
   public Body body() {
-    attributes.requireOnly(KNOWN);
+    attributes.requireOnlyOfChangeSets();
     attributes.requireContextChosen(choices);
     if (!attributes.flag("failOnError", true)) {
       throw attributes.refused(

@@ -46,6 +46,6 @@ final class Diesel extends FolderTool {
 
   @Override
   public Applied applied(HistoryTable table) {
-    return listed(table, "version");
+    return listed(table, "version", "run_on");
   }
 }

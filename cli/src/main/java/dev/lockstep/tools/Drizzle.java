@@ -141,6 +141,7 @@ final class Drizzle extends FolderTool {
   @Override
   public Applied applied(HistoryTable table) {
     Applied applied = new Applied();
+    applied.inOrder = true;
     List<MigrationFile> left = new ArrayList<>(files());
     Map<MigrationFile, List<String>> hashes = new HashMap<>();
     for (JsonNode row : table.by("id")) {

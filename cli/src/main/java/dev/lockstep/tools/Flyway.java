@@ -260,6 +260,7 @@ final class Flyway extends Tool {
   @Override
   public Applied applied(HistoryTable table) {
     Applied applied = new Applied();
+    applied.inOrder = true;
     for (JsonNode row : table.by("installed_rank")) {
       String written = row.path("version").asText();
       String version =

@@ -77,6 +77,7 @@ final class Goose extends NumberedTool {
   @Override
   public Applied applied(HistoryTable table) {
     Applied applied = new Applied();
+    applied.inOrder = true;
     for (JsonNode row : table.by("id")) {
       if (row.path("is_applied").asBoolean(true)) {
         applied.add(row.path("version_id").asText());

@@ -14,7 +14,6 @@ import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /**
  * Liquibase's formatted SQL. Each change set is a migration, known as {@code path::id::author}. The
@@ -57,7 +56,9 @@ final class Liquibase extends Tool {
             null,
             "it does not begin with --liquibase formatted sql; leave it out with --skip, or give the folder that holds the master changelog");
       }
-      for (ChangeSet set : new ChangeLog(entry.path(), text, choices, properties).sets) {
+      ChangeLog log = new ChangeLog(entry.path(), text, choices, properties);
+      notes.addAll(log.notes);
+      for (ChangeSet set : log.sets) {
         String name = set.name(entry.relative().toString().replace('\\', '/'));
         found.add(
             new MigrationFile(
@@ -114,11 +115,33 @@ final class Liquibase extends Tool {
   }
 
   private static boolean isSamePath(String one, String other) {
-    String[] paths =
-        Stream.of(one, other)
-            .map(path -> "/" + path.replace('\\', '/').replaceFirst("^(classpath:)?[./]*", ""))
-            .toArray(String[]::new);
-    return paths[0].endsWith(paths[1]) || paths[1].endsWith(paths[0]);
+    return rooted(one).endsWith(rooted(other)) || rooted(other).endsWith(rooted(one));
+  }
+
+  private static String rooted(String path) {
+    return "/" + path.replace('\\', '/').replaceFirst("^(classpath:)?[./]*", "");
+  }
+
+  /** How many folders further up or down the file's path begins than a recorded one. */
+  private static long distance(MigrationFile file, String recorded) {
+    return Math.abs(depth(parts(file.name())[0]) - depth(recorded));
+  }
+
+  private static long depth(String path) {
+    return rooted(path).chars().filter(sign -> sign == '/').count();
+  }
+
+  /** The change set that a row is about, unless several fit it equally well. */
+  private static Optional<MigrationFile> closest(List<MigrationFile> namesakes, String path) {
+    return namesakes.stream()
+        .filter(each -> isSamePath(parts(each.name())[0], path))
+        .collect(
+            Collectors.groupingBy(each -> distance(each, path), TreeMap::new, Collectors.toList()))
+        .values()
+        .stream()
+        .findFirst()
+        .filter(equal -> equal.size() == 1)
+        .map(only -> only.get(0));
   }
 
   @Override
@@ -129,24 +152,33 @@ final class Liquibase extends Tool {
   @Override
   public Applied applied(HistoryTable table) {
     Applied applied = new Applied();
+    applied.inOrder = true;
     Map<String, List<MigrationFile>> byId =
         files().stream()
             .collect(
                 Collectors.groupingBy(file -> file.name().substring(file.name().indexOf("::"))));
     Map<MigrationFile, String> elsewhere = new LinkedHashMap<>();
+    Set<String> recorded =
+        table.rows().stream()
+            .map(row -> rooted(row.path("filename").asText()))
+            .collect(Collectors.toSet());
+    // If Liquibase saw the folder from where Lockstep does, a similar path is another file's.
+    boolean sameRoot =
+        files().stream()
+            .anyMatch(
+                file ->
+                    file.path().endsWith(parts(file.name())[0])
+                        && recorded.contains(rooted(parts(file.name())[0])));
     for (JsonNode row : table.by("orderexecuted")) {
       String path = row.path("filename").asText();
       String id = "::" + row.path("id").asText() + "::" + row.path("author").asText();
       List<MigrationFile> namesakes = byId.getOrDefault(id, List.of());
-      Optional<MigrationFile> file =
-          namesakes.stream()
-              .filter(each -> isSamePath(parts(each.name())[0], path))
-              .max(Comparator.comparingInt(each -> each.name().length()));
+      Optional<MigrationFile> file = closest(namesakes, path);
       String checksum = row.path("md5sum").asText();
       if (row.path("exectype").asText().matches("FAILED|SKIPPED")) {
         continue;
       }
-      if (file.isEmpty()) {
+      if (file.isEmpty() || (sameRoot && distance(file.get(), path) > 0)) {
         applied.add(path + id);
         namesakes.forEach(each -> elsewhere.put(each, path));
       } else if (file.get().role() == Role.REPEATABLE

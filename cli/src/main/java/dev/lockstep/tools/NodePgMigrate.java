@@ -117,6 +117,6 @@ final class NodePgMigrate extends Tool {
 
   @Override
   public Applied applied(HistoryTable table) {
-    return listed(table, "name");
+    return listed(table, "name", "run_on");
   }
 }

@@ -55,6 +55,6 @@ final class SqlMigrate extends Tool {
 
   @Override
   public Applied applied(HistoryTable table) {
-    return listed(table, "id");
+    return listed(table, "id", "applied_at");
   }
 }

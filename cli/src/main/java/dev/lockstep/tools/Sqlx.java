@@ -44,7 +44,7 @@ class Sqlx extends NumberedTool {
 
   @Override
   public Applied applied(HistoryTable table) {
-    Applied applied = listed(table, "version");
+    Applied applied = listed(table, "version", "installed_on");
     table.rows().stream()
         .filter(row -> !row.path("success").asBoolean(true))
         .forEach(row -> applied.addUnfinished(row.path("version").asText()));

@@ -223,9 +223,24 @@ public abstract class Tool {
       }
       arrange();
       requireDistinct();
+      noteStrayDownFiles();
       files = List.copyOf(found);
     }
     return files;
+  }
+
+  /** To another tool, such a name may mean a migration: refinery's U is for "unversioned". */
+  private void noteStrayDownFiles() {
+    Set<String> versions = found.stream().map(MigrationFile::version).collect(Collectors.toSet());
+    downFiles.entrySet().stream()
+        .filter(down -> !versions.contains(down.getKey()))
+        .flatMap(down -> down.getValue().stream())
+        .sorted()
+        .forEach(
+            path ->
+                notes.add(
+                    path
+                        + " is named as a down part, but no migration has its version; it does not run"));
   }
 
   private void requireDistinct() {
@@ -315,10 +330,20 @@ public abstract class Tool {
 
   /** A table that has a row for each applied version. */
   final Applied listed(HistoryTable table, String column) {
+    return listed(table, column, "");
+  }
+
+  /** The same, where the column {@code time} says when each one ran. */
+  final Applied listed(HistoryTable table, String column, String time) {
     Applied applied = new Applied();
+    applied.inOrder = table.has(time);
     table.rows().stream()
-        .map(row -> row.path(column).asText())
-        .forEach(written -> applied.add(normal(written).orElse(written)));
+        .map(row -> Map.entry(row.path(time).asText(), row.path(column).asText()))
+        .map(row -> Map.entry(row.getKey(), normal(row.getValue()).orElse(row.getValue())))
+        .sorted(
+            Map.Entry.<String, String>comparingByKey()
+                .thenComparing(row -> normal(row.getValue()).map(this::rank).orElse("")))
+        .forEach(row -> applied.add(row.getValue()));
     return applied;
   }
 

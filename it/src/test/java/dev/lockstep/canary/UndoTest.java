@@ -12,6 +12,7 @@ import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Folders;
 import dev.lockstep.harness.Http;
 import dev.lockstep.harness.ScriptFiles;
+import dev.lockstep.migrate.RealTools;
 import dev.lockstep.query.Reports;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -292,5 +293,47 @@ class UndoTest {
     Cli result = fleet.run(Cli.join(new String[] {command, folder.toString()}, flags));
     assertThat(result.exit()).as(result.toString()).isEqualTo(exit);
     return result;
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void filesAreUndoneInTheReverseOfTheOrderInWhichTheyWereApplied(boolean imported) {
+    String view = "%s.sql | CREATE OR REPLACE VIEW price AS SELECT %d AS cents\n";
+    Path folder =
+        Folders.of(
+            view.formatted("V1__a", 1) + view.formatted("V3__c", 3) + view.formatted("U3__c", 1));
+    try (Fleet fleet = Fleet.on(0, 2)) {
+      Runnable migrate =
+          imported
+              ? () ->
+                  fleet.nodes.forEach(
+                      node -> RealTools.flyway(node, folder).outOfOrder(true).load().migrate())
+              : () -> run(fleet, 0, "migrate", folder, "--out-of-order");
+      migrate.run();
+      Folders.add(folder, view.formatted("V2__b", 2) + view.formatted("U2__b", 3));
+      migrate.run();
+      run(fleet, 0, "migrate", folder, "--import");
+
+      fleet
+          .run("undo", folder.toString(), "--to", "2")
+          .assertStopped(2, "were applied after V3__c.sql");
+      assertThat(fleet.node(0).query("TABLE price")).containsExactly("2");
+      run(fleet, 0, "undo", folder, "--to", "1");
+      assertThat(fleet.nodes)
+          .flatExtracting(node -> node.query("TABLE price"))
+          .containsExactly("1", "1");
+    }
+  }
+
+  @Test
+  void aDownFileWithoutItsMigrationIsNamed() {
+    try (Fleet fleet = Fleet.on(0)) {
+      Path folder =
+          Folders.of(
+              "V1__a.sql | SELECT 1\nU1__a.sql | SELECT 1\nU2__b.sql | CREATE TABLE late ()");
+      assertThat(run(fleet, 0, "migrate", folder).err())
+          .contains("U2__b.sql is named as a down part")
+          .doesNotContain("U1__a");
+    }
   }
 }

@@ -17,8 +17,8 @@ class PipelineTest {
   private final Path folder =
       Folders.of(
           """
-      V1__old.sql | DROP TABLE old
-      V2__a, 100% b.sql | -- lockstep: allow data-loss~TRUNCATE t;~CREATE INDEX ON "u~::error::x" (a);~ALTER TABLE u DROP c
+      V1__old.sql | DROP VIEW old
+      V2__a, 100% b.sql | -- lockstep: allow data-loss~TRUNCATE t;~CREATE INDEX ON "u~::error::x" (a);~ALTER TABLE u RENAME c TO d
       """);
 
   @Test
@@ -106,5 +106,12 @@ class PipelineTest {
         "--report",
         report,
         folder.toString());
+  }
+
+  @Test
+  void droppingATableOrAColumnIsDataLoss() {
+    Folders.add(folder, "V3__x.sql | DROP TABLE t;~ALTER TABLE u DROP d");
+    Cli plan = Cli.run("plan", "--from", "3", "--fail-on", "data-loss", folder.toString());
+    assertThat(plan.exit() + plan.out()).startsWith("1").contains("Failed: 2 hazards");
   }
 }

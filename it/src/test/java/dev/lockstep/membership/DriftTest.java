@@ -31,6 +31,8 @@ class DriftTest {
       CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
       CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION f();
       CREATE POLICY own ON t USING (id > 0);
+      CREATE PUBLICATION feed FOR TABLE ordered; CREATE CAST (mood AS int) WITH INOUT; CREATE COLLATION plain (locale = 'C');
+      CREATE OPERATOR === (leftarg = int, rightarg = int, function = int4eq);
       CREATE TABLE child (id int REFERENCES t); CREATE TABLE owned (); CREATE TABLE granted (); CREATE TABLE noted ()
       """;
 
@@ -56,6 +58,13 @@ class DriftTest {
       ALTER FUNCTION f SECURITY DEFINER | function public.f() definition
       ALTER TABLE t DISABLE TRIGGER g | trigger public.t.g fires
       ALTER POLICY own ON t USING (true) | policy public.t.own using
+      ALTER PUBLICATION feed SET (publish = 'insert') | publication feed publishes
+      ALTER PUBLICATION feed ADD TABLE noted | publication public.noted.feed extra
+      DROP CAST (mood AS int); CREATE CAST (mood AS int) WITH INOUT AS IMPLICIT | cast public.mood to integer context
+      CREATE CAST (bigint AS mood) WITH INOUT | cast public.mood from bigint extra
+      DROP OPERATOR === (int, int); CREATE OPERATOR === (leftarg = int, rightarg = int, function = int4ne) | operator public.===(integer,integer) function
+      DROP COLLATION plain; CREATE COLLATION plain (locale = 'POSIX') | collation public.plain locale
+      INSERT INTO pg_seclabel VALUES ('t'::regclass, 'pg_class'::regclass, 2, 'anon', 'MASKED') | security label public.t.a.anon extra
       CREATE EXTENSION pg_trgm | extension pg_trgm extra
       ALTER TABLE owned OWNER TO pg_monitor | table public.owned owner
       GRANT SELECT ON granted TO PUBLIC | table public.granted grants

@@ -9,7 +9,13 @@ import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Folders;
 import dev.lockstep.harness.Needs;
+import dev.lockstep.harness.Wait;
+import dev.lockstep.session.Fence;
 import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
@@ -119,5 +125,54 @@ class NodeCopyTest {
         .isZero();
     assertThat(fresh.columns("log")).containsExactly("n", "more");
     fleet.alter("remove", "c");
+  }
+
+  @Test
+  void aDeclaredEmptyDatabaseGetsTheSequencesPlacesAndThePublications() {
+    fleet.nodes.forEach(
+        node ->
+            node.byHand(
+                "CREATE SEQUENCE free; CREATE SEQUENCE \"Moved on\"; ALTER SEQUENCE \"Moved on\" RESTART 500",
+                "ALTER TABLE log ALTER n SET DEFAULT nextval('free'); INSERT INTO log VALUES (DEFAULT), (DEFAULT)",
+                "CREATE PUBLICATION feed FOR TABLE customer; CREATE PUBLICATION own FOR TABLE log"));
+    String node = "c=" + fresh.url();
+    fleet.run("node", "add", node);
+    Wait.until("it has a ledger", () -> fresh.has("lockstep.applied"));
+
+    fleet.alter(
+        "add", node, "--from", "a", "--with-rows", "log", "--ignore", "publication:own", "--wait");
+    assertThat(fresh.query("SELECT nextval('free') || ' ' || nextval('\"Moved on\"')"))
+        .containsExactly("3 500");
+    assertThat(fresh.query("SELECT pubname || ' ' || tablename FROM pg_publication_tables"))
+        .containsExactly("feed customer");
+    fleet.apply("ALTER TABLE log ADD more int").assertCommitted();
+    assertThat(fresh.columns("log")).containsExactly("n", "more");
+    fleet.alter("remove", "c");
+  }
+
+  @Test
+  void aDeclaredEmptyDatabaseIsAdoptedOnceItHasTheSchema() {
+    String node = "c=" + fresh.url();
+    fleet.apply("ALTER TABLE log ADD more int").assertCommitted();
+    fleet.run("node", "add", node);
+    Wait.until("it has a ledger", () -> fresh.has("lockstep.applied"));
+
+    fresh.byHand(SCHEMA, "ALTER TABLE log ADD more int");
+    fleet.alter("add", node, "--adopt", "--wait");
+    fleet.apply("ALTER TABLE log ADD last int").assertCommitted();
+    assertThat(fresh.columns("log")).containsExactly("n", "more", "last");
+    fleet.alter("remove", "c");
+  }
+
+  @Test
+  void aDatabaseThatAnotherWorkerHoldsIsNotFilled() throws SQLException {
+    try (Connection worker = DriverManager.getConnection(fresh.jdbcUrl(), Cluster.ROLE, "");
+        Statement statement = worker.createStatement()) {
+      statement.execute("SELECT pg_advisory_lock(" + Fence.FENCE + ", 0)");
+      fleet
+          .run("node", "add", "c=" + fresh.url(), "--from", "a")
+          .assertStopped(2, "a worker is at the database");
+    }
+    assertThat(fresh.has("customer")).isFalse();
   }
 }

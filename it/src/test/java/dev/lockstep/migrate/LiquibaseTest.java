@@ -8,6 +8,8 @@ import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Folders;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Locale;
+import java.util.Random;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -215,5 +217,88 @@ class LiquibaseTest {
               "v1 and !draft"
             },
             flags));
+  }
+
+  @Test
+  void readsGeneratedChangeSetLinesAsLiquibaseDoes() {
+    Random random = new Random(25);
+    List<String> pairs =
+        List.of(
+            "dbms:h2",
+            "dbms:postgresql",
+            "dbms:h2,postgresql",
+            "dbms:!postgresql",
+            "dbms:!h2",
+            "dbms:all",
+            "dbms:h2, postgresql",
+            "context:test",
+            "context:prod",
+            "context:\"test or eu\"",
+            "context:!prod",
+            "contextFilter:prod",
+            "contextFilter:test",
+            "labels:v1",
+            "labels:draft",
+            "labels:\"v1, draft\"",
+            "runAlways:true",
+            "runAlways:false",
+            "runAlways:TRUE",
+            "runOnChange:true",
+            "ignore:true",
+            "ignore:false",
+            "splitStatements:false",
+            "failOnError:true");
+    StringBuilder log =
+        new StringBuilder(
+            "log.sql | --liquibase formatted sql~--changeset team:0~CREATE TABLE ran (n serial, line text);~");
+    for (int i = 1; i <= 120; i++) {
+      String line =
+          random
+              .ints(1 + random.nextInt(3), 0, pairs.size())
+              .mapToObj(pairs::get)
+              .map(
+                  pair ->
+                      random.nextInt(5) == 0 && !pair.contains("\"")
+                          ? pair.replace(":", ": ")
+                          : pair)
+              .map(pair -> random.nextInt(5) == 0 ? pair.toUpperCase(Locale.ROOT) : pair)
+              .collect(Collectors.joining(List.of(" ", "\t", "  ").get(random.nextInt(3))));
+      line =
+          random.nextInt(3) == 0
+              ? "(" + line + (line.matches("(?i).*(context|labels)\\S*\\s?\\S*") ? " )" : ")")
+              : line;
+      log.append(
+          "--changeset team:%d %s~INSERT INTO ran (line) VALUES ('%1$d %2$s');~"
+              .formatted(i, line));
+    }
+    Path own = Folders.of(log.toString());
+    Database oracle = Database.oracle();
+    for (int run = 0; run < 2; run++) {
+      RealTools.liquibase(oracle, own, "log.sql", "prod,eu", "!draft");
+      Cli result =
+          fleet.run("migrate", own.toString(), "--context", "prod,eu", "--label-filter", "!draft");
+      assertThat(result.exit()).as(result.toString()).isZero();
+      assertThat(result.err()).contains("no value follows");
+      assertThat(fleet.node(0).query("SELECT line FROM ran ORDER BY line"))
+          .containsExactlyElementsOf(oracle.query("SELECT line FROM ran ORDER BY line"));
+    }
+  }
+
+  @Test
+  void changeSetsWithOneIdInFilesOfOneNameRunOnce() {
+    String set =
+        " | --liquibase formatted sql~--changeset bob:1~CREATE TABLE IF NOT EXISTS ran (n int); INSERT INTO ran VALUES (%d);\n";
+    Path own =
+        Folders.of(
+            "db/data.sql"
+                + set.formatted(1)
+                + "db/v2/data.sql"
+                + set.formatted(2)
+                + "db/master.yaml | databaseChangeLog:~  - include: {file: v2/data.sql, relativeToChangelogFile: true}~  - include: {file: data.sql, relativeToChangelogFile: true}");
+    fleet.nodes.forEach(
+        node -> RealTools.liquibase(node, own.resolve("db"), "master.yaml", "", ""));
+    assertThat(fleet.run("migrate", own.resolve("db").toString(), "--import").exit()).isZero();
+    assertThat(fleet.run("migrate", own.toString()).at("/state")).isEqualTo("up-to-date");
+    assertThat(fleet.node(0).query("TABLE ran")).containsExactly("2", "1");
   }
 }

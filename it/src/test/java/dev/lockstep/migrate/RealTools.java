@@ -17,7 +17,7 @@ import org.flywaydb.core.Flyway;
 import org.flywaydb.core.api.configuration.FluentConfiguration;
 
 /** The real Flyway and Liquibase, as oracles and as the tools that a fleet comes from. */
-final class RealTools {
+public final class RealTools {
   static {
     // Liquibase would report each run to its maker.
     System.setProperty("liquibase.analytics.enabled", "false");
@@ -27,7 +27,7 @@ final class RealTools {
 
   private RealTools() {}
 
-  static FluentConfiguration flyway(Database node, Path folder) {
+  public static FluentConfiguration flyway(Database node, Path folder) {
     return Flyway.configure()
         .dataSource(node.jdbcUrl(), Cluster.ROLE, "")
         .locations("filesystem:" + folder);

@@ -20,8 +20,8 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Attempts to undo a migration. They go from the newest down, each after the one before, and no
- * migration is accepted meanwhile.
+ * Attempts to undo a migration. They go in the reverse of the order of applying, and no migration
+ * is accepted meanwhile.
  */
 public final class Undoing {
   private final Decision decision;
@@ -77,8 +77,8 @@ public final class Undoing {
   }
 
   /**
-   * Ranks do not order Liquibase's change sets, so a request also names the one that is undone
-   * before it.
+   * Only the client knows the order of files that Lockstep has not run, so a request also names the
+   * one that is undone before it.
    */
   private Optional<Why> outOfTurn(Migration migration, @Nullable Migration before) {
     return Optional.ofNullable(before)
@@ -101,13 +101,14 @@ public final class Undoing {
       if (other.getStatus() == MigrationStatus.QUEUED) {
         return Optional.of(Code.UNDO_BEHIND_QUEUE.with(theirs.getName()));
       }
-      boolean later =
-          TenantMigrations.has(theirs) == TenantMigrations.has(migration)
-              && theirs.getRank().compareTo(state.getMigration().getRank()) > 0;
-      if (later && Migrations.isPartlyApplied(fleet, other)) {
+      if (ApplyOrder.ranksAbove(other, state) && Migrations.isPartlyApplied(fleet, other)) {
         return Optional.of(Code.UNDO_BEHIND_STEPS.with(theirs.getName()));
       }
-      if (later && Facts.isApplied(other) && !isUnderWay(other)) {
+      if (TenantMigrations.has(theirs) == TenantMigrations.has(migration)
+          && !theirs.getRank().isEmpty()
+          && Facts.isApplied(other)
+          && !isUnderWay(other)
+          && ApplyOrder.isLater(fleet, other, state)) {
         return Optional.of(Code.UNDO_OUT_OF_TURN.with(migration.getName(), theirs.getName()));
       }
     }

@@ -1,5 +1,6 @@
 package dev.lockstep.http;
 
+import dev.lockstep.events.Ignored;
 import dev.lockstep.events.Problem;
 import dev.lockstep.probe.MemberDump;
 import org.jspecify.annotations.Nullable;
@@ -19,10 +20,11 @@ public interface Hosts {
   void move(String fleet, String node, String url);
 
   /**
-   * Fills the empty database at a URL with a dump, in one transaction. Throws a {@link Problem} if
-   * it does not.
+   * Fills the empty database at a URL with a dump, in one transaction, without the publications
+   * that are ignored. Throws a {@link Problem} if it does not.
    */
-  void fill(String node, String url, Dumping dump) throws InterruptedException;
+  void fill(String fleet, String node, String url, Dumping dump, Ignored ignored)
+      throws InterruptedException;
 
   /** It is asked only once the database has been found empty. */
   interface Dumping {

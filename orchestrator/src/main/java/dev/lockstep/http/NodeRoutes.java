@@ -3,6 +3,7 @@ package dev.lockstep.http;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.events.Ignored;
 import dev.lockstep.events.Limits;
 import dev.lockstep.events.Names;
 import dev.lockstep.events.Problem;
@@ -72,7 +73,7 @@ final class NodeRoutes {
     Runnable hosting =
         Call.valid(() -> call.backend().hosts().prepare(fleet, name, url.orElse(null), inUse));
     if (from.isPresent()) {
-      copy(call, name, url.orElseThrow(), from.get(), withRows);
+      copy(call, name, url.orElseThrow(), from.get(), withRows, request.getIgnore());
       request.setAdopt(true);
     }
     call.ask(request, "node " + name);
@@ -83,7 +84,8 @@ final class NodeRoutes {
   /**
    * The copy has the member's ledger, so its adoption catches up on whatever has committed since.
    */
-  private static void copy(Call call, String name, String url, String member, List<String> withRows)
+  private static void copy(
+      Call call, String name, String url, String member, List<String> withRows, List<String> ignore)
       throws InterruptedException {
     if (!call.query(
         fleet ->
@@ -98,11 +100,16 @@ final class NodeRoutes {
       throw new Refused(
           409, "node " + name + " is a member already; to give it a new database, pause it first");
     }
+    Ignored ignored =
+        Call.valid(() -> new Ignored(call.query(fleet -> Ignored.join(fleet.ignore(), ignore))));
+    String fleetName = call.currentFleet();
     FleetRoutes.probe(
         call,
         fleet -> {
           try {
-            call.backend().hosts().fill(name, url, () -> MemberDump.of(fleet, member, withRows));
+            call.backend()
+                .hosts()
+                .fill(fleetName, name, url, () -> MemberDump.of(fleet, member, withRows), ignored);
             return Reports.object();
           } catch (Problem e) {
             throw new Refused(409, e.getMessage() + "; nothing was changed");

@@ -2,6 +2,7 @@ package dev.lockstep.query;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.history.ApplyOrder;
 import dev.lockstep.history.Migrations;
 import dev.lockstep.history.Undoing;
 import dev.lockstep.schemas.MigrationState;
@@ -57,6 +58,9 @@ public final class MigrationReports {
             .put("partly", Migrations.isPartlyApplied(fleet, state))
             .put("saga", state.getSaga().isEmpty() ? null : state.getSaga())
             .put("time", Instant.ofEpochMilli(state.getTime()).toString());
+    if (ApplyOrder.version(fleet, state) > 0) {
+      report.put("version", ApplyOrder.version(fleet, state));
+    }
     if (fleet.trial().filter(saga -> saga.id().equals(state.getSaga())).isPresent()) {
       report.put("trial", true);
     }

@@ -25,6 +25,16 @@ class ToolMarksTest {
       CREATE TABLE t ();~-- !Downs~DROP TABLE t | 2
       CREATE TABLE t ();~--//@UNDO~DROP TABLE t | 2
       CREATE TABLE t ();~---- create above / drop below ----~DROP TABLE t | 2
+      -- +micrate Up~CREATE TABLE t ();~-- +micrate Down~DROP TABLE t | 3
+      -- UP~CREATE TABLE t ();~-- DOWN~DROP TABLE t | 3
+      CREATE TABLE t ();~-- ===== Rollback script =====~DROP TABLE t | 2
+      CREATE TABLE t ();~/* down */~DROP TABLE t | 2
+      CREATE TABLE t ();~-- @DOWN~DROP TABLE t | 2
+      CREATE TABLE t ();~-- [undo]~DROP TABLE t | 2
+      CREATE TABLE t ();~-- migrant:down transaction:false~DROP TABLE t | 2
+      -- shmig up~CREATE TABLE t ();~-- shmig down~DROP TABLE t | 3
+      -- down~DROP TABLE IF EXISTS t;~-- up~CREATE TABLE t () | 1
+      -- Rollback:~-- DROP TABLE t~CREATE TABLE t ();~-- revert~DROP TABLE t | 4
       DO $$~BEGIN~UPDATE t SET a = 1;~COMMIT;~END $$ | 4
       ~DO LANGUAGE plpgsql 'BEGIN FOR i IN 1..2 LOOP ROLLBACK AND CHAIN; END LOOP; END' | 2
       DO $x$ BEGIN~IF true THEN CREATE INDEX CONCURRENTLY ON t (a); END IF; END $x$ | 2
@@ -51,6 +61,24 @@ class ToolMarksTest {
       })
   void takesWhatOnlyLooksLikeThem(String script) {
     assertThat(check(script).get(0).getStatements()).hasSize(1);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "-- drop down",
+        "-- Down here we seed the table",
+        "-- rollback is not possible",
+        "-- Revert migration 42",
+        "-- keeps the time under lock~-- down.",
+        "-- ROLLBACK;",
+        "-- TODO: rollback",
+        "-- download counts",
+        "INSERT INTO t VALUES~-- up~(1),~-- down~(-1);"
+      })
+  void takesProseForProse(String comment) {
+    assertThat(check("CREATE TABLE t (a int);~" + comment + "~INSERT INTO t VALUES (1)"))
+        .hasSize(1);
   }
 
   private static List<Plan> check(String lines) {

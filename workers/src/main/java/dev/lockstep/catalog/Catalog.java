@@ -92,10 +92,17 @@ public final class Catalog {
         "SELECT set_config('lockstep.roles', ?::text[]::text, false)",
         (Object) roles.toArray(String[]::new));
     List<Item> items = new ArrayList<>();
-    for (String query : CatalogQueries.ALL) {
+    for (String query : CatalogQueries.forVersion(db.majorVersion())) {
       items.addAll(db.list(query.replace(CatalogQueries.SCOPE, scope), Catalog::item));
     }
     items.removeIf(item -> ignored.covers(item.getKind(), item.getName(), item.getParent()));
+    // A table's place in a publication is a part of both.
+    items.removeIf(
+        item ->
+            item.getKind().equals("publication")
+                && !item.getParent().isEmpty()
+                && ignored.covers(
+                    "publication", item.getName().substring(item.getParent().length() + 1), ""));
     for (Item item : items) {
       item.getFacets().replaceAll((facet, text) -> db.secrets.hideLiterals(text));
       if (ignored.covers(Ignored.COLUMN_ORDER, item.getName(), "")) {

@@ -49,13 +49,21 @@ public final class CatalogQueries {
               FROM aclexplode(CASE WHEN cardinality(%1$s) > 0 THEN %1$s END) GROUP BY grantee) lines (line)), 'none') END)
           """);
 
-  static final List<String> ALL =
+  private static final Pattern SINCE_15 = Pattern.compile("(?s)/\\* 15 \\*/.*?/\\* end \\*/");
+
+  private static final List<String> ALL =
       Stream.of(resource(CatalogQueries.class, "catalog.sql").split(";\\R"))
           .filter(query -> !query.isBlank())
           .map(CatalogQueries::expand)
           .toList();
 
   private CatalogQueries() {}
+
+  static List<String> forVersion(int major) {
+    return major >= 15
+        ? ALL
+        : ALL.stream().map(query -> SINCE_15.matcher(query).replaceAll("")).toList();
+  }
 
   public static String expand(String query) {
     return WORD.matcher(query)

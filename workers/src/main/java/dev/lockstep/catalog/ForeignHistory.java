@@ -82,7 +82,10 @@ public final class ForeignHistory {
           "filename",
           "orderexecuted",
           "exectype",
-          "md5sum");
+          "md5sum",
+          "run_on",
+          "applied_at",
+          "installed_on");
 
   private static final String CANDIDATES =
       """
@@ -205,7 +208,13 @@ public final class ForeignHistory {
             .map(
                 column ->
                     Db.name(column)
-                        + (Set.of("finished_at", "rolled_back_at").contains(column)
+                        + (Set.of(
+                                    "finished_at",
+                                    "rolled_back_at",
+                                    "run_on",
+                                    "applied_at",
+                                    "installed_on")
+                                .contains(column)
                             ? " IS NULL"
                             : ""))
             .collect(Collectors.joining(", ", "ROW(", ")::text"));

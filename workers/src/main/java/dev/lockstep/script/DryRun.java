@@ -34,7 +34,9 @@ public final class DryRun {
       LEFT JOIN pg_class c ON c.oid = l.relation
       WHERE l.pid = ? AND (
         (c.oid >= 16384 AND c.relnamespace <> 'lockstep'::regnamespace AND c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.relpersistence <> 't')
-        OR (l.locktype = 'object' AND l.mode = 'AccessExclusiveLock' AND pg_describe_object(l.classid, l.objid, 0) !~ 'lockstep_tmp_'))
+        OR (l.locktype = 'object' AND l.mode = 'AccessExclusiveLock' AND pg_describe_object(l.classid, l.objid, 0) !~ 'lockstep_tmp_'
+          AND NOT EXISTS (SELECT FROM pg_type t JOIN pg_class r ON r.oid = t.typrelid
+            WHERE l.classid = t.tableoid AND l.objid IN (t.oid, t.typarray) AND r.relkind <> 'c')))
       ORDER BY 1, m.strength DESC
       """;
 

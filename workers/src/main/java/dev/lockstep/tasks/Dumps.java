@@ -3,6 +3,7 @@ package dev.lockstep.tasks;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.lockstep.catalog.CatalogQueries;
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.events.Durations;
@@ -30,18 +31,20 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import java.util.zip.GZIPOutputStream;
 import org.apache.avro.specific.SpecificRecord;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Answers with what pg_dump makes of the node at one version: its schema, its ledger, and the rows
- * of some tables.
+ * Answers with what pg_dump makes of the node at one version: its schema, its ledger, its
+ * sequences' places, and the rows of some tables.
  */
 final class Dumps {
   private static final Duration PATIENCE = Duration.ofSeconds(75);
@@ -61,6 +64,10 @@ final class Dumps {
       WHERE relkind IN ('r', 'p') AND (c.oid = pg_catalog.to_regclass(?) OR c.oid IN (SELECT relid FROM pg_catalog.pg_partition_tree(pg_catalog.to_regclass(?))))
       """;
 
+  private static final String SEQUENCES =
+      CatalogQueries.expand(
+          "SELECT nspname, relname FROM {relations} c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind = 'S'");
+
   private final NodeUrl url;
   private final Db db;
   private final long deadline = System.nanoTime() + PATIENCE.toNanos();
@@ -74,9 +81,10 @@ final class Dumps {
       Ledger ledger, NodeUrl url, Fence fence, Probe probe, NodeNames names) {
     try (Db db = fence.visit(url, url.database(), PATIENCE)) {
       Dumps dumps = new Dumps(url, db);
-      List<String> rows = dumps.tables(probe.getArguments(), probe.getTenancy());
       for (int attempt = 1; ; attempt++) {
         db.execute(BEGIN);
+        List<String> rows = dumps.tables(probe.getArguments(), probe.getTenancy());
+        rows.addAll(dumps.sequences(probe.getTenancy()));
         long version = ledger.version(db);
         if (new LedgerHistory(names, db).trialAfter(version).isPresent()) {
           return new Excuse(
@@ -133,6 +141,18 @@ final class Dumps {
     return options;
   }
 
+  /** All of them, since any may have numbered the copied rows. */
+  private List<String> sequences(@Nullable Tenancy tenancy) throws SQLException {
+    Predicate<String> isTenant =
+        tenancy == null ? schema -> false : new TenantPattern(tenancy.getPattern())::matches;
+    return db.list(SEQUENCES, row -> Map.entry(row.getString(1), row.getString(2))).stream()
+        .filter(sequence -> !isTenant.test(sequence.getKey()))
+        .map(
+            sequence ->
+                "--table=" + Db.name(sequence.getKey()) + "." + Db.name(sequence.getValue()))
+        .toList();
+  }
+
   /** Rows come before the constraints and triggers, as in a whole dump. */
   private byte[] dump(List<String> rows, @Nullable Tenancy tenancy)
       throws SQLException, IOException {
@@ -143,7 +163,6 @@ final class Dumps {
                 "--encoding=UTF8",
                 "--no-password",
                 "-B",
-                "--no-publications",
                 "--no-subscriptions",
                 "--lock-wait-timeout=10s",
                 "--exclude-schema=lockstep_new_*"));

@@ -30,10 +30,10 @@ import org.jspecify.annotations.Nullable;
  */
 public final class FirstTenants {
   /** These say nothing of which migrations a tenant has had. */
-  private static final Set<String> INCIDENTAL_FACETS =
-      Set.of("owner", "grants", "comment", "security labels");
+  private static final Set<String> INCIDENTAL_FACETS = Set.of("owner", "grants", "comment");
 
-  private static final Set<String> INCIDENTAL_KINDS = Set.of("schema", "default privileges");
+  private static final Set<String> INCIDENTAL_KINDS =
+      Set.of("schema", "default privileges", "publication", "security label");
 
   private record Group(List<Item> items, List<String> tenants) {}
 

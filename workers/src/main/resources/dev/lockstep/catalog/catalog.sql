@@ -1,6 +1,8 @@
 -- Each query gives kind, name, parent, and an array of facet names and values in turn. A null value is left out.
 -- Nothing here shows an OID, a column's number or a sequence's value.
 --
+-- Between /* 15 */ and /* end */ stands what older versions of PostgreSQL lack.
+--
 -- Words in braces stand for:
 --   {namespaces}                  the users' schemas
 --   {relations}                   their relations, without Lockstep's temporary ones
@@ -41,6 +43,7 @@ SELECT CASE c.relkind WHEN 'v' THEN 'view' WHEN 'm' THEN 'materialized view' WHE
     'options', (SELECT string_agg(o, ', ' ORDER BY o COLLATE "C") FROM unnest(c.reloptions
       || ARRAY(SELECT 'toast.' || unnest(reloptions) FROM pg_class WHERE oid = c.reltoastrelid)) o WHERE o !~ '^(toast[.])?pg_'),
     'tablespace', (SELECT spcname::text FROM pg_tablespace WHERE oid = c.reltablespace),
+    'access method', (SELECT amname::text FROM pg_am WHERE oid = c.relam AND amname <> 'heap'),
     'server', CASE WHEN c.relkind = 'f' THEN (SELECT concat_ws(' ', srvname, {sorted ftoptions})
       FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver WHERE ftrelid = c.oid) END,
     'settings', CASE WHEN c.relkind = 'S' THEN (SELECT format('AS %s INCREMENT %s MINVALUE %s MAXVALUE %s START %s CACHE %s%s',
@@ -142,5 +145,59 @@ FROM pg_default_acl d
 WHERE d.defaclnamespace = 0 OR d.defaclnamespace IN {namespaces};
 
 SELECT 'event trigger', quote_ident(e.evtname), '', ARRAY[
-    'definition', concat_ws(' ', e.evtevent, {sorted e.evttags}, e.evtfoid::regprocedure), 'fires', CASE WHEN e.evtenabled = 'D' THEN 'never' END]
+    'definition', concat_ws(' ', e.evtevent, {sorted e.evttags}, e.evtfoid::regprocedure), 'fires', CASE e.evtenabled WHEN 'D' THEN 'never' WHEN 'R' THEN 'on replicas' WHEN 'A' THEN 'always' END]
 FROM pg_event_trigger e WHERE {own pg_event_trigger e.oid};
+
+-- Columns that only some versions have are read through jsonb.
+SELECT 'publication', quote_ident(p.pubname), '', ARRAY[
+    'owner', {owner p.pubowner}, 'comment', {comment pg_publication p.oid 0},
+    'publishes', concat_ws(', ', CASE WHEN p.pubinsert THEN 'insert' END, CASE WHEN p.pubupdate THEN 'update' END,
+      CASE WHEN p.pubdelete THEN 'delete' END, CASE WHEN p.pubtruncate THEN 'truncate' END),
+    'all tables', CASE WHEN p.puballtables THEN 'yes' END,
+    'all sequences', CASE WHEN to_jsonb(p) ->> 'puballsequences' = 'true' THEN 'yes' END,
+    'via partition root', CASE WHEN p.pubviaroot THEN 'yes' END,
+    'generated columns', nullif(to_jsonb(p) ->> 'pubgencols', 'n')]
+FROM pg_publication p;
+
+SELECT 'publication', c.oid::regclass || '.' || quote_ident(p.pubname), c.oid::regclass::text, ARRAY[
+    /* 15 */ 'where', pg_get_expr(r.prqual, r.prrelid, true),
+    'columns', (SELECT string_agg(quote_ident(attname), ', ' ORDER BY attname COLLATE "C") FROM pg_attribute WHERE attrelid = c.oid AND attnum = ANY (r.prattrs)), /* end */
+    'excepted', CASE WHEN to_jsonb(r) ->> 'prexcept' = 'true' THEN 'yes' END]
+FROM {relations} c JOIN pg_publication_rel r ON r.prrelid = c.oid JOIN pg_publication p ON p.oid = r.prpubid
+/* 15 */ UNION ALL SELECT 'publication', s.pnnspid::regnamespace || '.' || quote_ident(p.pubname), s.pnnspid::regnamespace::text, ARRAY['all tables', 'yes']
+FROM pg_publication_namespace s JOIN pg_publication p ON p.oid = s.pnpubid WHERE s.pnnspid IN {namespaces} /* end */;
+
+-- A cast stands with the user's type, if it has one.
+SELECT 'cast', CASE WHEN into_own THEN t.oid::regtype || ' from ' || s.oid::regtype ELSE s.oid::regtype || ' to ' || t.oid::regtype END,
+  CASE WHEN into_own THEN t.oid::regtype::text WHEN s.typnamespace <> builtin THEN s.oid::regtype::text ELSE '' END, ARRAY[
+    'function', CASE k.castmethod WHEN 'f' THEN k.castfunc::regprocedure::text WHEN 'i' THEN 'inout' ELSE 'none' END,
+    'context', CASE k.castcontext WHEN 'i' THEN 'implicit' WHEN 'a' THEN 'assignment' END,
+    'comment', {comment pg_cast k.oid 0}]
+FROM pg_cast k JOIN pg_type s ON s.oid = k.castsource JOIN pg_type t ON t.oid = k.casttarget, (SELECT 'pg_catalog'::regnamespace::oid) catalog (builtin),
+  LATERAL (SELECT s.typnamespace = builtin AND t.typnamespace <> builtin) direction (into_own)
+WHERE k.oid >= 16384 AND (s.typnamespace = builtin OR s.typnamespace IN {namespaces}) AND (t.typnamespace = builtin OR t.typnamespace IN {namespaces})
+  AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = k.tableoid AND objid = k.oid AND deptype IN ('e', 'i'));
+
+SELECT 'operator', o.oid::regoperator::text, o.oprnamespace::regnamespace::text, ARRAY[
+    'owner', {owner o.oprowner}, 'comment', {comment pg_operator o.oid 0},
+    'function', nullif(o.oprcode::oid, 0)::regprocedure::text,
+    'commutator', nullif(o.oprcom, 0)::regoperator::text, 'negator', nullif(o.oprnegate, 0)::regoperator::text,
+    'restrict', nullif(o.oprrest::oid, 0)::regproc::text, 'join', nullif(o.oprjoin::oid, 0)::regproc::text,
+    'hashes', CASE WHEN o.oprcanhash THEN 'yes' END, 'merges', CASE WHEN o.oprcanmerge THEN 'yes' END]
+FROM pg_operator o WHERE o.oprnamespace IN {namespaces} AND {own pg_operator o.oid};
+
+-- The version is the operating system's, and no user's setting.
+SELECT 'collation', c.collnamespace::regnamespace || '.' || quote_ident(c.collname), c.collnamespace::regnamespace::text, ARRAY[
+    'owner', {owner c.collowner}, 'comment', {comment pg_collation c.oid 0},
+    'provider', CASE c.collprovider WHEN 'i' THEN 'icu' WHEN 'b' THEN 'builtin' ELSE 'libc' END,
+    'locale', coalesce(to_jsonb(c) ->> 'colllocale', to_jsonb(c) ->> 'colliculocale', c.collcollate::text),
+    'ctype', nullif(c.collctype::text, c.collcollate::text),
+    'rules', to_jsonb(c) ->> 'collicurules',
+    'deterministic', CASE WHEN NOT c.collisdeterministic THEN 'no' END]
+FROM pg_collation c WHERE c.collnamespace IN {namespaces} AND {own pg_collation c.oid};
+
+SELECT 'security label', o.identity || '.' || quote_ident(l.provider),
+  CASE WHEN l.objsubid <> 0 THEN l.objoid::regclass::text WHEN home IS NULL THEN '' ELSE o.identity END, ARRAY['label', l.label]
+FROM pg_seclabel l, pg_identify_object(l.classoid, l.objoid, l.objsubid) o,
+  LATERAL (SELECT CASE WHEN l.classoid = 'pg_namespace'::regclass THEN l.objoid ELSE to_regnamespace(o.schema)::oid END) place (home)
+WHERE l.classoid <> 'pg_largeobject'::regclass AND (home IS NULL OR home IN {namespaces}) AND o.identity !~ 'lockstep_(tmp|old)_';

@@ -19,6 +19,7 @@ import dev.lockstep.migrate.SchemaSetting;
 import dev.lockstep.migrate.Script;
 import dev.lockstep.migrate.State;
 import dev.lockstep.migrate.ToolHistories;
+import dev.lockstep.migrate.UndoOrder;
 import dev.lockstep.migrate.Undone;
 import dev.lockstep.query.Reports;
 import dev.lockstep.tools.Body;
@@ -243,6 +244,11 @@ final class MigrateRun {
   List<Script> scripts(@Nullable String urgent, Script.Wishes wishes) {
     return Script.of(
         directory.tool, urgent == null ? agenda.due() : agenda.urgent(urgent), schema, wishes);
+  }
+
+  UndoOrder undoOrder() {
+    return new UndoOrder(
+        agenda, history, () -> Import.order(directory, others, schema().orElse(null)));
   }
 
   List<Script> downParts(List<MigrationFile> files, Script.Wishes wishes) {

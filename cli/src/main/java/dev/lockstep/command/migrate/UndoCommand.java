@@ -34,7 +34,7 @@ import picocli.CommandLine.Parameters;
 @CommandLine.Command(
     name = "undo",
     description =
-        "Run the down parts of the applied files above a version, newest first, each as one saga. Those files are then pending again.",
+        "Run the down parts of the applied files above a version, the last applied first, each as one saga. Those files are then pending again.",
     footer =
         "%nExamples:%n  lockstep undo db/migration --to 41 --dry-run%n  lockstep undo db/migration --to 41")
 public final class UndoCommand implements Callable<Integer> {
@@ -93,7 +93,8 @@ public final class UndoCommand implements Callable<Integer> {
   private int undo(Client client) throws InterruptedException {
     MigrateRun run = new MigrateRun(client, roots, files, new HistoryOptions(), null, how.shared);
     List<Agenda.Line> range =
-        UndoRange.above(version, run.directory, run.agenda(), run.undone, allowEdited);
+        run.undoOrder()
+            .of(UndoRange.above(version, run.directory, run.agenda(), run.undone, allowEdited));
     List<Script> scripts =
         run.downParts(
             range.stream().map(line -> requireNonNull(line.file())).toList(),

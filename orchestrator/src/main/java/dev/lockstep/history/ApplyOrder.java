@@ -1,0 +1,45 @@
+package dev.lockstep.history;
+
+import dev.lockstep.schemas.MigrationState;
+import dev.lockstep.schemas.MigrationStatus;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.SagaView;
+import dev.lockstep.state.TenantMigrations;
+
+/** The order in which a fleet has applied its migrations, as far as its history tells. */
+public final class ApplyOrder {
+  private ApplyOrder() {}
+
+  /** The fleet's version that the migration made, or 0 if Lockstep has not run it. */
+  public static long version(FleetView fleet, MigrationState state) {
+    SagaView saga =
+        state.getStatus() == MigrationStatus.APPLIED ? fleet.saga(state.getSaga()) : null;
+    return saga == null ? 0 : saga.version();
+  }
+
+  /**
+   * Whether {@code other} is known to have been applied after {@code own}. Nobody knows when a
+   * marked file ran, so it counts as following all that rank below it.
+   */
+  static boolean isLater(FleetView fleet, MigrationState other, MigrationState own) {
+    if (other.getStatus() == MigrationStatus.MARKED
+        || other.getStatus() == MigrationStatus.BASELINE) {
+      return ranksAbove(other, own)
+          && (other.getStatus() == MigrationStatus.MARKED
+              || own.getStatus() == MigrationStatus.BASELINE);
+    }
+    if (own.getStatus() != MigrationStatus.MARKED) {
+      return version(fleet, other) > version(fleet, own);
+    }
+    return ranksAbove(other, own)
+        && version(fleet, other) > 0
+        && fleet.migrations().stream()
+            .filter(below -> ranksAbove(own, below) && !below.getMigration().getRank().isEmpty())
+            .allMatch(below -> version(fleet, below) < version(fleet, other));
+  }
+
+  static boolean ranksAbove(MigrationState one, MigrationState other) {
+    return TenantMigrations.has(one.getMigration()) == TenantMigrations.has(other.getMigration())
+        && one.getMigration().getRank().compareTo(other.getMigration().getRank()) > 0;
+  }
+}

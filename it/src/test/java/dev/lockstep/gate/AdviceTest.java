@@ -155,8 +155,7 @@ class AdviceTest {
               "blocking-drop", "ALTER TABLE p DETACH PARTITION p1", "SELECT count(*) = 0 FROM p");
       case CONFIRM -> allowed("data-loss", "TRUNCATE bare", "SELECT count(*) = 0 FROM bare");
       case CLIENTS_FIRST ->
-          allowed(
-              "breaks-clients", "DROP VIEW IF EXISTS shown", "SELECT to_regclass('shown') IS NULL");
+          allowed("breaks-clients", "DROP VIEW v", "SELECT to_regclass('v') IS NULL");
       case BOTH_NAMES ->
           new Recipe(
               "ALTER TABLE bare RENAME TO c",

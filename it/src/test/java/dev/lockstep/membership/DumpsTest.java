@@ -1,5 +1,6 @@
 package dev.lockstep.membership;
 
+import dev.lockstep.harness.Needs;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.harness.Cluster;
@@ -85,6 +86,7 @@ class DumpsTest {
 
   @Test
   void aCopyLosesTheStagedIndexOfItsOriginal() {
+    Needs.program("pg_dump");
     fleet.apply("CREATE TABLE t (a int)").assertCommitted();
     String id = fleet.submit("CREATE UNIQUE INDEX CONCURRENTLY ON t (a)", "--hold");
     fleet.awaitStatus(id, "/state", "held");

@@ -22,7 +22,7 @@ class EarlierStatementsTest {
       CREATE TYPE st AS ENUM ('new', 'paid');
       CREATE SEQUENCE s;
       CREATE FUNCTION g(int) RETURNS int LANGUAGE sql IMMUTABLE AS 'SELECT $1 * 2';
-      CREATE FUNCTION f(int) RETURNS int LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN g($1); END';
+      CREATE FUNCTION f(int) RETURNS int LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN public.g($1); END';
       CREATE OPERATOR ### (RIGHTARG = int, FUNCTION = f);
       CREATE TABLE o (id int PRIMARY KEY, status st DEFAULT 'new', x int, y int);
       INSERT INTO o SELECT n, 'new', n, -n FROM generate_series(1, 99) n;

@@ -1,12 +1,12 @@
 package dev.lockstep.membership;
 
-import dev.lockstep.harness.Needs;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Folders;
+import dev.lockstep.harness.Needs;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;

@@ -22,7 +22,7 @@ class EarlierStatementsTest {
       CREATE TYPE st AS ENUM ('new', 'paid');
       CREATE SEQUENCE s;
       CREATE FUNCTION g(int) RETURNS int LANGUAGE sql IMMUTABLE AS 'SELECT $1 * 2';
-      CREATE FUNCTION f(int) RETURNS int LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN public.g($1); END';
+      CREATE FUNCTION f(int) RETURNS int LANGUAGE plpgsql IMMUTABLE SET search_path FROM CURRENT AS 'BEGIN RETURN g($1); END';
       CREATE OPERATOR ### (RIGHTARG = int, FUNCTION = f);
       CREATE TABLE o (id int PRIMARY KEY, status st DEFAULT 'new', x int, y int);
       INSERT INTO o SELECT n, 'new', n, -n FROM generate_series(1, 99) n;
@@ -78,6 +78,8 @@ class EarlierStatementsTest {
             "SELECT set_config('search_path', lower('APP'), false); CREATE TABLE o (x int); UPDATE public.o SET x = 1",
             "UPDATE \"a.b\" SET x = 1",
             "UPDATE v SET x = 1",
+            "SET search_path = app; DO $$ BEGIN SET LOCAL search_path = public; UPDATE o SET x = 1; END $$",
+            "DO $$ BEGIN ALTER TABLE o RENAME TO z; UPDATE z SET x = 1; END $$",
             "DROP VIEW v; CREATE VIEW v AS TABLE o; UPDATE v SET x = 1",
             "DROP VIEW v; CREATE TABLE n AS TABLE o",
             "DO $$ BEGIN UPDATE parent SET a = 1 WHERE false; REINDEX INDEX o_pkey; END $$")) {
@@ -94,5 +96,18 @@ class EarlierStatementsTest {
                 + "CREATE TABLE IF NOT EXISTS n AS TABLE o; CREATE INDEX ON n (x); UPDATE n SET x = 1; INSERT INTO n TABLE o",
             "--online")
         .assertCommitted();
+  }
+
+  @Test
+  void aChangeOfATableIsInTheWayOfOneThatHoldsItsRows() {
+    fleet
+        .apply(
+            GIVEN
+                + "CREATE TABLE u (a int, b int); ALTER TABLE o ADD r u[] DEFAULT ARRAY[ROW(1, 2)::u]")
+        .assertCommitted();
+    String script =
+        "ALTER TABLE u RENAME a TO c;\nALTER TABLE o ADD z text; UPDATE o SET z = r::text";
+    assertThat(fleet.apply(Shop.BIG + script, "--online").assertAborted().at("/error/message"))
+        .contains("line 2 may change the type of one of its columns");
   }
 }

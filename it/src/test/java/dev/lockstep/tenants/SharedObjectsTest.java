@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Fleet;
+import java.util.List;
 import org.assertj.core.api.SoftAssertions;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -21,6 +22,7 @@ class SharedObjectsTest {
       CREATE VIEW v AS TABLE settings; CREATE SEQUENCE s; CREATE TYPE mood AS ENUM ('ok'); CREATE TYPE pair AS (a int); CREATE DOMAIN d int;
       CREATE COLLATION c FROM "C"; CREATE TEXT SEARCH CONFIGURATION words (COPY = simple); CREATE PUBLICATION p;
       CREATE FUNCTION f(mood) RETURNS int RETURN 1; CREATE OPERATOR ### (RIGHTARG = mood, FUNCTION = f); CREATE CAST (mood AS int) WITH FUNCTION f;
+      CREATE MATERIALIZED VIEW m AS SELECT 1 AS a; CREATE UNIQUE INDEX ON m (a);
       CREATE TABLE audit (a int); CREATE TABLE events (tenant text) PARTITION BY LIST (tenant);
       CREATE FUNCTION log() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO audit VALUES (1); RETURN NULL; END';
       """;
@@ -60,6 +62,12 @@ class SharedObjectsTest {
       CREATE TABLE IF NOT EXISTS other.made () -> table other.made
       DELETE FROM /* all */ ONLY "settings" -> table public.settings
       WITH gone AS (DELETE FROM U&"setting\\0073" RETURNING 1) SELECT -> table public.settings
+      ALTER TABLE settings ADD b int -> table public.settings
+      ALTER TYPE pair ADD ATTRIBUTE b int -> public.pair
+      SELECT setval('s', 50) -> sequence public.s
+      DO $$ BEGIN PERFORM setval('s', 50); END $$ -> sequence public.s
+      REFRESH MATERIALIZED VIEW CONCURRENTLY m -> public.m
+      CREATE VIEW mine AS TABLE settings; DELETE FROM mine -> table public.settings
       UPDATE v SET a = 2 -> public.
       DO $$ BEGIN IF true THEN DELETE FROM settings; END IF; END $$ -> table public.settings
       DO $$ BEGIN EXECUTE 'DELETE FROM ' || lower('SETTINGS'); END $$ -> table public.settings
@@ -85,6 +93,13 @@ class SharedObjectsTest {
             .as(parts[0])
             .startsWith("2 the script changes ")
             .contains(parts[1]);
+      }
+      for (String script :
+          List.of(
+              "ALTER PUBLICATION p SET TABLE users",
+              "ALTER EXTENSION plpgsql ADD TABLE users",
+              "DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET work_mem = 99', current_database()); END $$")) {
+        all.assertThat(fleet.apply(script).exit()).as(script).isNotZero();
       }
       all.assertAll();
       assertThat(
@@ -122,8 +137,19 @@ class SharedObjectsTest {
               CREATE TEMP TABLE scratch (a int); INSERT INTO scratch VALUES (1);
               """)
           .assertCommitted();
+      fleet
+          .apply(
+              """
+              CREATE FUNCTION wipe() RETURNS void LANGUAGE sql AS 'DELETE FROM settings';
+              CREATE FUNCTION own_log() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO audit VALUES (2); RETURN NULL; END';
+              CREATE TABLE noted (id serial); CREATE TRIGGER log AFTER INSERT ON noted EXECUTE FUNCTION own_log();
+              """)
+          .assertCommitted();
+      fleet
+          .apply("INSERT INTO noted DEFAULT VALUES; SELECT setval('noted_id_seq', 7)")
+          .assertCommitted();
       Tenants.assertActive(Tenants.add(fleet, "t_late"));
-      assertThat(fleet.node(0).query("SELECT count(*) FROM audit")).containsExactly("3");
+      assertThat(fleet.node(0).query("SELECT count(*) FROM audit")).containsExactly("6");
     }
   }
 

@@ -34,6 +34,9 @@ final class Findings {
 
   private final Set<Subject> created = new HashSet<>();
 
+  /** With a schema before it, such a name means another table. */
+  private final Set<String> temporary = new HashSet<>();
+
   /** What the script creates only if it is not there. */
   private final Set<Subject> mayExist = new HashSet<>();
 
@@ -86,6 +89,12 @@ final class Findings {
   void createTemporary(Name table) {
     create(table, false);
     mayExist.remove(new Subject(schema.resolve(table), ""));
+    temporary.add(table.last());
+  }
+
+  /** An old table has come to depend on it, so old rows may go with it. */
+  void entrust(Name table) {
+    mayExist.add(new Subject(schema.resolve(table), ""));
   }
 
   /** The rows that are written through it are not new. */
@@ -126,7 +135,9 @@ final class Findings {
   }
 
   boolean isOld(Name name) {
-    return !created.contains(new Subject(schema.resolve(name), ""));
+    return !created.contains(new Subject(schema.resolve(name), ""))
+        || (temporary.contains(name.last())
+            && name.schema().filter(own -> !own.equals("pg_temp")).isPresent());
   }
 
   boolean isOld(Name table, String column) {

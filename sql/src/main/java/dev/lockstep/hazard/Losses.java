@@ -71,7 +71,9 @@ public final class Losses {
                       : Stream.empty());
     } else if (command instanceof Query query) {
       return query.writes().stream()
-          .filter(write -> write.verb() == Query.Verb.DELETE)
+          .filter(
+              write ->
+                  write.verb() == Query.Verb.DELETE || write.merges().contains(Query.Verb.DELETE))
           .map(write -> "deletes rows of table " + write.table().name());
     }
     return Stream.empty();

@@ -82,6 +82,7 @@ final class RowHazards {
     Name table = write.table().name();
     if (write.verb() == Query.Verb.MERGE) {
       read.put(table, Hazard.Work.MAY_SCAN);
+      lookAtMerge(query, write);
     }
     if (write.verb() != Query.Verb.UPDATE && write.verb() != Query.Verb.DELETE) {
       return;
@@ -119,7 +120,34 @@ final class RowHazards {
     }
   }
 
+  private void lookAtMerge(Query query, Query.Write merge) {
+    Name table = merge.table().name();
+    findings.lookThrough(table);
+    if (merge.merges().contains(Query.Verb.DELETE)) {
+      findings.assumeOld(table, "");
+      findings.lock(table, Lock.ROW_EXCLUSIVE);
+      findings.add(
+          Hazard.Type.DATA_LOSS,
+          "it may delete every row of " + table,
+          Advice.CONFIRM,
+          table,
+          Hazard.Work.MAY_SCAN);
+    } else if (merge.merges().contains(Query.Verb.UPDATE) && !sources(query).isEmpty()) {
+      findings.lock(table, Lock.ROW_EXCLUSIVE);
+      findings.add(
+          Hazard.Type.WHOLE_TABLE_UPDATE,
+          "it may lock every row of " + table + " until the commit",
+          Advice.BATCHES,
+          table,
+          Hazard.Work.MAY_SCAN);
+    }
+  }
+
   private void lookAtTruncate(Name table, boolean cascade) {
+    if (cascade) {
+      // An old table may have come to refer to a new one.
+      findings.entrust(table);
+    }
     findings.assumeOld(table, "");
     findings.lock(table, Lock.ACCESS_EXCLUSIVE);
     findings.add(

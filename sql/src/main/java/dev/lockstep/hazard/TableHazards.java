@@ -42,6 +42,15 @@ final class TableHazards {
                     !(clause instanceof Clause.DropColumn
                         || clause instanceof Clause.DropConstraint)))
         .forEach(this::look);
+    alter.clauses().forEach(this::noteDependence);
+  }
+
+  private void noteDependence(Clause clause) {
+    if (clause instanceof Clause.Attach attach && findings.isOld(attach.partition())) {
+      findings.entrust(table);
+    } else if (clause instanceof Clause.Inherit inherit && findings.isOld(table)) {
+      findings.entrust(inherit.parent());
+    }
   }
 
   private void look(Clause clause) {

@@ -21,7 +21,11 @@ final class TenantObstacles {
 
   static Optional<String> of(Sql sql, @Nullable Scope scope) {
     Command command = sql.command();
-    if (scope == Scope.SERVER) {
+    // A block may make a role for each tenant.
+    if (scope == Scope.SERVER
+        || sql.withBody()
+            .flatMap(each -> each.effects().things())
+            .anyMatch(thing -> thing.kind().isOfInstance() && thing.kind() != ObjectKind.ROLE)) {
       return Optional.of(
           "this is about the whole instance, so it cannot run in each tenant" + SHARED);
     }
@@ -41,6 +45,15 @@ final class TenantObstacles {
     }
     if (sql.effects().things().anyMatch(thing -> thing.kind() == ObjectKind.SUBSCRIPTION)) {
       return Optional.of("a subscription belongs to the database, and not to a tenant" + SHARED);
+    }
+    if (sql.withBody().anyMatch(each -> each.command() instanceof Definition.SetPublished)) {
+      return Optional.of(
+          "each tenant would take the others' tables out of the publication; use ADD TABLE and DROP TABLE");
+    }
+    if (sql.withBody()
+        .flatMap(each -> each.effects().changes().stream())
+        .anyMatch(thing -> thing.kind() == ObjectKind.EXTENSION)) {
+      return Optional.of("an extension belongs to the database, and not to a tenant" + SHARED);
     }
     return command instanceof Maintenance upkeep && upkeep.scope() == ObjectKind.DATABASE
         ? Optional.of(

@@ -38,6 +38,10 @@ final class Alterations {
               : new Definition.Alter(thing);
       case ROLE -> role(thing, naming, in);
       case DATABASE -> database(thing, naming, in);
+      case PUBLICATION ->
+          in.sees("set") && !in.sees("set", "(")
+              ? new Definition.SetPublished(thing)
+              : new Definition.Alter(thing);
       case SUBSCRIPTION -> subscription(thing, in);
       default -> new Definition.Alter(thing);
     };

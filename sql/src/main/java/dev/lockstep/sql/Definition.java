@@ -195,6 +195,14 @@ public sealed interface Definition extends Command {
     }
   }
 
+  /** Replaces all that a publication has. */
+  record SetPublished(Thing publication) implements Definition {
+    @Override
+    public Effects effects() {
+      return Effects.changing(List.of(publication));
+    }
+  }
+
   /** Any other change. */
   record Alter(Thing thing) implements Definition {
     @Override

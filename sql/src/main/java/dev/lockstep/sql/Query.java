@@ -1,6 +1,7 @@
 package dev.lockstep.sql;
 
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,6 +43,8 @@ public record Query(
    * @param byPosition whether it inserts values without naming their columns
    * @param assignments of an update; none unless each sets one whole column to an expression
    * @param joins whether it has {@code FROM} or {@code USING}
+   * @param merges what a merge does to the table's rows in a branch that has no condition of its
+   *     own
    */
   public record Write(
       Verb verb,
@@ -51,7 +54,8 @@ public record Query(
       List<Assignment> assignments,
       @Nullable Expression condition,
       boolean joins,
-      boolean returns) {
+      boolean returns,
+      Set<Verb> merges) {
     public List<Term> terms() {
       return condition == null ? List.of() : condition.terms();
     }

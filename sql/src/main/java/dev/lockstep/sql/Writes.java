@@ -3,6 +3,8 @@ package dev.lockstep.sql;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** Reads an {@code INSERT}, an {@code UPDATE}, a {@code DELETE} or a {@code MERGE}. */
@@ -23,15 +25,17 @@ final class Writes {
     String alias = hasAlias ? in.identifier() : table.name().last();
     if (verb == Query.Verb.INSERT || verb == Query.Verb.MERGE) {
       boolean merges = verb == Query.Verb.MERGE;
+      Phrase rest = in.rest();
       return new Query.Write(
           verb,
           table,
           alias,
-          merges ? mergesByPosition(in.rest()) : isByPosition(in.rest()),
+          merges ? mergesByPosition(rest) : isByPosition(rest),
           List.of(),
           null,
           merges,
-          false);
+          false,
+          merges ? unconditional(rest) : Set.of());
     }
     List<Query.Assignment> assignments = List.of();
     if (verb == Query.Verb.UPDATE) {
@@ -47,7 +51,7 @@ final class Writes {
       condition = new Expression(in.until("returning"));
     }
     return new Query.Write(
-        verb, table, alias, false, assignments, condition, joins, in.sees("returning"));
+        verb, table, alias, false, assignments, condition, joins, in.sees("returning"), Set.of());
   }
 
   private static boolean isByPosition(Phrase afterTable) {
@@ -59,6 +63,17 @@ final class Writes {
   private static boolean mergesByPosition(Phrase merge) {
     return IntStream.range(0, merge.size())
         .anyMatch(i -> merge.is(i, "then", "insert") && isByPosition(merge.from(i + 2)));
+  }
+
+  private static Set<Query.Verb> unconditional(Phrase merge) {
+    return IntStream.range(0, merge.size())
+        .filter(
+            i ->
+                merge.isAny(i, "matched", "source")
+                    && merge.is(i + 1, "then")
+                    && merge.isAny(i + 2, "update", "delete"))
+        .mapToObj(i -> merge.is(i + 2, "update") ? Query.Verb.UPDATE : Query.Verb.DELETE)
+        .collect(Collectors.toSet());
   }
 
   private static List<Query.Assignment> assignments(Phrase list) {

@@ -25,6 +25,13 @@ class ReviewTest {
       CREATE INDEX CONCURRENTLY ON t (a)                                      |
       create table if not exists Public.T (a int); create index on "t" (a)    |
       CREATE TABLE "T" (a int); CREATE INDEX ON t (a)                         | BLOCKING_INDEX
+      MERGE INTO t USING u ON true WHEN MATCHED THEN DELETE                   | DATA_LOSS
+      MERGE INTO t USING u ON t.a = u.a WHEN MATCHED THEN UPDATE SET b = 1    | WHOLE_TABLE_UPDATE
+      MERGE INTO t USING u ON t.a = u.a WHEN MATCHED AND u.gone THEN DELETE   |
+      CREATE TABLE p (); ALTER TABLE t INHERIT p; DROP TABLE p CASCADE        | DATA_LOSS BREAKS_CLIENTS
+      CREATE TABLE p (a int) PARTITION BY LIST (a); ALTER TABLE p ATTACH PARTITION t DEFAULT; TRUNCATE p | SCAN_UNDER_LOCK DATA_LOSS
+      CREATE TABLE p (a int UNIQUE); ALTER TABLE t ADD FOREIGN KEY (a) REFERENCES p (a) NOT VALID; TRUNCATE p CASCADE | DATA_LOSS
+      CREATE TEMP TABLE t (); DROP TABLE public.t                             | DATA_LOSS BREAKS_CLIENTS
       REINDEX TABLE t                                                         | BLOCKING_INDEX
       ALTER TABLE t ADD PRIMARY KEY (a), ADD CONSTRAINT u UNIQUE USING INDEX i | BLOCKING_INDEX
       ALTER TABLE ONLY t ADD CONSTRAINT c CHECK (a IN (1, 2)), ADD FOREIGN KEY (a) REFERENCES u NOT VALID | SCAN_UNDER_LOCK

@@ -32,6 +32,12 @@ class ToolMarksTest {
       CREATE TABLE t ();~-- @DOWN~DROP TABLE t | 2
       CREATE TABLE t ();~-- [undo]~DROP TABLE t | 2
       CREATE TABLE t ();~-- migrant:down transaction:false~DROP TABLE t | 2
+      -- +micrate Up~CREATE TABLE t ();~-- +micrate Down notransaction~DROP TABLE t | 3
+      -- UP: create t~CREATE TABLE t ();~-- DOWN: drop t~DROP TABLE t | 3
+      ALTER TABLE t ADD a int;~-- Down (drop the column)~ALTER TABLE t DROP a | 2
+      INSERT INTO t VALUES (1);~-- Rollback migration.~DELETE FROM t WHERE a = 1 | 2
+      -- MigrateUp~CREATE TABLE t ();~-- MigrateDown~DROP TABLE t | 3
+      -- name: create-t-up~CREATE TABLE t ();~-- name: create-t-down~DROP TABLE t | 3
       -- shmig up~CREATE TABLE t ();~-- shmig down~DROP TABLE t | 3
       -- down~DROP TABLE IF EXISTS t;~-- up~CREATE TABLE t () | 1
       -- Rollback:~-- DROP TABLE t~CREATE TABLE t ();~-- revert~DROP TABLE t | 4
@@ -74,6 +80,11 @@ class ToolMarksTest {
         "-- ROLLBACK;",
         "-- TODO: rollback",
         "-- download counts",
+        "-- Rollback: DROP TABLE t~ALTER TABLE t ENABLE ROW LEVEL SECURITY;",
+        "-- down migration is not needed here",
+        "-- Round up~UPDATE t SET a = ceil(a);~-- Round down",
+        "-- forward index~CREATE INDEX ON t (a);~-- reverse index~CREATE INDEX ON t (a DESC);",
+        "-- drop down the helper~DROP TABLE t;",
         "INSERT INTO t VALUES~-- up~(1),~-- down~(-1);"
       })
   void takesProseForProse(String comment) {

@@ -15,6 +15,9 @@ import dev.lockstep.sql.Definition;
 import dev.lockstep.sql.Effects;
 import dev.lockstep.sql.Expression;
 import dev.lockstep.sql.Name;
+import dev.lockstep.sql.RowCommand;
+import dev.lockstep.sql.SessionCommand;
+import dev.lockstep.sql.Sql;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -36,7 +39,7 @@ public final class Guards {
         SELECT pg_catalog.to_regclass(?)::oid
         UNION SELECT d.refobjid FROM reached JOIN pg_catalog.pg_rewrite r ON r.ev_class = id AND r.rulename = '_RETURN'
           JOIN pg_catalog.pg_depend d ON d.classid = r.tableoid AND d.objid = r.oid AND d.refclassid = 'pg_catalog.pg_class'::pg_catalog.regclass)
-      SELECT id::pg_catalog.regclass::text FROM reached WHERE id IS NOT NULL
+      SELECT coalesce((SELECT indrelid FROM pg_catalog.pg_index WHERE indexrelid = id), id)::pg_catalog.regclass::text FROM reached WHERE id IS NOT NULL
       UNION SELECT conrelid::pg_catalog.regclass::text FROM pg_catalog.pg_constraint
         JOIN pg_catalog.pg_attribute ON attrelid = confrelid AND attnum = ANY (confkey)
       WHERE confrelid = pg_catalog.to_regclass(?) AND convalidated AND attname = ANY (?::name[])
@@ -52,6 +55,9 @@ public final class Guards {
 
   private static final String HAS_PAGES =
       "SELECT FROM (SELECT ?::bigint::oid UNION SELECT relid FROM pg_catalog.pg_partition_tree(?::bigint::oid)) tree (id) WHERE pg_catalog.pg_relation_size(id) > 0";
+
+  private static final String NAMESAKES =
+      "SELECT oid::pg_catalog.regclass::text FROM pg_catalog.pg_class WHERE relname = ANY (?::name[]) AND oid >= 16384 AND pg_catalog.has_schema_privilege(relnamespace, 'USAGE')";
 
   private Guards() {}
 
@@ -104,7 +110,7 @@ public final class Guards {
                         : Stream.empty())
             .toArray(String[]::new);
     List<Table> big = new ArrayList<>();
-    for (String name : names) {
+    for (String name : names.isEmpty() ? names : withNamesakes(run.sql(), names, db)) {
       for (String table : db.texts(REACHED, name, name, retyped)) {
         Table found = Table.find(db, table).filter(Table::big).orElse(null);
         if (found != null
@@ -115,6 +121,30 @@ public final class Guards {
       }
     }
     return big;
+  }
+
+  /**
+   * A block cannot be stopped half-way to resolve a name. If it may change what its names mean,
+   * every table counts that has any of its words for a name.
+   */
+  private static List<String> withNamesakes(Sql sql, List<String> names, Db db)
+      throws SQLException {
+    boolean shifts =
+        sql.command() instanceof RowCommand.Block
+            && (sql.calls().stream().anyMatch(call -> call.last().equals("set_config"))
+                || sql.withBody()
+                    .map(Sql::command)
+                    .anyMatch(
+                        inner ->
+                            inner instanceof SessionCommand.Setting
+                                || inner instanceof Definition.Rename
+                                || inner instanceof Definition.SetSchema
+                                || inner instanceof Definition.CreateView));
+    if (!shifts) {
+      return names;
+    }
+    String[] words = sql.withBody().flatMap(inner -> inner.names().stream()).toArray(String[]::new);
+    return Stream.concat(names.stream(), db.texts(NAMESAKES, (Object) words).stream()).toList();
   }
 
   private static RaisedError refusal(ScriptRun run, Table big) {

@@ -164,8 +164,9 @@ public final class OnlineStaging {
   private Optional<String> changedRelative(TableChange change) throws SQLException {
     int last = change.steps.get(change.steps.size() - 1).place().position();
     List<String> relatives = change.table.relatives(db);
+    boolean holdsRows = change.table.holdsRowsOfOthers(db);
     run.moveTo(last);
-    return IntStream.range(0, relatives.isEmpty() ? 0 : last)
+    return IntStream.range(0, relatives.isEmpty() && !holdsRows ? 0 : last)
         .filter(position -> run.statements().get(position).getTreatment() == Treatment.ORDINARY)
         .mapToObj(run::sql)
         .filter(
@@ -175,13 +176,16 @@ public final class OnlineStaging {
         .filter(
             sql ->
                 Stream.concat(sql.effects().changes().stream(), sql.effects().drops().stream())
-                    .anyMatch(thing -> relatives.contains(thing.holder().last())))
+                    .anyMatch(thing -> holdsRows || relatives.contains(thing.holder().last())))
         .findFirst()
         .map(
             sql ->
                 "line "
                     + sql.line()
-                    + " changes its parent or one of its partitions first, and staging would run ahead of that; use --steps with a COMMIT between them");
+                    + (holdsRows
+                        ? " may change the type of one of its columns"
+                        : " changes its parent or one of its partitions")
+                    + " first, and staging would run ahead of that; use --steps with a COMMIT between them");
   }
 
   private void build(TableChange change, Scratch.Twin twin) throws SQLException {

@@ -32,6 +32,23 @@ record Table(
       FROM pg_catalog.pg_class c WHERE c.oid = pg_catalog.to_regclass(?)
       """;
 
+  /** The types of its columns, and those that they are made of. */
+  private static final String HOLDS_ROWS =
+      """
+      WITH RECURSIVE types (id) AS (
+        SELECT atttypid FROM pg_catalog.pg_attribute WHERE attrelid = ?::bigint::oid AND atttypid >= 16384
+        UNION SELECT part FROM types JOIN pg_catalog.pg_type t ON t.oid = id, LATERAL (
+          SELECT typelem UNION ALL SELECT typbasetype
+          UNION ALL SELECT atttypid FROM pg_catalog.pg_attribute WHERE attrelid = typrelid
+          UNION ALL SELECT rngsubtype FROM pg_catalog.pg_range WHERE id IN (rngtypid, rngmultitypid)) parts (part) WHERE part >= 16384)
+      SELECT FROM types JOIN pg_catalog.pg_type t ON t.oid = id JOIN pg_catalog.pg_class c ON c.oid = typrelid WHERE relkind <> 'c'
+      """;
+
+  /** Whether a column has the type of a table's or a view's rows, which changes with that. */
+  boolean holdsRowsOfOthers(Db db) throws SQLException {
+    return db.exists(HOLDS_ROWS, oid);
+  }
+
   static Optional<Table> find(Db db, String spelled) throws SQLException {
     return db.first(
         FIND,

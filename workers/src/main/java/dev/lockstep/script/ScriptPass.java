@@ -15,9 +15,12 @@ import dev.lockstep.sql.Command;
 import dev.lockstep.sql.Query;
 import dev.lockstep.sql.RowCommand;
 import dev.lockstep.sql.SessionCommand;
+import dev.lockstep.tenant.OtherSchemas;
 import java.sql.SQLException;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,6 +45,10 @@ final class ScriptPass {
   private final Db db;
   private final Pipeline pipeline;
   private final boolean unstaged;
+
+  /** The positions in a tenant's script that call setval. */
+  private final Set<Integer> movingSequences;
+
   private OnlineSwap online;
 
   /**
@@ -53,6 +60,11 @@ final class ScriptPass {
     this.db = db;
     this.pipeline = pipeline;
     this.unstaged = unstaged;
+    movingSequences =
+        IntStream.range(0, run.isPerTenant() ? run.statements().size() : 0)
+            .filter(position -> OtherSchemas.callsSetval(run.sql(position)))
+            .boxed()
+            .collect(Collectors.toSet());
     online = new OnlineSwap(run);
   }
 
@@ -88,6 +100,9 @@ final class ScriptPass {
     Optional<Operation> operation = Operations.of(statement.getKind());
     if (Guards.isGuarded(statement)) {
       alone(Guards::check);
+    }
+    if (movingSequences.contains(run.position())) {
+      alone(OtherSchemas::beforeSetval);
     }
     if (statement.getKind() == Kind.AFTER_WRITES) {
       // As the commits of psql would have.

@@ -102,7 +102,7 @@ public final class Staging {
       return;
     }
     if (!run.decided) {
-      OtherSchemas.beforeAutocommitStep(run, node, tenant.schema());
+      OtherSchemas.beforeAutocommitStep(run, node);
     }
     stageHere();
     if (!ledger.hasLeft(run.fence.acting, tenant, false)) {

@@ -120,6 +120,11 @@ final class TenantPasses {
         // Later, a deferred trigger's code would find the tables of another tenant.
         pipeline.addOwn("SET CONSTRAINTS ALL IMMEDIATE");
       }
+      if (done == 0 && tenants.size() > 1 && others != null) {
+        pipeline.flush();
+        run.leaveTenant();
+        others.requireUnchangedSoFar(run);
+      }
     }
     run.leaveTenant();
   }

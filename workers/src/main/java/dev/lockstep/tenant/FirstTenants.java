@@ -78,7 +78,9 @@ public final class FirstTenants {
     }
     Group usual =
         groups.values().stream()
-            .max(Comparator.comparingInt(group -> group.tenants().size()))
+            .max(
+                Comparator.comparingInt((Group group) -> group.tenants().size())
+                    .thenComparingInt(group -> group.items().size()))
             .orElse(null);
     if (usual == null) {
       return null;

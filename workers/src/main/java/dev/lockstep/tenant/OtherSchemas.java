@@ -50,7 +50,7 @@ public final class OtherSchemas {
   private static final String LOCKED =
       """
       SELECT catalog, id, schema IS NOT NULL, writes FROM (
-        SELECT coalesce(classid, 'pg_catalog.pg_class'::pg_catalog.regclass::oid) AS catalog, coalesce(relation, objid) AS id, mode = 'RowExclusiveLock' AS writes, CASE
+        SELECT coalesce(classid, 'pg_catalog.pg_class'::pg_catalog.regclass::oid) AS catalog, coalesce(relation, objid) AS id, mode IN ('RowExclusiveLock', 'ExclusiveLock') AS writes, CASE
           WHEN relation IS NOT NULL THEN (SELECT relnamespace FROM pg_catalog.pg_class WHERE oid = relation)
           WHEN classid = 'pg_catalog.pg_type'::pg_catalog.regclass THEN (SELECT typnamespace FROM pg_catalog.pg_type WHERE oid = objid)
           ELSE (SELECT pronamespace FROM pg_catalog.pg_proc WHERE oid = objid) END AS schema
@@ -64,9 +64,9 @@ public final class OtherSchemas {
   /** Where the search path leads each name, if that is not to the first schema. */
   private static final String ELSEWHERE =
       """
-      SELECT pg_catalog.format('%s.%I', relnamespace::pg_catalog.regnamespace, relname) FROM pg_catalog.unnest(?::text[]) name
+      SELECT pg_catalog.format('%s %s.%I', CASE relkind WHEN 'S' THEN 'sequence' ELSE 'table' END, relnamespace::pg_catalog.regnamespace, relname) FROM pg_catalog.unnest(?::text[]) name
       JOIN pg_catalog.pg_class ON oid = pg_catalog.to_regclass(name)
-      WHERE relnamespace <> ?::bigint::oid AND relpersistence <> 't'
+      WHERE relnamespace <> (SELECT oid FROM pg_catalog.pg_namespace WHERE nspname = current_schema) AND relpersistence <> 't'
       """;
 
   private static final String SHARED = "If that is meant, do it in a script with --shared.";
@@ -111,11 +111,13 @@ public final class OtherSchemas {
    * An autocommit step cannot be rolled back, so the names in it are resolved beforehand, in the
    * tenant that the connection has entered.
    */
-  public static void beforeAutocommitStep(ScriptRun run, Db db, long tenant) throws SQLException {
+  public static void beforeAutocommitStep(ScriptRun run, Db db) throws SQLException {
     requireNoTenantNamed(run);
     for (Place place : places(List.of(run)).toList()) {
       Effects effects = place.sql().effects();
-      String[] names =
+      requireInTenant(
+          place,
+          db,
           Stream.concat(
                   Stream.of(
                           effects.changes(),
@@ -126,15 +128,43 @@ public final class OtherSchemas {
                       .flatMap(List::stream)
                       .map(Thing::holder),
                   effects.writes().stream().filter(table -> table.schema().isEmpty()))
-              .map(Name::quoted)
-              .toArray(String[]::new);
-      Optional<String> other =
-          names.length == 0
-              ? Optional.empty()
-              : db.texts(ELSEWHERE, names, tenant).stream().findFirst();
-      if (other.isPresent()) {
-        throw refusal(new Offence(place, "table " + other.get(), SHARED));
-      }
+              .map(Name::quoted));
+      beforeSetval(place, db);
+    }
+  }
+
+  /** Whether it moves a sequence, which no rollback takes back. */
+  public static boolean callsSetval(Sql sql) {
+    return sql.calls().stream().anyMatch(call -> call.last().equals("setval"));
+  }
+
+  /** For the run's current statement. */
+  public static void beforeSetval(ScriptRun run, Db db) throws SQLException {
+    beforeSetval(new Place(run, run.position()), db);
+  }
+
+  /** A string names the sequence, or its table. */
+  private static void beforeSetval(Place place, Db db) throws SQLException {
+    requireInTenant(
+        place,
+        db,
+        place
+            .sql()
+            .withBody()
+            .filter(OtherSchemas::callsSetval)
+            .flatMap(Sql::literals)
+            .filter(text -> text.matches("[\\p{L}_][\\p{L}\\w$]{0,62}|\"[^\"]{1,63}\"")));
+  }
+
+  private static void requireInTenant(Place place, Db db, Stream<String> relations)
+      throws SQLException {
+    String[] names = relations.toArray(String[]::new);
+    Optional<String> other =
+        names.length == 0
+            ? Optional.empty()
+            : db.texts(ELSEWHERE, (Object) names).stream().findFirst();
+    if (other.isPresent()) {
+      throw refusal(new Offence(place, other.get(), SHARED));
     }
   }
 
@@ -170,6 +200,20 @@ public final class OtherSchemas {
     }
   }
 
+  /**
+   * After the first of several tenants, since the second would fail on what the first has done to a
+   * shared table, with an error that hides the cause.
+   */
+  public void requireUnchangedSoFar(ScriptRun run) throws SQLException {
+    if (transaction.list(LOCKED, OtherSchemas::lock, transaction.pid(), tenants).stream()
+        .anyMatch(lock -> lock.seen() && !lock.writes())) {
+      // The look makes settings of its own.
+      transaction.execute("SAVEPOINT lockstep_look");
+      requireUnchanged(List.of(run), blamed -> {});
+      transaction.execute("ROLLBACK TO lockstep_look; RELEASE lockstep_look");
+    }
+  }
+
   /** Once these have run. {@code blame} is told whose statement the error is about. */
   public void requireUnchanged(List<ScriptRun> runs, Consumer<ScriptRun> blame)
       throws SQLException {
@@ -185,7 +229,7 @@ public final class OtherSchemas {
             .map(object -> offence(runs, object));
     long[] written = objects(locks, true).mapToLong(SharedObjects.Id::oid).toArray();
     if (offence.isEmpty() && written.length > 0) {
-      offence = SharedRows.find(runs, transaction, tenants, written);
+      offence = SharedRows.find(runs, transaction, tenants, written, strict);
     }
     if (offence.isPresent()) {
       blame.accept(offence.get().place().run());

@@ -17,33 +17,43 @@ import java.util.stream.Stream;
  */
 final class SharedRows {
   /**
-   * {@code lacking} is whether a tenant has no relation of this name, so that the name led on to
-   * this one.
+   * @param lacking whether a tenant has no relation of this name, so that the name led on to this
+   *     one
+   * @param changed whether it has lost or gained a row, as far as PostgreSQL counts that
+   * @param views those of the tenants' that are made of it
    */
-  private record Written(Name table, boolean lacking, boolean inRoutine) {}
+  private record Written(
+      Name table, boolean lacking, boolean inRoutine, boolean changed, List<String> views) {}
 
   private static final String WRITTEN =
       """
       SELECT nspname, relname,
         (SELECT pg_catalog.count(*) FROM pg_catalog.pg_class WHERE relname = c.relname AND relnamespace::bigint IN (SELECT pg_catalog.unnest(?::bigint[]))) < ?,
-        ? AND EXISTS (SELECT FROM pg_catalog.pg_proc WHERE oid >= 16384 AND pg_catalog.strpos(pg_catalog.lower(prosrc), pg_catalog.lower(c.relname)) > 0)
+        ? AND EXISTS (SELECT FROM pg_catalog.pg_proc WHERE oid >= 16384 AND pg_catalog.strpos(pg_catalog.lower(prosrc), pg_catalog.lower(c.relname)) > 0),
+        relkind <> 'r' OR relhassubclass OR NOT pg_catalog.current_setting('track_counts')::boolean
+          OR pg_catalog.pg_stat_get_xact_tuples_inserted(c.oid) + pg_catalog.pg_stat_get_xact_tuples_updated(c.oid) + pg_catalog.pg_stat_get_xact_tuples_deleted(c.oid) > 0,
+        ARRAY(SELECT DISTINCT v.relname::text FROM pg_catalog.pg_depend d JOIN pg_catalog.pg_rewrite r ON (r.tableoid, r.oid) = (d.classid, d.objid)
+          JOIN pg_catalog.pg_class v ON v.oid = r.ev_class AND v.relkind = 'v' AND NOT v.relhastriggers
+          WHERE d.refclassid = c.tableoid AND d.refobjid = c.oid AND v.relnamespace::bigint IN (SELECT pg_catalog.unnest(?::bigint[])))
       FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
-      WHERE c.oid = ANY (?::bigint[]::oid[]) AND relkind IN ('r', 'p', 'v', 'f') AND nspname !~ '^pg_' ORDER BY relispartition, c.oid
+      WHERE c.oid = ANY (?::bigint[]::oid[]) AND relkind IN ('r', 'p', 'v', 'm', 'f') AND nspname !~ '^pg_' ORDER BY relispartition, c.oid
       """;
 
   private SharedRows() {}
 
   /**
    * {@code locked} are the relations outside the tenants that the transaction has locked for
-   * writing.
+   * writing. Without {@code strict}, the scripts have been accepted one by one and are now run
+   * together, so only a statement that itself names the table counts.
    */
   static Optional<OtherSchemas.Offence> find(
-      List<ScriptRun> runs, Db transaction, long[] tenants, long[] locked) throws SQLException {
-    List<OtherSchemas.Place> computed =
+      List<ScriptRun> runs, Db transaction, long[] tenants, long[] locked, boolean strict)
+      throws SQLException {
+    Optional<OtherSchemas.Place> computed =
         OtherSchemas.places(runs)
-            .filter(place -> statements(place).anyMatch(SharedRows::writesUnseen))
-            .limit(1)
-            .toList();
+            .filter(
+                place -> strict && statements(place.sql(), true).anyMatch(SharedRows::writesUnseen))
+            .findFirst();
     for (Written written :
         transaction.list(
             WRITTEN,
@@ -51,19 +61,29 @@ final class SharedRows {
                 new Written(
                     Name.of(row.getString(1), row.getString(2)),
                     row.getBoolean(3),
-                    row.getBoolean(4)),
+                    row.getBoolean(4),
+                    row.getBoolean(5),
+                    List.of((String[]) row.getArray(6).getArray())),
             tenants,
             tenants.length,
-            !computed.isEmpty(),
+            computed.isPresent(),
+            tenants,
             locked)) {
       Name table = written.table();
+      // To define a function in SQL locks its tables too.
+      boolean inRoutines = strict && written.changed();
       Optional<OtherSchemas.Place> place =
-          written.lacking() ? writer(runs, Name.of(table.last())) : Optional.empty();
+          Stream.concat(
+                  Stream.of(table.last()).filter(name -> written.lacking()),
+                  written.views().stream().filter(view -> strict))
+              .flatMap(name -> writer(runs, Name.of(name), inRoutines).stream())
+              .findFirst();
       if (place.isEmpty()
           && written.lacking()
+          && written.changed()
           && !written.inRoutine()
-          && writer(runs, table).isEmpty()) {
-        place = computed.stream().findFirst();
+          && writer(runs, table, true).isEmpty()) {
+        place = computed;
       }
       if (place.isPresent()) {
         return Optional.of(
@@ -76,19 +96,22 @@ final class SharedRows {
     return Optional.empty();
   }
 
-  private static Optional<OtherSchemas.Place> writer(List<ScriptRun> runs, Name table) {
+  private static Optional<OtherSchemas.Place> writer(
+      List<ScriptRun> runs, Name table, boolean inRoutines) {
     return OtherSchemas.places(runs)
-        .filter(place -> statements(place).anyMatch(sql -> sql.effects().writes().contains(table)))
+        .filter(
+            place ->
+                statements(place.sql(), inRoutines)
+                    .anyMatch(sql -> sql.effects().writes().contains(table)))
         .findFirst();
   }
 
-  /** With those of a routine that it defines, since the script may go on to call that. */
-  private static Stream<Sql> statements(OtherSchemas.Place place) {
-    Sql sql = place.sql();
+  /** Those of a routine that it defines matter because the script may go on to call that. */
+  private static Stream<Sql> statements(Sql sql, boolean inRoutines) {
     return sql.withBody()
         .flatMap(
             each ->
-                each.command() instanceof Definition.CreateRoutine routine
+                inRoutines && each.command() instanceof Definition.CreateRoutine routine
                     ? routine.body().get().stream()
                     : Stream.of(each));
   }

@@ -17,21 +17,19 @@ import java.util.stream.Stream;
  */
 final class SharedRows {
   /**
+   * A relation outside the tenants that is locked for writing.
+   *
    * @param lacking whether a tenant has no relation of this name, so that the name led on to this
    *     one
-   * @param changed whether it has lost or gained a row, as far as PostgreSQL counts that
    * @param views those of the tenants' that are made of it
    */
-  private record Written(
-      Name table, boolean lacking, boolean inRoutine, boolean changed, List<String> views) {}
+  private record Written(Name table, boolean lacking, boolean inRoutine, List<String> views) {}
 
   private static final String WRITTEN =
       """
       SELECT nspname, relname,
         (SELECT pg_catalog.count(*) FROM pg_catalog.pg_class WHERE relname = c.relname AND relnamespace::bigint IN (SELECT pg_catalog.unnest(?::bigint[]))) < ?,
         ? AND EXISTS (SELECT FROM pg_catalog.pg_proc WHERE oid >= 16384 AND pg_catalog.strpos(pg_catalog.lower(prosrc), pg_catalog.lower(c.relname)) > 0),
-        relkind <> 'r' OR relhassubclass OR NOT pg_catalog.current_setting('track_counts')::boolean
-          OR pg_catalog.pg_stat_get_xact_tuples_inserted(c.oid) + pg_catalog.pg_stat_get_xact_tuples_updated(c.oid) + pg_catalog.pg_stat_get_xact_tuples_deleted(c.oid) > 0,
         ARRAY(SELECT DISTINCT v.relname::text FROM pg_catalog.pg_depend d JOIN pg_catalog.pg_rewrite r ON (r.tableoid, r.oid) = (d.classid, d.objid)
           JOIN pg_catalog.pg_class v ON v.oid = r.ev_class AND v.relkind = 'v' AND NOT v.relhastriggers
           WHERE d.refclassid = c.tableoid AND d.refobjid = c.oid AND v.relnamespace::bigint IN (SELECT pg_catalog.unnest(?::bigint[])))
@@ -49,10 +47,14 @@ final class SharedRows {
   static Optional<OtherSchemas.Offence> find(
       List<ScriptRun> runs, Db transaction, long[] tenants, long[] locked, boolean strict)
       throws SQLException {
+    // To define a function in SQL locks its tables too, although nothing runs it.
+    boolean inRoutines =
+        strict && OtherSchemas.places(runs).anyMatch(place -> place.sql().effects().runsCode());
     Optional<OtherSchemas.Place> computed =
         OtherSchemas.places(runs)
             .filter(
-                place -> strict && statements(place.sql(), true).anyMatch(SharedRows::writesUnseen))
+                place ->
+                    inRoutines && statements(place.sql(), true).anyMatch(SharedRows::writesUnseen))
             .findFirst();
     for (Written written :
         transaction.list(
@@ -62,16 +64,13 @@ final class SharedRows {
                     Name.of(row.getString(1), row.getString(2)),
                     row.getBoolean(3),
                     row.getBoolean(4),
-                    row.getBoolean(5),
-                    List.of((String[]) row.getArray(6).getArray())),
+                    List.of((String[]) row.getArray(5).getArray())),
             tenants,
             tenants.length,
             computed.isPresent(),
             tenants,
             locked)) {
       Name table = written.table();
-      // To define a function in SQL locks its tables too.
-      boolean inRoutines = strict && written.changed();
       Optional<OtherSchemas.Place> place =
           Stream.concat(
                   Stream.of(table.last()).filter(name -> written.lacking()),
@@ -80,7 +79,6 @@ final class SharedRows {
               .findFirst();
       if (place.isEmpty()
           && written.lacking()
-          && written.changed()
           && !written.inRoutine()
           && writer(runs, table, true).isEmpty()) {
         place = computed;

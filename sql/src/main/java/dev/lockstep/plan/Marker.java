@@ -25,7 +25,7 @@ record Marker(int start, int line, boolean down, Form form) {
   private static final Pattern ANY_COMMENT = Pattern.compile("--|/\\*");
   private static final Pattern OF_A_TOOL =
       Pattern.compile(
-          "(?i)--[ \\t-]*+(?:(?:\\+ *goose +|migrate *: *|\\+migrate +)(?:up|(down))|!(?:ups|(downs))|(// *@undo|create above / drop below))\\b");
+          "(?i)--[ \\t-]*+(?:(?:\\+ *goose +|migrate *: *|\\+migrate +)(?:up|(down))|!(?:ups|(downs))|(// *@undo|create above / drop below|down +migration(?=\\W*$)))\\b");
 
   private static final String UP = "ups?|upgrade|forwards?|apply|deploy|do";
   private static final String DOWN = "downs?|downgrade|backwards?|rollback|undo|revert|reverse";

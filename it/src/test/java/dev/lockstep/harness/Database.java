@@ -204,14 +204,25 @@ public record Database(Postgres server, String name) {
 
   /** Schema, data and the database's own properties, without the ledger and the name. */
   public String dump() {
-    return run(List.of(
-            Needs.program("pg_dump"),
-            "--create",
-            "--exclude-schema=lockstep",
-            "-d",
-            conninfo("postgres")))
-        .replaceAll("(?m)^\\\\(un)?restrict .*$", "")
+    return comparable(
+            run(
+                List.of(
+                    Needs.program("pg_dump"),
+                    "--create",
+                    "--exclude-schema=lockstep",
+                    "-d",
+                    conninfo("postgres"))))
         .replace(name, "NAME");
+  }
+
+  /**
+   * Without what differs between equal databases. A pg_dump that is older than its server prints
+   * the internal option pg_attver.
+   */
+  private static String comparable(String dump) {
+    return dump.replaceAll("(?m)^\\\\(un)?restrict .*$", "")
+        .replaceAll("(?m)^.* SET \\(pg_attver=\\d+\\);\\n", "")
+        .replaceAll("pg_attver=\\d+, |, pg_attver=\\d+", "");
   }
 
   /**
@@ -227,8 +238,7 @@ public record Database(Postgres server, String name) {
                 "--schema=" + schemas + "*",
                 "-d",
                 conninfo("postgres")));
-    for (String object :
-        dump.replaceAll("(?m)^\\\\(un)?restrict .*$", "").split("(?m)^-- Name: ", -1)) {
+    for (String object : comparable(dump).split("(?m)^-- Name: ", -1)) {
       String heading = object.lines().findFirst().orElse("");
       object.lines().map(line -> heading + ": " + line.replaceFirst(",$", "")).forEach(lines::add);
     }

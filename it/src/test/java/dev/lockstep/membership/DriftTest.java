@@ -62,8 +62,8 @@ class DriftTest {
       ALTER PUBLICATION feed ADD TABLE noted | publication public.noted.feed extra
       DROP CAST (mood AS int); CREATE CAST (mood AS int) WITH INOUT AS IMPLICIT | cast public.mood to integer context
       CREATE CAST (bigint AS mood) WITH INOUT | cast public.mood from bigint extra
-      DROP OPERATOR === (int, int); CREATE OPERATOR === (leftarg = int, rightarg = int, function = int4ne) | operator public.===(integer,integer) function
-      DROP COLLATION plain; CREATE COLLATION plain (locale = 'POSIX') | collation public.plain locale
+      DROP OPERATOR === (int, int); CREATE OPERATOR === (leftarg = int, rightarg = int, function = int4ne); ALTER OPERATOR === (int, int) OWNER TO pg_monitor | operator public.===(integer,integer) function, owner
+      DROP COLLATION plain; CREATE COLLATION plain (locale = 'POSIX'); ALTER COLLATION plain OWNER TO pg_monitor | collation public.plain locale, owner
       INSERT INTO pg_seclabel VALUES ('t'::regclass, 'pg_class'::regclass, 2, 'anon', 'MASKED') | security label public.t.a.anon extra
       CREATE EXTENSION pg_trgm | extension pg_trgm extra
       ALTER TABLE owned OWNER TO pg_monitor | table public.owned owner

@@ -22,11 +22,11 @@ public final class ApplyOrder {
    * marked file ran, so it counts as following all that rank below it.
    */
   static boolean isLater(FleetView fleet, MigrationState other, MigrationState own) {
-    if (other.getStatus() == MigrationStatus.MARKED
-        || other.getStatus() == MigrationStatus.BASELINE) {
-      return ranksAbove(other, own)
-          && (other.getStatus() == MigrationStatus.MARKED
-              || own.getStatus() == MigrationStatus.BASELINE);
+    if (other.getStatus() == MigrationStatus.MARKED) {
+      return ranksAbove(other, own);
+    }
+    if (other.getStatus() == MigrationStatus.BASELINE) {
+      return own.getStatus() == MigrationStatus.BASELINE && ranksAbove(other, own);
     }
     if (own.getStatus() != MigrationStatus.MARKED) {
       return version(fleet, other) > version(fleet, own);

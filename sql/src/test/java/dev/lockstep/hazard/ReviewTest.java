@@ -32,6 +32,8 @@ class ReviewTest {
       CREATE TABLE p (a int) PARTITION BY LIST (a); ALTER TABLE p ATTACH PARTITION t DEFAULT; TRUNCATE p | SCAN_UNDER_LOCK DATA_LOSS
       CREATE TABLE p (a int UNIQUE); ALTER TABLE t ADD FOREIGN KEY (a) REFERENCES p (a) NOT VALID; TRUNCATE p CASCADE | DATA_LOSS
       CREATE TEMP TABLE t (); DROP TABLE public.t                             | DATA_LOSS BREAKS_CLIENTS
+      DROP VIEW v CASCADE                                                     | DATA_LOSS BREAKS_CLIENTS
+      DROP FUNCTION f(int) CASCADE                                            | DATA_LOSS BREAKS_CLIENTS
       REINDEX TABLE t                                                         | BLOCKING_INDEX
       ALTER TABLE t ADD PRIMARY KEY (a), ADD CONSTRAINT u UNIQUE USING INDEX i | BLOCKING_INDEX
       ALTER TABLE ONLY t ADD CONSTRAINT c CHECK (a IN (1, 2)), ADD FOREIGN KEY (a) REFERENCES u NOT VALID | SCAN_UNDER_LOCK

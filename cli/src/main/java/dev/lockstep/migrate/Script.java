@@ -6,7 +6,6 @@ import dev.lockstep.events.Texts;
 import dev.lockstep.hazard.Losses;
 import dev.lockstep.plan.Cuts;
 import dev.lockstep.plan.DownParts;
-import dev.lockstep.plan.MovedColumns;
 import dev.lockstep.plan.Planner;
 import dev.lockstep.sql.ScriptRefused;
 import dev.lockstep.sql.ScriptText;
@@ -41,18 +40,10 @@ public record Script(MigrationFile file, Body body, Source source, boolean steps
   /** Refuses all of them, with the names of those at fault, unless each can run. */
   public static List<Script> of(
       Tool tool, List<MigrationFile> files, @Nullable SchemaSetting schema, Wishes wishes) {
-    MovedColumns moved = new MovedColumns();
     return ofEach(
         files,
         file ->
-            of(
-                tool,
-                file,
-                file.content().body(),
-                body -> tool.frame(file, body),
-                schema,
-                wishes,
-                moved));
+            of(tool, file, file.content().body(), body -> tool.frame(file, body), schema, wishes));
   }
 
   /** Their down parts. It refuses all of them unless each has one that can run. */
@@ -86,8 +77,7 @@ public record Script(MigrationFile file, Body body, Source source, boolean steps
         wishes.perTenant() && isShared(file) ? down.followedBy("\n-- lockstep: shared\n") : down,
         tool::frameDown,
         schema,
-        wishes,
-        new MovedColumns());
+        wishes);
   }
 
   /** For a down part: a warning about the data that it drops. */
@@ -134,8 +124,7 @@ public record Script(MigrationFile file, Body body, Source source, boolean steps
       Body written,
       Function<Body, List<Body>> frame,
       @Nullable SchemaSetting schema,
-      Wishes wishes,
-      MovedColumns moved) {
+      Wishes wishes) {
     boolean stepsOut = stepsOut(written);
     Body body = stepsOut ? written.followedBy("\n;COMMIT") : written;
     Source source = new Source();
@@ -151,7 +140,7 @@ public record Script(MigrationFile file, Body body, Source source, boolean steps
       boolean steps =
           body.noTransaction()
               || ((wishes.mayCut() || stepsOut) && Cuts.areNeeded(sql, wishes.online()));
-      Planner.planMigration(sql, steps, wishes.online(), moved);
+      Planner.planMigration(sql, steps, wishes.online());
       return new Script(file, body, source, steps);
     } catch (ScriptRefused refused) {
       Integer line = refused.refusal().getLine();

@@ -1,7 +1,5 @@
 package dev.lockstep.events;
 
-import dev.lockstep.schemas.ActionKind;
-import dev.lockstep.schemas.Alteration;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Purpose;
@@ -9,8 +7,6 @@ import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.Undo;
 import dev.lockstep.schemas.Work;
-import java.util.List;
-import java.util.Objects;
 
 /** What both sides ask of a plan. */
 public final class Plans {
@@ -38,26 +34,14 @@ public final class Plans {
     return plan.getStatements().stream().anyMatch(s -> s.getTreatment() == treatment);
   }
 
-  /** A rebuild is upkeep only where its table is partitioned. */
+  /**
+   * A rebuild is upkeep only where its table is partitioned, and an online VACUUM FULL only where
+   * its table was not copied.
+   */
   public static boolean mayBeUpkeep(Statement statement) {
-    return statement.getTreatment() == Treatment.UPKEEP || statement.getKind() == Kind.REBUILD;
-  }
-
-  /** The tables in which it may stage a column. */
-  public static List<String> widened(Plan plan) {
-    return plan.getStatements().stream()
-        .map(Statement::getAlteration)
-        .filter(Objects::nonNull)
-        .filter(
-            alteration ->
-                alteration.getActions().stream()
-                    .anyMatch(
-                        action ->
-                            action.getKind() == ActionKind.ADD_COLUMN
-                                || action.getKind() == ActionKind.RETYPE))
-        .map(Alteration::getTable)
-        .distinct()
-        .toList();
+    return statement.getTreatment() == Treatment.UPKEEP
+        || statement.getKind() == Kind.REBUILD
+        || statement.getKind() == Kind.MAINTAIN;
   }
 
   public static boolean has(Plan plan, Kind kind) {

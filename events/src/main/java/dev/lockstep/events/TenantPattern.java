@@ -13,7 +13,8 @@ import java.util.stream.Collectors;
 public final class TenantPattern {
   private static final int NAME_BYTES = 63;
   private static final Pattern RESERVED =
-      Pattern.compile("(?s)public|information_schema|lockstep|\\$user|pg_.*|lockstep_new_.*");
+      Pattern.compile(
+          "(?s)public|information_schema|lockstep|\\$user|pg_.*|lockstep_(?:new|tmp|old)_.*");
 
   private final Pattern names;
 

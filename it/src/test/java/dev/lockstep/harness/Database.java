@@ -176,6 +176,7 @@ public record Database(Postgres server, String name) {
         UNION ALL SELECT attname FROM pg_attribute WHERE attname ~ '^lockstep_'
         UNION ALL SELECT conname FROM pg_constraint WHERE conname ~ '^lockstep_' OR (contype = 'f' AND obj_description(oid, 'pg_constraint') ~ '^lockstep_')
         UNION ALL SELECT nspname FROM pg_namespace WHERE nspname ~ '^lockstep_'
+        UNION ALL SELECT tgname FROM pg_trigger WHERE tgname ~ 'lockstep_'
         UNION ALL SELECT proname FROM pg_proc WHERE proname > 'lockstep_' AND proname < 'lockstep_~'
         UNION ALL SELECT 'invalid ' || indexrelid::regclass FROM pg_index WHERE NOT indisvalid
         UNION ALL SELECT gid FROM pg_prepared_xacts WHERE database = current_database()
@@ -223,6 +224,18 @@ public record Database(Postgres server, String name) {
     return dump.replaceAll("(?m)^\\\\(un)?restrict .*$", "")
         .replaceAll("(?m)^.* SET \\(pg_attver=\\d+\\);\\n", "")
         .replaceAll("pg_attver=\\d+, |, pg_attver=\\d+", "");
+  }
+
+  /** All definitions but the ledger's, exactly as pg_dump prints them. */
+  public String definitions() {
+    return comparable(
+        run(
+            List.of(
+                Needs.program("pg_dump"),
+                "--schema-only",
+                "--exclude-schema=lockstep",
+                "-d",
+                conninfo("postgres"))));
   }
 
   /**

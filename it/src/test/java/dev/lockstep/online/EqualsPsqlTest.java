@@ -34,16 +34,20 @@ class EqualsPsqlTest {
       BEGIN
         IF coalesce(current_setting('probe.armed', true), '') = '' OR NOT EXISTS (SELECT FROM pg_locks
             WHERE pid = pg_backend_pid() AND relation = 'lockstep.applied'::regclass AND mode = 'RowExclusiveLock') THEN RETURN; END IF;
-        SELECT sum(pg_stat_get_xact_tuples_returned(oid)) INTO read FROM pg_class WHERE relkind = 'r' AND relnamespace = current_schema::regnamespace AND relname !~ '^lockstep';
+        IF TG_EVENT = 'ddl_command_start' THEN PERFORM set_config('probe.tables', ARRAY(
+          SELECT oid FROM pg_class WHERE relkind = 'r' AND relnamespace = current_setting('probe.armed')::regnamespace)::text, true); END IF;
+        SELECT coalesce(sum(pg_stat_get_xact_tuples_returned(id)), 0) INTO read FROM unnest(current_setting('probe.tables')::oid[]) id;
         IF TG_EVENT = 'ddl_command_start' THEN PERFORM set_config('probe.read', read, true);
         ELSIF read::bigint > current_setting('probe.read')::bigint THEN RAISE 'the vote has read rows: %', current_query(); END IF;
       END $$;
+      CREATE FUNCTION probe.rewrite() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN
+        IF current_setting('probe.armed', true) <> '' AND pg_relation_size(pg_event_trigger_table_rewrite_oid()) > 0 THEN RAISE 'rows are rewritten: %', current_query(); END IF;
+      END $$;
+      GRANT USAGE ON SCHEMA probe TO PUBLIC;
+      CREATE EVENT TRIGGER probe_rewrite ON table_rewrite EXECUTE FUNCTION probe.rewrite();
       CREATE EVENT TRIGGER probe_start ON ddl_command_start EXECUTE FUNCTION probe.look();
       CREATE EVENT TRIGGER probe_end ON ddl_command_end EXECUTE FUNCTION probe.look();
       """;
-
-  private static final String COLUMN_ORDER =
-      "SELECT table_schema || '.' || table_name || '.' || column_name FROM information_schema.columns WHERE table_schema ~ '^s' ORDER BY table_schema, table_name, ordinal_position";
 
   @Test
   void theSchemaAndTheRowsEqualThoseOfPsql() throws IOException {
@@ -75,7 +79,8 @@ class EqualsPsqlTest {
                 + Shop.SCHEMA
                 + parts.get(true).replace("given ", "");
         fleet.apply(given).assertCommitted();
-        Cli result = fleet.apply(path + "SET probe.armed = 1;\n" + parts.get(false), "--online");
+        Cli result =
+            fleet.apply(path + "SET probe.armed = s" + i + ";\n" + parts.get(false), "--online");
         assertThat(result.exit()).as("%s%n%s", parts.get(false), result).isLessThan(3);
         if (result.exit() != 0) {
           failures.add(parts.get(false) + "\n" + result.json().path("error"));
@@ -89,15 +94,15 @@ class EqualsPsqlTest {
       fleet.awaitActive();
       for (Database node : fleet.nodes) {
         Shop.assertSame(node, oracle, "s");
-        assertThat(node.query(COLUMN_ORDER)).isEqualTo(fleet.node(0).query(COLUMN_ORDER));
       }
-      int widened =
-          IntStream.range(0, cases.size())
-              .filter(i -> cases.get(i).contains("numeric(12, 2)"))
-              .findFirst()
-              .orElseThrow();
-      assertThat(fleet.node(0).columns("s" + widened + ".orders"))
-          .isEqualTo(oracle.columns("s" + widened + ".orders"));
+      String order =
+          "SELECT id FROM s"
+              + IntStream.range(0, cases.size())
+                  .filter(i -> cases.get(i).contains("CLUSTER orders"))
+                  .findFirst()
+                  .orElseThrow()
+              + ".orders";
+      assertThat(fleet.node(0).query(order)).startsWith("250").isEqualTo(oracle.query(order));
     }
   }
 

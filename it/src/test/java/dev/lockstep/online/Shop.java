@@ -54,6 +54,21 @@ final class Shop {
                 without(found, expected).map(line -> "only on the node: " + line),
                 without(expected, found).map(line -> "only under psql: " + line)))
         .isEmpty();
+    assertThat(node.definitions()).isEqualTo(oracle.definitions());
+  }
+
+  /** Makes every table of a node count as big, or none. Its worker is started again. */
+  static void setBig(Fleet fleet, int node, boolean big) {
+    fleet.stopWorker(node);
+    fleet
+        .node(node)
+        .execute(
+            "ALTER DATABASE "
+                + fleet.node(node).name()
+                + " SET lockstep.big_table = '"
+                + (big ? "0" : "1TB")
+                + "'");
+    fleet.startWorker(node);
   }
 
   private static Stream<String> without(List<String> lines, List<String> others) {

@@ -76,6 +76,8 @@ class ArchitectureTest {
                 "script",
                 "operation",
                 "online",
+                "shadow",
+                "moved",
                 "tenant",
                 "ledger",
                 "catalog",

@@ -43,6 +43,14 @@ import org.jspecify.annotations.Nullable;
 
 /** Accepts a planned submit into the queue, as one saga or as a chain, or says why not. */
 final class Admission {
+  private static final Set<ActionKind> ENFORCED_WHILE_STAGED =
+      Set.of(
+          ActionKind.NOT_NULL,
+          ActionKind.CHECK,
+          ActionKind.UNIQUE,
+          ActionKind.PRIMARY_KEY,
+          ActionKind.UNIQUE_INDEX);
+
   private final Decision decision;
   private final FleetView fleet;
 
@@ -253,7 +261,6 @@ final class Admission {
                   List.of(),
                   online,
                   Plans.has(plan, Treatment.AUTOCOMMIT),
-                  Plans.widened(plan),
                   TenantScripts.runsInTenants(fleet, submit.getOptions()),
                   undoDigest(planned),
                   decision.user,
@@ -267,8 +274,6 @@ final class Admission {
       }
       plan.getWarnings()
           .forEach(warning -> decision.record(Code.QUOTED.with(warning).warning(number)));
-      TenantScripts.warning(fleet, submit.getOptions(), plan)
-          .ifPresent(why -> decision.record(why.warning(number)));
       if (!submit.getOptions().getCanary().isEmpty()) {
         warnOfTrial(planned, number);
       }
@@ -292,11 +297,9 @@ final class Admission {
         .filter(
             statement ->
                 statement.getAlteration() != null
+                    && !statement.getAlteration().getCopies()
                     && statement.getAlteration().getActions().stream()
-                        .anyMatch(
-                            action ->
-                                action.getKind() != ActionKind.INDEX
-                                    && action.getKind() != ActionKind.AS_WRITTEN))
+                        .anyMatch(action -> ENFORCED_WHILE_STAGED.contains(action.getKind())))
         .findFirst()
         .ifPresent(
             statement ->

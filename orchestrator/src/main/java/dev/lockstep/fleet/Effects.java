@@ -163,7 +163,7 @@ public final class Effects {
   /** It keeps the versions of {@code changes} rising by one. */
   private static Change withoutScript(FleetView fleet, SagaRecovered saga) {
     Outline outline = saga.getOutline();
-    Plan nothing = new Plan(List.of(), Scope.DATABASE, 0, "", List.of(), 0, null);
+    Plan nothing = new Plan(List.of(), Scope.DATABASE, 0, "", List.of(), 0, null, List.of());
     return new Change(
         fleet.id(),
         saga.getVersion(),

@@ -1,17 +1,12 @@
 package dev.lockstep.fleet;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.reason.Code;
-import dev.lockstep.reason.Why;
-import dev.lockstep.schemas.ActionKind;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Refusal;
 import dev.lockstep.schemas.Tenancy;
-import dev.lockstep.schemas.Treatment;
 import dev.lockstep.state.FleetView;
 import java.util.Objects;
 import java.util.Optional;
@@ -23,19 +18,6 @@ public final class TenantScripts {
 
   static boolean runsInTenants(FleetView fleet, Options options) {
     return fleet.tenancy() != null && !options.getShared() && !options.getTenantBase();
-  }
-
-  static Optional<Why> warning(FleetView fleet, Options options, Plan plan) {
-    return !runsInTenants(fleet, options)
-        ? Optional.empty()
-        : plan.getStatements().stream()
-            .filter(
-                statement ->
-                    statement.getTreatment() == Treatment.ONLINE
-                        && requireNonNull(statement.getAlteration()).getActions().stream()
-                            .anyMatch(action -> action.getKind() == ActionKind.RETYPE))
-            .findFirst()
-            .map(statement -> Code.RETYPE_IN_TENANTS.with(statement.getLine()));
   }
 
   public static Optional<Refusal> objection(FleetView fleet, Planned planned) {

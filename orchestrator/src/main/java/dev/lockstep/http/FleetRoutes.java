@@ -42,42 +42,19 @@ final class FleetRoutes {
     String trial = call.http().queryParam("trial");
     long atLeast = call.number("atLeast", trial == null ? 0 : Long.MAX_VALUE, Long.MAX_VALUE);
     call.currentFleet();
-    Integer known =
-        call.http().queryParam("staged") == null
-            ? null
-            : Integer.valueOf((int) call.number("staged", 0, Integer.MAX_VALUE));
     call.await(
         fleetView ->
             fleetView.confirmed() >= atLeast
                 || (trial != null
-                    && !trial.equals(TrialReports.visible(fleetView).map(SagaView::id).orElse("")))
-                || (known != null && widened(fleetView).size() != known));
+                    && !trial.equals(
+                        TrialReports.visible(fleetView).map(SagaView::id).orElse(""))));
     return call.query(
         fleetView -> {
           ObjectNode report = Reports.object().put("version", fleetView.confirmed());
           TrialReports.visible(fleetView)
               .ifPresent(saga -> report.set("trial", TrialReports.trial(saga)));
-          List<String> staged = widened(fleetView);
-          if (known != null || !staged.isEmpty()) {
-            staged.forEach(report.putArray("staged")::add);
-          }
           return report;
         });
-  }
-
-  /** The tables that may have a staged column now. */
-  private static List<String> widened(FleetView fleet) {
-    return !fleet.exists()
-        ? List.of()
-        : fleet.activeSagas().stream()
-            .filter(
-                saga ->
-                    saga.stagesOnline()
-                        && !(saga.isCommitted() && saga.version() <= fleet.confirmed()))
-            .flatMap(saga -> saga.outline().getWidens().stream())
-            .distinct()
-            .sorted()
-            .toList();
   }
 
   /**

@@ -1,13 +1,13 @@
 package dev.lockstep.query;
 
-import static java.util.Objects.requireNonNull;
-
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.Secrets;
 import dev.lockstep.hazard.Hazard;
 import dev.lockstep.hazard.Review;
 import dev.lockstep.plan.Planner;
+import dev.lockstep.schemas.ActionKind;
+import dev.lockstep.schemas.Alteration;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Treatment;
@@ -123,27 +123,31 @@ public final class PlanReports {
   /** What an online statement does before the transaction, on a table that is big. */
   private static ArrayNode stages(Statement statement) {
     ArrayNode stages = Reports.object().arrayNode();
-    if (statement.getTreatment() == Treatment.ONLINE) {
-      requireNonNull(statement.getAlteration()).getActions().stream()
-          .map(
-              action ->
-                  switch (action.getKind()) {
-                    case AS_WRITTEN -> "";
-                    case ADD_COLUMN -> "column " + action.getName();
-                    case FILL -> "a fill of " + String.join(", ", action.getColumns());
-                    case RETYPE ->
-                        "a copy of column "
-                            + action.getName()
-                            + (action.getSlow() ? "" : ", unless the change needs no rewrite");
-                    case NOT_NULL -> "a proof that " + action.getName() + " has no nulls";
-                    case CHECK -> "a validated check";
-                    case FOREIGN_KEY -> "a validated foreign key";
-                    case INDEX -> "an index";
-                    case UNIQUE, PRIMARY_KEY, UNIQUE_INDEX -> "a unique index";
-                  })
-          .filter(words -> !words.isEmpty())
-          .forEach(stages::add);
+    Alteration alteration = statement.getAlteration();
+    if (statement.getTreatment() != Treatment.ONLINE || alteration == null) {
+      return stages;
     }
+    if (alteration.getCopies()) {
+      return stages.add("a copy of the table");
+    }
+    alteration.getActions().stream()
+        .map(
+            action ->
+                switch (action.getKind()) {
+                  case AS_WRITTEN, FILL, REBUILD, CLUSTER -> "";
+                  case ADD_COLUMN, RETYPE ->
+                      action.getKind() == ActionKind.RETYPE || action.getSlow()
+                          ? "a copy of the table, unless the change needs no rewrite"
+                          : "";
+                  case NOT_NULL -> "a proof that " + action.getName() + " has no nulls";
+                  case CHECK -> "a validated check";
+                  case FOREIGN_KEY -> "a proof of the foreign key";
+                  case INDEX -> "an index";
+                  case UNIQUE, PRIMARY_KEY, UNIQUE_INDEX -> "a unique index";
+                })
+        .filter(words -> !words.isEmpty())
+        .distinct()
+        .forEach(stages::add);
     return stages;
   }
 }

@@ -163,6 +163,7 @@ public enum Code {
   FOUNDERS_DIFFER(
       "this is the first script in the tenants, and they are not level: those of this node, such as {tenant}, differ from those of node {node}, such as {other}; lockstep drift shows how"),
   TENANTS_GONE("node {node} no longer has {tenants}: {examples}"),
+  /** Only stored sagas have it. */
   RETYPE_IN_TENANTS(
       "line {line}: a type change that replaces its column does so in every tenant under one lock, which takes some tens of milliseconds for each; with many small tenants it is quicker without --online"),
   NO_TENANT_RAN(
@@ -181,7 +182,7 @@ public enum Code {
   TRIAL_WITHOUT_UNDO(
       "there is no undo script, so after a cancel or a failure each canary keeps the change and is diverged"),
   STAGED_DURING_TRIAL(
-      "line {line} is staged on every member for the whole trial, so not only the canaries may reject a write that it forbids, or show a staged column"),
+      "line {line} is staged on every member for the whole trial, so not only the canaries may reject a write that it forbids"),
   CANARY_WITHOUT_TENANTS(
       "node {node} has no tenant, so neither the script nor the undo script runs on this canary"),
   UNDO_UNPROVEN("node {node} has not rehearsed the undo script to its end: {why}"),

@@ -181,6 +181,21 @@ final class Findings {
     entry.hazards().add(hazard(type, message, advice, null));
   }
 
+  /** A rewrite that takes its own locks. Without tables, it is one of all. */
+  void addAfterCommit(String message, Advice advice, List<Name> tables) {
+    entry
+        .hazards()
+        .add(
+            hazard(
+                Hazard.Type.TABLE_REWRITE,
+                message,
+                advice,
+                tables.isEmpty()
+                    ? null
+                    : new Hazard.Impact(
+                        tables.get(0), Lock.ACCESS_EXCLUSIVE, Hazard.Work.REWRITE, tables, false)));
+  }
+
   /** A hazard of a table that is locked; none if the table is new. */
   void add(Hazard.Type type, String message, Advice advice, Name table, Hazard.Work work) {
     add(type, message, advice, table, work, table);

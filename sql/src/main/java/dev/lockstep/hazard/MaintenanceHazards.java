@@ -21,10 +21,10 @@ final class MaintenanceHazards {
       lookAtReindex(upkeep);
     } else if (upkeep.rewrites() && upkeep.refusesTransaction()) {
       // It runs after the commit, so its locks are not the transaction's.
-      findings.add(
-          Hazard.Type.TABLE_REWRITE,
+      findings.addAfterCommit(
           "it rewrites each table, and blocks all access to it meanwhile",
-          advice(upkeep));
+          advice(upkeep),
+          upkeep.names());
     } else if (upkeep.rewrites()) {
       Name table = upkeep.names().get(0);
       findings.lock(table, Lock.ACCESS_EXCLUSIVE);

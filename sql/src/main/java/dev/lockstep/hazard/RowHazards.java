@@ -102,8 +102,7 @@ final class RowHazards {
           table,
           Hazard.Work.SCAN);
     } else if (write.verb() == Query.Verb.UPDATE
-        && (all
-            || (terms.size() == 1 && terms.get(0).form() == Term.Form.IS_NULL)
+        && (write.mayReachAllRows()
             || (write.joins()
                 && !sources(query).isEmpty()
                 && terms.stream().allMatch(term -> term.form() == Term.Form.EQUALS_COLUMN)))) {

@@ -38,6 +38,7 @@ public final class SizeGuards {
                 sized(open, true)));
       }
     }
+    plans.get(0).setUpcoming(LaterSteps.of(script, plans));
   }
 
   /** For work on tables that only a function knows, the locked one stands in. */

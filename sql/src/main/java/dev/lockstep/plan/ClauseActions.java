@@ -10,56 +10,53 @@ import dev.lockstep.sql.Column;
 import dev.lockstep.sql.Constraint;
 import dev.lockstep.sql.Expression;
 import dev.lockstep.sql.Name;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.stream.Stream;
 
-/**
- * The actions of one clause of an ALTER TABLE. There are none if it cannot be in an online
- * statement.
- */
+/** The action of one clause of an ALTER TABLE. */
 final class ClauseActions {
-  private static final Set<String> BARE_KEY = Set.of("unique", "primary", "key");
-
   private ClauseActions() {}
 
-  static List<Actions.Part> of(Clause clause) {
+  /** Empty if it cannot be in an online statement. */
+  static Optional<Actions.Part> of(Clause clause) {
     if (clause instanceof Clause.AddColumn add) {
-      return column(add);
-    } else if (clause instanceof Clause.AddConstraint add
-        && add.constraint().type() != Constraint.Type.NOT_NULL) {
-      return constraint(add.constraint(), false).stream().toList();
+      return Optional.of(column(add));
+    } else if (clause instanceof Clause.AddConstraint add) {
+      return constraint(add);
     } else if (clause instanceof Clause.ChangeType change) {
-      return List.of(retype(change));
+      return Optional.of(retype(change));
     } else if (clause instanceof Clause.SetNotNull set) {
-      return List.of(notNull(set.column()));
-    } else if (clause instanceof Clause.DropColumn drop) {
-      return List.of(new Actions.Part(asWritten(drop.written(), drop.column()), true, true));
-    } else if (clause instanceof Clause.DropConstraint drop) {
-      return List.of(new Actions.Part(asWritten(drop.written(), ""), true, true));
-    } else if (clause instanceof Clause.DropNotNull drop) {
-      return List.of(new Actions.Part(asWritten(drop.written(), drop.column()), true, false));
-    } else if (clause instanceof Clause.SetDefault set) {
-      return List.of(new Actions.Part(asWritten(set.written(), ""), set.drops(), false));
+      Action action = Actions.action(ActionKind.NOT_NULL, "", List.of(set.column()));
+      action.setName(set.column());
+      return Optional.of(new Actions.Part(action, clause));
+    } else if (clause instanceof Clause.Move move) {
+      return Optional.of(
+          new Actions.Part(Actions.action(ActionKind.REBUILD, move.written()), clause));
+    } else if (clause instanceof Clause.SetExpression set) {
+      Action action = Actions.action(ActionKind.REBUILD, set.value());
+      action.setName(set.column());
+      return Optional.of(new Actions.Part(action, clause, List.of(set.value()), false));
     }
-    return clause instanceof Clause.SetStatistics set
-        ? List.of(new Actions.Part(asWritten(set.written(), "")))
-        : List.of();
+    return quick(clause)
+        .map(written -> new Actions.Part(Actions.action(ActionKind.AS_WRITTEN, written), clause));
   }
 
-  /** {@code loosened} is a column that no later action may rely on, or empty. */
-  private static Action asWritten(Expression clause, String loosened) {
-    Action action = Actions.action(ActionKind.AS_WRITTEN, clause);
-    action.setName(loosened);
-    return action;
-  }
-
-  private static Actions.Part notNull(String column) {
-    Action action = Actions.action(ActionKind.NOT_NULL, "", List.of(column));
-    action.setName(column);
-    return new Actions.Part(action);
+  private static Optional<Expression> quick(Clause clause) {
+    if (clause instanceof Clause.DropColumn drop) {
+      return Optional.of(drop.written());
+    } else if (clause instanceof Clause.DropConstraint drop) {
+      return Optional.of(drop.written());
+    } else if (clause instanceof Clause.DropNotNull drop) {
+      return Optional.of(drop.written());
+    } else if (clause instanceof Clause.SetDefault set) {
+      return Optional.of(set.written());
+    } else if (clause instanceof Clause.SetStatistics set) {
+      return Optional.of(set.written());
+    }
+    return clause instanceof Clause.Configure configure
+        ? Optional.of(configure.written())
+        : Optional.empty();
   }
 
   private static Actions.Part retype(Clause.ChangeType change) {
@@ -69,98 +66,71 @@ final class ClauseActions {
     action.setType(change.type().text());
     action.setCollation(change.collation());
     action.setExpressions(using.stream().map(Expression::text).toList());
-    action.setSlow(!using.isEmpty() || !change.collation().isEmpty());
-    return new Actions.Part(action, using, false);
+    action.setSlow(change.computes());
+    return new Actions.Part(action, change, using, !change.computes() && change.type().isBuiltIn());
   }
 
-  /** The column itself, and then each of its constraints. */
-  private static List<Actions.Part> column(Clause.AddColumn add) {
+  private static Actions.Part column(Clause.AddColumn add) {
     Column column = add.column();
-    if ((column.source() != Column.Source.NOTHING && column.source() != Column.Source.DEFAULT)
-        || column.tuned()
-        || (column.has(Constraint.Type.UNIQUE) && column.has(Constraint.Type.PRIMARY_KEY))) {
-      return List.of();
-    }
-    List<Expression> value = Stream.ofNullable(column.value()).toList();
     Action action = Actions.action(ActionKind.ADD_COLUMN, add.written());
     action.setName(column.name());
     action.setType(column.type().text());
     action.setCollation(column.collation());
-    action.setExpressions(value.stream().map(Expression::text).toList());
+    action.setExpressions(
+        column.source() == Column.Source.DEFAULT
+            ? List.of(requireNonNull(column.value()).text())
+            : List.of());
     action.setConditional(add.ifNotExists());
+    List<Expression> evaluates = add.expressions().toList();
     // Only a node knows whether a domain or a function makes it rewrite the table.
-    action.setSlow(
-        !column.type().isBuiltIn()
-            || !value.stream().flatMap(each -> each.calls().stream()).allMatch(Builtins::isStable));
-    List<Actions.Part> parts =
-        new ArrayList<>(
-            List.of(
-                new Actions.Part(
-                    action,
-                    value,
-                    column.type().isBuiltIn() && value.stream().allMatch(Expression::isConstant))));
-    for (Constraint constraint : column.constraints()) {
-      Optional<Actions.Part> part = constraint(constraint, true);
-      if (part.isEmpty()) {
-        return List.of();
-      }
-      part.get().action().setInline(true);
-      parts.add(part.get());
-    }
-    return parts;
+    action.setSlow(!column.type().isBuiltIn() || callsUnstable(column));
+    return new Actions.Part(
+        action,
+        add,
+        evaluates,
+        column.type().isBuiltIn() && evaluates.stream().allMatch(Expression::isConstant));
   }
 
-  /** A deferrable key is left out, because its staged index would reject what the key permits. */
-  private static Optional<Actions.Part> constraint(Constraint constraint, boolean inline) {
-    if (!constraint.valid() || constraint.temporal()) {
+  static boolean callsUnstable(Column column) {
+    return column.value() != null && !column.value().calls().stream().allMatch(Builtins::isStable);
+  }
+
+  private static Optional<Actions.Part> constraint(Clause.AddConstraint add) {
+    Constraint constraint = add.constraint();
+    Expression written = constraint.written();
+    if (!constraint.valid()) {
+      String name =
+          constraint.name().isEmpty() ? "" : "CONSTRAINT " + Name.quote(constraint.name()) + " ";
+      return Optional.of(
+          new Actions.Part(
+              Actions.action(ActionKind.AS_WRITTEN, "ADD " + name + written.text(), List.of()),
+              add));
+    }
+    if (!constraint.index().isEmpty()
+        || (constraint.temporal() && constraint.reference() != null)) {
       return Optional.empty();
     }
-    String columns = inline ? " (" + Name.quote(constraint.columns().get(0)) + ")" : "";
-    Expression written = constraint.written();
-    Actions.Part part =
-        switch (constraint.type()) {
-          case EXCLUDE -> null;
-          case NOT_NULL ->
-              constraint.name().isEmpty() && written.names().size() == 2
-                  ? notNull(constraint.columns().get(0))
-                  : null;
-          case CHECK ->
-              new Actions.Part(
-                  Actions.withMentions(ActionKind.CHECK, written),
-                  List.of(requireNonNull(constraint.check())),
-                  false);
-          case FOREIGN_KEY ->
-              foreignKey(
-                  constraint, (inline ? "FOREIGN KEY" + columns + " " : "") + written.text());
-          case UNIQUE, PRIMARY_KEY ->
-              constraint.timing() != Constraint.Timing.NOT_DEFERRABLE
-                      || !constraint.index().isEmpty()
-                      || (inline && !BARE_KEY.containsAll(written.names()))
-                  ? null
-                  : key(constraint, Expression.of(written.text() + columns));
-        };
-    if (part != null && constraint.type() != Constraint.Type.NOT_NULL) {
-      part.action().setName(constraint.name());
-    }
-    return Optional.ofNullable(part);
-  }
-
-  private static Actions.Part key(Constraint key, Expression definition) {
+    // The staged index of a deferrable key would reject what the key permits.
+    boolean immediate =
+        constraint.timing() == Constraint.Timing.NOT_DEFERRABLE && !constraint.temporal();
     Action action =
         Actions.action(
-            key.type() == Constraint.Type.UNIQUE ? ActionKind.UNIQUE : ActionKind.PRIMARY_KEY,
-            definition);
-    action.setColumns(key.columns());
-    return new Actions.Part(action);
-  }
-
-  private static Actions.Part foreignKey(Constraint key, String definition) {
-    Constraint.Reference reference = requireNonNull(key.reference());
-    Action action = Actions.action(ActionKind.FOREIGN_KEY, definition, key.columns());
-    action.setColumns(key.columns());
-    action.setOtherTable(reference.table().quoted());
-    action.setOtherColumns(reference.columns());
-    action.setMatchFull(reference.matchFull());
-    return new Actions.Part(action, false, false, List.of(), List.of(), true, reference.table());
+            switch (constraint.type()) {
+              case CHECK -> ActionKind.CHECK;
+              case FOREIGN_KEY -> ActionKind.FOREIGN_KEY;
+              case UNIQUE -> immediate ? ActionKind.UNIQUE : ActionKind.REBUILD;
+              case PRIMARY_KEY -> immediate ? ActionKind.PRIMARY_KEY : ActionKind.REBUILD;
+              case EXCLUDE, NOT_NULL -> ActionKind.REBUILD;
+            },
+            written);
+    action.setName(constraint.name());
+    action.setColumns(constraint.columns());
+    if (constraint.reference() != null) {
+      action.setOtherTable(constraint.reference().table().quoted());
+      action.setWords(constraint.columns());
+    }
+    List<Expression> evaluates = Stream.ofNullable(constraint.check()).toList();
+    return Optional.of(
+        new Actions.Part(action, add, evaluates, add.expressions().findAny().isEmpty()));
   }
 }

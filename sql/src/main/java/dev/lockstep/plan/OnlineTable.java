@@ -6,43 +6,63 @@ import dev.lockstep.schemas.Action;
 import dev.lockstep.schemas.ActionKind;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Treatment;
-import dev.lockstep.sql.Expression;
+import dev.lockstep.sql.Clause;
+import dev.lockstep.sql.Column;
+import dev.lockstep.sql.Constraint;
 import dev.lockstep.sql.Name;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.HashMap;
+import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 
 /**
- * The online actions of one step on one table. Staging does them all at once, so it takes only
- * those for which that is the same as one by one.
+ * The online actions of one step on one table. Staging checks only the state in which they leave
+ * the rows, so it takes only those for which that finds what one by one would find.
  */
 final class OnlineTable {
+  /** What a statement asks of staging. */
+  enum Need {
+    NOTHING,
+    /** It is an update of few rows, which is worth no copy by itself. */
+    A_WRITE,
+    /** An index, a check or a scan, on the table as it stands. */
+    IN_PLACE,
+    /** Only a node can tell whether it rewrites the table. */
+    MAYBE_A_COPY,
+    A_COPY
+  }
+
+  private record Admitted(Statement statement, Need need) {}
+
   final Name name;
-  private final List<Statement> statements = new ArrayList<>();
-  private final Map<String, Action> added = new HashMap<>();
-  private final Map<String, Action> retyped = new HashMap<>();
+  private final List<Admitted> statements = new ArrayList<>();
 
-  /**
-   * Columns that a constraint has judged, so that a later fill or type change would hide a
-   * violation.
-   */
-  private final Set<String> judged = new HashSet<>();
+  /** Columns that the table does not have as they are now, in name, type or values. */
+  private final Set<String> altered = new HashSet<>();
 
-  /** Columns that were dropped, or have lost their NOT NULL. */
+  /** New columns that are null in every row, and those that have one value in all. */
+  private final Set<String> empty = new HashSet<>();
+
+  private final Set<String> defaulted = new HashSet<>();
+
+  /** Columns that have lost their NOT NULL. */
   private final Set<String> loosened = new HashSet<>();
 
-  /** A type change copies the indexes and constraints that the table had before the script. */
-  private boolean dependentsChanged;
+  /** Columns whose values an expression of the script has given. */
+  private final Set<String> computed = new HashSet<>();
 
-  /** The columns of new unique indexes. */
-  private final Set<String> keyed = new HashSet<>();
+  /** Columns that a new constraint has judged, so that new values would hide a violation. */
+  private final Set<String> judged = new HashSet<>();
 
-  /** Whether any key may have gone, or the primary one is new. */
-  private boolean keysChanged;
+  /** Columns of a new index or constraint. */
+  private final Set<String> used = new HashSet<>();
+
+  /** The names of new constraints; an empty one where PostgreSQL chooses. */
+  private final Set<String> constraints = new HashSet<>();
+
+  private final Set<Need> needs = EnumSet.noneOf(Need.class);
 
   OnlineTable(Name name) {
     this.name = name;
@@ -51,152 +71,195 @@ final class OnlineTable {
   /** For a trial. It has no statements. */
   OnlineTable copy() {
     OnlineTable copy = new OnlineTable(name);
-    copy.added.putAll(added);
-    copy.retyped.putAll(retyped);
-    copy.judged.addAll(judged);
+    copy.altered.addAll(altered);
+    copy.empty.addAll(empty);
+    copy.defaulted.addAll(defaulted);
     copy.loosened.addAll(loosened);
-    copy.dependentsChanged = dependentsChanged;
-    copy.keysChanged = keysChanged;
-    copy.keyed.addAll(keyed);
+    copy.computed.addAll(computed);
+    copy.judged.addAll(judged);
+    copy.used.addAll(used);
+    copy.constraints.addAll(constraints);
+    copy.needs.addAll(needs);
     return copy;
   }
 
-  /** Whether what a foreign key would refer to at its place in the script is there before it. */
-  boolean canBeReferredTo(List<String> columns) {
-    return !keysChanged
-        && Collections.disjoint(keyed, columns)
-        && retyped.isEmpty()
-        && loosened.isEmpty();
+  boolean mayBeCopied() {
+    return needs.contains(Need.A_COPY) || needs.contains(Need.MAYBE_A_COPY);
   }
 
-  void noteNewDependent() {
-    dependentsChanged = true;
+  /** Whether it has an update that will run as written, unless more is to come. */
+  boolean hasLooseWrite() {
+    return needs.contains(Need.A_WRITE) && !needs.contains(Need.A_COPY);
   }
 
-  /** Returns false, and is of no further use, if an action does not fit. */
-  boolean admit(Actions statement) {
-    Set<String> changedHere = new HashSet<>();
-    for (Actions.Part part : statement.parts()) {
-      Action action = part.action();
-      if (!fits(action, changedHere)) {
-        return false;
-      }
-      note(action, part.drops());
-      if (action.getKind() == ActionKind.ADD_COLUMN || action.getKind() == ActionKind.RETYPE) {
-        changedHere.add(action.getName());
-      }
+  /** Whether no action hides an error that an earlier statement would have raised. */
+  boolean fits(Actions statement) {
+    return statement.parts().stream().allMatch(this::fits);
+  }
+
+  private boolean fits(Actions.Part part) {
+    if (part.clause() instanceof Clause.DropConstraint drop) {
+      return computed.isEmpty() && !constraints.contains(drop.name()) && !constraints.contains("");
+    } else if (part.clause() instanceof Clause.DropColumn drop) {
+      return !computed.contains(drop.column()) && !judged.contains(drop.column());
+    } else if (part.clause() instanceof Clause.DropNotNull drop) {
+      return !computed.contains(drop.column()) && !judged.contains(drop.column());
     }
-    return true;
+    return Collections.disjoint(judged, computedBy(part));
   }
 
-  void add(Statement statement) {
-    statements.add(statement);
+  /** {@code made} are the types and sequences that the step has created. */
+  Need take(Actions statement, Set<String> made) {
+    Need most = Need.NOTHING;
+    for (Actions.Part part : statement.parts()) {
+      Need need = need(part, made);
+      most = need.compareTo(most) > 0 ? need : most;
+      note(part);
+    }
+    // The update before it cannot run ahead of what is staged, so it is staged too.
+    most = most.compareTo(Need.A_WRITE) > 0 && needs.contains(Need.A_WRITE) ? Need.A_COPY : most;
+    needs.add(most);
+    return most;
   }
 
-  private boolean fits(Action action, Set<String> changedHere) {
-    String name = action.getName();
+  void add(Statement statement, Need need) {
+    requireNonNull(statement.getAlteration()).setCopies(need == Need.A_COPY);
+    statements.add(new Admitted(statement, need));
+  }
+
+  private Need need(Actions.Part part, Set<String> made) {
+    Action action = part.action();
+    boolean stands =
+        Collections.disjoint(altered, action.getWords())
+            && Collections.disjoint(made, action.getWords());
     return switch (action.getKind()) {
-      case AS_WRITTEN -> !added.containsKey(name) && !retyped.containsKey(name);
-      case ADD_COLUMN -> !added.containsKey(name) && !loosened.contains(name);
+      case AS_WRITTEN -> Need.NOTHING;
+      case REBUILD, CLUSTER -> Need.A_COPY;
+      case ADD_COLUMN ->
+          rewrites(((Clause.AddColumn) requireNonNull(part.clause())).column())
+                  || part.drawsFromSequence()
+              ? Need.A_COPY
+              : action.getSlow() ? Need.MAYBE_A_COPY : Need.NOTHING;
       case FILL ->
-          added.keySet().containsAll(action.getColumns())
-              && Collections.disjoint(judged, action.getColumns())
-              && Collections.disjoint(loosened, action.getWords());
-      // Every USING of a statement reads the row as it was before that statement.
-      case RETYPE ->
-          !dependentsChanged
-              && !added.containsKey(name)
-              && !retyped.containsKey(name)
-              && !judged.contains(name)
-              && Collections.disjoint(changedHere, action.getWords());
-      case NOT_NULL, CHECK, UNIQUE, PRIMARY_KEY, FOREIGN_KEY, INDEX, UNIQUE_INDEX ->
-          Collections.disjoint(loosened, action.getWords());
+          action.getSlow() || !Collections.disjoint(altered, action.getColumns())
+              ? Need.A_COPY
+              : Need.A_WRITE;
+      case RETYPE -> stands && !used.contains(action.getName()) ? Need.MAYBE_A_COPY : Need.A_COPY;
+      case FOREIGN_KEY ->
+          stands || empty.containsAll(action.getColumns()) ? Need.IN_PLACE : Need.A_COPY;
+      case NOT_NULL, PRIMARY_KEY ->
+          stands && Collections.disjoint(loosened, action.getWords()) ? Need.IN_PLACE : Need.A_COPY;
+      case CHECK, UNIQUE, INDEX, UNIQUE_INDEX -> stands ? Need.IN_PLACE : Need.A_COPY;
     };
   }
 
-  private void note(Action action, boolean drops) {
-    String name = action.getName();
+  /** Or scans. A foreign key on a column without a default has no row to check. */
+  private static boolean rewrites(Column column) {
+    return column.source() == Column.Source.SEQUENCE
+        || column.source() == Column.Source.STORED
+        || column.constraints().stream()
+            .anyMatch(
+                constraint ->
+                    constraint.type() != Constraint.Type.NOT_NULL
+                        && constraint.valid()
+                        && (constraint.type() != Constraint.Type.FOREIGN_KEY
+                            || column.source() != Column.Source.NOTHING));
+  }
+
+  private static List<String> computedBy(Actions.Part part) {
+    Action action = part.action();
+    if (action.getKind() == ActionKind.FILL) {
+      return action.getColumns();
+    }
+    return (action.getKind() == ActionKind.RETYPE && action.getSlow())
+            || part.clause() instanceof Clause.SetExpression
+        ? List.of(action.getName())
+        : List.of();
+  }
+
+  private void note(Actions.Part part) {
+    Action action = part.action();
+    computed.addAll(computedBy(part));
+    altered.addAll(computedBy(part));
+    empty.removeAll(computedBy(part));
+    defaulted.removeAll(computedBy(part));
+    part.constraints()
+        .filter(constraint -> constraint.valid() && constraint.type() != Constraint.Type.NOT_NULL)
+        .forEach(
+            constraint -> {
+              constraints.add(constraint.name());
+              judged.addAll(constraint.columns());
+              judged.addAll(constraint.check() == null ? List.of() : constraint.check().names());
+            });
+    if (part.clause() instanceof Clause.AddColumn add) {
+      noteNew(add);
+    } else if (part.clause() instanceof Clause.DropColumn drop) {
+      altered.add(drop.column());
+    } else if (part.clause() instanceof Clause.DropNotNull drop) {
+      loosened.add(drop.column());
+    }
     switch (action.getKind()) {
-      case AS_WRITTEN -> {
-        dependentsChanged |= drops || !name.isEmpty();
-        keysChanged |= drops;
-        loosened.addAll(name.isEmpty() ? Set.of() : Set.of(name));
-      }
-      case ADD_COLUMN -> added.put(name, action);
-      case RETYPE -> retyped.put(name, action);
-      case FILL -> {}
-      case NOT_NULL -> judged.addAll(hasDefault(name) ? Set.of() : Set.of(name));
-      case INDEX -> dependentsChanged = true;
-      case CHECK, FOREIGN_KEY, UNIQUE, PRIMARY_KEY, UNIQUE_INDEX -> {
+      case AS_WRITTEN -> noteRenamed(action.getColumns());
+      case RETYPE -> altered.add(action.getName());
+      case NOT_NULL ->
+          judged.addAll(defaulted.contains(action.getName()) ? Set.of() : action.getWords());
+      case UNIQUE_INDEX -> {
         judged.addAll(action.getWords());
-        dependentsChanged = true;
-        keysChanged |= action.getKind() == ActionKind.PRIMARY_KEY;
-        if (action.getKind() == ActionKind.UNIQUE || action.getKind() == ActionKind.UNIQUE_INDEX) {
-          keyed.addAll(action.getWords());
-        }
+        used.addAll(action.getWords());
+      }
+      case CHECK, UNIQUE, PRIMARY_KEY, FOREIGN_KEY, INDEX -> used.addAll(action.getWords());
+      case ADD_COLUMN, FILL, REBUILD, CLUSTER -> {}
+    }
+  }
+
+  private void noteNew(Clause.AddColumn add) {
+    Column column = add.column();
+    altered.add(column.name());
+    if (add.ifNotExists()) {
+      return;
+    }
+    if (column.isFilled()) {
+      defaulted.add(column.name());
+    } else if (column.has(Constraint.Type.NOT_NULL)) {
+      judged.add(column.name());
+    } else if (column.type().isBuiltIn()) {
+      empty.add(column.name());
+    }
+  }
+
+  /** A rename has the column's old name and its new one. */
+  private void noteRenamed(List<String> names) {
+    altered.addAll(names);
+    for (Set<String> set :
+        names.isEmpty() ? List.<Set<String>>of() : List.of(empty, defaulted, computed, judged)) {
+      if (set.remove(names.get(0))) {
+        set.add(names.get(1));
       }
     }
   }
 
-  private boolean hasDefault(String column) {
-    Action action = added.get(column);
-    return action != null
-        && action.getExpressions().stream().anyMatch(value -> !Expression.of(value).isNull());
+  /** The offset of its last statement that asks for more than a write, or -1. */
+  int lastStaged() {
+    return statements.stream()
+        .filter(each -> each.need().compareTo(Need.A_WRITE) > 0)
+        .mapToInt(each -> each.statement().getStart())
+        .max()
+        .orElse(-1);
   }
 
   /**
-   * Decides which new columns are staged: those that slow work needs, and all that come before one,
-   * so that their order holds. A statement that is left with nothing to stage becomes ordinary.
+   * What follows its last staged statement becomes ordinary. An update stays online if anything is
+   * staged after it, which is up to the offset {@code lastOfStep}.
    */
-  void finish() {
-    List<Action> actions =
-        statements.stream().flatMap(statement -> actionsOf(statement).stream()).toList();
-    Set<String> needed = new HashSet<>();
-    boolean staged = false;
-    Set<String> plain = new HashSet<>();
-    for (int i = actions.size() - 1; i >= 0; i--) {
-      Action action = actions.get(i);
-      if (action.getKind() == ActionKind.ADD_COLUMN) {
-        staged |= action.getSlow() || needed.contains(action.getName());
-        plain.addAll(staged ? Set.of() : Set.of(action.getName()));
-      } else if (action.getKind() == ActionKind.RETYPE) {
-        action.setSlow(action.getSlow() || needed.contains(action.getName()));
-        staged = true;
-        needed.addAll(action.getWords());
-      } else if (action.getKind() != ActionKind.AS_WRITTEN && !isFree(action)) {
-        needed.addAll(action.getWords());
+  void finish(int lastOfStep) {
+    for (int i = statements.size() - 1; i >= 0; i--) {
+      Admitted last = statements.get(i);
+      if (last.need().compareTo(Need.A_WRITE) > 0
+          || (last.need() == Need.A_WRITE && last.statement().getStart() < lastOfStep)) {
+        return;
       }
+      last.statement().setTreatment(Treatment.ORDINARY);
+      last.statement().setAlteration(null);
     }
-    statements.forEach(statement -> leavePlain(statement, plain));
-  }
-
-  /**
-   * A constraint in a new column's own definition that PostgreSQL need not check against any row.
-   */
-  private boolean isFree(Action action) {
-    return action.getInline()
-        && (action.getKind() == ActionKind.NOT_NULL
-            || (action.getKind() == ActionKind.FOREIGN_KEY
-                && requireNonNull(added.get(action.getColumns().get(0)))
-                    .getExpressions()
-                    .isEmpty()));
-  }
-
-  private void leavePlain(Statement statement, Set<String> columns) {
-    List<Action> actions = actionsOf(statement);
-    actions.removeIf(action -> isFree(action) && columns.containsAll(action.getWords()));
-    actions.stream()
-        .filter(
-            action ->
-                action.getKind() == ActionKind.ADD_COLUMN && columns.contains(action.getName()))
-        .forEach(action -> action.setKind(ActionKind.AS_WRITTEN));
-    if (actions.stream().allMatch(action -> action.getKind() == ActionKind.AS_WRITTEN)) {
-      statement.setTreatment(Treatment.ORDINARY);
-      statement.setAlteration(null);
-    }
-  }
-
-  private static List<Action> actionsOf(Statement statement) {
-    return requireNonNull(statement.getAlteration()).getActions();
   }
 }

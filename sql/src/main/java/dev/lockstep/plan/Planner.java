@@ -8,7 +8,6 @@ import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Target;
 import dev.lockstep.schemas.Treatment;
-import dev.lockstep.sql.Clause;
 import dev.lockstep.sql.Command;
 import dev.lockstep.sql.Definition;
 import dev.lockstep.sql.InstanceCommand;
@@ -37,7 +36,6 @@ public final class Planner {
   private final Irreversibles irreversibles = new Irreversibles();
   private final CarriedSettings settings = new CarriedSettings();
   private final boolean online;
-  private final MovedColumns moved;
   private final Set<String> createdTables = new HashSet<>();
   private Step step = new Step(List.of());
   private OnlineOrder order = new OnlineOrder(createdTables);
@@ -54,8 +52,7 @@ public final class Planner {
   private int statements;
   private int targets;
 
-  private Planner(String script, boolean steps, boolean online, MovedColumns moved) {
-    this.moved = moved;
+  private Planner(String script, boolean steps, boolean online) {
     this.online = online || ScriptText.saysOnline(script);
     this.script = script;
     this.steps = steps;
@@ -66,7 +63,7 @@ public final class Planner {
    */
   public static List<Plan> plan(String script, boolean steps, boolean online) {
     ScriptText.check(script);
-    return new Planner(script, steps, online, new MovedColumns()).run(false);
+    return new Planner(script, steps, online).run(false);
   }
 
   public static List<Plan> plan(String script, boolean steps) {
@@ -75,14 +72,8 @@ public final class Planner {
 
   /** A migration may be empty, and then commits as a version that changes nothing. */
   public static List<Plan> planMigration(String script, boolean steps, boolean online) {
-    return planMigration(script, steps, online, new MovedColumns());
-  }
-
-  /** {@code moved} has seen the files that run before this one. */
-  public static List<Plan> planMigration(
-      String script, boolean steps, boolean online, MovedColumns moved) {
     ScriptText.check(script);
-    return new Planner(script, steps, online, moved).run(true);
+    return new Planner(script, steps, online).run(true);
   }
 
   private List<Plan> run(boolean mayBeEmpty) {
@@ -206,7 +197,6 @@ public final class Planner {
     Command command = sql.command();
     List<Sql> body = sql.withBody().skip(1).toList();
     body.forEach(Planner::checkInBlock);
-    moved.check(sql);
     Optional<Sql> commit =
         body.stream()
             .filter(
@@ -261,38 +251,12 @@ public final class Planner {
     boolean candidate =
         localSettingAt == 0
             && statement.getSecrets().isEmpty()
-            && (statement.getKind() == Kind.PLAIN
-                || (statement.getKind() == Kind.CREATE_INDEX && step.ordinaryAt() > 0));
-    Optional<Statement> staged = candidate ? order.online(sql) : Optional.empty();
+            && (statement.getKind() != Kind.CREATE_INDEX || step.ordinaryAt() > 0);
+    Optional<Statement> staged = candidate ? order.online(sql, statement) : Optional.empty();
     if (staged.isEmpty()) {
       order.pass(sql);
-    } else if (sql.command() instanceof Definition.AlterTable alter) {
-      warnOfDifferences(sql, alter);
     }
     return staged.orElse(statement);
-  }
-
-  private void warnOfDifferences(Sql sql, Definition.AlterTable alter) {
-    for (String column : moved.note(alter)) {
-      step.warn(
-          "line "
-              + sql.line()
-              + ": unless the change needs no rewrite, column "
-              + column
-              + " moves to the end of "
-              + alter.table().name());
-    }
-    if (alter.clauses().stream()
-        .anyMatch(
-            clause ->
-                clause instanceof Clause.AddConstraint add
-                    && add.constraint().reference() != null
-                    && add.constraint().reference().acts())) {
-      step.warn(
-          "line "
-              + sql.line()
-              + ": while this foreign key is staged it does not cascade, so it rejects the delete of a row that others refer to");
-    }
   }
 
   /** A block that commits is a step of its own. */

@@ -10,10 +10,15 @@ import dev.lockstep.sql.Effects;
 import dev.lockstep.sql.Maintenance;
 import dev.lockstep.sql.Name;
 import dev.lockstep.sql.ObjectKind;
+import dev.lockstep.sql.SessionCommand;
 import dev.lockstep.sql.Sql;
+import dev.lockstep.sql.Thing;
+import dev.lockstep.sql.TypeName;
+import java.util.Collections;
 import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.Set;
+import java.util.stream.Collectors;
 
 /**
  * What the ordinary statements of a step have done so far. Staging runs before all of them, so an
@@ -33,7 +38,10 @@ final class Precedents {
           ObjectKind.MATERIALIZED_VIEW,
           ObjectKind.INDEX,
           ObjectKind.TRIGGER,
-          ObjectKind.POLICY);
+          ObjectKind.POLICY,
+          ObjectKind.RULE,
+          ObjectKind.STATISTICS,
+          ObjectKind.PUBLICATION);
 
   /** Any expression may depend on one of these, through a cast, an operator or another function. */
   private static final Set<ObjectKind> MEANINGS =
@@ -49,22 +57,21 @@ final class Precedents {
    */
   private final Set<String> created;
 
-  /** Those of CREATE TABLE IF NOT EXISTS. Only a table that is there already can be big. */
-  private final Set<String> mayBeNew = new HashSet<>();
+  /** New types and sequences, which staging makes for itself. */
+  private final Set<String> made = new HashSet<>();
 
-  /** Names of what has been changed, or whose definition has been read. */
+  private final Set<String> madeDomains = new HashSet<>();
+
+  /** Names of the relations that have been changed. */
   private final Set<String> closed = new HashSet<>();
 
   /** Names that now mean something else, or are new. */
   private final Set<String> redefined = new HashSet<>();
 
-  /** Tables that may have a new index, foreign key, grant or comment. */
-  private final Set<String> extended = new HashSet<>();
-
+  private final Set<ObjectKind> meaningsChanged = EnumSet.noneOf(ObjectKind.class);
   private boolean allClosed;
-  private boolean meaningsChanged;
 
-  /** Any drop may have taken away an index, a view or a foreign key of any table. */
+  /** Any drop may have taken away an index of any table. */
   private boolean dropped;
 
   Precedents(Set<String> created) {
@@ -76,38 +83,50 @@ final class Precedents {
     Effects effects = command.effects();
     if (command instanceof Definition.Annotate
         || command instanceof Definition.Grant
+        || command instanceof SessionCommand.SetConstraints
         || (command instanceof Maintenance upkeep && upkeep.verb() == Maintenance.Verb.ANALYZE)) {
-      extended.addAll(sql.names());
-      dropped |= effects.things().anyMatch(thing -> thing.kind() == ObjectKind.INDEX);
-    } else if (command instanceof Definition.CreateIndex index) {
+      return;
+    }
+    if (command instanceof Definition.CreateIndex index) {
       // It changes no row and no column, but a foreign key could bind to it.
-      (index.unique() ? closed : extended).add(index.table().name().last());
+      closed.addAll(index.unique() ? Set.of(index.table().name().last()) : Set.of());
     } else if (command instanceof Definition.CreateTable table
         && table.models().isEmpty()
         && table.parents().isEmpty()) {
-      (table.ifNotExists() ? mayBeNew : created).add(table.table().name().last());
+      // After IF NOT EXISTS, only a table that was there already can be big.
+      created.addAll(table.ifNotExists() ? Set.of() : Set.of(table.table().name().last()));
       redefined.add(table.table().name().last());
-      extended.addAll(sql.names());
+    } else if (Traits.makesTypeOrSequence(command)
+        && meaningsChanged.isEmpty()
+        && Collections.disjoint(redefined, sql.names())) {
+      String name = effects.creates().get(0).name().last();
+      made.add(name);
+      madeDomains.addAll(command instanceof Definition.CreateDomain ? Set.of(name) : Set.of());
     } else if (isListed(command, effects)) {
-      closed.addAll(sql.names());
-      effects
-          .things()
-          .filter(thing -> thing.kind() != ObjectKind.INDEX)
-          .forEach(thing -> redefined.add(thing.holder().last()));
-      // A new function can take calls from an old one of its name.
-      meaningsChanged |=
-          effects
-              .things()
-              .anyMatch(
-                  thing ->
-                      MEANINGS.contains(thing.kind())
-                          && (thing.kind().isRoutine() || !effects.creates().contains(thing)));
-      dropped |=
-          effects.creates().isEmpty()
-              && !(command instanceof Definition.AlterTable alter && onlyAdds(alter));
+      passListed(sql, effects);
     } else {
       allClosed = true;
     }
+  }
+
+  private void passListed(Sql sql, Effects effects) {
+    for (Thing thing : effects.things().toList()) {
+      closed.add(thing.name().last());
+      if (thing.table() == null && thing.kind() != ObjectKind.INDEX) {
+        redefined.add(thing.name().last());
+      }
+      // A new function can take calls from an old one of its name.
+      if (MEANINGS.contains(thing.kind())
+          && (thing.kind().isRoutine() || !effects.creates().contains(thing))) {
+        meaningsChanged.add(thing.kind());
+      }
+    }
+    if (sql.command() instanceof Definition.AlterTable alter
+        && !created.contains(alter.table().name().last())) {
+      // A new foreign key is checked against the rows of the table that it names.
+      closed.addAll(sql.names());
+    }
+    dropped |= effects.creates().isEmpty();
   }
 
   /** A copy or an heir of a table could take over what is staged on it. */
@@ -116,29 +135,32 @@ final class Precedents {
         && !(command instanceof Definition.CreateTable)
         && !(command instanceof Definition.AlterTable alter && alter.kind() == ObjectKind.TYPE)
         && !effects.runsCode()
-        && !effects.unknown()
+        && (!effects.unknown()
+            || (command instanceof Definition.Drop drop && APART.contains(drop.kind())))
         && effects
             .things()
             .allMatch(thing -> APART.contains(thing.kind()) || MEANINGS.contains(thing.kind()));
   }
 
-  private static boolean onlyAdds(Definition.AlterTable alter) {
-    return alter.clauses().stream()
-        .noneMatch(
-            clause ->
-                clause instanceof Clause.DropColumn || clause instanceof Clause.DropConstraint);
-  }
-
   /** Takes note of what an online statement means for the other tables. */
   void pass(Actions.Part part) {
-    dropped |= part.drops();
-    if (part.referred() != null) {
-      extended.add(part.referred().last());
-    }
+    dropped |=
+        part.clause() instanceof Clause.DropColumn
+            || part.clause() instanceof Clause.DropConstraint
+            || (part.clause() == null && part.action().getKind() == ActionKind.AS_WRITTEN);
   }
 
   void closeAll() {
     allClosed = true;
+  }
+
+  Set<String> made() {
+    return made;
+  }
+
+  /** Whether the step has made this type, and it is no domain. */
+  boolean isUnconstrained(TypeName type) {
+    return made.contains(type.name().last()) && !madeDomains.contains(type.name().last());
   }
 
   boolean isUntouched(Name table) {
@@ -146,11 +168,7 @@ final class Precedents {
   }
 
   boolean canBeReferredTo(Name table) {
-    return isUntouched(table) && !mayBeNew.contains(table.last());
-  }
-
-  boolean mayHaveOtherDependents(Name table) {
-    return dropped || extended.contains(table.last());
+    return created.contains(table.last()) || !closed.contains(table.last());
   }
 
   /** Then finding an index's name taken before the script means nothing. */
@@ -158,23 +176,24 @@ final class Precedents {
     return dropped || closed.contains(index);
   }
 
-  boolean mayMatterToExpressions() {
-    return meaningsChanged || !redefined.isEmpty();
-  }
-
   /** Whether the action gives the same result before these statements as after them. */
   boolean allow(Actions.Part part, Name table) {
     Action action = part.action();
-    if (action.getKind() == ActionKind.AS_WRITTEN || !mayMatterToExpressions()) {
+    if (action.getKind() == ActionKind.AS_WRITTEN
+        || action.getKind() == ActionKind.FOREIGN_KEY
+        || (meaningsChanged.isEmpty() && redefined.isEmpty())) {
       return true;
     }
-    return (part.columnsOnly() || !meaningsChanged)
-        && Builtins.areAll(part.calls())
+    Set<String> referred = part.referred().map(Name::last).collect(Collectors.toSet());
+    return meaningsChanged.stream().noneMatch(kind -> mattersTo(kind, part))
+        && Builtins.areAll(
+            part.calls().stream().filter(call -> !call.last().equals("nextval")).toList())
         && action.getWords().stream()
             .noneMatch(
                 word ->
                     redefined.contains(word)
                         && !word.equals(table.last())
+                        && !referred.contains(word)
                         && !isOwnName(action, word))
         && part.evaluates().stream()
             .flatMap(expression -> expression.literals().stream())
@@ -185,9 +204,20 @@ final class Precedents {
                         literal.substring(literal.lastIndexOf('.') + 1).replace("\"", "")));
   }
 
+  /** A node finds out whether a cast between two types calls a function that has changed. */
+  private static boolean mattersTo(ObjectKind changed, Actions.Part part) {
+    if (changed == ObjectKind.SEQUENCE) {
+      return part.drawsFromSequence();
+    }
+    return !part.columnsOnly()
+        || (!changed.isRoutine() && part.action().getKind() == ActionKind.RETYPE);
+  }
+
   /** A key or a NOT NULL names nothing but columns. */
   private static boolean isOwnName(Action action, String word) {
     return action.getKind() == ActionKind.NOT_NULL
-        || (action.getKind() != ActionKind.FILL && action.getColumns().contains(word));
+        || (action.getKind() != ActionKind.FILL
+            && (action.getColumns().contains(word)
+                || (action.getName().equals(word) && !action.getType().contains(word))));
   }
 }

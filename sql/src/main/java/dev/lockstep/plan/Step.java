@@ -252,6 +252,7 @@ final class Step {
         ScriptText.digest(text.toString()),
         warnings,
         unpreparableAt,
-        tenantObstacle);
+        tenantObstacle,
+        List.of());
   }
 }

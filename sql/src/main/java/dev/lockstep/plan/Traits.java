@@ -11,7 +11,7 @@ import dev.lockstep.sql.RowCommand;
 import dev.lockstep.sql.SessionCommand;
 
 /** What the planner asks about statements of several kinds. */
-final class Traits {
+public final class Traits {
   private Traits() {}
 
   /**
@@ -71,5 +71,15 @@ final class Traits {
   static boolean isServerWide(Command command) {
     return (command instanceof Definition || command instanceof InstanceCommand)
         && command.effects().things().anyMatch(thing -> thing.kind().isOfInstance());
+  }
+
+  /** Whether it makes one that staging can make ahead of it. */
+  public static boolean makesTypeOrSequence(Command command) {
+    return command instanceof Definition.CreateDomain
+        || (command instanceof Definition.Create create
+            && create.lifetime() == Definition.Lifetime.LASTING
+            && !create.ifNotExists()
+            && (create.thing().kind() == ObjectKind.TYPE
+                || create.thing().kind() == ObjectKind.SEQUENCE));
   }
 }

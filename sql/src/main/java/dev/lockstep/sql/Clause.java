@@ -61,6 +61,11 @@ public sealed interface Clause {
     public Stream<Expression> expressions() {
       return Stream.ofNullable(using);
     }
+
+    /** Whether its USING is more than the cast that it would make anyway. */
+    public boolean computes() {
+      return using != null && !using.onlyCasts(column, type);
+    }
   }
 
   record SetNotNull(String column) implements Clause {}
@@ -120,10 +125,10 @@ public sealed interface Clause {
   }
 
   /** A new tablespace, access method or persistence, for which the rows are copied. */
-  record Move() implements Clause {}
+  record Move(Expression written) implements Clause {}
 
   /** Changes only the catalog, such as an owner, an option or a trigger's state. */
-  record Configure(Lock lock) implements Clause {}
+  record Configure(Lock lock, Expression written) implements Clause {}
 
   record Unknown() implements Clause {}
 }

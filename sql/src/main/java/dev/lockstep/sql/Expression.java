@@ -1,6 +1,5 @@
 package dev.lockstep.sql;
 
-import dev.lockstep.schemas.Mention;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -92,20 +91,19 @@ public final class Expression {
     return numbers;
   }
 
-  /**
-   * The names that may be columns, with their offsets in its text. A function or a cast's type is
-   * none.
-   */
-  public List<Mention> mentions() {
-    return IntStream.range(0, phrase.size())
-        .filter(i -> phrase.isName(i) && !phrase.isAny(i + 1, "(", ".") && !phrase.is(i - 1, ":"))
-        .mapToObj(
-            i ->
-                new Mention(
-                    phrase.value(i),
-                    phrase.at(i).start() - phrase.start(),
-                    phrase.at(i).end() - phrase.start()))
-        .toList();
+  /** Whether it is that column, bare or cast to this type. */
+  boolean onlyCasts(String column, TypeName type) {
+    Phrase bare = phrase;
+    while (bare.is(0, "(") && bare.inside(0).size() == bare.size() - 2) {
+      bare = bare.inside(0);
+    }
+    boolean spelledOut = bare.is(0, "cast", "(") && bare.inside(1).size() == bare.size() - 3;
+    Phrase cast = spelledOut ? bare.inside(1) : bare;
+    return cast.isName(0)
+        && cast.value(0).equals(column)
+        && (cast.size() == 1
+            || ((spelledOut ? cast.is(1, "as") : cast.is(1, ":", ":"))
+                && cast.from(spelledOut ? 2 : 3).text().equalsIgnoreCase(type.text())));
   }
 
   /** The functions that it calls by name, each once. */

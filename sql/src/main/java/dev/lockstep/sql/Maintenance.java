@@ -9,6 +9,7 @@ import java.util.Map;
  * rows.
  *
  * @param scope a table or an index, a schema, or else the whole database
+ * @param index the one to order by, or empty
  * @param rewrites whether it copies its tables
  * @param analyzes whether a {@code REPACK} also analyses
  */
@@ -16,6 +17,7 @@ public record Maintenance(
     Verb verb,
     ObjectKind scope,
     List<Name> names,
+    String index,
     boolean concurrently,
     boolean rewrites,
     boolean analyzes,
@@ -53,18 +55,20 @@ public record Maintenance(
       boolean concurrently = in.take("concurrently") || new Options(given).isOn("concurrently");
       Cursor.require(scope == ObjectKind.DATABASE || !in.isDone());
       List<Name> names = in.isDone() ? List.of() : List.of(in.name());
-      return in.end(new Maintenance(verb, scope, names, concurrently, false, false, system));
+      return in.end(new Maintenance(verb, scope, names, "", concurrently, false, false, system));
     }
     while (verb != Verb.REPACK && in.seesAny("full", "freeze", "verbose", "analyze", "analyse")) {
       given.put(in.keyword(), "true");
     }
     List<Name> tables = in.isDone() || in.sees("using") ? List.of() : in.list(Maintenance::table);
-    if (verb == Verb.CLUSTER && in.take("on")) {
+    String index = "";
+    if (verb == Verb.CLUSTER && !tables.isEmpty() && in.take("on")) {
+      index = tables.get(0).last();
       tables = List.of(in.name());
     } else if (in.take("using")) {
       Cursor.require(verb == Verb.CLUSTER || (verb == Verb.REPACK && in.take("index")));
       if (!in.isDone()) {
-        in.identifier();
+        index = in.identifier();
       }
     }
     Options options = new Options(given);
@@ -73,6 +77,7 @@ public record Maintenance(
             verb,
             tables.isEmpty() ? ObjectKind.DATABASE : ObjectKind.TABLE,
             tables,
+            index,
             options.isOn("concurrently"),
             verb == Verb.CLUSTER || verb == Verb.REPACK || options.isOn("full"),
             verb == Verb.REPACK && (options.isOn("analyze") || options.isOn("analyse")),

@@ -59,6 +59,12 @@ public record Query(
     public List<Term> terms() {
       return condition == null ? List.of() : condition.terms();
     }
+
+    /** Whether it has no condition, or only asks whether a column is null. */
+    public boolean mayReachAllRows() {
+      List<Term> terms = terms();
+      return terms.isEmpty() || (terms.size() == 1 && terms.get(0).form() == Term.Form.IS_NULL);
+    }
   }
 
   public record Assignment(String column, Expression value) {}

@@ -87,7 +87,7 @@ final class TableGrammar {
           String name = in.identifier();
           yield in.ahead().says("enforced") && !in.ahead().says("not", "enforced")
               ? new Clause.Validate(name)
-              : new Clause.Configure(Lock.ACCESS_EXCLUSIVE);
+              : new Clause.Configure(Lock.ACCESS_EXCLUSIVE, written);
         }
         in.take(column);
         yield alterColumn(in.token().value(0), in, written);
@@ -110,25 +110,26 @@ final class TableGrammar {
       case "no" ->
           in.take("inherit")
               ? in.end(new Clause.Inherit(in.name()))
-              : new Clause.Configure(Lock.ACCESS_EXCLUSIVE);
-      case "set", "reset" -> setting(in);
+              : new Clause.Configure(Lock.ACCESS_EXCLUSIVE, written);
+      case "set", "reset" -> setting(in, written);
       case "enable", "disable" ->
           new Clause.Configure(
-              in.ahead().says("trigger") ? Lock.SHARE_ROW_EXCLUSIVE : Lock.ACCESS_EXCLUSIVE);
-      case "cluster" -> new Clause.Configure(Lock.SHARE_UPDATE_EXCLUSIVE);
+              in.ahead().says("trigger") ? Lock.SHARE_ROW_EXCLUSIVE : Lock.ACCESS_EXCLUSIVE,
+              written);
+      case "cluster" -> new Clause.Configure(Lock.SHARE_UPDATE_EXCLUSIVE, written);
       case "owner", "replica", "force", "of", "not", "options", "depends" ->
-          new Clause.Configure(Lock.ACCESS_EXCLUSIVE);
+          new Clause.Configure(Lock.ACCESS_EXCLUSIVE, written);
       default -> new Clause.Unknown();
     };
   }
 
-  private static Clause setting(Cursor in) {
+  private static Clause setting(Cursor in, Expression written) {
     if (in.seesAny("tablespace", "logged", "unlogged", "access")) {
-      return new Clause.Move();
+      return new Clause.Move(written);
     }
     Cursor.require(in.seesAny("(", "without"));
     return new Clause.Configure(
-        in.sees("without", "oids") ? Lock.ACCESS_EXCLUSIVE : Lock.SHARE_UPDATE_EXCLUSIVE);
+        in.sees("without", "oids") ? Lock.ACCESS_EXCLUSIVE : Lock.SHARE_UPDATE_EXCLUSIVE, written);
   }
 
   private static Clause alterColumn(String column, Cursor in, Expression written) {
@@ -149,7 +150,7 @@ final class TableGrammar {
     } else if (in.take("set", "expression", "as")) {
       return in.end(new Clause.SetExpression(column, new Expression(in.parentheses())));
     } else if (in.take("set", "(") || in.take("reset", "(")) {
-      return new Clause.Configure(Lock.SHARE_UPDATE_EXCLUSIVE);
+      return new Clause.Configure(Lock.SHARE_UPDATE_EXCLUSIVE, written);
     }
     Cursor.require(
         in.sees("add", "generated")
@@ -167,6 +168,6 @@ final class TableGrammar {
                     "cache",
                     "cycle",
                     "no")));
-    return new Clause.Configure(Lock.ACCESS_EXCLUSIVE);
+    return new Clause.Configure(Lock.ACCESS_EXCLUSIVE, written);
   }
 }

@@ -79,7 +79,7 @@ final class Writes {
   private static List<Query.Assignment> assignments(Phrase list) {
     List<Query.Assignment> assignments = new ArrayList<>();
     for (Phrase each : list.split(",")) {
-      if (!each.isName(0) || !each.is(1, "=") || each.size() < 3 || each.is(2, "default")) {
+      if (!each.isName(0) || !each.is(1, "=") || each.size() < 3) {
         return List.of();
       }
       assignments.add(new Query.Assignment(each.value(0), new Expression(each.from(2))));

@@ -23,7 +23,7 @@ public final class CatalogQueries {
   private static final Map<String, String> MEANINGS =
       Map.of(
           "namespaces",
-          "(SELECT oid FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname NOT IN ('information_schema', 'lockstep') AND nspname !~ '^lockstep_new_' "
+          "(SELECT oid FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname NOT IN ('information_schema', 'lockstep') AND nspname !~ '^lockstep_(new|tmp|old)_' "
               + SCOPE
               + ")",
           "relations",
@@ -60,9 +60,12 @@ public final class CatalogQueries {
   private CatalogQueries() {}
 
   static List<String> forVersion(int major) {
-    return major >= 15
-        ? ALL
-        : ALL.stream().map(query -> SINCE_15.matcher(query).replaceAll("")).toList();
+    return ALL.stream().map(query -> forVersion(query, major)).toList();
+  }
+
+  /** Without the parts that are marked as needing a later version of PostgreSQL. */
+  public static String forVersion(String query, int major) {
+    return major >= 15 ? query : SINCE_15.matcher(query).replaceAll("");
   }
 
   public static String expand(String query) {

@@ -25,6 +25,15 @@ import org.postgresql.core.TransactionState;
 
 /** A connection in autocommit mode, where transactions are begun and ended by SQL alone. */
 public final class Db implements AutoCloseable {
+  /**
+   * Nothing is read until all is written, so a request must fit the sockets' buffers, whatever its
+   * first statement answers. A larger statement travels alone.
+   */
+  public static final int CHARACTERS_AT_A_TIME = 8000;
+
+  /** The driver would cut a request of more than 256. */
+  public static final int STATEMENTS_AT_A_TIME = 128;
+
   private static final int ROWS_AT_A_TIME = 1000;
 
   public interface Row<T> {
@@ -88,6 +97,11 @@ public final class Db implements AutoCloseable {
 
   public static String literal(String text) {
     return "E'" + text.replace("\\", "\\\\").replace("'", "''") + "'";
+  }
+
+  /** A column of the type text[]. */
+  public static List<String> array(ResultSet row, int column) throws SQLException {
+    return List.of((String[]) row.getArray(column).getArray());
   }
 
   /** An expression that makes a setting for the session. */
@@ -158,6 +172,20 @@ public final class Db implements AutoCloseable {
   /** Sends one statement exactly as written. */
   public void send(String sql) throws SQLException {
     send(List.of(sql), new Replies());
+  }
+
+  /** Any number of them in an open transaction, in as few round trips as the sockets allow. */
+  public void sendAll(List<String> statements) throws SQLException {
+    for (int from = 0, to; from < statements.size(); from = to) {
+      int characters = statements.get(from).length();
+      for (to = from + 1; to < statements.size() && to - from < STATEMENTS_AT_A_TIME; to++) {
+        characters += statements.get(to).length();
+        if (characters > CHARACTERS_AT_A_TIME) {
+          break;
+        }
+      }
+      send(statements.subList(from, to), new Replies());
+    }
   }
 
   /** The same for one that must run to its end, but whose rows need not fit in memory. */

@@ -2,7 +2,6 @@ package dev.lockstep.online;
 
 import dev.lockstep.connection.Db;
 import java.sql.SQLException;
-import java.util.Optional;
 
 /** A check: added NOT VALID under a temporary name, validated, and renamed. */
 record AddCheck(Place place) implements OnlineOperation {
@@ -12,8 +11,8 @@ record AddCheck(Place place) implements OnlineOperation {
   }
 
   @Override
-  public Optional<String> obstacle(Db db) {
-    return place.ifOnly();
+  public boolean fitsInPlace() {
+    return !place.sparesHeirs();
   }
 
   @Override

@@ -6,7 +6,6 @@ import dev.lockstep.operation.TwinIndex;
 import dev.lockstep.schemas.ActionKind;
 import java.sql.SQLException;
 import java.util.List;
-import java.util.Optional;
 
 /**
  * UNIQUE or PRIMARY KEY: a unique index, for a primary key with the proof that there are no nulls,
@@ -19,8 +18,8 @@ record AddKey(Place place) implements OnlineOperation {
   }
 
   @Override
-  public Optional<String> obstacle(Db db) {
-    return place.ifInFamily("a key");
+  public boolean fitsInPlace() {
+    return !place.table().family() && place.table().kind().equals("r");
   }
 
   @Override

@@ -2,9 +2,8 @@ package dev.lockstep.online;
 
 import dev.lockstep.connection.Db;
 import java.sql.SQLException;
-import java.util.Optional;
 
-/** A clause that is quick, in a statement that has slow ones. */
+/** A clause that is quick unless the table must be copied, in a statement that has slow ones. */
 record AsWritten(Place place) implements OnlineOperation {
   @Override
   public boolean isSlow(Db db) {
@@ -12,8 +11,8 @@ record AsWritten(Place place) implements OnlineOperation {
   }
 
   @Override
-  public Optional<String> obstacle(Db db) {
-    return place.ifOnly();
+  public boolean fitsInPlace() {
+    return !place.sparesHeirs();
   }
 
   @Override

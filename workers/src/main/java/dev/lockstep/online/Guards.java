@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.operation.ScriptRun;
-import dev.lockstep.schemas.Cause;
+import dev.lockstep.operation.Table;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.SizeGuard;
 import dev.lockstep.schemas.Statement;
@@ -24,7 +24,6 @@ import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Keeps the ordinary statements of an online script from blocking a big table. */
@@ -77,12 +76,12 @@ public final class Guards {
     SizeGuard guard = requireNonNull(run.statement().getGuard());
     for (Table big : big(run, db, tables(guard))) {
       if (big.isVisibleTo(run.fence.acting) || run.fence.db.exists(BLOCKS_WRITES, db.pid())) {
-        throw refusal(run, big);
+        throw new Refusal(run).ofGuard(big, run.statement()).error("");
       }
     }
     for (Table big : big(run, db, guard.getScanned())) {
       if (run.fence.db.exists(BLOCKS_WRITES, db.pid())) {
-        throw refusal(run, big);
+        throw new Refusal(run).ofGuard(big, run.statement()).error("");
       }
     }
   }
@@ -147,16 +146,6 @@ public final class Guards {
     return Stream.concat(names.stream(), db.texts(NAMESAKES, (Object) words).stream()).toList();
   }
 
-  private static RaisedError refusal(ScriptRun run, Table big) {
-    return refusal(
-        "this cannot go online, and table "
-            + big.ownName()
-            + " is big: "
-            + requireNonNull(run.statement().getGuard()).getMessage(),
-        "If an earlier statement is in the way, use --steps; lockstep plan --online shows a safer form",
-        List.of(run.statement()));
-  }
-
   /** For the run's current statement, which builds an index and has not been staged. */
   public static void requireSmallTable(ScriptRun run, Db db) throws SQLException {
     if (Table.find(db, run.target().getTable()).filter(Table::big).isPresent()) {
@@ -168,7 +157,7 @@ public final class Guards {
    * Before hours are spent on staging, whose swap will block writes. It goes only as far as the
    * names are sure to mean what they mean now; the vote checks the rest.
    */
-  static void checkAllFrom(ScriptRun run, Db db, int first) throws SQLException {
+  static void checkAllFrom(ScriptRun run, Db db, int first, Refusal refusal) throws SQLException {
     Set<String> redefined = new HashSet<>();
     for (int position = 0; position < run.statements().size() && !run.decided; position++) {
       Statement statement = run.moveTo(position);
@@ -182,35 +171,11 @@ public final class Guards {
             Stream.concat(tables(guard).stream(), guard.getScanned().stream())
                 .filter(name -> Collections.disjoint(redefined, Expression.of(name).names()))
                 .toList();
-        List<Table> big = big(run, db, names);
-        if (!big.isEmpty()) {
-          throw refusal(run, big.get(0));
-        }
+        big(run, db, names).stream().findFirst().ifPresent(big -> refusal.ofGuard(big, statement));
       }
       if (!(run.sql().command() instanceof Definition.AlterTable)) {
         effects.things().forEach(thing -> redefined.add(thing.name().last()));
       }
     }
-  }
-
-  static RaisedError refusal(String message, String remedy, List<Statement> guarded) {
-    String comments =
-        guarded.stream()
-            .distinct()
-            .map(
-                statement ->
-                    "\"-- lockstep: allow "
-                        + requireNonNull(statement.getGuard()).getHazard()
-                        + "\" above line "
-                        + statement.getLine())
-            .collect(Collectors.joining(", and "));
-    return new RaisedError(
-        Cause.SCRIPT,
-        "0A000",
-        message,
-        remedy
-            + ". To let it block the table instead, "
-            + (comments.isEmpty() ? "run it without --online" : "write " + comments)
-            + ".");
   }
 }

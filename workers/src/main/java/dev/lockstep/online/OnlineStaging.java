@@ -4,221 +4,264 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.operation.ScriptRun;
-import dev.lockstep.schemas.ActionKind;
-import dev.lockstep.schemas.Treatment;
-import dev.lockstep.session.NodeNames;
+import dev.lockstep.operation.Table;
+import dev.lockstep.schemas.Alteration;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Kind;
 import dev.lockstep.session.RaisedError;
-import dev.lockstep.sql.Definition;
+import dev.lockstep.shadow.Copying;
+import dev.lockstep.shadow.Layout;
+import dev.lockstep.shadow.Obstacle;
+import dev.lockstep.shadow.ProvenKeys;
+import dev.lockstep.shadow.Rehearsal;
+import dev.lockstep.shadow.Unfit;
+import dev.lockstep.shadow.Workshop;
 import java.sql.SQLException;
-import java.util.HashMap;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.stream.IntStream;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * Stages a script's online statements on the tables that are big here: first every table's columns,
- * then their indexes and checks, and last the foreign keys between them.
+ * Stages a script's online statements on the tables that are big here. It first chooses each
+ * table's way and builds the twins. The copies come last, because their rehearsal needs all else in
+ * place.
  */
 public final class OnlineStaging {
-  /**
-   * Whether a function, operator or cast has changed since a saga first passed this one, and since
-   * this one made its oldest object.
-   */
-  private static final String MEANINGS_CHANGED =
-      """
-      SELECT FROM (
-        SELECT xmin FROM pg_catalog.pg_proc WHERE proname !~ '^lockstep_tmp_'
-        UNION ALL SELECT xmin FROM pg_catalog.pg_operator UNION ALL SELECT xmin FROM pg_catalog.pg_cast
-        UNION ALL SELECT xmin FROM pg_catalog.pg_type WHERE typrelid = 0 AND typelem = 0
-        UNION ALL SELECT xmin FROM pg_catalog.pg_enum UNION ALL SELECT xmin FROM pg_catalog.pg_db_role_setting) changed (written)
-      WHERE pg_catalog.age(written) BETWEEN 0 AND least((SELECT pg_catalog.age(xmin) FROM lockstep.applied WHERE node = ? AND version = ?), (
-        SELECT coalesce(max(pg_catalog.age(xmin)), -1) FROM (
-          SELECT xmin, relname FROM pg_catalog.pg_class UNION ALL SELECT xmin, conname FROM pg_catalog.pg_constraint
-          UNION ALL SELECT xmin, attname FROM pg_catalog.pg_attribute) staged (xmin, name) WHERE pg_catalog.starts_with(name, ?)))
-      """;
+  /** The session of the staging, which has gone through the script's settings. */
+  public interface Session {
+    /** Begins a transaction in which the session is as new. */
+    void beginAfresh() throws SQLException;
+
+    /** For the run's current statement, which is a setting. */
+    void applySetting() throws SQLException;
+
+    /** In that transaction: runs the script up to a position, as a vote would. */
+    void rehearse(OnlineSwap online, int last) throws SQLException;
+
+    /** A copy has a log to be replayed from now on. */
+    void copied();
+  }
+
+  /** A table that is emptied again and again would never be copied. */
+  private static final int MOST_BEGINNINGS = 3;
 
   private final ScriptRun run;
   private final Db db;
-  private final Map<Long, TableChange> staged = new LinkedHashMap<>();
-  private final Map<Long, List<Scratch.Twin>> twins = new HashMap<>();
-  private final Map<Long, Fill> fills = new HashMap<>();
+  private final Workshop workshop;
+  private final Map<String, TableChange> copied = new LinkedHashMap<>();
+  private final Map<String, TableChange> inPlace = new LinkedHashMap<>();
+
+  /** Those that get a foreign key in place. */
+  private final Map<String, TableChange> keyed = new LinkedHashMap<>();
+
+  private Map<String, TableChange> changes = Map.of();
+  private boolean resumes;
 
   public OnlineStaging(ScriptRun run, Db db) {
     this.run = run;
     this.db = db;
-  }
-
-  /**
-   * Whether a saga that has passed this one may have changed what its staged expressions compute.
-   */
-  public static boolean isOutdated(ScriptRun run) throws SQLException {
-    return run.fence.acting.exists(
-        MEANINGS_CHANGED,
-        run.names.node(),
-        run.job.overlap().getPassedAt(),
-        run.names.prefix(NodeNames.TEMPORARY, run.job.saga()));
+    workshop = new Workshop(run);
   }
 
   /**
    * The run is at the first online statement. Nothing is made before every table has been found
    * fit.
    */
-  public void stage() throws SQLException {
+  public void stageInPlace() throws SQLException {
+    if (EarlierPlan.is(run)) {
+      return;
+    }
     int first = run.position();
-    for (TableChange change : TableChange.of(run, db, new ProvenKeys(run)).values()) {
-      prepare(change);
+    changes = TableChange.of(run, db, new ProvenKeys(run));
+    Set<String> begun = workshop.resume(db);
+    chooseWays();
+    Refusal refusal = foresee();
+    if (!copied.isEmpty() || !inPlace.isEmpty()) {
+      Guards.checkAllFrom(run, db, first, refusal);
     }
-    if (!staged.isEmpty()) {
-      Guards.checkAllFrom(run, db, first);
+    refusal.throwIfAny();
+    resumes =
+        !begun.isEmpty()
+            && Stream.concat(copied.values().stream(), keyed.values().stream())
+                .allMatch(change -> begun.contains(change.spelled) || change.mayBlock());
+    List<Twins> twins = new ArrayList<>();
+    for (TableChange change : inPlace.values()) {
+      twins.add(new Twins(change, db));
     }
-    for (TableChange change : staged.values()) {
-      moveToFill(change);
-      change.columns.stage(db);
-      Fill fill = fills.get(change.table.oid());
-      if (fill != null) {
-        fill.run(db);
+    for (Twins ofTable : twins) {
+      ofTable.build();
+    }
+  }
+
+  private void chooseWays() throws SQLException {
+    for (TableChange change : changes.values()) {
+      run.moveTo(change.first());
+      if (change.needsCopy(db)) {
+        copied.put(change.spelled, change);
+      } else if (change.isSlowInPlace(db) || change.isBegun(db)) {
+        inPlace.put(change.spelled, change);
+        if (!change.referred().isEmpty()) {
+          keyed.put(change.spelled, change);
+        }
       }
     }
-    for (TableChange change : staged.values()) {
-      for (Scratch.Twin twin : requireNonNull(twins.get(change.table.oid()))) {
-        build(change, twin);
-      }
-    }
-    for (TableChange change : staged.values()) {
-      for (TableChange.Step step : change.steps) {
-        run.moveTo(step.place().position());
-        step.operation().stageForeignKeys(db, staged);
+    for (boolean grown = true; grown; ) {
+      grown = false;
+      for (TableChange change : changes.values()) {
+        if (!copied.containsKey(change.spelled)
+            && !inPlace.containsKey(change.spelled)
+            && isDrawnIn(change)) {
+          copied.put(change.spelled, change);
+          grown = true;
+        }
       }
     }
   }
 
-  /** An error of the fill is given the line of the first statement that computes values. */
-  private void moveToFill(TableChange change) throws SQLException {
-    run.moveTo(
-        change.steps.stream()
-            .map(TableChange.Step::place)
-            .filter(
-                place ->
-                    place.action().getKind() == ActionKind.FILL
-                        || place.action().getKind() == ActionKind.RETYPE)
-            .findFirst()
-            .orElse(change.steps.get(0).place())
-            .position());
-  }
-
-  private void prepare(TableChange change) throws SQLException {
-    List<TableChange.Step> slow = change.slowSteps(db);
-    boolean begun = change.isBegun(db);
-    if (slow.isEmpty() && !begun) {
-      return;
-    }
-    Optional<String> obstacle = obstacle(change);
-    if (obstacle.isEmpty()) {
-      staged.put(change.table.oid(), change);
-    } else if (begun || !change.mayBlock(slow)) {
-      throw Guards.refusal(
-          "table "
-              + change.table.ownName()
-              + " cannot be changed online, because "
-              + obstacle.get(),
-          "Remove that obstacle",
-          slow.stream()
-              .map(step -> run.statements().get(step.place().position()))
-              .filter(statement -> statement.getGuard() != null)
-              .toList());
-    }
-  }
-
-  /** Leaves the run at the statement that it is about. */
-  private Optional<String> obstacle(TableChange change) throws SQLException {
-    Optional<String> relative = changedRelative(change);
-    if (relative.isPresent()) {
-      return relative;
-    }
-    for (TableChange.Step step : change.steps) {
-      run.moveTo(step.place().position());
-      Optional<String> obstacle = step.operation().obstacle(db);
-      if (obstacle.isPresent()) {
-        return obstacle;
+  /**
+   * A small table is copied too if a big one's foreign key must be proved against its new rows, or
+   * if its statements could read a table while an empty stand-in has that one's place.
+   */
+  private boolean isDrawnIn(TableChange small) throws SQLException {
+    List<TableChange> staged =
+        Stream.concat(copied.values().stream(), keyed.values().stream()).toList();
+    int opens = staged.stream().mapToInt(TableChange::first).min().orElse(0);
+    int closes = copied.values().stream().mapToInt(TableChange::last).max().orElse(-1);
+    for (TableChange.Step step : small.steps) {
+      int position = step.place().position();
+      if (position > opens && position < closes && OnlineSwap.mayReadOthers(run.sql(position))) {
+        return true;
       }
     }
-    Scratch scratch = new Scratch(db, change);
-    for (TableChange.Step step : change.steps) {
-      run.moveTo(step.place().position());
-      step.operation().rehearse(scratch);
-    }
-    twins.put(change.table.oid(), scratch.finish());
-    Fill fill = change.columns.fill().orElse(null);
-    if (fill == null) {
-      return Optional.empty();
-    }
-    fills.put(change.table.oid(), fill);
-    moveToFill(change);
-    return fill.obstacle(db);
-  }
-
-  /** The planner cannot know that an earlier statement on another table reaches this one. */
-  private Optional<String> changedRelative(TableChange change) throws SQLException {
-    int last = change.steps.get(change.steps.size() - 1).place().position();
-    List<String> relatives = change.table.relatives(db);
-    boolean holdsRows = change.table.holdsRowsOfOthers(db);
-    run.moveTo(last);
-    return IntStream.range(0, relatives.isEmpty() && !holdsRows ? 0 : last)
-        .filter(position -> run.statements().get(position).getTreatment() == Treatment.ORDINARY)
-        .mapToObj(run::sql)
-        .filter(
-            sql ->
-                !(sql.command() instanceof Definition.Annotate
-                    || sql.command() instanceof Definition.Grant))
-        .filter(
-            sql ->
-                Stream.concat(sql.effects().changes().stream(), sql.effects().drops().stream())
-                    .anyMatch(thing -> holdsRows || relatives.contains(thing.holder().last())))
-        .findFirst()
-        .map(
-            sql ->
-                "line "
-                    + sql.line()
-                    + (holdsRows
-                        ? " may change the type of one of its columns"
-                        : " changes its parent or one of its partitions")
-                    + " first, and staging would run ahead of that; use --steps with a COMMIT between them");
-  }
-
-  private void build(TableChange change, Scratch.Twin twin) throws SQLException {
-    run.moveTo(twin.position());
-    if (Scratch.isIndex(twin.sort())) {
-      change.inTablespace(
-          db,
-          twin.tablespace(),
-          () ->
-              change
-                  .twinIndex(twin.key())
-                  .build(
-                      db,
-                      twin.sort() == Scratch.Sort.UNIQUE_INDEX,
-                      twin.definition(),
-                      twin.alias(),
-                      (earlier, table) -> earlier.definition().equals(twin.printed())));
-      return;
-    }
-    try {
-      new TwinConstraint(run, change.table.name(), twin.key())
-          .stage(db, twin.definition(), List.of());
-    } catch (SQLException e) {
-      if (twin.sort() == Scratch.Sort.NOT_NULL && "23514".equals(e.getSQLState())) {
-        throw new RaisedError(
-            "23502",
-            "column "
-                + Db.name(twin.alias())
-                + " of relation "
-                + Db.name(change.table.ownName())
-                + " contains null values");
+    for (TableChange big : staged) {
+      for (String referred : big.table.big() ? big.referred() : List.<String>of()) {
+        if (Table.find(db, referred).filter(table -> table.oid() == small.table.oid()).isPresent()
+            && small.mayChangeRows(db)) {
+          return true;
+        }
       }
-      throw e;
     }
+    return false;
+  }
+
+  /** A table with obstacles that comments allow to block is left to run as written. */
+  private Refusal foresee() throws SQLException {
+    Map<TableChange, List<Obstacle>> found = new LinkedHashMap<>();
+    Foresight foresight = new Foresight(db);
+    List<TableChange> staged =
+        Stream.concat(copied.values().stream(), inPlace.values().stream()).toList();
+    int last = staged.stream().mapToInt(TableChange::last).max().orElse(-1);
+    int opens =
+        Stream.concat(copied.values().stream(), keyed.values().stream())
+            .mapToInt(TableChange::first)
+            .min()
+            .orElse(-1);
+    staged.forEach(change -> found.put(change, new ArrayList<>()));
+    for (int position = 0; position <= last; position++) {
+      Alteration statement = run.statements().get(position).getAlteration();
+      for (TableChange change : copied.values()) {
+        List<Obstacle> own = requireNonNull(found.get(change));
+        own.addAll(position == opens ? foresight.ofTable(change.table) : List.of());
+        if (statement != null && statement.getTable().equals(change.spelled)) {
+          own.addAll(foresight.ofStatement(change.table, statement));
+        }
+      }
+      foresight.pass(run.sql(position).names());
+    }
+    Refusal refusal = new Refusal(run);
+    for (TableChange change : staged) {
+      List<Obstacle> own = requireNonNull(found.get(change));
+      own.addAll(change.foreseeable(db));
+      if (!own.isEmpty() && change.mayBlock() && !change.isBegun(db)) {
+        leaveOut(change.spelled);
+        inPlace.remove(change.spelled);
+      } else if (!own.isEmpty()) {
+        run.moveTo(change.blamed());
+        refusal.ofTable(change.table, own, change.statements());
+      }
+    }
+    return refusal;
+  }
+
+  private void leaveOut(String table) {
+    copied.remove(table);
+    keyed.remove(table);
+  }
+
+  /** Once all else is staged. */
+  public void stageCopies(Session session) throws SQLException {
+    for (int beginning = 0; beginning < MOST_BEGINNINGS; beginning++) {
+      if (resumes) {
+        session.beginAfresh();
+        for (int position = 0; position < firstOnline(); position++) {
+          if (run.moveTo(position).getKind() == Kind.SETTING) {
+            session.applySetting();
+          }
+        }
+        db.send("COMMIT");
+      } else {
+        workshop.drop(db);
+        if (!layOut(session)) {
+          return;
+        }
+      }
+      if (new Copying(workshop, db).finish(session::copied)) {
+        return;
+      }
+      resumes = false;
+    }
+    throw new RaisedError(
+        Cause.TRANSIENT,
+        null,
+        "the table is truncated or altered again and again while it is copied",
+        null);
+  }
+
+  private int firstOnline() {
+    return changes.values().stream().mapToInt(TableChange::first).min().orElse(0);
+  }
+
+  /** Returns false if there is nothing to copy or to prove. */
+  private boolean layOut(Session session) throws SQLException {
+    while (!copied.isEmpty() || !keyed.isEmpty()) {
+      int last =
+          Stream.concat(copied.values().stream(), keyed.values().stream())
+              .mapToInt(TableChange::last)
+              .max()
+              .orElseThrow();
+      Rehearsal rehearsal = new Rehearsal(run, tables(copied), tables(keyed));
+      try {
+        session.beginAfresh();
+        run.watch.limitWaits(run.options().getLockTimeout());
+        session.rehearse(new OnlineSwap(run, rehearsal, copied.keySet(), keyed.keySet()), last);
+        db.send("ROLLBACK");
+        run.watch.limitWaits(0);
+        session.beginAfresh();
+        new Layout(rehearsal, db).create(last, session::applySetting);
+        db.send("COMMIT");
+        run.watch.limitWaits(0);
+        return true;
+      } catch (Unfit unfit) {
+        db.send("ROLLBACK");
+        run.watch.limitWaits(0);
+        TableChange change = requireNonNull(changes.get(unfit.table));
+        if (!change.mayBlock()) {
+          throw new Refusal(run)
+              .ofTable(change.table, unfit.obstacles, change.statements())
+              .error("");
+        }
+        leaveOut(unfit.table);
+      }
+    }
+    return false;
+  }
+
+  private static Map<String, Table> tables(Map<String, TableChange> changes) {
+    Map<String, Table> tables = new LinkedHashMap<>();
+    changes.forEach((spelled, change) -> tables.put(spelled, change.table));
+    return tables;
   }
 }

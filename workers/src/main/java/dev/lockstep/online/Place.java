@@ -1,9 +1,9 @@
 package dev.lockstep.online;
 
 import dev.lockstep.connection.Db;
+import dev.lockstep.operation.Table;
 import dev.lockstep.schemas.Action;
 import dev.lockstep.schemas.Alteration;
-import java.util.Optional;
 
 /** An action with its statement's position in the plan, and its own in that statement. */
 record Place(TableChange change, int position, int index, Alteration statement) {
@@ -26,17 +26,8 @@ record Place(TableChange change, int position, int index, Alteration statement) 
         + action().getText();
   }
 
-  /** For an action that only a table without partitions or heirs can stage. */
-  Optional<String> ifInFamily(String what) {
-    return table().family() || !table().kind().equals("r")
-        ? Optional.of(what + " can be staged only in a plain table, without partitions or heirs")
-        : Optional.empty();
-  }
-
-  /** For a check, which is staged in partitions and heirs too. */
-  Optional<String> ifOnly() {
-    return statement.getOnly() && table().family()
-        ? Optional.of("the statement says ONLY")
-        : Optional.empty();
+  /** A twin of a check would reach partitions and heirs too. */
+  boolean sparesHeirs() {
+    return statement.getOnly() && table().family();
   }
 }

@@ -6,9 +6,6 @@ import dev.lockstep.connection.Db;
 import dev.lockstep.operation.TwinIndex;
 import dev.lockstep.schemas.Action;
 import dev.lockstep.schemas.ActionKind;
-import dev.lockstep.schemas.Mention;
-import dev.lockstep.session.NodeNames;
-import dev.lockstep.sql.Expression;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -18,8 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * An empty, temporary copy of a table, in a transaction that is rolled back. The actions run there
- * as written, so PostgreSQL checks them. The columns then get their temporary names, and the
- * catalog tells what to build on the real table.
+ * as written, so PostgreSQL checks them. The catalog then tells what to build on the real table.
  */
 final class Scratch {
   /**
@@ -42,18 +38,8 @@ final class Scratch {
     NOT_NULL
   }
 
-  private record Wish(int position, Sort sort, String key, String alias, @Nullable Text written) {}
-
-  /** A definition, and where it may name columns. */
-  private record Text(String sql, List<Mention> mentions) {
-    static Text of(Action action) {
-      return new Text(action.getText(), action.getMentions());
-    }
-
-    static Text printed(String sql) {
-      return new Text(sql, Expression.of(sql).mentions());
-    }
-  }
+  private record Wish(
+      int position, Sort sort, String key, String alias, @Nullable String written) {}
 
   private static final String INDEX =
       "SELECT "
@@ -76,42 +62,21 @@ final class Scratch {
     db.send(
         "SELECT pg_catalog.set_config('temp_tablespaces', coalesce(pg_catalog.quote_ident(nullif(pg_catalog.current_setting('default_tablespace'), '')), ''), true)");
     db.send("CREATE TABLE " + name + " (LIKE " + change.table.name() + ")");
-    for (String staged :
-        db.texts(
-            "SELECT attname FROM pg_catalog.pg_attribute WHERE attrelid = ?::pg_catalog.regclass AND pg_catalog.starts_with(attname, ?)",
-            name,
-            NodeNames.TEMPORARY)) {
-      alter("DROP " + staged);
-    }
   }
 
   void alter(String clause) throws SQLException {
     db.send("ALTER TABLE " + name + " " + clause);
   }
 
-  boolean isRewrittenBy(String clause) throws SQLException {
-    String file = "SELECT pg_catalog.pg_relation_filenode(?::pg_catalog.regclass)";
-    List<String> before = db.texts(file, name);
-    alter(clause);
-    return !db.texts(file, name).equals(before);
-  }
-
-  List<String> columnsAmong(List<String> words) throws SQLException {
-    return db.texts(
-        "SELECT attname FROM pg_catalog.pg_attribute WHERE attrelid = ?::pg_catalog.regclass AND attnum > 0 AND attname = ANY (?::name[])",
-        name,
-        words.toArray(String[]::new));
-  }
-
   void proveNotNull(String column) throws SQLException {
     String twin = change.notNullTwin(column).name();
-    if (!change.isNotNullAlready(db, column) && wish(Sort.NOT_NULL, twin, column, null)) {
+    if (!change.hasNotNull(db, column) && wish(Sort.NOT_NULL, twin, column, null)) {
       alter("ADD CONSTRAINT " + twin + " CHECK (" + Db.name(column) + " IS DISTINCT FROM NULL)");
     }
   }
 
   void addCheck(String twin, Action check) throws SQLException {
-    wish(Sort.CHECK, twin, check.getName(), Text.of(check));
+    wish(Sort.CHECK, twin, check.getName(), check.getText());
     alter("ADD CONSTRAINT " + twin + " " + check.getText());
   }
 
@@ -122,30 +87,20 @@ final class Scratch {
 
   void addIndex(String key, Action index) throws SQLException {
     Sort sort = index.getKind() == ActionKind.UNIQUE_INDEX ? Sort.UNIQUE_INDEX : Sort.INDEX;
-    wish(sort, key, index.getName(), Text.of(index));
-    create(sort, change.run.temporary(key), index.getText());
-  }
-
-  /**
-   * An index or check of the real table, which a type change will affect. {@code key} is a check's
-   * temporary name.
-   */
-  void copy(Sort sort, String key, String alias, String definition, String tablespace)
-      throws SQLException {
-    if (wish(sort, key, alias, Text.printed(definition))) {
-      create(sort, nameOf(sort, key), definition);
-      if (sort != Sort.CHECK) {
-        db.send(
-            "ALTER INDEX pg_temp." + nameOf(sort, key) + " SET TABLESPACE " + Db.name(tablespace));
-      }
-    }
+    wish(sort, key, index.getName(), index.getText());
+    db.send(
+        "CREATE "
+            + (sort == Sort.UNIQUE_INDEX ? "UNIQUE " : "")
+            + "INDEX "
+            + change.run.temporary(key)
+            + " ON "
+            + name
+            + " "
+            + index.getText());
   }
 
   /** Rolls back. */
   List<Twin> finish() throws SQLException {
-    for (Map.Entry<String, String> column : change.columns.names().entrySet()) {
-      alter("RENAME " + Db.name(column.getKey()) + " TO " + column.getValue());
-    }
     List<Twin> twins = new ArrayList<>();
     for (Wish wish : wishes.values()) {
       List<String> printed = print(wish.sort(), nameOf(wish.sort(), wish.key()));
@@ -155,7 +110,7 @@ final class Scratch {
               wish.sort(),
               wish.key(),
               wish.alias(),
-              asWritten(wish, printed.get(0)),
+              requireNonNullElse(wish.written(), printed.get(0)),
               printed.get(0),
               printed.get(1)));
     }
@@ -163,39 +118,7 @@ final class Scratch {
     return twins;
   }
 
-  /**
-   * What PostgreSQL prints does not always parse to the very same expression. So the script's own
-   * text is preferred, with the temporary names put in, if that proves to mean the same.
-   */
-  private String asWritten(Wish wish, String printed) throws SQLException {
-    Text written = wish.written();
-    if (written == null) {
-      return printed;
-    }
-    StringBuilder text = new StringBuilder(written.sql());
-    for (int i = written.mentions().size() - 1; i >= 0; i--) {
-      Mention mention = written.mentions().get(i);
-      String staged = change.columns.names().get(mention.getName());
-      if (staged != null) {
-        text.replace(mention.getStart(), mention.getEnd(), " " + staged + " ");
-      }
-    }
-    String trial = change.run.temporary("trial");
-    db.send("SAVEPOINT trial");
-    try {
-      create(wish.sort(), trial, text.toString());
-      return print(wish.sort(), trial).get(0).equals(printed) ? text.toString() : printed;
-    } catch (SQLException e) {
-      if (!requireNonNullElse(e.getSQLState(), "").matches("(42|22|0A).*")) {
-        throw e;
-      }
-      return printed;
-    } finally {
-      db.send("ROLLBACK TO trial");
-    }
-  }
-
-  private boolean wish(Sort sort, String key, String alias, @Nullable Text written) {
+  private boolean wish(Sort sort, String key, String alias, @Nullable String written) {
     change.run.alias(nameOf(sort, key), alias);
     return wishes.putIfAbsent(key, new Wish(change.run.position(), sort, key, alias, written))
         == null;
@@ -203,22 +126,6 @@ final class Scratch {
 
   private String nameOf(Sort sort, String key) {
     return isIndex(sort) ? change.run.temporary(key) : key;
-  }
-
-  private void create(Sort sort, String twin, String definition) throws SQLException {
-    if (isIndex(sort)) {
-      db.send(
-          "CREATE "
-              + (sort == Sort.UNIQUE_INDEX ? "UNIQUE " : "")
-              + "INDEX "
-              + twin
-              + " ON "
-              + name
-              + " "
-              + definition);
-    } else {
-      alter("ADD CONSTRAINT " + twin + " " + definition);
-    }
   }
 
   private List<String> print(Sort sort, String twin) throws SQLException {

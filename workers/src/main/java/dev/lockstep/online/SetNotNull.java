@@ -2,18 +2,17 @@ package dev.lockstep.online;
 
 import dev.lockstep.connection.Db;
 import java.sql.SQLException;
-import java.util.Optional;
 
 /** SET NOT NULL, which skips its scan because a validated check has made it. */
 record SetNotNull(Place place) implements OnlineOperation {
   @Override
   public boolean isSlow(Db db) throws SQLException {
-    return !place.change().isNotNullAlready(db, place.action().getName());
+    return !place.change().hasNotNull(db, place.action().getName());
   }
 
   @Override
-  public Optional<String> obstacle(Db db) {
-    return place.ifOnly();
+  public boolean fitsInPlace() {
+    return !place.sparesHeirs();
   }
 
   @Override

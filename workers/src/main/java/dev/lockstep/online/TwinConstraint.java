@@ -1,29 +1,30 @@
 package dev.lockstep.online;
 
 import dev.lockstep.connection.Db;
+import dev.lockstep.operation.BriefLock;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.IndexBuild;
 import dev.lockstep.session.RaisedError;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /**
- * A check or foreign key under a temporary name. It is added NOT VALID, which takes a moment's
- * lock, and then validated, which blocks nobody.
+ * A check under a temporary name. It is added NOT VALID, which takes a moment's lock, and then
+ * validated, which blocks nobody.
  */
 record TwinConstraint(ScriptRun run, String table, String name) {
   private static final String FIND =
       "SELECT convalidated FROM pg_catalog.pg_constraint WHERE conrelid = ?::pg_catalog.regclass AND conname = ?::name";
 
-  void stage(Db db, String definition, List<String> otherTables) throws SQLException {
+  void stage(Db db, String definition) throws SQLException {
     Optional<Boolean> validated = isValidated(db);
     if (validated.isEmpty()) {
       BriefLock.run(
           run,
           db,
-          Stream.concat(Stream.of(table), otherTables.stream()).toList(),
+          List.of(table),
+          "ACCESS EXCLUSIVE",
           List.of(alter("ADD CONSTRAINT " + name + " " + definition + " NOT VALID")));
     }
     if (!validated.orElse(false)) {
@@ -34,25 +35,6 @@ record TwinConstraint(ScriptRun run, String table, String name) {
         run.watch.report(null);
       }
     }
-  }
-
-  /**
-   * It has no action and is deferred, so that nothing cascades before the verdict. The columns are
-   * quoted.
-   */
-  void stageForeignKey(
-      Db db, List<String> columns, String otherTable, List<String> otherColumns, boolean matchFull)
-      throws SQLException {
-    stage(
-        db,
-        "FOREIGN KEY ("
-            + String.join(", ", columns)
-            + ") REFERENCES "
-            + otherTable
-            + (otherColumns.isEmpty() ? "" : " (" + String.join(", ", otherColumns) + ")")
-            + (matchFull ? " MATCH FULL" : "")
-            + " DEFERRABLE INITIALLY DEFERRED",
-        List.of(otherTable));
   }
 
   void require(Db db) throws SQLException {

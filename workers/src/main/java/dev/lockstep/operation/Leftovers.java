@@ -110,8 +110,8 @@ public final class Leftovers {
   }
 
   /**
-   * The statements with which a transaction drops the columns and constraints whose names have this
-   * prefix.
+   * The statements with which a transaction drops what online statements have staged under this
+   * prefix, but for indexes.
    */
   public static List<String> onlineDrops(Db db, String prefix) throws SQLException {
     List<String> drops = new ArrayList<>();
@@ -150,6 +150,10 @@ public final class Leftovers {
   private static void dropAll(Db db, List<Leftover> leftovers) throws SQLException {
     SQLException first = null;
     for (Leftover leftover : leftovers) {
+      // With a trigger still there, dropping its workshop would wait for the table's lock for long.
+      if (first != null && leftover.drop().startsWith("DROP SCHEMA")) {
+        continue;
+      }
       try {
         Owners.send(db, leftover.drop(), leftover.owner(), leftover.schema());
       } catch (SQLException e) {

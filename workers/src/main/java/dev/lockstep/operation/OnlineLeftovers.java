@@ -26,7 +26,9 @@ public final class OnlineLeftovers {
       WHERE k.coninhcount = 0 AND k.contype IN ('c', 'f')
       """);
 
-  /** A saga's columns in one table go together with the trigger that writes them. */
+  /**
+   * Format 2 staged columns. A saga's in one table go together with the trigger that writes them.
+   */
   private static final ObjectType COLUMNS =
       new ObjectType(
           2,
@@ -47,6 +49,30 @@ public final class OnlineLeftovers {
       ) staged ON attrelid = c.oid WHERE c.relkind = 'r'
       """);
 
+  /** A saga's triggers on one table go together, and before the logs that they write. */
+  private static final ObjectType TRIGGERS =
+      new ObjectType(
+          -2,
+          "SELECT staged.name, "
+              + briefly("c.oid::pg_catalog.regclass", "staged.drops")
+              + """
+      , c.relowner, c.relnamespace
+      FROM pg_catalog.pg_class c JOIN (
+        SELECT tgrelid, min(tgname::text)::name AS name,
+          pg_catalog.string_agg(pg_catalog.format('DROP TRIGGER IF EXISTS %I ON %s', tgname, tgrelid::pg_catalog.regclass), '; ') AS drops
+        FROM pg_catalog.pg_trigger WHERE tgname > 'lockstep_tmp_' AND tgname < 'lockstep_tmp_~' GROUP BY tgrelid, pg_catalog.left(tgname, -12)
+      ) staged ON tgrelid = c.oid WHERE c.relnamespace::pg_catalog.regnamespace::text !~ '^lockstep_'
+      """);
+
+  /** Workshops, shadows and old tables. */
+  private static final ObjectType SCHEMAS =
+      new ObjectType(
+          0,
+          """
+      SELECT nspname, pg_catalog.format('DROP SCHEMA IF EXISTS %I CASCADE', nspname), nspowner, 0::oid FROM pg_catalog.pg_namespace
+      """);
+
+  /** Format 2 kept the place of a fill, and the function of its trigger. */
   private static final ObjectType FILL_STATE =
       new ObjectType(
           3,
@@ -56,8 +82,7 @@ public final class OnlineLeftovers {
       """);
 
   /**
-   * It drops nothing but the mark. The validation cannot fail, because the key's twin had passed
-   * it.
+   * It drops nothing but the mark. The validation cannot fail, because staging has proved the key.
    */
   private static final ObjectType VALIDATION =
       new ObjectType(
@@ -74,9 +99,11 @@ public final class OnlineLeftovers {
               .replace("MARK", UNVALIDATED));
 
   /** A transaction can drop these. */
-  public static final List<ObjectType> STAGED = List.of(CONSTRAINT, COLUMNS, FILL_STATE);
+  public static final List<ObjectType> STAGED =
+      List.of(CONSTRAINT, TRIGGERS, SCHEMAS, COLUMNS, FILL_STATE);
 
-  static final List<ObjectType> TYPES = List.of(CONSTRAINT, COLUMNS, FILL_STATE, VALIDATION);
+  static final List<ObjectType> TYPES =
+      List.of(CONSTRAINT, TRIGGERS, SCHEMAS, COLUMNS, FILL_STATE, VALIDATION);
 
   private OnlineLeftovers() {}
 

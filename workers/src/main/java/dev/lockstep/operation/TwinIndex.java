@@ -43,6 +43,10 @@ public record TwinIndex(ScriptRun run, String table, String key) {
   /** {@code name} is as SQL may name it. */
   public record Built(long oid, String name, boolean valid, String definition) {}
 
+  public interface Building {
+    void run() throws SQLException;
+  }
+
   /** What says whether an index that an earlier attempt has built is still right. */
   public interface Check {
     boolean keeps(Built earlier, String table) throws SQLException;
@@ -155,5 +159,13 @@ public record TwinIndex(ScriptRun run, String table, String key) {
         leaf.oid(),
         name(leaf),
         leaf.schema());
+  }
+
+  /** An empty name is the database's own tablespace. */
+  public static void inTablespace(Db db, String tablespace, Building work) throws SQLException {
+    String before = db.texts("SELECT pg_catalog.current_setting('default_tablespace')").get(0);
+    db.send("SELECT " + Db.setting("default_tablespace", tablespace));
+    work.run();
+    db.send("SELECT " + Db.setting("default_tablespace", before));
   }
 }

@@ -33,7 +33,7 @@ public final class DryRun {
         ON l.mode = replace(initcap(m.name), ' ', '') || 'Lock'
       LEFT JOIN pg_class c ON c.oid = l.relation
       WHERE l.pid = ? AND (
-        (c.oid >= 16384 AND c.relnamespace <> 'lockstep'::regnamespace AND c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.relpersistence <> 't')
+        (c.oid >= 16384 AND c.relnamespace::regnamespace::text !~ '^lockstep($|_tmp_)' AND c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.relpersistence <> 't')
         OR (l.locktype = 'object' AND l.mode = 'AccessExclusiveLock' AND pg_describe_object(l.classid, l.objid, 0) !~ 'lockstep_tmp_'
           AND NOT EXISTS (SELECT FROM pg_type t JOIN pg_class r ON r.oid = t.typrelid
             WHERE l.classid = t.tableoid AND l.objid IN (t.oid, t.typarray) AND r.relkind <> 'c')))

@@ -10,6 +10,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.StringJoiner;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -35,10 +36,10 @@ final class Footprint {
   private static final String LOCKED =
       """
       SELECT c.oid::regclass::text, CASE WHEN l.mode = 'AccessExclusiveLock' AND c.relkind IN ('r', 'p', 'v', 'm', 'f') AND coalesce(c.relnamespace::bigint = ANY (nullif(?::bigint[], '{}')), true) THEN %s END,
-             c.relkind = 'S'
+             CASE WHEN c.relkind = 'S' THEN l.mode END
       FROM pg_locks l LEFT JOIN LATERAL (SELECT oid, relname, relkind, relnamespace, relpersistence FROM pg_class WHERE oid = l.relation OFFSET 0) c ON true
       WHERE l.pid = ? AND l.mode NOT IN ('AccessShareLock', 'ShareUpdateExclusiveLock') AND (l.relation >= 16384 OR l.locktype = 'object') AND (
-        (c.relnamespace <> 'lockstep'::regnamespace AND c.relpersistence <> 't' AND c.relname !~ '^lockstep_tmp_.*_x')
+        (c.relnamespace <> 'lockstep'::regnamespace AND c.relpersistence <> 't' AND c.relname !~ '^lockstep_tmp_.*_x' AND c.relnamespace::regnamespace::text !~ '^lockstep_tmp_')
         OR (l.locktype = 'object' AND l.mode = 'AccessExclusiveLock' AND NOT EXISTS (
            SELECT FROM pg_database d WHERE l.classid = d.tableoid AND l.objid = d.oid AND starts_with(datname, '%s'))))
       """
@@ -49,7 +50,8 @@ final class Footprint {
       ") before (name, shape) WHERE to_regclass(name) IS NULL OR shape <> "
           + SHAPE.formatted("to_regclass(name)");
 
-  private record Locked(@Nullable String name, @Nullable Long shape, boolean sequence) {}
+  private record Locked(
+      @Nullable String name, @Nullable Long shape, @Nullable String sequenceLock) {}
 
   private final Db transaction;
   private final List<Locked> locked;
@@ -62,7 +64,7 @@ final class Footprint {
     locked =
         fence.db.listOften(
             LOCKED,
-            row -> new Locked(row.getString(1), row.getObject(2, Long.class), row.getBoolean(3)),
+            row -> new Locked(row.getString(1), row.getObject(2, Long.class), row.getString(3)),
             schemas,
             transaction.pid());
     this.transaction = transaction;
@@ -77,8 +79,15 @@ final class Footprint {
     return !locked.isEmpty();
   }
 
+  /** A sequence that has a stronger lock too was altered or exchanged, which a rollback undoes. */
   boolean drawsFromSequence() {
-    return locked.stream().anyMatch(Locked::sequence);
+    return locked.stream()
+        .filter(each -> each.sequenceLock() != null)
+        .collect(Collectors.groupingBy(each -> requireNonNull(each.name())))
+        .values()
+        .stream()
+        .anyMatch(
+            locks -> locks.size() == 1 && "RowExclusiveLock".equals(locks.get(0).sequenceLock()));
   }
 
   /** Asks the transaction which result columns it has changed. */

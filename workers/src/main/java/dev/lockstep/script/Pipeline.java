@@ -16,15 +16,6 @@ import org.jspecify.annotations.Nullable;
  * at the statement that failed.
  */
 final class Pipeline {
-  /**
-   * Nothing is read until all is written, so a request must fit the sockets' buffers, whatever its
-   * first statement answers. A larger statement travels alone.
-   */
-  private static final int CHARACTERS = 8000;
-
-  /** The driver would cut a request of more than 256. */
-  private static final int STATEMENTS = 128;
-
   private record Origin(int position, @Nullable String tenant) {}
 
   private final ScriptRun run;
@@ -40,7 +31,7 @@ final class Pipeline {
   }
 
   static boolean canShare(Statement statement) {
-    return statement.getEnd() - statement.getStart() <= CHARACTERS;
+    return statement.getEnd() - statement.getStart() <= Db.CHARACTERS_AT_A_TIME;
   }
 
   /** Adds the run's current statement, as written. */
@@ -97,7 +88,8 @@ final class Pipeline {
   }
 
   private void add(String sql, int position) throws SQLException {
-    if (statements.size() == STATEMENTS || characters + sql.length() > CHARACTERS) {
+    if (statements.size() == Db.STATEMENTS_AT_A_TIME
+        || characters + sql.length() > Db.CHARACTERS_AT_A_TIME) {
       flush();
     }
     statements.add(sql);

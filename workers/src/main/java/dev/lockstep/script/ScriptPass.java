@@ -73,16 +73,10 @@ final class ScriptPass {
    * run nothing else.
    */
   void run(@Nullable ConstraintTimings timings) throws SQLException {
-    online = new OnlineSwap(run);
     int last =
         run.lastPosition(
             s -> s.getTreatment() != Treatment.STAGED || Operations.of(s.getKind()).isPresent());
-    for (int position = 0; position <= last; position++) {
-      apply(run.moveTo(position));
-      if (timings != null && timings.needsRestoringAfter(run)) {
-        alone(timings::restore);
-      }
-    }
+    runUpTo(last, new OnlineSwap(run), timings);
     for (int position = 0; position <= last; position++) {
       Statement statement = run.moveTo(position);
       if (statement.getTreatment() == Treatment.RETIRED) {
@@ -92,6 +86,30 @@ final class ScriptPass {
     run.leave();
     if (online.needsFinish()) {
       alone((same, transaction) -> online.finish(transaction));
+    }
+  }
+
+  /** For a transaction that is to be rolled back. */
+  void rehearse(OnlineSwap rehearsing, int last) throws SQLException {
+    setTimeouts();
+    runUpTo(last, rehearsing, null);
+    pipeline.flush();
+  }
+
+  private void runUpTo(int last, OnlineSwap swap, @Nullable ConstraintTimings timings)
+      throws SQLException {
+    online = swap;
+    boolean begun = !online.looksAhead();
+    for (int position = 0; position <= last; position++) {
+      Statement statement = run.moveTo(position);
+      if (!begun && statement.getKind() != Kind.SETTING) {
+        alone((same, transaction) -> online.begin(transaction));
+        begun = true;
+      }
+      apply(statement);
+      if (timings != null && timings.needsRestoringAfter(run)) {
+        alone(timings::restore);
+      }
     }
   }
 
@@ -119,6 +137,8 @@ final class ScriptPass {
       alone(operation.get()::applyInTransaction);
     } else if (statement.getTreatment() == Treatment.ONLINE) {
       alone((same, transaction) -> online.apply(transaction));
+    } else if (ordinary && online.mayHaveMade()) {
+      alone((same, transaction) -> online.claimOrCreate(transaction));
     } else if (statement.getKind() == Kind.REBUILD) {
       alone(ScriptPass::rebuild);
     } else if (statement.getKind() == Kind.CONNECT) {

@@ -5,6 +5,8 @@ import dev.lockstep.connection.Replies;
 import dev.lockstep.events.Plans;
 import dev.lockstep.ledger.TenantLedger;
 import dev.lockstep.online.OnlineStaging;
+import dev.lockstep.online.OnlineSwap;
+import dev.lockstep.online.Twins;
 import dev.lockstep.operation.CreateDatabase;
 import dev.lockstep.operation.Leftovers;
 import dev.lockstep.operation.Operation;
@@ -42,6 +44,7 @@ public final class Staging {
   private final Db node;
 
   private Db db;
+  private Runnable copied = () -> {};
 
   public Staging(ScriptRun run, Sessions sessions, Db node) {
     this.run = run;
@@ -50,10 +53,11 @@ public final class Staging {
     this.db = node;
   }
 
-  public void stage() throws SQLException {
+  /** {@code onCopy} is told when a copy has a log to be replayed. */
+  public void stage(Runnable onCopy) throws SQLException {
+    copied = onCopy;
     setTimeouts();
-    if (run.wasPassed()
-        && (!isKeptWhenPassed() || (stagesOnline() && OnlineStaging.isOutdated(run)))) {
+    if (run.wasPassed() && (!isKeptWhenPassed() || (stagesOnline() && Twins.areOutdated(run)))) {
       new Leftovers(run.names).drop(node, run.job.saga());
     }
     if (run.isPerTenant()) {
@@ -129,6 +133,7 @@ public final class Staging {
                     statement.getTreatment() == Treatment.STAGED
                         || statement.getTreatment() == Treatment.AUTOCOMMIT));
     setTimeouts();
+    OnlineStaging online = new OnlineStaging(run, node);
     boolean databasesMade = CreateDatabase.keepOrDrop(run, node);
     try {
       boolean inside = false;
@@ -140,7 +145,7 @@ public final class Staging {
                 || statement.getKind() == Kind.CREATE_DATABASE
                 || statement.getKind() == Kind.CONFIGURE_DATABASE;
         if (position == firstOnline) {
-          new OnlineStaging(run, db).stage();
+          online.stageInPlace();
         } else if (!databasesMade
             || !aboutDatabases
             || statement.getKind() == Kind.CREATE_TABLESPACE) {
@@ -153,6 +158,10 @@ public final class Staging {
     }
     if (!databasesMade) {
       CreateDatabase.finish(run, node);
+    }
+    if (firstOnline >= 0) {
+      online.stageCopies(new OnlineSession());
+      run.leave();
     }
   }
 
@@ -220,6 +229,30 @@ public final class Staging {
       run.watch.follow(node);
       sessions.discard(db);
       db = node;
+    }
+  }
+
+  private final class OnlineSession implements OnlineStaging.Session {
+    @Override
+    public void beginAfresh() throws SQLException {
+      db.send("BEGIN ISOLATION LEVEL READ COMMITTED");
+      db.sendAll(sessions.resetInTransaction());
+      setTimeouts();
+    }
+
+    @Override
+    public void applySetting() throws SQLException {
+      stage(run.statement());
+    }
+
+    @Override
+    public void rehearse(OnlineSwap online, int last) throws SQLException {
+      new ScriptPass(run, db, new Pipeline(run, db), false).rehearse(online, last);
+    }
+
+    @Override
+    public void copied() {
+      copied.run();
     }
   }
 }

@@ -10,8 +10,10 @@ import dev.lockstep.schemas.Purpose;
 import dev.lockstep.schemas.TenantCensus;
 import dev.lockstep.session.Fence;
 import dev.lockstep.session.LockstepRole;
+import dev.lockstep.session.NodeNames;
 import dev.lockstep.session.RaisedError;
 import dev.lockstep.session.Sessions;
+import dev.lockstep.shadow.Replay;
 import dev.lockstep.tenant.Census;
 import java.sql.SQLException;
 import java.util.List;
@@ -82,22 +84,42 @@ public final class Transaction {
       throws SQLException {
     LedgerEntry entry = LedgerEntry.of(run, db, rerun);
     PassedIndexes passed = new PassedIndexes(run);
-    PassedColumns columns = new PassedColumns(run);
+    PassedTables tables = new PassedTables(run);
+    shortenLogs(run, db);
     for (boolean again = false; ; again = true) {
       try {
         Census tenants =
             new Transaction(run, sessions, db, entry, false)
-                .apply(Stream.concat(columns.drops().stream(), passed.drops().stream()).toList());
-        if (!columns.noteThoseUsedBy(db) && !passed.noteThoseUsedBy(db)) {
+                .apply(Stream.concat(tables.drops().stream(), passed.drops().stream()).toList());
+        if (!tables.noteThoseUsedBy(db) && !passed.noteThoseUsedBy(db)) {
           return new Applied(again, tenants);
         }
       } catch (SQLException e) {
-        if (db.isClosed() || !(columns.noteAllAfter(e) || passed.noteThoseNamedBy(e))) {
+        if (db.isClosed() || !(tables.noteAllAfter(e) || passed.noteThoseNamedBy(e))) {
           throw e;
         }
       }
       run.leaveTenant();
       sessions.rewind(db);
+    }
+  }
+
+  /**
+   * So that little is left to replay under the locks. An error comes again there, with its line.
+   */
+  private static void shortenLogs(ScriptRun run, Db db) throws SQLException {
+    if (!run.job.work().getStagedOnline()) {
+      return;
+    }
+    for (Replay replay : Replay.all(db, run.names.prefix(NodeNames.TEMPORARY, run.job.saga()))) {
+      try {
+        replay.untilShort(db);
+      } catch (SQLException e) {
+        if (db.isClosed()) {
+          throw e;
+        }
+        run.watch.check();
+      }
     }
   }
 

@@ -4,13 +4,15 @@ import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
 import dev.lockstep.events.Plans;
 import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.operation.Table;
 import dev.lockstep.operation.TwinIndex;
+import dev.lockstep.schemas.Alteration;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Tenancy;
-import dev.lockstep.schemas.Treatment;
 import dev.lockstep.session.Sessions;
+import dev.lockstep.shadow.Obstacle;
 import dev.lockstep.tenant.Census;
 import dev.lockstep.tenant.TenantSession;
 import java.sql.SQLException;
@@ -51,9 +53,7 @@ public final class Upkeep {
       if (statement.getKind() == Kind.SETTING) {
         run.execute(db);
         db.send(run.settings(0), new Replies());
-      } else if (statement.getTreatment() == Treatment.UPKEEP
-          || (statement.getKind() == Kind.REBUILD
-              && TwinIndex.isPartitioned(db, run.target().getName()))) {
+      } else if (isDue(run, db)) {
         // A concurrent rebuild waits for old transactions without blocking anyone. VACUUM FULL does
         // block.
         boolean concurrent = statement.getKind() == Kind.REINDEX_CONCURRENTLY;
@@ -69,5 +69,22 @@ public final class Upkeep {
         }
       }
     }
+  }
+
+  private static boolean isDue(ScriptRun run, Db db) throws SQLException {
+    Statement statement = run.statement();
+    Alteration online = statement.getAlteration();
+    return Plans.mayBeUpkeep(statement)
+        && (statement.getKind() != Kind.REBUILD
+            || TwinIndex.isPartitioned(db, run.target().getName()))
+        && (online == null || !wasCopied(db, online));
+  }
+
+  /**
+   * A big table has been, unless it has an obstacle and a comment allows the statement to block.
+   */
+  private static boolean wasCopied(Db db, Alteration online) throws SQLException {
+    Table big = Table.find(db, online.getTable()).filter(Table::big).orElse(null);
+    return big != null && (!online.getMayBlock() || Obstacle.ofTable(db, big.oid()).isEmpty());
   }
 }

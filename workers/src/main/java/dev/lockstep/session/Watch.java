@@ -219,16 +219,34 @@ public final class Watch {
                 .build());
   }
 
-  /** The task's own report, or else PostgreSQL's on an index build, a VACUUM or its kin. */
+  /**
+   * The task's own report, or else PostgreSQL's on an index build, a VACUUM or its kin. It names
+   * whoever blocks the work.
+   */
   private Optional<IndexBuild> progressOfWork() throws SQLException {
     int backend = pid;
     IndexBuild own = reported;
-    return backend == 0 || own != null
-        ? Optional.ofNullable(own)
-        : fence.db.first(
-            PROGRESS,
-            row -> pace.report(row.getString(1), row.getDouble(2), row.getObject(3, Long.class)),
-            backend);
+    Optional<IndexBuild> work =
+        backend == 0 || own != null
+            ? Optional.ofNullable(own)
+            : fence.db.first(
+                PROGRESS,
+                row ->
+                    pace.report(row.getString(1), row.getDouble(2), row.getObject(3, Long.class)),
+                backend);
+    if (work.isEmpty() || backend == 0 || !fence.db.exists(IS_WAITING, backend)) {
+      return work;
+    }
+    return fence
+        .db
+        .first(WAIT, row -> Texts.clip(row.getString(4), 200), backend)
+        .map(
+            holder ->
+                IndexBuild.newBuilder(work.get())
+                    .setPhase(work.get().getPhase() + ", blocked by " + holder)
+                    .setSecondsLeft(null)
+                    .build())
+        .or(() -> work);
   }
 
   public boolean waitsFor(Watch other) throws SQLException {

@@ -12,6 +12,7 @@ import dev.lockstep.schemas.SagaProgress;
 import dev.lockstep.session.Fence;
 import dev.lockstep.session.NodeNames;
 import dev.lockstep.session.SessionPool;
+import dev.lockstep.session.Sessions;
 import dev.lockstep.tenant.Census;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -33,6 +34,7 @@ public final class NodeDatabase {
   private final Ledger ledger;
   private final NodeNames names;
   private final TenantCount tenantCount;
+  private final LogKeeper keeper;
   private final SessionPool pool = new SessionPool();
   private final Map<Lane, NodeTasks> lanes = new EnumMap<>(Lane.class);
 
@@ -43,8 +45,9 @@ public final class NodeDatabase {
     this.ledger = new Ledger(names);
     this.names = names;
     tenantCount = new TenantCount(fence, ledger);
+    keeper = new LogKeeper(names, fence, new Sessions(url, fence, pool));
     for (Lane lane : Lane.values()) {
-      lanes.put(lane, new NodeTasks(names, worker, url, fence, ledger, pool));
+      lanes.put(lane, new NodeTasks(names, worker, url, fence, ledger, pool, keeper::wake));
     }
   }
 
@@ -54,6 +57,11 @@ public final class NodeDatabase {
 
   public NodeTasks lane(Lane lane) {
     return requireNonNull(lanes.get(lane));
+  }
+
+  /** Goes on replaying the logs of the copies that an earlier worker has staged. */
+  public void resumeReplays() throws SQLException {
+    keeper.resume();
   }
 
   /** Call often while a task runs. */
@@ -84,6 +92,7 @@ public final class NodeDatabase {
 
   /** Cuts the working connections, so that the running tasks fail at once. */
   public void abandon() {
+    keeper.stop();
     pool.abort();
   }
 

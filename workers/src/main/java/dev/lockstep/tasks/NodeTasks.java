@@ -72,13 +72,24 @@ public final class NodeTasks {
   private final Attempts attempts;
   private final Survey survey;
   private final LedgerTasks ledgerTasks;
+
+  /** Told when a copy has a log to be replayed. */
+  private final Runnable copied;
+
   private volatile Watch watch;
 
   /** The saga whose script it has begun last. */
   private volatile long saga;
 
   NodeTasks(
-      NodeNames names, String worker, NodeUrl url, Fence fence, Ledger ledger, SessionPool pool) {
+      NodeNames names,
+      String worker,
+      NodeUrl url,
+      Fence fence,
+      Ledger ledger,
+      SessionPool pool,
+      Runnable copied) {
+    this.copied = copied;
     this.names = names;
     this.url = url;
     this.fence = fence;
@@ -145,7 +156,7 @@ public final class NodeTasks {
                   && ledger.trial.find(db, job).isEmpty())) {
             founders = FirstTenants.requireLevel(run, sessions, db);
             if (Plans.stages(job.work())) {
-              new Staging(run, sessions, db).stage();
+              new Staging(run, sessions, db).stage(copied);
             }
           }
           return new Staged(job.saga(), null, job.version(), founders);

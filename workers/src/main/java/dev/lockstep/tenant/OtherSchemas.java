@@ -59,6 +59,7 @@ public final class OtherSchemas {
           AND (relation IS NOT NULL OR classid IN ('pg_catalog.pg_type'::pg_catalog.regclass, 'pg_catalog.pg_proc'::pg_catalog.regclass))
         OFFSET 0) locked
       WHERE coalesce(schema, 0)::bigint NOT IN (SELECT pg_catalog.unnest(?::bigint[] || ARRAY['pg_toast', 'lockstep']::pg_catalog.regnamespace[]::oid[]::bigint[]))
+        AND coalesce(schema, 0) NOT IN (SELECT oid FROM pg_catalog.pg_namespace WHERE nspname > 'lockstep_old_' AND nspname < 'lockstep_tmp_~')
       """;
 
   /** Where the search path leads each name, if that is not to the first schema. */

@@ -71,7 +71,7 @@ final class SharedObjects {
       """
       WITH schemas AS (
         SELECT tableoid, oid, nspname NOT LIKE {pattern} OR nspname = 'public' AS shared, pg_catalog.age(xmin) <= 0 AS recent FROM pg_catalog.pg_namespace
-        WHERE nspname NOT LIKE 'pg\\_%' AND nspname NOT LIKE 'lockstep\\_new\\_%' AND nspname NOT IN ('information_schema', 'lockstep'))
+        WHERE nspname NOT LIKE 'pg\\_%' AND nspname !~ '^lockstep_(new|tmp|old)_' AND nspname NOT IN ('information_schema', 'lockstep'))
       SELECT tableoid, oid FROM schemas WHERE shared OR (recent AND oid::bigint NOT IN (SELECT pg_catalog.unnest(?::bigint[])))
       UNION ALL SELECT classid, objid FROM pg_catalog.pg_depend
         WHERE refclassid = 'pg_catalog.pg_namespace'::pg_catalog.regclass AND refobjid = ANY (ARRAY(SELECT oid FROM schemas WHERE shared))

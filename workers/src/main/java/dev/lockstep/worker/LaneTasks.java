@@ -71,6 +71,7 @@ final class LaneTasks implements Performer {
         .inTurn(
             () -> {
               node.ledgerTasks().open(task.tenancy());
+              database.resumeReplays();
               return Task.Done.DONE;
             });
   }

@@ -143,7 +143,8 @@ final class ScriptedNode implements Driver {
             "",
             List.of(),
             0,
-            null);
+            null,
+            List.of());
     Work work =
         new Work(
             "id",

@@ -1,0 +1,83 @@
+package dev.lockstep.online;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.connection.Db;
+import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.operation.Table;
+import dev.lockstep.schemas.Alteration;
+import dev.lockstep.schemas.Statement;
+import dev.lockstep.schemas.Upcoming;
+import dev.lockstep.shadow.Obstacle;
+import java.sql.SQLException;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * Finds obstacles before any statement has run, so that all of them can be named at once. One that
+ * an earlier statement may remove is left to the rehearsal.
+ */
+final class Foresight {
+  private final Db db;
+
+  /** The words of the statements so far. */
+  private final Set<String> named = new HashSet<>();
+
+  Foresight(Db db) {
+    this.db = db;
+  }
+
+  void pass(Collection<String> words) {
+    named.addAll(words);
+  }
+
+  List<Obstacle> ofTable(Table table) throws SQLException {
+    return remaining(Obstacle.ofTable(db, table.oid()));
+  }
+
+  List<Obstacle> ofStatement(Table table, Alteration statement) throws SQLException {
+    return remaining(Obstacle.ofStatement(db, table.oid(), statement));
+  }
+
+  private List<Obstacle> remaining(List<Obstacle> obstacles) {
+    return obstacles.stream()
+        .filter(obstacle -> obstacle.names().isEmpty() || !named.contains("cascade"))
+        .filter(obstacle -> Collections.disjoint(obstacle.names(), named))
+        .toList();
+  }
+
+  /** Before the first step of a chain commits anything that only makes sense with the others. */
+  static void checkLaterSteps(ScriptRun run, Db db) throws SQLException {
+    Foresight foresight = new Foresight(db);
+    Refusal refusal = new Refusal(run);
+    for (Upcoming upcoming : run.job.work().getPlan().getUpcoming()) {
+      foresight.pass(upcoming.getChanged());
+      Statement statement = upcoming.getStatement();
+      Alteration online = statement.getAlteration();
+      for (String name :
+          online != null
+              ? List.of(online.getTable())
+              : requireNonNull(statement.getGuard()).getTables()) {
+        Table table = Table.find(db, name).filter(Table::big).orElse(null);
+        if (table != null && online == null) {
+          refusal.ofGuard(table, statement);
+        } else if (table != null
+            && online != null
+            && Rewrites.areNeeded(run, db, table, List.of(online)).orElse(false)) {
+          refusal.ofTable(
+              table,
+              Stream.concat(
+                      foresight.ofTable(table).stream(),
+                      foresight.ofStatement(table, online).stream())
+                  .toList(),
+              List.of(statement));
+        }
+      }
+    }
+    refusal.throwIfAnyLater();
+  }
+}

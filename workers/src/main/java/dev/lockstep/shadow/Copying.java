@@ -1,0 +1,254 @@
+package dev.lockstep.shadow;
+
+import dev.lockstep.connection.Db;
+import dev.lockstep.connection.Replies;
+import dev.lockstep.events.Texts;
+import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.session.Diagnosis;
+import dev.lockstep.session.Pace;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
+
+/** Does what a workshop has left to do. Each step records its end in its own transaction. */
+public final class Copying {
+  /** Short, so that vacuum and the standbys can follow. It locks no row. */
+  private static final long BATCH_NANOS = Duration.ofMillis(200).toNanos();
+
+  private static final int FIRST_PAGES = 32;
+  private static final int MOST_PAGES = 4096;
+  private static final long PAUSE = Duration.ofMillis(50).toNanos();
+
+  private static final List<String> BEGIN =
+      List.of(
+          "BEGIN ISOLATION LEVEL REPEATABLE READ",
+          "SET LOCAL synchronous_commit = off",
+          "SET LOCAL row_security = off",
+          "SET LOCAL jit = off",
+          "SET LOCAL " + Workshop.REPLAYING + " = 'on'");
+
+  /** A vacuum reads no rows of the application's tables as of its snapshot. */
+  private static final String SNAPSHOTS =
+      """
+      SELECT pg_catalog.concat(pid, '/', backend_xmin, '/', (SELECT virtualtransaction FROM pg_catalog.pg_locks l WHERE l.pid = a.pid LIMIT 1)),
+        pg_catalog.format('pid %s (%s)', pid, pg_catalog.concat_ws(', ', usename, nullif(application_name, '')))
+      FROM pg_catalog.pg_stat_activity a
+      WHERE datname = pg_catalog.current_database() AND backend_xmin IS NOT NULL AND usesysid IS NOT NULL AND pid <> pg_catalog.pg_backend_pid()
+        AND pid NOT IN (SELECT pid FROM pg_catalog.pg_stat_progress_vacuum UNION ALL SELECT pid FROM pg_catalog.pg_stat_replication)
+      """;
+
+  private record Step(
+      int number,
+      Orders.Kind kind,
+      int position,
+      String label,
+      List<String> statements,
+      long nextPage,
+      long pages,
+      long rows) {}
+
+  private final Workshop workshop;
+  private final ScriptRun run;
+  private final Db db;
+  private final ReplicaLag replicas;
+  private final Pace pace = new Pace();
+
+  public Copying(Workshop workshop, Db db) {
+    this.workshop = workshop;
+    this.db = db;
+    run = workshop.run;
+    replicas = new ReplicaLag(run.watch);
+  }
+
+  /**
+   * Returns false if the tables have changed under it, as by a TRUNCATE, so that it must begin
+   * again. {@code built} is told when the logs can be replayed.
+   */
+  public boolean finish(Runnable built) throws SQLException {
+    try {
+      work(built);
+    } catch (SQLException e) {
+      if (db.isClosed()
+          || Diagnosis.of(e, run.names.node(), run.watch).getCause() != Cause.SCRIPT) {
+        throw e;
+      }
+      if (db.inTransaction()) {
+        db.send("ROLLBACK");
+      }
+      if (workshop.premises(db).hold(db)) {
+        throw e;
+      }
+      return false;
+    } finally {
+      run.watch.report(null);
+    }
+    return workshop.premises(db).hold(db);
+  }
+
+  private void work(Runnable built) throws SQLException {
+    List<Step> steps =
+        db.list(
+            "SELECT number, kind, place, label, statements, next_page, pages, rows FROM "
+                + workshop.name("steps")
+                + " ORDER BY number",
+            row ->
+                new Step(
+                    row.getInt(1),
+                    Orders.Kind.valueOf(row.getString(2)),
+                    row.getInt(3),
+                    row.getString(4),
+                    Db.array(row, 5),
+                    row.getLong(6),
+                    row.getLong(7),
+                    row.getLong(8)));
+    copy(of(steps, Orders.Kind.COPY));
+    for (Step step :
+        Stream.concat(of(steps, Orders.Kind.BUILD).stream(), of(steps, Orders.Kind.ALONE).stream())
+            .toList()) {
+      build(step);
+    }
+    db.send("UPDATE " + workshop.name("state") + " SET built = true WHERE NOT built");
+    if (db.exists("SELECT FROM " + workshop.name("state") + " WHERE NOT proven")) {
+      prove(of(steps, Orders.Kind.PROOF));
+    }
+    built.run();
+    report("replaying the latest writes");
+    Replay.of(workshop).untilShort(db);
+    if (!of(steps, Orders.Kind.COPY).isEmpty()) {
+      awaitSnapshots();
+    }
+  }
+
+  private void copy(List<Step> steps) throws SQLException {
+    int size = FIRST_PAGES;
+    for (Step step : steps) {
+      // The partitions of a table are one piece of work.
+      List<Step> parts = steps.stream().filter(each -> each.label().equals(step.label())).toList();
+      double total = parts.stream().mapToLong(Step::pages).sum();
+      long pagesBefore =
+          parts.stream().filter(each -> each.number() < step.number()).mapToLong(Step::pages).sum();
+      long rows = step.nextPage() < step.pages() ? rowsSoFar(step) : 0;
+      for (long page = step.nextPage(); page < step.pages(); ) {
+        moveTo(step);
+        replicas.await(db, rows);
+        run.watch.report(pace.report(step.label(), (pagesBefore + page) / total, rows));
+        long began = System.nanoTime();
+        long end = Math.min(step.pages(), page + size);
+        rows += copy(step, page, end);
+        double speed = (double) BATCH_NANOS / (System.nanoTime() - began);
+        size = (int) Math.max(1, Math.min(MOST_PAGES, size * Math.min(speed, 4)));
+        page = end;
+      }
+    }
+  }
+
+  private long rowsSoFar(Step step) throws SQLException {
+    return db.list(
+            "SELECT pg_catalog.sum(rows) FROM " + workshop.name("steps") + " WHERE label = ?",
+            row -> row.getLong(1),
+            step.label())
+        .get(0);
+  }
+
+  private long copy(Step step, long from, long to) throws SQLException {
+    List<String> statements = new ArrayList<>(BEGIN);
+    statements.add("SET LOCAL enable_seqscan = off");
+    statements.add(
+        step.statements().get(0)
+            + " WHERE %1$s OPERATOR(pg_catalog.>=) '(%2$s,0)' AND %1$s OPERATOR(pg_catalog.<) '(%3$s,0)'"
+                .formatted(RowMapping.PLACE, from, to));
+    Replies replies = new Replies();
+    db.send(statements, replies);
+    String tag = replies.tag(replies.count() - 1);
+    long rows = Long.parseLong(tag.substring(tag.lastIndexOf(' ') + 1));
+    db.sendAll(
+        List.of(
+            "UPDATE "
+                + workshop.name("steps")
+                + " SET next_page = "
+                + to
+                + ", rows = rows + "
+                + rows
+                + " WHERE number = "
+                + step.number(),
+            "COMMIT"));
+    return rows;
+  }
+
+  private void build(Step step) throws SQLException {
+    moveTo(step);
+    replicas.await(db, 0);
+    report(step.label());
+    String done = "DELETE FROM " + workshop.name("steps") + " WHERE number = " + step.number();
+    if (step.kind() == Orders.Kind.ALONE) {
+      db.send(step.statements().get(0));
+      db.send(done);
+    } else {
+      db.sendAll(
+          Stream.of(BEGIN, step.statements(), List.of(done, "COMMIT"))
+              .flatMap(List::stream)
+              .toList());
+    }
+  }
+
+  /**
+   * One snapshot sees the tables, and the copies once they have had all that it sees of the logs.
+   */
+  private void prove(List<Step> proofs) throws SQLException {
+    if (!proofs.isEmpty()) {
+      moveTo(proofs.get(0));
+    }
+    report("replaying the latest writes");
+    Replay.of(workshop).vacuum(db, 0);
+    db.sendAll(BEGIN);
+    db.sendAll(List.of(workshop.turn(), Replay.of(workshop).call(Long.MAX_VALUE)));
+    for (Step proof : proofs) {
+      moveTo(proof);
+      report(proof.label());
+      db.sendAll(proof.statements());
+    }
+    db.sendAll(List.of("UPDATE " + workshop.name("state") + " SET proven = true", "COMMIT"));
+  }
+
+  /** After the swap, a snapshot from before the copy would find rows missing. */
+  private void awaitSnapshots() throws SQLException {
+    Map<String, String> older = snapshots();
+    for (long pause = PAUSE / 16; !older.isEmpty(); pause = Math.min(2 * pause, 10 * PAUSE)) {
+      report(
+          "waiting for "
+              + Texts.clip(older.values().iterator().next(), 150)
+              + ", whose snapshot is older than the copy");
+      LockSupport.parkNanos(pause);
+      run.watch.check();
+      older.keySet().retainAll(snapshots().keySet());
+    }
+  }
+
+  private Map<String, String> snapshots() throws SQLException {
+    Map<String, String> found = new TreeMap<>();
+    db.list(SNAPSHOTS, row -> Map.entry(row.getString(1), row.getString(2)))
+        .forEach(each -> found.put(each.getKey(), each.getValue()));
+    return found;
+  }
+
+  private void moveTo(Step step) throws SQLException {
+    run.watch.check();
+    if (step.position() >= 0) {
+      run.moveTo(step.position());
+    }
+  }
+
+  private void report(String phase) {
+    run.watch.report(phase.isEmpty() ? null : pace.report(phase, -1, null));
+  }
+
+  private static List<Step> of(List<Step> steps, Orders.Kind kind) {
+    return steps.stream().filter(step -> step.kind() == kind).toList();
+  }
+}

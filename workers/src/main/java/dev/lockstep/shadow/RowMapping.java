@@ -1,0 +1,300 @@
+package dev.lockstep.shadow;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.lockstep.connection.Db;
+import dev.lockstep.events.Digests;
+import dev.lockstep.schemas.Action;
+import dev.lockstep.schemas.ActionKind;
+import dev.lockstep.schemas.Alteration;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.session.RaisedError;
+import dev.lockstep.sql.Expression;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * The query that gives a table's rows as the script will leave them. It has a layer for each
+ * statement, whose columns are read from the stand-in after that statement has run there.
+ */
+final class RowMapping {
+  /** The column that every layer passes on: where the row stands in its table. */
+  static final String PLACE = "lockstep_row";
+
+  private static final String CONDITION = "lockstep_when";
+
+  /** {@code repeats} is whether it has the same value each time that it is computed. */
+  private record Item(String name, String value, boolean repeats) {}
+
+  private record Layer(String alias, List<Item> items) {}
+
+  private final Workshop workshop;
+  private final String alias;
+  private final List<Field> first;
+  private final List<Layer> layers = new ArrayList<>();
+  private final Set<String> helpers = new LinkedHashSet<>();
+  private final Set<Long> typesRead = new HashSet<>();
+
+  /** By a column's number, its name in the old table, if it still has those values. */
+  private final Map<Integer, String> origins = new HashMap<>();
+
+  private Set<String> varying = Set.of();
+  private List<Field> fields;
+
+  RowMapping(Workshop workshop, String alias, List<Field> fields) {
+    this.workshop = workshop;
+    this.alias = alias;
+    this.first = fields;
+    this.fields = fields;
+    fields.forEach(field -> origins.put(field.number(), field.name()));
+  }
+
+  /** The statements that make what the query needs. Another table's may need the same. */
+  Set<String> helpers() {
+    return helpers;
+  }
+
+  /** The types of the columns that the script's expressions read. */
+  Set<Long> typesRead() {
+    return typesRead;
+  }
+
+  List<Field> fields() {
+    return fields;
+  }
+
+  /** Those that the copy is given; it computes the others itself. */
+  List<Field> stored() {
+    return fields.stream().filter(field -> field.generated() == null).toList();
+  }
+
+  List<Field> provable() {
+    return stored().stream().filter(field -> !varying.contains(field.name())).toList();
+  }
+
+  Optional<String> origin(Field field) {
+    return Optional.ofNullable(origins.get(field.number()));
+  }
+
+  /**
+   * {@code source} is a table with the alias {@code t}, and any condition. For a {@code proof}, the
+   * columns that are not provable are null, so that nothing is drawn again.
+   */
+  String query(String source, boolean proof) {
+    String query =
+        first.stream()
+            .map(field -> ", t." + field.quoted())
+            .collect(Collectors.joining("", "SELECT t.ctid AS " + PLACE, " FROM ONLY " + source));
+    for (Layer layer : layers) {
+      query =
+          layer.items().stream()
+              .map(
+                  item ->
+                      ", "
+                          + (proof && !item.repeats() ? "NULL" : item.value())
+                          + " AS "
+                          + Db.name(item.name()))
+              .collect(
+                  Collectors.joining(
+                      "", "SELECT " + PLACE, " FROM (" + query + ") " + Db.name(layer.alias())));
+    }
+    return query;
+  }
+
+  /** {@code after} are the stand-in's columns once the statement at this position has run. */
+  void add(Db db, int position, Alteration statement, List<Field> after) throws SQLException {
+    Map<Integer, Field> before =
+        fields.stream().collect(Collectors.toMap(Field::number, field -> field));
+    Action head = statement.getActions().get(0);
+    for (Action action : statement.getActions()) {
+      if (action.getKind() == ActionKind.FILL || action.getKind() == ActionKind.RETYPE) {
+        fields.stream()
+            .filter(field -> action.getWords().contains(field.name()))
+            .forEach(field -> typesRead.add(field.typeOid()));
+      }
+    }
+    if (head.getKind() == ActionKind.FILL) {
+      update(db, head);
+    } else {
+      List<Item> items = new ArrayList<>();
+      for (Field field : after) {
+        Field old = before.get(field.number());
+        items.add(
+            old == null ? added(db, position, statement, field) : kept(db, statement, old, field));
+      }
+      push(alias, items);
+    }
+    fields = after;
+    if (after.stream().anyMatch(field -> field.generated() != null)) {
+      generate(
+          db,
+          before,
+          head.getKind() == ActionKind.FILL
+              || statement.getActions().stream()
+                  .anyMatch(action -> action.getKind() == ActionKind.REBUILD));
+    }
+  }
+
+  private void generate(Db db, Map<Integer, Field> before, boolean mayChange) throws SQLException {
+    List<Item> items = new ArrayList<>();
+    for (Field field : fields) {
+      String value = field.generated();
+      items.add(value == null ? same(field, field) : computed(db, field, value));
+      if (value != null && (mayChange || !before.containsKey(field.number()))) {
+        origins.remove(field.number());
+      }
+    }
+    push(alias, items);
+  }
+
+  private Item kept(Db db, Alteration statement, Field old, Field field) throws SQLException {
+    Action retype = find(statement, ActionKind.RETYPE, old.name()).orElse(null);
+    if (retype == null) {
+      return same(old, field);
+    }
+    if (retype.getSlow() || !field.widens(old)) {
+      origins.remove(field.number());
+    }
+    return computed(db, field, retype.getExpressions().stream().findFirst().orElse(old.quoted()));
+  }
+
+  private Item added(Db db, int position, Alteration statement, Field field) throws SQLException {
+    String value =
+        find(statement, ActionKind.ADD_COLUMN, field.name())
+            .flatMap(action -> action.getExpressions().stream().findFirst())
+            .orElse(null);
+    if (value == null && field.sequence() != null) {
+      String sequence = workshop.drawn(position) + field.number();
+      helpers.add("CREATE SEQUENCE " + sequence + " " + field.sequence());
+      return new Item(
+          field.name(), assigned(field, "pg_catalog.nextval(" + Db.literal(sequence) + ")"), false);
+    }
+    if (field.generated() != null) {
+      return new Item(field.name(), "NULL", true);
+    }
+    value = value != null ? value : field.typeDefault();
+    if (value == null) {
+      return new Item(field.name(), assigned(field, "NULL"), true);
+    }
+    if (Calls.of(value).isAnyVolatile(db)) {
+      return new Item(field.name(), assigned(field, value), false);
+    }
+    // PostgreSQL computes it once for all rows.
+    String once = workshop.name("once_" + position + "_" + field.number());
+    helpers.add("CREATE VIEW " + once + "_view AS SELECT " + assigned(field, value) + " AS value");
+    helpers.add("CREATE TABLE " + once + " AS TABLE " + once + "_view");
+    return new Item(field.name(), "(SELECT value FROM " + once + ")", true);
+  }
+
+  private void update(Db db, Action fill) throws SQLException {
+    boolean conditional = !fill.getText().isEmpty();
+    boolean repeats = !conditional || repeats(db, fill.getText());
+    if (conditional) {
+      push(
+          fill.getName(),
+          Stream.concat(
+                  fields.stream().map(field -> same(field, field)),
+                  Stream.of(
+                      new Item(
+                          CONDITION, "CAST((" + fill.getText() + ") AS pg_catalog.bool)", repeats)))
+              .toList());
+    }
+    List<Item> items = new ArrayList<>();
+    for (Field field : fields) {
+      int place = fill.getColumns().indexOf(field.name());
+      if (place < 0 || field.generated() != null) {
+        items.add(same(field, field));
+        continue;
+      }
+      origins.remove(field.number());
+      String value = fill.getExpressions().get(place);
+      Item set = computed(db, field, value.equalsIgnoreCase("default") ? defaultOf(field) : value);
+      items.add(
+          !conditional
+              ? set
+              : new Item(
+                  field.name(),
+                  "CAST(CASE WHEN "
+                      + CONDITION
+                      + " THEN "
+                      + set.value()
+                      + " ELSE "
+                      + field.quoted()
+                      + " END AS "
+                      + field.type()
+                      + ")",
+                  repeats && set.repeats() && !varying.contains(field.name())));
+    }
+    push(fill.getName(), items);
+  }
+
+  private static String defaultOf(Field field) throws RaisedError {
+    if (field.sequence() != null) {
+      throw new RaisedError(
+          Cause.SCRIPT,
+          "0A000",
+          "an online UPDATE cannot set the column "
+              + field.name()
+              + " to DEFAULT, because it has a sequence",
+          "Write nextval('…') instead.");
+    }
+    return requireNonNullElse(field.ownDefault(), requireNonNullElse(field.typeDefault(), "NULL"));
+  }
+
+  private Item same(Field old, Field field) {
+    return new Item(field.name(), old.quoted(), !varying.contains(old.name()));
+  }
+
+  private Item computed(Db db, Field field, String value) throws SQLException {
+    return new Item(field.name(), assigned(field, value), repeats(db, value));
+  }
+
+  private boolean repeats(Db db, String value) throws SQLException {
+    return Collections.disjoint(varying, Expression.of(value).names())
+        && Calls.of(value).repeat(db);
+  }
+
+  /**
+   * As an assignment converts it. A cast differs from that only in cutting a string that is too
+   * long, where an argument of a function fails too.
+   */
+  private String assigned(Field field, String value) {
+    String fitted = "(" + value + ")";
+    if (!field.limit().isEmpty()) {
+      String fits = workshop.name("fits_" + Digests.of(field.limit(), 12));
+      helpers.add("CREATE DOMAIN " + fits + "_type AS " + field.limit());
+      helpers.add(
+          "CREATE FUNCTION %1$s(%1$s_type) RETURNS %1$s_type IMMUTABLE PARALLEL SAFE RETURN $1"
+              .formatted(fits));
+      fitted = fits + "(CAST(" + fitted + " AS " + field.unlimited() + "))";
+    }
+    return "CAST(" + fitted + " AS " + field.type() + ")" + field.collation();
+  }
+
+  private void push(String name, List<Item> items) {
+    if (!items.stream().allMatch(item -> item.value().equals(Db.name(item.name())))) {
+      layers.add(new Layer(name, items));
+      varying =
+          items.stream()
+              .filter(item -> !item.repeats())
+              .map(Item::name)
+              .collect(Collectors.toSet());
+    }
+  }
+
+  private static Optional<Action> find(Alteration statement, ActionKind kind, String column) {
+    return statement.getActions().stream()
+        .filter(action -> action.getKind() == kind && action.getName().equals(column))
+        .findFirst();
+  }
+}

@@ -1,6 +1,5 @@
 package dev.lockstep.benchmark;
 
-import java.net.URI;
 import static dev.lockstep.benchmark.Bench.millis;
 import static dev.lockstep.benchmark.Bench.report;
 
@@ -9,6 +8,7 @@ import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.Unchecked;
 import dev.lockstep.harness.Wait;
+import java.net.URI;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -105,7 +105,15 @@ class OnlineBenchmark {
     node.byHand("VACUUM ANALYZE", "CHECKPOINT");
     String program = Cluster.programs().resolve("pg_repack").toString();
     URI address = URI.create(node.url());
-    String[] command = {program, "--no-order", "--table=orders", "--username=postgres", "--host=" + address.getHost(), "--port=" + address.getPort(), node.name()};
+    String[] command = {
+      program,
+      "--no-order",
+      "--table=orders",
+      "--username=postgres",
+      "--host=" + address.getHost(),
+      "--port=" + address.getPort(),
+      node.name()
+    };
     Timing repack = underWrites(node, () -> Bench.process(command));
     report(
         "WIDER_KEY: the whole change with --online", online.whole(), "pg_repack", repack.whole());

@@ -54,15 +54,15 @@ class SagaPageTest extends ConsoleCase {
   }
 
   @Test
-  void showsHowFarAFillHasCome() throws SQLException {
+  void showsHowFarACopyHasComeAndWhoBlocksIt() throws SQLException {
     try (Fleet fleet = Fleet.on(0)) {
       fleet
           .apply(
               """
               CREATE TABLE t (id int PRIMARY KEY);
-              INSERT INTO t SELECT generate_series(1, 2000);
+              INSERT INTO t SELECT generate_series(1, 20000);
               CREATE FUNCTION gate(id int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$
-              BEGIN IF id = 1201 THEN PERFORM pg_advisory_xact_lock(7); END IF; RETURN id; END $$
+              BEGIN IF id = 7300 THEN PERFORM pg_advisory_xact_lock(7); END IF; RETURN id; END $$
               """)
           .assertCommitted();
       Connection gate = fleet.node(0).hold("SELECT pg_advisory_xact_lock(7)");
@@ -72,7 +72,7 @@ class SagaPageTest extends ConsoleCase {
                 "SET lockstep.big_table = 0; ALTER TABLE t ADD c int; UPDATE t SET c = gate(id)",
                 "--online");
         browser.driver.get(fleet.server + "/#/fleets/" + fleet.name + "/sagas/" + id);
-        browser.awaitText("[aria-label=Nodes]", "filling t", "1,200 rows", " left");
+        browser.awaitText("[aria-label=Nodes]", "copying t into about", "blocked by pid", "7,232 rows");
         browser.inspect("fill");
         assertThat(browser.text("[aria-label=Nodes]")).doesNotContain("interrupted", "failed");
       }

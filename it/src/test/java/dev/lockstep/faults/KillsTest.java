@@ -202,7 +202,7 @@ class KillsTest {
   }
 
   @Test
-  void aFillGoesOnAfterItsWorkerIsKilled() {
+  void aCopyGoesOnAfterItsWorkerIsKilled() {
     String script =
         "SET lockstep.big_table = 0; ALTER TABLE NAME ALTER a TYPE bigint, ADD b int; UPDATE NAME SET b = a + 1; ALTER TABLE NAME ALTER b SET NOT NULL";
     fleet
@@ -210,7 +210,7 @@ class KillsTest {
             "ALTER TABLE NAME ADD PRIMARY KEY (a); INSERT INTO NAME SELECT generate_series(1, 500)"
                 .replace("NAME", table))
         .assertCommitted();
-    Proxy.Hold hold = DEPLOYMENT.proxy.hold("WITH written AS");
+    Proxy.Hold hold = DEPLOYMENT.proxy.hold("SET next_page");
     String id = fleet.submit(script.replace("NAME", table), "--online");
     hold.awaitReached();
     DEPLOYMENT.kill(Victim.WORKER);

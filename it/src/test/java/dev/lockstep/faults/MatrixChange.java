@@ -47,7 +47,7 @@ enum MatrixChange {
       "-- lockstep: online\nALTER TABLE NAME ADD b int, ALTER a TYPE bigint;\nUPDATE NAME SET b = a + 1;",
       "SELECT concat(t, pg_typeof(a), (SELECT count(*) FROM pg_constraint WHERE conrelid = t.tableoid AND convalidated AND contype <> 'n')) FROM NAME t",
       List.of("(1,1)integer2"),
-      List.of("(1,2,1)bigint2")),
+      List.of("(1,1,2)bigint2")),
   IN_TENANTS(
       Stream.of("t_1", "t_2")
           .flatMap(

@@ -28,10 +28,10 @@ import java.util.regex.Pattern;
  * A fleet of two whose node a is behind a proxy. It runs one saga of the fault matrix at a time.
  */
 final class MatrixFleet implements AutoCloseable {
-  /** Pings, and the watch's looks, whose number depends on timing. */
+  /** Pings, the watch's looks and the replays of a log, whose number depends on timing. */
   private static final Pattern PERIODIC =
       Pattern.compile(
-          "^SELECT$|pg_stat_(get_activity|activity|progress)|NOT l.granted|pg_(cancel|terminate)_backend");
+          "^SELECT$|pg_stat_(get_activity|activity|progress)|NOT l.granted|pg_(cancel|terminate)_backend|proname = 'catch_up'|LOCAL lock_timeout = 50\\b");
 
   /** An idle node counts its tenants with the same queries as a task. */
   private static final Pattern COUNTING =
@@ -113,7 +113,7 @@ final class MatrixFleet implements AutoCloseable {
     proxy.judge(
         sql -> {
           String request =
-              sql.replaceAll("E'[^']*'|lockstep_(tmp|old)_\\w+|[0-9a-f]{16,}|\\d+", "#");
+              sql.replaceAll("E'[^']*'|lockstep_(tmp|old)_\\w+|[0-9a-f]{12,}|\\d+", "#");
           return (PERIODIC.matcher(sql).find() || (hasTenants && COUNTING.matcher(sql).find()))
               ? Proxy.Fate.PASS
               : fates.apply(new Point(request, seen.merge(request, 1, Integer::sum)));

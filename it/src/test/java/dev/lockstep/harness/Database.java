@@ -255,7 +255,7 @@ public record Database(Postgres server, String name) {
       String heading = object.lines().findFirst().orElse("");
       object.lines().map(line -> heading + ": " + line.replaceFirst(",$", "")).forEach(lines::add);
     }
-    String mine = " AND relnamespace::regnamespace::text ~ '^" + schemas + "'";
+    String mine = " AND relnamespace::regnamespace::text ~ '^\"?" + schemas + "'";
     lines.addAll(
         query(
             "SELECT oid::regclass || ' ' || query_to_xml('SELECT string_agg(to_jsonb(t)::text, chr(10) ORDER BY to_jsonb(t)::text) FROM ' || oid::regclass || ' t', true, true, 'rows') FROM pg_class WHERE relkind = 'r'"

@@ -73,11 +73,11 @@ class EarlierStatementsTest {
     fleet.apply("CREATE SCHEMA app;" + GIVEN).assertCommitted();
     for (String script :
         List.of(
-            "SET search_path = app; UPDATE public.o SET x = 1",
-            "SET search_path = app; CREATE TABLE o (x int); SET search_path = public; UPDATE o SET x = 1",
-            "SELECT set_config('search_path', lower('APP'), false); CREATE TABLE o (x int); UPDATE public.o SET x = 1",
-            "UPDATE \"a.b\" SET x = 1",
-            "UPDATE v SET x = 1",
+            "SET search_path = app; UPDATE public.o SET x = (SELECT 1)",
+            "SET search_path = app; CREATE TABLE o (x int); SET search_path = public; UPDATE o SET x = (SELECT 1)",
+            "SELECT set_config('search_path', lower('APP'), false); CREATE TABLE o (x int); UPDATE public.o SET x = (SELECT 1)",
+            "UPDATE \"a.b\" SET x = (SELECT 1)",
+            "UPDATE v SET x = (SELECT 1)",
             "SET search_path = app; DO $$ BEGIN SET LOCAL search_path = public; UPDATE o SET x = 1; END $$",
             "DO $$ BEGIN ALTER TABLE o RENAME TO z; UPDATE z SET x = 1; END $$",
             "DROP VIEW v; CREATE VIEW v AS TABLE o; UPDATE v SET x = 1",

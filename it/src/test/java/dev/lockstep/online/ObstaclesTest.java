@@ -1,5 +1,6 @@
 package dev.lockstep.online;
 
+import dev.lockstep.harness.Database;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.harness.Cli;
@@ -24,34 +25,43 @@ class ObstaclesTest {
       "CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.note := 'touched'; RETURN NEW; END $$; CREATE TRIGGER touch BEFORE UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION touch()";
   private static final String FILL = "ALTER TABLE orders ADD c int; UPDATE orders SET c = id";
 
+  private static final String WIDEN = "ALTER TABLE orders ALTER id TYPE bigint";
+
   /** What is there, the script, and words of its error. */
   private static final String CASES =
       """
-      CREATE VIEW v AS SELECT id FROM orders | ALTER TABLE orders ALTER id TYPE bigint | view v depends on the column id
-      CREATE TABLE t (a int) | ALTER TABLE t ALTER a TYPE bigint | no primary key
+      CREATE VIEW v AS SELECT id FROM orders | WIDEN | cannot alter type of a column used by a view
+      CREATE MATERIALIZED VIEW m AS SELECT note FROM orders | WIDEN | materialized view m depends on it
+      CREATE FUNCTION one() RETURNS orders LANGUAGE sql AS 'TABLE orders' | WIDEN | function one() has the type of its rows
+      CREATE TABLE log (source regclass DEFAULT 'orders') | WIDEN | default value for column source of table log depends on it
+      CREATE TABLE heir () INHERITS (orders) | WIDEN | has a parent or heirs
+      CREATE TABLE t (a int) PARTITION BY LIST (a); CREATE TABLE u PARTITION OF t DEFAULT | VACUUM FULL u | is a partition
+      ALTER TABLE items DROP CONSTRAINT items_order_fkey; ALTER TABLE orders ADD CHECK (tableoid = 'orders'::regclass) | WIDEN | orders_tableoid_check
       TRIGGER | FILL | would fire its trigger touch
-      ALTER TABLE orders ADD c int | ALTER TABLE orders ADD IF NOT EXISTS c int; UPDATE orders SET c = 1 | has a column c already
+      TRIGGER | ALTER TABLE items DISABLE TRIGGER USER; FILL | would fire its trigger touch
+      CREATE RULE r AS ON UPDATE TO orders DO INSTEAD NOTHING | FILL | rule r would rewrite
+      CREATE PUBLICATION p FOR TABLE orders | FILL | publication p would have to send
+      SELECT | UPDATE orders SET id = id | foreign key items_order_fkey refers to
+      ALTER TABLE orders ADD CHECK (id > 9) NOT VALID | FILL | orders_id_check, which is NOT VALID
+      CREATE TABLE t (a int) PARTITION BY LIST (a) | UPDATE t SET a = 1 | column of a partition key
       CREATE FUNCTION f() RETURNS int RETURN (SELECT max(id) FROM items) | ALTER TABLE orders ADD c int; UPDATE orders SET c = f() | f is not immutable
-      CREATE PUBLICATION p FOR TABLE orders | FILL | publication p
-      CREATE TABLE t (a int) PARTITION BY LIST (a) | ALTER TABLE t ADD UNIQUE (a) | without partitions
-      CREATE FUNCTION log() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM to_jsonb(NEW); RETURN NEW; END'; CREATE TRIGGER log AFTER INSERT ON orders FOR EACH ROW EXECUTE FUNCTION log() | FILL | uses the row as a whole
-      CREATE FUNCTION one() RETURNS orders LANGUAGE sql AS 'TABLE orders' | ALTER TABLE orders ALTER total TYPE int | one returns its rows
-      ALTER TABLE orders ADD CHECK (id > 9) NOT VALID | ALTER TABLE orders ALTER total TYPE int | NOT VALID check orders_id_check
-      CREATE DOMAIN d int CHECK (VALUE > 0) | ALTER TABLE orders ADD c d | is a domain
-      CREATE TABLE t (k int, a varchar(5)) PARTITION BY LIST (k); CREATE INDEX ON t (a) | ALTER TABLE t ALTER a TYPE varchar(9) | without partitions
-      SELECT | FILL + current_setting('port')::int | in the application's sessions
+      CREATE FUNCTION g(int) RETURNS int STABLE RETURN (SELECT max(id) FROM items); CREATE OPERATOR ### (RIGHTARG = int, FUNCTION = g) | FILL + ### id | g is not immutable
+      SELECT | FILL + current_setting('port')::int | current_setting may give another value
+      SELECT | FILL + pg_relation_size('items') | pg_relation_size may give another value
       SELECT | CREATE TABLE IF NOT EXISTS orders (); DELETE FROM items; CREATE INDEX ON orders (note) | cannot go online
-      SELECT | UPDATE orders SET total = 1 | allow whole-table-update" above line 2
       SELECT | ALTER TABLE orders ADD c int; UPDATE orders SET c = (SELECT max(id) FROM items) | cannot go online
       SELECT | INSERT INTO customers VALUES (11); ALTER TABLE orders ADD FOREIGN KEY (customer) REFERENCES customers | use --steps
-      SELECT | ALTER TABLE orders ADD UNIQUE (note) DEFERRABLE | allow blocking-index
+      SELECT | VACUUM FULL orders, items | allow table-rewrite" above line 2
       SELECT | ALTER TABLE orders ADD CONSTRAINT small CHECK (total < 5) | check constraint "small" of relation "orders" is violated
-      SELECT | FILL WHERE id > 1; ALTER TABLE orders ALTER c SET NOT NULL | column "c" of relation "orders" contains null values
+      SELECT | FILL WHERE id > 1; ALTER TABLE orders ALTER c SET NOT NULL | null value in column "c" of relation "orders"
       SELECT | FILL / 2; CREATE UNIQUE INDEX one ON orders (c) | Key (c)=
       SELECT | ALTER TABLE orders ALTER state TYPE int USING state::int | invalid input syntax
       SELECT | ALTER TABLE orders ALTER state TYPE int | cannot be cast automatically
-      SELECT | ALTER TABLE orders ADD FOREIGN KEY (id) REFERENCES customers | is not present
-      SELECT | ALTER TABLE orders ALTER id TYPE bigint; SELECT 1 / 0 | division by zero
+      SELECT | ALTER TABLE orders ALTER state TYPE varchar(3) | value too long for type character varying(3)
+      SELECT | ALTER TABLE orders ADD c char(3)[]; UPDATE orders SET c = ARRAY[state]; UPDATE orders SET note = c[1] | value too long
+      SELECT | ALTER TABLE orders ADD FOREIGN KEY (id) REFERENCES customers | is not present in table "customers"
+      SELECT | ALTER TABLE orders ALTER id TYPE bigint USING id + 1 | Key (order)=(1) is not present
+      SELECT | WIDEN; SELECT 1 / 0 | division by zero
       """;
 
   @AutoClose private final Fleet fleet = Shop.fleet();
@@ -77,7 +87,7 @@ class ObstaclesTest {
     fleet.apply(given.toString()).assertCommitted();
     List<String> before = fleet.node(0).contents("s");
     for (int i = 0; i < lines.size(); i++) {
-      String[] parts = lines.get(i).replace("FILL", FILL).split(" \\| ", -1);
+      String[] parts = lines.get(i).replace("FILL", FILL).replace("WIDEN", WIDEN).split(" \\| ", -1);
       Cli result =
           fleet
               .apply("SET search_path = s" + i + "; " + Shop.BIG + parts[1], "--online")
@@ -91,70 +101,97 @@ class ObstaclesTest {
   }
 
   @Test
+  void allObstaclesAreNamedAtOnceAndTheWaysOnWork() {
+    String dependents =
+        "CREATE MATERIALIZED VIEW m AS SELECT note FROM orders WITH NO DATA; CREATE FUNCTION one() RETURNS orders LANGUAGE sql AS 'TABLE orders';";
+    String given = dependents + TRIGGER + ";";
+    fleet.apply(given).assertCommitted();
+    Cli refused = fleet.apply(Shop.BIG + FILL + ";\nDELETE FROM customers WHERE id = 0;\nCREATE INDEX ON items (count)", "--online");
+    assertThat(refused.assertAborted("0A000", 2).at("/error/message"))
+        .contains("materialized view m", "function one()", "trigger touch", "line 4 cannot go online");
+    assertThat(refused.at("/error/hint")).contains("Drop what depends", "disable it before the UPDATE");
+
+    String wayOn =
+        "DROP MATERIALIZED VIEW m; DROP FUNCTION one; ALTER TABLE orders DISABLE TRIGGER touch;" + FILL + "; ALTER TABLE orders ENABLE TRIGGER touch;" + dependents;
+    fleet.apply(Shop.BIG + wayOn, "--online").assertCommitted();
+    Database oracle = Database.oracle();
+    Shop.psql(oracle, Shop.SCHEMA + given + wayOn);
+    fleet.nodes.forEach(node -> Shop.assertSame(node, oracle, "public"));
+  }
+
+  @Test
+  void aChainIsRefusedBeforeItsFirstStepIfALaterOneWouldBe() {
+    fleet.apply("CREATE VIEW v AS SELECT id FROM orders; CREATE MATERIALIZED VIEW m AS SELECT note FROM orders").assertCommitted();
+    String first = Shop.BIG + "DROP VIEW v; COMMIT;\n";
+    for (String later : List.of(WIDEN, "UPDATE items SET count = (SELECT 2)")) {
+      assertThat(fleet.apply(first + later, "--online", "--steps").assertAborted().at("/error/message"))
+          .contains("a later step would be refused", later.equals(WIDEN) ? "view m depends on it" : "line 3 cannot go online");
+      assertThat(fleet.nodes).allMatch(node -> node.has("v"));
+    }
+    fleet.apply(first + "DROP MATERIALIZED VIEW m; COMMIT;" + WIDEN, "--online", "--steps").assertCommitted();
+  }
+
+  @Test
   void itRunsPlainlyWhereTheTableIsSmallOrACommentAllowsIt() {
-    fleet.apply("CREATE TABLE t AS SELECT 1 a, 2 b, 3 c").assertCommitted();
-    fleet
-        .apply("ALTER TABLE t ALTER a TYPE bigint; UPDATE t SET b = 5", "--online")
-        .assertCommitted();
+    fleet.apply("CREATE TABLE t AS SELECT 1 a, 2 b, 3 c; CREATE MATERIALIZED VIEW m AS SELECT c FROM t").assertCommitted();
+    fleet.apply("ALTER TABLE t ALTER a TYPE bigint; UPDATE t SET b = 5", "--online").assertCommitted();
     fleet.node(0).byHand("INSERT INTO t SELECT g, g, g FROM generate_series(1, 40000) g");
     String change = "ALTER TABLE t ALTER b TYPE bigint";
-    assertThat(
-            fleet
-                .apply("-- lockstep: online\n" + change)
-                .assertAborted("0A000", 2)
-                .at("/error/node"))
-        .isEqualTo("a");
+    assertThat(fleet.apply("-- lockstep: online\n" + change).assertAborted("0A000", 2).at("/error/node")).isEqualTo("a");
     fleet.apply("-- lockstep: allow type-change\n" + change, "--online").assertCommitted();
-    fleet.node(0).byHand("INSERT INTO items (\"order\") SELECT 1 FROM generate_series(1, 30000)");
-    assertThat(
-            fleet
-                .apply(
-                    "DELETE FROM t WHERE a = 0; ALTER TABLE orders ALTER id TYPE bigint",
-                    "--online")
-                .assertAborted()
-                .at("/error/message"))
-        .contains("table items is big");
+    String file = "SELECT pg_relation_filenode('t')";
+    List<String> before = fleet.node(0).query(file);
+    fleet.apply("-- lockstep: allow table-rewrite\nVACUUM FULL t", "--online").assertCommitted();
+    assertThat(fleet.node(0).query(file)).isNotEqualTo(before);
     assertThat(fleet.nodes)
-        .allSatisfy(node -> assertThat(node.columns("t")).containsExactly("c", "a", "b"));
+        .allSatisfy(node -> assertThat(node.query("SELECT DISTINCT pg_typeof(b) FROM t")).containsExactly("bigint"));
   }
 
   @Test
-  void stepsLetAStatementGoOnlineAfterOneThatIsInItsWay() {
+  void aSmallTableIsCopiedIfABigOneRefersToIt() {
+    fleet.node(0).byHand("INSERT INTO items (\"order\") SELECT 1 FROM generate_series(1, 30000)");
+    assertThat(fleet.apply("DELETE FROM customers WHERE id = 0;" + WIDEN, "--online").assertAborted().at("/error/message"))
+        .contains("table items is big");
+    String table = "SELECT 'orders'::regclass::oid";
+    List<List<String>> before = fleet.nodes.stream().map(node -> node.query(table)).toList();
+    fleet.apply(WIDEN, "--online").assertCommitted();
+    assertThat(fleet.node(0).query(table)).isNotEqualTo(before.get(0));
+    assertThat(fleet.node(1).query(table)).isEqualTo(before.get(1));
+  }
+
+  @Test
+  void withStepsAColumnThatIsOnlyIndexedNeedsNoCopy() {
+    String table = "SELECT 'orders'::regclass::oid";
+    List<String> before = fleet.node(0).query(table);
+    fleet.apply(Shop.BIG + "ALTER TABLE orders ADD c int; CREATE INDEX by_c ON orders (c)", "--online", "--steps").assertCommitted();
+    assertThat(fleet.node(0).query(table)).isEqualTo(before);
+    assertThat(fleet.node(0).has("by_c")).isTrue();
+  }
+
+  @Test
+  void rowSecurityThatAppliesToTheWorkerIsAnObstacle() {
+    String owner = Cluster.name("owner");
+    fleet.nodes.forEach(
+        node ->
+            node.execute(
+                "CREATE ROLE %1$s ROLE %2$s; GRANT CREATE ON DATABASE %3$s TO %1$s; GRANT CREATE ON SCHEMA public TO %1$s; CREATE TABLE t AS SELECT 1 a; ALTER TABLE t OWNER TO %1$s, ENABLE ROW LEVEL SECURITY"
+                    .formatted(owner, Cluster.ROLE, node.name())));
+    String role = Shop.BIG + "SET ROLE " + owner + ";";
+    fleet.apply(role + "ALTER TABLE t ALTER a TYPE bigint, FORCE ROW LEVEL SECURITY", "--online").assertCommitted();
+    assertThat(fleet.apply(role + "ALTER TABLE t ALTER a TYPE numeric", "--online").assertAborted().at("/error/message"))
+        .contains("row security would hide its rows");
     fleet
-        .apply(
-            Shop.BIG
-                + "CREATE TYPE mood AS ENUM ('fine'); ALTER TABLE orders ADD mood mood; UPDATE orders SET mood = 'fine'",
-            "--online",
-            "--steps")
+        .apply(role + "ALTER TABLE t NO FORCE ROW LEVEL SECURITY; COMMIT; ALTER TABLE t ALTER a TYPE numeric; ALTER TABLE t FORCE ROW LEVEL SECURITY", "--online", "--steps")
         .assertCommitted();
-    assertThat(fleet.node(1).query("SELECT DISTINCT mood FROM orders")).containsExactly("fine");
+    assertThat(fleet.node(0).query("SELECT concat(a, pg_typeof(a), relforcerowsecurity) FROM t, pg_class WHERE oid = t.tableoid")).containsExactly("1numerict");
   }
 
   @Test
-  void aTypeChangeFiresNoTriggerOrIsRefused() {
-    fleet.apply(TRIGGER).assertCommitted();
-    Cli result = fleet.apply(Shop.BIG + "ALTER TABLE orders ALTER total TYPE float", "--online");
-    if (Cluster.ROLE.equals("postgres")) {
-      result.assertCommitted();
-    } else {
-      assertThat(result.assertAborted().at("/error/message"))
-          .contains("may set session_replication_role");
-    }
-    assertThat(fleet.node(0).query("SELECT count(*) FROM orders WHERE note = 'touched'"))
-        .containsExactly("0");
-  }
-
-  @Test
-  void aTriggerThatWasDisabledMeanwhileAbortsTheSaga() {
-    String id = Shop.hold(fleet, FILL);
-    fleet
-        .node(0)
-        .byHand(
-            "ALTER TABLE orders DISABLE TRIGGER USER",
-            "INSERT INTO orders DEFAULT VALUES",
-            "ALTER TABLE orders ENABLE TRIGGER USER");
-    assertThat(Shop.approve(fleet, id).assertAborted().at("/error/message"))
-        .contains("cannot be trusted");
+  @Tag("superuser")
+  void aPublicationOfAllTablesIsAnObstacle() {
+    fleet.node(0).execute("CREATE PUBLICATION everything FOR ALL TABLES");
+    assertThat(fleet.apply(Shop.BIG + WIDEN, "--online").assertAborted().at("/error/message"))
+        .contains("publication everything is for all tables");
   }
 
   @Test
@@ -162,7 +199,7 @@ class ObstaclesTest {
     String file =
         Files.writeString(
                 Cluster.folder(),
-                FILL + ";\nCREATE INDEX ON orders (c);\nUPDATE items SET count = 2;")
+                FILL + ";\nCREATE INDEX ON orders (c);\nUPDATE items SET count = (SELECT 2);")
             .toString();
     assertThat(Cli.run("plan", file).out())
         .contains("Or give --online")
@@ -172,7 +209,7 @@ class ObstaclesTest {
     Cli online = Cli.run("plan", "--online", "--fail-on", "blocking-index", file);
     assertThat(online.exit()).isZero();
     assertThat(online.out())
-        .contains("line 1 stages a fill of c", "line 2 stages an index")
+        .contains("line 1 stages a copy of the table")
         .contains("whole-table-update at line 3")
         .doesNotContain("at line 1:", "at line 2:");
   }
@@ -190,18 +227,9 @@ class ObstaclesTest {
             "001_wider.sql | "
                 + head
                 + "SET lockstep.big_table = 0; ALTER TABLE orders ALTER id TYPE bigint;");
+    String table = "SELECT 'orders'::regclass::oid";
+    List<String> before = fleet.node(0).query(table);
     assertThat(fleet.run("migrate", folder.toString()).at("/state")).isEqualTo("applied");
-    assertThat(fleet.node(0).columns("orders")).last().isEqualTo("id");
-  }
-
-  @Test
-  void aLaterFileThatGoesByPositionIsRefusedBeforeAnyRuns() {
-    Path folder =
-        Folders.of(
-            "V1__wider.sql | ALTER TABLE customers ALTER id TYPE bigint\nV2__seed.sql | INSERT INTO customers VALUES (11, '12')");
-    fleet
-        .run("migrate", "--online", folder.toString())
-        .assertStopped(2, "order of the columns of customers");
-    assertThat(fleet.node(0).columns("customers")).containsExactly("id", "name");
+    assertThat(fleet.node(0).query(table)).as("it was copied").isNotEqualTo(before);
   }
 }

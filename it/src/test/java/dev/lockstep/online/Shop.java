@@ -42,6 +42,21 @@ final class Shop {
     return fleet.await(id);
   }
 
+  /** The schema in which a node's one workshop is. */
+  static String workshop(Database node) {
+    return node.query("SELECT pronamespace::regnamespace FROM pg_proc WHERE proname = 'catch_up'").get(0);
+  }
+
+  /** The qualified name of a table's shadow. */
+  static String shadow(Database node, String table) {
+    return node.query("SELECT oid::regclass FROM pg_class WHERE relname = '" + table + "' AND relnamespace::regnamespace::text ~ '^lockstep_tmp'").get(0);
+  }
+
+  /** The qualified name of a table's log. */
+  static String log(Database node, String table) {
+    return workshop(node) + ".log_" + node.query("SELECT '" + table + "'::regclass::oid").get(0);
+  }
+
   static void psql(Database oracle, String script) {
     oracle.psql(Unchecked.get(() -> Files.writeString(Cluster.folder(), script)));
   }

@@ -31,72 +31,92 @@ class WhileStagedTest {
   @AutoClose private final Fleet fleet = Shop.fleet();
 
   @Test
-  void driftIgnoresItTheBarrierSignalsItNothingCascadesAndACancelLeavesNothing() {
-    List<String> before = fleet.node(0).contents("public");
-    fleet
-        .node(0)
-        .byHand("INSERT INTO orders (customer, total) SELECT 1, 1 FROM generate_series(1, 30000)");
+  void nobodySeesItItsLogStaysShortAndACancelLeavesNothing() {
+    Database node = fleet.node(0);
+    node.byHand("INSERT INTO orders (customer, total) SELECT 1, 1 FROM generate_series(1, 30000)");
+    List<String> before = node.contents("public");
     String id = fleet.submit(FILL, "--online", "--hold");
     fleet.awaitStatus(id, "/state", "held");
-    assertThat(fleet.node(0).columns("orders")).hasSize(7);
-    assertThat(fleet.node(1).columns("orders")).hasSize(5);
+    assertThat(node.columns("orders")).hasSize(5);
     assertThat(fleet.run("drift").exit()).isZero();
-    assertThat(version("?atLeast=9&staged=0&wait=60s").path("staged")).hasToString("[\"orders\"]");
-    assertThatThrownBy(() -> fleet.node(0).byHand("DELETE FROM customers"))
-        .hasMessageContaining("foreign key");
+    for (int restarts = 0; restarts < 2; restarts++) {
+      node.byHand("UPDATE orders SET total = total + 1", "UPDATE orders SET total = total - 1");
+      Wait.until("the log is replayed", () -> node.query("TABLE " + Shop.log(node, "orders") + " LIMIT 1").isEmpty());
+      fleet.stopWorker(0);
+      fleet.startWorker(0);
+    }
     fleet.run("cancel", id);
     fleet.await(id).assertAborted();
-    assertThat(version("").path("staged")).isEmpty();
-    fleet
-        .node(0)
-        .byHand("DELETE FROM orders WHERE id > 250", "SELECT setval('orders_id_seq', 250)");
-    assertThat(fleet.node(0).contents("public")).isEqualTo(before);
+    assertThat(node.contents("public")).isEqualTo(before);
   }
 
   @Test
-  void aFillYieldsToALockedRowShowsItsProgressAndGoesOnAfterARestart() throws SQLException {
+  void aCopyShowsItsProgressAndItsBlockerAndGoesOnAfterARestart() throws SQLException {
     Database node = fleet.node(0);
     node.byHand(
-        "CREATE FUNCTION slow(id int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN IF id = 200 THEN PERFORM pg_advisory_xact_lock(7); END IF; RETURN id; END $$");
+        "INSERT INTO orders (customer, total) SELECT 1, 1 FROM generate_series(1, 30000)",
+        "CREATE FUNCTION slow(id int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN IF id = 30000 THEN PERFORM pg_advisory_xact_lock(7); END IF; RETURN id; END $$");
     fleet.node(1).byHand("CREATE FUNCTION slow(id int) RETURNS int IMMUTABLE RETURN id");
     String id;
-    List<String> filled;
-    String versions = "SELECT xmin FROM orders WHERE id < 200 ORDER BY id";
+    List<String> copied;
+    String version = " WHERE id = 1";
     Connection holder = node.hold("SELECT pg_advisory_xact_lock(7)");
     try (holder) {
-      id =
-          fleet.submit(
-              Shop.BIG + "ALTER TABLE orders ADD c int; UPDATE orders SET c = slow(id)",
-              "--online");
-      assertThat(fleet.awaitStatus(id, "/nodes/0/build/rows", "199").at("/state"))
-          .isEqualTo("staging");
-      assertThat(fleet.text("status", id).out()).contains("filling orders", "199 rows");
-      filled = node.query(versions);
+      id = fleet.submit("ALTER TABLE orders ADD c int; UPDATE orders SET c = slow(id)", "--online");
+      fleet.awaitStatus(id, "/nodes/0/build/phase", "blocked by");
+      assertThat(fleet.text("status", id).out())
+          .containsPattern("copying orders into about [\\d.]+ \\wiB of new files, blocked by pid \\d+ \\(postgres, holder.* rows");
+      copied = node.query("SELECT xmin FROM " + Shop.shadow(node, "orders") + version);
       fleet.stopWorker(0);
       fleet.startWorker(0);
     }
     fleet.await(id).assertCommitted();
-    assertThat(node.query(versions)).isEqualTo(filled);
-    assertThat(node.query("SELECT count(*) FROM orders WHERE c = id")).containsExactly("250");
+    assertThat(node.query("SELECT xmin FROM orders" + version)).hasSize(1).isEqualTo(copied);
+    assertThat(node.query("SELECT count(*) FROM orders WHERE c = id")).containsExactly("30250");
+  }
+
+  @Test
+  void aSnapshotFromBeforeTheCopyIsWaitedOut() throws SQLException {
+    Database node = fleet.node(0);
+    String id;
+    try (Connection reader = node.holdSnapshot()) {
+      id = fleet.submit(Shop.BIG + FILL, "--online");
+      assertThat(fleet.awaitStatus(id, "/nodes/0/build/phase", "whose snapshot is older").at("/nodes/0/build/phase")).contains("holder");
+      Database.execute(reader, "SELECT 1 / count(*) FROM orders");
+    }
+    fleet.await(id).assertCommitted();
+  }
+
+  @Test
+  void aNodeThatIsCopiedMeanwhileGetsNoneOfIt() {
+    String id = Shop.hold(fleet, FILL);
+    Database copy = Database.create(Cluster.server(1));
+    fleet.alter("add", "c=" + copy.url(), "--from", "a", "--wait");
+    assertThat(copy.leaks("none")).doesNotContainAnyElementsOf(fleet.node(0).leaks("none"));
+    Shop.approve(fleet, id).assertCommitted();
+    assertThat(copy.definitions()).isEqualTo(fleet.node(0).definitions());
+    fleet.alter("remove", "c");
   }
 
   @Test
   void anUrgentSagaSeesNothingStagedAndTheEndIsThatOfTheVersionOrder() {
     Database oracle = Database.oracle();
     String held = Shop.hold(fleet, FILL);
-    String versions = "SELECT max(xmin::text::bigint) FROM orders";
+    String versions = "SELECT max(xmin::text::bigint) FROM " + Shop.shadow(fleet.node(0), "orders");
     List<String> filled = fleet.node(0).query(versions);
     List<String> urgent =
         List.of(
             "ALTER TABLE items ADD x int;",
             "CREATE TABLE copy AS SELECT * FROM orders;",
             "ALTER TABLE orders RENAME total TO was; ALTER TABLE orders ADD total int DEFAULT 3;",
+            "ALTER TABLE orders DROP note;",
+            "-- lockstep: online\n" + Shop.BIG + "ALTER TABLE orders ALTER id TYPE bigint;",
             "DELETE FROM items; UPDATE orders SET customer = 99; UPDATE orders SET customer = 1; DELETE FROM customers WHERE id > 1;");
     for (String script : urgent) {
       fleet.apply(script, "--urgent").assertCommitted();
 
       if (script.equals(urgent.get(0))) {
-        assertThat(fleet.node(0).query(versions)).as("the fill is kept").isEqualTo(filled);
+        assertThat(fleet.node(0).query(versions)).as("the copy is kept").isEqualTo(filled);
       }
       fleet.awaitStatus(held, "/state", "held");
     }
@@ -118,19 +138,9 @@ class WhileStagedTest {
             node -> assertThat(node.query("SELECT DISTINCT c FROM orders")).containsExactly("2"));
   }
 
-  private JsonNode version(String query) {
-    return Unchecked.get(
-        () ->
-            new ObjectMapper()
-                .readTree(
-                    URI.create(fleet.server + "/v1/fleets/" + fleet.name + "/version" + query)
-                        .toURL()
-                        .openStream()));
-  }
-
   @Test
   @Tag("superuser")
-  void aFillWaitsForAStandbyThatLags() throws Exception {
+  void aCopyWaitsForAStandbyThatLags() throws Exception {
     try (LocalPostgres primary = Cluster.startServer(Cluster.folder(), Ports.free(), true);
         Fleet replicated = new Fleet(List.of(Database.create(primary)))) {
       Database node = replicated.node(0);
@@ -161,33 +171,6 @@ class WhileStagedTest {
         replicated.await(id).assertCommitted();
       }
     }
-  }
-
-  @Test
-  void racingUpsertsOfANewKeyDoNotFailAtItsTwinAndADrawnValueStays() {
-    Database node = fleet.node(0);
-    String id =
-        Shop.hold(
-            fleet, "ALTER TABLE customers ALTER id TYPE bigint, ADD token float DEFAULT random()");
-    String drawn = "SELECT to_jsonb(c) - 'name' FROM customers c WHERE id = 1";
-    List<String> before = node.query(drawn);
-    node.byHand("UPDATE customers SET name = 'x'");
-    assertThat(node.query(drawn)).isEqualTo(before);
-    CyclicBarrier together = new CyclicBarrier(3);
-    Unchecked.together(
-        Collections.<Unchecked.Body>nCopies(
-            3,
-            () -> {
-              try (Connection client = node.connect()) {
-                together.await();
-                Database.execute(
-                    client,
-                    "DO $$ BEGIN FOR k IN 100..3000 LOOP INSERT INTO customers (id, name) VALUES (k, 'x') ON CONFLICT (id) DO NOTHING; COMMIT; END LOOP; END $$");
-              }
-            }));
-    Shop.approve(fleet, id).assertCommitted();
-    assertThat(node.query("SELECT count(*) FROM customers WHERE id >= 100"))
-        .containsExactly("2901");
   }
 
   @Test

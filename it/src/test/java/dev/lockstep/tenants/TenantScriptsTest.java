@@ -245,12 +245,10 @@ class TenantScriptsTest {
       assertThat(fleet.apply(swap).assertAborted("23505", 1).at("/error/tenant")).isEqualTo("t_2");
       fleet.node(0).byHand("UPDATE t_2.users SET email = '2' WHERE id = 2");
       fleet.apply(swap).assertCommitted();
-      String files = "SELECT pg_relation_filenode('t_2.users')";
-      List<String> before = fleet.node(0).query(files);
-      assertThat(
-              fleet.apply(online, "--online").assertCommitted().json().path("warnings").toString())
-          .contains("in every tenant under one lock");
-      assertThat(fleet.node(0).query(files)).as("staged, and not rewritten").isEqualTo(before);
+      String table = "SELECT 't_2.users'::regclass::oid";
+      List<String> before = fleet.node(0).query(table);
+      fleet.apply(online, "--online").assertCommitted();
+      assertThat(fleet.node(0).query(table)).as("copied, and not rewritten").isNotEqualTo(before);
       assertThat(fleet.apply(steps, "--steps").assertCommitted().json().path("warnings"))
           .hasSize(1);
       assertThat(

@@ -1,5 +1,6 @@
 package dev.lockstep.fleet;
 
+import dev.lockstep.sql.Sql;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.events.Digests;
@@ -234,7 +235,7 @@ final class Admission {
       boolean stages =
           Plans.stages(plan)
               || (online
-                  && (submit.getOptions().getHold() || !submit.getOptions().getCanary().isEmpty()));
+                  && (submit.getOptions().getHold() || !submit.getOptions().getCanary().isEmpty() || mayDraw(submit, plan)));
       String id = stepId(planned, step);
       decision.record(
           new SagaAccepted(
@@ -287,6 +288,12 @@ final class Admission {
    */
   private static String stepId(Planned planned, int step) {
     return planned.getSubmit().getId() + (step == planned.getPlans().size() ? "" : "~" + step);
+  }
+
+  /** A round that is released does not give back what its small nodes have drawn from sequences. */
+  private static boolean mayDraw(Submit submit, Plan plan) {
+    return plan.getStatements().stream()
+        .anyMatch(statement -> Sql.of(submit.getSql(), statement).effects().runsCode());
   }
 
   private void warnOfTrial(Planned planned, long saga) {

@@ -52,6 +52,8 @@ final class Precedents {
           ObjectKind.FUNCTION,
           ObjectKind.PROCEDURE);
 
+  private static final Set<ActionKind> COMPUTING = EnumSet.of(ActionKind.ADD_COLUMN, ActionKind.FILL, ActionKind.RETYPE);
+
   /**
    * The script has made them, in this step or before, so they have no rows of the application's.
    */
@@ -70,6 +72,7 @@ final class Precedents {
 
   private final Set<ObjectKind> meaningsChanged = EnumSet.noneOf(ObjectKind.class);
   private boolean allClosed;
+  private boolean routineDropped;
 
   /** Any drop may have taken away an index of any table. */
   private boolean dropped;
@@ -115,8 +118,10 @@ final class Precedents {
       if (thing.table() == null && thing.kind() != ObjectKind.INDEX) {
         redefined.add(thing.name().last());
       }
-      // A new function can take calls from an old one of its name.
-      if (MEANINGS.contains(thing.kind())
+      // Also a new function counts, since it can take calls from an old one of its name.
+      if (thing.kind().isRoutine() && effects.drops().contains(thing)) {
+        routineDropped = true;
+      } else if (MEANINGS.contains(thing.kind())
           && (thing.kind().isRoutine() || !effects.creates().contains(thing))) {
         meaningsChanged.add(thing.kind());
       }
@@ -185,7 +190,10 @@ final class Precedents {
       return true;
     }
     Set<String> referred = part.referred().map(Name::last).collect(Collectors.toSet());
+    // A node finds out whether a copy has used a function that is gone; of a twin it cannot.
+    boolean copied = COMPUTING.contains(action.getKind());
     return meaningsChanged.stream().noneMatch(kind -> mattersTo(kind, part))
+        && (!routineDropped || copied || part.columnsOnly())
         && Builtins.areAll(
             part.calls().stream().filter(call -> !call.last().equals("nextval")).toList())
         && action.getWords().stream()

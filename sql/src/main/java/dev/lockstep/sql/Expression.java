@@ -22,8 +22,7 @@ public final class Expression {
           sets some symmetric then to trim union unique using values variadic varying when where while with zone
           """);
 
-  private static final Set<String> BEYOND_THE_ROW =
-      Builtins.words("select table values ctid tableoid xmin xmax cmin cmax");
+  private static final Set<String> SYSTEM_COLUMNS = Builtins.words("ctid tableoid xmin xmax cmin cmax");
   private static final int MOST_NESTING = 10;
 
   private final Phrase phrase;
@@ -148,7 +147,7 @@ public final class Expression {
         .filter(phrase::isName)
         .noneMatch(
             i ->
-                BEYOND_THE_ROW.contains(phrase.value(i))
+                phrase.isAny(i, "select", "table", "values") || SYSTEM_COLUMNS.contains(phrase.value(i))
                     || (phrase.value(i).equals(table)
                         && (phrase.is(i - 1, ".")
                             || !phrase.is(i + 1, ".")

@@ -100,10 +100,10 @@ final class Grammar {
     in.take("binary");
     Query query = in.sees("(") ? Queries.read(in.parentheses()) : null;
     Name table = query == null ? in.name() : null;
-    boolean namesColumns = !in.anyParentheses().isEmpty();
+    in.anyParentheses();
     boolean inward = in.take("from");
     Cursor.require(inward || in.take("to"));
-    return new RowCommand.Copy(table, namesColumns, query, inward, in.seesAny("stdin", "stdout"));
+    return new RowCommand.Copy(table, query, inward, in.seesAny("stdin", "stdout"));
   }
 
   private static Command truncate(Cursor in) {
@@ -163,7 +163,6 @@ final class Grammar {
         query.sources(),
         query.calls(),
         query.defines(),
-        query.copiesRows(),
         query.usesIndexes());
   }
 

@@ -25,7 +25,6 @@ final class Queries {
   private final List<Part> parts = new ArrayList<>(List.of(Part.EXPRESSION));
   private Query.Verb verb = Query.Verb.SELECT;
   private boolean sourceIsNext;
-  private boolean copiesRows;
   private boolean usesIndexes;
   private int into = -1;
 
@@ -83,7 +82,6 @@ final class Queries {
         sources,
         new Expression(phrase).calls(),
         !defined.isEmpty(),
-        copiesRows,
         usesIndexes);
   }
 
@@ -113,10 +111,6 @@ final class Queries {
       parts.remove(parts.size() - 1);
     } else if (phrase.isAny(i, "[", "]")) {
       brackets += phrase.is(i, "[") ? 1 : -1;
-    } else if (phrase.is(i, "*")) {
-      copiesRows |=
-          phrase.isAny(i - 1, "select", "distinct", "all", "returning", ".", ",")
-              || phrase.is(i + 1, "from");
     }
   }
 
@@ -130,7 +124,6 @@ final class Queries {
       case "insert", "update", "delete", "merge" -> takeWrite(i);
       case "table" -> {
         sourceIsNext = !phrase.isAny(i - 1, "into", "temp", "temporary", "unlogged");
-        copiesRows |= sourceIsNext;
       }
       case "from" -> {
         boolean isOther = phrase.is(i - 1, "rows") && phrase.is(i + 1, "(");

@@ -10,7 +10,6 @@ import org.jspecify.annotations.Nullable;
  * @param writes the statement's own comes last
  * @param sources the tables that it reads, other than through a write of theirs
  * @param defines whether it has {@code WITH}
- * @param copiesRows whether it takes all the columns of some source, by a star or {@code TABLE}
  * @param usesIndexes whether it has {@code ON CONFLICT}, whose result depends on the indexes
  */
 public record Query(
@@ -19,7 +18,6 @@ public record Query(
     List<Source> sources,
     List<Name> calls,
     boolean defines,
-    boolean copiesRows,
     boolean usesIndexes)
     implements RowCommand {
   public enum Verb {
@@ -40,7 +38,6 @@ public record Query(
    * A change to the rows of one table.
    *
    * @param alias what the statement calls the table
-   * @param byPosition whether it inserts values without naming their columns
    * @param assignments of an update; none unless each sets one whole column to an expression
    * @param joins whether it has {@code FROM} or {@code USING}
    * @param merges what a merge does to the table's rows in a branch that has no condition of its
@@ -50,7 +47,6 @@ public record Query(
       Verb verb,
       Relation table,
       String alias,
-      boolean byPosition,
       List<Assignment> assignments,
       @Nullable Expression condition,
       boolean joins,

@@ -20,7 +20,6 @@ public sealed interface RowCommand extends Command
    */
   record Copy(
       @Nullable Name table,
-      boolean namesColumns,
       @Nullable Query query,
       boolean inward,
       boolean client)

@@ -30,7 +30,6 @@ final class Writes {
           verb,
           table,
           alias,
-          merges ? mergesByPosition(rest) : isByPosition(rest),
           List.of(),
           null,
           merges,
@@ -51,18 +50,7 @@ final class Writes {
       condition = new Expression(in.until("returning"));
     }
     return new Query.Write(
-        verb, table, alias, false, assignments, condition, joins, in.sees("returning"), Set.of());
-  }
-
-  private static boolean isByPosition(Phrase afterTable) {
-    return !afterTable.is(0, "default")
-        && (!afterTable.is(0, "(")
-            || afterTable.isAny(1, "select", "values", "with", "table", "("));
-  }
-
-  private static boolean mergesByPosition(Phrase merge) {
-    return IntStream.range(0, merge.size())
-        .anyMatch(i -> merge.is(i, "then", "insert") && isByPosition(merge.from(i + 2)));
+        verb, table, alias, assignments, condition, joins, in.sees("returning"), Set.of());
   }
 
   private static Set<Query.Verb> unconditional(Phrase merge) {

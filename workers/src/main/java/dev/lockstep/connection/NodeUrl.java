@@ -145,6 +145,9 @@ public final class NodeUrl {
             "0",
             "socketTimeout",
             "0",
+            // Only queries of the catalog are kept prepared, and a swap must not plan them again.
+            "flushCacheOnDdl",
+            "false",
             "assumeMinServerVersion",
             "14"));
     NodeUrl parsed =

@@ -1,5 +1,6 @@
 package dev.lockstep.shadow;
 
+import java.sql.SQLException;
 import dev.lockstep.connection.Db;
 import java.util.ArrayList;
 import java.util.List;
@@ -31,13 +32,14 @@ record Capture(Workshop workshop, String name, List<String> columns) {
     return workshop.name(name);
   }
 
-  /** {@code table} has the columns' types. */
-  List<String> create(String table) {
+  /** {@code table} has the columns' types. If that hides its rows, so does the log. */
+  void create(Db db, String table) throws SQLException {
     String note = log() + "_note";
-    return List.of(
+    boolean hides = db.exists("SELECT FROM pg_catalog.pg_class WHERE oid = ?::pg_catalog.regclass AND relrowsecurity", table);
+    db.sendAll(List.of(
         "CREATE TABLE %s WITH (vacuum_truncate = off) AS SELECT %s FROM %s WITH NO DATA"
             .formatted(log(), each(i -> columns.get(i) + " AS k" + i, ", "), table),
-        "ALTER TABLE " + log() + " ENABLE ROW LEVEL SECURITY",
+        "ALTER TABLE " + log() + (hides ? " ENABLE" : " DISABLE") + " ROW LEVEL SECURITY",
         "CREATE FUNCTION %s(%s) RETURNS boolean LANGUAGE plpgsql SECURITY DEFINER AS %s"
             .formatted(
                 note,
@@ -48,7 +50,7 @@ record Capture(Workshop workshop, String name, List<String> columns) {
                         + " VALUES ("
                         + each(i -> "$" + (i + 1), ", ")
                         + "); RETURN false; END")),
-        "GRANT EXECUTE ON FUNCTION " + note + " TO PUBLIC");
+        "GRANT EXECUTE ON FUNCTION " + note + " TO PUBLIC"));
   }
 
   /** For a table that has rows of its own. */

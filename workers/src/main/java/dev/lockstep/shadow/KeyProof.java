@@ -184,7 +184,7 @@ final class KeyProof {
 
   private String capture(Db db, Side side, String suffix, Capture.Rows rows) throws SQLException {
     Capture capture = new Capture(workshop, name + suffix, side.columns());
-    db.sendAll(capture.create(side.holder()));
+    capture.create(db, side.holder());
     orders.logs.add(capture.log());
     List<String> triggers =
         db.texts(LEAVES, side.holder(), side.holder()).stream()

@@ -141,7 +141,7 @@ final class TableCopy {
         new Capture(workshop, "log_" + oid, old.columns().stream().map(Db::name).toList());
     String log = capture.log();
     String all = workshop.name("rows_" + oid);
-    db.sendAll(capture.create(source));
+    capture.create(db, source);
     db.send(workshop.view(all, mapping.query(source + " t", false)));
     db.send(workshop.view(all + "_again", mapping.query(source + " t", true)));
     db.send(

@@ -40,10 +40,10 @@ public final class Workshop {
   private static final String MACHINERY =
       """
       WITH parts AS (SELECT classid, objid FROM pg_catalog.pg_depend WHERE refclassid = 'pg_catalog.pg_namespace'::pg_catalog.regclass AND refobjid = ?::pg_catalog.regnamespace)
-      SELECT pg_catalog.format('DROP %s IF EXISTS %s CASCADE', kind, pg_catalog.string_agg(name, ', ')) FROM (
-        SELECT 'FUNCTION', objid::pg_catalog.regprocedure::text FROM parts WHERE classid = 'pg_catalog.pg_proc'::pg_catalog.regclass
-        UNION ALL SELECT CASE relkind WHEN 'v' THEN 'VIEW' ELSE 'TABLE' END, oid::pg_catalog.regclass::text FROM parts JOIN pg_catalog.pg_class c ON (c.tableoid, c.oid) = (classid, objid)
-        WHERE relkind = 'v' OR (relkind = 'r' AND relname ~ '^(log|key|once)_')) objects (kind, name)
+      SELECT pg_catalog.format('DROP %s IF EXISTS %s CASCADE', kind, pg_catalog.string_agg(name, ', ' ORDER BY id)) FROM (
+        SELECT 'FUNCTION', objid::pg_catalog.regprocedure::text, objid FROM parts WHERE classid = 'pg_catalog.pg_proc'::pg_catalog.regclass
+        UNION ALL SELECT CASE relkind WHEN 'v' THEN 'VIEW' ELSE 'TABLE' END, oid::pg_catalog.regclass::text, oid FROM parts JOIN pg_catalog.pg_class c ON (c.tableoid, c.oid) = (classid, objid)
+        WHERE relkind = 'v' OR (relkind = 'r' AND relname ~ '^(log|key|once)_')) objects (kind, name, id)
       GROUP BY kind ORDER BY kind DESC
       """;
 

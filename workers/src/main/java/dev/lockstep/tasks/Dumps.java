@@ -1,5 +1,6 @@
 package dev.lockstep.tasks;
 
+import java.util.regex.Pattern;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
@@ -67,6 +68,11 @@ final class Dumps {
   private static final String SEQUENCES =
       CatalogQueries.expand(
           "SELECT nspname, relname FROM {relations} c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind = 'S'");
+
+  /** The triggers that log a table's writes for its copy. Their functions are not dumped. */
+  private static final Pattern CAPTURE =
+      Pattern.compile(
+          "(?m)^CREATE TRIGGER lockstep_tmp_\\w+ (?s:.*?)suppress_redundant_updates_trigger\\(\\);$|^ALTER TABLE .* TRIGGER lockstep_tmp_\\w+;$");
 
   private final NodeUrl url;
   private final Db db;
@@ -165,7 +171,7 @@ final class Dumps {
                 "-B",
                 "--no-subscriptions",
                 "--lock-wait-timeout=10s",
-                "--exclude-schema=lockstep_new_*"));
+                "--exclude-schema=lockstep_(new|tmp|old)_*"));
     if (tenancy != null) {
       TenantPattern pattern = new TenantPattern(tenancy.getPattern());
       db.texts("SELECT nspname FROM pg_catalog.pg_namespace").stream()
@@ -182,6 +188,9 @@ final class Dumps {
               List.of("--section=post-data"))) {
         byte[] text = run(Stream.concat(common.stream(), section.stream()).toList());
         size += text.length;
+        if (section.contains("--section=post-data") && size <= Limits.DUMP_BYTES) {
+          text = CAPTURE.matcher(new String(text, UTF_8)).replaceAll("").getBytes(UTF_8);
+        }
         if (size > Limits.DUMP_BYTES) {
           throw new Problem(
               "its dump is larger than "

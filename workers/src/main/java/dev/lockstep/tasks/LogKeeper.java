@@ -1,5 +1,8 @@
 package dev.lockstep.tasks;
 
+import dev.lockstep.connection.NodeUrl;
+import org.jspecify.annotations.Nullable;
+import dev.lockstep.events.Problem;
 import dev.lockstep.connection.Db;
 import dev.lockstep.session.Fence;
 import dev.lockstep.session.NodeNames;
@@ -17,7 +20,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Replays the logs of a node's copies for as long as there are any, so that they stay short while
- * their sagas wait. It reports nothing: what it cannot replay, the vote meets again.
+ * their sagas wait. It reports nothing: what it cannot replay, the vote meets again. A replay does no harm whoever runs it, so its connection is outside the fence.
  */
 final class LogKeeper {
   private static final Logger LOG = LoggerFactory.getLogger(LogKeeper.class);
@@ -35,17 +38,18 @@ final class LogKeeper {
 
   private final NodeNames names;
   private final Fence fence;
-  private final Sessions sessions;
+  private final NodeUrl url;
   private final Map<String, Long> unvacuumed = new HashMap<>();
   private volatile boolean stopped;
+  private volatile @Nullable Db connection;
   private boolean running;
   private boolean wanted;
   private String trouble = "";
 
-  LogKeeper(NodeNames names, Fence fence, Sessions sessions) {
+  LogKeeper(NodeNames names, Fence fence, NodeUrl url) {
     this.names = names;
     this.fence = fence;
-    this.sessions = sessions;
+    this.url = url;
   }
 
   /** For a worker that has just got its seat. */
@@ -67,6 +71,10 @@ final class LogKeeper {
 
   void stop() {
     stopped = true;
+    Db db = connection;
+    if (db != null) {
+      db.abort();
+    }
   }
 
   private synchronized boolean goesOn(boolean found) {
@@ -80,23 +88,18 @@ final class LogKeeper {
       for (boolean found = true; goesOn(found); ) {
         found = keepWhileConnected();
       }
-    } catch (Fence.Lost | InterruptedException over) {
-      // The next holder of the fence has a keeper of its own.
+    } catch (InterruptedException over) {
       stop();
     }
   }
 
   /** Returns false once there is nothing to keep. */
   private boolean keepWhileConnected() throws InterruptedException {
-    try {
-      Db db = sessions.acquire();
-      try {
-        while (!stopped && replayAll(db)) {}
-        return false;
-      } finally {
-        sessions.discard(db);
-      }
-    } catch (SQLException e) {
+    try (Db db = url.connect()) {
+      connection = db;
+      while (!stopped && replayAll(db)) {}
+      return false;
+    } catch (SQLException | Problem e) {
       Thread.sleep(PAUSE_AFTER_ERROR.toMillis());
       return true;
     }

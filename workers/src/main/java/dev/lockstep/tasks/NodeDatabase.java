@@ -45,7 +45,7 @@ public final class NodeDatabase {
     this.ledger = new Ledger(names);
     this.names = names;
     tenantCount = new TenantCount(fence, ledger);
-    keeper = new LogKeeper(names, fence, new Sessions(url, fence, pool));
+    keeper = new LogKeeper(names, fence, url);
     for (Lane lane : Lane.values()) {
       lanes.put(lane, new NodeTasks(names, worker, url, fence, ledger, pool, keeper::wake));
     }

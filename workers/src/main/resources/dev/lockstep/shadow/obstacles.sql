@@ -61,7 +61,7 @@ SELECT DISTINCT obstacle, way_on, names::text[] FROM (
       'has a privilege that a role other than its owner has granted', 'Let the owner grant that privilege instead')) found (holds, what, way_on)
   WHERE holds
   UNION ALL SELECT 'row security would hide its rows from the copy',
-    'Begin the script with ALTER TABLE … NO FORCE ROW LEVEL SECURITY in a step of its own, or give the worker''s role BYPASSRLS', '{}'
+    'Begin the script with ALTER TABLE … NO FORCE ROW LEVEL SECURITY in a step of its own, or give the worker''s role BYPASSRLS', '{force}'
   FROM tree WHERE pg_catalog.row_security_active(oid)
   UNION ALL SELECT pg_catalog.format('the publication %I is for all tables, and would publish the copy', pubname),
     'Make the publication list its tables or schemas', ARRAY[pubname] FROM pg_catalog.pg_publication WHERE puballtables

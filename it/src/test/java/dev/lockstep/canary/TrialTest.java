@@ -242,8 +242,7 @@ class TrialTest {
       assertThat(fleet.nodes).allMatch(node -> node.contents("public").equals(before));
 
       begin(fleet, "second", canary, up, down, "--online");
-      List<String> staged =
-          rest.query("SELECT oid FROM pg_class WHERE relname = 'new'");
+      List<String> staged = rest.query("SELECT oid FROM pg_class WHERE relname = 'new'");
       assertThat(fleet.node(canary.equals("a") ? 0 : 1).leaks("none"))
           .as("the canary is swept")
           .isEmpty();

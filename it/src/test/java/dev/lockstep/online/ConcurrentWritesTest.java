@@ -1,24 +1,26 @@
 package dev.lockstep.online;
 
-import java.sql.Connection;
-import dev.lockstep.harness.Wait;
-import java.util.List;
-import java.util.ArrayList;
-import dev.lockstep.harness.Unchecked;
-import dev.lockstep.embedded.LocalPostgres;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.api.Tag;
-import dev.lockstep.harness.Database;
-import dev.lockstep.harness.Cluster;
-import java.util.Random;
-import dev.lockstep.embedded.Ports;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.embedded.LocalPostgres;
+import dev.lockstep.embedded.Ports;
+import dev.lockstep.harness.Cluster;
+import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
+import dev.lockstep.harness.Unchecked;
+import dev.lockstep.harness.Wait;
 import java.io.StringReader;
-import org.postgresql.PGConnection;
+import java.sql.Connection;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.postgresql.PGConnection;
+
 /**
  * Applications write while a change is staged and committed. Their writes are then repeated on an
  * oracle, where the script runs plainly.
@@ -60,21 +62,31 @@ class ConcurrentWritesTest {
   @Test
   @Tag("superuser")
   void aSubscriberEndsLevelAndCannotBeCopiedItself() throws Exception {
-    try (LocalPostgres primary = Cluster.startServer(Cluster.folder(), Ports.free(), true, "wal_level=logical");
+    try (LocalPostgres primary =
+            Cluster.startServer(Cluster.folder(), Ports.free(), true, "wal_level=logical");
         Fleet fleet = new Fleet(List.of(Database.create(primary)));
         Fleet subscribers = Fleet.on(1)) {
       Database node = fleet.node(0);
       Database subscriber = subscribers.node(0);
       fleet.startWorker(0);
       fleet.apply(GIVEN + "CREATE PUBLICATION p FOR TABLE orders").assertCommitted();
-      subscriber.byHand("CREATE TABLE orders (id bigint PRIMARY KEY, customer int, total numeric, state text, note text)");
-      subscriber.execute("CREATE SUBSCRIPTION s CONNECTION '" + node.urlAs("postgres") + "' PUBLICATION p");
+      subscriber.byHand(
+          "CREATE TABLE orders (id bigint PRIMARY KEY, customer int, total numeric, state text, note text)");
+      subscriber.execute(
+          "CREATE SUBSCRIPTION s CONNECTION '" + node.urlAs("postgres") + "' PUBLICATION p");
       try {
-        Wait.until("it streams", () -> subscriber.query("SELECT srsubstate FROM pg_subscription_rel").contains("r"));
+        Wait.until(
+            "it streams",
+            () -> subscriber.query("SELECT srsubstate FROM pg_subscription_rel").contains("r"));
         var unused = writeDuring(fleet, SCRIPTS.get(0), 7);
-        String rows = "SELECT md5(string_agg(concat_ws(' ', id, customer, total, state, note), ',' ORDER BY id)) FROM orders";
+        String rows =
+            "SELECT md5(string_agg(concat_ws(' ', id, customer, total, state, note), ',' ORDER BY id)) FROM orders";
         Wait.untilAsserted(() -> assertThat(subscriber.query(rows)).isEqualTo(node.query(rows)));
-        assertThat(subscribers.apply(Shop.BIG + "VACUUM FULL orders", "--online").assertAborted().at("/error/message"))
+        assertThat(
+                subscribers
+                    .apply(Shop.BIG + "VACUUM FULL orders", "--online")
+                    .assertAborted()
+                    .at("/error/message"))
             .contains("is subscribed to");
       } finally {
         subscriber.execute("DROP SUBSCRIPTION s");
@@ -118,7 +130,10 @@ class ConcurrentWritesTest {
   private static void send(Connection application, String write) throws Exception {
     if (write.startsWith("COPY")) {
       List<String> lines = write.lines().toList();
-      application.unwrap(PGConnection.class).getCopyAPI().copyIn(lines.get(0), new StringReader(lines.get(1)));
+      application
+          .unwrap(PGConnection.class)
+          .getCopyAPI()
+          .copyIn(lines.get(0), new StringReader(lines.get(1)));
     } else {
       Database.execute(application, write);
     }
@@ -130,22 +145,41 @@ class ConcurrentWritesTest {
     int fresh = 2 * (ROWS + number) + writer;
     String row = " WHERE id = " + old + ";";
     String columns = " orders (id, customer, total, note)";
-    String values = " VALUES (%d, 1, 5, 'n%d')".formatted(random.nextBoolean() ? old : fresh, fresh);
+    String values =
+        " VALUES (%d, 1, 5, 'n%d')".formatted(random.nextBoolean() ? old : fresh, fresh);
     String update = "UPDATE orders SET total = total + 1" + row;
     return switch (random.nextInt(11)) {
-      case 0 -> "INSERT INTO" + columns + values + " ON CONFLICT (id) DO UPDATE SET total = orders.total + 1;";
+      case 0 ->
+          "INSERT INTO"
+              + columns
+              + values
+              + " ON CONFLICT (id) DO UPDATE SET total = orders.total + 1;";
       case 1 -> "UPDATE orders SET id = -" + fresh + row;
       case 2 -> "DELETE FROM orders" + row;
       case 3 -> "COPY" + columns + " FROM stdin;\n%d\t2\t7\tc%d\n\\.\n".formatted(fresh, fresh);
-      case 4 -> "INSERT INTO items (id, \"order\") OVERRIDING SYSTEM VALUE SELECT " + fresh + ", id FROM orders" + row;
+      case 4 ->
+          "INSERT INTO items (id, \"order\") OVERRIDING SYSTEM VALUE SELECT "
+              + fresh
+              + ", id FROM orders"
+              + row;
       case 5 ->
           !merges
               ? update
-              : "MERGE INTO orders o USING (" + values + ") s (id, customer, total, note) ON o.id = s.id WHEN MATCHED THEN UPDATE SET state = 'paid'"
+              : "MERGE INTO orders o USING ("
+                  + values
+                  + ") s (id, customer, total, note) ON o.id = s.id WHEN MATCHED THEN UPDATE SET state = 'paid'"
                   + " WHEN NOT MATCHED THEN INSERT (id, total, note) VALUES (s.id, s.total, s.note);";
       case 6 -> writer > 0 ? update : "BEGIN ISOLATION LEVEL SERIALIZABLE;" + update + "COMMIT;";
-      case 7 -> Cluster.ROLE.equals("postgres") ? "BEGIN; SET LOCAL ROLE pg_monitor; SET LOCAL search_path = pg_temp, public;" + update + "COMMIT;" : update;
-      case 8 -> Cluster.ROLE.equals("postgres") ? "BEGIN; SET LOCAL session_replication_role = replica;" + update + "COMMIT;" : update;
+      case 7 ->
+          Cluster.ROLE.equals("postgres")
+              ? "BEGIN; SET LOCAL ROLE pg_monitor; SET LOCAL search_path = pg_temp, public;"
+                  + update
+                  + "COMMIT;"
+              : update;
+      case 8 ->
+          Cluster.ROLE.equals("postgres")
+              ? "BEGIN; SET LOCAL session_replication_role = replica;" + update + "COMMIT;"
+              : update;
       case 9 -> "BEGIN; DELETE FROM orders" + row + "ROLLBACK;";
       // A unique value goes from one row to another.
       default ->

@@ -1,10 +1,10 @@
 package dev.lockstep.online;
 
-import dev.lockstep.harness.Database;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
+import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Folders;
 import java.io.IOException;
@@ -87,7 +87,8 @@ class ObstaclesTest {
     fleet.apply(given.toString()).assertCommitted();
     List<String> before = fleet.node(0).contents("s");
     for (int i = 0; i < lines.size(); i++) {
-      String[] parts = lines.get(i).replace("FILL", FILL).replace("WIDEN", WIDEN).split(" \\| ", -1);
+      String[] parts =
+          lines.get(i).replace("FILL", FILL).replace("WIDEN", WIDEN).split(" \\| ", -1);
       Cli result =
           fleet
               .apply("SET search_path = s" + i + "; " + Shop.BIG + parts[1], "--online")
@@ -106,13 +107,23 @@ class ObstaclesTest {
         "CREATE MATERIALIZED VIEW m AS SELECT note FROM orders WITH NO DATA; CREATE FUNCTION one() RETURNS orders LANGUAGE sql AS 'TABLE orders';";
     String given = dependents + TRIGGER + ";";
     fleet.apply(given).assertCommitted();
-    Cli refused = fleet.apply(Shop.BIG + FILL + ";\nDELETE FROM customers WHERE id = 0;\nCREATE INDEX ON items (count)", "--online");
+    Cli refused =
+        fleet.apply(
+            Shop.BIG
+                + FILL
+                + ";\nDELETE FROM customers WHERE id = 0;\nCREATE INDEX ON items (count)",
+            "--online");
     assertThat(refused.assertAborted("0A000", 2).at("/error/message"))
-        .contains("materialized view m", "function one()", "trigger touch", "line 4 cannot go online");
-    assertThat(refused.at("/error/hint")).contains("Drop what depends", "disable it before the UPDATE");
+        .contains(
+            "materialized view m", "function one()", "trigger touch", "line 4 cannot go online");
+    assertThat(refused.at("/error/hint"))
+        .contains("Drop what depends", "disable it before the UPDATE");
 
     String wayOn =
-        "DROP MATERIALIZED VIEW m; DROP FUNCTION one; ALTER TABLE orders DISABLE TRIGGER touch;" + FILL + "; ALTER TABLE orders ENABLE TRIGGER touch;" + dependents;
+        "DROP MATERIALIZED VIEW m; DROP FUNCTION one; ALTER TABLE orders DISABLE TRIGGER touch;"
+            + FILL
+            + "; ALTER TABLE orders ENABLE TRIGGER touch;"
+            + dependents;
     fleet.apply(Shop.BIG + wayOn, "--online").assertCommitted();
     Database oracle = Database.oracle();
     Shop.psql(oracle, Shop.SCHEMA + given + wayOn);
@@ -121,36 +132,64 @@ class ObstaclesTest {
 
   @Test
   void aChainIsRefusedBeforeItsFirstStepIfALaterOneWouldBe() {
-    fleet.apply("CREATE VIEW v AS SELECT id FROM orders; CREATE MATERIALIZED VIEW m AS SELECT note FROM orders").assertCommitted();
+    fleet
+        .apply(
+            "CREATE VIEW v AS SELECT id FROM orders; CREATE MATERIALIZED VIEW m AS SELECT note FROM orders")
+        .assertCommitted();
     String first = Shop.BIG + "DROP VIEW v; COMMIT;\n";
     for (String later : List.of(WIDEN, "UPDATE items SET count = (SELECT 2)")) {
-      assertThat(fleet.apply(first + later, "--online", "--steps").assertAborted().at("/error/message"))
-          .contains("a later step would be refused", later.equals(WIDEN) ? "view m depends on it" : "line 3 cannot go online");
+      assertThat(
+              fleet
+                  .apply(first + later, "--online", "--steps")
+                  .assertAborted()
+                  .at("/error/message"))
+          .contains(
+              "a later step would be refused",
+              later.equals(WIDEN) ? "view m depends on it" : "line 3 cannot go online");
       assertThat(fleet.nodes).allMatch(node -> node.has("v"));
     }
-    fleet.apply(first + "DROP MATERIALIZED VIEW m; COMMIT;" + WIDEN, "--online", "--steps").assertCommitted();
+    fleet
+        .apply(first + "DROP MATERIALIZED VIEW m; COMMIT;" + WIDEN, "--online", "--steps")
+        .assertCommitted();
   }
 
   @Test
   void itRunsPlainlyWhereTheTableIsSmallOrACommentAllowsIt() {
-    fleet.apply("CREATE TABLE t AS SELECT 1 a, 2 b, 3 c; CREATE MATERIALIZED VIEW m AS SELECT c FROM t").assertCommitted();
-    fleet.apply("ALTER TABLE t ALTER a TYPE bigint; UPDATE t SET b = 5", "--online").assertCommitted();
+    fleet
+        .apply(
+            "CREATE TABLE t AS SELECT 1 a, 2 b, 3 c; CREATE MATERIALIZED VIEW m AS SELECT c FROM t")
+        .assertCommitted();
+    fleet
+        .apply("ALTER TABLE t ALTER a TYPE bigint; UPDATE t SET b = 5", "--online")
+        .assertCommitted();
     fleet.node(0).byHand("INSERT INTO t SELECT g, g, g FROM generate_series(1, 40000) g");
     String change = "ALTER TABLE t ALTER b TYPE bigint";
-    assertThat(fleet.apply("-- lockstep: online\n" + change).assertAborted("0A000", 2).at("/error/node")).isEqualTo("a");
+    assertThat(
+            fleet
+                .apply("-- lockstep: online\n" + change)
+                .assertAborted("0A000", 2)
+                .at("/error/node"))
+        .isEqualTo("a");
     fleet.apply("-- lockstep: allow type-change\n" + change, "--online").assertCommitted();
     String file = "SELECT pg_relation_filenode('t')";
     List<String> before = fleet.node(0).query(file);
     fleet.apply("-- lockstep: allow table-rewrite\nVACUUM FULL t", "--online").assertCommitted();
     assertThat(fleet.node(0).query(file)).isNotEqualTo(before);
     assertThat(fleet.nodes)
-        .allSatisfy(node -> assertThat(node.query("SELECT DISTINCT pg_typeof(b) FROM t")).containsExactly("bigint"));
+        .allSatisfy(
+            node ->
+                assertThat(node.query("SELECT DISTINCT pg_typeof(b) FROM t"))
+                    .containsExactly("bigint"));
   }
 
   @Test
   void aSmallTableIsCopiedIfABigOneRefersToIt() {
     fleet.node(0).byHand("INSERT INTO items (\"order\") SELECT 1 FROM generate_series(1, 30000)");
-    assertThat(fleet.apply("DELETE FROM customers WHERE id = 0;" + WIDEN, "--online").assertAborted().at("/error/message"))
+    assertThat(
+            fleet
+                .apply("DELETE FROM customers WHERE id = 0;" + WIDEN, "--online")
+                .assertAborted()
+                .at("/error/message"))
         .contains("table items is big");
     String table = "SELECT 'orders'::regclass::oid";
     List<List<String>> before = fleet.nodes.stream().map(node -> node.query(table)).toList();
@@ -163,7 +202,12 @@ class ObstaclesTest {
   void withStepsAColumnThatIsOnlyIndexedNeedsNoCopy() {
     String table = "SELECT 'orders'::regclass::oid";
     List<String> before = fleet.node(0).query(table);
-    fleet.apply(Shop.BIG + "ALTER TABLE orders ADD c int; CREATE INDEX by_c ON orders (c)", "--online", "--steps").assertCommitted();
+    fleet
+        .apply(
+            Shop.BIG + "ALTER TABLE orders ADD c int; CREATE INDEX by_c ON orders (c)",
+            "--online",
+            "--steps")
+        .assertCommitted();
     assertThat(fleet.node(0).query(table)).isEqualTo(before);
     assertThat(fleet.node(0).has("by_c")).isTrue();
   }
@@ -177,13 +221,28 @@ class ObstaclesTest {
                 "CREATE ROLE %1$s ROLE %2$s; GRANT CREATE ON DATABASE %3$s TO %1$s; GRANT CREATE ON SCHEMA public TO %1$s; CREATE TABLE t AS SELECT 1 a; ALTER TABLE t OWNER TO %1$s, ENABLE ROW LEVEL SECURITY"
                     .formatted(owner, Cluster.ROLE, node.name())));
     String role = Shop.BIG + "SET ROLE " + owner + ";";
-    fleet.apply(role + "ALTER TABLE t ALTER a TYPE bigint, FORCE ROW LEVEL SECURITY", "--online").assertCommitted();
-    assertThat(fleet.apply(role + "ALTER TABLE t ALTER a TYPE numeric", "--online").assertAborted().at("/error/message"))
+    fleet
+        .apply(role + "ALTER TABLE t ALTER a TYPE bigint, FORCE ROW LEVEL SECURITY", "--online")
+        .assertCommitted();
+    assertThat(
+            fleet
+                .apply(role + "ALTER TABLE t ALTER a TYPE numeric", "--online")
+                .assertAborted()
+                .at("/error/message"))
         .contains("row security would hide its rows");
     fleet
-        .apply(role + "ALTER TABLE t NO FORCE ROW LEVEL SECURITY; COMMIT; ALTER TABLE t ALTER a TYPE numeric; ALTER TABLE t FORCE ROW LEVEL SECURITY", "--online", "--steps")
+        .apply(
+            role
+                + "ALTER TABLE t NO FORCE ROW LEVEL SECURITY; COMMIT; ALTER TABLE t ALTER a TYPE numeric; ALTER TABLE t FORCE ROW LEVEL SECURITY",
+            "--online",
+            "--steps")
         .assertCommitted();
-    assertThat(fleet.node(0).query("SELECT concat(a, pg_typeof(a), relforcerowsecurity) FROM t, pg_class WHERE oid = t.tableoid")).containsExactly("1numerict");
+    assertThat(
+            fleet
+                .node(0)
+                .query(
+                    "SELECT concat(a, pg_typeof(a), relforcerowsecurity) FROM t, pg_class WHERE oid = t.tableoid"))
+        .containsExactly("1numerict");
   }
 
   @Test

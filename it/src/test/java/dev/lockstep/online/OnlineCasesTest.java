@@ -1,24 +1,26 @@
 package dev.lockstep.online;
 
 import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
-import java.nio.file.Path;
 import dev.lockstep.harness.Unchecked;
-import java.sql.SQLException;
-import java.util.regex.Pattern;
 import java.io.IOException;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Tag;
-import java.util.Set;
-import org.junit.jupiter.params.ParameterizedTest;
 import java.nio.file.Files;
-import java.util.regex.Matcher;
-import java.util.List;
-import org.junit.jupiter.api.AutoClose;
-import org.junit.jupiter.api.Test;
+import java.nio.file.Path;
 import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+
 /**
  * The scripts in online/cases, each on a node where the table is big and on one where it is small.
  * A file has a setup, a script, and perhaps what an application does while the saga is held.
@@ -26,13 +28,15 @@ import org.junit.jupiter.params.provider.MethodSource;
 @Tag("postgres")
 class OnlineCasesTest {
   private static final Path CASES = Path.of("src/test/resources/online/cases");
-  private static final Set<String> NEED_STEPS = Set.of("enum-renamed-first", "helper-replaced-first", "sequence-restarted-first");
+  private static final Set<String> NEED_STEPS =
+      Set.of("enum-renamed-first", "helper-replaced-first", "sequence-restarted-first");
   private static final Pattern SESSION = Pattern.compile("/\\* session (\\w) \\*/(.*)");
 
   private record Case(String setup, String script, String application) {
     static Case named(String name) {
       String[] parts =
-          (Unchecked.get(() -> Files.readString(CASES.resolve(name + ".sql"))) + "\n-- application\n")
+          (Unchecked.get(() -> Files.readString(CASES.resolve(name + ".sql")))
+                  + "\n-- application\n")
               .split("(?m)^-- (setup|script|application)\n", -1);
       return new Case(parts[1], parts[2].replace(Shop.BIG, ""), parts[3].strip());
     }
@@ -51,7 +55,10 @@ class OnlineCasesTest {
     try (Stream<Path> files = Files.list(CASES)) {
       return files
           .map(file -> file.getFileName().toString().replace(".sql", ""))
-          .filter(name -> !Set.of("generated-column-trigger", "truncate-cascade", "uuid-backfill").contains(name))
+          .filter(
+              name ->
+                  !Set.of("generated-column-trigger", "truncate-cascade", "uuid-backfill")
+                      .contains(name))
           .sorted()
           .toList()
           .stream();
@@ -62,10 +69,12 @@ class OnlineCasesTest {
   @MethodSource("ordinary")
   void theResultIsThatOfPsql(String name) throws SQLException {
     Case given = setUp(name);
-    String files = "SELECT relfilenode FROM pg_class WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace ORDER BY relname";
+    String files =
+        "SELECT relfilenode FROM pg_class WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace ORDER BY relname";
     List<String> before = big.query(files);
     if (NEED_STEPS.contains(name)) {
-      assertThat(fleet.apply(given.script(), "--online").assertAborted().at("/error/hint")).contains("--steps");
+      assertThat(fleet.apply(given.script(), "--online").assertAborted().at("/error/hint"))
+          .contains("--steps");
       fleet.apply(given.script(), "--online", "--steps").assertCommitted();
     } else {
       String id = hold(given);
@@ -118,7 +127,8 @@ class OnlineCasesTest {
     Shop.approve(fleet, id).assertCommitted();
     Shop.psql(oracle, given.script());
     assertThat(big.definitions()).isEqualTo(oracle.definitions());
-    assertThat(big.query("SELECT concat(id, n) FROM p WHERE uid IS NOT NULL ORDER BY 1")).containsExactly("1b", "2");
+    assertThat(big.query("SELECT concat(id, n) FROM p WHERE uid IS NOT NULL ORDER BY 1"))
+        .containsExactly("1b", "2");
   }
 
   private Case setUp(String name) {
@@ -140,7 +150,9 @@ class OnlineCasesTest {
           Connection b = node.connect()) {
         for (String line : given.application().lines().toList()) {
           Matcher session = SESSION.matcher(line);
-          Database.execute(session.matches() && session.group(1).equals("B") ? b : a, line + " SET lock_timeout = '10s'");
+          Database.execute(
+              session.matches() && session.group(1).equals("B") ? b : a,
+              line + " SET lock_timeout = '10s'");
         }
       }
     }

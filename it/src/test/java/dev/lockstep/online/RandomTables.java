@@ -1,17 +1,34 @@
 package dev.lockstep.online;
 
-import java.util.regex.Matcher;
-import java.util.Map;
-import java.util.List;
-import java.util.ArrayList;
-import java.util.regex.Pattern;
-import java.util.Collections;
-import java.util.Random;
 import dev.lockstep.connection.Db;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
 /** A seeded schema with a table as teams have them, and a script that changes it. */
 final class RandomTables {
   private static final List<String> NAMES =
-      List.of("t", "Order Lines", "select", "a\"b", "größe", "x.y", "old", "%s", "it's", "t?", "$1", "back\\slash", "{x}", "l", "k0", "USING btree (");
+      List.of(
+          "t",
+          "Order Lines",
+          "select",
+          "a\"b",
+          "größe",
+          "x.y",
+          "old",
+          "%s",
+          "it's",
+          "t?",
+          "$1",
+          "back\\slash",
+          "{x}",
+          "l",
+          "k0",
+          "USING btree (");
 
   /** A key's type, and its value for the row g. */
   private static final List<List<String>> KEYS =
@@ -85,18 +102,34 @@ final class RandomTables {
             + ", {V} varchar(20), {W} int)"
             + (partitioned ? " PARTITION BY HASH ({K})" : " WITH (fillfactor = 80)"));
     for (int part = 0; partitioned && part < 2; part++) {
-      given.add("CREATE TABLE {S}.part" + part + " PARTITION OF {T} FOR VALUES WITH (MODULUS 2, REMAINDER " + part + ")");
+      given.add(
+          "CREATE TABLE {S}.part"
+              + part
+              + " PARTITION OF {T} FOR VALUES WITH (MODULUS 2, REMAINDER "
+              + part
+              + ")");
     }
-    String insert = "INSERT INTO {T} ({N}, {K}, {V}, {W}) SELECT g, " + key.get(1) + ", 'v' || g, g FROM generate_series";
+    String insert =
+        "INSERT INTO {T} ({N}, {K}, {V}, {W}) SELECT g, "
+            + key.get(1)
+            + ", 'v' || g, g FROM generate_series";
     given.add(insert + "(1, 60) g");
     FEATURES.stream()
         .filter(feature -> random.nextBoolean())
         // Before PostgreSQL 18 the first is an obstacle, and the second cannot be added.
-        .filter(feature -> !partitioned || !(feature.contains("FOREIGN KEY") || feature.contains("IDENTITY (")))
+        .filter(
+            feature ->
+                !partitioned
+                    || !(feature.contains("FOREIGN KEY") || feature.contains("IDENTITY (")))
         .forEach(given::add);
     given.addAll(keyed && random.nextBoolean() ? List.of(CHILD) : List.of());
     boolean onPath = random.nextBoolean();
-    List<String> changes = new ArrayList<>(List.of(onPath ? "SET search_path = {S}" : "SET search_path = ''; SET extra_float_digits = 0"));
+    List<String> changes =
+        new ArrayList<>(
+            List.of(
+                onPath
+                    ? "SET search_path = {S}"
+                    : "SET search_path = ''; SET extra_float_digits = 0"));
     int sure = random.nextInt(6);
     for (int i = 0; i < CHANGES.size(); i++) {
       changes.addAll(i == sure || random.nextInt(3) == 0 ? List.of(CHANGES.get(i)) : List.of());
@@ -119,8 +152,13 @@ final class RandomTables {
         spelled(
             counts
                 ? List.of("SELECT")
-                : List.of(insert + "(61, 70) g", "UPDATE {T} SET {V} = 'w' WHERE {N} % 7 = 0", "DELETE FROM {T} WHERE {N} = 65",
-                    "UPDATE {T} SET {K} = (SELECT " + key.get(1) + " FROM (VALUES (99)) v (g)) WHERE {N} = 3"),
+                : List.of(
+                    insert + "(61, 70) g",
+                    "UPDATE {T} SET {V} = 'w' WHERE {N} % 7 = 0",
+                    "DELETE FROM {T} WHERE {N} = 65",
+                    "UPDATE {T} SET {K} = (SELECT "
+                        + key.get(1)
+                        + " FROM (VALUES (99)) v (g)) WHERE {N} = 3"),
             words);
   }
 

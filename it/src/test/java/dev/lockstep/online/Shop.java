@@ -44,12 +44,17 @@ final class Shop {
 
   /** The schema in which a node's one workshop is. */
   static String workshop(Database node) {
-    return node.query("SELECT pronamespace::regnamespace FROM pg_proc WHERE proname = 'catch_up'").get(0);
+    return node.query("SELECT pronamespace::regnamespace FROM pg_proc WHERE proname = 'catch_up'")
+        .get(0);
   }
 
   /** The qualified name of a table's shadow. */
   static String shadow(Database node, String table) {
-    return node.query("SELECT oid::regclass FROM pg_class WHERE relname = '" + table + "' AND relnamespace::regnamespace::text ~ '^lockstep_tmp'").get(0);
+    return node.query(
+            "SELECT oid::regclass FROM pg_class WHERE relname = '"
+                + table
+                + "' AND relnamespace::regnamespace::text ~ '^lockstep_tmp'")
+        .get(0);
   }
 
   /** The qualified name of a table's log. */

@@ -1,23 +1,16 @@
 package dev.lockstep.online;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.lockstep.embedded.LocalPostgres;
 import dev.lockstep.embedded.Ports;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
-import dev.lockstep.harness.Unchecked;
 import dev.lockstep.harness.Wait;
-import java.net.URI;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.Collections;
 import java.util.List;
-import java.util.concurrent.CyclicBarrier;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -41,7 +34,9 @@ class WhileStagedTest {
     assertThat(fleet.run("drift").exit()).isZero();
     for (int restarts = 0; restarts < 2; restarts++) {
       node.byHand("UPDATE orders SET total = total + 1", "UPDATE orders SET total = total - 1");
-      Wait.until("the log is replayed", () -> node.query("TABLE " + Shop.log(node, "orders") + " LIMIT 1").isEmpty());
+      Wait.until(
+          "the log is replayed",
+          () -> node.query("TABLE " + Shop.log(node, "orders") + " LIMIT 1").isEmpty());
       fleet.stopWorker(0);
       fleet.startWorker(0);
     }
@@ -65,7 +60,8 @@ class WhileStagedTest {
       id = fleet.submit("ALTER TABLE orders ADD c int; UPDATE orders SET c = slow(id)", "--online");
       fleet.awaitStatus(id, "/nodes/0/build/phase", "blocked by");
       assertThat(fleet.text("status", id).out())
-          .containsPattern("copying orders into about [\\d.]+ \\wiB of new files, blocked by pid \\d+ \\(postgres, holder.* rows");
+          .containsPattern(
+              "copying orders into about [\\d.]+ \\wiB of new files, blocked by pid \\d+ \\(postgres, holder.* rows");
       copied = node.query("SELECT xmin FROM " + Shop.shadow(node, "orders") + version);
       fleet.stopWorker(0);
       fleet.startWorker(0);
@@ -81,7 +77,11 @@ class WhileStagedTest {
     String id;
     try (Connection reader = node.holdSnapshot()) {
       id = fleet.submit(Shop.BIG + FILL, "--online");
-      assertThat(fleet.awaitStatus(id, "/nodes/0/build/phase", "whose snapshot is older").at("/nodes/0/build/phase")).contains("holder");
+      assertThat(
+              fleet
+                  .awaitStatus(id, "/nodes/0/build/phase", "whose snapshot is older")
+                  .at("/nodes/0/build/phase"))
+          .contains("holder");
       Database.execute(reader, "SELECT 1 / count(*) FROM orders");
     }
     fleet.await(id).assertCommitted();
@@ -197,5 +197,31 @@ class WhileStagedTest {
       Database.execute(application, "INSERT INTO items (\"order\") VALUES (1); COMMIT");
     }
     assertThat(fleet.await(id).assertCommitted().at("/round")).isEqualTo("1");
+  }
+
+  @Test
+  @Tag("superuser")
+  void aTableMovesToAnotherTablespaceAndItsIndexesStayInTheirs() {
+    Database node = fleet.node(0);
+    String space = Cluster.name("space");
+    fleet.nodes.forEach(
+        each ->
+            each.byHand(
+                "SET allow_in_place_tablespaces = on",
+                "CREATE TABLESPACE " + space + " LOCATION ''",
+                "CREATE INDEX by_note ON orders (note) TABLESPACE " + space));
+    String id = Shop.hold(fleet, "ALTER TABLE orders SET TABLESPACE " + space);
+    String places =
+        "SELECT relname FROM pg_class JOIN pg_tablespace t ON t.oid = reltablespace WHERE relnamespace = 'public'::regnamespace ORDER BY 1";
+    node.byHand("INSERT INTO orders (note) VALUES ('meanwhile')");
+    assertThat(node.query(places)).containsExactly("by_note");
+    List<String> file =
+        node.query("SELECT pg_relation_filepath('" + Shop.shadow(node, "orders") + "')");
+    Shop.approve(fleet, id).assertCommitted();
+    assertThat(node.query(places)).containsExactly("by_note", "orders");
+    assertThat(
+            node.query(
+                "SELECT pg_relation_filepath('orders') FROM orders WHERE note = 'meanwhile'"))
+        .isEqualTo(file);
   }
 }

@@ -1,28 +1,31 @@
 package dev.lockstep.online;
 
-import java.sql.Connection;
-import dev.lockstep.harness.Wait;
-import org.junit.jupiter.api.AutoClose;
-import java.util.List;
-import dev.lockstep.harness.ScriptFiles;
-import java.util.Objects;
-import dev.lockstep.harness.Unchecked;
-import java.sql.SQLException;
-import org.junit.jupiter.params.provider.ValueSource;
-import dev.lockstep.harness.Cli;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.api.Tag;
-import dev.lockstep.harness.Database;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.lockstep.harness.Cli;
+import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
+import dev.lockstep.harness.ScriptFiles;
+import dev.lockstep.harness.Unchecked;
+import dev.lockstep.harness.Wait;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
 /** Whatever has happened to a copy or its table, no wrong one is swapped in. */
 @Tag("postgres")
 class WrongCopyTest {
   private static final String WIDEN = "ALTER TABLE u ALTER n TYPE bigint USING gated(n)";
-  private static final String ROWS = "SELECT concat_ws(' ', count(*), sum(n), pg_typeof(min(n))) FROM u";
+  private static final String ROWS =
+      "SELECT concat_ws(' ', count(*), sum(n), pg_typeof(min(n))) FROM u";
 
   @AutoClose private final Fleet fleet = Fleet.on(0);
   private final Database node = fleet.node(0);
@@ -39,18 +42,28 @@ class WrongCopyTest {
     String id =
         whileCopying(
             () -> {
-              node.execute("UPDATE " + Shop.workshop(node) + ".steps SET next_page = next_page + 3 WHERE kind = 'COPY'");
-              node.query("SELECT pg_terminate_backend(pid, 9000) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'lockstep'");
+              node.execute(
+                  "UPDATE "
+                      + Shop.workshop(node)
+                      + ".steps SET next_page = next_page + 3 WHERE kind = 'COPY'");
+              node.query(
+                  "SELECT pg_terminate_backend(pid, 9000) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'lockstep'");
             });
     Cli aborted = fleet.await(id).assertAborted("55000", 2);
-    assertThat(aborted.at("/error/detail")).matches("The table has 2000 rows, and the copy has 19\\d\\d.");
+    assertThat(aborted.at("/error/detail"))
+        .matches("The table has 2000 rows, and the copy has 19\\d\\d.");
     assertThat(node.query(ROWS)).containsExactly("2000 2001000 integer");
   }
 
   @Test
   void aDroppedLogEntryAbortsTheSaga() throws SQLException {
-    String id = whileCopying(() -> node.execute("UPDATE u SET n = 0 WHERE id = 1; DELETE FROM " + Shop.log(node, "u")));
-    assertThat(fleet.await(id).assertAborted().at("/error/message")).contains("the copy of u differs from the table");
+    String id =
+        whileCopying(
+            () ->
+                node.execute(
+                    "UPDATE u SET n = 0 WHERE id = 1; DELETE FROM " + Shop.log(node, "u")));
+    assertThat(fleet.await(id).assertAborted().at("/error/message"))
+        .contains("the copy of u differs from the table");
     assertThat(node.query(ROWS)).containsExactly("2000 2000999 integer");
   }
 
@@ -63,15 +76,18 @@ class WrongCopyTest {
       })
   void soDoesTamperingAfterTheProof(String tampering) {
     String id = Shop.hold(fleet, WIDEN);
-    node.execute(tampering.replace("LOG", Shop.log(node, "u")).replace("SHADOW", Shop.shadow(node, "u")));
-    assertThat(Shop.approve(fleet, id).assertAborted().at("/error/message")).contains("differs from the table");
+    node.execute(
+        tampering.replace("LOG", Shop.log(node, "u")).replace("SHADOW", Shop.shadow(node, "u")));
+    assertThat(Shop.approve(fleet, id).assertAborted().at("/error/message"))
+        .contains("differs from the table");
   }
 
   @Test
   void aDependentThatTheSwapCannotMakeAgainAbortsTheSaga() {
     String id = Shop.hold(fleet, WIDEN);
     node.byHand("CREATE MATERIALIZED VIEW m AS SELECT id FROM u");
-    assertThat(Shop.approve(fleet, id).assertAborted().at("/error/message")).contains("materialized view m depends on it");
+    assertThat(Shop.approve(fleet, id).assertAborted().at("/error/message"))
+        .contains("materialized view m depends on it");
     assertThat(node.query("SELECT count(*) FROM m")).containsExactly("2000");
   }
 
@@ -80,8 +96,10 @@ class WrongCopyTest {
   void aForgottenDependentAbortsTheSaga() {
     String id = Shop.hold(fleet, WIDEN);
     node.byHand("CREATE TABLE sizes (name regclass DEFAULT 'u_pkey')");
-    assertThat(Shop.approve(fleet, id).assertAborted().at("/error/message")).contains("column name of table public.sizes depends on index");
-    assertThat(node.query("INSERT INTO sizes DEFAULT VALUES RETURNING name")).containsExactly("u_pkey");
+    assertThat(Shop.approve(fleet, id).assertAborted().at("/error/message"))
+        .contains("column name of table public.sizes depends on index");
+    assertThat(node.query("INSERT INTO sizes DEFAULT VALUES RETURNING name"))
+        .containsExactly("u_pkey");
   }
 
   @ParameterizedTest
@@ -114,8 +132,19 @@ class WrongCopyTest {
           whileCopying(
               () -> {
                 // It waits for the batch that is at the gate, and the next batch waits for it.
-                var unused = CompletableFuture.runAsync(() -> Unchecked.run(() -> Database.execute(other, "TRUNCATE u; INSERT INTO u VALUES (5, 5)")));
-                Wait.until("it waits", () -> !node.query("SELECT 1 FROM pg_locks WHERE relation = 'u'::regclass AND NOT granted").isEmpty());
+                var unused =
+                    CompletableFuture.runAsync(
+                        () ->
+                            Unchecked.run(
+                                () ->
+                                    Database.execute(
+                                        other, "TRUNCATE u; INSERT INTO u VALUES (5, 5)")));
+                Wait.until(
+                    "it waits",
+                    () ->
+                        !node.query(
+                                "SELECT 1 FROM pg_locks WHERE relation = 'u'::regclass AND NOT granted")
+                            .isEmpty());
               });
       fleet.await(id).assertCommitted();
     }
@@ -150,13 +179,20 @@ class WrongCopyTest {
       ALTER TABLE u ALTER id TYPE text; ALTER TABLE child ALTER u TYPE text; | DELETE FROM u WHERE id = 1 | true
       ALTER TABLE u ALTER id TYPE text; ALTER TABLE child ALTER u TYPE text; | DELETE FROM u WHERE id = 1; DELETE FROM child | false
       """)
-  void aNewForeignKeyIsCheckedAgainstWhatIsWrittenUntilTheCommit(String first, String write, boolean violates) {
+  void aNewForeignKeyIsCheckedAgainstWhatIsWrittenUntilTheCommit(
+      String first, String write, boolean violates) {
     node.byHand("CREATE TABLE child AS SELECT 1 AS u");
-    String id = Shop.hold(fleet, Objects.toString(first, "") + "ALTER TABLE child ADD CONSTRAINT k FOREIGN KEY (u) REFERENCES u");
+    String id =
+        Shop.hold(
+            fleet,
+            Objects.toString(first, "")
+                + "ALTER TABLE child ADD CONSTRAINT k FOREIGN KEY (u) REFERENCES u");
     node.byHand(write);
     Cli result = Shop.approve(fleet, id);
-    assertThat(result.at("/state") + result.at("/error/sqlstate")).matches(violates ? "aborted23503" : "committed(null)?");
-    assertThat(node.query("SELECT convalidated FROM pg_constraint WHERE conname = 'k'")).isEqualTo(violates ? List.of() : List.of("t"));
+    assertThat(result.at("/state") + result.at("/error/sqlstate"))
+        .matches(violates ? "aborted23503" : "committed(null)?");
+    assertThat(node.query("SELECT convalidated FROM pg_constraint WHERE conname = 'k'"))
+        .isEqualTo(violates ? List.of() : List.of("t"));
   }
 
   /** Submits the change, and does something while its copy stands at the middle of the table. */

@@ -10,7 +10,9 @@ import dev.lockstep.harness.Folders;
 import dev.lockstep.harness.Launched;
 import dev.lockstep.harness.Needs;
 import dev.lockstep.harness.Remote;
+import dev.lockstep.harness.ScriptFiles;
 import dev.lockstep.harness.Unchecked;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collections;
@@ -188,5 +190,31 @@ class OneCommandTest {
         .containsExactly("1", "2", "1", "2");
     assertThat(nodes.get(1).query("TABLE t_3.log")).containsExactly("1", "2");
     nodes.assertLevel("V1__log.sql", "once");
+  }
+
+  @Test
+  void bigTablesAreChangedOnline() throws IOException {
+    Nodes both = Nodes.on(0, 2);
+    Path schema = Path.of("src/test/resources/online/shop.sql");
+    String more =
+        "INSERT INTO orders (total) SELECT g FROM generate_series(1, 30000) g; CREATE VIEW v AS SELECT note FROM orders;";
+    String change =
+        "ALTER TABLE orders ALTER id TYPE bigint, ADD c int; UPDATE orders SET c = total; CREATE INDEX ON orders (c);";
+    Path files = Folders.of("V2__more.sql | " + more);
+    Files.copy(schema, files.resolve("V1__shop.sql"));
+    both.apply(files);
+    String table = "SELECT 'orders'::regclass::oid";
+    List<List<String>> before = both.all().stream().map(node -> node.query(table)).toList();
+    both.apply(Folders.add(files, "V3__change.sql | " + change), "--online");
+
+    Database oracle = Database.oracle();
+    oracle.psql(ScriptFiles.of(Files.readString(schema) + more + change));
+    assertThat(both.all())
+        .allSatisfy(
+            node -> {
+              assertThat(before).as("it was copied").doesNotContain(node.query(table));
+              assertThat(node.contents("public")).isEqualTo(oracle.contents("public"));
+              assertThat(node.leaks("none")).isEmpty();
+            });
   }
 }

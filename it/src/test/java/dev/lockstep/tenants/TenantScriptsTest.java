@@ -371,4 +371,41 @@ class TenantScriptsTest {
         "max_prepared_transactions=2",
         "max_locks_per_transaction=" + locks);
   }
+
+  @Test
+  void aCopyKeepsATenantsKeyToASharedTableAndItsPlaceInAPublication() {
+    try (Fleet fleet = Tenants.empty(false)) {
+      fleet
+          .apply(
+              "CREATE TABLE public.plans AS SELECT 1 AS id; ALTER TABLE public.plans ADD PRIMARY KEY (id)",
+              "--shared")
+          .assertCommitted();
+      fleet
+          .apply(
+              "CREATE TABLE users (id int PRIMARY KEY, plan int REFERENCES public.plans); INSERT INTO users VALUES (1, 1)")
+          .assertCommitted();
+      Database node = fleet.node(0);
+      node.byHand("CREATE PUBLICATION everyone FOR TABLE t_1.users, t_2.users");
+      String tables = "SELECT oid FROM pg_class WHERE relname IN ('users', 'plans')";
+
+      for (String table : List.of("users", "public.plans")) {
+        List<String> before = node.query(tables);
+        String[] flags =
+            table.equals("users")
+                ? new String[] {"--online"}
+                : new String[] {"--online", "--shared"};
+        fleet
+            .apply(
+                "SET lockstep.big_table = 0; ALTER TABLE " + table + " ALTER id TYPE bigint", flags)
+            .assertCommitted();
+        assertThat(node.query(tables)).as("it was copied").hasSize(3).isNotEqualTo(before);
+        assertThat(
+                node.query(
+                    "SELECT conrelid::regclass::text FROM pg_constraint WHERE confrelid = 'plans'::regclass AND convalidated ORDER BY 1"))
+            .containsExactly("t_1.users", "t_2.users");
+        assertThat(node.query("SELECT schemaname FROM pg_publication_tables ORDER BY 1"))
+            .containsExactly("t_1", "t_2");
+      }
+    }
+  }
 }

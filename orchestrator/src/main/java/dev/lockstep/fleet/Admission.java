@@ -1,6 +1,5 @@
 package dev.lockstep.fleet;
 
-import dev.lockstep.sql.Sql;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.events.Digests;
@@ -28,6 +27,7 @@ import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.Treatment;
+import dev.lockstep.sql.Sql;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
@@ -235,7 +235,9 @@ final class Admission {
       boolean stages =
           Plans.stages(plan)
               || (online
-                  && (submit.getOptions().getHold() || !submit.getOptions().getCanary().isEmpty() || mayDraw(submit, plan)));
+                  && (submit.getOptions().getHold()
+                      || !submit.getOptions().getCanary().isEmpty()
+                      || mayDraw(submit, plan)));
       String id = stepId(planned, step);
       decision.record(
           new SagaAccepted(

@@ -52,7 +52,8 @@ final class Precedents {
           ObjectKind.FUNCTION,
           ObjectKind.PROCEDURE);
 
-  private static final Set<ActionKind> COMPUTING = EnumSet.of(ActionKind.ADD_COLUMN, ActionKind.FILL, ActionKind.RETYPE);
+  private static final Set<ActionKind> COMPUTING =
+      EnumSet.of(ActionKind.ADD_COLUMN, ActionKind.FILL, ActionKind.RETYPE);
 
   /**
    * The script has made them, in this step or before, so they have no rows of the application's.

@@ -22,7 +22,8 @@ public final class Expression {
           sets some symmetric then to trim union unique using values variadic varying when where while with zone
           """);
 
-  private static final Set<String> SYSTEM_COLUMNS = Builtins.words("ctid tableoid xmin xmax cmin cmax");
+  private static final Set<String> SYSTEM_COLUMNS =
+      Builtins.words("ctid tableoid xmin xmax cmin cmax");
   private static final int MOST_NESTING = 10;
 
   private final Phrase phrase;
@@ -147,7 +148,8 @@ public final class Expression {
         .filter(phrase::isName)
         .noneMatch(
             i ->
-                phrase.isAny(i, "select", "table", "values") || SYSTEM_COLUMNS.contains(phrase.value(i))
+                phrase.isAny(i, "select", "table", "values")
+                    || SYSTEM_COLUMNS.contains(phrase.value(i))
                     || (phrase.value(i).equals(table)
                         && (phrase.is(i - 1, ".")
                             || !phrase.is(i + 1, ".")

@@ -18,11 +18,7 @@ public sealed interface RowCommand extends Command
    * @param table null if it copies a query
    * @param client whether the rows come from the client or go to it, and not a file or a program
    */
-  record Copy(
-      @Nullable Name table,
-      @Nullable Query query,
-      boolean inward,
-      boolean client)
+  record Copy(@Nullable Name table, @Nullable Query query, boolean inward, boolean client)
       implements RowCommand {
     @Override
     public Effects effects() {

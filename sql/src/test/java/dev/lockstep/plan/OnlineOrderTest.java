@@ -1,10 +1,8 @@
 package dev.lockstep.plan;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.lockstep.schemas.Treatment;
-import dev.lockstep.sql.ScriptRefused;
 import java.util.stream.Collectors;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;

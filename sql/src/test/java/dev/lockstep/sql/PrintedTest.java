@@ -1,8 +1,10 @@
 package dev.lockstep.sql;
 
-import org.junit.jupiter.params.ParameterizedTest;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+
 class PrintedTest {
   @ParameterizedTest
   @CsvSource(

@@ -1,7 +1,7 @@
 package dev.lockstep.shadow;
 
-import java.sql.SQLException;
 import dev.lockstep.connection.Db;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntFunction;
@@ -35,22 +35,26 @@ record Capture(Workshop workshop, String name, List<String> columns) {
   /** {@code table} has the columns' types. If that hides its rows, so does the log. */
   void create(Db db, String table) throws SQLException {
     String note = log() + "_note";
-    boolean hides = db.exists("SELECT FROM pg_catalog.pg_class WHERE oid = ?::pg_catalog.regclass AND relrowsecurity", table);
-    db.sendAll(List.of(
-        "CREATE TABLE %s WITH (vacuum_truncate = off) AS SELECT %s FROM %s WITH NO DATA"
-            .formatted(log(), each(i -> columns.get(i) + " AS k" + i, ", "), table),
-        "ALTER TABLE " + log() + (hides ? " ENABLE" : " DISABLE") + " ROW LEVEL SECURITY",
-        "CREATE FUNCTION %s(%s) RETURNS boolean LANGUAGE plpgsql SECURITY DEFINER AS %s"
-            .formatted(
-                note,
-                each(i -> log() + ".k" + i + "%TYPE", ", "),
-                Db.literal(
-                    "BEGIN INSERT INTO "
-                        + log()
-                        + " VALUES ("
-                        + each(i -> "$" + (i + 1), ", ")
-                        + "); RETURN false; END")),
-        "GRANT EXECUTE ON FUNCTION " + note + " TO PUBLIC"));
+    boolean hides =
+        db.exists(
+            "SELECT FROM pg_catalog.pg_class WHERE oid = ?::pg_catalog.regclass AND relrowsecurity",
+            table);
+    db.sendAll(
+        List.of(
+            "CREATE TABLE %s WITH (vacuum_truncate = off) AS SELECT %s FROM %s WITH NO DATA"
+                .formatted(log(), each(i -> columns.get(i) + " AS k" + i, ", "), table),
+            "ALTER TABLE " + log() + (hides ? " ENABLE" : " DISABLE") + " ROW LEVEL SECURITY",
+            "CREATE FUNCTION %s(%s) RETURNS boolean LANGUAGE plpgsql SECURITY DEFINER AS %s"
+                .formatted(
+                    note,
+                    each(i -> log() + ".k" + i + "%TYPE", ", "),
+                    Db.literal(
+                        "BEGIN INSERT INTO "
+                            + log()
+                            + " VALUES ("
+                            + each(i -> "$" + (i + 1), ", ")
+                            + "); RETURN false; END")),
+            "GRANT EXECUTE ON FUNCTION " + note + " TO PUBLIC"));
   }
 
   /** For a table that has rows of its own. */

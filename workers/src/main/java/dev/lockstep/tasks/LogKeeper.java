@@ -1,12 +1,10 @@
 package dev.lockstep.tasks;
 
-import dev.lockstep.connection.NodeUrl;
-import org.jspecify.annotations.Nullable;
-import dev.lockstep.events.Problem;
 import dev.lockstep.connection.Db;
+import dev.lockstep.connection.NodeUrl;
+import dev.lockstep.events.Problem;
 import dev.lockstep.session.Fence;
 import dev.lockstep.session.NodeNames;
-import dev.lockstep.session.Sessions;
 import dev.lockstep.shadow.Replay;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -15,12 +13,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
  * Replays the logs of a node's copies for as long as there are any, so that they stay short while
- * their sagas wait. It reports nothing: what it cannot replay, the vote meets again. A replay does no harm whoever runs it, so its connection is outside the fence.
+ * their sagas wait. It reports nothing: what it cannot replay, the vote meets again. A replay does
+ * no harm whoever runs it, so its connection is outside the fence.
  */
 final class LogKeeper {
   private static final Logger LOG = LoggerFactory.getLogger(LogKeeper.class);

@@ -12,7 +12,6 @@ import dev.lockstep.schemas.SagaProgress;
 import dev.lockstep.session.Fence;
 import dev.lockstep.session.NodeNames;
 import dev.lockstep.session.SessionPool;
-import dev.lockstep.session.Sessions;
 import dev.lockstep.tenant.Census;
 import java.sql.SQLException;
 import java.time.Duration;

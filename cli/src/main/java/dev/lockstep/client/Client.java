@@ -108,7 +108,7 @@ public final class Client {
     JsonNode saga = null;
     while (saga == null
         || (!hasEnded(saga) && !farEnough.test(saga) && Instant.now().isBefore(deadline))) {
-      // The progress of a fill or a build is in no revision.
+      // The progress of a copy or a build is in no revision.
       Duration poll =
           saga != null && saga.path("state").asText().matches("staging|committing")
               ? PROGRESS_POLL

@@ -77,7 +77,7 @@ public final class NodeProgress {
   }
 
   /**
-   * In a pipe, a line for each phase of a fill or build and for each tenth of it. In a large fleet,
+   * In a pipe, a line for each phase of a copy or build and for each tenth of it. In a large fleet,
    * only the slowest node is told.
    */
   public static void tellBuilds(Meter meter, JsonNode saga) {

@@ -91,9 +91,11 @@ class WhileStagedTest {
   void aNodeThatIsCopiedMeanwhileGetsNoneOfIt() {
     String id = Shop.hold(fleet, FILL);
     Database copy = Database.create(Cluster.server(1));
-    fleet.alter("add", "c=" + copy.url(), "--from", "a", "--wait");
+    fleet.alter("add", "c=" + copy.url(), "--from", "a");
+    assertThat(copy.columns("orders")).hasSize(5);
     assertThat(copy.leaks("none")).doesNotContainAnyElementsOf(fleet.node(0).leaks("none"));
     Shop.approve(fleet, id).assertCommitted();
+    fleet.awaitNode("c", "state", "active");
     assertThat(copy.definitions()).isEqualTo(fleet.node(0).definitions());
     fleet.alter("remove", "c");
   }

@@ -264,6 +264,7 @@ final class Admission {
                   List.of(),
                   online,
                   Plans.has(plan, Treatment.AUTOCOMMIT),
+                  List.of(),
                   TenantScripts.runsInTenants(fleet, submit.getOptions()),
                   undoDigest(planned),
                   decision.user,

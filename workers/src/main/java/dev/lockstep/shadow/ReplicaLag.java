@@ -9,7 +9,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 
-/** Holds a fill back while a standby is far behind. */
+/** Holds a copy back while a standby is far behind. */
 final class ReplicaLag {
   private static final long PAUSE = Duration.ofMillis(200).toNanos();
 
@@ -31,7 +31,7 @@ final class ReplicaLag {
     this.watch = watch;
   }
 
-  /** {@code rows} are those filled so far. */
+  /** {@code rows} are those copied so far. */
   void await(Db db, long rows) throws SQLException {
     if (System.nanoTime() - lookedAt < PAUSE) {
       return;

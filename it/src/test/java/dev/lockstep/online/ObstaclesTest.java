@@ -34,6 +34,10 @@ class ObstaclesTest {
       CREATE MATERIALIZED VIEW m AS SELECT note FROM orders | WIDEN | materialized view m depends on it
       CREATE FUNCTION one() RETURNS orders LANGUAGE sql AS 'TABLE orders' | WIDEN | function one() has the type of its rows
       CREATE TABLE log (source regclass DEFAULT 'orders') | WIDEN | default value for column source of table log depends on it
+      CREATE PROCEDURE wipe() BEGIN ATOMIC UPDATE orders SET note = ''; END | ALTER TABLE orders ALTER total TYPE float8 | wipe() is bound to it, and may write
+      CREATE FUNCTION h(int) RETURNS int IMMUTABLE RETURN $1 + current_setting('my.n')::int | SET my.n = 1; FILL + h(id) | h may read the script's setting my.n
+      CREATE TYPE pair AS (word varchar(3), n int); ALTER TABLE orders ADD p pair | UPDATE orders SET p = ROW(state, id) | value too long
+      ALTER TABLE orders ADD third numeric(6, 1) GENERATED ALWAYS AS (total / 3) STORED | ALTER TABLE orders ALTER third TYPE numeric(9, 4) | A generated column may hold
       CREATE TABLE heir () INHERITS (orders) | WIDEN | has a parent or heirs
       CREATE TABLE t (a int) PARTITION BY LIST (a); CREATE TABLE u PARTITION OF t DEFAULT | VACUUM FULL u | is a partition
       ALTER TABLE items DROP CONSTRAINT items_order_fkey; ALTER TABLE orders ADD CHECK (tableoid = 'orders'::regclass) | WIDEN | orders_tableoid_check
@@ -49,9 +53,10 @@ class ObstaclesTest {
       SELECT | FILL + current_setting('port')::int | current_setting may give another value
       SELECT | FILL + pg_relation_size('items') | pg_relation_size may give another value
       SELECT | CREATE TABLE IF NOT EXISTS orders (); DELETE FROM items; CREATE INDEX ON orders (note) | cannot go online
-      SELECT | ALTER TABLE orders ADD c int; UPDATE orders SET c = (SELECT max(id) FROM items) | cannot go online
-      SELECT | INSERT INTO customers VALUES (11); ALTER TABLE orders ADD FOREIGN KEY (customer) REFERENCES customers | use --steps
-      SELECT | VACUUM FULL orders, items | allow table-rewrite" above line 2
+      SELECT | ALTER TABLE orders ADD c int; UPDATE orders SET c = (SELECT max(id) FROM items) | with no query, join or RETURNING
+      SELECT | INSERT INTO customers VALUES (11); ALTER TABLE orders ADD FOREIGN KEY (customer) REFERENCES customers | Line 2 keeps line 2 from being staged, so use --steps
+      SELECT | VACUUM FULL orders, items | Name one table in each statement. To let it block the table instead, write "-- lockstep: allow table-rewrite" above line 2
+      SELECT | WIDEN; CREATE MATERIALIZED VIEW m AS TABLE orders | Put a COMMIT before line 2
       SELECT | ALTER TABLE orders ADD CONSTRAINT small CHECK (total < 5) | check constraint "small" of relation "orders" is violated
       SELECT | FILL WHERE id > 1; ALTER TABLE orders ALTER c SET NOT NULL | null value in column "c" of relation "orders"
       SELECT | FILL / 2; CREATE UNIQUE INDEX one ON orders (c) | Key (c)=
@@ -127,6 +132,28 @@ class ObstaclesTest {
     fleet.apply(Shop.BIG + wayOn, "--online").assertCommitted();
     Database oracle = Database.oracle();
     Shop.psql(oracle, Shop.SCHEMA + given + wayOn);
+    fleet.nodes.forEach(node -> Shop.assertSame(node, oracle, "public"));
+  }
+
+  @Test
+  void aPartitionedTableGetsBackAForeignKeyThatStoodInTheWay() {
+    String given =
+        "CREATE TABLE t (a int, c int REFERENCES customers) PARTITION BY LIST (a); CREATE TABLE u PARTITION OF t DEFAULT; INSERT INTO t VALUES (1, 1);";
+    String change = "ALTER TABLE t ALTER c TYPE bigint;";
+    fleet.apply(given).assertCommitted();
+    Cli first = fleet.apply(Shop.BIG + change, "--online");
+    if (fleet.node(0).major() < 18) {
+      assertThat(first.assertAborted().at("/error/hint"))
+          .contains("Drop the key in an earlier saga");
+      String key = " ADD CONSTRAINT t_c_fkey FOREIGN KEY (c) REFERENCES customers";
+      for (String script :
+          List.of("ALTER TABLE t DROP CONSTRAINT t_c_fkey", change, "ALTER TABLE u" + key)) {
+        fleet.apply(Shop.BIG + script, "--online").assertCommitted();
+      }
+      fleet.apply("ALTER TABLE t" + key).assertCommitted();
+    }
+    Database oracle = Database.oracle();
+    Shop.psql(oracle, Shop.SCHEMA + given + change);
     fleet.nodes.forEach(node -> Shop.assertSame(node, oracle, "public"));
   }
 

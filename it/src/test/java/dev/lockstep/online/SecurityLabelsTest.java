@@ -70,7 +70,8 @@ class SecurityLabelsTest {
                 Needs.onPath("cc").toString(),
                 "-shared",
                 "-fPIC",
-                "-I" + headers, "-idirafter" + folder,
+                "-I" + headers,
+                "-idirafter" + folder,
                 "-o" + library,
                 Path.of("src/test/resources/online/labels.c").toAbsolutePath().toString()));
     Needs.that(compiler.succeeded(), "PostgreSQL's server headers: " + compiler.output());

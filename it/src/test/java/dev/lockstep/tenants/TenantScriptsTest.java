@@ -178,6 +178,27 @@ class TenantScriptsTest {
   }
 
   @Test
+  void theFirstScriptIsStagedUnderTheSettingsOfAnyOther() {
+    try (Fleet fleet = Tenants.empty(false)) {
+      for (int node = 0; node < 2; node++) {
+        fleet
+            .node(node)
+            .byHand("CREATE FUNCTION public.twice(int) RETURNS int IMMUTABLE RETURN 2 * $1");
+        for (String tenant : ALL.subList(2 * node, 2 * node + 2)) {
+          fleet.node(node).byHand("CREATE TABLE " + Db.name(tenant) + ".users AS SELECT 1 AS id");
+        }
+      }
+      fleet
+          .apply(
+              "SET lockstep.big_table = 0; ALTER TABLE users ALTER id TYPE bigint USING twice(id)",
+              "--online",
+              "--retry-for=5s")
+          .assertCommitted();
+      assertThat(fleet.node(0).query("TABLE t_2.users")).containsExactly("2");
+    }
+  }
+
+  @Test
   void whatMakesNoSenseInEachTenantIsRefused() {
     try (Fleet fleet = Tenants.withUsers(false)) {
       assertThat(

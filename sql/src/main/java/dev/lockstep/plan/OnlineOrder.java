@@ -87,7 +87,7 @@ final class OnlineOrder {
     return requireNonNullElse(tables.get(name.last()), new OnlineTable(name));
   }
 
-  private boolean admits(Actions actions) {
+  boolean admits(Actions actions) {
     Name name = actions.table().name();
     OnlineTable table = known(actions);
     // Only a node knows whether two spellings mean one table.

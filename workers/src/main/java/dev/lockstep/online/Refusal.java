@@ -5,15 +5,20 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.events.Texts;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.operation.Table;
+import dev.lockstep.plan.Unstaged;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Statement;
+import dev.lockstep.schemas.Treatment;
 import dev.lockstep.session.RaisedError;
 import dev.lockstep.shadow.Obstacle;
+import dev.lockstep.sql.Sql;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** All that keeps a script from going online on one node, as one error. */
@@ -64,9 +69,22 @@ final class Refusal {
             + " is big: "
             + requireNonNull(statement.getGuard()).getMessage(),
         List.of(statement));
-    waysOn.add(
-        "If an earlier statement is in the way, use --steps; lockstep plan --online shows a safer form");
+    waysOn.add(wayOn(statement));
     return this;
+  }
+
+  /** The statement of a later step has no text here. */
+  private String wayOn(Statement statement) {
+    int place = run.statements().indexOf(statement);
+    Stream<Sql> earlier =
+        IntStream.range(0, place)
+            .filter(each -> run.statements().get(each).getTreatment() == Treatment.ORDINARY)
+            .mapToObj(run::sql);
+    return (place < 0 ? Optional.<String>empty() : Unstaged.wayOn(run.sql(place), earlier))
+        .orElse(
+            requireNonNull(statement.getGuard()).getTables().isEmpty()
+                ? "Put a COMMIT before line " + statement.getLine() + ", and use --steps"
+                : "lockstep plan --online shows a safer form");
   }
 
   private void add(String reason, List<Statement> statements) {

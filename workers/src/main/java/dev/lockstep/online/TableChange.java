@@ -166,7 +166,7 @@ final class TableChange {
       found.add(
           new Obstacle(
               "PostgreSQL before 18 would check a foreign key of a partitioned table under the lock",
-              "Add the key to each partition; adding it to the partitioned table is then quick",
+              "Add the key to each partition, and then without --online to the partitioned table, which is quick by then",
               List.of()));
     }
     List<String> relatives = table.relatives(db);

@@ -32,6 +32,8 @@ final class Blueprint {
     MEMBER,
     /** Frees the old table, and moves the new one to its place. */
     LEAVE,
+    /** Makes the old table refuse the writes of whoever has waited for it by its OID. */
+    SEAL,
     /** Gives the new table all that hung on the old one. */
     ARRIVE
   }

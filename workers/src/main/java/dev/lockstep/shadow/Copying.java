@@ -117,6 +117,7 @@ public final class Copying {
     if (db.exists("SELECT FROM " + workshop.name("state") + " WHERE NOT proven")) {
       prove(of(steps, Orders.Kind.PROOF));
     }
+    workshop.vouch(db);
     built.run();
     report("replaying the latest writes");
     Replay.of(workshop).untilShort(db);

@@ -34,6 +34,20 @@ final class Exchange {
       FROM (VALUES (?::bigint[]::oid[])) given (ids)
       """;
 
+  /**
+   * A session keeps the array type of a variable such as {@code orders[]} until its function's row
+   * changes. PostgreSQL records no dependency for that, so any function that may have one is
+   * touched. A tenant's table is not looked for in other tenants.
+   */
+  private static final String RECOMPILING =
+      """
+      SELECT format('ALTER ROUTINE %s SECURITY %s', p.oid::regprocedure, CASE WHEN prosecdef THEN 'DEFINER' ELSE 'INVOKER' END)
+      FROM pg_class c, regexp_replace(relname, '(\\W)', '\\\\\\1', 'g') name, pg_proc p
+      WHERE c.oid = ANY (?::bigint[]::oid[]) AND p.oid >= 16384 AND (NOT ? OR pronamespace = relnamespace)
+        AND prolang = (SELECT oid FROM pg_language WHERE lanname = 'plpgsql') AND pronamespace::regnamespace::text !~ '^lockstep_'
+        AND prosrc ~* format('[\\s."](%1$s"?(%%rowtype)?\\s*(\\[\\s*\\]|array\\M)|_%1$s"?\\s*[;:=])', name)
+      """;
+
   final String spelled;
   final Table table;
   private final ScriptRun run;
@@ -71,6 +85,7 @@ final class Exchange {
     original = Blueprint.read(db, table.oid(), standIn, tombstone, mark);
     stamp = db.texts(STAMP, original.oids());
     send(db, original.statements(Phase.SCHEMA, Phase.EXILE, Phase.TABLE, Phase.INDEX));
+    send(db, db.texts(RECOMPILING, original.oids(), run.isPerTenant()));
   }
 
   /** Once the table is locked. */
@@ -92,19 +107,18 @@ final class Exchange {
     Blueprint old = again ? Blueprint.read(db, table.oid(), standIn, tombstone, mark) : original();
     // PostgreSQL refuses the drop if anything still depends on the old table.
     String drop = "DROP TABLE " + old.members().get(0).gone();
-    Blueprint made =
-        replace(
-            db,
-            old,
-            standIn,
-            tombstone,
-            keepsOld
-                ? List.of(
-                    "SAVEPOINT lockstep_drop",
-                    drop,
-                    "ROLLBACK TO lockstep_drop",
-                    "RELEASE lockstep_drop")
-                : List.of(drop));
+    List<String> then =
+        keepsOld
+            ? Stream.concat(
+                    Stream.of(
+                        "SAVEPOINT lockstep_drop",
+                        drop,
+                        "ROLLBACK TO lockstep_drop",
+                        "RELEASE lockstep_drop"),
+                    old.statements(Phase.SEAL).stream())
+                .toList()
+            : List.of(drop);
+    Blueprint made = replace(db, old, standIn, tombstone, then);
     standInOid = made.members().get(0).oid();
     return made;
   }

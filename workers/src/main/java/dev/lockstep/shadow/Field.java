@@ -16,6 +16,7 @@ import org.postgresql.core.Oid;
  * @param unlimited that type without the length
  * @param typeDefault its domain's
  * @param sequence the options of the sequence that it owns
+ * @param composite whether its values are rows, also under a domain or in an array
  */
 record Field(
     int number,
@@ -29,7 +30,10 @@ record Field(
     @Nullable String ownDefault,
     @Nullable String typeDefault,
     @Nullable String generated,
-    @Nullable String sequence) {
+    @Nullable String sequence,
+    boolean virtual,
+    boolean composite,
+    boolean array) {
   private static final String ALL =
       """
       WITH RECURSIVE columns AS (SELECT * FROM pg_attribute WHERE attrelid = ?::bigint::oid AND attnum > 0 AND NOT attisdropped),
@@ -44,7 +48,9 @@ record Field(
         CASE WHEN attgenerated <> '' THEN expression END,
         (SELECT format('AS %s START %s INCREMENT %s MINVALUE %s MAXVALUE %s %s CYCLE', seqtypid::regtype, seqstart, seqincrement, seqmin, seqmax, CASE WHEN seqcycle THEN '' ELSE 'NO' END)
           FROM pg_depend JOIN pg_sequence ON seqrelid = objid
-          WHERE refclassid = 'pg_class'::regclass AND classid = refclassid AND refobjid = attrelid AND refobjsubid = attnum LIMIT 1)
+          WHERE refclassid = 'pg_class'::regclass AND classid = refclassid AND refobjid = attrelid AND refobjsubid = attnum LIMIT 1),
+        attgenerated = 'v', EXISTS (SELECT FROM bases b WHERE b.number = attnum AND (SELECT typtype = 'c' FROM pg_type WHERE oid = b.id)),
+        EXISTS (SELECT FROM bases b WHERE b.number = attnum AND b.brackets <> '')
       FROM columns LEFT JOIN bases ON number = attnum AND modifier >= 0 AND id = ANY ('{bpchar, varchar, bit, varbit}'::regtype[]),
         LATERAL (SELECT (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE adrelid = attrelid AND adnum = attnum)) d (expression)
       ORDER BY attnum
@@ -92,7 +98,10 @@ record Field(
                 row.getString(9),
                 row.getString(10),
                 row.getString(11),
-                row.getString(12)),
+                row.getString(12),
+                row.getBoolean(13),
+                row.getBoolean(14),
+                row.getBoolean(15)),
         table);
   }
 

@@ -4,6 +4,7 @@ import dev.lockstep.connection.Db;
 import dev.lockstep.operation.BriefLock;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Kind;
+import dev.lockstep.sql.SessionCommand;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -29,14 +30,18 @@ public final class Layout {
   private static final String RELATIONS =
       "SELECT oid FROM pg_catalog.pg_class WHERE relnamespace = ?::pg_catalog.regnamespace AND relkind IN ('r', 'v')";
 
-  /** The text does not show the function behind an operator or a cast. */
+  /**
+   * The functions that may give another value at the commit. The text does not show those behind an
+   * operator or a cast. The second parameter is whether even an immutable one of the user's may.
+   */
   private static final String UNSAFE_FUNCTIONS =
       """
-      SELECT DISTINCT proname FROM pg_catalog.pg_class c JOIN pg_catalog.pg_rewrite r ON ev_class = c.oid
+      SELECT DISTINCT proname, provolatile = 'i' FROM pg_catalog.pg_class c JOIN pg_catalog.pg_rewrite r ON ev_class = c.oid
       JOIN pg_catalog.pg_depend d ON (classid, objid) = (r.tableoid, r.oid)
       JOIN pg_catalog.pg_proc p ON p.oid = CASE refclassid WHEN p.tableoid THEN refobjid ELSE (SELECT oprcode FROM pg_catalog.pg_operator o WHERE (o.tableoid, o.oid) = (refclassid, refobjid)) END
-      WHERE c.oid = ANY (?::bigint[]::oid[]) AND (provolatile = 'v' OR (provolatile = 's' AND relname !~ '^once_'))
-        AND (relname ~ '^once_' OR (SELECT lanname NOT IN ('c', 'internal') FROM pg_catalog.pg_language WHERE oid = prolang)) AND pronamespace <> relnamespace
+      WHERE c.oid = ANY (?::bigint[]::oid[]) AND (provolatile <> 'i' OR ?) AND pronamespace <> relnamespace
+        AND CASE WHEN relname ~ '^once_own_' THEN provolatile = 'v'
+          ELSE (provolatile = 'v' AND relname ~ '^once_') OR (SELECT lanname NOT IN ('c', 'internal') FROM pg_catalog.pg_language WHERE oid = prolang) END
       """;
 
   /**
@@ -63,6 +68,9 @@ public final class Layout {
   private final Db db;
   private final Orders orders = new Orders();
 
+  /** One that the script sets, or empty. It may hold a secret, so it is not kept for the replay. */
+  private String customSetting = "";
+
   public Layout(Rehearsal rehearsal, Db db) {
     this.rehearsal = rehearsal;
     this.db = db;
@@ -81,6 +89,11 @@ public final class Layout {
     for (int position = 0; position <= last; position++) {
       if (run.moveTo(position).getKind() == Kind.SETTING) {
         settings.apply();
+        if (run.sql().command() instanceof SessionCommand.Setting setting
+            && setting.name().contains(".")
+            && !setting.name().startsWith("lockstep.")) {
+          customSetting = setting.name();
+        }
       } else if (needed.contains(position)) {
         ahead.make(db);
       }
@@ -136,8 +149,12 @@ public final class Layout {
         table,
         db.list(
             UNSAFE_FUNCTIONS,
-            row -> Obstacle.ofFunction(row.getString(1), false),
-            own.stream().mapToLong(Long::longValue).toArray()));
+            row ->
+                row.getBoolean(2)
+                    ? Obstacle.ofSetting(row.getString(1), customSetting)
+                    : Obstacle.ofFunction(row.getString(1), false),
+            own.stream().mapToLong(Long::longValue).toArray(),
+            !customSetting.isEmpty()));
     ahead.setAside(db);
     Premises premises = Premises.of(workshop, db, orders, own, types);
     for (TableCopy copy : copies) {
@@ -187,6 +204,8 @@ public final class Layout {
                         count,
                         String.join("\n", orders.replays),
                         String.join("\n", orders.checks))));
+    // Outside a snapshot of its own, it could take a row from a log without having copied it.
+    Workshop.revoke(db, "f", "FUNCTION " + workshop.name("catch_up"));
   }
 
   private void store() throws SQLException {

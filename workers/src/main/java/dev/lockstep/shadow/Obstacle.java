@@ -96,6 +96,16 @@ public record Obstacle(String what, @Nullable String wayOn, List<String> names) 
         List.of(name));
   }
 
+  static Obstacle ofSetting(String function, String setting) {
+    return new Obstacle(
+        "the function "
+            + function
+            + " may read the script's setting "
+            + setting
+            + ", which rows that are written later would be copied without",
+        "Pass the value as an argument, or set it after the statements on the table");
+  }
+
   private static Obstacle read(ResultSet row) throws SQLException {
     return new Obstacle(
         row.getString(1),

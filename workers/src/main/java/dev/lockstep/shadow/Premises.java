@@ -68,6 +68,7 @@ final class Premises {
           WHERE refclassid = 'pg_catalog.pg_class'::pg_catalog.regclass AND refobjid = ANY (copied) AND conname !~ '^lockstep_tmp_' ORDER BY 1),
         ARRAY(SELECT indexrelid FROM pg_catalog.pg_index WHERE indrelid = ANY (copied)
           AND (SELECT relname !~ '^lockstep_tmp_|_cc(new|old)[0-9]*$' FROM pg_catalog.pg_class WHERE oid = indexrelid) ORDER BY 1),
+        ARRAY(SELECT oid FROM pg_catalog.pg_attrdef WHERE adrelid = ANY (copied) ORDER BY 1),
         ARRAY(SELECT oid FROM pg_catalog.pg_class WHERE oid = ANY (own) ORDER BY 1),
         (SELECT pg_catalog.count(*) FROM {turn})))
       FROM (VALUES (?::oid[], ?::oid[], ?::oid[])) given (ids, copied, own)

@@ -3,13 +3,17 @@ package dev.lockstep.shadow;
 import dev.lockstep.connection.Db;
 import dev.lockstep.operation.OnlineLeftovers;
 import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.schemas.Treatment;
 import dev.lockstep.session.NodeNames;
+import dev.lockstep.sql.Clause;
 import dev.lockstep.sql.Definition;
 import java.sql.SQLException;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * The foreign keys that a transaction has added NOT VALID, although staging has proved them. Each
@@ -34,11 +38,11 @@ public final class ProvenKeys {
       """;
 
   private static final String MARKED =
-      "SELECT oid, identity, pg_catalog.format('ALTER TABLE %s VALIDATE CONSTRAINT %I', conrelid::pg_catalog.regclass, conname) "
+      "SELECT oid, identity, pg_catalog.format('ALTER TABLE %s VALIDATE CONSTRAINT %I', conrelid::pg_catalog.regclass, conname), (SELECT relname FROM pg_catalog.pg_class WHERE oid = conrelid) "
           + AROUND
           + " WHERE marked AND NOT convalidated";
 
-  private record Marked(long oid, String identity, String validation) {}
+  private record Marked(long oid, String identity, String validation, String table) {}
 
   private final ScriptRun run;
   private final Set<Long> keys = new HashSet<>();
@@ -51,7 +55,10 @@ public final class ProvenKeys {
     this.run = run;
     endangered =
         IntStream.range(run.position(), run.statements().size())
-            .anyMatch(position -> run.sql(position).command() instanceof Definition.Annotate);
+            .filter(position -> run.statements().get(position).getTreatment() != Treatment.ONLINE)
+            .mapToObj(run::sql)
+            .anyMatch(
+                sql -> sql.command() instanceof Definition.Annotate || sql.effects().runsCode());
   }
 
   static String mark(ScriptRun run) {
@@ -85,12 +92,37 @@ public final class ProvenKeys {
     }
   }
 
-  /** Validates at once the marked keys of these tables that staging has not proved. */
+  /**
+   * Validates at once the marked keys of these tables that staging has not proved. Also those of a
+   * table that is about to become a partition, which would otherwise get its parent's keys twice.
+   */
   void validateAllBut(Db db, long[] around, List<String> proven) throws SQLException {
     tables = around.clone();
     List<Marked> marked = marked(db, around);
     marked.forEach(key -> keys.add(key.oid()));
-    validate(db, marked.stream().filter(key -> !proven.contains(key.identity())).toList());
+    Set<String> attached = attachedLater();
+    validate(
+        db,
+        marked.stream()
+            .filter(key -> !proven.contains(key.identity()) || attached.contains(key.table()))
+            .toList());
+  }
+
+  private Set<String> attachedLater() {
+    return IntStream.range(run.position(), run.statements().size())
+        .mapToObj(run::sql)
+        .flatMap(sql -> sql.withBody())
+        .flatMap(
+            sql ->
+                sql.command() instanceof Definition.AlterTable alter
+                    ? alter.clauses().stream()
+                    : Stream.empty())
+        .flatMap(
+            clause ->
+                clause instanceof Clause.Attach attach
+                    ? Stream.of(attach.partition().last())
+                    : Stream.empty())
+        .collect(Collectors.toSet());
   }
 
   /** After the script's last statement. A later type change has made its keys anew, unchecked. */
@@ -103,7 +135,9 @@ public final class ProvenKeys {
 
   private static List<Marked> marked(Db db, long[] around) throws SQLException {
     return db.list(
-        MARKED, row -> new Marked(row.getLong(1), row.getString(2), row.getString(3)), around);
+        MARKED,
+        row -> new Marked(row.getLong(1), row.getString(2), row.getString(3), row.getString(4)),
+        around);
   }
 
   /** The referring table is small, and the other is not to be read whole. */

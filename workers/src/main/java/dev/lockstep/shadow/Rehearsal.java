@@ -117,8 +117,14 @@ public final class Rehearsal implements Window.Occasion {
   @Override
   public void applied(Db db, Exchange exchange, Alteration statement) throws SQLException {
     Notes own = requireNonNull(notes.get(exchange.spelled));
-    own.mapping.add(
-        db, run.position(), statement, Pinned.get(db, () -> Field.of(db, exchange.standIn())));
+    boolean reachesNoRow =
+        statement.getOnly()
+            && exchange.table.isPartitioned()
+            && statement.getActions().get(0).getKind() == ActionKind.FILL;
+    if (!reachesNoRow) {
+      own.mapping.add(
+          db, run.position(), statement, Pinned.get(db, () -> Field.of(db, exchange.standIn())));
+    }
     for (Action action : statement.getActions()) {
       if (action.getKind() == ActionKind.CLUSTER) {
         own.clusteredOn =

@@ -21,12 +21,14 @@ public record Replay(String schema, List<String> role) {
   /** After so many rows, a log's file is worth cutting. */
   private static final long LONG = 100_000;
 
-  /** The function runs as its owner, so calling another's gives that nothing. */
+  /** Any role could give a schema such a name, but none can forge {@link Workshop#vouch}. */
   private static final String ALL =
       """
       SELECT nspname, CASE WHEN NOT pg_catalog.pg_has_role(proowner, 'USAGE') THEN proowner::pg_catalog.regrole::text END
       FROM pg_catalog.pg_proc JOIN pg_catalog.pg_namespace n ON n.oid = pronamespace
-      WHERE proname = 'catch_up' AND prosecdef AND pg_catalog.starts_with(nspname, ?) ORDER BY 1
+      WHERE proname = 'catch_up' AND prosecdef AND pg_catalog.starts_with(nspname, ?)
+        AND EXISTS (SELECT FROM pg_catalog.pg_type WHERE typname = 'vouched' AND typnamespace = n.oid AND pg_catalog.pg_get_userbyid(typowner) = CURRENT_USER)
+      ORDER BY 1
       """;
 
   static Replay of(Workshop workshop) {

@@ -9,6 +9,7 @@ import dev.lockstep.schemas.ActionKind;
 import dev.lockstep.schemas.Alteration;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.session.RaisedError;
+import dev.lockstep.sql.Builtins;
 import dev.lockstep.sql.Expression;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -48,6 +49,9 @@ final class RowMapping {
   /** By a column's number, its name in the old table, if it still has those values. */
   private final Map<Integer, String> origins = new HashMap<>();
 
+  /** The numbers of the generated columns that do not keep their values. */
+  private final Set<Integer> regenerated = new HashSet<>();
+
   private Set<String> varying = Set.of();
   private List<Field> fields;
 
@@ -79,7 +83,10 @@ final class RowMapping {
   }
 
   List<Field> provable() {
-    return stored().stream().filter(field -> !varying.contains(field.name())).toList();
+    return fields.stream()
+        .filter(field -> !varying.contains(field.name()) && !field.virtual())
+        .filter(field -> field.generated() == null || !regenerated.contains(field.number()))
+        .toList();
   }
 
   Optional<String> origin(Field field) {
@@ -135,30 +142,38 @@ final class RowMapping {
       push(alias, items);
     }
     fields = after;
-    if (after.stream().anyMatch(field -> field.generated() != null)) {
-      generate(
-          db,
-          before,
-          head.getKind() == ActionKind.FILL
-              || statement.getActions().stream()
-                  .anyMatch(action -> action.getKind() == ActionKind.REBUILD));
-    }
+    generate(db, before.keySet(), statement);
   }
 
-  private void generate(Db db, Map<Integer, Field> before, boolean mayChange) throws SQLException {
+  /** PostgreSQL keeps a stored value unless its column is new, or an UPDATE sets what it reads. */
+  private void generate(Db db, Set<Integer> before, Alteration statement) throws SQLException {
+    Action head = statement.getActions().get(0);
     List<Item> items = new ArrayList<>();
     for (Field field : fields) {
       String value = field.generated();
-      items.add(value == null ? same(field, field) : computed(db, field, value));
-      if (value != null && (mayChange || !before.containsKey(field.number()))) {
+      if (value != null
+          && (field.virtual()
+              || !before.contains(field.number())
+              || find(statement, ActionKind.REBUILD, field.name()).findAny().isPresent()
+              || (head.getKind() == ActionKind.FILL
+                  && head.getColumns().stream()
+                      .anyMatch(
+                          column ->
+                              column.equals(field.name())
+                                  || Expression.of(value).names().contains(column))))) {
         origins.remove(field.number());
+        regenerated.add(field.number());
+        items.add(computed(db, field, value));
+      } else {
+        items.add(same(field, field));
       }
     }
     push(alias, items);
   }
 
   private Item kept(Db db, Alteration statement, Field old, Field field) throws SQLException {
-    Action retype = find(statement, ActionKind.RETYPE, old.name()).orElse(null);
+    // Of several changes of one column, PostgreSQL keeps the values of the last.
+    Action retype = find(statement, ActionKind.RETYPE, old.name()).reduce((a, b) -> b).orElse(null);
     if (retype == null) {
       return same(old, field);
     }
@@ -171,6 +186,7 @@ final class RowMapping {
   private Item added(Db db, int position, Alteration statement, Field field) throws SQLException {
     String value =
         find(statement, ActionKind.ADD_COLUMN, field.name())
+            .findFirst()
             .flatMap(action -> action.getExpressions().stream().findFirst())
             .orElse(null);
     if (value == null && field.sequence() != null) {
@@ -190,7 +206,8 @@ final class RowMapping {
       return new Item(field.name(), assigned(field, value), false);
     }
     // PostgreSQL computes it once for all rows.
-    String once = workshop.name("once_" + position + "_" + field.number());
+    String stem = Builtins.areAll(Calls.of(value).names()) ? "once_" : Workshop.ONCE_OWN;
+    String once = workshop.name(stem + position + "_" + field.number());
     helpers.add("CREATE VIEW " + once + "_view AS SELECT " + assigned(field, value) + " AS value");
     helpers.add("CREATE TABLE " + once + " AS TABLE " + once + "_view");
     return new Item(field.name(), "(SELECT value FROM " + once + ")", true);
@@ -265,20 +282,28 @@ final class RowMapping {
   }
 
   /**
-   * As an assignment converts it. A cast differs from that only in cutting a string that is too
-   * long, where an argument of a function fails too.
+   * As an assignment converts it. A cast would cut a string that is too long, also within a row,
+   * where an argument of a function fails too. It would also reach into ARRAY[…].
    */
   private String assigned(Field field, String value) {
-    String fitted = "(" + value + ")";
+    if (field.composite()) {
+      String fits = workshop.name("fits_" + Digests.of(field.type(), 12));
+      helpers.add(identity(fits, field.type()));
+      return fits + "(" + value + ")";
+    }
+    String fitted = (field.array() ? "COALESCE(" : "(") + value + ")";
     if (!field.limit().isEmpty()) {
       String fits = workshop.name("fits_" + Digests.of(field.limit(), 12));
       helpers.add("CREATE DOMAIN " + fits + "_type AS " + field.limit());
-      helpers.add(
-          "CREATE FUNCTION %1$s(%1$s_type) RETURNS %1$s_type IMMUTABLE PARALLEL SAFE RETURN $1"
-              .formatted(fits));
+      helpers.add(identity(fits, fits + "_type"));
       fitted = fits + "(CAST(" + fitted + " AS " + field.unlimited() + "))";
     }
     return "CAST(" + fitted + " AS " + field.type() + ")" + field.collation();
+  }
+
+  private static String identity(String name, String type) {
+    return "CREATE FUNCTION %s(%2$s) RETURNS %2$s IMMUTABLE PARALLEL SAFE RETURN $1"
+        .formatted(name, type);
   }
 
   private void push(String name, List<Item> items) {
@@ -292,9 +317,8 @@ final class RowMapping {
     }
   }
 
-  private static Optional<Action> find(Alteration statement, ActionKind kind, String column) {
+  private static Stream<Action> find(Alteration statement, ActionKind kind, String column) {
     return statement.getActions().stream()
-        .filter(action -> action.getKind() == kind && action.getName().equals(column))
-        .findFirst();
+        .filter(action -> action.getKind() == kind && action.getName().equals(column));
   }
 }

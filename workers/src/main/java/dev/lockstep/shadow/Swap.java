@@ -97,6 +97,13 @@ public final class Swap implements Window.Occasion {
           "a function, a type or a sequence that the copy has used");
     }
     requireStorage(db);
+    if (!workshop.hasSameDefaults(db)) {
+      throw new RaisedError(
+          Cause.SCRIPT,
+          "55000",
+          "the default of a new column now has another value than when the copy began",
+          "Submit the script again. If the value keeps changing, add the column in a saga of its own.");
+    }
     dismantling = workshop.dismantling(db);
     watched = premises.watchedNames(db);
     return watched;

@@ -206,6 +206,10 @@ final class TableCopy {
                             place.stream())
                         .flatMap(part -> part)
                         .toList()));
+    String doubt =
+        mapping.provable().stream().allMatch(field -> field.generated() == null)
+            ? ""
+            : " || ' A generated column may hold values that its expression no longer gives. If so, drop it and add it again.'";
     step(
         Orders.Kind.PROOF,
         "proving the copy of " + ownName,
@@ -218,7 +222,8 @@ final class TableCopy {
                             "the copy of "
                                 + leaf.ownName()
                                 + " differs from the table, so it is not swapped in"),
-                        "pg_catalog.format('The table has %s rows, and the copy has %s.', old.rows, copy.rows)"),
+                        "pg_catalog.format('The table has %s rows, and the copy has %s.', old.rows, copy.rows)"
+                            + doubt),
                     sums + all + "_again",
                     sums + "ONLY " + shadow)));
   }

@@ -9,6 +9,7 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * The schema that holds all that a saga's copies need in one database or tenant, besides the shadow
@@ -22,10 +23,16 @@ public final class Workshop {
   /** Set while the workshop's own code writes to a log or a shadow. */
   static final String REPLAYING = "lockstep.replaying";
 
+  /**
+   * Begins the names of the tables that keep a new column's default, if the user's function gave
+   * it.
+   */
+  static final String ONCE_OWN = "once_own_";
+
   private static final String FAVOURED =
       """
       SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::pg_catalog.regrole::text END
-      FROM pg_catalog.pg_default_acl, pg_catalog.aclexplode(defaclacl) WHERE defaclobjtype = 'n' AND grantee <> defaclrole
+      FROM pg_catalog.pg_default_acl, pg_catalog.aclexplode(defaclacl) WHERE defaclobjtype = ?::"char" AND grantee <> defaclrole
       """;
   private static final String TABLES =
       """
@@ -71,9 +78,7 @@ public final class Workshop {
   void create(Db db, boolean unlogged) throws SQLException {
     invokerViews = db.majorVersion() >= 15;
     db.send("CREATE SCHEMA " + schema);
-    for (String role : db.texts(FAVOURED)) {
-      db.send("REVOKE ALL ON SCHEMA " + schema + " FROM " + role);
-    }
+    revoke(db, "n", "SCHEMA " + schema);
     db.sendAll(List.of(TABLES.replace("{}", schema).split(";\n", -1)));
     db.send(
         "CREATE "
@@ -81,6 +86,30 @@ public final class Workshop {
             + " TABLE "
             + name("turn")
             + " AS SELECT true AS survived");
+  }
+
+  /** {@code kind} is as in pg_default_acl. */
+  static void revoke(Db db, String kind, String object) throws SQLException {
+    List<String> roles =
+        Stream.concat(Stream.of("PUBLIC"), db.texts(FAVOURED, kind).stream()).toList();
+    db.send("REVOKE ALL ON " + object + " FROM " + String.join(", ", roles));
+  }
+
+  /**
+   * Marks it as the worker's own, by an object of the worker's role. The script may have another.
+   */
+  void vouch(Db db) throws SQLException {
+    Db worker = run.fence.acting;
+    if (!db.exists(
+        "SELECT FROM pg_catalog.pg_type WHERE typname = 'vouched' AND typnamespace = ?::pg_catalog.regnamespace",
+        schema)) {
+      db.send(
+          "GRANT ALL ON SCHEMA "
+              + schema
+              + " TO "
+              + Db.name(worker.texts("SELECT CURRENT_USER").get(0)));
+      worker.execute("CREATE DOMAIN " + name("vouched") + " AS boolean");
+    }
   }
 
   /** Whoever replays holds this lock. */
@@ -140,6 +169,23 @@ public final class Workshop {
 
   Premises premises(Db db) throws SQLException {
     return new Premises(this, db.texts("SELECT pg_catalog.unnest(premises) FROM " + name("state")));
+  }
+
+  /** Whether the user's functions would give the new columns the defaults that the copies have. */
+  boolean hasSameDefaults(Db db) throws SQLException {
+    for (String kept :
+        db.texts(
+            "SELECT objid::pg_catalog.regclass::text FROM pg_catalog.pg_depend JOIN pg_catalog.pg_class c ON (c.tableoid, c.oid) = (classid, objid)"
+                + " WHERE refclassid = 'pg_catalog.pg_namespace'::pg_catalog.regclass AND refobjid = ?::pg_catalog.regnamespace AND relkind = 'r' AND relname ~ ?",
+            schema,
+            "^" + ONCE_OWN)) {
+      if (db.exists(
+          "SELECT value::pg_catalog.text FROM %1$s_view EXCEPT SELECT value::pg_catalog.text FROM %1$s"
+              .formatted(kept))) {
+        return false;
+      }
+    }
+    return true;
   }
 
   /** The statements that drop whatever is attached to the application's tables or types. */

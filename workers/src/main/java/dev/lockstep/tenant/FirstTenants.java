@@ -75,6 +75,8 @@ public final class FirstTenants {
       new TenantCatalog(db, new Ignored(inspect.getIgnore()), inspect.getRoles())
           .read(filled, sorter);
       sessions.rewind(db);
+      // Staging follows on this connection, and must not have the catalog's settings.
+      db.sendAll(sessions.resetInTransaction());
     }
     Group usual =
         groups.values().stream()

@@ -31,7 +31,8 @@ indexes AS MATERIALIZED (
   FROM tree t, LATERAL (SELECT * FROM pg_index WHERE indrelid = t.oid OFFSET 0) i, LATERAL (SELECT * FROM pg_class WHERE oid = indexrelid OFFSET 0) c
   WHERE c.relname !~ '^lockstep_(tmp|old)_'),
 sequences AS MATERIALIZED (
-  SELECT s.*, c.oid::regclass::text AS own, t.away || '.' || quote_ident(c.relname) AS left_behind, c.relacl, deptype = 'i' AS identity, a.*
+  SELECT s.*, c.oid::regclass::text AS own, t.away || '.' || quote_ident(c.relname) AS left_behind, c.relacl,
+    nullif(c.relpersistence, t.relpersistence) AS persistence, deptype = 'i' AS identity, a.*
   FROM pg_depend d JOIN columns a ON a.attrelid = refobjid AND attnum = refobjsubid JOIN tree t ON t.oid = refobjid,
     LATERAL (SELECT * FROM pg_sequence WHERE seqrelid = objid OFFSET 0) s, LATERAL (SELECT * FROM pg_class WHERE oid = objid OFFSET 0) c
   WHERE classid = 'pg_class'::regclass AND refclassid = classid AND refobjid = ANY ((SELECT members FROM ids)::oid[]) AND deptype IN ('a', 'i')),
@@ -99,6 +100,9 @@ SELECT phase, array_remove(statements, NULL) FROM (
   FROM constraints k JOIN tree t ON t.oid = conrelid WHERE contype IN ('c', 'n') AND convalidated
   UNION ALL SELECT 'TABLE', 3, -t.level, t.oid, ARRAY[format('ALTER TABLE %s ATTACH PARTITION %s %s', p.built, t.built, pg_get_expr(t.relpartbound, t.oid))]
   FROM tree t JOIN tree p ON p.oid = (SELECT inhparent FROM pg_inherits WHERE inhrelid = t.oid LIMIT 1)
+  -- Attaching has made a partition's own NOT NULL a merely inherited one.
+  UNION ALL SELECT 'TABLE', 4, level, k.oid, ARRAY[format('ALTER TABLE %s ALTER %s SET NOT NULL', built, col)]
+  FROM constraints k JOIN columns ON (attrelid, attnum) = (conrelid, conkey[1]) WHERE contype = 'n' AND convalidated AND conislocal AND coninhcount > 0
   UNION ALL SELECT 'TABLE', 4, level, oid, ARRAY[
     'CREATE STATISTICS ' || own_built || left(substr(pg_get_statisticsobjdef(oid), length('CREATE STATISTICS ' || own) + 1), -length(name)) || built,
     format('ALTER STATISTICS %s OWNER TO %s', own_built, stxowner::regrole),
@@ -143,6 +147,10 @@ SELECT phase, array_remove(statements, NULL) FROM (
   FROM tree t, LATERAL (SELECT * FROM pg_publication_rel WHERE prrelid = t.oid OFFSET 0) r JOIN pg_publication p ON p.oid = prpubid,
     (VALUES ('LEAVE', 'DROP'), ('ARRIVE', 'ADD')) verbs (phase, verb)
 
+  UNION ALL SELECT DISTINCT 'SEAL', 0, 0, 0::oid, ARRAY[format('CREATE FUNCTION %s.lockstep_seal() RETURNS trigger LANGUAGE plpgsql AS %L', away,
+    $$BEGIN RAISE serialization_failure USING MESSAGE = 'table ' || TG_TABLE_NAME || ' was replaced while this statement waited for it'; END$$)] FROM tree
+  UNION ALL SELECT 'SEAL', 1, 0, oid, ARRAY[format('CREATE TRIGGER lockstep_seal BEFORE INSERT OR UPDATE OR DELETE ON %s EXECUTE FUNCTION %s.lockstep_seal()', gone, away),
+    format('ALTER TABLE ONLY %s ENABLE ALWAYS TRIGGER lockstep_seal', gone)] FROM tree
   UNION ALL SELECT 'ARRIVE', 0, 0, attrelid, ARRAY[format('ALTER TABLE ONLY %s %s', name, string_agg(format('ALTER %s SET DEFAULT %s', col, expression), ', ' ORDER BY attnum))]
   FROM columns WHERE expression IS NOT NULL AND attgenerated = '' GROUP BY attrelid, name
   UNION ALL SELECT 'ARRIVE', -1, level, k.oid, ARRAY[format('ALTER TABLE %s ADD CONSTRAINT %I %s', k.name, conname, definition)]
@@ -152,6 +160,7 @@ SELECT phase, array_remove(statements, NULL) FROM (
     format('ALTER TABLE %s ALTER %s ADD GENERATED %s AS IDENTITY (SEQUENCE NAME %s)', name, col, CASE attidentity WHEN 'a' THEN 'ALWAYS' ELSE 'BY DEFAULT' END, own),
     format('ALTER SEQUENCE %s AS %s START %s INCREMENT %s MINVALUE %s MAXVALUE %s CACHE %s %s CYCLE RESTART', own, seqtypid::regtype, seqstart, seqincrement,
       seqmin, seqmax, seqcache, CASE WHEN seqcycle THEN '' ELSE 'NO' END),
+    /* 15 */ 'ALTER SEQUENCE ' || own || CASE persistence WHEN 'p' THEN ' SET LOGGED' WHEN 'u' THEN ' SET UNLOGGED' END, /* end */
     format('SELECT setval(%L, last_value, is_called) FROM %s', own, left_behind),
     format('ALTER TABLE %s ALTER %s DROP IDENTITY', gone, col)]
     || ARRAY(SELECT format('REVOKE ALL ON SEQUENCE %s FROM %s', own, role) FROM favoured WHERE kind = 'S' AND grantee <> relowner ORDER BY 1) END
@@ -192,5 +201,8 @@ SELECT phase, array_remove(statements, NULL) FROM (
     SELECT 'COMMENT', objsubid, description FROM pg_description WHERE classoid = class AND objoid = id
     UNION ALL SELECT 'SECURITY LABEL FOR ' || quote_ident(provider), objsubid, label FROM pg_seclabel WHERE classoid = class AND objoid = id OFFSET 0) notes (verb, part, text),
     pg_identify_object(class, id, part)
+  UNION ALL SELECT 'ARRIVE', 5, 0, id, ARRAY[format('ALTER %s %s DEPENDS ON EXTENSION %I', type, identity, extname)]
+  FROM annotated, LATERAL (SELECT (SELECT extname FROM pg_extension WHERE oid = refobjid) FROM pg_depend WHERE classid = class AND objid = id AND deptype = 'x' OFFSET 0) d,
+    pg_identify_object(class, id, 0)
 ) rows (phase, rank, level, id, statements)
 ORDER BY rank, level, id, statements

@@ -24,7 +24,8 @@ dependents AS MATERIALIZED (
       WHEN 'pg_trigger' THEN holder = ANY (members) OR (SELECT tgisinternal FROM pg_catalog.pg_trigger WHERE oid = objid)
       WHEN 'pg_rewrite' THEN c.relkind <> 'm' AND c.relpersistence <> 't' AND (on_table OR is_type)
       WHEN 'pg_policy' THEN on_table OR is_type
-      WHEN 'pg_proc' THEN on_table
+      -- Nothing locks a function, so a call that waits during the swap would go on to the old table.
+      WHEN 'pg_proc' THEN on_table AND (SELECT provolatile <> 'v' FROM pg_catalog.pg_proc WHERE oid = objid)
       WHEN 'pg_statistic_ext' THEN on_table
       WHEN 'pg_publication_rel' THEN on_table END, false) AS known
   FROM ids, needing n, LATERAL (SELECT CASE catalog
@@ -40,9 +41,11 @@ keys AS MATERIALIZED (
   SELECT k.* FROM dependents, LATERAL (SELECT * FROM pg_catalog.pg_constraint WHERE oid = objid OFFSET 0) k WHERE catalog = 'pg_constraint' AND contype = 'f' AND conparentid = 0)
 
 SELECT DISTINCT obstacle, way_on, names::text[] FROM (
-  SELECT pg_catalog.format(CASE WHEN is_type THEN '%s has the type of its rows' ELSE '%s depends on it' END,
+  SELECT pg_catalog.format(CASE WHEN is_type THEN '%s has the type of its rows' WHEN catalog = 'pg_proc' THEN '%s is bound to it, and may write' ELSE '%s depends on it' END,
       CASE WHEN catalog = 'pg_rewrite' THEN pg_catalog.pg_describe_object('pg_catalog.pg_class'::pg_catalog.regclass, holder, 0) ELSE pg_catalog.pg_describe_object(classid, objid, 0) END),
-    'Drop what depends on the table at the start of the script, and make it again at its end',
+    CASE WHEN catalog = 'pg_proc' AND NOT is_type THEN 'In an earlier saga, give the function its body as a string, or declare it STABLE if it only reads'
+      WHEN relkind = 'm' THEN 'Drop the materialized view at the start of the script, make it again WITH NO DATA at its end, and refresh it in a later saga'
+      ELSE 'Drop what depends on the table at the start of the script, and make it again at its end' END,
     ARRAY[coalesce(relname, (SELECT proname FROM pg_catalog.pg_proc WHERE catalog = 'pg_proc' AND oid = objid), (pg_catalog.pg_identify_object(classid, objid, 0)).name)]
   FROM dependents WHERE NOT known AND NOT (catalog = 'pg_class' AND holder IN (SELECT inhrelid FROM pg_catalog.pg_inherits WHERE inhparent = ANY ((SELECT members FROM ids)::oid[])))
   UNION ALL SELECT pg_catalog.format('%s %s', CASE level WHEN 0 THEN 'it' ELSE 'its partition ' || oid::pg_catalog.regclass END, what), way_on, '{}'
@@ -61,7 +64,7 @@ SELECT DISTINCT obstacle, way_on, names::text[] FROM (
       'has a privilege that a role other than its owner has granted', 'Let the owner grant that privilege instead')) found (holds, what, way_on)
   WHERE holds
   UNION ALL SELECT 'row security would hide its rows from the copy',
-    'Begin the script with ALTER TABLE … NO FORCE ROW LEVEL SECURITY in a step of its own, or give the worker''s role BYPASSRLS', '{force}'
+    'Give the worker''s role BYPASSRLS, or run ALTER TABLE … NO FORCE ROW LEVEL SECURITY in an earlier saga', '{force}'
   FROM tree WHERE pg_catalog.row_security_active(oid)
   UNION ALL SELECT pg_catalog.format('the publication %I is for all tables, and would publish the copy', pubname),
     'Make the publication list its tables or schemas', ARRAY[pubname] FROM pg_catalog.pg_publication WHERE puballtables
@@ -71,7 +74,7 @@ SELECT DISTINCT obstacle, way_on, names::text[] FROM (
   UNION ALL SELECT pg_catalog.format('the triggers of the foreign key %I are disabled', conname), 'Enable them, or drop the key', ARRAY[conname]
   FROM keys WHERE EXISTS (SELECT FROM pg_catalog.pg_trigger WHERE tgconstraint = keys.oid AND tgenabled <> 'O')
   UNION ALL SELECT pg_catalog.format('the foreign key %I is on a partitioned table, where PostgreSQL before 18 would check it under the lock', conname),
-    'Drop the key at the start of the script, and add it to each partition in a later saga; adding it to the partitioned table is then quick', ARRAY[conname]
+    'Drop the key in an earlier saga; after the change, add it to each partition, and then without --online to the partitioned table, which is quick by then', ARRAY[conname]
   FROM keys WHERE pg_catalog.current_setting('server_version_num')::int < 180000 AND (SELECT relkind = 'p' FROM pg_catalog.pg_class WHERE oid = conrelid)
   UNION ALL SELECT 'the worker''s role lacks ' || what, 'Give the worker''s role what it lacks', ARRAY[name] FROM (
     SELECT 'the ownership of ' || pg_catalog.pg_describe_object(class, id, 0), name FROM (

@@ -158,6 +158,15 @@ class ObstaclesTest {
   }
 
   @Test
+  void manyUpdatesAreOneCopyUpToALimit() {
+    String update = "UPDATE orders SET total = total + total - total + 1 WHERE total >= 0;\n";
+    fleet.apply(Shop.BIG + WIDEN + ";" + update.repeat(60), "--online").assertCommitted();
+    assertThat(fleet.node(0).query("SELECT min(total) FROM orders")).containsExactly("61.25");
+    assertThat(fleet.apply(Shop.BIG + update.repeat(200), "--online").assertAborted().at("/error/message"))
+        .contains("too many statements change its rows");
+  }
+
+  @Test
   void aChainIsRefusedBeforeItsFirstStepIfALaterOneWouldBe() {
     fleet
         .apply(

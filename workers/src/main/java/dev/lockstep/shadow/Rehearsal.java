@@ -125,6 +125,12 @@ public final class Rehearsal implements Window.Occasion {
       own.mapping.add(
           db, run.position(), statement, Pinned.get(db, () -> Field.of(db, exchange.standIn())));
     }
+    if (own.mapping.isTooDeep()) {
+      throw new Unfit(
+          exchange.spelled,
+          "too many statements change its rows for one copy",
+          "Join the updates with CASE, or put a COMMIT before line " + run.statement().getLine() + " and use --steps");
+    }
     for (Action action : statement.getActions()) {
       if (action.getKind() == ActionKind.CLUSTER) {
         own.clusteredOn =

@@ -34,6 +34,16 @@ final class RowMapping {
 
   private static final String CONDITION = "lockstep_when";
 
+  /**
+   * PostgreSQL puts a layer's expression in wherever the next one names it, which doubles the query
+   * with each UPDATE until the server has no memory left. A volatile column prevents that, and
+   * unlike OFFSET 0 lets a condition on the place through.
+   */
+  private static final String FENCE = ", pg_catalog.clock_timestamp() AS lockstep_fence";
+
+  /** The planner copies all the layers below each fence. */
+  private static final long MOST_TO_PLAN = 500_000;
+
   /** {@code repeats} is whether it has the same value each time that it is computed. */
   private record Item(String name, String value, boolean repeats) {}
 
@@ -102,7 +112,8 @@ final class RowMapping {
         first.stream()
             .map(field -> ", t." + field.quoted())
             .collect(Collectors.joining("", "SELECT t.ctid AS " + PLACE, " FROM ONLY " + source));
-    for (Layer layer : layers) {
+        for (int i = 0; i < layers.size(); i++) {
+      Layer layer = layers.get(i);
       query =
           layer.items().stream()
               .map(
@@ -113,12 +124,19 @@ final class RowMapping {
                           + Db.name(item.name()))
               .collect(
                   Collectors.joining(
-                      "", "SELECT " + PLACE, " FROM (" + query + ") " + Db.name(layer.alias())));
+                      "",
+                      "SELECT " + PLACE + (i % 2 == 1 && i < layers.size() - 1 ? FENCE : ""),
+                      " FROM (" + query + ") " + Db.name(layer.alias())));
     }
     return query;
   }
 
-  /** {@code after} are the stand-in's columns once the statement at this position has run. */
+  /** Whether PostgreSQL would need more than about 150 MB to plan the query. */
+  boolean isTooDeep() {
+    return (long) layers.size() * layers.stream().mapToInt(layer -> layer.items().size() + 4).sum() > MOST_TO_PLAN;
+  }
+
+/** {@code after} are the stand-in's columns once the statement at this position has run. */
   void add(Db db, int position, Alteration statement, List<Field> after) throws SQLException {
     Map<Integer, Field> before =
         fields.stream().collect(Collectors.toMap(Field::number, field -> field));

@@ -55,6 +55,7 @@ class ObstaclesTest {
       SELECT | CREATE TABLE IF NOT EXISTS orders (); DELETE FROM items; CREATE INDEX ON orders (note) | cannot go online
       SELECT | ALTER TABLE orders ADD c int; UPDATE orders SET c = (SELECT max(id) FROM items) | with no query, join or RETURNING
       SELECT | INSERT INTO customers VALUES (11); ALTER TABLE orders ADD FOREIGN KEY (customer) REFERENCES customers | Line 2 keeps line 2 from being staged, so use --steps
+      SELECT | UPDATE orders SET note = (SELECT 1); UPDATE items SET count = (SELECT 1) | Also, line 2 cannot go online, and table items is big
       SELECT | VACUUM FULL orders, items | Name one table in each statement. To let it block the table instead, write "-- lockstep: allow table-rewrite" above line 2
       SELECT | WIDEN; CREATE MATERIALIZED VIEW m AS TABLE orders | Put a COMMIT before line 2
       SELECT | ALTER TABLE orders ADD CONSTRAINT small CHECK (total < 5) | check constraint "small" of relation "orders" is violated
@@ -162,7 +163,11 @@ class ObstaclesTest {
     String update = "UPDATE orders SET total = total + total - total + 1 WHERE total >= 0;\n";
     fleet.apply(Shop.BIG + WIDEN + ";" + update.repeat(60), "--online").assertCommitted();
     assertThat(fleet.node(0).query("SELECT min(total) FROM orders")).containsExactly("61.25");
-    assertThat(fleet.apply(Shop.BIG + update.repeat(200), "--online").assertAborted().at("/error/message"))
+    assertThat(
+            fleet
+                .apply(Shop.BIG + update.repeat(200), "--online")
+                .assertAborted()
+                .at("/error/message"))
         .contains("too many statements change its rows");
   }
 
@@ -173,7 +178,11 @@ class ObstaclesTest {
             "CREATE VIEW v AS SELECT id FROM orders; CREATE MATERIALIZED VIEW m AS SELECT note FROM orders")
         .assertCommitted();
     String first = Shop.BIG + "DROP VIEW v; COMMIT;\n";
-    for (String later : List.of(WIDEN, "UPDATE items SET count = (SELECT 2)")) {
+    for (String later :
+        List.of(
+            WIDEN,
+            "UPDATE items SET count = (SELECT 2)",
+            "ALTER TABLE items ADD c int; CREATE TABLE kept AS TABLE orders")) {
       assertThat(
               fleet
                   .apply(first + later, "--online", "--steps")

@@ -38,7 +38,9 @@ class OnlineCasesTest {
           (Unchecked.get(() -> Files.readString(CASES.resolve(name + ".sql")))
                   + "\n-- application\n")
               .split("(?m)^-- (setup|script|application)\n", -1);
-      return new Case(parts[1], parts[2].replace(Shop.BIG, ""), parts[3].strip());
+      // From PostgreSQL 17 on, an index is built without a search path, under psql too.
+      String setup = parts[1].replace("return g(", "return public.g(");
+      return new Case(setup, parts[2].replace(Shop.BIG, ""), parts[3].strip());
     }
   }
 

@@ -17,6 +17,7 @@ import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** What the first step of a chain tells its nodes about the others, so that they refuse in time. */
 final class LaterSteps {
@@ -56,7 +57,7 @@ final class LaterSteps {
         SizeGuard guard = statement.getGuard();
         if (step > 0
             && guard != null
-            && guard.getTables().stream()
+            && Stream.concat(guard.getTables().stream(), guard.getScanned().stream())
                 .allMatch(table -> Collections.disjoint(replaced, Expression.of(table).names()))) {
           upcoming.add(
               new Upcoming(

@@ -61,7 +61,7 @@ final class Foresight {
       for (String name :
           online != null
               ? List.of(online.getTable())
-              : requireNonNull(statement.getGuard()).getTables()) {
+              : Guards.sized(requireNonNull(statement.getGuard()))) {
         Table table = Table.find(db, name).filter(Table::big).orElse(null);
         if (table != null && online == null) {
           refusal.ofGuard(table, statement);

@@ -76,14 +76,26 @@ public final class Guards {
     SizeGuard guard = requireNonNull(run.statement().getGuard());
     for (Table big : big(run, db, tables(guard))) {
       if (big.isVisibleTo(run.fence.acting) || run.fence.db.exists(BLOCKS_WRITES, db.pid())) {
-        throw new Refusal(run).ofGuard(big, run.statement()).error("");
+        throw refusal(run, db, big);
       }
     }
     for (Table big : big(run, db, guard.getScanned())) {
       if (run.fence.db.exists(BLOCKS_WRITES, db.pid())) {
-        throw new Refusal(run).ofGuard(big, run.statement()).error("");
+        throw refusal(run, db, big);
       }
     }
+  }
+
+  /** It also names the later statements that would be refused. */
+  private static RaisedError refusal(ScriptRun run, Db db, Table big) throws SQLException {
+    Refusal refusal = new Refusal(run).ofGuard(big, run.statement());
+    checkAllFrom(run, db, run.position(), refusal);
+    return refusal.error("");
+  }
+
+  /** All that must be small where the transaction blocks any table. */
+  static List<String> sized(SizeGuard guard) {
+    return Stream.concat(tables(guard).stream(), guard.getScanned().stream()).toList();
   }
 
   private static List<String> tables(SizeGuard guard) {
@@ -168,7 +180,7 @@ public final class Guards {
       if (position > first && isGuarded(statement)) {
         SizeGuard guard = requireNonNull(statement.getGuard());
         List<String> names =
-            Stream.concat(tables(guard).stream(), guard.getScanned().stream())
+            sized(guard).stream()
                 .filter(name -> Collections.disjoint(redefined, Expression.of(name).names()))
                 .toList();
         big(run, db, names).stream().findFirst().ifPresent(big -> refusal.ofGuard(big, statement));

@@ -75,16 +75,16 @@ final class Refusal {
 
   /** The statement of a later step has no text here. */
   private String wayOn(Statement statement) {
+    if (requireNonNull(statement.getGuard()).getTables().isEmpty()) {
+      return "Put a COMMIT before line " + statement.getLine() + ", and use --steps";
+    }
     int place = run.statements().indexOf(statement);
     Stream<Sql> earlier =
         IntStream.range(0, place)
             .filter(each -> run.statements().get(each).getTreatment() == Treatment.ORDINARY)
             .mapToObj(run::sql);
     return (place < 0 ? Optional.<String>empty() : Unstaged.wayOn(run.sql(place), earlier))
-        .orElse(
-            requireNonNull(statement.getGuard()).getTables().isEmpty()
-                ? "Put a COMMIT before line " + statement.getLine() + ", and use --steps"
-                : "lockstep plan --online shows a safer form");
+        .orElse("lockstep plan --online shows a safer form");
   }
 
   private void add(String reason, List<Statement> statements) {

@@ -112,7 +112,7 @@ final class RowMapping {
         first.stream()
             .map(field -> ", t." + field.quoted())
             .collect(Collectors.joining("", "SELECT t.ctid AS " + PLACE, " FROM ONLY " + source));
-        for (int i = 0; i < layers.size(); i++) {
+    for (int i = 0; i < layers.size(); i++) {
       Layer layer = layers.get(i);
       query =
           layer.items().stream()
@@ -133,10 +133,11 @@ final class RowMapping {
 
   /** Whether PostgreSQL would need more than about 150 MB to plan the query. */
   boolean isTooDeep() {
-    return (long) layers.size() * layers.stream().mapToInt(layer -> layer.items().size() + 4).sum() > MOST_TO_PLAN;
+    return (long) layers.size() * layers.stream().mapToInt(layer -> layer.items().size() + 4).sum()
+        > MOST_TO_PLAN;
   }
 
-/** {@code after} are the stand-in's columns once the statement at this position has run. */
+  /** {@code after} are the stand-in's columns once the statement at this position has run. */
   void add(Db db, int position, Alteration statement, List<Field> after) throws SQLException {
     Map<Integer, Field> before =
         fields.stream().collect(Collectors.toMap(Field::number, field -> field));

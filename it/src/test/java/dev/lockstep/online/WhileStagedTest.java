@@ -42,7 +42,8 @@ class WhileStagedTest {
     }
     fleet.run("cancel", id);
     fleet.await(id).assertAborted();
-    assertThat(node.contents("public")).isEqualTo(before);
+    // The cancel may have come before the new worker, which then owes the cleanup.
+    Wait.until().untilAsserted(() -> assertThat(node.contents("public")).isEqualTo(before));
   }
 
   @Test

@@ -188,4 +188,14 @@ public final class Sql implements Lexer.Piece {
   int lineOf(Phrase part) {
     return line + (int) (phrase.script.substring(start(), part.start()) + " ").lines().count() - 1;
   }
+
+  /** The clauses of an ALTER TABLE, or of those in a block. */
+  public Stream<Clause> clauses() {
+    return withBody()
+        .flatMap(
+            sql ->
+                sql.command() instanceof Definition.AlterTable alter
+                    ? alter.clauses().stream()
+                    : Stream.empty());
+  }
 }

@@ -108,12 +108,7 @@ public final class Guards {
   private static List<Table> big(ScriptRun run, Db db, List<String> names) throws SQLException {
     String[] retyped =
         run.sql()
-            .withBody()
-            .flatMap(
-                sql ->
-                    sql.command() instanceof Definition.AlterTable alter
-                        ? alter.clauses().stream()
-                        : Stream.empty())
+            .clauses()
             .flatMap(
                 clause ->
                     clause instanceof Clause.ChangeType change

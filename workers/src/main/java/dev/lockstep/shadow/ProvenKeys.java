@@ -7,6 +7,7 @@ import dev.lockstep.schemas.Treatment;
 import dev.lockstep.session.NodeNames;
 import dev.lockstep.sql.Clause;
 import dev.lockstep.sql.Definition;
+import dev.lockstep.sql.Sql;
 import java.sql.SQLException;
 import java.util.HashSet;
 import java.util.List;
@@ -111,12 +112,7 @@ public final class ProvenKeys {
   private Set<String> attachedLater() {
     return IntStream.range(run.position(), run.statements().size())
         .mapToObj(run::sql)
-        .flatMap(sql -> sql.withBody())
-        .flatMap(
-            sql ->
-                sql.command() instanceof Definition.AlterTable alter
-                    ? alter.clauses().stream()
-                    : Stream.empty())
+        .flatMap(Sql::clauses)
         .flatMap(
             clause ->
                 clause instanceof Clause.Attach attach

@@ -121,6 +121,8 @@ final class RandomTables {
             feature ->
                 !partitioned
                     || !(feature.contains("FOREIGN KEY") || feature.contains("IDENTITY (")))
+        // A table without a replica identity cannot publish its deletes.
+        .filter(feature -> keyed || !feature.contains("PUBLICATION"))
         .forEach(given::add);
     given.addAll(keyed && random.nextBoolean() ? List.of(CHILD) : List.of());
     boolean onPath = random.nextBoolean();

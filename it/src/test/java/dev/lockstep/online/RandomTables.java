@@ -93,7 +93,8 @@ final class RandomTables {
     schema = "g" + seed + (random.nextBoolean() ? "" : " Odd");
     List<String> key = KEYS.get(random.nextInt(KEYS.size()));
     boolean keyed = random.nextInt(5) > 0;
-    boolean partitioned = random.nextInt(4) == 0;
+    // Before PostgreSQL 17, ltree has no hash.
+    boolean partitioned = random.nextInt(4) == 0 && !key.get(0).contains("ltree");
     List<String> given = new ArrayList<>();
     given.add(
         "CREATE SCHEMA {S}; CREATE TABLE {T} ({N} int, {K} "

@@ -16,6 +16,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Generated tables and scripts, against psql. The property lockstep.seeds asks for more. */
+@Tag("long")
 @Tag("postgres")
 class RandomTablesTest {
   private static final int SEEDS = Integer.getInteger("lockstep.seeds", Needs.SOAK ? 400 : 14);

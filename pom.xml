@@ -20,8 +20,9 @@
 
   <modules>
     <module>schemas</module>
-    <module>events</module>
     <module>sql</module>
+    <module>core</module>
+    <module>events</module>
     <module>orchestrator</module>
     <module>workers</module>
     <module>cli</module>
@@ -56,6 +57,11 @@
       <dependency>
         <groupId>dev.lockstep</groupId>
         <artifactId>lockstep-schemas</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.lockstep</groupId>
+        <artifactId>lockstep-core</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

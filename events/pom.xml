@@ -10,20 +10,16 @@
     <version>0.1.0</version>
   </parent>
   <artifactId>lockstep-events</artifactId>
-  <description>Topics, encodings and the verdict function.</description>
+  <description>The log on Kafka: topics, encodings and the registry.</description>
 
   <dependencies>
     <dependency>
       <groupId>dev.lockstep</groupId>
-      <artifactId>lockstep-schemas</artifactId>
+      <artifactId>lockstep-core</artifactId>
     </dependency>
     <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka-clients</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>org.slf4j</groupId>
-      <artifactId>slf4j-api</artifactId>
     </dependency>
   <dependency>
       <groupId>com.fasterxml.jackson.core</groupId>

@@ -15,7 +15,7 @@
   <dependencies>
     <dependency>
       <groupId>dev.lockstep</groupId>
-      <artifactId>lockstep-events</artifactId>
+      <artifactId>lockstep-schemas</artifactId>
     </dependency>
   </dependencies>
 </project>

@@ -15,7 +15,7 @@
   <dependencies>
     <dependency>
       <groupId>dev.lockstep</groupId>
-      <artifactId>lockstep-sql</artifactId>
+      <artifactId>lockstep-core</artifactId>
     </dependency>
     <dependency>
       <groupId>org.postgresql</groupId>

@@ -2,8 +2,8 @@ package dev.lockstep.client;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.events.Problem;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Problem;
+import dev.lockstep.input.Texts;
 import dev.lockstep.hazard.Losses;
 import dev.lockstep.sql.Lexer;
 import dev.lockstep.sql.Query;

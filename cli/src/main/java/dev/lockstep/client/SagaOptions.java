@@ -1,7 +1,7 @@
 package dev.lockstep.client;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.events.Durations;
+import dev.lockstep.input.Durations;
 import dev.lockstep.query.Reports;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;

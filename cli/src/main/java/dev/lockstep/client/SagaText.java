@@ -1,7 +1,7 @@
 package dev.lockstep.client;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Texts;
 import dev.lockstep.terminal.Output;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

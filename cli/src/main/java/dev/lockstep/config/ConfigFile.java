@@ -2,9 +2,9 @@ package dev.lockstep.config;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.lockstep.events.Ignored;
-import dev.lockstep.events.Names;
-import dev.lockstep.events.TenantPattern;
+import dev.lockstep.input.Ignored;
+import dev.lockstep.input.Names;
+import dev.lockstep.input.TenantPattern;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;

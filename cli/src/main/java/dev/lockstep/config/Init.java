@@ -1,15 +1,15 @@
 package dev.lockstep.config;
 
-import dev.lockstep.events.Codec;
-import dev.lockstep.events.Failures;
-import dev.lockstep.events.Limits;
-import dev.lockstep.events.Problem;
+import dev.lockstep.log.Codec;
+import dev.lockstep.reason.Failures;
+import dev.lockstep.input.Limits;
+import dev.lockstep.input.Problem;
 import dev.lockstep.plan.Planner;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Submit;
-import dev.lockstep.sql.ScriptRefused;
+import dev.lockstep.input.Refused;
 import dev.lockstep.sql.ScriptText;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.SagaView;
@@ -27,7 +27,7 @@ public record Init(String file, String sql) {
     String sql = Scripts.read(file);
     try {
       Planner.plan(sql, false);
-    } catch (ScriptRefused refused) {
+    } catch (Refused refused) {
       throw new Stop(
               Exit.REFUSED,
               "in the init file " + file + ": " + refused.getMessage(),

@@ -1,8 +1,8 @@
 package dev.lockstep.config;
 
 import dev.lockstep.connection.NodeUrl;
-import dev.lockstep.events.Names;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Names;
+import dev.lockstep.input.Problem;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;

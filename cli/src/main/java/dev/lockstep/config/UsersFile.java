@@ -1,7 +1,7 @@
 package dev.lockstep.config;
 
-import dev.lockstep.events.Names;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Names;
+import dev.lockstep.input.Problem;
 import dev.lockstep.http.Permission;
 import dev.lockstep.http.User;
 import java.nio.file.Path;

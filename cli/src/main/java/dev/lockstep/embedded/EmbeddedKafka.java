@@ -2,8 +2,8 @@ package dev.lockstep.embedded;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.lockstep.events.Problem;
-import dev.lockstep.events.Secrets;
+import dev.lockstep.input.Problem;
+import dev.lockstep.input.Secrets;
 import java.io.OutputStream;
 import java.io.PrintStream;
 import java.net.InetSocketAddress;

@@ -1,6 +1,6 @@
 package dev.lockstep.embedded;
 
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.Socket;

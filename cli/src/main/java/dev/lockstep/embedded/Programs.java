@@ -2,7 +2,7 @@ package dev.lockstep.embedded;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import java.io.File;
 import java.io.IOException;
 import java.util.List;

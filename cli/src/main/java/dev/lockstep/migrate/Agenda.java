@@ -1,8 +1,9 @@
 package dev.lockstep.migrate;
+import dev.lockstep.schemas.Entry;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.tools.Content;
 import dev.lockstep.tools.MigrationFile;
 import dev.lockstep.tools.MigrationFile.Role;

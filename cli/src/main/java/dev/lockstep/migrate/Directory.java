@@ -1,6 +1,6 @@
 package dev.lockstep.migrate;
 
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.tools.Choices;
 import dev.lockstep.tools.Folder;
 import dev.lockstep.tools.MigrationFile;

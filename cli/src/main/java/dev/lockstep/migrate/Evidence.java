@@ -1,6 +1,6 @@
 package dev.lockstep.migrate;
 
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.tools.Applied;
 import dev.lockstep.tools.HistoryTable;
 import dev.lockstep.tools.MigrationFile;

@@ -2,8 +2,8 @@ package dev.lockstep.migrate;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.events.Problem;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Problem;
+import dev.lockstep.input.Texts;
 import dev.lockstep.tools.HistoryTable;
 import dev.lockstep.tools.MigrationFile;
 import dev.lockstep.tools.MigrationFile.Role;

@@ -3,7 +3,7 @@ package dev.lockstep.migrate;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.submission.Submissions;
 import dev.lockstep.terminal.Scripts;
 import dev.lockstep.tools.Content;

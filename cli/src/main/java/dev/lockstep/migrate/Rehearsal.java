@@ -3,7 +3,7 @@ package dev.lockstep.migrate;
 import dev.lockstep.plan.Cuts;
 import dev.lockstep.plan.DownParts;
 import dev.lockstep.plan.Planner;
-import dev.lockstep.sql.ScriptRefused;
+import dev.lockstep.input.Refused;
 import dev.lockstep.sql.ScriptText;
 import dev.lockstep.submission.Submissions;
 import java.util.List;
@@ -81,7 +81,7 @@ public record Rehearsal(List<Script> scripts, Source source, @Nullable String ob
       DownParts.refuse(sql);
       Submissions.checkRehearsal(sql, Planner.planMigration(sql, false, false));
       return null;
-    } catch (ScriptRefused refused) {
+    } catch (Refused refused) {
       return refused.refusal().getMessage();
     }
   }

@@ -2,7 +2,7 @@ package dev.lockstep.migrate;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.tools.Body;
 import dev.lockstep.tools.Content;
 import dev.lockstep.tools.MigrationFile;

@@ -2,12 +2,12 @@ package dev.lockstep.migrate;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Texts;
 import dev.lockstep.hazard.Losses;
 import dev.lockstep.plan.Cuts;
 import dev.lockstep.plan.DownParts;
 import dev.lockstep.plan.Planner;
-import dev.lockstep.sql.ScriptRefused;
+import dev.lockstep.input.Refused;
 import dev.lockstep.sql.ScriptText;
 import dev.lockstep.tools.Body;
 import dev.lockstep.tools.FilesRefused;
@@ -142,7 +142,7 @@ public record Script(MigrationFile file, Body body, Source source, boolean steps
               || ((wishes.mayCut() || stepsOut) && Cuts.areNeeded(sql, wishes.online()));
       Planner.planMigration(sql, steps, wishes.online());
       return new Script(file, body, source, steps);
-    } catch (ScriptRefused refused) {
+    } catch (Refused refused) {
       Integer line = refused.refusal().getLine();
       Source.Place place = line == null ? null : source.locate(line);
       throw new FilesRefused(
@@ -155,7 +155,7 @@ public record Script(MigrationFile file, Body body, Source source, boolean steps
   private static boolean stepsOut(Body body) {
     try {
       return !body.noTransaction() && Cuts.stepsOutOfItsTransaction(body.sql());
-    } catch (ScriptRefused reportedByThePlanner) {
+    } catch (Refused reportedByThePlanner) {
       return false;
     }
   }
@@ -163,7 +163,7 @@ public record Script(MigrationFile file, Body body, Source source, boolean steps
   private static void refuseDownPart(Body body) {
     try {
       DownParts.refuse(body.plain());
-    } catch (ScriptRefused refused) {
+    } catch (Refused refused) {
       throw new FilesRefused(
           body.path(),
           body.firstLine() - 1 + requireNonNull(refused.refusal().getLine()),

@@ -2,7 +2,7 @@ package dev.lockstep.migrate;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.sql.ScriptText;
 import dev.lockstep.tools.MigrationFile;
 import dev.lockstep.tools.Refusals;

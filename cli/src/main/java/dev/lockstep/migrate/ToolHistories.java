@@ -1,8 +1,8 @@
 package dev.lockstep.migrate;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.events.Problem;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Problem;
+import dev.lockstep.input.Texts;
 import dev.lockstep.tools.HistoryTable;
 import dev.lockstep.tools.Refusals;
 import java.util.List;

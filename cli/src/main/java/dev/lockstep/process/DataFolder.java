@@ -1,6 +1,6 @@
 package dev.lockstep.process;
 
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.terminal.Scripts;
 import java.io.IOException;
 import java.nio.channels.FileChannel;

@@ -2,7 +2,7 @@ package dev.lockstep.process;
 
 import dev.lockstep.config.FleetSetup;
 import dev.lockstep.events.EventLog;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.orchestrator.Orchestrator;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.query.NodeReports;

@@ -1,7 +1,7 @@
 package dev.lockstep.process;
 
-import dev.lockstep.events.Problem;
-import dev.lockstep.events.Threads;
+import dev.lockstep.input.Problem;
+import dev.lockstep.log.Threads;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -6,10 +6,10 @@ import dev.lockstep.config.FleetSetup;
 import dev.lockstep.config.NodeArguments;
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.events.EventLog;
-import dev.lockstep.events.Ignored;
-import dev.lockstep.events.Names;
-import dev.lockstep.events.Problem;
-import dev.lockstep.events.Threads;
+import dev.lockstep.input.Ignored;
+import dev.lockstep.input.Names;
+import dev.lockstep.input.Problem;
+import dev.lockstep.log.Threads;
 import dev.lockstep.http.Hosts;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.schemas.Standing;
@@ -324,13 +324,10 @@ public final class Hosting implements Hosts, AutoCloseable {
   private Worker startWorker(String fleet) {
     while (true) {
       try {
-        return new Worker(log, fleet, Map.of(), onFailure);
+        return new Worker(log.of(fleet), Map.of(), onFailure);
       } catch (EventLog.Unavailable e) {
         LOG.warn("{}", e.getMessage());
-      } catch (InterruptedException e) {
-        Thread.currentThread().interrupt();
-        throw new Problem("the server is stopping", e);
-      }
+      } 
     }
   }
 

@@ -3,7 +3,7 @@ package dev.lockstep.process;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.events.KafkaSettings;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.events.Registry;
 import dev.lockstep.terminal.Scripts;
 import java.io.IOException;

@@ -6,7 +6,7 @@ import dev.lockstep.embedded.LocalPostgres;
 import dev.lockstep.embedded.Ports;
 import dev.lockstep.embedded.PostgresPrograms;
 import dev.lockstep.events.KafkaSettings;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.http.Api;
 import java.io.IOException;
 import java.net.InetSocketAddress;

@@ -3,7 +3,7 @@ package dev.lockstep.process;
 import dev.lockstep.embedded.BrokerLogin;
 import dev.lockstep.embedded.EmbeddedKafka;
 import dev.lockstep.embedded.Ports;
-import dev.lockstep.events.PrivateFiles;
+import dev.lockstep.terminal.PrivateFiles;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;

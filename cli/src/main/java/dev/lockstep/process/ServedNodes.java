@@ -30,8 +30,7 @@ public final class ServedNodes implements AutoCloseable {
    * Serves these from now on, by fleet and node. If it refuses a node's new URL, it changes
    * nothing.
    */
-  public synchronized void serve(Map<String, Map<String, NodeUrl>> fleets)
-      throws InterruptedException {
+  public synchronized void serve(Map<String, Map<String, NodeUrl>> fleets) {
     fleets.forEach(
         (fleet, nodes) ->
             nodes.forEach(
@@ -52,7 +51,7 @@ public final class ServedNodes implements AutoCloseable {
                 .forEach(requireNonNull(workers.get(fleet))::drop));
     for (String fleet : fleets.keySet()) {
       if (!workers.containsKey(fleet)) {
-        Worker worker = new Worker(log, fleet, Map.of(), onFailure);
+        Worker worker = new Worker(log.of(fleet), Map.of(), onFailure);
         worker.onHeartbeat(onHeartbeat);
         workers.put(fleet, worker);
       }

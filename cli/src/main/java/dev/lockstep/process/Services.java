@@ -3,7 +3,7 @@ package dev.lockstep.process;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.embedded.FullDisk;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Stop;
 import java.nio.file.Path;

@@ -7,7 +7,7 @@ import dev.lockstep.config.FleetSetup;
 import dev.lockstep.config.NodeArguments;
 import dev.lockstep.embedded.Ports;
 import dev.lockstep.events.KafkaSettings;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.http.Access;
 import dev.lockstep.http.Api;
 import dev.lockstep.http.User;

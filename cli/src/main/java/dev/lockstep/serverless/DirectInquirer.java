@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.events.Ignored;
-import dev.lockstep.events.Threads;
+import dev.lockstep.input.Ignored;
+import dev.lockstep.log.Threads;
 import dev.lockstep.probe.Drift;
 import dev.lockstep.probe.Histories;
 import dev.lockstep.probe.Inquirer;

@@ -1,7 +1,7 @@
 package dev.lockstep.serverless;
 
-import dev.lockstep.events.Problem;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Problem;
+import dev.lockstep.input.Texts;
 import dev.lockstep.ledger.RunLedger;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.visit.NodeVisit;

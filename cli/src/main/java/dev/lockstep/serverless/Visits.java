@@ -1,8 +1,8 @@
 package dev.lockstep.serverless;
 
 import dev.lockstep.connection.NodeUrl;
-import dev.lockstep.events.Problem;
-import dev.lockstep.events.Threads;
+import dev.lockstep.input.Problem;
+import dev.lockstep.log.Threads;
 import dev.lockstep.process.Services;
 import dev.lockstep.visit.NodeVisit;
 import java.util.HashMap;

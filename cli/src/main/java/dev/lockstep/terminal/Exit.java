@@ -7,7 +7,7 @@ public final class Exit {
   /** The saga aborted, or a check failed. */
   public static final int FAILED = 1;
 
-  /** Refused before anything ran. */
+  /** Denied before anything ran. */
   public static final int REFUSED = 2;
 
   /** The server is unreachable, or the wait timed out. */

@@ -1,6 +1,6 @@
 package dev.lockstep.terminal;
 
-import dev.lockstep.events.Names;
+import dev.lockstep.input.Names;
 import picocli.CommandLine.Option;
 
 /** {@code --fleet}. */

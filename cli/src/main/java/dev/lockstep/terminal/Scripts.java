@@ -2,9 +2,9 @@ package dev.lockstep.terminal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.lockstep.events.Limits;
-import dev.lockstep.events.Problem;
-import dev.lockstep.events.Secrets;
+import dev.lockstep.input.Limits;
+import dev.lockstep.input.Problem;
+import dev.lockstep.input.Secrets;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;

@@ -1,8 +1,8 @@
 package dev.lockstep.terminal;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.events.Problem;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Problem;
+import dev.lockstep.input.Texts;
 import dev.lockstep.query.Reports;
 import org.jspecify.annotations.Nullable;
 

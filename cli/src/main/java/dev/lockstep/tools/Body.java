@@ -1,7 +1,7 @@
 package dev.lockstep.tools;
 
 import dev.lockstep.sql.Lexer;
-import dev.lockstep.sql.ScriptRefused;
+import dev.lockstep.input.Refused;
 import dev.lockstep.sql.ScriptText;
 import java.nio.file.Path;
 import java.util.stream.Collectors;
@@ -24,7 +24,7 @@ public record Body(Path path, int firstLine, String sql, String plain, boolean n
   boolean isBlank() {
     try {
       return Lexer.statements(sql).findAny().isEmpty();
-    } catch (ScriptRefused unreadable) {
+    } catch (Refused unreadable) {
       return false;
     }
   }

@@ -1,7 +1,7 @@
 package dev.lockstep.tools;
 
-import dev.lockstep.events.Problem;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Problem;
+import dev.lockstep.input.Texts;
 import java.nio.file.Path;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

@@ -2,7 +2,7 @@ package dev.lockstep.tools;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.sql.Lexer;
-import dev.lockstep.sql.ScriptRefused;
+import dev.lockstep.input.Refused;
 import dev.lockstep.sql.SessionCommand;
 import dev.lockstep.tools.Folder.Entry;
 import dev.lockstep.tools.MigrationFile.Role;
@@ -237,12 +237,12 @@ final class Flyway extends Tool {
           .findFirst()
           .ifPresent(
               sql -> {
-                throw new ScriptRefused(
+                throw new Refused(
                     sql.line(),
                     "afterConnect may only change settings here; move this statement to beforeMigrate.sql");
               });
       return callback;
-    } catch (ScriptRefused e) {
+    } catch (Refused e) {
       throw new FilesRefused(callback.path(), e.refusal().getLine(), e.refusal().getMessage());
     }
   }

@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.events.Limits;
-import dev.lockstep.events.Problem;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Limits;
+import dev.lockstep.input.Problem;
+import dev.lockstep.input.Texts;
 import dev.lockstep.terminal.Scripts;
 import java.io.IOException;
 import java.io.InputStream;

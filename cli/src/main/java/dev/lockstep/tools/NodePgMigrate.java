@@ -1,6 +1,6 @@
 package dev.lockstep.tools;
 
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.sql.Lexer;
 import dev.lockstep.tools.Folder.Entry;
 import java.nio.file.Path;

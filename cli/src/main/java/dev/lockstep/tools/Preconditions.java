@@ -4,7 +4,7 @@ import dev.lockstep.plan.Planner;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.sql.Lexer;
-import dev.lockstep.sql.ScriptRefused;
+import dev.lockstep.input.Refused;
 import java.nio.file.Path;
 import java.util.Locale;
 import java.util.Map;
@@ -152,7 +152,7 @@ final class Preconditions {
             .append(';');
         from = statement.getEnd();
       }
-    } catch (ScriptRefused e) {
+    } catch (Refused e) {
       Integer line = e.refusal().getLine();
       throw new FilesRefused(
           path, line == null ? null : firstLine - 1 + line, e.refusal().getMessage());

@@ -1,6 +1,6 @@
 package dev.lockstep.tools;
 
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import java.util.List;
 import java.util.stream.Collectors;
 

@@ -1,4 +1,5 @@
 package dev.lockstep.events;
+import dev.lockstep.log.Threads;
 
 import java.time.Duration;
 import java.util.List;

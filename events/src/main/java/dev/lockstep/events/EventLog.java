@@ -1,9 +1,13 @@
 package dev.lockstep.events;
+import dev.lockstep.input.Digests;
+import dev.lockstep.log.Log;
+import dev.lockstep.input.Names;
+import dev.lockstep.input.Problem;
+import dev.lockstep.log.Threads;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.schemas.Outcome;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -47,12 +51,8 @@ public final class EventLog implements AutoCloseable {
    */
   public static final String ORIGIN = "lockstep.origin";
 
-  /** Kafka did not answer. What was being written may still arrive. */
-  public static final class Unavailable extends Problem {
-    public Unavailable(String bootstrap, Throwable cause) {
-      super("Kafka at " + bootstrap + " does not answer: " + rootMessage(cause), cause);
-    }
-  }
+  public static final class Unavailable extends Log.Unavailable {
+    public Unavailable(String bootstrap, Throwable cause) { super("Kafka at " + bootstrap + " does not answer: " + rootMessage(cause), cause); } }
 
   private final KafkaSettings settings;
   private final Admin admin;
@@ -76,7 +76,7 @@ public final class EventLog implements AutoCloseable {
     appender = new Appender(settings, wire, PATIENCE_MS);
   }
 
-  private Optional<String> restoredFrom() throws InterruptedException {
+  private Optional<String> restoredFrom() {
     TopicPartition first = new TopicPartition(settings.name(Topic.OUTCOMES), 0);
     List<Header> found = new ArrayList<>();
     if (end(first) > 0 && offsetAt(first, 0) == 0) {
@@ -212,7 +212,7 @@ public final class EventLog implements AutoCloseable {
   }
 
   /** The first offset with this time or a later one; with 0, the first that the partition holds. */
-  public long offsetAt(TopicPartition partition, long time) throws InterruptedException {
+  public long offsetAt(TopicPartition partition, long time) {
     long offset =
         await(
                 admin
@@ -285,18 +285,12 @@ public final class EventLog implements AutoCloseable {
     return appender.append(List.of(record)).get(0);
   }
 
-  public CompletableFuture<Long> append(String fleet, Outcome outcome) {
-    return appendAll(fleet, List.of(outcome)).get(0);
-  }
 
-  /** They travel together, but each may fail alone. */
-  public List<CompletableFuture<Long>> appendAll(String fleet, List<Outcome> outcomes) {
-    TopicPartition partition = partition(Topic.OUTCOMES, fleet);
-    return appender.append(
-        outcomes.stream()
-            .map(outcome -> record(partition, fleet, Codec.OUTCOME.encode(outcome)))
-            .toList());
-  }
+
+/** They travel together, but each may fail alone. */
+List<CompletableFuture<Long>> appendAll(TopicPartition partition, String key, List<byte[]> values) { return appender.append(values.stream().map(value -> record(partition, key, value)).toList()); }
+
+public Log of(String fleet) { return new KafkaLog(this, fleet); }
 
   private static ProducerRecord<byte[], byte[]> record(
       TopicPartition partition, String key, byte[] value) {
@@ -305,7 +299,7 @@ public final class EventLog implements AutoCloseable {
   }
 
   /** The offset after the last record that a {@code read_committed} reader can see. */
-  public long end(TopicPartition partition) throws InterruptedException {
+  public long end(TopicPartition partition) {
     return await(
             admin
                 .listOffsets(
@@ -336,10 +330,10 @@ public final class EventLog implements AutoCloseable {
   }
 
   /** Waits a few seconds for an answer from Kafka. */
-  public <T> T await(Future<T> answer) throws InterruptedException {
+  public <T> T await(Future<T> answer) {
     try {
       return answer.get(PATIENCE_MS, TimeUnit.MILLISECONDS);
-    } catch (ExecutionException | TimeoutException e) {
+    } catch (InterruptedException e) { throw Threads.interrupted(e); } catch (ExecutionException | TimeoutException e) {
       throw new Unavailable(settings.bootstrap(), e);
     }
   }

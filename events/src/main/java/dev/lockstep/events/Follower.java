@@ -1,4 +1,6 @@
 package dev.lockstep.events;
+import dev.lockstep.input.Problem;
+import dev.lockstep.log.Threads;
 
 import java.time.Duration;
 import java.util.Collection;

@@ -1,4 +1,6 @@
 package dev.lockstep.events;
+import dev.lockstep.input.Limits;
+import dev.lockstep.input.Problem;
 
 import java.util.HashMap;
 import java.util.Locale;

@@ -1,4 +1,7 @@
 package dev.lockstep.events;
+import dev.lockstep.input.Problem;
+import dev.lockstep.input.Texts;
+import dev.lockstep.log.Threads;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;

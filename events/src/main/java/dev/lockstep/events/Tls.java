@@ -1,4 +1,5 @@
 package dev.lockstep.events;
+import dev.lockstep.input.Problem;
 
 import java.io.IOException;
 import java.nio.file.Files;

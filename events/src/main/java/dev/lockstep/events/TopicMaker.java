@@ -1,4 +1,5 @@
 package dev.lockstep.events;
+import dev.lockstep.input.Limits;
 
 import static java.util.Objects.requireNonNull;
 

@@ -1,4 +1,7 @@
 package dev.lockstep.events;
+import dev.lockstep.log.Codec;
+import dev.lockstep.input.Problem;
+import dev.lockstep.log.Threads;
 
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -85,7 +88,7 @@ public final class Wire implements Serializer<byte[]>, Deserializer<byte[]> {
       if (registry != null) {
         ids.put(
             settings.name(topic),
-            registry.register(settings.name(topic) + "-value", Codec.of(topic).schema()));
+            registry.register(settings.name(topic) + "-value", topic.codec.schema()));
       }
     }
   }

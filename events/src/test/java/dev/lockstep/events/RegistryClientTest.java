@@ -1,4 +1,5 @@
 package dev.lockstep.events;
+import dev.lockstep.log.Codec;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;

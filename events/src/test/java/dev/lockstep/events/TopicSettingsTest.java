@@ -1,4 +1,5 @@
 package dev.lockstep.events;
+import dev.lockstep.input.Problem;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

@@ -2,7 +2,7 @@ package dev.lockstep.benchmark;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.lockstep.events.Threads;
+import dev.lockstep.log.Threads;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Remote;

@@ -3,7 +3,7 @@ package dev.lockstep.commands;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.embedded.Ports;
-import dev.lockstep.events.Limits;
+import dev.lockstep.input.Limits;
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.lockstep.embedded.Ports;
-import dev.lockstep.events.Limits;
+import dev.lockstep.input.Limits;
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Fleet;

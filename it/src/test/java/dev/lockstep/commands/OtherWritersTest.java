@@ -5,11 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.net.httpserver.HttpServer;
 import dev.lockstep.embedded.Ports;
-import dev.lockstep.events.Codec;
+import dev.lockstep.log.Codec;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
-import dev.lockstep.events.NewerRecord;
-import dev.lockstep.events.Problem;
+import dev.lockstep.log.NewerRecord;
+import dev.lockstep.input.Problem;
 import dev.lockstep.events.Registry;
 import dev.lockstep.events.Topic;
 import dev.lockstep.harness.Cluster;
@@ -74,7 +74,7 @@ class OtherWritersTest {
   @Test
   void aWorkerStopsAtACommandInANewerSchema() throws Exception {
     EventLog log = open(null);
-    services.add(new Worker(log, "f", Map.of(), failure::complete));
+    services.add(new Worker(log.of("f"), Map.of(), failure::complete));
     log.append(Topic.COMMANDS, "f", newer()).get();
     assertThat(failure.get(Wait.LIMIT.toSeconds(), TimeUnit.SECONDS))
         .isInstanceOf(NewerRecord.class);

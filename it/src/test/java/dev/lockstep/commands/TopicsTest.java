@@ -6,11 +6,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.embedded.LocalPostgres;
 import dev.lockstep.embedded.Ports;
-import dev.lockstep.events.Codec;
+import dev.lockstep.log.Codec;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
-import dev.lockstep.events.Limits;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Limits;
+import dev.lockstep.input.Problem;
 import dev.lockstep.events.Topic;
 import dev.lockstep.fleet.FleetDecider;
 import dev.lockstep.harness.Cluster;

@@ -2,8 +2,8 @@ package dev.lockstep.deployment;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.lockstep.events.Limits;
-import dev.lockstep.events.Threads;
+import dev.lockstep.input.Limits;
+import dev.lockstep.log.Threads;
 import dev.lockstep.harness.Certificates;
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;

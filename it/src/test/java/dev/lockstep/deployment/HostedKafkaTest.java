@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.embedded.EmbeddedKafka;
 import dev.lockstep.embedded.Ports;
-import dev.lockstep.events.Codec;
+import dev.lockstep.log.Codec;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.events.Topic;

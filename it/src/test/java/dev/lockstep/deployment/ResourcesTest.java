@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.embedded.Ports;
 import dev.lockstep.embedded.Programs;
-import dev.lockstep.events.Codec;
+import dev.lockstep.log.Codec;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.events.Topic;

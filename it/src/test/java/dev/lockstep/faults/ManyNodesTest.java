@@ -28,7 +28,7 @@ class ManyNodesTest {
     Cluster.shared()
         .orchestrator
         .request(fleet.name, new Declare(List.copyOf(urls.keySet()), null, null, null));
-    Worker worker = new Worker(Cluster.shared().log, fleet.name, urls, Cluster::fail);
+    Worker worker = new Worker(Cluster.shared().log.of(fleet.name), urls, Cluster::fail);
     try (worker) {
       fleet.apply("CREATE TABLE t (a int)").assertCommitted();
       nodes.get(20).byHand("INSERT INTO t VALUES (NULL)");

@@ -2,7 +2,7 @@ package dev.lockstep.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.lockstep.events.Durations;
+import dev.lockstep.input.Durations;
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;

@@ -134,7 +134,7 @@ class WorkersTest {
             .query(fleet.name, fleetView -> fleetView.node("a").epoch());
     Cluster.shared()
         .log
-        .append(fleet.name, new Outcome("a", new WentDown(announcedAt, "a gap"), Epochs.NONE))
+        .of(fleet.name).append(new Outcome("a", new WentDown(announcedAt, "a gap"), Epochs.NONE))
         .join();
     fleet.awaitStatus(id, "/lastFailure/message", "a gap");
     fleet.awaitActive();

@@ -2,7 +2,7 @@ package dev.lockstep.harness;
 
 import dev.lockstep.embedded.LocalPostgres;
 import dev.lockstep.embedded.Ports;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.process.Services;
 import java.nio.file.Files;
 import java.nio.file.Path;

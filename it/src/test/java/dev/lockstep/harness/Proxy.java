@@ -2,7 +2,7 @@ package dev.lockstep.harness;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.lockstep.events.Threads;
+import dev.lockstep.log.Threads;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
 import java.io.ByteArrayOutputStream;

@@ -3,7 +3,7 @@ package dev.lockstep.harness;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.events.Durations;
+import dev.lockstep.input.Durations;
 import java.nio.file.Path;
 
 /** A fleet of some server, through the command line. */

@@ -2,7 +2,7 @@ package dev.lockstep.membership;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.lockstep.events.Limits;
+import dev.lockstep.input.Limits;
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;

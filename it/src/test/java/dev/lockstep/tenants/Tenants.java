@@ -3,7 +3,7 @@ package dev.lockstep.tenants;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.connection.Db;
-import dev.lockstep.events.Durations;
+import dev.lockstep.input.Durations;
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;

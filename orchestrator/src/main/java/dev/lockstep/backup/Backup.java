@@ -1,9 +1,9 @@
 package dev.lockstep.backup;
 
-import dev.lockstep.events.Codec;
+import dev.lockstep.log.Codec;
 import dev.lockstep.events.EventLog;
-import dev.lockstep.events.Limits;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Limits;
+import dev.lockstep.input.Problem;
 import dev.lockstep.events.Topic;
 import dev.lockstep.query.Journal;
 import dev.lockstep.schemas.CommitDecided;

@@ -1,7 +1,7 @@
 package dev.lockstep.backup;
 
-import dev.lockstep.events.Codec;
-import dev.lockstep.events.Problem;
+import dev.lockstep.log.Codec;
+import dev.lockstep.input.Problem;
 import dev.lockstep.events.Topic;
 import dev.lockstep.schemas.BackupRecord;
 import java.io.IOException;

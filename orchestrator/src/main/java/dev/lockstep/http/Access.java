@@ -1,6 +1,6 @@
 package dev.lockstep.http;
 
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import java.util.Map;
 import java.util.function.Supplier;
 import javax.net.ssl.SSLContext;

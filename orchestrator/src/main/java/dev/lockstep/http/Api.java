@@ -6,7 +6,7 @@ import static java.util.Objects.requireNonNull;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.backup.Backup;
 import dev.lockstep.events.EventLog;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.orchestrator.Orchestrator;
 import dev.lockstep.query.Reports;
 import io.javalin.Javalin;
@@ -163,7 +163,7 @@ public final class Api implements AutoCloseable {
                 HandlerType.findOrCreate(name.split(" ", 2)[0]),
                 name.split(" ", 2)[1],
                 request -> answer(request, answer)));
-    config.routes.exception(Refused.class, (e, request) -> refuse(request, e.status, e, e.line));
+    config.routes.exception(Denied.class, (e, request) -> refuse(request, e.status, e, e.line));
     config.routes.exception(Problem.class, (e, request) -> refuse(request, 503, e, null));
     config.routes.exception(
         HttpResponseException.class, (e, request) -> refuse(request, e.getStatus(), e, null));
@@ -189,7 +189,7 @@ public final class Api implements AutoCloseable {
     if (!backend.kibibytes().tryAcquire(room, ROOM.toMillis(), TimeUnit.MILLISECONDS)) {
       // A client that is still sending would not hear the answer.
       var unused = request.bodyInputStream().skip(length);
-      throw new Refused(429, "the server is busy with other large scripts; try again shortly");
+      throw new Denied(429, "the server is busy with other large scripts; try again shortly");
     }
     try {
       send(request, answer.to(new Call(backend, request)));

@@ -46,7 +46,7 @@ final class Body {
     return text(name)
         .orElseThrow(
             () ->
-                new Refused(400, "the body must be a JSON object with the field \"" + name + "\""));
+                new Denied(400, "the body must be a JSON object with the field \"" + name + "\""));
   }
 
   Optional<String> text(String name) {
@@ -64,7 +64,7 @@ final class Body {
   boolean flag(String name) {
     JsonNode value = take(name).orElse(null);
     if (value != null && !value.isBoolean()) {
-      throw new Refused(400, "\"" + name + "\" must be true or false");
+      throw new Denied(400, "\"" + name + "\" must be true or false");
     }
     return value != null && value.booleanValue();
   }
@@ -74,7 +74,7 @@ final class Body {
         .map(
             value -> {
               if (!value.isIntegralNumber() || !value.canConvertToLong()) {
-                throw new Refused(400, "\"" + name + "\" must be a whole number");
+                throw new Denied(400, "\"" + name + "\" must be a whole number");
               }
               return value.longValue();
             });
@@ -91,14 +91,14 @@ final class Body {
         .findFirst()
         .ifPresent(
             field -> {
-              throw new Refused(400, "unknown field \"" + field.getKey() + "\"");
+              throw new Denied(400, "unknown field \"" + field.getKey() + "\"");
             });
   }
 
   private Stream<JsonNode> elements(String name) {
     JsonNode value = take(name).orElse(JSON.createArrayNode());
     if (!value.isArray()) {
-      throw new Refused(400, "\"" + name + "\" must be an array");
+      throw new Denied(400, "\"" + name + "\" must be an array");
     }
     return value.valueStream();
   }
@@ -109,12 +109,12 @@ final class Body {
 
   private static String text(String name, JsonNode value) {
     if (!value.isTextual() || !UTF_8.newEncoder().canEncode(value.textValue())) {
-      throw new Refused(400, "\"" + name + "\" must be a string of valid Unicode");
+      throw new Denied(400, "\"" + name + "\" must be a string of valid Unicode");
     }
     return value.textValue();
   }
 
-  private static Refused notAnObject() {
-    return new Refused(400, "the body must be a JSON object in UTF-8");
+  private static Denied notAnObject() {
+    return new Denied(400, "the body must be a JSON object in UTF-8");
   }
 }

@@ -3,13 +3,13 @@ package dev.lockstep.http;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.lockstep.events.Durations;
+import dev.lockstep.input.Durations;
 import dev.lockstep.events.EventLog;
-import dev.lockstep.events.Heap;
-import dev.lockstep.events.Names;
-import dev.lockstep.events.Problem;
-import dev.lockstep.events.Secrets;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Heap;
+import dev.lockstep.input.Names;
+import dev.lockstep.input.Problem;
+import dev.lockstep.input.Secrets;
+import dev.lockstep.input.Texts;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.query.Reports;
 import dev.lockstep.schemas.Entry;
@@ -17,7 +17,7 @@ import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Refusal;
 import dev.lockstep.schemas.Submit;
-import dev.lockstep.sql.ScriptRefused;
+import dev.lockstep.input.Refused;
 import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.submission.RecordRoom;
@@ -38,7 +38,7 @@ import java.util.stream.Stream;
 
 /**
  * One request under {@code /v1}: its parameters, and its ways to the log. What is wrong is thrown
- * as {@link Refused}.
+ * as {@link Denied}.
  */
 record Call(Backend backend, Context http) {
   static final int PAGE = 1000;
@@ -85,7 +85,7 @@ record Call(Backend backend, Context http) {
     Secrets.lineOfMaskedCode(script)
         .ifPresent(
             line -> {
-              throw new Refused(
+              throw new Denied(
                   new Refusal(
                       Objection.INVALID,
                       "what follows the word password here would be hidden from the approver; give a password as :'secret.NAME', and reword anything else",
@@ -106,7 +106,7 @@ record Call(Backend backend, Context http) {
       for (Entry entry : entries) {
         for (Refusal refusal : Facts.of(entry, Refusal.class)) {
           // A line alone would not say which of several files it is in.
-          throw new Refused(
+          throw new Denied(
               refusal.getLine() != null
                       && entry.getInput() instanceof Planned planned
                       && planned.getSubmit().getMigrating() != null
@@ -118,7 +118,7 @@ record Call(Backend backend, Context http) {
       }
       return entries;
     } catch (TimeoutException | EventLog.Unavailable e) {
-      throw new Refused(
+      throw new Denied(
           503,
           "the log has not answered in time, and the request may still take effect; ask about "
               + subject);
@@ -132,7 +132,7 @@ record Call(Backend backend, Context http) {
       return;
     }
     if (!backend.waiters().tryAcquire()) {
-      throw new Refused(
+      throw new Denied(
           429, "more than " + Backend.WAITERS + " requests are waiting; try again shortly");
     }
     try {
@@ -169,7 +169,7 @@ record Call(Backend backend, Context http) {
       return absent;
     }
     if (!text.matches("\\d{1,18}") || Long.parseLong(text) > most) {
-      throw new Refused(
+      throw new Denied(
           400,
           name + " must be a whole number from 0" + (most == Long.MAX_VALUE ? "" : " to " + most));
     }
@@ -181,12 +181,12 @@ record Call(Backend backend, Context http) {
     if (unaffordable.isPresent() && http.req().getContentLengthLong() <= limit) {
       // A client that is still sending would not hear the answer.
       http.bodyInputStream().transferTo(OutputStream.nullOutputStream());
-      throw new Refused(413, unaffordable.get());
+      throw new Denied(413, unaffordable.get());
     }
     boolean announcedTooLarge = http.req().getContentLengthLong() > limit;
     byte[] bytes = announcedTooLarge ? new byte[0] : http.bodyInputStream().readNBytes(limit + 1);
     if (announcedTooLarge || bytes.length > limit) {
-      throw new Refused(413, tooLarge);
+      throw new Denied(413, tooLarge);
     }
     return Body.parse(bytes);
   }
@@ -196,7 +196,7 @@ record Call(Backend backend, Context http) {
     Heap.objection(script)
         .ifPresent(
             why -> {
-              throw new Refused(413, why);
+              throw new Denied(413, why);
             });
     return script;
   }
@@ -205,10 +205,10 @@ record Call(Backend backend, Context http) {
   static <T> T valid(Supplier<T> reading) {
     try {
       return reading.get();
-    } catch (ScriptRefused refused) {
-      throw new Refused(refused.refusal());
+    } catch (Refused refused) {
+      throw new Denied(refused.refusal());
     } catch (Problem e) {
-      throw new Refused(400, requireNonNull(e.getMessage()));
+      throw new Denied(400, requireNonNull(e.getMessage()));
     }
   }
 
@@ -216,7 +216,7 @@ record Call(Backend backend, Context http) {
     try {
       return Durations.parse(text);
     } catch (Problem e) {
-      throw new Refused(400, name + ": " + e.getMessage());
+      throw new Denied(400, name + ": " + e.getMessage());
     }
   }
 
@@ -226,7 +226,7 @@ record Call(Backend backend, Context http) {
         .findFirst()
         .orElseThrow(
             () ->
-                new Refused(
+                new Denied(
                     400,
                     name
                         + " must be one of "

@@ -2,7 +2,7 @@ package dev.lockstep.http;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.events.Ignored;
+import dev.lockstep.input.Ignored;
 import dev.lockstep.probe.Checkups;
 import dev.lockstep.probe.Inquirer;
 import dev.lockstep.query.NodeReports;
@@ -95,10 +95,10 @@ final class FleetRoutes {
   static ObjectNode probe(Call call, Probing probing) throws InterruptedException {
     String fleet = call.currentFleet();
     if (call.query(NodeReports::listed).isEmpty()) {
-      throw new Refused(404, "fleet " + fleet + " has no nodes; check --fleet");
+      throw new Denied(404, "fleet " + fleet + " has no nodes; check --fleet");
     }
     if (!call.backend().probing().tryAcquire(10, TimeUnit.SECONDS)) {
-      throw new Refused(429, "other checks of the nodes are running; try again shortly");
+      throw new Denied(429, "other checks of the nodes are running; try again shortly");
     }
     try {
       return probing.report(call.backend().orchestrator().probes(fleet));

@@ -42,7 +42,7 @@ final class Guard {
         && !origin.equalsIgnoreCase("http://" + host)
         && !origin.equalsIgnoreCase("https://" + host)
         && !isOwnPageBehindAProxy(request)) {
-      throw new Refused(
+      throw new Denied(
           403, "requests from other web pages are refused; a proxy must pass on the Host header");
     }
     if (request.path().equals("/healthz")
@@ -51,7 +51,7 @@ final class Guard {
       return;
     }
     if (!access.needsToken() && !LOOPBACK.matcher(host).matches()) {
-      throw new Refused(
+      throw new Denied(
           403, "without LOCKSTEP_TOKEN the server answers only to localhost and 127.0.0.1");
     }
     request.attribute(USER, identify(request));
@@ -80,7 +80,7 @@ final class Guard {
             : access.users().get().get(User.hash(bearer.substring(BEARER.length())));
     if (user == null) {
       request.header("WWW-Authenticate", "Bearer");
-      throw new Refused(
+      throw new Denied(
           401,
           "the token is missing or wrong; set LOCKSTEP_TOKEN to "
               + (access.users() == null ? "the server's" : "yours"));

@@ -1,7 +1,7 @@
 package dev.lockstep.http;
 
-import dev.lockstep.events.Ignored;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Ignored;
+import dev.lockstep.input.Problem;
 import dev.lockstep.probe.MemberDump;
 import org.jspecify.annotations.Nullable;
 

@@ -84,7 +84,7 @@ final class MigrationRoutes {
     }
     body.end();
     if (!options.getCanary().isEmpty() && submits.size() != 1) {
-      throw new Refused(400, "a canary tries one file at a time");
+      throw new Denied(400, "a canary tries one file at a time");
     }
     return queue(call, submits, prefix);
   }
@@ -125,7 +125,7 @@ final class MigrationRoutes {
       Optional<Refusal> unfit =
           call.query(fleetView -> TenantScripts.objection(fleetView, planned));
       if (unfit.isPresent()) {
-        throw new Refused(
+        throw new Denied(
             Refusal.newBuilder(unfit.get())
                 .setMessage(submit.getId() + ": " + unfit.get().getMessage())
                 .build());

@@ -3,10 +3,10 @@ package dev.lockstep.http;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.events.Ignored;
-import dev.lockstep.events.Limits;
-import dev.lockstep.events.Names;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Ignored;
+import dev.lockstep.input.Limits;
+import dev.lockstep.input.Names;
+import dev.lockstep.input.Problem;
 import dev.lockstep.probe.MemberDump;
 import dev.lockstep.query.NodeReports;
 import dev.lockstep.query.Reports;
@@ -46,10 +46,10 @@ final class NodeRoutes {
     List<String> withRows = body.texts("withRows");
     AlterNode request = joining(name, NodeAction.ADD, body);
     if (from.isEmpty() && !withRows.isEmpty()) {
-      throw new Refused(400, "--with-rows goes with --from");
+      throw new Denied(400, "--with-rows goes with --from");
     }
     if (from.isPresent() && (url.isEmpty() || request.getAsIs())) {
-      throw new Refused(
+      throw new Denied(
           400,
           url.isEmpty()
               ? "--from needs the new node's URL, as in NAME=URL, because the server loads the dump"
@@ -92,12 +92,12 @@ final class NodeRoutes {
             Optional.ofNullable(fleet.exists() ? fleet.node(member) : null)
                 .filter(node -> node.isMember() && node.up())
                 .isPresent())) {
-      throw new Refused(
+      throw new Denied(
           409, "node " + member + " is not active, so it cannot be copied; see lockstep nodes");
     }
     if (call.query(
         fleet -> Optional.ofNullable(fleet.node(name)).filter(NodeView::isMember).isPresent())) {
-      throw new Refused(
+      throw new Denied(
           409, "node " + name + " is a member already; to give it a new database, pause it first");
     }
     Ignored ignored =
@@ -112,7 +112,7 @@ final class NodeRoutes {
                 .fill(fleetName, name, url, () -> MemberDump.of(fleet, member, withRows), ignored);
             return Reports.object();
           } catch (Problem e) {
-            throw new Refused(409, e.getMessage() + "; nothing was changed");
+            throw new Denied(409, e.getMessage() + "; nothing was changed");
           }
         });
   }
@@ -124,7 +124,7 @@ final class NodeRoutes {
     body.end();
     String fleet = call.currentFleet();
     if (call.query(NodeReports::listed).stream().noneMatch(node -> node.name().equals(name))) {
-      throw new Refused(Code.UNKNOWN_NODE.with(fleet, name).refusal(Objection.UNKNOWN));
+      throw new Denied(Code.UNKNOWN_NODE.with(fleet, name).refusal(Objection.UNKNOWN));
     }
     Call.valid(
         () -> {
@@ -164,7 +164,7 @@ final class NodeRoutes {
         new AlterNode(
             name(name), action, body.flag("adopt"), body.texts("ignore"), body.flag("asIs"));
     if (request.getAsIs() && !request.getAdopt()) {
-      throw new Refused(400, "--as-is goes with --adopt");
+      throw new Denied(400, "--as-is goes with --adopt");
     }
     body.end();
     return request;

@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.events.Codec;
-import dev.lockstep.events.Limits;
+import dev.lockstep.log.Codec;
+import dev.lockstep.input.Limits;
 import dev.lockstep.hazard.Review;
 import dev.lockstep.plan.DownParts;
 import dev.lockstep.plan.Planner;
@@ -126,7 +126,7 @@ final class SagaRoutes {
     try {
       return Math.max(1, java.time.OffsetDateTime.parse(iso).toInstant().toEpochMilli());
     } catch (java.time.DateTimeException | ArithmeticException e) {
-      throw new Refused(
+      throw new Denied(
           400,
           (iso.matches("[\\d-]{10}(T[\\d:.]+)?")
                   ? "the time has no zone"
@@ -184,7 +184,7 @@ final class SagaRoutes {
         .map(planned -> ScriptReports.of(outline, planned))
         .orElseThrow(
             () ->
-                new Refused(
+                new Denied(
                     404,
                     "saga " + id + " was recovered from a ledger, so the log lacks its script"));
   }
@@ -208,7 +208,7 @@ final class SagaRoutes {
     if (body.flag("awaitReplicas")) {
       options.setAwaitReplicas(Math.max(1, replicaTimeout.orElse(REPLICA_TIMEOUT)));
     } else if (replicaTimeout.isPresent()) {
-      throw new Refused(400, "--replica-timeout goes with --await-replicas");
+      throw new Denied(400, "--replica-timeout goes with --await-replicas");
     }
     return options;
   }
@@ -270,7 +270,7 @@ final class SagaRoutes {
   static SagaView find(FleetView fleetView, String id) {
     SagaView saga = fleetView.saga(id);
     if (saga == null) {
-      throw new Refused(404, "fleet " + fleetView.name() + " has no saga " + id);
+      throw new Denied(404, "fleet " + fleetView.name() + " has no saga " + id);
     }
     return saga;
   }

@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.events.Limits;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Limits;
+import dev.lockstep.input.Texts;
 import dev.lockstep.probe.Tenants;
 import dev.lockstep.query.NodeReports;
 import dev.lockstep.reason.Code;
@@ -52,7 +52,7 @@ final class TenantRoutes {
             body.flag("asIs"));
     body.end();
     if (all ? !request.getAdopt() : name.isEmpty()) {
-      throw new Refused(
+      throw new Denied(
           (all ? Code.TENANT_FLAGS : Code.TENANT_NAME_INVALID).with().refusal(Objection.INVALID));
     }
     if (request.getAt() != null
@@ -61,7 +61,7 @@ final class TenantRoutes {
                 .path("count")
                 .asInt()
             > 0) {
-      throw new Refused(
+      throw new Denied(
           409,
           "tenant "
               + name
@@ -84,7 +84,7 @@ final class TenantRoutes {
             .map(tenant -> tenant.path("node").asText())
             .toList();
     if (!found.path("complete").asBoolean()) {
-      throw new Refused(
+      throw new Denied(
           409,
           "node "
               + found.at("/skipped/0/node").asText()
@@ -94,8 +94,8 @@ final class TenantRoutes {
     }
     if (nodes.size() != 1) {
       throw nodes.isEmpty()
-          ? new Refused(404, "there is no tenant " + Texts.clip(name, 100))
-          : new Refused(
+          ? new Denied(404, "there is no tenant " + Texts.clip(name, 100))
+          : new Denied(
               409,
               "nodes "
                   + Texts.names(nodes)
@@ -116,11 +116,11 @@ final class TenantRoutes {
   private static ObjectNode list(Call call, Tenants.Filter filter) throws InterruptedException {
     String fleet = call.currentFleet();
     if (!call.query(fleetView -> NodeReports.pattern(fleetView) != null)) {
-      throw new Refused(Code.NO_TENANTS.with(fleet).refusal(Objection.UNKNOWN));
+      throw new Denied(Code.NO_TENANTS.with(fleet).refusal(Objection.UNKNOWN));
     }
     if (filter.node() != null
         && !call.query(fleetView -> fleetView.node(requireNonNull(filter.node())) != null)) {
-      throw new Refused(Code.UNKNOWN_NODE_NAME.with(fleet).refusal(Objection.UNKNOWN));
+      throw new Denied(Code.UNKNOWN_NODE_NAME.with(fleet).refusal(Objection.UNKNOWN));
     }
     return FleetRoutes.probe(call, asked -> Tenants.of(asked, filter));
   }
@@ -138,6 +138,6 @@ final class TenantRoutes {
                 || fleet.tenantRequests().stream().noneMatch(request -> request.getCall() == id));
     return call.view()
         .tenantRequest(call.fleet(), id)
-        .orElseThrow(() -> new Refused(404, "fleet " + call.fleet() + " has no such request"));
+        .orElseThrow(() -> new Denied(404, "fleet " + call.fleet() + " has no such request"));
   }
 }

@@ -1,7 +1,7 @@
 package dev.lockstep.http;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.events.Digests;
+import dev.lockstep.input.Digests;
 import dev.lockstep.query.Reports;
 import java.security.SecureRandom;
 import java.util.HexFormat;
@@ -47,7 +47,7 @@ public record User(String name, Map<String, Set<Permission>> fleets) {
 
   void require(Permission permission, String fleet) {
     if (!may(permission, fleet)) {
-      throw new Refused(
+      throw new Denied(
           403,
           name.isEmpty()
               ? "this token may only read"

@@ -2,8 +2,8 @@ package dev.lockstep.probe;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.events.Ignored;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Ignored;
+import dev.lockstep.input.Problem;
 import dev.lockstep.query.NodeReports;
 import dev.lockstep.query.Reports;
 import dev.lockstep.schemas.Excuse;

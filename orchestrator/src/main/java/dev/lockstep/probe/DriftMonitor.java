@@ -2,9 +2,9 @@ package dev.lockstep.probe;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.events.Problem;
-import dev.lockstep.events.Texts;
-import dev.lockstep.events.Threads;
+import dev.lockstep.input.Problem;
+import dev.lockstep.input.Texts;
+import dev.lockstep.log.Threads;
 import dev.lockstep.query.Gauges;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.query.NodeReports;

@@ -2,7 +2,7 @@ package dev.lockstep.probe;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.events.Ignored;
+import dev.lockstep.input.Ignored;
 import dev.lockstep.schemas.Item;
 import dev.lockstep.sql.Name;
 import java.util.ArrayList;

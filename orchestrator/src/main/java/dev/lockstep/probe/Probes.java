@@ -2,11 +2,11 @@ package dev.lockstep.probe;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.events.Codec;
+import dev.lockstep.log.Codec;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Follower;
-import dev.lockstep.events.Limits;
-import dev.lockstep.events.NewerRecord;
+import dev.lockstep.input.Limits;
+import dev.lockstep.log.NewerRecord;
 import dev.lockstep.events.Topic;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.schemas.Command;

@@ -2,7 +2,7 @@ package dev.lockstep.probe;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Texts;
 import dev.lockstep.query.NodeReports;
 import dev.lockstep.query.Reports;
 import dev.lockstep.schemas.Question;

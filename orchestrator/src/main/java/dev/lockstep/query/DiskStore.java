@@ -2,7 +2,7 @@ package dev.lockstep.query;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.state.StateStore;
 import java.io.IOException;
 import java.nio.ByteBuffer;

@@ -1,8 +1,8 @@
 package dev.lockstep.query;
 
-import dev.lockstep.events.Codec;
+import dev.lockstep.log.Codec;
 import dev.lockstep.events.EventLog;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.events.Topic;
 import dev.lockstep.schemas.Entry;
 import java.util.function.Consumer;

@@ -6,7 +6,7 @@ import static java.util.Objects.requireNonNull;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Follower;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.events.Topic;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Planned;

@@ -2,7 +2,7 @@ package dev.lockstep.query;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Texts;
 import dev.lockstep.membership.Seats;
 import dev.lockstep.reason.Code;
 import dev.lockstep.round.Epochs;

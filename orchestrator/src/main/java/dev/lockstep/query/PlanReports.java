@@ -2,7 +2,7 @@ package dev.lockstep.query;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.events.Secrets;
+import dev.lockstep.input.Secrets;
 import dev.lockstep.hazard.Hazard;
 import dev.lockstep.hazard.Review;
 import dev.lockstep.plan.Planner;
@@ -11,7 +11,7 @@ import dev.lockstep.schemas.Alteration;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Treatment;
-import dev.lockstep.sql.ScriptRefused;
+import dev.lockstep.input.Refused;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -102,7 +102,7 @@ public final class PlanReports {
   private static List<Plan> online(String script, List<Plan> plans) {
     try {
       return Planner.planMigration(script, plans.size() > 1, true);
-    } catch (ScriptRefused needsSteps) {
+    } catch (Refused needsSteps) {
       return plans;
     }
   }

@@ -3,7 +3,7 @@ package dev.lockstep.query;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.lockstep.events.Secrets;
+import dev.lockstep.input.Secrets;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Planned;

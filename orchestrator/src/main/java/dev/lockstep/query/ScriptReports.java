@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.events.Codec;
-import dev.lockstep.events.Durations;
-import dev.lockstep.events.Secrets;
-import dev.lockstep.events.Texts;
+import dev.lockstep.log.Codec;
+import dev.lockstep.input.Durations;
+import dev.lockstep.input.Secrets;
+import dev.lockstep.input.Texts;
 import dev.lockstep.hazard.Review;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Outline;

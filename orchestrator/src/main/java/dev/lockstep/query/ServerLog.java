@@ -2,8 +2,8 @@ package dev.lockstep.query;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.events.Failures;
-import dev.lockstep.events.Texts;
+import dev.lockstep.reason.Failures;
+import dev.lockstep.input.Texts;
 import dev.lockstep.membership.Seats;
 import dev.lockstep.schemas.CancellerNoted;
 import dev.lockstep.schemas.ConsentGiven;

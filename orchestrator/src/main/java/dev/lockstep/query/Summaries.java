@@ -2,7 +2,7 @@ package dev.lockstep.query;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Texts;
 import dev.lockstep.history.Restores;
 import dev.lockstep.reason.Code;
 import dev.lockstep.reason.Why;

@@ -3,7 +3,7 @@ package dev.lockstep.query;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.events.Failures;
+import dev.lockstep.reason.Failures;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;

@@ -3,7 +3,7 @@ package dev.lockstep.replay;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.fleet.FleetDecider;
 import dev.lockstep.query.Reports;
 import dev.lockstep.round.Rules;

@@ -2,8 +2,8 @@ package dev.lockstep.replay;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.lockstep.events.Failures;
-import dev.lockstep.events.Texts;
+import dev.lockstep.reason.Failures;
+import dev.lockstep.input.Texts;
 import dev.lockstep.query.Reports;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Entry;

@@ -3,8 +3,8 @@ package dev.lockstep.replay;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.events.Failures;
-import dev.lockstep.events.Texts;
+import dev.lockstep.reason.Failures;
+import dev.lockstep.input.Texts;
 import dev.lockstep.membership.Seats;
 import dev.lockstep.query.Reports;
 import dev.lockstep.saga.Turns;

@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.events.Codec;
+import dev.lockstep.log.Codec;
 import dev.lockstep.events.EventLog;
-import dev.lockstep.events.Problem;
-import dev.lockstep.events.Secrets;
+import dev.lockstep.input.Problem;
+import dev.lockstep.input.Secrets;
 import dev.lockstep.query.Journal;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.query.Stretch;

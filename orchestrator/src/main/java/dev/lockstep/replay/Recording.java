@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.events.Codec;
-import dev.lockstep.events.Problem;
+import dev.lockstep.log.Codec;
+import dev.lockstep.input.Problem;
 import dev.lockstep.query.Reports;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.FleetState;

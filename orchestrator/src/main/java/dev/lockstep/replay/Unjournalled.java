@@ -2,7 +2,7 @@ package dev.lockstep.replay;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.EventLog;
-import dev.lockstep.events.NewerRecord;
+import dev.lockstep.log.NewerRecord;
 import dev.lockstep.events.Topic;
 import dev.lockstep.fleet.FleetDecider;
 import dev.lockstep.query.JournalView;

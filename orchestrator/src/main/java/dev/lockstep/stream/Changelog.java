@@ -2,10 +2,10 @@ package dev.lockstep.stream;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.events.Digests;
+import dev.lockstep.input.Digests;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.events.Topic;
 import dev.lockstep.events.Wire;
 import dev.lockstep.fleet.Effects;

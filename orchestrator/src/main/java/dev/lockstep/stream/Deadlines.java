@@ -58,7 +58,7 @@ final class Deadlines implements Runnable {
   /** A failed append needs no handling: it stays due until it has been read back. */
   private void append(FleetView fleet, Outcome outcome) {
     if (appended.add(List.of(fleet.name(), outcome))) {
-      var unused = log.append(fleet.name(), outcome);
+      var unused = log.of(fleet.name()).append(outcome);
     }
   }
 }

@@ -2,17 +2,17 @@ package dev.lockstep.stream;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.events.Codec;
-import dev.lockstep.events.Heap;
-import dev.lockstep.events.Limits;
-import dev.lockstep.events.NewerRecord;
-import dev.lockstep.events.Texts;
+import dev.lockstep.log.Codec;
+import dev.lockstep.input.Heap;
+import dev.lockstep.input.Limits;
+import dev.lockstep.log.NewerRecord;
+import dev.lockstep.input.Texts;
 import dev.lockstep.schemas.Intent;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Refusal;
 import dev.lockstep.schemas.Source;
 import dev.lockstep.schemas.Submit;
-import dev.lockstep.sql.ScriptRefused;
+import dev.lockstep.input.Refused;
 import dev.lockstep.submission.RecordRoom;
 import dev.lockstep.submission.Submissions;
 import java.util.List;
@@ -78,7 +78,7 @@ public final class Inputs {
     }
     try {
       return new Input(RecordRoom.require(Submissions.plan(submit), recordBytes), intent);
-    } catch (ScriptRefused refused) {
+    } catch (Refused refused) {
       return new Input(refused.refusal(), intent);
     }
   }

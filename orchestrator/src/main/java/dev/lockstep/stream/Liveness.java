@@ -3,10 +3,10 @@ package dev.lockstep.stream;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.lockstep.events.Codec;
+import dev.lockstep.log.Codec;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Follower;
-import dev.lockstep.events.Limits;
+import dev.lockstep.input.Limits;
 import dev.lockstep.events.Topic;
 import dev.lockstep.round.Epochs;
 import dev.lockstep.schemas.CameBack;

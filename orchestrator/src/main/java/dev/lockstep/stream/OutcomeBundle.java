@@ -1,6 +1,6 @@
 package dev.lockstep.stream;
 
-import dev.lockstep.events.Codec;
+import dev.lockstep.log.Codec;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Topic;
 import dev.lockstep.schemas.Announced;

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.events.Topic;
 import dev.lockstep.schemas.IndexBuild;
 import dev.lockstep.schemas.TenantCensus;

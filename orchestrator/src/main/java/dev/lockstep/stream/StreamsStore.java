@@ -2,7 +2,7 @@ package dev.lockstep.stream;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.events.Codec;
+import dev.lockstep.log.Codec;
 import dev.lockstep.fleet.Effects;
 import dev.lockstep.schemas.Work;
 import dev.lockstep.state.StateStore;

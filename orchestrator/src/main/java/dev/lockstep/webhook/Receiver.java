@@ -3,8 +3,8 @@ package dev.lockstep.webhook;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.events.Durations;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Durations;
+import dev.lockstep.input.Problem;
 import dev.lockstep.events.Tls;
 import java.net.URI;
 import java.net.http.HttpClient;

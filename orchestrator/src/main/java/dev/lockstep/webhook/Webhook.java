@@ -2,7 +2,7 @@ package dev.lockstep.webhook;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.EventLog;
-import dev.lockstep.events.Threads;
+import dev.lockstep.log.Threads;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.query.Notices;
 import dev.lockstep.state.Decision;

@@ -1,7 +1,7 @@
 package dev.lockstep.hazard;
 
 import dev.lockstep.sql.Lexer;
-import dev.lockstep.sql.ScriptRefused;
+import dev.lockstep.input.Refused;
 import dev.lockstep.sql.Sql;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -44,7 +44,7 @@ final class Allowances {
             Hazard.Type.named(word)
                 .orElseThrow(
                     () ->
-                        new ScriptRefused(
+                        new Refused(
                             comment.line(),
                             "lockstep: allow takes some of "
                                 + Hazard.Type.all()
@@ -68,8 +68,8 @@ final class Allowances {
     return start > 0 && "\r\n".indexOf(script.charAt(start - 1)) < 0;
   }
 
-  private static ScriptRefused misplaced(Lexer.Comment comment) {
-    return new ScriptRefused(
+  private static Refused misplaced(Lexer.Comment comment) {
+    return new Refused(
         comment.line(), "lockstep: allow must stand on a line of its own, above its statement");
   }
 }

@@ -70,7 +70,7 @@ public final class Review {
 
   private final KnownSchema schema = new KnownSchema();
 
-  /** Throws {@link ScriptRefused} for a faulty {@code allow} comment. */
+  /** Throws {@link Refused} for a faulty {@code allow} comment. */
   public Result of(String script, List<Plan> plans) {
     return of(script, plans, new Findings(schema, false));
   }

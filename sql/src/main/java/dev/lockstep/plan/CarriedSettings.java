@@ -1,6 +1,6 @@
 package dev.lockstep.plan;
 
-import dev.lockstep.events.Limits;
+import dev.lockstep.input.Limits;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.sql.SessionCommand;
 import dev.lockstep.sql.Sql;

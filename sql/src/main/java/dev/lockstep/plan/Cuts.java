@@ -6,7 +6,7 @@ import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.sql.Definition;
 import dev.lockstep.sql.Lexer;
-import dev.lockstep.sql.ScriptRefused;
+import dev.lockstep.input.Refused;
 import dev.lockstep.sql.ScriptText;
 import dev.lockstep.sql.SessionCommand;
 import dev.lockstep.sql.Sql;
@@ -43,7 +43,7 @@ public final class Cuts {
               > countOnline(plan)) {
         return true;
       }
-    } catch (ScriptRefused refused) {
+    } catch (Refused refused) {
       return true;
     }
     boolean followsTombstone =

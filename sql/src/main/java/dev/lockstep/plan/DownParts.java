@@ -7,7 +7,7 @@ import dev.lockstep.sql.Lexer;
 import dev.lockstep.sql.Name;
 import dev.lockstep.sql.Query;
 import dev.lockstep.sql.RowCommand;
-import dev.lockstep.sql.ScriptRefused;
+import dev.lockstep.input.Refused;
 import dev.lockstep.sql.SessionCommand;
 import dev.lockstep.sql.Sql;
 import java.util.Collections;
@@ -54,7 +54,7 @@ public final class DownParts {
             case PHRASE -> !inside && undoes && firstUp < marker.start();
           };
       if (marks) {
-        throw new ScriptRefused(
+        throw new Refused(
             marker.line(),
             "this comment looks like a migration tool's marker, and the down part after it would run; remove that part, or reword the comment if it marks none");
       }
@@ -68,7 +68,7 @@ public final class DownParts {
           .filter(sql -> !(sql.command() instanceof SessionCommand))
           .forEachOrdered(sql -> work.put(sql.start(), sql));
       return true;
-    } catch (ScriptRefused unreadable) {
+    } catch (Refused unreadable) {
       return false;
     }
   }

@@ -1,6 +1,6 @@
 package dev.lockstep.plan;
 
-import dev.lockstep.events.Limits;
+import dev.lockstep.input.Limits;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Plan;
@@ -13,7 +13,7 @@ import dev.lockstep.sql.Definition;
 import dev.lockstep.sql.InstanceCommand;
 import dev.lockstep.sql.Lexer;
 import dev.lockstep.sql.PsqlCommand;
-import dev.lockstep.sql.ScriptRefused;
+import dev.lockstep.input.Refused;
 import dev.lockstep.sql.ScriptText;
 import dev.lockstep.sql.SessionCommand;
 import dev.lockstep.sql.Sql;
@@ -59,7 +59,7 @@ public final class Planner {
   }
 
   /**
-   * One plan, or with {@code steps} one for each saga of the chain. Throws {@link ScriptRefused}.
+   * One plan, or with {@code steps} one for each saga of the chain. Throws {@link Refused}.
    */
   public static List<Plan> plan(String script, boolean steps, boolean online) {
     ScriptText.check(script);
@@ -87,7 +87,7 @@ public final class Planner {
     }
     requireClosedTransaction();
     if (statements == 0 && !mayBeEmpty) {
-      throw new ScriptRefused(
+      throw new Refused(
           Objection.INVALID, null, "the script is empty: it has no statement to run");
     }
     order.finish();
@@ -98,7 +98,7 @@ public final class Planner {
   /** psql would roll it back. */
   private void requireClosedTransaction() {
     if (beginAt > 0) {
-      throw new ScriptRefused(beginAt, "this BEGIN has no COMMIT; is the file cut short?");
+      throw new Refused(beginAt, "this BEGIN has no COMMIT; is the file cut short?");
     }
   }
 
@@ -108,14 +108,14 @@ public final class Planner {
     localSettingAt = 0;
     Integer creator = step.creatorOf(database);
     if (creator == null) {
-      throw new ScriptRefused(
+      throw new Refused(
           command.line(),
           "\\connect can lead only into a database that "
               + (plans.isEmpty() ? "this script" : "the same step")
               + " creates; any other database is a node of its own");
     }
     if (step.serverChangeAt() > 0) {
-      throw new ScriptRefused(
+      throw new Refused(
           command.line(),
           outOfOrder("the database is filled", "the statement", step.serverChangeAt()));
     }
@@ -417,8 +417,8 @@ public final class Planner {
     }
   }
 
-  static ScriptRefused tooLarge(int line, String limit) {
-    return new ScriptRefused(
+  static Refused tooLarge(int line, String limit) {
+    return new Refused(
         Objection.TOO_LARGE,
         line,
         "the script goes past the limit of " + limit + " here; split it into several scripts");

@@ -1,4 +1,5 @@
 package dev.lockstep.sql;
+import dev.lockstep.input.Refused;
 
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -90,7 +91,7 @@ final class Blocks {
       return nesting > MOST_NESTING
           ? Optional.empty()
           : Optional.of(Lexer.statements(new Lexer(code, line, nesting)).toList());
-    } catch (ScriptRefused unreadable) {
+    } catch (Refused unreadable) {
       return Optional.empty();
     }
   }

@@ -1,4 +1,5 @@
 package dev.lockstep.sql;
+import dev.lockstep.input.Refused;
 
 import static java.util.Objects.requireNonNull;
 
@@ -80,7 +81,7 @@ public final class Lexer {
       }
     }
     if (depth > 0 || inBody) {
-      throw new ScriptRefused(
+      throw new Refused(
           first,
           "this statement has a "
               + (inBody ? "BEGIN ATOMIC" : "parenthesis")
@@ -118,7 +119,7 @@ public final class Lexer {
       for (boolean more = matcher.find(); more; ) {
         more = lexer.next() != null;
       }
-    } catch (ScriptRefused unreadable) {
+    } catch (Refused unreadable) {
       // The planner reports it, if this part is to run.
     }
     return comments;
@@ -137,7 +138,7 @@ public final class Lexer {
     try {
       statements(lexer).forEach(read -> {});
       return !endsInComment[0];
-    } catch (ScriptRefused unclosed) {
+    } catch (Refused unclosed) {
       return false;
     }
   }
@@ -146,7 +147,7 @@ public final class Lexer {
   public static boolean isBlank(String text) {
     try {
       return new Lexer(text).next() == null;
-    } catch (ScriptRefused unclosed) {
+    } catch (Refused unclosed) {
       return false;
     }
   }
@@ -296,7 +297,7 @@ public final class Lexer {
     PsqlCommand command =
         new PsqlCommand(script.substring(start, at).strip(), start, lineAt(start));
     if (inStatement) {
-      throw new ScriptRefused(
+      throw new Refused(
           command.line(),
           "the psql command "
               + command.name()
@@ -312,7 +313,7 @@ public final class Lexer {
     }
     String rest = script.substring(at, endOfLine(at)).strip();
     if (!rest.isEmpty() && !rest.startsWith("--")) {
-      throw new ScriptRefused(
+      throw new Refused(
           lineAt(at), "the data of COPY FROM stdin must begin on the next line");
     }
     int start = nextLine(at);
@@ -322,7 +323,7 @@ public final class Lexer {
         return new CopyData(start, row, lineAt(start));
       }
     }
-    throw new ScriptRefused(
+    throw new Refused(
         first, "the data of this COPY has no closing line \\. ; is the file cut short?");
   }
 
@@ -348,8 +349,8 @@ public final class Lexer {
     return line;
   }
 
-  private ScriptRefused unclosed(int start, String what) {
-    return new ScriptRefused(lineAt(start), "the " + what + " that begins here is never closed");
+  private Refused unclosed(int start, String what) {
+    return new Refused(lineAt(start), "the " + what + " that begins here is never closed");
   }
 
   private char peek(int offset) {

@@ -1,6 +1,6 @@
 package dev.lockstep.sql;
 
-import dev.lockstep.events.Secrets;
+import dev.lockstep.input.Secrets;
 import java.util.regex.Pattern;
 
 /** Finds a password by the patterns that mask one, since it may stand inside any string. */

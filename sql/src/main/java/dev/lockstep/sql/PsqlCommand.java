@@ -1,4 +1,5 @@
 package dev.lockstep.sql;
+import dev.lockstep.input.Refused;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -39,7 +40,7 @@ public record PsqlCommand(String text, int start, int line) implements Lexer.Pie
   /** The database that this command connects to. psql does not fold its case. */
   public String database() {
     if (!name().equals("\\c") && !name().equals("\\connect")) {
-      throw new ScriptRefused(
+      throw new Refused(
           line,
           "unknown psql command "
               + name()
@@ -47,7 +48,7 @@ public record PsqlCommand(String text, int start, int line) implements Lexer.Pie
     }
     Matcher connect = CONNECT.matcher(text);
     if (!connect.matches()) {
-      throw new ScriptRefused(
+      throw new Refused(
           line,
           "\\connect takes a database's name and nothing else; the role and host are the node's");
     }

@@ -1,9 +1,10 @@
 package dev.lockstep.sql;
+import dev.lockstep.input.Refused;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.lockstep.events.Digests;
-import dev.lockstep.events.Limits;
+import dev.lockstep.input.Digests;
+import dev.lockstep.input.Limits;
 import dev.lockstep.schemas.Objection;
 import java.util.regex.Pattern;
 
@@ -35,11 +36,11 @@ public final class ScriptText {
   public static void check(String script) {
     if (script.length() > Limits.SCRIPT_BYTES
         || script.getBytes(UTF_8).length > Limits.SCRIPT_BYTES) {
-      throw new ScriptRefused(Objection.TOO_LARGE, null, Limits.SCRIPT_TOO_LARGE);
+      throw new Refused(Objection.TOO_LARGE, null, Limits.SCRIPT_TOO_LARGE);
     }
     int nul = script.indexOf('\0');
     if (nul >= 0) {
-      throw new ScriptRefused(
+      throw new Refused(
           (int) script.substring(0, nul + 1).lines().count(),
           "the script holds a NUL character; if it is UTF-16, save it as UTF-8");
     }

@@ -1,4 +1,5 @@
 package dev.lockstep.sql;
+import dev.lockstep.input.Refused;
 
 import dev.lockstep.schemas.CopyData;
 import dev.lockstep.schemas.Kind;
@@ -172,8 +173,8 @@ public final class Sql implements Lexer.Piece {
     return new Use(phrase.value(position), phrase.at(position).span());
   }
 
-  public ScriptRefused refused(String message) {
-    return new ScriptRefused(line, message);
+  public Refused refused(String message) {
+    return new Refused(line, message);
   }
 
   Phrase phrase() {

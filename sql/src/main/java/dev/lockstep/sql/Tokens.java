@@ -1,6 +1,7 @@
 package dev.lockstep.sql;
+import dev.lockstep.input.Refused;
 
-import dev.lockstep.events.Limits;
+import dev.lockstep.input.Limits;
 import dev.lockstep.schemas.Objection;
 import java.util.AbstractList;
 import java.util.ArrayList;
@@ -28,7 +29,7 @@ final class Tokens extends AbstractList<Token> {
   @Override
   public boolean add(Token token) {
     if (token.end() > LARGEST_OFFSET) {
-      throw new ScriptRefused(Objection.TOO_LARGE, null, Limits.SCRIPT_TOO_LARGE);
+      throw new Refused(Objection.TOO_LARGE, null, Limits.SCRIPT_TOO_LARGE);
     }
     if (size / BLOCK == blocks.size()) {
       blocks.add(new long[BLOCK]);

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.plan.Planner;
-import dev.lockstep.sql.ScriptRefused;
+import dev.lockstep.input.Refused;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.stream.Collectors;
@@ -136,7 +136,7 @@ class ReviewTest {
     assertThatThrownBy(() -> lastOf(script))
         .hasMessageContaining(cause)
         .isInstanceOfSatisfying(
-            ScriptRefused.class, refused -> assertThat(refused.refusal().getLine()).isEqualTo(2));
+            Refused.class, refused -> assertThat(refused.refusal().getLine()).isEqualTo(2));
   }
 
   /** The review must survive whatever the planner lets through. */

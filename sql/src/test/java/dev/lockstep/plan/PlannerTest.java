@@ -3,15 +3,15 @@ package dev.lockstep.plan;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.lockstep.events.Codec;
-import dev.lockstep.events.Limits;
+import dev.lockstep.log.Codec;
+import dev.lockstep.input.Limits;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Purpose;
 import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.Work;
-import dev.lockstep.sql.ScriptRefused;
+import dev.lockstep.input.Refused;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.Collectors;
@@ -106,7 +106,7 @@ class PlannerTest {
   void refusesWithTheLineAndTheReason(String sql, String reason) {
     assertThatThrownBy(() -> Planner.plan("SELECT 1;\r\n\r\n" + sql, false))
         .isInstanceOfSatisfying(
-            ScriptRefused.class,
+            Refused.class,
             refused -> {
               assertThat(refused.refusal().getLine()).isEqualTo(3);
               assertThat(refused).hasMessageContaining(reason);
@@ -222,7 +222,7 @@ class PlannerTest {
                   .collect(Collectors.joining(" "));
       try {
         planned += Planner.plan(sql, random.nextBoolean()).size();
-      } catch (ScriptRefused refused) {
+      } catch (Refused refused) {
         assertThat(refused.refusal().getMessage()).isNotBlank();
       }
     }

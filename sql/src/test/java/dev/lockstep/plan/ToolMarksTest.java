@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.schemas.Plan;
-import dev.lockstep.sql.ScriptRefused;
+import dev.lockstep.input.Refused;
 import java.util.List;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -51,7 +51,7 @@ class ToolMarksTest {
   void refusesAtItsLine(String script, int line) {
     assertThatThrownBy(() -> check(script))
         .isInstanceOfSatisfying(
-            ScriptRefused.class,
+            Refused.class,
             refused -> assertThat(refused.refusal().getLine()).isEqualTo(line));
   }
 

@@ -1,10 +1,10 @@
 package dev.lockstep.catalog;
 
 import dev.lockstep.connection.Db;
-import dev.lockstep.events.Digests;
-import dev.lockstep.events.Ignored;
-import dev.lockstep.events.Limits;
-import dev.lockstep.events.Secrets;
+import dev.lockstep.input.Digests;
+import dev.lockstep.input.Ignored;
+import dev.lockstep.input.Limits;
+import dev.lockstep.input.Secrets;
 import dev.lockstep.schemas.Item;
 import java.sql.ResultSet;
 import java.sql.SQLException;

@@ -2,7 +2,7 @@ package dev.lockstep.catalog;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.NodeUrl;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Texts;
 import dev.lockstep.schemas.Excuse;
 import dev.lockstep.schemas.History;
 import dev.lockstep.schemas.Probe;

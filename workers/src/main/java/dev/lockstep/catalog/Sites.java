@@ -1,7 +1,7 @@
 package dev.lockstep.catalog;
 
 import dev.lockstep.connection.Db;
-import dev.lockstep.events.Digests;
+import dev.lockstep.input.Digests;
 import dev.lockstep.schemas.Site;
 import java.sql.SQLException;
 import java.util.List;

@@ -1,7 +1,7 @@
 package dev.lockstep.catalog;
 
 import dev.lockstep.connection.Db;
-import dev.lockstep.events.Ignored;
+import dev.lockstep.input.Ignored;
 import dev.lockstep.schemas.Item;
 import java.sql.SQLException;
 import java.util.ArrayList;

@@ -1,7 +1,7 @@
 package dev.lockstep.connection;
 
-import dev.lockstep.events.Problem;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Problem;
+import dev.lockstep.input.Texts;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;

@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.lockstep.events.Digests;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Digests;
+import dev.lockstep.input.Problem;
 import java.net.URLDecoder;
 import java.net.URLEncoder;
 import java.sql.SQLException;

@@ -2,9 +2,9 @@ package dev.lockstep.connection;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.lockstep.events.Durations;
-import dev.lockstep.events.Problem;
-import dev.lockstep.events.Threads;
+import dev.lockstep.input.Durations;
+import dev.lockstep.input.Problem;
+import dev.lockstep.log.Threads;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.time.Duration;

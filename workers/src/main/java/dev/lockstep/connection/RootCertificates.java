@@ -1,6 +1,6 @@
 package dev.lockstep.connection;
 
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Locale;

@@ -1,6 +1,6 @@
 package dev.lockstep.connection;
 
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Properties;

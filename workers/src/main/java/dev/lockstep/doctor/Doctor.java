@@ -3,7 +3,7 @@ package dev.lockstep.doctor;
 import dev.lockstep.catalog.CatalogQueries;
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.NodeUrl;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Texts;
 import dev.lockstep.ledger.LedgerLayout;
 import dev.lockstep.schemas.Checkup;
 import dev.lockstep.schemas.Finding;

@@ -1,7 +1,7 @@
 package dev.lockstep.doctor;
 
 import dev.lockstep.connection.Db;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Texts;
 import dev.lockstep.ledger.Ledger;
 import dev.lockstep.ledger.LedgerLayout;
 import dev.lockstep.schemas.Finding;

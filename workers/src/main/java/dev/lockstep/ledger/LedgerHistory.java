@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.catalog.Catalog;
 import dev.lockstep.connection.Db;
-import dev.lockstep.events.Limits;
+import dev.lockstep.input.Limits;
 import dev.lockstep.schemas.Consult;
 import dev.lockstep.schemas.Consulted;
 import dev.lockstep.schemas.LedgerRow;

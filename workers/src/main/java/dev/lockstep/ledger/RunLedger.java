@@ -1,7 +1,7 @@
 package dev.lockstep.ledger;
 
 import dev.lockstep.connection.Db;
-import dev.lockstep.events.Codec;
+import dev.lockstep.log.Codec;
 import dev.lockstep.node.Job;
 import java.sql.SQLException;
 import java.util.Base64;

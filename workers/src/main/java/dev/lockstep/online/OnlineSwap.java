@@ -3,7 +3,7 @@ package dev.lockstep.online;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.connection.Db;
-import dev.lockstep.events.Plans;
+import dev.lockstep.plan.Plans;
 import dev.lockstep.operation.BriefLock;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.operation.Table;

@@ -2,7 +2,7 @@ package dev.lockstep.online;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Texts;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.operation.Table;
 import dev.lockstep.plan.Unstaged;

@@ -1,7 +1,7 @@
 package dev.lockstep.operation;
 
 import dev.lockstep.connection.Db;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Texts;
 import dev.lockstep.session.NodeNames;
 import dev.lockstep.session.Owners;
 import dev.lockstep.session.RaisedError;

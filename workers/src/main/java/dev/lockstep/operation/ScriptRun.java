@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.SecretValues;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Texts;
 import dev.lockstep.ledger.Ledger;
 import dev.lockstep.node.Job;
 import dev.lockstep.schemas.Cause;

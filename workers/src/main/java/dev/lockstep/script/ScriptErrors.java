@@ -3,9 +3,9 @@ package dev.lockstep.script;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.catalog.QualifiedNames;
-import dev.lockstep.events.Secrets;
-import dev.lockstep.events.TenantPattern;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Secrets;
+import dev.lockstep.input.TenantPattern;
+import dev.lockstep.input.Texts;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.CopyData;

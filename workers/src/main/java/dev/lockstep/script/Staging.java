@@ -2,7 +2,7 @@ package dev.lockstep.script;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
-import dev.lockstep.events.Plans;
+import dev.lockstep.plan.Plans;
 import dev.lockstep.ledger.TenantLedger;
 import dev.lockstep.online.OnlineStaging;
 import dev.lockstep.online.OnlineSwap;

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
-import dev.lockstep.events.Plans;
+import dev.lockstep.plan.Plans;
 import dev.lockstep.ledger.TenantLedger;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Cause;

@@ -2,7 +2,7 @@ package dev.lockstep.script;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
-import dev.lockstep.events.Plans;
+import dev.lockstep.plan.Plans;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.Work;

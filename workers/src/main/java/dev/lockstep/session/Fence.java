@@ -2,7 +2,7 @@ package dev.lockstep.session;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.NodeUrl;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;

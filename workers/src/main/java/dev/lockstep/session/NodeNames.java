@@ -1,6 +1,6 @@
 package dev.lockstep.session;
 
-import dev.lockstep.events.Digests;
+import dev.lockstep.input.Digests;
 import dev.lockstep.node.Job;
 import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.Round;

@@ -2,7 +2,7 @@ package dev.lockstep.session;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.SecretValues;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Texts;
 import dev.lockstep.schemas.IndexBuild;
 import java.sql.SQLException;
 import java.time.Duration;

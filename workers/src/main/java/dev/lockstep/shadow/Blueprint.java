@@ -2,7 +2,7 @@ package dev.lockstep.shadow;
 
 import dev.lockstep.catalog.CatalogQueries;
 import dev.lockstep.connection.Db;
-import dev.lockstep.events.Digests;
+import dev.lockstep.input.Digests;
 import dev.lockstep.sql.Printed;
 import java.sql.SQLException;
 import java.util.List;

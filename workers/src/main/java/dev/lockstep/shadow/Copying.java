@@ -2,7 +2,7 @@ package dev.lockstep.shadow;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Texts;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.session.Diagnosis;

@@ -3,7 +3,7 @@ package dev.lockstep.shadow;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.connection.Db;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Texts;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.operation.Table;
 import dev.lockstep.schemas.Cause;

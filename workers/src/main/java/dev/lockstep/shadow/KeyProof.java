@@ -1,7 +1,7 @@
 package dev.lockstep.shadow;
 
 import dev.lockstep.connection.Db;
-import dev.lockstep.events.Digests;
+import dev.lockstep.input.Digests;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.operation.Table;
 import dev.lockstep.operation.TwinIndex;

@@ -1,7 +1,7 @@
 package dev.lockstep.shadow;
 
 import dev.lockstep.connection.Db;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Texts;
 import dev.lockstep.schemas.IndexBuild;
 import dev.lockstep.session.Watch;
 import java.sql.SQLException;

@@ -3,7 +3,7 @@ package dev.lockstep.shadow;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.connection.Db;
-import dev.lockstep.events.Digests;
+import dev.lockstep.input.Digests;
 import dev.lockstep.schemas.Action;
 import dev.lockstep.schemas.ActionKind;
 import dev.lockstep.schemas.Alteration;

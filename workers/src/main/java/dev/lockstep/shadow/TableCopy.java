@@ -1,7 +1,7 @@
 package dev.lockstep.shadow;
 
 import dev.lockstep.connection.Db;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Texts;
 import dev.lockstep.operation.Table;
 import dev.lockstep.shadow.Blueprint.Member;
 import dev.lockstep.shadow.Blueprint.Phase;

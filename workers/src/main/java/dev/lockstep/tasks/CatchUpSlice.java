@@ -1,7 +1,7 @@
 package dev.lockstep.tasks;
 
-import dev.lockstep.events.Plans;
-import dev.lockstep.events.Problem;
+import dev.lockstep.plan.Plans;
+import dev.lockstep.input.Problem;
 import dev.lockstep.node.Job;
 import dev.lockstep.schemas.Advanced;
 import dev.lockstep.schemas.CatchUp;

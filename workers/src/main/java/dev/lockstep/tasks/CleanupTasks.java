@@ -1,6 +1,6 @@
 package dev.lockstep.tasks;
 
-import dev.lockstep.events.Plans;
+import dev.lockstep.plan.Plans;
 import dev.lockstep.ledger.Ledger;
 import dev.lockstep.node.Job;
 import dev.lockstep.operation.Leftovers;

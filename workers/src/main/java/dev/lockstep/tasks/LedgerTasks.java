@@ -1,7 +1,7 @@
 package dev.lockstep.tasks;
 
 import dev.lockstep.connection.Db;
-import dev.lockstep.events.Failures;
+import dev.lockstep.reason.Failures;
 import dev.lockstep.ledger.Ledger;
 import dev.lockstep.ledger.LedgerHistory;
 import dev.lockstep.ledger.RunLedger;

@@ -2,7 +2,7 @@ package dev.lockstep.tasks;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.NodeUrl;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.session.Fence;
 import dev.lockstep.session.NodeNames;
 import dev.lockstep.shadow.Replay;

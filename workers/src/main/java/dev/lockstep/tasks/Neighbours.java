@@ -2,7 +2,7 @@ package dev.lockstep.tasks;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.NodeUrl;
-import dev.lockstep.events.Ignored;
+import dev.lockstep.input.Ignored;
 import dev.lockstep.ledger.Ledger;
 import dev.lockstep.schemas.CatchUp;
 import dev.lockstep.session.Diagnosis;

@@ -1,7 +1,7 @@
 package dev.lockstep.tasks;
 
 import dev.lockstep.connection.Db;
-import dev.lockstep.events.Durations;
+import dev.lockstep.input.Durations;
 import dev.lockstep.session.Watch;
 import java.sql.SQLException;
 import java.time.Duration;

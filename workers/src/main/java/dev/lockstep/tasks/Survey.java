@@ -3,7 +3,7 @@ package dev.lockstep.tasks;
 import dev.lockstep.catalog.Catalog;
 import dev.lockstep.catalog.Sites;
 import dev.lockstep.connection.Db;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.ledger.LedgerHistory;
 import dev.lockstep.ledger.LedgerLayout;
 import dev.lockstep.ledger.RunLedger;

@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.connection.Db;
-import dev.lockstep.events.Failures;
-import dev.lockstep.events.Texts;
+import dev.lockstep.reason.Failures;
+import dev.lockstep.input.Texts;
 import dev.lockstep.ledger.TenantLedger;
 import dev.lockstep.schemas.AlterTenant;
 import dev.lockstep.schemas.Cause;

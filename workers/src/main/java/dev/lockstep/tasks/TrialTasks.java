@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.catalog.Catalog;
 import dev.lockstep.connection.Db;
-import dev.lockstep.events.Plans;
-import dev.lockstep.events.Texts;
+import dev.lockstep.plan.Plans;
+import dev.lockstep.input.Texts;
 import dev.lockstep.ledger.Ledger;
 import dev.lockstep.node.Job;
 import dev.lockstep.node.Result;

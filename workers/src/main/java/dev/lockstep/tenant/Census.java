@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.catalog.QualifiedNames;
 import dev.lockstep.connection.Db;
-import dev.lockstep.events.TenantPattern;
+import dev.lockstep.input.TenantPattern;
 import dev.lockstep.ledger.Ledger;
 import dev.lockstep.ledger.TenantLedger;
 import dev.lockstep.operation.ScriptRun;

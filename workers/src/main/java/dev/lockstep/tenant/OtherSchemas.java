@@ -3,7 +3,7 @@ package dev.lockstep.tenant;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.connection.Db;
-import dev.lockstep.events.TenantPattern;
+import dev.lockstep.input.TenantPattern;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Tenancy;

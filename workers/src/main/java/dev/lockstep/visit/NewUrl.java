@@ -1,7 +1,7 @@
 package dev.lockstep.visit;
 
 import dev.lockstep.connection.NodeUrl;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.session.NodeNames;
 
 /**

@@ -2,9 +2,9 @@ package dev.lockstep.visit;
 
 import dev.lockstep.catalog.Sites;
 import dev.lockstep.connection.NodeUrl;
-import dev.lockstep.events.Limits;
-import dev.lockstep.events.Problem;
-import dev.lockstep.events.Threads;
+import dev.lockstep.input.Limits;
+import dev.lockstep.input.Problem;
+import dev.lockstep.log.Threads;
 import dev.lockstep.ledger.Ledger;
 import dev.lockstep.ledger.LedgerHistory;
 import dev.lockstep.ledger.RunLedger;

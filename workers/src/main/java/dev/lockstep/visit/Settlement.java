@@ -2,10 +2,10 @@ package dev.lockstep.visit;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.events.Failures;
-import dev.lockstep.events.Plans;
-import dev.lockstep.events.Problem;
-import dev.lockstep.events.Threads;
+import dev.lockstep.reason.Failures;
+import dev.lockstep.plan.Plans;
+import dev.lockstep.input.Problem;
+import dev.lockstep.log.Threads;
 import dev.lockstep.ledger.RunLedger;
 import dev.lockstep.node.Job;
 import dev.lockstep.node.Result;

@@ -1,6 +1,6 @@
 package dev.lockstep.worker;
 
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.node.Performer;
 import dev.lockstep.node.Result;
 import dev.lockstep.node.Task;

@@ -2,7 +2,7 @@ package dev.lockstep.worker;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.node.Assignment;
 import dev.lockstep.node.Driver;
 import dev.lockstep.node.NodeDecider;

@@ -2,8 +2,8 @@ package dev.lockstep.worker;
 
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.doctor.Doctor;
-import dev.lockstep.events.Problem;
-import dev.lockstep.events.Threads;
+import dev.lockstep.input.Problem;
+import dev.lockstep.log.Threads;
 import dev.lockstep.round.Epochs;
 import dev.lockstep.schemas.Probe;
 import dev.lockstep.schemas.Pulse;

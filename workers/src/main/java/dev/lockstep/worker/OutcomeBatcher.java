@@ -1,6 +1,6 @@
 package dev.lockstep.worker;
+import dev.lockstep.log.Log;
 
-import dev.lockstep.events.EventLog;
 import dev.lockstep.schemas.Outcome;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -21,14 +21,12 @@ final class OutcomeBatcher {
 
   private record Gathered(Outcome outcome, CompletableFuture<Long> offset) {}
 
-  private final EventLog log;
-  private final String fleet;
+  private final Log log;
   private final List<Gathered> gathered = new ArrayList<>();
   private final Set<String> busy = ConcurrentHashMap.newKeySet();
 
-  OutcomeBatcher(EventLog log, String fleet) {
+  OutcomeBatcher(Log log) {
     this.log = log;
-    this.fleet = fleet;
   }
 
   /** These nodes will report next. It does not wait for an append that is under way. */
@@ -47,7 +45,7 @@ final class OutcomeBatcher {
   /** Appends at once, after whatever is being gathered. */
   synchronized CompletableFuture<Long> append(Outcome outcome) {
     flush();
-    return log.append(fleet, outcome);
+    return log.append(outcome);
   }
 
   /** Appends once the other nodes are done, or shortly. */
@@ -73,7 +71,7 @@ final class OutcomeBatcher {
       return;
     }
     Iterator<CompletableFuture<Long>> offsets =
-        log.appendAll(fleet, gathered.stream().map(Gathered::outcome).toList()).iterator();
+        log.appendAll( gathered.stream().map(Gathered::outcome).toList()).iterator();
     for (Gathered each : gathered) {
       var unused =
           offsets

@@ -1,8 +1,6 @@
 package dev.lockstep.worker;
+import dev.lockstep.log.Log;
 
-import dev.lockstep.events.Codec;
-import dev.lockstep.events.EventLog;
-import dev.lockstep.events.Topic;
 import dev.lockstep.round.Epochs;
 import dev.lockstep.round.Ruling;
 import dev.lockstep.schemas.Doubt;
@@ -14,7 +12,6 @@ import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import org.apache.avro.specific.SpecificRecord;
-import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
 /** A fleet's {@code outcomes}, as its workers use it. Safe for use by many threads. */
@@ -25,23 +22,18 @@ final class Outcomes {
   private record Reading(Round round, long began, NavigableMap<Long, Outcome> outcomes) {}
 
   private final Object reading = new Object();
-  private final EventLog log;
-  private final String fleet;
+  private final Log log;
   private final OutcomeBatcher batcher;
-  private final TopicPartition partition;
   private final OpenedRounds openedRounds;
   private @Nullable Reading lastReading;
 
-  Outcomes(EventLog log, String fleet, OutcomeBatcher batcher) {
+  Outcomes(Log log, OutcomeBatcher batcher) {
     this.log = log;
-    this.fleet = fleet;
     this.batcher = batcher;
-    this.partition = log.partition(Topic.OUTCOMES, fleet);
-    this.openedRounds = new OpenedRounds(log, fleet);
+    this.openedRounds = new OpenedRounds(log);
   }
 
-  long end() throws InterruptedException {
-    return log.end(partition);
+  long end() { return log.end(Outcome.class);
   }
 
   /** For what a worker says without an epoch, or about one. */
@@ -49,7 +41,7 @@ final class Outcomes {
     return batcher.append(new Outcome(node, event, Epochs.NONE));
   }
 
-  long appendAndWait(String node, SpecificRecord event) throws InterruptedException {
+  long appendAndWait(String node, SpecificRecord event) {
     return log.await(append(node, event));
   }
 
@@ -97,7 +89,7 @@ final class Outcomes {
    * wait here meanwhile share the next one, so a thousand in doubt do not read the round a thousand
    * times.
    */
-  private NavigableMap<Long, Outcome> readAfresh(Round round) throws InterruptedException {
+  private NavigableMap<Long, Outcome> readAfresh(Round round) {
     long asked = System.nanoTime();
     synchronized (reading) {
       if (lastReading == null
@@ -112,16 +104,7 @@ final class Outcomes {
 
   private NavigableMap<Long, Outcome> read(long first, long end) {
     NavigableMap<Long, Outcome> outcomes = new TreeMap<>();
-    log.read(
-        partition,
-        first,
-        end,
-        record -> {
-          if (log.belongs(record, fleet)) {
-            Codec.readOutcome(record.value())
-                .ifPresent(outcome -> outcomes.put(record.offset(), outcome));
-          }
-        });
+    log.read(Outcome.class, first, end, stored -> outcomes.put(stored.offset(), stored.record()));
     return outcomes;
   }
 }

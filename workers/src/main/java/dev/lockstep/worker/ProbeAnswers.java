@@ -1,11 +1,9 @@
 package dev.lockstep.worker;
+import dev.lockstep.log.Log;
 
-import dev.lockstep.events.Codec;
-import dev.lockstep.events.EventLog;
-import dev.lockstep.events.Limits;
-import dev.lockstep.events.Texts;
-import dev.lockstep.events.Threads;
-import dev.lockstep.events.Topic;
+import dev.lockstep.input.Limits;
+import dev.lockstep.input.Texts;
+import dev.lockstep.log.Threads;
 import dev.lockstep.schemas.Excuse;
 import dev.lockstep.schemas.Probe;
 import dev.lockstep.schemas.Question;
@@ -16,8 +14,7 @@ import org.apache.avro.specific.SpecificRecord;
 
 /** Answers a server's questions about this process's nodes, beside whatever the nodes are doing. */
 final class ProbeAnswers implements AutoCloseable {
-  private final EventLog log;
-  private final String fleet;
+  private final Log log;
 
   /**
    * Few at a time, because each holds a whole schema in memory. Whoever has asked the oldest of too
@@ -26,9 +23,8 @@ final class ProbeAnswers implements AutoCloseable {
   private final ExecutorService threads =
       Threads.pool("probe", 4, 2 * Limits.NODES, new ThreadPoolExecutor.DiscardOldestPolicy());
 
-  ProbeAnswers(EventLog log, String fleet) {
+  ProbeAnswers(Log log) {
     this.log = log;
-    this.fleet = fleet;
   }
 
   /** {@code position} is the node's in the command. */
@@ -38,26 +34,13 @@ final class ProbeAnswers implements AutoCloseable {
         () -> node.answer(probe, worker).ifPresent(answer -> reply(probe, name, answer)));
   }
 
-  private void reply(Probe probe, String name, SpecificRecord answer) {
-    byte[] reply = Codec.REPLY.encode(new Reply(probe.getToken(), name, answer));
-    int room = log.recordBytes() - log.recordBytes() / 32;
-    if (reply.length > room) {
-      reply(
-          probe,
-          name,
-          new Excuse(
-              probe.getQuestion() == Question.DUMP
-                  ? "its dump is larger than the "
-                      + Texts.bytes(room)
-                      + " that Kafka takes, even compressed; copy fewer rows"
-                  : "its schema is larger than the "
-                      + Texts.bytes(room)
-                      + " that can be compared; leave parts out with --ignore",
-              false));
-    } else {
-      var unused = log.append(Topic.REPLIES, fleet, reply);
-    }
-  }
+private void reply(Probe probe, String name, SpecificRecord answer) {
+ Reply reply = new Reply(probe.getToken(), name, answer);
+ if (!log.fits(reply)) {
+  String room = Texts.bytes(log.recordBytes());
+  reply.setAnswer(new Excuse(probe.getQuestion() == Question.DUMP ? "its dump is larger than the " + room + " that Kafka takes, even compressed; copy fewer rows" : "its schema is larger than the " + room + " that can be compared; leave parts out with --ignore", false));
+ }
+ var unused = log.append(reply); }
 
   @Override
   public void close() {

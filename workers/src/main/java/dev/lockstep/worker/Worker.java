@@ -1,12 +1,10 @@
 package dev.lockstep.worker;
+import dev.lockstep.log.Log;
+import dev.lockstep.schemas.Outcome;
 
 import dev.lockstep.connection.NodeUrl;
-import dev.lockstep.events.Codec;
-import dev.lockstep.events.EventLog;
-import dev.lockstep.events.Follower;
-import dev.lockstep.events.Limits;
-import dev.lockstep.events.Threads;
-import dev.lockstep.events.Topic;
+import dev.lockstep.input.Limits;
+import dev.lockstep.log.Threads;
 import dev.lockstep.node.LogFollower;
 import dev.lockstep.round.Epochs;
 import dev.lockstep.round.Verdict;
@@ -27,13 +25,10 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
-import org.apache.kafka.common.TopicPartition;
 
 /** Serves some nodes of one fleet. It keeps no state of its own. */
 public final class Worker implements AutoCloseable {
-  private final EventLog log;
-  private final String fleet;
+  private final Log log;
   private final Map<String, NodeWorker> nodes = new ConcurrentHashMap<>();
   private final Pacing pacing = new Pacing(nodes::size);
   private final Outcomes outcomes;
@@ -50,38 +45,21 @@ public final class Worker implements AutoCloseable {
 
   private final ScheduledExecutorService heart =
       Executors.newSingleThreadScheduledExecutor(body -> Threads.daemon("heartbeat", body));
-  private final Follower commands;
-  private final Follower reports;
+  private final Log.Following commands;
+  private final Log.Following reports;
   private volatile Runnable heartbeatListener = () -> {};
 
   public Worker(
-      EventLog log, String fleet, Map<String, NodeUrl> urls, Consumer<Throwable> onFailure)
-      throws InterruptedException {
+      Log log, Map<String, NodeUrl> urls, Consumer<Throwable> onFailure) {
     this.log = log;
-    this.fleet = fleet;
-    probes = new ProbeAnswers(log, fleet);
-    OutcomeBatcher batcher = new OutcomeBatcher(log, fleet);
-    outcomes = new Outcomes(log, fleet, batcher);
-    TopicPartition partition = log.partition(Topic.OUTCOMES, fleet);
-    long start = log.end(partition);
+    probes = new ProbeAnswers(log);
+    OutcomeBatcher batcher = new OutcomeBatcher(log);
+    outcomes = new Outcomes(log, batcher);
+    long start = log.end(Outcome.class);
     dispatch = new Dispatch(batcher, start, this::served, new Handing());
-    reports =
-        new Follower(
-            "outcomes",
-            log,
-            Map.of(partition, start),
-            Follower.Gaps.FAIL,
-            (records, positions) -> records.forEach(this::read),
-            onFailure);
+    reports = log.follow(Outcome.class, start, stored -> dispatch.read(stored.record(), stored.offset(), stored.bytes()), onFailure);
     // The end of commands is found before any node announces itself, so no answer can be missed.
-    commands =
-        Follower.ofNew(
-            "commands",
-            log,
-            List.of(log.partition(Topic.COMMANDS, fleet)),
-            Follower.Gaps.FAIL,
-            (records, positions) -> records.forEach(this::deliver),
-            onFailure);
+    commands = log.follow(Command.class, log.end(Command.class), stored -> dispatch.hear(stored.record()), onFailure);
     urls.forEach(this::serve);
     var unused = heart.scheduleWithFixedDelay(this::beat, 200, 1000, TimeUnit.MILLISECONDS);
   }
@@ -91,9 +69,9 @@ public final class Worker implements AutoCloseable {
     drop(name);
     NodeWorker node =
         new NodeWorker(
-            new NodeNames(log.fleetId(fleet), name),
+            new NodeNames(log.fleetId(), name),
             url,
-            new Channels(outcomes, dispatch, new Changes(log, fleet), pacing),
+            new Channels(outcomes, dispatch, new Changes(log), pacing),
             tasks);
     nodes.put(name, node);
     node.start();
@@ -109,12 +87,7 @@ public final class Worker implements AutoCloseable {
     }
   }
 
-  private void deliver(ConsumerRecord<byte[], byte[]> record) {
-    if (!log.belongs(record, fleet)) {
-      return;
-    }
-    Codec.COMMAND.read(record.value(), Limits.RECORD_BYTES).ifPresent(dispatch::hear);
-  }
+
 
   private List<String> served(Command command) {
     List<String> served = new ArrayList<>();
@@ -127,12 +100,7 @@ public final class Worker implements AutoCloseable {
     return served;
   }
 
-  private void read(ConsumerRecord<byte[], byte[]> record) {
-    if (log.belongs(record, fleet)) {
-      Codec.readOutcome(record.value())
-          .ifPresent(outcome -> dispatch.read(outcome, record.offset(), record.value().length));
-    }
-  }
+
 
   private final class Handing implements LogFollower.Nodes {
     @Override
@@ -162,18 +130,14 @@ public final class Worker implements AutoCloseable {
     }
   }
 
-  /** Runs whenever Kafka has taken a heartbeat. */
+  /** Runs whenever the log has taken a heartbeat. */
   public void onHeartbeat(Runnable listener) {
     heartbeatListener = listener;
   }
 
   private void beat() {
     var unused =
-        log.append(
-                Topic.HEARTBEATS,
-                fleet,
-                Codec.HEARTBEAT.encode(
-                    new Heartbeat(nodes.values().stream().map(NodeWorker::pulse).toList())))
+        log.append(new Heartbeat(nodes.values().stream().map(NodeWorker::pulse).toList()))
             .thenRun(heartbeatListener);
   }
 

@@ -9,7 +9,7 @@ import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.client.SagaOptions;
 import dev.lockstep.command.plan.PlanCommand;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.migrate.Agenda;
 import dev.lockstep.migrate.DirectoryOptions;
 import dev.lockstep.migrate.Recorded;

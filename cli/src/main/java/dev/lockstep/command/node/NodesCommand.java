@@ -3,7 +3,7 @@ package dev.lockstep.command.node;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.client.SagaText;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Texts;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
 import java.util.ArrayList;

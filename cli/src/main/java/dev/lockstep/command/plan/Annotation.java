@@ -1,7 +1,7 @@
 package dev.lockstep.command.plan;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.terminal.Stop;
 import dev.lockstep.tools.FilesRefused;
 import java.io.File;

@@ -3,8 +3,8 @@ package dev.lockstep.command.plan;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.client.ClientOptions;
-import dev.lockstep.events.Problem;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Problem;
+import dev.lockstep.input.Texts;
 import dev.lockstep.hazard.Hazard;
 import dev.lockstep.hazard.Review;
 import dev.lockstep.migrate.Directory;
@@ -16,7 +16,7 @@ import dev.lockstep.plan.Planner;
 import dev.lockstep.query.PlanReports;
 import dev.lockstep.query.Reports;
 import dev.lockstep.schemas.Plan;
-import dev.lockstep.sql.ScriptRefused;
+import dev.lockstep.input.Refused;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Scripts;
 import dev.lockstep.terminal.Stop;
@@ -194,7 +194,7 @@ public final class PlanCommand implements Callable<Integer> {
   private static <T> T showing(String script, Supplier<T> reading) {
     try {
       return reading.get();
-    } catch (ScriptRefused refused) {
+    } catch (Refused refused) {
       throw new Stop(Exit.REFUSED, refused.refusal().getMessage(), refused.refusal().getLine())
           .showing(script);
     }
@@ -270,7 +270,7 @@ public final class PlanCommand implements Callable<Integer> {
     } catch (FilesRefused refused) {
       refused.faults.forEach(
           fault -> report.withArray("warnings").add("a down part could not run: " + fault));
-    } catch (ScriptRefused refused) {
+    } catch (Refused refused) {
       report
           .withArray("warnings")
           .add(
@@ -297,7 +297,7 @@ public final class PlanCommand implements Callable<Integer> {
     ObjectNode plan;
     try {
       plan = PlanReports.of(sql, Planner.planMigration(sql, inSteps, online), review);
-    } catch (ScriptRefused refused) {
+    } catch (Refused refused) {
       throw new FilesRefused(
           body.path(), refused.refusal().getLine(), refused.refusal().getMessage());
     }

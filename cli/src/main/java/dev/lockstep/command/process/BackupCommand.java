@@ -2,9 +2,9 @@ package dev.lockstep.command.process;
 
 import dev.lockstep.backup.BackupFile;
 import dev.lockstep.client.ClientOptions;
-import dev.lockstep.events.PrivateFiles;
-import dev.lockstep.events.Problem;
-import dev.lockstep.events.Texts;
+import dev.lockstep.terminal.PrivateFiles;
+import dev.lockstep.input.Problem;
+import dev.lockstep.input.Texts;
 import dev.lockstep.query.Reports;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Scripts;

@@ -1,6 +1,6 @@
 package dev.lockstep.command.process;
 
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.process.DataFolder;
 import dev.lockstep.process.LocalCluster;
 import dev.lockstep.process.Services;

@@ -1,7 +1,7 @@
 package dev.lockstep.command.process;
 
 import dev.lockstep.events.EventLog;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.process.DataFolder;
 import dev.lockstep.process.KafkaOptions;
 import dev.lockstep.process.Services;

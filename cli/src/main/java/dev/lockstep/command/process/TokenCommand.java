@@ -1,7 +1,7 @@
 package dev.lockstep.command.process;
 
 import dev.lockstep.config.UsersFile;
-import dev.lockstep.events.Names;
+import dev.lockstep.input.Names;
 import dev.lockstep.http.Permission;
 import dev.lockstep.http.User;
 import dev.lockstep.query.Reports;

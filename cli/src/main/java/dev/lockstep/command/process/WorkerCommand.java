@@ -6,7 +6,7 @@ import dev.lockstep.config.NodeArguments;
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.process.FileWatch;
 import dev.lockstep.process.KafkaOptions;
 import dev.lockstep.process.ServedNodes;

@@ -2,7 +2,7 @@ package dev.lockstep.command.replay;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.client.SagaText;
-import dev.lockstep.events.Texts;
+import dev.lockstep.input.Texts;
 import dev.lockstep.terminal.Output;
 import java.util.ArrayList;
 import java.util.List;

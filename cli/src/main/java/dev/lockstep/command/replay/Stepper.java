@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.client.SagaText;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.replay.Replay;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Meter;

@@ -5,7 +5,7 @@ import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.client.SagaText;
 import dev.lockstep.client.Waiting;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.terminal.Exit;
 import java.time.Duration;
 import java.util.Locale;

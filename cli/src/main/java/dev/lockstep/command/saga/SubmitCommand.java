@@ -12,7 +12,7 @@ import dev.lockstep.client.SagaOptions;
 import dev.lockstep.client.SagaText;
 import dev.lockstep.client.Waiting;
 import dev.lockstep.command.plan.PlanCommand;
-import dev.lockstep.events.Problem;
+import dev.lockstep.input.Problem;
 import dev.lockstep.migrate.DirectoryOptions;
 import dev.lockstep.serverless.NodeOptions;
 import dev.lockstep.terminal.Exit;

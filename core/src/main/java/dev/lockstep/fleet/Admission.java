@@ -1,0 +1,330 @@
+package dev.lockstep.fleet;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.input.Digests;
+import dev.lockstep.input.Limits;
+import dev.lockstep.plan.Plans;
+import dev.lockstep.reason.Code;
+import dev.lockstep.reason.Why;
+import dev.lockstep.saga.Members;
+import dev.lockstep.schemas.ActionKind;
+import dev.lockstep.schemas.ChainResumed;
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.Objection;
+import dev.lockstep.schemas.Options;
+import dev.lockstep.schemas.Outline;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.Plan;
+import dev.lockstep.schemas.Planned;
+import dev.lockstep.schemas.Refusal;
+import dev.lockstep.schemas.RequestRepeated;
+import dev.lockstep.schemas.SagaAccepted;
+import dev.lockstep.schemas.SagaQueued;
+import dev.lockstep.schemas.SagaScheduled;
+import dev.lockstep.schemas.Scope;
+import dev.lockstep.schemas.Standing;
+import dev.lockstep.schemas.Submit;
+import dev.lockstep.schemas.Treatment;
+import dev.lockstep.sql.Sql;
+import dev.lockstep.state.Decision;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.NodeView;
+import dev.lockstep.state.SagaView;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Accepts a planned submit into the queue, as one saga or as a chain, or says why not. */
+final class Admission {
+  private static final Set<ActionKind> ENFORCED_WHILE_STAGED =
+      Set.of(
+          ActionKind.NOT_NULL,
+          ActionKind.CHECK,
+          ActionKind.UNIQUE,
+          ActionKind.PRIMARY_KEY,
+          ActionKind.UNIQUE_INDEX);
+
+  private final Decision decision;
+  private final FleetView fleet;
+
+  Admission(Decision decision) {
+    this.decision = decision;
+    this.fleet = decision.fleet;
+  }
+
+  void submit(Planned planned, long offset) {
+    Submit submit = planned.getSubmit();
+    SagaView first = fleet.saga(submit.getId());
+    if (first != null
+        && first.outline().getOptions().getDryRun() != submit.getOptions().getDryRun()) {
+      decision.record(
+          conflict(
+              (submit.getOptions().getDryRun() ? Code.ID_OF_A_REAL_RUN : Code.ID_OF_A_DRY_RUN)
+                  .with(submit.getId())));
+      return;
+    }
+    if (first != null && first.outline().getScriptDigest().equals(planned.getScriptDigest())) {
+      decision.record(
+          new RequestRepeated(
+              first.outline().getNumber(),
+              first.isRecovered() ? List.of() : differences(first.outline(), planned)));
+      return;
+    }
+    if (first != null && first.outline().getScriptDigest().isEmpty()) {
+      decision.record(conflict(Code.ID_OF_A_LOST_SCRIPT.with(submit.getId())));
+      return;
+    }
+    Optional<Failure> absentee =
+        first == null && submit.getOptions().getRequireAll() && submit.getAt() <= decision.now
+            ? Members.absentee(fleet)
+            : Optional.empty();
+    if (absentee.isPresent()) {
+      decision.refuse(Objection.CONFLICT, new Why(absentee.get().getReasons()));
+      return;
+    }
+    List<Long> done = new ArrayList<>();
+    Refusal refusal =
+        first != null ? conflict(Code.ID_OF_ANOTHER_SCRIPT.with(submit.getId())) : check(planned);
+    if (refusal == null && submit.getResume() != null) {
+      refusal = resume(submit.getResume(), planned.getPlans(), done);
+    }
+    if (refusal != null) {
+      decision.record(refusal);
+      return;
+    }
+    accept(planned, offset, done);
+  }
+
+  /** The flags in which a repeated submit differs from the first. */
+  private static List<String> differences(Outline first, Planned planned) {
+    Submit again = planned.getSubmit();
+    Options before = first.getOptions();
+    Options now = again.getOptions();
+    Map<String, Boolean> differs = new LinkedHashMap<>();
+    differs.put("--at", first.getAt() != again.getAt());
+    differs.put("--hold", before.getHold() != now.getHold());
+    // The last step of a chain comes after the step before it.
+    differs.put(
+        "--after", first.getSteps() == 1 && !Objects.equals(first.getAfter(), again.getAfter()));
+    differs.put("--commit", before.getCommit() != now.getCommit());
+    differs.put("--lock-timeout", before.getLockTimeout() != now.getLockTimeout());
+    differs.put("--lock-budget", before.getLockBudget() != now.getLockBudget());
+    differs.put("--retry-for", before.getRetryFor() != now.getRetryFor());
+    differs.put("--statement-timeout", before.getStatementTimeout() != now.getStatementTimeout());
+    differs.put("--await-replicas", before.getAwaitReplicas() != now.getAwaitReplicas());
+    differs.put("--require-all", before.getRequireAll() != now.getRequireAll());
+    differs.put("--urgent", before.getUrgent() != now.getUrgent());
+    differs.put("--online", before.getOnline() != now.getOnline());
+    differs.put("--shared", before.getShared() != now.getShared());
+    differs.put("--canary", !Set.copyOf(before.getCanary()).equals(Set.copyOf(now.getCanary())));
+    differs.put("--undo", !first.getUndoDigest().equals(undoDigest(planned)));
+    differs.put("--steps", first.getSteps() != planned.getPlans().size());
+    return differs.entrySet().stream().filter(Map.Entry::getValue).map(Map.Entry::getKey).toList();
+  }
+
+  private @Nullable Refusal check(Planned planned) {
+    List<Plan> plans = planned.getPlans();
+    List<NodeView> nodes = fleet.nodes();
+    if (nodes.stream().allMatch(node -> node.standing() == Standing.REMOVED)) {
+      return Code.NO_NODES.with(fleet.name()).refusal(Objection.INVALID);
+    }
+    if (needsConsent(planned.getSubmit()) && decision.user.isEmpty()) {
+      return conflict(Code.SENDER_UNNAMED.with(fleet.name()));
+    }
+    if (fleet.queued() + plans.size() > Limits.QUEUE) {
+      return Code.QUEUE_FULL.with(Limits.QUEUE).refusal(Objection.BUSY);
+    }
+    if (planned.getSubmit().getOptions().getUrgent()
+        && fleet.urgentQueue().size() + fleet.activeSagas().size() + plans.size() > Limits.URGENT) {
+      return Code.TOO_MANY_URGENT.with(Limits.URGENT).refusal(Objection.BUSY);
+    }
+    if (planned.getSubmit().getAt() > decision.now
+        && fleet.schedule().size() + plans.size() > Limits.SCHEDULED) {
+      return Code.SCHEDULE_FULL.with(Limits.SCHEDULED).refusal(Objection.BUSY);
+    }
+    for (int step = 1; step < plans.size(); step++) {
+      String id = stepId(planned, step);
+      if (fleet.saga(id) != null) {
+        return conflict(Code.STEP_ID_TAKEN.with(id));
+      }
+    }
+    Optional<Refusal> unfit = TenantScripts.objection(fleet, planned);
+    if (unfit.isPresent()) {
+      return unfit.get();
+    }
+    Optional<Why> canaries =
+        Members.unfitCanaries(fleet, planned.getSubmit().getOptions().getCanary());
+    if (canaries.isPresent()) {
+      return canaries.get().refusal(Objection.INVALID);
+    }
+    Plan plan = plans.get(0);
+    if (plan.getScope() == Scope.MIXED) {
+      List<String> sharing =
+          Members.bystanders(nodes.stream().filter(node -> node.isMember() && node.up()).toList());
+      if (!sharing.isEmpty()) {
+        Refusal refusal =
+            Code.MIXED_ON_A_SHARED_SERVER.with(sharing.get(0)).refusal(Objection.INVALID);
+        refusal.setLine(plan.getMixedAt());
+        return refusal;
+      }
+    }
+    return null;
+  }
+
+  /** Collects the committed steps of an earlier attempt, which the script must still begin with. */
+  private @Nullable Refusal resume(String id, List<Plan> plans, List<Long> done) {
+    SagaView last = fleet.saga(id);
+    if (last == null) {
+      return Code.NOTHING_TO_RESUME.with(id).refusal(Objection.INVALID);
+    }
+    if (last.outline().getStep() != last.outline().getSteps()) {
+      return conflict(Code.RESUME_OF_A_STEP.with(id, id.substring(0, id.lastIndexOf('~'))));
+    }
+    if (last.phase() != Phase.ABORTED) {
+      return conflict(Code.RESUME_NOT_ABORTED.with(id));
+    }
+    for (long number : last.outline().getEarlier()) {
+      SagaView step = fleet.saga(number);
+      if (step.phase() == Phase.ABORTED) {
+        break;
+      }
+      if (step.phase() != Phase.COMMITTED) {
+        return conflict(Code.RESUME_TOO_EARLY.with(step.id()));
+      }
+      if (done.size() >= plans.size() - 1
+          || !plans.get(done.size()).getDigest().equals(step.outline().getPlanDigest())) {
+        Why why = Code.RESUME_CHANGES_A_STEP.with(done.size() + 1, id);
+        return conflict(
+            last.outline().getMigrating() == null
+                ? why
+                : Code.RESUME_CHANGES_A_MIGRATION.with().because(why));
+      }
+      done.add(number);
+    }
+    // Resuming the same attempt twice would run twice whatever the first resumption committed.
+    if (last.resumedBy() != null) {
+      return conflict(Code.RESUMED_ALREADY.with(id, last.resumedBy()));
+    }
+    return null;
+  }
+
+  private void accept(Planned planned, long offset, List<Long> done) {
+    Submit submit = planned.getSubmit();
+    int steps = planned.getPlans().size();
+    List<Long> earlier = new ArrayList<>(done);
+    String after = submit.getAfter();
+    if (submit.getResume() != null) {
+      decision.record(
+          new ChainResumed(
+              requireNonNull(fleet.saga(submit.getResume())).outline().getNumber(),
+              submit.getId()));
+    }
+    for (int step = done.size() + 1; step <= steps; step++) {
+      Plan plan = planned.getPlans().get(step - 1);
+      long number = offset * Limits.STEPS + step - 1;
+      boolean online = Plans.has(plan, Treatment.ONLINE);
+      // Otherwise its first round shows whether any table is big enough to need it.
+      boolean stages =
+          Plans.stages(plan)
+              || (online
+                  && (submit.getOptions().getHold()
+                      || !submit.getOptions().getCanary().isEmpty()
+                      || mayDraw(submit, plan)));
+      String id = stepId(planned, step);
+      decision.record(
+          new SagaAccepted(
+              new Outline(
+                  number,
+                  id,
+                  planned.getScriptDigest(),
+                  plan.getDigest(),
+                  submit.getOptions(),
+                  plan.getScope(),
+                  plan.getMixedAt(),
+                  stages,
+                  stages || Plans.hasWorkAfterCommit(plan),
+                  Plans.has(plan, Kind.REINDEX_CONCURRENTLY),
+                  after,
+                  step,
+                  steps,
+                  step == steps ? List.copyOf(earlier) : List.of(),
+                  submit.getAt(),
+                  submit.getMigrating(),
+                  decision.sender,
+                  Digests.of(fleet.id() + "/" + number + "/" + decision.now, 12),
+                  Plans.hasUpkeep(plan),
+                  List.of(),
+                  online,
+                  Plans.has(plan, Treatment.AUTOCOMMIT),
+                  List.of(),
+                  TenantScripts.runsInTenants(fleet, submit.getOptions()),
+                  undoDigest(planned),
+                  decision.user,
+                  needsConsent(submit))));
+      decision.record(
+          submit.getAt() > decision.now
+              ? new SagaScheduled(number, submit.getAt())
+              : new SagaQueued(number));
+      if (submit.getAt() > 0 && submit.getAt() < decision.now - Duration.ofMinutes(1).toMillis()) {
+        decision.record(Code.TIME_HAD_PASSED.with().warning(number));
+      }
+      plan.getWarnings()
+          .forEach(warning -> decision.record(Code.QUOTED.with(warning).warning(number)));
+      if (!submit.getOptions().getCanary().isEmpty()) {
+        warnOfTrial(planned, number);
+      }
+      earlier.add(number);
+      after = id;
+    }
+  }
+
+  /**
+   * The last step carries the submitted id, so that waiting for that id waits for the whole chain.
+   */
+  private static String stepId(Planned planned, int step) {
+    return planned.getSubmit().getId() + (step == planned.getPlans().size() ? "" : "~" + step);
+  }
+
+  /** A round that is released does not give back what its small nodes have drawn from sequences. */
+  private static boolean mayDraw(Submit submit, Plan plan) {
+    return plan.getStatements().stream()
+        .anyMatch(statement -> Sql.of(submit.getSql(), statement).effects().runsCode());
+  }
+
+  private void warnOfTrial(Planned planned, long saga) {
+    if (planned.getUndo() == null) {
+      decision.record(Code.TRIAL_WITHOUT_UNDO.with().warning(saga));
+    }
+    planned.getPlans().get(0).getStatements().stream()
+        .filter(
+            statement ->
+                statement.getAlteration() != null
+                    && !statement.getAlteration().getCopies()
+                    && statement.getAlteration().getActions().stream()
+                        .anyMatch(action -> ENFORCED_WHILE_STAGED.contains(action.getKind())))
+        .findFirst()
+        .ifPresent(
+            statement ->
+                decision.record(Code.STAGED_DURING_TRIAL.with(statement.getLine()).warning(saga)));
+  }
+
+  private boolean needsConsent(Submit submit) {
+    return fleet.needsSecondApprover() && !submit.getOptions().getDryRun();
+  }
+
+  private static String undoDigest(Planned planned) {
+    return planned.getUndo() == null ? "" : planned.getUndo().getDigest();
+  }
+
+  private static Refusal conflict(Why why) {
+    return why.refusal(Objection.CONFLICT);
+  }
+}

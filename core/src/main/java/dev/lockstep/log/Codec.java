@@ -1,0 +1,171 @@
+package dev.lockstep.log;
+import dev.lockstep.input.Limits;
+
+import dev.lockstep.schemas.Change;
+import dev.lockstep.schemas.Command;
+import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.FleetState;
+import dev.lockstep.schemas.Heartbeat;
+import dev.lockstep.schemas.Intent;
+import dev.lockstep.schemas.MigrationState;
+import dev.lockstep.schemas.Options;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Reply;
+import dev.lockstep.schemas.SagaState;
+import dev.lockstep.schemas.Submit;
+import dev.lockstep.schemas.Work;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Optional;
+import org.apache.avro.Schema;
+import org.apache.avro.SchemaNormalization;
+import org.apache.avro.message.BinaryMessageDecoder;
+import org.apache.avro.message.BinaryMessageEncoder;
+import org.apache.avro.specific.SpecificData;
+import org.apache.avro.specific.SpecificRecordBase;
+import org.apache.avro.util.ClassSecurityValidator;
+import org.jspecify.annotations.Nullable;
+
+/** Avro's single-object encoding of one kind of record. Safe for use by many threads. */
+public final class Codec<T extends SpecificRecordBase> {
+  static {
+    // Without limits, a few bytes of garbage can announce a string of 2 GiB.
+    System.setProperty("org.apache.avro.limits.string.maxLength", "" + Limits.RECORD_BYTES);
+    System.setProperty(
+        "org.apache.avro.limits.collectionItems.maxLength", "" + 2 * Limits.STATEMENTS);
+    ClassSecurityValidator.setGlobal(
+        ClassSecurityValidator.composite(
+            ClassSecurityValidator.getGlobal(),
+            type -> type.getPackageName().equals(Intent.class.getPackageName())));
+  }
+
+  public static final Codec<Intent> INTENT = new Codec<>(Intent.getClassSchema());
+  public static final Codec<Command> COMMAND = new Codec<>(Command.getClassSchema());
+  public static final Codec<Outcome> OUTCOME = new Codec<>(Outcome.getClassSchema());
+  public static final Codec<Entry> ENTRY = new Codec<>(Entry.getClassSchema());
+  public static final Codec<Change> CHANGE = new Codec<>(Change.getClassSchema());
+  public static final Codec<Heartbeat> HEARTBEAT = new Codec<>(Heartbeat.getClassSchema());
+  public static final Codec<FleetState> FLEET = new Codec<>(FleetState.getClassSchema());
+  public static final Codec<SagaState> SAGA = new Codec<>(SagaState.getClassSchema());
+  public static final Codec<Work> WORK = new Codec<>(Work.getClassSchema());
+
+  public static final Codec<MigrationState> MIGRATION =
+      new Codec<>(MigrationState.getClassSchema());
+  public static final Codec<Reply> REPLY = new Codec<>(Reply.getClassSchema());
+
+  private final Schema schema;
+  private final long fingerprint;
+  private final BinaryMessageEncoder<T> encoder;
+  private final BinaryMessageDecoder<T> decoder;
+
+  private Codec(Schema schema) {
+    this.schema = schema;
+    fingerprint = SchemaNormalization.parsingFingerprint64(schema);
+    SpecificData model =
+        new SpecificData() {
+          /** Decoded state is changed in place, and Avro's own lists cannot remove or sort. */
+          @Override
+          public Object newArray(@Nullable Object old, int size, Schema array) {
+            return new ArrayList<>();
+          }
+        };
+    // The generated coders are much faster, but for decoding they would make Avro's own lists.
+    SpecificData writing = new SpecificData();
+    writing.setCustomCoders(true);
+    encoder = new BinaryMessageEncoder<>(writing, schema);
+    decoder =
+        new BinaryMessageDecoder<>(
+            model, schema, written -> ReleasedSchemas.find(schema.getFullName(), written));
+  }
+
+  /**
+   * The schema's defaults. Avro builds them only once this class has made it trust the generated
+   * ones.
+   */
+  public static Options defaultOptions() {
+    return Options.newBuilder().build();
+  }
+
+  /** A submit with no further wishes. */
+  public static Submit submit(String id, String sql, Options options) {
+    return Submit.newBuilder().setId(id).setSql(sql).setOptions(options).build();
+  }
+
+
+
+  /** Takes a body that another program wrote with a schema of its own, and encodes it with ours. */
+  public byte[] translate(Schema writer, InputStream body) throws IOException {
+    return encode(
+        new org.apache.avro.message.RawMessageDecoder<T>(SpecificData.get(), writer, schema)
+            .decode(body));
+  }
+
+  public Schema schema() {
+    return schema;
+  }
+
+  public byte[] encode(T value) {
+    try {
+      return encoder.encode(value).array();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** For what Lockstep itself stored, where an unreadable record must stop the program. */
+  public T decode(byte[] bytes) {
+    try {
+      return decoder.decode(bytes);
+    } catch (org.apache.avro.message.MissingSchemaException e) {
+      throw isNewer(bytes) ? new NewerRecord(schema.getName()) : e;
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /**
+   * For input: empty if the record is absent, longer than the limit or not of this kind. Throws
+   * {@link NewerRecord} for a schema that no release so far has had.
+   */
+  public Optional<T> read(byte @Nullable [] bytes, int limit) {
+    requireKnown(bytes);
+    if (bytes == null || bytes.length > limit) {
+      return Optional.empty();
+    }
+    try {
+      return Optional.of(decode(bytes));
+    } catch (RuntimeException garbage) {
+      return Optional.empty();
+    }
+  }
+
+  public void requireKnown(byte @Nullable [] bytes) {
+    if (bytes != null && isNewer(bytes)) {
+      throw new NewerRecord(schema.getName());
+    }
+  }
+
+  public static boolean isSingleObject(byte[] bytes) {
+    return bytes.length >= 2 + Long.BYTES && bytes[0] == (byte) 0xC3 && bytes[1] == 1;
+  }
+
+  /** Whether it has the single-object encoding, in a schema that Lockstep does not know. */
+  private boolean isNewer(byte[] bytes) {
+    if (!isSingleObject(bytes)) {
+      return false;
+    }
+    long written = ByteBuffer.wrap(bytes).order(java.nio.ByteOrder.LITTLE_ENDIAN).getLong(2);
+    return written != fingerprint && !ReleasedSchemas.has(written);
+  }
+
+  /** Saga and workers must skip exactly the same outcomes, so both read them here. */
+  public static Optional<Outcome> readOutcome(byte @Nullable [] bytes) {
+    return OUTCOME.read(bytes, Limits.SMALL_RECORD_BYTES);
+  }
+
+
+  public boolean isOf(Class<?> type) { return schema.getFullName().equals(type.getName()); }
+}

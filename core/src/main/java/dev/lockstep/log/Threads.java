@@ -1,0 +1,110 @@
+package dev.lockstep.log;
+import java.util.function.BooleanSupplier;
+import dev.lockstep.input.Problem;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Future;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.RejectedExecutionHandler;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+
+/** Background threads, none of which keeps the process alive. */
+public final class Threads {
+  private Threads() {}
+
+  public static Thread daemon(String name, Runnable body) {
+    Thread thread = new Thread(body, name);
+    thread.setDaemon(true);
+    return thread;
+  }
+
+  /** Waits for a thread that has been told to stop, but not for ever. */
+  public static void join(Thread thread) {
+    try {
+      thread.join(Duration.ofSeconds(15).toMillis());
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  /** At most so many threads, and so many tasks that wait for one. */
+  public static ExecutorService pool(
+      String name, int threads, int waiting, RejectedExecutionHandler whenFull) {
+    ThreadPoolExecutor pool =
+        new ThreadPoolExecutor(
+            threads,
+            threads,
+            1,
+            TimeUnit.MINUTES,
+            new LinkedBlockingQueue<>(waiting),
+            body -> daemon(name, body),
+            whenFull);
+    pool.allowCoreThreadTimeOut(true);
+    return pool;
+  }
+
+  /** What may take long, and may fail. */
+  public interface Work<A, R> {
+    R on(A argument) throws Exception;
+  }
+
+  /**
+   * Works on many at once, and gives the results in order. When all have ended, it throws the first
+   * failure.
+   */
+  public static <A, R> List<R> each(Collection<A> all, Work<A, R> work) {
+    ExecutorService threads =
+        pool("each", 32, all.size() + 1, new ThreadPoolExecutor.AbortPolicy());
+    try {
+      List<R> results = new ArrayList<>();
+      for (Future<R> result :
+          threads.invokeAll(all.stream().<Callable<R>>map(one -> () -> work.on(one)).toList())) {
+        results.add(result.get());
+      }
+      return results;
+    } catch (ExecutionException e) {
+      throw e.getCause() instanceof RuntimeException failure
+          ? failure
+          : new IllegalStateException(e.getCause());
+    } catch (InterruptedException e) { throw interrupted(e); } finally { threads.shutdownNow();
+    }
+  }
+
+  /** No task waits: it gets an idle thread or a new one, and past the limit it is rejected. */
+  public static ExecutorService onDemand(String name, int most) {
+    return new ThreadPoolExecutor(
+        0, most, 1, TimeUnit.MINUTES, new SynchronousQueue<>(), body -> daemon(name, body));
+  }
+
+
+  /** The process is stopping, or the caller has given up. */
+  public static Problem interrupted(InterruptedException cause) {
+    Thread.currentThread().interrupt();
+    return new Problem("the server is stopping", cause);
+  }
+
+  public static void sleep(Duration time) {
+    try { Thread.sleep(time.toMillis()); } catch (InterruptedException e) { throw interrupted(e); }
+  }
+
+  /** Waits on a monitor that the caller holds, until the condition is true. Returns whether it is. */
+  public static boolean await(Object monitor, Duration limit, BooleanSupplier condition) {
+    long deadline = System.nanoTime() + limit.toNanos();
+    try {
+      while (!condition.getAsBoolean()) {
+        long left = deadline - System.nanoTime();
+        if (left <= 0) { return false; }
+        TimeUnit.NANOSECONDS.timedWait(monitor, left);
+      }
+      return true;
+    } catch (InterruptedException e) { throw interrupted(e); }
+  }
+}

@@ -1,0 +1,233 @@
+package dev.lockstep.submission;
+
+import dev.lockstep.input.Durations;
+import dev.lockstep.input.Limits;
+import dev.lockstep.plan.Plans;
+import dev.lockstep.input.Texts;
+import dev.lockstep.hazard.SizeGuards;
+import dev.lockstep.plan.DownParts;
+import dev.lockstep.plan.Planner;
+import dev.lockstep.schemas.CopyData;
+import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.Migrating;
+import dev.lockstep.schemas.Migration;
+import dev.lockstep.schemas.Objection;
+import dev.lockstep.schemas.Options;
+import dev.lockstep.schemas.Outline;
+import dev.lockstep.schemas.Plan;
+import dev.lockstep.schemas.Planned;
+import dev.lockstep.schemas.Purpose;
+import dev.lockstep.schemas.Statement;
+import dev.lockstep.schemas.Submit;
+import dev.lockstep.schemas.Treatment;
+import dev.lockstep.schemas.Work;
+import dev.lockstep.sql.Lexer;
+import dev.lockstep.input.Refused;
+import dev.lockstep.sql.ScriptText;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * Checks and plans a submit: at the door for a quick answer, and again in the topology for the
+ * record.
+ */
+public final class Submissions {
+  public static final String INVALID_MIGRATION =
+      "a migration needs a key, and its key, name, rank and checksum have at most 1000 characters each";
+
+  private Submissions() {}
+
+  /** Throws {@link Refused}. */
+  public static Planned plan(Submit submit) {
+    for (String id : Arrays.asList(submit.getId(), submit.getAfter(), submit.getResume())) {
+      if (id != null && !isId(id)) {
+        throw invalid(
+            "an id has 1 to "
+                + Limits.ID_LENGTH
+                + " characters, no control characters, and is not just dots");
+      }
+    }
+    Options options = submit.getOptions();
+    checkDuration("the lock timeout", options.getLockTimeout(), 1);
+    checkDuration("the lock budget", options.getLockBudget(), 1);
+    checkDuration("the time to retry for", options.getRetryFor(), 0);
+    checkDuration("the statement timeout", options.getStatementTimeout(), 0);
+    checkDuration("the wait for replicas", options.getAwaitReplicas(), 0);
+    if (submit.getResume() != null && !submit.getSteps()) {
+      throw invalid("only a script with --steps can be resumed");
+    }
+    Migrating migrating = submit.getMigrating();
+    if (submit.getAt() < 0 || (options.getDryRun() && (options.getHold() || migrating != null))) {
+      throw invalid(
+          submit.getAt() < 0
+              ? "the time is before 1970"
+              : "a dry run cannot be held, nor be a migration");
+    }
+    if (migrating != null
+        && !(isValid(migrating.getMigration())
+            && (migrating.getAfter() == null || isValid(migrating.getAfter())))) {
+      throw invalid(INVALID_MIGRATION);
+    }
+    List<Plan> plans =
+        migrating == null
+            ? Planner.plan(submit.getSql(), submit.getSteps(), options.getOnline())
+            : Planner.planMigration(submit.getSql(), submit.getSteps(), options.getOnline());
+    if (options.getOnline() || ScriptText.saysOnline(submit.getSql())) {
+      SizeGuards.attach(submit.getSql(), plans);
+    }
+    if (options.getHold() && commitsByItself(plans)) {
+      throw invalid(
+          "an autocommit step cannot be held, because it has nothing to stage; hold the steps around it");
+    }
+    if (migrating == null) {
+      // A migration may be joined from several files, and its client has checked each.
+      DownParts.refuse(submit.getSql());
+    }
+    if (options.getDryRun()) {
+      checkRehearsal(submit.getSql(), plans);
+    }
+    boolean saysShared = ScriptText.saysShared(submit.getSql());
+    if (options.getTenantBase()
+        && (options.getShared()
+            || saysShared
+            || options.getDryRun()
+            || options.getUrgent()
+            || migrating != null)) {
+      throw invalid("the base of new tenants cannot be shared, urgent, a dry run or a migration");
+    }
+    return new Planned(
+        saysShared
+            ? Submit.newBuilder(submit)
+                .setOptions(Options.newBuilder(options).setShared(true).build())
+                .build()
+            : submit,
+        ScriptText.digest(submit.getSql()),
+        plans,
+        Trials.plan(submit, plans));
+  }
+
+  private static boolean commitsByItself(List<Plan> plans) {
+    return plans.stream().anyMatch(plan -> Plans.has(plan, Treatment.AUTOCOMMIT));
+  }
+
+  /** What a worker needs of one step. A step of a chain takes along only its own text. */
+  public static Work work(Planned planned, Outline outline) {
+    Submit submit = planned.getSubmit();
+    Plan plan = planned.getPlans().get(outline.getStep() - 1);
+    if (outline.getSteps() == 1) {
+      return new Work(
+          outline.getId(),
+          submit.getSql(),
+          plan,
+          submit.getOptions(),
+          null,
+          false,
+          null,
+          Purpose.COMMIT,
+          Trials.undoOf(planned),
+          null);
+    }
+    StringBuilder text = new StringBuilder();
+    List<Statement> moved = new ArrayList<>();
+    for (Statement s : plan.getStatements()) {
+      int shift = text.length() - s.getStart();
+      CopyData data = s.getData();
+      text.append(submit.getSql(), s.getStart(), data == null ? s.getEnd() : data.getEnd());
+      text.append(data != null ? "\\.\n" : s.getKind() == Kind.CONNECT ? "\n" : ";\n");
+      moved.add(
+          new Statement(
+              s.getStart() + shift,
+              s.getEnd() + shift,
+              s.getLine(),
+              s.getTreatment(),
+              s.getKind(),
+              s.getTarget(),
+              data == null
+                  ? null
+                  : new CopyData(data.getStart() + shift, data.getEnd() + shift, data.getLine()),
+              s.getAlteration(),
+              s.getGuard(),
+              s.getSecrets()));
+    }
+    return new Work(
+        outline.getId(),
+        text.toString(),
+        new Plan(
+            moved,
+            plan.getScope(),
+            plan.getMixedAt(),
+            plan.getDigest(),
+            plan.getWarnings(),
+            plan.getUnpreparableAt(),
+            plan.getTenantObstacle(),
+            plan.getUpcoming()),
+        submit.getOptions(),
+        null,
+        false,
+        null,
+        Purpose.COMMIT,
+        null,
+        null);
+  }
+
+  /**
+   * The id of a migration's first attempt. It leaves room for the numbers of an attempt and a step.
+   */
+  public static String idOf(String migrationName) {
+    return Texts.clip(migrationName.replaceAll("\\p{Cc}", "?"), 80);
+  }
+
+  public static boolean isValid(Migration migration) {
+    return Stream.of(
+                migration.getKey(),
+                migration.getName(),
+                migration.getRank(),
+                migration.getChecksum())
+            .allMatch(text -> text.length() <= 1000)
+        && !migration.getKey().isEmpty();
+  }
+
+  /** Throws {@link Refused} unless a dry run can roll it back. */
+  public static void checkRehearsal(String script, List<Plan> plans) {
+    if (commitsByItself(plans)) {
+      throw invalid("an autocommit step cannot be rehearsed, because it commits by itself");
+    }
+    if (plans.size() > 1) {
+      throw invalid(
+          "a chain cannot be rehearsed, because its later steps need the earlier ones committed; rehearse one step at a time");
+    }
+    refuseSetval(
+        script,
+        "setval is not rolled back, so a dry run would change the sequence for good; rehearse the script without it");
+  }
+
+  static void refuseSetval(String script, String message) {
+    Lexer.statements(script)
+        .filter(sql -> sql.calls().stream().anyMatch(call -> call.last().equals("setval")))
+        .findFirst()
+        .ifPresent(
+            sql -> {
+              throw sql.refused(message);
+            });
+  }
+
+  private static boolean isId(String id) {
+    return !id.isBlank()
+        && id.length() <= Limits.ID_LENGTH
+        && id.chars().noneMatch(Character::isISOControl)
+        && !id.matches("\\.+");
+  }
+
+  private static void checkDuration(String what, long millis, long least) {
+    if (millis < least || millis > Limits.DURATION.toMillis()) {
+      throw invalid(
+          what + " must be between " + least + "ms and " + Durations.format(Limits.DURATION));
+    }
+  }
+
+  private static Refused invalid(String message) {
+    return new Refused(Objection.INVALID, null, message);
+  }
+}

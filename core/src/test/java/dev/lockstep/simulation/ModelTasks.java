@@ -1,0 +1,443 @@
+package dev.lockstep.simulation;
+
+import dev.lockstep.reason.Failures;
+import dev.lockstep.plan.Plans;
+import dev.lockstep.node.Assignment;
+import dev.lockstep.node.Job;
+import dev.lockstep.node.Performer;
+import dev.lockstep.node.Result;
+import dev.lockstep.node.Task;
+import dev.lockstep.round.Epochs;
+import dev.lockstep.round.Ruling;
+import dev.lockstep.schemas.Advanced;
+import dev.lockstep.schemas.Announced;
+import dev.lockstep.schemas.CatchUp;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Change;
+import dev.lockstep.schemas.Cleaned;
+import dev.lockstep.schemas.CommitMode;
+import dev.lockstep.schemas.Committed;
+import dev.lockstep.schemas.Consulted;
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Inspected;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Purpose;
+import dev.lockstep.schemas.Recited;
+import dev.lockstep.schemas.Rehearsed;
+import dev.lockstep.schemas.Round;
+import dev.lockstep.schemas.Staged;
+import dev.lockstep.schemas.TakenBack;
+import dev.lockstep.schemas.TenantChanged;
+import dev.lockstep.schemas.Treatment;
+import dev.lockstep.schemas.VotedYes;
+import dev.lockstep.schemas.Withdrew;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.OptionalLong;
+
+/** What one of a decider's tasks does to a modelled database and to the log. */
+final class ModelTasks implements Performer {
+  /** The task has to be performed again, in a later step. */
+  static final class Unfinished extends RuntimeException {
+    final boolean hasMoved;
+
+    Unfinished(boolean hasMoved) {
+      super(null, null, false, false);
+      this.hasMoved = hasMoved;
+    }
+  }
+
+  boolean interrupted;
+  private final World world;
+  private final ModelWorker worker;
+  private final ModelDatabase db;
+  private final ModelLedger ledger;
+  private String name;
+  private Announced looked;
+
+  /** When its withdrawal was appended, or -1. */
+  private long withdrewAt = -1;
+
+  ModelTasks(World world, ModelWorker worker) {
+    this.world = world;
+    this.worker = worker;
+    this.db = worker.db;
+    this.ledger = new ModelLedger(world, db);
+  }
+
+  boolean needsOnlyTheLog(Task<?> task) {
+    return task instanceof Task.Withdraw || looked != null;
+  }
+
+  Assignment.Completion perform(Assignment<?> assignment) {
+    Task<?> task = assignment.task();
+    name = task.getClass().getSimpleName();
+    Referee.require(
+        !db.forbidden || task instanceof Task.Announce || task instanceof Task.Withdraw,
+        "a second database is never written to");
+    try {
+      return assignment.perform(this);
+    } catch (RuntimeException e) {
+      throw e;
+    } catch (Exception e) {
+      throw new IllegalStateException(e);
+    }
+  }
+
+  @Override
+  public Task.Found announce(Task.Announce task) {
+    if (looked == null
+        && db.vote != null
+        && db.vote.fleetId().equals(world.fleetId)
+        && !task.stranded().contains(db.vote.round())) {
+      return new Task.Found(OptionalLong.empty(), List.of(db.vote.round()));
+    }
+    if (looked == null) {
+      looked = ledger.survey(worker.id);
+      throw new Unfinished(true);
+    }
+    appendEarlierOutcomes();
+    return new Task.Found(
+        OptionalLong.of(world.append(new Outcome(db.node, looked, Epochs.NONE))), List.of());
+  }
+
+  @Override
+  public Task.Done openLedger(Task.OpenLedger task) {
+    return Task.Done.DONE;
+  }
+
+  @Override
+  public Task.Done transcribe(Task.Transcribing task) {
+    ledger.transcribe(task.order());
+    return Task.Done.DONE;
+  }
+
+  @Override
+  public Recited recite(Task.Reciting task) {
+    return ledger.recite(task.order());
+  }
+
+  @Override
+  public Consulted consult(Task.Consulting task) {
+    return ledger.consult(task.order());
+  }
+
+  @Override
+  public Advanced settle(Task.Settling task) {
+    world.count("stranded votes ended");
+    endVote(task.order().getVote().getRound(), task.order().getCommit());
+    return new Advanced(task.order().getCall(), 0L, null, List.of(), -1L);
+  }
+
+  @Override
+  public Advanced adopt(Task.Adopting task) {
+    return ledger.adopt(task.order());
+  }
+
+  @Override
+  public Inspected inspect(Task.Inspecting task) {
+    return new Inspected(task.order().getCall(), db.digest(), "", mishap(false), "", "");
+  }
+
+  @Override
+  public Advanced catchUp(Task.CatchingUp task) {
+    CatchUp order = task.order();
+    Referee.require(db.vote == null, "no catch-up while a vote is held");
+    if (order.getNewestTable() >= 0
+        && db.newestTable > order.getNewestTable()
+        && world.mutation != Mutation.CATCH_UP_OVER_A_DUMP) {
+      return new Advanced(
+          order.getCall(),
+          db.version(),
+          failure(Cause.SCRIPT, "it has got new tables"),
+          List.of(),
+          order.getNewestTable());
+    }
+    Failure failure = mishap(true);
+    List<Long> leftovers = new ArrayList<>();
+    for (int more = world.faulty ? 1 + world.random.nextInt(3) : 3;
+        more > 0 && db.version() < order.getUpTo() && leftovers.isEmpty();
+        more--) {
+      Change change = world.changes.get((int) db.version());
+      if (change.getRecovered()) {
+        failure = failure(Cause.SCRIPT, World.LOST_SCRIPT);
+        break;
+      } else if (failure == null) {
+        Job job =
+            new Job(
+                change.getSaga(), change.getVersion(), change.getWork(), false, Job.noOverlap());
+        db.builtAt.remove(job.uid());
+        apply(job, "catches up on");
+      } else {
+        leftovers.add(change.getSaga());
+        db.leftovers.add(change.getSaga());
+      }
+    }
+    return new Advanced(
+        order.getCall(), db.version(), failure, leftovers, failure == null ? -1 : db.newestTable);
+  }
+
+  @Override
+  public Result<VotedYes> vote(Task.Vote task) {
+    Failure failure = prepare(task.job());
+    if (failure != null) {
+      return new Result.Failed<>(failure);
+    }
+    db.vote = new ModelDatabase.Vote(world.fleetId, task.round(), task.job());
+    world.referee.voted(task.round(), db.node);
+    world.tell(() -> db.name + " votes yes");
+    return new Result.Succeeded<>(
+        new VotedYes(
+            task.round(),
+            task.memberCount(),
+            db.twoPhase ? CommitMode.TWO_PHASE : CommitMode.LEASED,
+            null,
+            !world.faulty || world.random.nextBoolean(),
+            List.of(),
+            false,
+            false,
+            false,
+            null));
+  }
+
+  @Override
+  public Result<Rehearsed> rehearse(Task.Rehearse task) {
+    Failure failure = prepare(task.job());
+    return failure != null
+        ? new Result.Failed<>(failure)
+        : new Result.Succeeded<>(
+            new Rehearsed(
+                task.round(),
+                1L,
+                List.of(),
+                List.of(),
+                List.of(),
+                false,
+                null,
+                null,
+                db.trial.has(task.job().uid())
+                    ? null
+                    : new Inspected(0L, db.digest(), "", null, "", ""),
+                null));
+  }
+
+  @Override
+  public Task.Done tend(Task.Tend task) {
+    return Task.Done.DONE;
+  }
+
+  @Override
+  public Ruling withdraw(Task.Withdraw task) {
+    appendEarlierOutcomes();
+    boolean appends = withdrewAt < 0;
+    if (appends) {
+      withdrewAt = world.now;
+      world.append(new Outcome(db.node, new Withdrew(task.round(), task.doubt()), Epochs.NONE));
+      world.count("verdicts read by workers");
+    }
+    Ruling ruling = ModelRulings.of(world, worker, task, withdrewAt);
+    if (ruling == Ruling.WAIT) {
+      throw new Unfinished(appends);
+    }
+    if (ruling == Ruling.STRANDED) {
+      Referee.require(world.logWasRestored, "only a log that is behind strands a vote");
+      world.count("votes stranded");
+      world.tell(() -> db.name + " keeps its vote, on which the log has no verdict");
+    }
+    return ruling;
+  }
+
+  @Override
+  public Boolean end(Task.End task) {
+    world.referee.verdict(task.round(), task.commit());
+    return endVote(task.round(), task.commit());
+  }
+
+  @Override
+  public Result<Committed> ensure(Task.Ensure task) {
+    Job job = task.job();
+    requireLevel(job);
+    if (db.version() >= job.version()
+        || (job.purpose() == Purpose.TRIAL && db.trial.has(job.uid()))) {
+      return new Result.Succeeded<>(new Committed(job.saga(), false, List.of()));
+    }
+    Referee.require(db.vote == null, "no re-run while a vote is held");
+    if (Plans.stages(job.work())) {
+      db.stage(job);
+    }
+    Failure failure = mishap(true);
+    if (failure != null) {
+      return new Result.Failed<>(failure);
+    }
+    apply(job, "re-runs");
+    world.count("re-runs");
+    return new Result.Succeeded<>(new Committed(job.saga(), true, List.of()));
+  }
+
+  @Override
+  public Committed awaitStandbys(Task.AwaitStandbys task) {
+    return new Committed(task.job().saga(), task.rerun(), List.of());
+  }
+
+  @Override
+  public Staged stage(Task.Staging task) {
+    Job job = task.job();
+    if (db.version() < job.version()) {
+      db.stage(job);
+    }
+    if (interrupted && db.oneTable) {
+      world.tell(() -> db.name + " gives up its build for " + job.work().getId());
+    }
+    if (!interrupted && job.overlap().getPassedAt() > 0) {
+      world.count("stagings checked again");
+      world.tell(() -> db.name + " checks what it has staged for " + job.work().getId());
+    }
+    return new Staged(job.saga(), mishap(true), job.version(), null);
+  }
+
+  @Override
+  public Cleaned sweep(Task.Sweeping task) {
+    if (Plans.hasUpkeep(task.job().work().getPlan())) {
+      world.tell(
+          () ->
+              db.name
+                  + (interrupted ? " stops" : " has run")
+                  + " the upkeep of "
+                  + task.job().work().getId());
+    }
+    return dropLeftovers(task.saga());
+  }
+
+  @Override
+  public Cleaned clean(Task.Cleaning task) {
+    return dropLeftovers(task.saga());
+  }
+
+  @Override
+  public TakenBack takeBack(Task.TakingBack task) {
+    Referee.require(
+        db.vote == null || !db.trial.has(task.order().getUid()),
+        "a take-back never runs while a vote is held");
+    Failure failure = mishap(true);
+    String problem = failure == null ? db.trial.takeBack(task, world, db) : null;
+    return new TakenBack(
+        task.saga(),
+        new Inspected(
+            task.order().getInspect().getCall(),
+            db.digest(),
+            "",
+            problem == null ? failure : failure(Cause.SCRIPT, problem),
+            "",
+            ""),
+        false);
+  }
+
+  private void appendEarlierOutcomes() {
+    if (worker.append()) {
+      throw new Unfinished(true);
+    }
+  }
+
+  /** A worker whose ledger has changed under it starts over. */
+  private void requireLevel(Job job) {
+    if (db.version() < job.version() - 1) {
+      db.killWorker();
+      throw new Unfinished(true);
+    }
+  }
+
+  private Failure prepare(Job job) {
+    requireLevel(job);
+    Referee.require(db.vote == null, "a node holds one vote at a time");
+    worker.votedFrom = world.outcomes.size();
+    Failure failure = mishap(true);
+    if (db.version() != job.version() - 1) {
+      failure = failure(Cause.TRANSIENT, "applied already");
+    } else if ((Plans.stages(job.work()) || findsBigTable(job))
+        && !db.leftovers.contains(job.saga())
+        && !db.trial.has(job.uid())) {
+      failure = failure(Cause.UNSTAGED, "gone");
+    }
+    if (failure != null) {
+      world.tell(() -> db.name + " votes no");
+    }
+    return failure;
+  }
+
+  private Cleaned dropLeftovers(long saga) {
+    Referee.require(
+        db.vote == null
+            || db.vote.round().getSaga() != saga
+            // A canary's last vote needs nothing that was staged.
+            || db.trial.has(db.vote.job().uid()),
+        "no cleanup of a saga runs between its vote and the verdict");
+    Failure failure = mishap(false);
+    if (failure == null && db.leftovers.remove(saga)) {
+      world.tell(() -> db.name + " drops what was staged");
+    }
+    return new Cleaned(saga, failure, List.of());
+  }
+
+  private boolean endVote(Round round, boolean commit) {
+    ModelDatabase.Vote held = db.vote;
+    if (held == null) {
+      return false;
+    }
+    Referee.require(held.round().equals(round), "a verdict touches only its own round");
+    db.vote = null;
+    boolean promotes = db.trial.has(held.job().uid());
+    if (commit) {
+      world.referee.committedOnANode(round);
+      db.apply(held.fleetId(), held.job(), world.referee);
+    } else {
+      world.referee.rolledBackOnANode(round);
+    }
+    world.tell(
+        () ->
+            db.name
+                + (!commit
+                    ? " rolls back "
+                    : held.job().purpose() == Purpose.TRIAL
+                        ? " tries "
+                        : promotes ? " keeps " : " commits ")
+                + held.job().work().getId());
+    return true;
+  }
+
+  private void apply(Job job, String verb) {
+    boolean promotes = db.trial.has(job.uid());
+    db.apply(world.fleetId, job, world.referee);
+    world.tell(() -> db.name + " " + (promotes ? "keeps" : verb) + " " + job.work().getId());
+  }
+
+  private Failure mishap(boolean maybeScript) {
+    Cause planted = db.failing.get(name);
+    if (planted != null) {
+      return failure(planted, "planted");
+    }
+    if (interrupted && (!world.faulty || world.random.nextBoolean())) {
+      return failure(Cause.TRANSIENT, "interrupted");
+    }
+    if (!world.faulty || world.random.nextInt(6 * world.databases.size()) > 0) {
+      return null;
+    }
+    return failure(
+        maybeScript && world.random.nextInt(3) == 0 ? Cause.SCRIPT : Cause.BLOCKED, "planted");
+  }
+
+  private Failure failure(Cause cause, String message) {
+    return Failures.of(cause, db.node, message);
+  }
+
+  /** Only node b has big tables, and none in every third version. */
+  private boolean findsBigTable(Job job) {
+    return Plans.has(job.work().getPlan(), Treatment.ONLINE)
+        && db.node.equals("b")
+        && job.version() % 3 != 0;
+  }
+
+  @Override
+  public TenantChanged changeTenant(Task.ChangingTenant task) {
+    throw new AssertionError("the model has no tenants");
+  }
+}

@@ -1,0 +1,233 @@
+package dev.lockstep.simulation;
+
+import dev.lockstep.log.Codec;
+import dev.lockstep.input.Durations;
+import dev.lockstep.query.Reports;
+import dev.lockstep.saga.Turns;
+import dev.lockstep.schemas.Cancel;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Declare;
+import dev.lockstep.schemas.Mark;
+import dev.lockstep.schemas.MigrationStatus;
+import dev.lockstep.schemas.NodeAction;
+import dev.lockstep.schemas.Options;
+import dev.lockstep.schemas.Restored;
+import dev.lockstep.schemas.Submit;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.SagaView;
+import dev.lockstep.submission.Submissions;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.SplittableRandom;
+import java.util.StringJoiner;
+
+/**
+ * Plays a text against the real deciders. A block is one or more commands, then {@code ----}, then
+ * what happens until nobody can act, then an empty line. The clock moves only on {@code pass}.
+ * docs/development.md lists the commands.
+ */
+final class Scenario {
+  private static final String RULE = "----";
+
+  private final World world;
+  private final List<String> told = new ArrayList<>();
+  private World.Backup backup;
+
+  Scenario(Mutation mutation) {
+    world = new World(new SplittableRandom(0), true, mutation, new HashMap<>());
+    world.listener = told::add;
+  }
+
+  /** Returns the text with what really happens in the place of what it expects. */
+  String play(String text) {
+    StringJoiner played = new StringJoiner("\n\n", "", "\n");
+    for (String block : text.strip().split("\\R{2,}", -1)) {
+      List<String> lines =
+          new ArrayList<>(block.lines().takeWhile(line -> !line.equals(RULE)).toList());
+      told.clear();
+      lines.stream().filter(line -> !line.startsWith("#")).forEach(this::obey);
+      if (block.lines().anyMatch(RULE::equals)) {
+        lines.add(RULE);
+        lines.addAll(told);
+      }
+      played.add(String.join("\n", lines));
+    }
+    return played.toString();
+  }
+
+  private void obey(String line) {
+    String[] parts = line.split(": ", 2);
+    List<String> words = List.of(parts[0].split(" ", -1));
+    List<String> rest = words.subList(1, words.size());
+    switch (words.get(0)) {
+      case "nodes" -> {
+        rest.forEach(this::addDatabase);
+        world.declare();
+      }
+      case "submit" ->
+          world.intents.add(
+              Submissions.plan(submit(rest, parts.length > 1 ? parts[1] : "SELECT 1")));
+      case "migrate" ->
+          world.migrate(
+              rest.stream().filter(word -> !word.startsWith("--")).toList(),
+              file ->
+                  Submissions.plan(
+                      submit(
+                          List.of(file),
+                          file.endsWith("steps")
+                              ? "SELECT 1; COMMIT; SELECT 2; COMMIT; SELECT 3"
+                              : "SELECT 1")),
+              Options.newBuilder(Codec.defaultOptions())
+                  .setUrgent(rest.contains("--urgent"))
+                  .build());
+      case "baseline" ->
+          world.intents.add(
+              new Mark(rest.stream().map(World::migration).toList(), MigrationStatus.BASELINE));
+      case "undo" ->
+          world.undo(rest, parts.length > 1 ? parts[1] : "SELECT 1", Codec.defaultOptions());
+      case "approve" -> world.approve(rest.get(0));
+      case "approve-if" -> world.approveIf(rest.get(0), rest.get(1));
+      case "cancel" -> world.intents.add(new Cancel(rest.get(0)));
+      case "node" ->
+          world.alter(
+              rest.get(1),
+              NodeAction.valueOf(upper(rest.get(0))),
+              rest.contains("--adopt"),
+              rest.contains("--as-is"));
+      case "database" -> addDatabase(rest.get(0));
+      case "back-up-log" -> backup = world.backUp();
+      case "restore-log" -> world.restore(backup);
+      case "restore-backup" -> {
+        world.restore(backup);
+        world.intents.add(new Restored());
+      }
+      case "second-approver" -> world.intents.add(new Declare(List.of(), null, null, true));
+      case "as" -> world.user = rest.get(0).equals("nobody") ? "" : rest.get(0);
+      case "lose-log" -> world.loseLog();
+      case "pass" -> pass(Durations.parse(rest.get(0)));
+      case "show" -> show();
+      case "show-queue" -> showQueue();
+      case "orchestrator" ->
+          world.orchestrator.pausedUntil = rest.get(0).equals("stalls") ? Long.MAX_VALUE : 0;
+      case "orchestrator-reads" -> readOnce();
+      case "another-fleet-reports" -> world.outcomes.add(World.OTHER_FLEETS);
+      default -> onDatabase(world.database(words.get(0)), rest);
+    }
+    world.startWorkers();
+    world.settle();
+  }
+
+  private void onDatabase(ModelDatabase db, List<String> words) {
+    switch (words.get(0)) {
+      case "is-copied-to" -> world.add(db.copy(words.get(1)));
+      case "has-empty-twin" -> world.add(new ModelDatabase(db.node, words.get(1), true));
+      case "loads-dump-of" -> db.load(world.database(words.get(1)));
+      case "runs-by-hand" -> db.scripts.add(words.get(1));
+      case "stalls" -> db.stalled = words.subList(1, words.size());
+      case "goes-on" -> db.stalled = List.of();
+      case "runs-postgres" -> {
+        db.postgres = words.get(1);
+        db.killWorker();
+      }
+      case "undoes-badly" -> db.trial.undoesBadly = true;
+      case "is-levelled-by-hand" -> db.trial.script = null;
+      case "is-restored-into-its-trial" -> db.restoreIntoTrial();
+      case "is-restored-before-its-trial" -> {
+        db.restore(0);
+        db.trial.clear();
+      }
+      case "has-one-table" -> db.oneTable = true;
+      case "fails" -> db.failing.put(words.get(1), Cause.valueOf(upper(words.get(2))));
+      case "is-mended" -> db.failing.clear();
+      case "restarts" -> db.restart();
+      case "restarts-worker" -> db.killWorker();
+      case "loses-worker" -> {
+        db.killWorker();
+        db.hasWorker = false;
+      }
+      case "gets-worker" -> db.hasWorker = true;
+      default -> throw new IllegalArgumentException("unknown command: " + words);
+    }
+  }
+
+  private void addDatabase(String word) {
+    String name = word.replace("/leased", "");
+    world.add(new ModelDatabase(name, name, name.equals(word)));
+  }
+
+  private Submit submit(List<String> words, String sql) {
+    Submit submit =
+        new Submit(words.get(0), sql, Codec.defaultOptions(), true, null, null, 0L, null, null);
+    Options options = submit.getOptions();
+    for (String flag : words.subList(1, words.size())) {
+      String[] pair = flag.split("=", 2);
+      switch (pair[0]) {
+        case "--hold" -> options.setHold(true);
+        case "--canary" -> options.setCanary(List.of(pair[1].split(",", -1)));
+        case "--undo" -> submit.setUndo("SELECT 2");
+        case "--urgent" -> options.setUrgent(true);
+        case "--online" -> options.setOnline(true);
+        case "--after" -> submit.setAfter(pair[1]);
+        case "--require-all" -> options.setRequireAll(true);
+        case "--retry-for" -> options.setRetryFor(Durations.parse(pair[1]).toMillis());
+        case "--lock-budget" -> options.setLockBudget(Durations.parse(pair[1]).toMillis());
+        case "--in" -> submit.setAt(world.now + Durations.parse(pair[1]).toMillis());
+        default -> throw new IllegalArgumentException("unknown flag: " + flag);
+      }
+    }
+    return submit;
+  }
+
+  private void pass(Duration time) {
+    for (long second = 0; second < time.toSeconds(); second++) {
+      world.passTime(1000);
+      world.settle();
+    }
+  }
+
+  /**
+   * A stalled orchestrator reads what is in the log, appends nothing of its own, and stalls again.
+   */
+  private void readOnce() {
+    world.orchestrator.pausedUntil = 0;
+    world.orchestrator.readAll();
+    world.orchestrator.pausedUntil = Long.MAX_VALUE;
+  }
+
+  private void showQueue() {
+    FleetView fleet = world.fleet();
+    List<SagaView> sagas = new ArrayList<>(fleet.activeSagas());
+    sagas.addAll(fleet.urgentQueue());
+    for (var next = fleet.firstQueued(); next.isPresent(); next = fleet.queuedAfter(next.get())) {
+      sagas.add(next.get());
+    }
+    for (SagaView saga : sagas) {
+      told.add(
+          saga.id()
+              + " is "
+              + Reports.word(saga.phase())
+              + Turns.waitingFor(fleet, saga).map(other -> ", waiting for " + other.id()).orElse("")
+              + (fleet.queuedRounds().contains(saga.number()) ? ", and its round is queued" : ""));
+    }
+  }
+
+  private void show() {
+    told.add("the fleet is at version " + world.fleet().version());
+    for (ModelDatabase db : world.databases) {
+      told.add(
+          db.name
+              + " has run "
+              + db.scripts
+              + (db.trial.script == null ? "" : ", and has " + db.trial.script + " beyond that")
+              + (db.vote == null ? "" : ", and holds a vote")
+              + (db.leftovers.isEmpty() ? "" : ", and has staged objects"));
+    }
+  }
+
+  private static String upper(String word) {
+    return word.toUpperCase(Locale.ROOT);
+  }
+}

@@ -1,0 +1,46 @@
+package dev.lockstep.input;
+
+import java.time.Duration;
+
+/** The stated limits on input, which docs/reference/limits.md repeats. */
+public final class Limits {
+  public static final int SCRIPT_BYTES = 8 << 20;
+  public static final int STATEMENTS = 500_000;
+
+  /** Staged and retired statements, whose plans are much larger than an ordinary one's. */
+  public static final int TARGETS = 1000;
+
+  public static final int STEPS = 1000;
+  public static final int QUEUE = 10_000;
+  public static final int SCHEDULED = 1000;
+  public static final int URGENT = 1000;
+  public static final int NODES = 5000;
+  public static final int TENANT_REQUESTS = 1000;
+  public static final int ID_LENGTH = 200;
+  public static final int PATTERNS = 100;
+
+  /** How many of its objects a node without a ledger names. */
+  public static final int CONTENTS = 200;
+
+  /** The ledger rows in one report, which keeps it a small record whatever they hold. */
+  public static final int LEDGER_PAGE = 64;
+
+  /** Any input other than a submit. */
+  public static final int SMALL_RECORD_BYTES = 1 << 20;
+
+  /** The largest script with the largest plan, and room to spare. */
+  public static final int RECORD_BYTES = 32 << 20;
+
+  /** What a topic must take at the least: a little under Kafka's own default. */
+  public static final int LEAST_RECORD_BYTES = 1_000_000;
+
+  /** Of a node's schema and chosen rows, as pg_dump writes them. */
+  public static final int DUMP_BYTES = 64 << 20;
+
+  public static final Duration DURATION = Duration.ofDays(20);
+
+  public static final String SCRIPT_TOO_LARGE =
+      "the script is larger than the limit of 8 MiB; split it into several scripts";
+
+  private Limits() {}
+}

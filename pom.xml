@@ -35,6 +35,7 @@
     <!-- Brokers 4.3.0 to 4.4.0 can lose a transaction's markers at a restart (KAFKA-20734); see BrokerTest. -->
     <kafka.version>4.2.2</kafka.version>
     <avro.version>1.12.2</avro.version>
+    <recordbuilder.version>52</recordbuilder.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</errorprone>
   </properties>
 
@@ -149,6 +150,12 @@
       <version>1.0.1</version>
     </dependency>
     <dependency>
+      <groupId>io.soabase.record-builder</groupId>
+      <artifactId>record-builder-core</artifactId>
+      <version>${recordbuilder.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter</artifactId>
       <scope>test</scope>
@@ -193,6 +200,11 @@
               <groupId>com.uber.nullaway</groupId>
               <artifactId>nullaway</artifactId>
               <version>0.14.4</version>
+            </path>
+            <path>
+              <groupId>io.soabase.record-builder</groupId>
+              <artifactId>record-builder-processor</artifactId>
+              <version>${recordbuilder.version}</version>
             </path>
           </annotationProcessorPaths>
           <compilerArgs>

@@ -2,7 +2,6 @@ package dev.lockstep.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.command.migrate.MigrateCommand;
 import dev.lockstep.command.migrate.UndoCommand;
 import dev.lockstep.command.node.DoctorCommand;
@@ -121,12 +120,7 @@ public final class Lockstep {
                     error.printStackTrace(err);
                   }
                   return report(
-                      error instanceof Stop stop
-                          ? stop
-                          : new Stop(
-                              error instanceof Problem ? Exit.REFUSED : Exit.FAILED,
-                              String.valueOf(error.getMessage()),
-                              null),
+                      error instanceof Problem problem ? Stop.of(problem) : new Stop(Exit.FAILED, String.valueOf(error.getMessage()), null),
                       command,
                       json);
                 });
@@ -176,7 +170,7 @@ public final class Lockstep {
     Output output = new Output(command.getCommandSpec(), json);
     output.progress("lockstep: " + stop.getMessage() + stop.source);
     if (json) {
-      output.result(stop.document, JsonNode::toString);
+      output.result(stop.document, document -> "");
     }
     return stop.exit;
   }

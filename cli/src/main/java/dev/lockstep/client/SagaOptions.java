@@ -1,89 +1,47 @@
 package dev.lockstep.client;
+import picocli.CommandLine;
+import picocli.CommandLine.Model.CommandSpec;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.Spec;
+import dev.lockstep.submission.SubmitOption;
+import dev.lockstep.submission.SubmitOptions;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.input.Durations;
-import dev.lockstep.query.Reports;
 import java.time.Duration;
-import org.jspecify.annotations.Nullable;
-import picocli.CommandLine.Option;
-
-/** The options that say how a saga runs. */
+/** The flags that the table of {@link SubmitOption}s gives a command. */
+@CommandLine.Command
 public final class SagaOptions {
-  @Option(
-      names = "--commit",
-      paramLabel = "MODE",
-      description =
-          "How votes are held: auto (the default), two-phase or leased. Without a server, auto is leased.")
-  @Nullable String commit;
+  private final Map<SubmitOption, OptionSpec> flags = new EnumMap<>(SubmitOption.class);
 
-  @Option(
-      names = "--lock-timeout",
-      paramLabel = "D",
-      description =
-          "The longest that a round waits for locks on a node (500ms; by default the first rounds wait less).")
-  @Nullable Duration lockTimeout;
-
-  @Option(
-      names = "--lock-budget",
-      paramLabel = "D",
-      description = "The longest that a node holds locks while it waits for the others (5s).")
-  @Nullable Duration lockBudget;
-
-  @Option(
-      names = "--retry-for",
-      paramLabel = "D",
-      description = "How long to retry after lock timeouts and faults (5m).")
-  @Nullable Duration retryFor;
-
-  @Option(
-      names = "--statement-timeout",
-      paramLabel = "D",
-      description = "Abort if a statement runs longer.")
-  @Nullable Duration statementTimeout;
-
-  @Option(
-      names = "--await-replicas",
-      description =
-          "Report committed only once each node's streaming standbys have replayed the change.")
-  boolean awaitReplicas;
-
-  @Option(
-      names = "--replica-timeout",
-      paramLabel = "D",
-      description = "Then go on after this long, with a warning that names the laggard (30s).")
-  @Nullable Duration replicaTimeout;
-
-  @Option(
-      names = "--require-all",
-      description =
-          "Apply nothing unless every node is a member: none paused, joining or diverged.")
-  public boolean requireAll;
-
-  @Option(
-      names = "--online",
-      description = "Stage what would scan, build or rewrite a big table under a blocking lock.")
-  public boolean online;
-
-  @Option(
-      names = "--shared",
-      description = "In a fleet with tenants: run once on each node, and not once in each tenant.")
-  public boolean shared;
-
-  public ObjectNode body() {
-    return Reports.object()
-        .put("commit", commit)
-        .put("lockTimeout", text(lockTimeout))
-        .put("lockBudget", text(lockBudget))
-        .put("retryFor", text(retryFor))
-        .put("statementTimeout", text(statementTimeout))
-        .put("requireAll", requireAll)
-        .put("online", online ? true : null)
-        .put("shared", shared ? true : null)
-        .put("awaitReplicas", awaitReplicas)
-        .put("replicaTimeout", text(replicaTimeout));
+  /** {@code own} are those that the command declares itself. */
+  public SagaOptions(SubmitOption.Use use, SubmitOption... own) {
+    for (SubmitOption option : SubmitOption.values()) {
+      if (option.appliesTo(use) && option.description != null && !List.of(own).contains(option)) {
+        OptionSpec.Builder flag = OptionSpec.builder(option.flag()).description(option.description).paramLabel(option.form.label);
+        flags.put(option, (switch (option.form) {
+          case FLAG -> flag.type(boolean.class);
+          case DURATION, POSITIVE_DURATION -> flag.type(Duration.class);
+          case NODES -> flag.type(List.class).auxiliaryTypes(String.class).splitRegex("\\s*,\\s*");
+          case MODE, ID, TIME, SCRIPT -> flag.type(String.class);
+        }).build());
+      }
+    }
   }
 
-  private static @Nullable String text(@Nullable Duration duration) {
-    return duration == null ? null : Durations.format(duration);
+  @Spec
+  void declare(CommandSpec mixin) { flags.values().forEach(mixin::addOption); }
+
+  public SubmitOptions given() {
+    SubmitOptions given = new SubmitOptions();
+    for (Map.Entry<SubmitOption, OptionSpec> flag : flags.entrySet()) { given = given.with(flag.getKey(), flag.getValue().getValue()); }
+    return given;
   }
+
+  public boolean has(SubmitOption option) { return given().has(option); }
+
+  public List<String> canaries() { return requireNonNullElse(requireNonNull(flags.get(SubmitOption.CANARY)).getValue(), List.of()); }
 }

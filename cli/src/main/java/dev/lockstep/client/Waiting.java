@@ -1,6 +1,7 @@
 package dev.lockstep.client;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.document.SagaReport;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Meter;
 import dev.lockstep.terminal.Output;
@@ -18,8 +19,7 @@ public final class Waiting {
   }
 
   /** Prints the result, and returns the exit code. */
-  public static int follow(Client client, Output output, String id, @Nullable Duration timeout)
-      throws InterruptedException {
+  public static int follow(Client client, Output output, String id, @Nullable Duration timeout) {
     return follow(client, output, id, timeout, false, List.of());
   }
 
@@ -33,56 +33,53 @@ public final class Waiting {
       String id,
       @Nullable Duration timeout,
       boolean untilTrial,
-      List<String> warnings)
-      throws InterruptedException {
+      List<String> warnings) {
     warnings.forEach(warning -> output.progress("Warning: " + warning));
     Waiting waiting = new Waiting(output);
-    Predicate<JsonNode> farEnough = each -> untilTrial && Client.isOnTrial(each);
-    JsonNode saga =
+    Predicate<SagaReport> farEnough = each -> untilTrial && each.isOnTrial();
+    SagaReport saga =
         client.follow(id, timeout, farEnough, waiting.meter.live ? waiting::draw : waiting::tell);
     waiting.meter.erase();
-    warnings.forEach(saga.withArrayProperty("warnings")::add);
-    output.result(saga, SagaText::describe);
-    if (!Client.hasEnded(saga) && !farEnough.test(saga)) {
+    output.result(saga.warning(warnings.stream()), SagaText::describe);
+    if (!saga.hasEnded() && !farEnough.test(saga)) {
       output.progress(
           "lockstep: the wait timed out, and the saga goes on; the id to ask about is " + id);
       return Exit.NO_ANSWER;
     }
-    return SagaText.field(saga, "state").equals("aborted") ? Exit.FAILED : Exit.DONE;
+    return saga.state() == Phase.ABORTED ? Exit.FAILED : Exit.DONE;
   }
 
-  private void tell(JsonNode saga) {
-    if (Client.hasEnded(saga)) {
+  private void tell(SagaReport saga) {
+    if (saga.hasEnded()) {
       return;
     }
     meter.tellIfNew("saga", SagaText.headline(saga));
-    saga.path("steps")
+    saga.steps()
         .forEach(
             step -> {
-              if (!SagaText.field(step, "state").equals("queued")) {
+              if (step.state() != Phase.QUEUED) {
                 meter.tellIfNew(
-                    "step " + step.path("id"),
-                    "  step " + SagaText.field(step, "id") + ": " + SagaText.field(step, "state"));
+                    "step " + step.id(),
+                    "  step " + Output.cell(step.id()) + ": " + Output.cell(step.state()));
               }
             });
-    NodeProgress.tellStates(meter, saga);
-    NodeProgress.tellBuilds(meter, saga);
+    NodeProgress.tellStates(meter, saga.nodes());
+    NodeProgress.tellBuilds(meter, saga.nodes());
     meter.tellIfNew("trouble", trouble(saga).stripTrailing());
   }
 
-  private void draw(JsonNode saga) {
-    meter.draw(SagaText.headline(saga) + "\n" + NodeProgress.table(saga).indent(2) + trouble(saga));
+  private void draw(SagaReport saga) {
+    meter.draw(SagaText.headline(saga) + "\n" + NodeProgress.table(saga.nodes()).indent(2) + trouble(saga));
   }
 
-  public static String trouble(JsonNode saga) {
+  public static String trouble(SagaReport saga) {
     boolean waits =
-        saga.hasNonNull("waitingFor")
-            || SagaText.field(saga, "state").matches("held|trial")
-            || (SagaText.field(saga, "state").equals("queued") && saga.hasNonNull("at"));
-    return (waits ? SagaText.field(saga, "summary") + "\n" : "")
-        + SagaText.failure("Held up", saga.path("lastFailure"))
-        + (SagaText.field(saga, "state").equals("committing")
-            ? SagaText.failure("Error", saga.path("error"))
+        saga.waitingFor() != null
+            || saga.state() == Phase.HELD || saga.isOnTrial() || (saga.state() == Phase.QUEUED && saga.at() != null);
+    return (waits ? Output.cell(saga.summary()) + "\n" : "")
+        + SagaText.failure("Held up", saga.lastFailure())
+        + (saga.state() == Phase.COMMITTING
+            ? SagaText.failure("Error", saga.error())
             : "");
   }
 }

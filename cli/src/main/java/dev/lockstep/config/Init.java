@@ -1,12 +1,11 @@
 package dev.lockstep.config;
+import dev.lockstep.submission.SubmitOptions;
 
-import dev.lockstep.log.Codec;
 import dev.lockstep.reason.Failures;
 import dev.lockstep.input.Limits;
 import dev.lockstep.input.Problem;
 import dev.lockstep.plan.Planner;
 import dev.lockstep.schemas.Failure;
-import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.input.Refused;
@@ -57,9 +56,7 @@ public record Init(String file, String sql) {
                 + "; leave that out, or apply it with lockstep submit");
       }
       if (saga == null) {
-        Options options = Codec.defaultOptions();
-        options.setRetryFor(Limits.DURATION.toMillis());
-        return Optional.of(Codec.submit(id, sql, options));
+        Submit submit = SubmitOptions.submit(id, sql); submit.getOptions().setRetryFor(Limits.DURATION.toMillis()); return Optional.of(submit);
       }
       // A ledger of format 1 has no digests.
       boolean same = Set.of("", ScriptText.digest(sql)).contains(saga.outline().getScriptDigest());

@@ -1,9 +1,10 @@
 package dev.lockstep.migrate;
+import dev.lockstep.document.HistoryReport;
+import java.time.Instant;
+import dev.lockstep.request.SentFile;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.tools.MigrationFile.Role;
 import java.util.LinkedHashMap;
-import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -15,25 +16,25 @@ public record Recorded(
     String checksum,
     State state,
     @Nullable String saga,
-    @Nullable String time,
+    @Nullable Instant time,
     boolean urgent) {
-  /** By key, from the document of {@code GET /migrations}. */
-  public static Map<String, Recorded> all(JsonNode history) {
+  /** By key. */
+  public static Map<String, Recorded> all(HistoryReport history) {
     Map<String, Recorded> records = new LinkedHashMap<>();
-    for (JsonNode record : history.path("migrations")) {
+    for (HistoryReport.Entry record : history.migrations()) {
       records.put(
-          record.path("key").asText(),
+          record.key(),
           new Recorded(
-              record.path("key").asText(),
-              record.path("name").asText(),
-              record.path("rank").asText(),
-              record.path("checksum").asText(),
-              record.path("behind").asBoolean()
+              record.key(),
+              record.name(),
+              record.rank(),
+              record.checksum(),
+              record.behind()
                   ? State.BEHIND
-                  : State.valueOf(record.path("state").asText().toUpperCase(Locale.ROOT)),
-              record.path("saga").textValue(),
-              record.path("time").textValue(),
-              record.path("urgent").asBoolean()));
+                  : State.valueOf(record.state().name()),
+              record.saga(),
+              record.time(),
+              record.urgent()));
     }
     return records;
   }
@@ -51,4 +52,8 @@ public record Recorded(
   boolean isMigration() {
     return !Role.CALLBACK.hasKey(key) && !Role.SCHEMA.hasKey(key);
   }
+
+
+/** As a request names it. */
+public SentFile sent(@Nullable String sql, boolean steps) { return new SentFile(key, name, rank, checksum, sql, steps); }
 }

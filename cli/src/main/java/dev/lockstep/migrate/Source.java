@@ -1,9 +1,10 @@
 package dev.lockstep.migrate;
+import dev.lockstep.document.FailureReport;
+import org.jspecify.annotations.Nullable;
+import dev.lockstep.document.SagaReport;
 
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.tools.Body;
 import java.nio.file.Path;
 import java.util.Map;
@@ -54,11 +55,12 @@ public final class Source {
     return new Place(part.getValue().path(), part.getValue().line() + lineOfSql - part.getKey());
   }
 
-  /** Gives an error of a saga the file and the line that its author knows. */
-  public void relocate(JsonNode error) {
-    if (error instanceof ObjectNode fields && error.hasNonNull("line")) {
-      Place place = locate(error.path("line").asInt());
-      fields.put("file", place.path().toString()).put("line", place.line());
-    }
-  }
+/** Gives a saga's errors the file and the line that their author knows. */
+public SagaReport relocate(SagaReport saga) {
+ return saga.withError(relocate(saga.error())).withNodes(saga.nodes().stream().map(node -> node.rehearsal() == null ? node : node.withRehearsal(node.rehearsal().withError(relocate(node.rehearsal().error())))).toList()); }
+
+private @Nullable FailureReport relocate(@Nullable FailureReport error) {
+ if (error == null || error.line() == null) { return error; }
+ Place place = locate(error.line());
+ return error.withFile(place.path().toString()).withLine(place.line()); }
 }

@@ -1,13 +1,15 @@
 package dev.lockstep.migrate;
+import java.util.Map;
+import java.util.Set;
+import dev.lockstep.document.ToolHistoriesReport;
+import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Texts;
 import dev.lockstep.tools.HistoryTable;
 import dev.lockstep.tools.Refusals;
 import java.util.List;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -17,65 +19,61 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ToolHistories {
   /** One member's answer, or that of some of its tenants that agree. */
-  record Member(String name, List<HistoryTable> tables, JsonNode session) {}
+  record Member(String name, List<HistoryTable> tables, Map<String, String> session) {}
 
-  private final Supplier<JsonNode> question;
+  private final Supplier<ToolHistoriesReport> question;
   private final boolean ofTenants;
   private @Nullable List<Member> members;
 
-  /** {@code question} gives the document of {@code GET /migrations/foreign}. */
-  public ToolHistories(Supplier<JsonNode> question, boolean ofTenants) {
+  
+  public ToolHistories(Supplier<ToolHistoriesReport> question, boolean ofTenants) {
     this.ofTenants = ofTenants;
     this.question = question;
   }
 
   List<Member> members() {
     if (members == null) {
-      JsonNode nodes = question.get().path("nodes");
+      List<ToolHistoriesReport.Node> nodes = question.get().nodes();
       List<String> unread =
           nodes
-              .valueStream()
-              .filter(node -> !node.path("session").has("user"))
+              .stream()
+              .filter(node -> node.problem() != null)
               .map(
                   node ->
                       "node "
-                          + node.path("name").asText()
+                          + node.name()
                           + " cannot be read: "
-                          + node.path("problem")
-                              .asText("its worker or the server is of an older release"))
+                          + node.problem())
               .toList();
       if (!unread.isEmpty()) {
         throw Refusals.of(
             "Lockstep cannot tell what another tool has left on every member; try again, or pause the node",
             unread);
       }
-      members = nodes.valueStream().flatMap(this::members).toList();
+      members = nodes.stream().flatMap(this::members).toList();
     }
     return members;
   }
 
-  private Stream<Member> members(JsonNode node) {
-    String name = node.path("name").asText();
+  private Stream<Member> members(ToolHistoriesReport.Node node) { String name = node.name(); Map<String, String> session = requireNonNull(node.session());
     return !ofTenants
-        ? Stream.of(new Member(name, tables(node), node.path("session")))
-        : node.path("tenants")
-            .valueStream()
+        ? Stream.of(new Member(name, tables(requireNonNull(node.tables())), session))
+        : node.tenants()
+            .stream()
             .map(
                 group -> {
                   List<String> tenants =
-                      group.path("names").valueStream().map(JsonNode::asText).toList();
+                      group.names();
                   return new Member(
                       name
                           + (tenants.size() == 1 ? " (tenant " : " (tenants ")
                           + Texts.names(tenants)
                           + ")",
-                      tables(group),
-                      node.path("session"));
+                      tables(group.tables()), session);
                 });
   }
 
-  private static List<HistoryTable> tables(JsonNode owner) {
-    return owner.path("tables").valueStream().map(ToolHistories::table).toList();
+  private static List<HistoryTable> tables(List<ToolHistoriesReport.Table> tables) { return tables.stream().map(ToolHistories::table).toList();
   }
 
   boolean areOfTenants() {
@@ -89,7 +87,7 @@ public final class ToolHistories {
           "${flyway:defaultSchema} would be another in each tenant; leave it out, because the tenant is first in the search path, or use current_schema");
     }
     List<String> values =
-        members().stream().map(member -> member.session().path(what).asText()).distinct().toList();
+        members().stream().map(member -> member.session().getOrDefault(what, "")).distinct().toList();
     if (values.size() != 1) {
       String placeholder = "flyway:" + (what.equals("schema") ? "defaultSchema" : what);
       throw new Problem(
@@ -107,14 +105,14 @@ public final class ToolHistories {
     return values.get(0);
   }
 
-  private static HistoryTable table(JsonNode table) {
+  private static HistoryTable table(ToolHistoriesReport.Table table) {
     return new HistoryTable(
-        table.path("schema").asText(),
-        table.path("name").asText(),
-        table.path("current").asBoolean(),
-        table.path("named").asBoolean(),
-        table.path("columns").valueStream().map(JsonNode::asText).collect(Collectors.toSet()),
-        table.path("rows").valueStream().toList(),
-        table.path("problem").textValue());
+        table.schema(),
+        table.name(),
+        table.current(),
+        table.named(),
+        Set.copyOf(table.columns()),
+        table.rows().stream().map(HistoryTable.Row::new).toList(),
+        table.problem());
   }
 }

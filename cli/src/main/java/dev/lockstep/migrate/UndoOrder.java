@@ -1,8 +1,8 @@
 package dev.lockstep.migrate;
+import dev.lockstep.document.HistoryReport;
 
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.tools.Refusals;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -25,15 +25,14 @@ public final class UndoOrder {
   private final Map<Agenda.Line, Place> places = new LinkedHashMap<>();
 
   /**
-   * {@code history} is the document of {@code GET /migrations}. {@code imported} gives the
+   *  {@code imported} gives the
    * positions of the files that another tool ran, by name, and is asked only if there are any.
    */
-  public UndoOrder(Agenda agenda, JsonNode history, Supplier<Map<String, Integer>> imported) {
+  public UndoOrder(Agenda agenda, HistoryReport history, Supplier<Map<String, Integer>> imported) {
     Map<String, Long> versions = new HashMap<>();
-    history
-        .path("migrations")
+    history.migrations()
         .forEach(
-            record -> versions.put(record.path("key").asText(), record.path("version").asLong()));
+            record -> versions.put(record.key(), record.version()));
     List<Agenda.Line> applied =
         agenda.lines.stream()
             .filter(

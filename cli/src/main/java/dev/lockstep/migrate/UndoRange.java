@@ -89,7 +89,7 @@ public final class UndoRange {
   }
 
   private static Instant time(Recorded record) {
-    return Instant.parse(requireNonNull(record.time()));
+    return requireNonNull(record.time());
   }
 
   private static void refuse(String cause, List<Agenda.Line> range, Predicate<Agenda.Line> which) {

@@ -1,57 +1,38 @@
 package dev.lockstep.migrate;
+import dev.lockstep.document.HistoryReport;
+import dev.lockstep.schemas.MigrationStatus;
+import java.util.function.Predicate;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.query.Reports;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
-
 /** What a fleet's history says about migrations that are undone, on trial, or only partly there. */
 public final class Undone {
-  private final Map<String, JsonNode> records = new LinkedHashMap<>();
+  private final Map<String, HistoryReport.Entry> entries = new LinkedHashMap<>();
   private final boolean any;
 
-  /** From the document of {@code GET /migrations}. */
-  public Undone(JsonNode history) {
-    Stream.of("migrations", "undone")
-        .flatMap(list -> history.path(list).valueStream())
-        .forEach(record -> records.put(record.path("key").asText(), record));
-    any = !history.path("undone").isEmpty();
+  public Undone(HistoryReport history) {
+    Stream.concat(history.migrations().stream(), history.undone().stream()).forEach(entry -> entries.put(entry.key(), entry));
+    any = !history.undone().isEmpty();
   }
 
   /** Whether any migration has been undone, and not applied since. */
-  public boolean any() {
-    return any;
-  }
+  public boolean any() { return any; }
 
-  public boolean has(String key) {
-    return record(key).path("state").asText().equals("undone");
-  }
+  public boolean has(String key) { return is(key, entry -> entry.state() == MigrationStatus.UNDONE); }
 
   /** The id of the last attempt to undo a migration, whatever has become of it. */
-  public Optional<String> attempt(String key) {
-    return Optional.ofNullable(record(key).at("/undo/saga").textValue());
-  }
+  public Optional<String> attempt(String key) { return Optional.ofNullable(entries.get(key)).map(HistoryReport.Entry::undo).map(HistoryReport.UndoAttempt::saga); }
 
   /** The keys of those whose down part has failed after some of its steps had committed. */
-  public List<String> partly() {
-    return records.keySet().stream()
-        .filter(key -> record(key).at("/undo/partly").asBoolean())
-        .toList();
-  }
+  public List<String> partly() { return entries.keySet().stream().filter(key -> is(key, entry -> entry.undo() != null && entry.undo().partly())).toList(); }
 
-  public boolean isOnTrial(String key) {
-    return record(key).has("trial");
-  }
+  public boolean isOnTrial(String key) { return is(key, HistoryReport.Entry::trial); }
 
   /** Whether it has failed after some of its own steps had committed. */
-  boolean isPartlyApplied(String key) {
-    return record(key).path("partly").asBoolean();
-  }
+  boolean isPartlyApplied(String key) { return is(key, HistoryReport.Entry::partly); }
 
-  private JsonNode record(String key) {
-    return records.getOrDefault(key, Reports.object());
-  }
+  private boolean is(String key, Predicate<HistoryReport.Entry> test) { return entries.containsKey(key) && test.test(entries.get(key)); }
 }

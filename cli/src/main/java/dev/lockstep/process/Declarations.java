@@ -1,11 +1,11 @@
 package dev.lockstep.process;
+import dev.lockstep.log.Log;
 
 import dev.lockstep.config.FleetSetup;
-import dev.lockstep.events.EventLog;
 import dev.lockstep.input.Problem;
 import dev.lockstep.orchestrator.Orchestrator;
 import dev.lockstep.query.JournalView;
-import dev.lockstep.query.NodeReports;
+import dev.lockstep.report.NodeReports;
 import dev.lockstep.schemas.Declare;
 import dev.lockstep.schemas.Refusal;
 import dev.lockstep.schemas.Submit;
@@ -16,7 +16,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.TimeoutException;
 import org.slf4j.LoggerFactory;
 
 /** Tells the log of the fleets that a server has been given. */
@@ -32,7 +31,7 @@ public final class Declarations {
   }
 
   /** Puts other fleets, nodes and URLs into effect, as a restart would. */
-  public void change(List<FleetSetup> fleets) throws InterruptedException {
+  public void change(List<FleetSetup> fleets) {
     // This refuses an init script that has changed, before anything else has.
     fleets.forEach(this::pendingInit);
     hosting.reconfigure(fleets);
@@ -40,7 +39,7 @@ public final class Declarations {
     queueInits(fleets);
   }
 
-  void declare(List<FleetSetup> fleets) throws InterruptedException {
+  void declare(List<FleetSetup> fleets) {
     Map<String, List<String>> hosted = hosting.nodesByFleet();
     for (FleetSetup fleet : fleets) {
       List<String> names = new ArrayList<>(fleet.nodes().names());
@@ -51,10 +50,7 @@ public final class Declarations {
           .view()
           .query(
               fleet.name(),
-              known -> {
-                RecordRoom.requireForNodes(known, names, orchestrator.log().recordBytes());
-                return names;
-              });
+              known -> RecordRoom.requireForNodes(known, names, orchestrator.log().recordBytes()));
       request(
           fleet.name(),
           new Declare(names, fleet.ignore(), fleet.tenants(), fleet.secondApprover()));
@@ -64,7 +60,7 @@ public final class Declarations {
     }
   }
 
-  void queueInits(List<FleetSetup> fleets) throws InterruptedException {
+  void queueInits(List<FleetSetup> fleets) {
     for (FleetSetup fleet : fleets) {
       Optional<Submit> pending = pendingInit(fleet);
       if (pending.isPresent()) {
@@ -82,8 +78,7 @@ public final class Declarations {
                     .getSubmit());
   }
 
-  private static void warnOfNewPattern(JournalView view, FleetSetup fleet)
-      throws InterruptedException {
+  private static void warnOfNewPattern(JournalView view, FleetSetup fleet) {
     if (fleet.tenants() != null && view.catchUp(fleet.name(), Duration.ofSeconds(5))) {
       view.query(fleet.name(), fleetView -> Optional.ofNullable(NodeReports.pattern(fleetView)))
           .filter(before -> !before.isEmpty() && !before.equals(fleet.tenants()))
@@ -98,7 +93,7 @@ public final class Declarations {
     }
   }
 
-  void request(String fleet, Object request) throws InterruptedException {
+  void request(String fleet, Object request) {
     while (true) {
       services.throwIfFailed();
       try {
@@ -108,7 +103,7 @@ public final class Declarations {
           }
         }
         return;
-      } catch (TimeoutException | EventLog.Unavailable e) {
+      } catch (Log.Unavailable e) {
         LoggerFactory.getLogger(Declarations.class)
             .warn("still waiting for the saga's stream to start");
       }

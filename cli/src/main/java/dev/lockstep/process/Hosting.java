@@ -10,7 +10,7 @@ import dev.lockstep.input.Ignored;
 import dev.lockstep.input.Names;
 import dev.lockstep.input.Problem;
 import dev.lockstep.log.Threads;
-import dev.lockstep.http.Hosts;
+import dev.lockstep.request.Hosts;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.session.NodeNames;
@@ -191,8 +191,7 @@ public final class Hosting implements Hosts, AutoCloseable {
   }
 
   @Override
-  public void fill(String fleet, String node, String text, Dumping dump, Ignored ignored)
-      throws InterruptedException {
+  public void fill(String fleet, String node, String text, Dumping dump, Ignored ignored) {
     Hosted hosted = new Hosted(fleet, node);
     NodeUrl url = NodeArguments.parse(node, text);
     Optional<NodeUrl> interrupted = interrupt(hosted, url);

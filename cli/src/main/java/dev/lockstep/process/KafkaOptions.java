@@ -78,7 +78,7 @@ public final class KafkaOptions {
     if (properties != null || replication > 1) {
       throw new Problem("--kafka-config and --replication go with --kafka");
     }
-    OwnBroker broker = OwnBroker.start(services, data, closed, Map.of());
+    OwnBroker broker = OwnBroker.start(services, data, closed);
     return settings(broker.address(), broker.properties());
   }
 

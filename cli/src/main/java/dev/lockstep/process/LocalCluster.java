@@ -61,7 +61,7 @@ public record LocalCluster(Server server, Map<String, LocalPostgres> nodes) {
                         }));
     OwnBroker kafka;
     try {
-      kafka = OwnBroker.start(services, data, api.needsToken(), Map.of());
+      kafka = OwnBroker.start(services, data, api.needsToken());
     } finally {
       awaitUninterruptibly(databases);
     }

@@ -7,7 +7,7 @@ import dev.lockstep.input.Ignored;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Secrets;
 import dev.lockstep.input.Texts;
-import dev.lockstep.http.Hosts;
+import dev.lockstep.request.Hosts;
 import dev.lockstep.ledger.EmptyLedger;
 import dev.lockstep.probe.MemberDump;
 import dev.lockstep.schemas.CopyData;
@@ -24,11 +24,10 @@ import java.util.Optional;
 import java.util.Set;
 
 /** Loads a member's dump into an empty database, as the role of that database's worker. */
-final class NodeCopy {
+public final class NodeCopy {
   private NodeCopy() {}
 
-  static void fill(String node, NodeUrl url, Hosts.Dumping source, Ignored ignored)
-      throws InterruptedException {
+  public static void fill(String node, NodeUrl url, Hosts.Dumping source, Ignored ignored) {
     try (Db db = url.connect()) {
       db.execute("SET search_path = ''; SET idle_session_timeout = 0");
       Optional<String> content =

@@ -3,7 +3,7 @@ package dev.lockstep.process;
 import dev.lockstep.embedded.BrokerLogin;
 import dev.lockstep.embedded.EmbeddedKafka;
 import dev.lockstep.embedded.Ports;
-import dev.lockstep.terminal.PrivateFiles;
+import dev.lockstep.log.PrivateFiles;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -19,9 +19,9 @@ public record OwnBroker(String address, Map<String, String> properties) {
    * a secret, which is new at each start and which only the folder's owner can read.
    */
   public static OwnBroker start(
-      Services services, Path data, boolean closed, Map<String, String> overrides)
+      Services services, Path data, boolean closed)
       throws Exception {
-    Map<String, String> settings = new HashMap<>(overrides);
+    Map<String, String> settings = new HashMap<>();
     Map<String, String> client = Map.of();
     if (closed) {
       BrokerLogin login = new BrokerLogin();

@@ -1,6 +1,6 @@
 package dev.lockstep.process;
 
-import dev.lockstep.terminal.PrivateFiles;
+import dev.lockstep.log.PrivateFiles;
 import dev.lockstep.input.Problem;
 import dev.lockstep.terminal.Scripts;
 import java.io.IOException;

@@ -1,4 +1,5 @@
 package dev.lockstep.process;
+import dev.lockstep.log.Threads;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -94,11 +95,11 @@ public final class Services implements AutoCloseable {
   }
 
   /** Returns only by throwing: when interrupted, or when a service has failed. */
-  public int await() throws InterruptedException {
+  public int await() {
     try {
       failed.get();
       return Exit.DONE;
-    } catch (ExecutionException e) {
+    } catch (InterruptedException e) { throw Threads.interrupted(e); } catch (ExecutionException e) {
       // Streams wraps what a processor throws.
       for (Throwable cause = e.getCause(); cause != null; cause = cause.getCause()) {
         if (cause instanceof Problem problem) {
@@ -109,7 +110,7 @@ public final class Services implements AutoCloseable {
     }
   }
 
-  public void throwIfFailed() throws InterruptedException {
+  public void throwIfFailed() {
     if (failed.isDone()) {
       await();
     }

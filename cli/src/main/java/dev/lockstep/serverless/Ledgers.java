@@ -1,4 +1,11 @@
 package dev.lockstep.serverless;
+import dev.lockstep.reason.Code;
+import dev.lockstep.history.Divergence;
+import dev.lockstep.round.Epochs;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.reason.Why;
+import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Texts;
@@ -40,19 +47,18 @@ record Ledgers(List<NodeVisit.Found> nodes) {
         .max(Comparator.comparingLong(RunLedger.Note::version));
   }
 
-  boolean isUnfinished() {
-    return nodes.stream()
-        .anyMatch(
-            node ->
-                node.lastRun().filter(RunLedger.Note::unfinished).isPresent()
-                    || !node.announced().getStranded().isEmpty());
-  }
+/** The pattern that the last run had, or empty. */
+String tenants() { return lastRun().map(RunLedger.Note::tenants).orElse(""); }
+
+boolean wasCutShort() { return nodes.stream().anyMatch(node -> node.lastRun().filter(RunLedger.Note::unfinished).isPresent()); }
+
+boolean isUnfinished() { return wasCutShort() || nodes.stream().anyMatch(node -> !node.announced().getStranded().isEmpty()); }
 
   /**
    * Throws unless these are all the nodes of one fleet, under their own names. {@code apart} may be
    * absent.
    */
-  void requireOneFleet(@Nullable String apart) {
+  void requireOneFleet(FleetView history, @Nullable String apart) {
     for (NodeVisit.Found node : nodes) {
       Announced announced = node.announced();
       NodeVisit.Found first =
@@ -67,21 +73,7 @@ record Ledgers(List<NodeVisit.Found> nodes) {
               + " and "
               + node.node()
               + " have the ledgers of different fleets; check their URLs");
-      refuse(
-          announced.getInherited() > 0,
-          "the database of node "
-              + node.node()
-              + " has the ledger of another node; check the names and URLs. If it is a copy that is to join, run: lockstep node add "
-              + node.node()
-              + "=URL --adopt, with the others as --node");
-      refuse(announced.getForeign() != null, "node " + node.node() + ": " + announced.getForeign());
-      refuse(
-          announced.getGap() > 0,
-          "the ledger of node "
-              + node.node()
-              + " lacks version "
-              + announced.getGap()
-              + ", and has later ones");
+      requireFit(history, node);
       refuse(
           announced.getTrial() != null
               || (!announced.getStranded().isEmpty()
@@ -125,42 +117,31 @@ record Ledgers(List<NodeVisit.Found> nodes) {
             + ", which could never catch up on what ran without it. Give every node; or, for one that is gone for good, run: lockstep node remove NAME, with the others as --node");
   }
 
-  /**
-   * Throws unless every node has the leader's last version. Call it once nothing is left to settle.
-   */
-  void requireLevel() {
-    NodeVisit.Found leader = leader();
-    for (NodeVisit.Found node : nodes) {
-      String rejoin =
-          " and run: lockstep node add "
-              + node.node()
-              + "=URL --adopt --as-is, with the others as --node";
-      refuse(
-          node.version() < leader.version(),
-          "node "
-              + node.node()
-              + " is at version "
-              + node.version()
-              + " and node "
-              + leader.node()
-              + " at "
-              + leader.version()
-              + ", as after a restore. Without a server there is no log to catch up from. Check its URL; or apply what it lacks by hand,"
-              + rejoin);
-      String own = node.announced().getLastUid();
-      String leaders = leader.announced().getLastUid();
-      refuse(
-          !own.isEmpty() && !leaders.isEmpty() && !own.equals(leaders),
-          "nodes "
-              + leader.node()
-              + " and "
-              + node.node()
-              + " have run different scripts as version "
-              + node.version()
-              + ". Check their URLs; or make the wrong one level by hand,"
-              + rejoin);
-    }
-  }
+/** Throws unless every node has the leader's last version. Call it once nothing is left to settle. */
+void requireLevel() {
+ NodeVisit.Found leader = leader();
+ for (NodeVisit.Found node : nodes) {
+  refuse(node.version() < leader.version(), "node " + node.node() + " is at version " + node.version() + " and node " + leader.node() + " at " + leader.version()
+    + ", as after a restore. Without a server there is no log to catch up from. Check its URL; or apply what it lacks by hand, and " + rejoining(node, "--adopt --as-is"));
+ } }
+
+/** The rule is the server's, and only the way on differs. Votes are settled afterwards. */
+private void requireFit(FleetView history, NodeVisit.Found node) {
+ Announced announced = Announced.newBuilder(node.announced()).setStranded(List.of()).build();
+ Why why = Divergence.of(history, requireNonNull(history.node(node.node())), announced, node.version());
+ if (why == null) { return; }
+ refuse(Divergence.inherits(announced), "the database of node " + node.node() + " has the ledger of another node; check the names and URLs. If it is a copy that is to join, " + rejoining(node, "--adopt"));
+ refuse(why.is(Code.LEDGER_DIFFERS), "nodes " + leader().node() + " and " + node.node() + " have run different scripts as version " + node.version() + ". Check their URLs; or make the wrong one level by hand, and " + rejoining(node, "--adopt --as-is"));
+ throw new Problem("node " + node.node() + ": " + why.words()); }
+
+private static String rejoining(NodeVisit.Found node, String flags) { return "run: lockstep node add " + node.node() + "=URL " + flags + ", with the others as --node"; }
+
+/** The node whose ledger is read. An adopted node's lacks the sagas before its adoption, which a repeated id must still find. */
+String fullest() {
+ NodeVisit.Found leader = leader();
+ return nodes.stream().filter(node -> node.version() == leader.version() && node.announced().getRevision() == leader.announced().getRevision()).min(Comparator.comparingLong(NodeVisit.Found::since)).orElseThrow().node(); }
+
+List<Outcome> announcements() { return nodes.stream().map(node -> new Outcome(node.node(), node.announced(), Epochs.NONE)).toList(); }
 
   private static boolean hasHistory(NodeVisit.Found node) {
     return node.version() > 0 || node.announced().getRevision() > 0;

@@ -10,11 +10,7 @@ import dev.lockstep.input.Limits;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.TenantPattern;
 import dev.lockstep.input.Texts;
-import dev.lockstep.log.Threads;
-import dev.lockstep.membership.LedgerReading;
 import dev.lockstep.process.Services;
-import dev.lockstep.query.MigrationReports;
-import dev.lockstep.schemas.LedgerRow;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Stop;
 import dev.lockstep.visit.NodeVisit;
@@ -41,7 +37,7 @@ public final class NodeOptions {
 
   /** The command itself. */
   public interface Body {
-    int run(Client client) throws InterruptedException;
+    int run(Client client);
   }
 
   /** These need someone to be there later. */
@@ -87,7 +83,7 @@ public final class NodeOptions {
 
   /** What a command does with a run. */
   public interface RunBody {
-    int run(OneRun run) throws InterruptedException;
+    int run(OneRun run);
   }
 
   /** {@code apart} is a node that is being added or removed, and is no member meanwhile. */
@@ -101,15 +97,7 @@ public final class NodeOptions {
               throw new Problem(
                   flag + " needs a server, so it does not go with --node or --config");
             });
-    // Loading the events' schemas takes as long as connecting, so it is done meanwhile.
-    Threads.daemon(
-            "schemas",
-            () ->
-                MigrationReports.of(
-                    new LedgerReading("", "", 0, "", List.of())
-                        .read(List.of(new LedgerRow(1L, "", 0L, null)), List.of(), Map.of()),
-                    ""))
-        .start();
+    
     FleetSetup fleet = fleet(options);
     Map<String, NodeUrl> urls = new TreeMap<>(NodeArguments.requireUrls(fleet.nodes()));
     urls.keySet().removeIf(name -> name.equals(apart));

@@ -1,4 +1,5 @@
 package dev.lockstep.serverless;
+import java.time.Duration;
 
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.input.Problem;
@@ -16,7 +17,7 @@ import java.util.stream.IntStream;
 final class Visits {
   final List<NodeVisit> all;
 
-  Visits(Services services, Map<String, NodeUrl> urls) throws InterruptedException {
+  Visits(Services services, Map<String, NodeUrl> urls) {
     all =
         Threads.each(
             urls.entrySet(),
@@ -27,7 +28,7 @@ final class Visits {
     return all.stream().filter(visit -> visit.name.equals(node)).findFirst().orElseThrow();
   }
 
-  Ledgers survey() throws InterruptedException {
+  Ledgers survey() {
     return new Ledgers(Threads.each(all, NodeVisit::survey));
   }
 
@@ -35,7 +36,7 @@ final class Visits {
    * Waits until this run has every node. It holds none while it waits, so two runs cannot wait for
    * each other.
    */
-  void claim(Consumer<String> news) throws InterruptedException {
+  void claim(Consumer<String> news) {
     for (int attempt = 0; ; attempt++) {
       // Two runs with the same nodes meet at the first.
       List<Boolean> got =
@@ -56,12 +57,12 @@ final class Visits {
                 + all.get(got.indexOf(false)).name
                 + "; waiting for it to end.");
       }
-      Thread.sleep(ThreadLocalRandom.current().nextInt(100, 400));
+      Threads.sleep(Duration.ofMillis(ThreadLocalRandom.current().nextInt(100, 400)));
     }
   }
 
   /** The fence of a run that was killed can outlast its claim by a moment, and a server's lasts. */
-  void requireNoServer() throws InterruptedException {
+  void requireNoServer() {
     long deadline = System.nanoTime() + NodeVisit.LINGERING.toNanos();
     for (NodeVisit visit :
         Threads.each(all, NodeVisit::isServed).contains(true) ? all : List.<NodeVisit>of()) {
@@ -72,13 +73,13 @@ final class Visits {
                   + visit.name
                   + "; leave out --node and --config, and give --server");
         }
-        Thread.sleep(100);
+        Threads.sleep(Duration.ofMillis(100));
       }
     }
   }
 
   /** Whether a server or another run is at work, so that the nodes may differ for a moment. */
-  boolean areInUse() throws InterruptedException {
+  boolean areInUse() {
     return Threads.each(all, visit -> visit.isServed() || visit.isClaimed()).contains(true);
   }
 
@@ -91,4 +92,9 @@ final class Visits {
       }
     }
   }
+
+
+/** For a node that is to be added. */
+void requireNoneAt(String node, NodeUrl url) {
+ all.stream().filter(visit -> visit.url.place().equals(url.place())).findFirst().ifPresent(twin -> { throw new Problem("nodes " + twin.name + " and " + node + " are the same database"); }); }
 }

@@ -1,6 +1,10 @@
 package dev.lockstep.terminal;
+import java.time.Instant;
+import dev.lockstep.document.Json;
+import org.jspecify.annotations.Nullable;
+import java.util.stream.Stream;
+import dev.lockstep.input.Texts;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import java.io.PrintWriter;
 import java.util.List;
 import java.util.function.Function;
@@ -48,8 +52,8 @@ public final class Output {
   }
 
   /** One report, as JSON or as text. */
-  public void result(JsonNode report, Function<JsonNode, String> asText) {
-    line(json ? report.toPrettyString() : asText.apply(report).stripTrailing());
+  public <T> void result(T report, Function<T, String> asText) {
+    line(json ? Json.tree(report).toPrettyString() : asText.apply(report).stripTrailing());
   }
 
   /** Lines up the cells of rows in columns. */
@@ -70,4 +74,10 @@ public final class Output {
     }
     return table.toString();
   }
+
+
+/** A cell of a table. An enum is its word, and a time has whole seconds. */
+public static String cell(@Nullable Object value) { return value == null ? "" : value instanceof Enum<?> constant ? Texts.word(constant) : (value instanceof Instant time ? time.truncatedTo(java.time.temporal.ChronoUnit.SECONDS) : value).toString(); }
+
+public static List<String> row(@Nullable Object... values) { return Stream.of(values).map(Output::cell).toList(); }
 }

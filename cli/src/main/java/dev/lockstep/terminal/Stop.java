@@ -1,15 +1,16 @@
 package dev.lockstep.terminal;
+import dev.lockstep.document.ErrorReport;
+import dev.lockstep.input.Refused;
+import java.util.function.UnaryOperator;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Texts;
-import dev.lockstep.query.Reports;
 import org.jspecify.annotations.Nullable;
 
 /** Ends a command with an exit code and an error document. */
 public final class Stop extends Problem {
   public final int exit;
-  public final transient ObjectNode document;
+  public transient ErrorReport document;
   private final @Nullable Integer line;
 
   /** The refused line, ready to print. */
@@ -19,14 +20,14 @@ public final class Stop extends Problem {
     super(line == null ? message : "line " + line + ": " + message);
     this.exit = exit;
     this.line = line;
-    this.document = Reports.refusal(message, line);
+    this.document = new ErrorReport(message, line);
   }
 
-  /** Adds fields beside the error, such as the id to ask about. */
-  public Stop with(ObjectNode fields) {
-    fields.properties().forEach(field -> document.putIfAbsent(field.getKey(), field.getValue()));
-    return this;
-  }
+/** Any other problem is the user's to mend. */
+public static Stop of(Problem problem) { return problem instanceof Stop stop ? stop : new Stop(Exit.REFUSED, String.valueOf(problem.getMessage()), problem instanceof Refused refused ? refused.refusal().getLine() : null); }
+
+/** Adds to the document, such as the id to ask about. */
+public Stop with(UnaryOperator<ErrorReport> change) { document = change.apply(document); return this; }
 
   /** Shows the line of the script that the error names. */
   public Stop showing(String script) {

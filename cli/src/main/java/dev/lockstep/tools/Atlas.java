@@ -2,7 +2,6 @@ package dev.lockstep.tools;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.terminal.Scripts;
 import dev.lockstep.tools.Folder.Entry;
 import dev.lockstep.tools.MigrationFile.Role;
@@ -224,13 +223,13 @@ final class Atlas extends Tool {
   @Override
   public Applied applied(HistoryTable table) {
     Applied applied = new Applied();
-    for (JsonNode row : table.rows()) {
-      String version = row.path("version").asText();
+    for (HistoryTable.Row row : table.rows()) {
+      String version = row.text("version");
       if (version.startsWith(".atlas")) {
         continue;
       }
-      if (row.path("applied").asLong() < row.path("total").asLong()
-          && (row.path("type").asInt() & RESOLVED) == 0) {
+      if (row.number("applied") < row.number("total")
+          && (row.number("type") & RESOLVED) == 0) {
         applied.addUnfinished(version);
       }
       applied.add(version);

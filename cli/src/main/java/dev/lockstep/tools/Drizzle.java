@@ -144,9 +144,9 @@ final class Drizzle extends FolderTool {
     applied.inOrder = true;
     List<MigrationFile> left = new ArrayList<>(files());
     Map<MigrationFile, List<String>> hashes = new HashMap<>();
-    for (JsonNode row : table.by("id")) {
-      String time = row.path("created_at").asText();
-      String name = row.path("name").asText();
+    for (HistoryTable.Row row : table.by("id")) {
+      String time = row.text("created_at");
+      String name = row.text("name");
       Optional<MigrationFile> file =
           left.stream()
               .filter(each -> each.rank().equals(rankAt(time)) || each.version().equals(name))
@@ -158,7 +158,7 @@ final class Drizzle extends FolderTool {
                               each ->
                                   hashes
                                       .computeIfAbsent(each, Drizzle::hashes)
-                                      .contains(row.path("hash").asText()))
+                                      .contains(row.text("hash")))
                           .findFirst());
       file.ifPresent(left::remove);
       if (file.isEmpty() && journals.isEmpty() && name.isEmpty()) {

@@ -1,6 +1,5 @@
 package dev.lockstep.tools;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.sql.Lexer;
 import dev.lockstep.input.Refused;
 import dev.lockstep.sql.SessionCommand;
@@ -261,21 +260,21 @@ final class Flyway extends Tool {
   public Applied applied(HistoryTable table) {
     Applied applied = new Applied();
     applied.inOrder = true;
-    for (JsonNode row : table.by("installed_rank")) {
-      String written = row.path("version").asText();
+    for (HistoryTable.Row row : table.by("installed_rank")) {
+      String written = row.text("version");
       String version =
           written.isEmpty()
-              ? Role.REPEATABLE.key(row.path("description").asText())
+              ? Role.REPEATABLE.key(row.text("description"))
               : normal(written).orElse(written);
-      String type = row.path("type").asText();
-      if (!row.path("success").asBoolean(true)) {
+      String type = row.text("type");
+      if (row.is("success", false)) {
         applied.addUnfinished(version);
       } else if (type.startsWith("UNDO") || type.equals("DELETE")) {
         applied.versions.remove(version);
       } else if (type.endsWith("BASELINE")) {
         applied.through = normal(written).orElse(null);
       } else if (!type.equals("SCHEMA")) {
-        applied.versions.put(version, row.path("checksum").asText());
+        applied.versions.put(version, row.text("checksum"));
       }
     }
     return applied;

@@ -1,6 +1,5 @@
 package dev.lockstep.tools;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.tools.Folder.Entry;
 import java.util.Optional;
 
@@ -34,10 +33,10 @@ final class GolangMigrate extends Sqlx {
   @Override
   public Applied applied(HistoryTable table) {
     Applied applied = listed(table, "version");
-    for (JsonNode row : table.rows()) {
-      applied.through = normal(row.path("version").asText()).orElse(null);
-      if (row.path("dirty").asBoolean()) {
-        applied.addUnfinished(row.path("version").asText());
+    for (HistoryTable.Row row : table.rows()) {
+      applied.through = normal(row.text("version")).orElse(null);
+      if (row.is("dirty", true)) {
+        applied.addUnfinished(row.text("version"));
       }
     }
     return applied;

@@ -1,6 +1,5 @@
 package dev.lockstep.tools;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.tools.Folder.Entry;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -78,11 +77,11 @@ final class Goose extends NumberedTool {
   public Applied applied(HistoryTable table) {
     Applied applied = new Applied();
     applied.inOrder = true;
-    for (JsonNode row : table.by("id")) {
-      if (row.path("is_applied").asBoolean(true)) {
-        applied.add(row.path("version_id").asText());
+    for (HistoryTable.Row row : table.by("id")) {
+      if (!row.is("is_applied", false)) {
+        applied.add(row.text("version_id"));
       } else {
-        applied.versions.remove(row.path("version_id").asText());
+        applied.versions.remove(row.text("version_id"));
       }
     }
     // The row that goose begins its table with.

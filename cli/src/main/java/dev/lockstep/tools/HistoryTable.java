@@ -1,6 +1,6 @@
 package dev.lockstep.tools;
+import java.util.Map;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
@@ -17,16 +17,25 @@ public record HistoryTable(
     boolean current,
     boolean named,
     Set<String> columns,
-    List<JsonNode> rows,
+    List<Row> rows,
     @Nullable String problem) {
-  boolean has(String... wanted) {
+  public record Row(Map<String, String> values) {
+ boolean has(String column) { return values.containsKey(column); }
+
+ String text(String column) { return values.getOrDefault(column, ""); }
+
+ long number(String column) { return text(column).matches("-?\\d{1,18}") ? Long.parseLong(text(column)) : 0; }
+
+ boolean is(String column, boolean value) { return text(column).equals(Boolean.toString(value)); } }
+
+boolean has(String... wanted) {
     return columns.containsAll(List.of(wanted));
   }
 
   /** Rows in the order of a numeric column. */
-  List<JsonNode> by(String column) {
+  List<Row> by(String column) {
     return rows.stream()
-        .sorted(Comparator.comparingLong(row -> row.path(column).asLong()))
+        .sorted(Comparator.comparingLong(row -> row.number(column)))
         .toList();
   }
 

@@ -1,6 +1,5 @@
 package dev.lockstep.tools;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.tools.Folder.Entry;
 import dev.lockstep.tools.MigrationFile.Role;
 import java.util.ArrayList;
@@ -160,7 +159,7 @@ final class Liquibase extends Tool {
     Map<MigrationFile, String> elsewhere = new LinkedHashMap<>();
     Set<String> recorded =
         table.rows().stream()
-            .map(row -> rooted(row.path("filename").asText()))
+            .map(row -> rooted(row.text("filename")))
             .collect(Collectors.toSet());
     // If Liquibase saw the folder from where Lockstep does, a similar path is another file's.
     boolean sameRoot =
@@ -169,13 +168,13 @@ final class Liquibase extends Tool {
                 file ->
                     file.path().endsWith(parts(file.name())[0])
                         && recorded.contains(rooted(parts(file.name())[0])));
-    for (JsonNode row : table.by("orderexecuted")) {
-      String path = row.path("filename").asText();
-      String id = "::" + row.path("id").asText() + "::" + row.path("author").asText();
+    for (HistoryTable.Row row : table.by("orderexecuted")) {
+      String path = row.text("filename");
+      String id = "::" + row.text("id") + "::" + row.text("author");
       List<MigrationFile> namesakes = byId.getOrDefault(id, List.of());
       Optional<MigrationFile> file = closest(namesakes, path);
-      String checksum = row.path("md5sum").asText();
-      if (row.path("exectype").asText().matches("FAILED|SKIPPED")) {
+      String checksum = row.text("md5sum");
+      if (row.text("exectype").matches("FAILED|SKIPPED")) {
         continue;
       }
       if (file.isEmpty() || (sameRoot && distance(file.get(), path) > 0)) {

@@ -1,6 +1,5 @@
 package dev.lockstep.tools;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.tools.Folder.Entry;
 import java.nio.file.Files;
 import java.util.Optional;
@@ -52,8 +51,8 @@ final class Prisma extends FolderTool {
   @Override
   public Applied applied(HistoryTable table) {
     Applied applied = new Applied();
-    for (JsonNode row : table.rows()) {
-      String name = row.path("migration_name").asText();
+    for (HistoryTable.Row row : table.rows()) {
+      String name = row.text("migration_name");
       if (row.has("finished_at") && !row.has("rolled_back_at")) {
         applied.add(name);
       } else if (!row.has("rolled_back_at")) {

@@ -46,8 +46,8 @@ class Sqlx extends NumberedTool {
   public Applied applied(HistoryTable table) {
     Applied applied = listed(table, "version", "installed_on");
     table.rows().stream()
-        .filter(row -> !row.path("success").asBoolean(true))
-        .forEach(row -> applied.addUnfinished(row.path("version").asText()));
+        .filter(row -> row.is("success", false))
+        .forEach(row -> applied.addUnfinished(row.text("version")));
     return applied;
   }
 }

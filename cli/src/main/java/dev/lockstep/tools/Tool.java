@@ -338,7 +338,7 @@ public abstract class Tool {
     Applied applied = new Applied();
     applied.inOrder = table.has(time);
     table.rows().stream()
-        .map(row -> Map.entry(row.path(time).asText(), row.path(column).asText()))
+        .map(row -> Map.entry(row.text(time), row.text(column)))
         .map(row -> Map.entry(row.getKey(), normal(row.getValue()).orElse(row.getValue())))
         .sorted(
             Map.Entry.<String, String>comparingByKey()

@@ -1,4 +1,5 @@
 package dev.lockstep.fleet;
+import dev.lockstep.submission.SubmitOptions;
 
 import static java.util.Objects.requireNonNull;
 
@@ -13,7 +14,6 @@ import dev.lockstep.schemas.ChainResumed;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Objection;
-import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Plan;
@@ -34,10 +34,7 @@ import dev.lockstep.state.NodeView;
 import dev.lockstep.state.SagaView;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -103,32 +100,13 @@ final class Admission {
     accept(planned, offset, done);
   }
 
-  /** The flags in which a repeated submit differs from the first. */
-  private static List<String> differences(Outline first, Planned planned) {
-    Submit again = planned.getSubmit();
-    Options before = first.getOptions();
-    Options now = again.getOptions();
-    Map<String, Boolean> differs = new LinkedHashMap<>();
-    differs.put("--at", first.getAt() != again.getAt());
-    differs.put("--hold", before.getHold() != now.getHold());
-    // The last step of a chain comes after the step before it.
-    differs.put(
-        "--after", first.getSteps() == 1 && !Objects.equals(first.getAfter(), again.getAfter()));
-    differs.put("--commit", before.getCommit() != now.getCommit());
-    differs.put("--lock-timeout", before.getLockTimeout() != now.getLockTimeout());
-    differs.put("--lock-budget", before.getLockBudget() != now.getLockBudget());
-    differs.put("--retry-for", before.getRetryFor() != now.getRetryFor());
-    differs.put("--statement-timeout", before.getStatementTimeout() != now.getStatementTimeout());
-    differs.put("--await-replicas", before.getAwaitReplicas() != now.getAwaitReplicas());
-    differs.put("--require-all", before.getRequireAll() != now.getRequireAll());
-    differs.put("--urgent", before.getUrgent() != now.getUrgent());
-    differs.put("--online", before.getOnline() != now.getOnline());
-    differs.put("--shared", before.getShared() != now.getShared());
-    differs.put("--canary", !Set.copyOf(before.getCanary()).equals(Set.copyOf(now.getCanary())));
-    differs.put("--undo", !first.getUndoDigest().equals(undoDigest(planned)));
-    differs.put("--steps", first.getSteps() != planned.getPlans().size());
-    return differs.entrySet().stream().filter(Map.Entry::getValue).map(Map.Entry::getKey).toList();
-  }
+/** The flags in which a repeated submit differs from the first. An outline has only the digest of an undo script. */
+private static List<String> differences(Outline first, Planned planned) {
+  Submit again = Submit.newBuilder(planned.getSubmit()).setUndo(undoDigest(planned)).setSteps(planned.getPlans().size() > 1).build();
+  // The last step of a chain comes after the step before it.
+  return SubmitOptions.differences(again, Submit.newBuilder(again).setOptions(first.getOptions()).setAt(first.getAt())
+      .setAfter(first.getSteps() == 1 ? first.getAfter() : again.getAfter()).setUndo(first.getUndoDigest()).setSteps(first.getSteps() > 1).build());
+}
 
   private @Nullable Refusal check(Planned planned) {
     List<Plan> plans = planned.getPlans();

@@ -1,4 +1,8 @@
 package dev.lockstep.fleet;
+import java.util.Map;
+import dev.lockstep.schemas.PartsMoved;
+import dev.lockstep.schemas.StagingNoted;
+import dev.lockstep.schemas.VoteCounted;
 
 import static java.util.Objects.requireNonNull;
 
@@ -50,9 +54,18 @@ public final class Effects {
     void put(long saga, Work work);
 
     void remove(long saga);
-  }
+
+static Works in(Map<Long, Work> map) { return new Works() {
+ @Override public Work get(long saga) { return requireNonNull(map.get(saga)); }
+
+ @Override public void put(long saga, Work work) { map.put(saga, work); }
+
+ @Override public void remove(long saga) { map.remove(saga); } }; } }
 
   private Effects() {}
+
+/** False if the entry only notes one member's report of many, for which nobody need be woken. */
+public static boolean isNews(Entry entry) { return entry.getFacts().stream().anyMatch(fact -> !(fact instanceof PartsMoved || fact instanceof StagingNoted || fact instanceof VoteCounted)); }
 
   /** Call it right after the decision, with the fleet as that left it. */
   public static void publish(

@@ -96,13 +96,13 @@ final class SagaRequests {
     steps(saga)
         .filter(
             step ->
-                !onlyConsents && step.isUndecided() && !step.approved() && waitsWhenStaged(step))
+                !onlyConsents && step.awaitsApproval())
         .forEach(step -> decision.record(new SagaApproved(step.number(), decision.author())));
   }
 
   private @Nullable Why objection(SagaView saga) {
     Outline outline = saga.outline();
-    if (!outline.getSecondApprover() && !waitsWhenStaged(saga)) {
+    if (!outline.getSecondApprover() && !saga.needsApproval()) {
       return Code.NOT_HELD.with(saga.id());
     }
     if (saga.error() != null) {
@@ -120,9 +120,7 @@ final class SagaRequests {
         : null;
   }
 
-  private static boolean waitsWhenStaged(SagaView saga) {
-    return saga.options().getHold() || (saga.hasCanaries() && !saga.options().getDryRun());
-  }
+
 
   /** It also goes for the files that the same user has queued behind a migration so far. */
   private void consent(SagaView saga) {

@@ -1,4 +1,6 @@
 package dev.lockstep.membership;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.RevisionRaised;
 
 import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.Announced;
@@ -14,13 +16,10 @@ import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.StandingChanged;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
-import dev.lockstep.state.StateStore;
 import java.util.List;
-import java.util.Map;
 
 /**
- * Makes a fleet's state from its ledgers alone, as adoption would, for a run without a server that
- * has nothing to decide.
+ * Makes a fleet's state from its ledgers alone, as adoption would, for a run without a server to begin with.
  */
 public final class LedgerReading {
   private final Decision decision;
@@ -29,7 +28,7 @@ public final class LedgerReading {
   public LedgerReading(String name, String id, long now, String tenants, List<String> ignore) {
     decision =
         new Decision(
-            new FleetView(name, StateStore.inMemory()),
+            FleetView.inMemory(name),
             new Entry(
                 id,
                 Source.INTENTS,
@@ -46,9 +45,9 @@ public final class LedgerReading {
     new TenantRequests(decision).declare(tenants);
   }
 
-  /** The history is that of the node that has got furthest. One that is behind it is diverged. */
+  /** The history is that of the node that has got furthest. One that is behind it is diverged. {@code nodes} has an announcement of each, at the offsets from 0. */
   public FleetView read(
-      List<LedgerRow> versions, List<RecordedMigration> migrations, Map<String, Announced> nodes) {
+      List<LedgerRow> versions, List<RecordedMigration> migrations, List<Outcome> nodes) {
     FleetView fleet = decision.fleet;
     HistoryRecovery recovery = new HistoryRecovery(decision);
     while (!versions.isEmpty()
@@ -56,17 +55,15 @@ public final class LedgerReading {
       recovery.takeVersions(versions);
     }
     recovery.takeMigrations(migrations);
-    nodes.forEach(
-        (name, announced) -> {
-          decision.record(new NodeDeclared(name));
-          decision.record(new NodeArrived(name, 0L, announced));
-          decision.record(
-              announced.getVersion() == fleet.version()
-                  ? new StandingChanged(name, Standing.MEMBER, null, List.of())
-                  : new StandingChanged(
-                      name, Standing.DIVERGED, "it is behind the others", List.of()));
-        });
-    var unused = fleet.save();
+    for (int offset = 0; offset < nodes.size(); offset++) {
+      String name = nodes.get(offset).getNode();
+      Announced announced = (Announced) nodes.get(offset).getEvent();
+      decision.record(new NodeDeclared(name));
+      decision.record(new NodeArrived(name, (long) offset, announced));
+      decision.record(announced.getVersion() == fleet.version() ? new StandingChanged(name, Standing.MEMBER, null, List.of())
+          : new StandingChanged(name, Standing.DIVERGED, "it is behind the others", List.of()));
+      if (announced.getRevision() > fleet.revision()) { decision.record(new RevisionRaised(announced.getRevision())); }
+    }
     return fleet;
   }
 }

@@ -1,16 +1,15 @@
 package dev.lockstep.membership;
+import dev.lockstep.round.Consultation;
+import dev.lockstep.round.Verdict;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.input.Texts;
 import dev.lockstep.reason.Code;
 import dev.lockstep.reason.Why;
-import dev.lockstep.round.Rounds;
-import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.Consult;
 import dev.lockstep.schemas.Consulted;
 import dev.lockstep.schemas.Join;
-import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.Settle;
 import dev.lockstep.schemas.StrandedVote;
 import dev.lockstep.state.Decision;
@@ -22,9 +21,7 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /**
- * Ends a vote on which the log has no verdict, by what the nodes' ledgers say. It commits if any
- * has the saga at that version. It rolls back only if every member of the round has answered, and
- * none has. A node answers only under its fence and between two votes, so it cannot commit later.
+ * Asks the nodes' ledgers about a vote on which the log has no verdict, and ends it as the {@link Consultation} says.
  */
 public final class StrandedVotes {
   private static final long PATIENCE = Duration.ofSeconds(10).toMillis();
@@ -67,48 +64,20 @@ public final class StrandedVotes {
   void conclude(NodeView node) {
     Map<String, Consulted> answers = requireNonNull(node.join().getAnswers());
     StrandedVote vote = requireNonNull(node.announced()).getStranded().get(0);
-    Round round = vote.getRound();
-    long version = versionOfVote(node);
-    boolean committed =
-        !round.getUid().isEmpty()
-            && answers.values().stream().anyMatch(answer -> answer.getUid().equals(round.getUid()));
-    if (!committed
-        && !answers.keySet().containsAll(reachable())
-        && !decision.isDue(node.join().getDueAt())) {
-      return;
-    }
-    List<String> without =
-        answers.keySet().stream()
-            .filter(name -> lacks(requireNonNull(answers.get(name)), round))
-            .toList();
-    // A canary's vote can always be rolled back: if another has committed it, that one's ledger
-    // shows the trial.
-    if (committed || round.getTrial() || includeMembers(without, round)) {
-      joining.send(
-          node,
-          Join.newBuilder(node.join()).setAnswers(null),
-          new Settle(decision.callId(), vote, committed));
-      return;
-    }
-    Why why = Code.VOTE_UNDECIDABLE.with(version);
+    Consultation consultation = new Consultation(vote.getRound(), answers);
+Verdict verdict = consultation.verdict();
+if (verdict != Verdict.COMMIT && !answers.keySet().containsAll(reachable()) && !decision.isDue(node.join().getDueAt())) { return; }
+if (verdict != Verdict.OPEN) { joining.send(node, Join.newBuilder(node.join()).setAnswers(null), new Settle(decision.callId(), vote, verdict == Verdict.COMMIT)); return; }
+List<String> without = consultation.lacking();
+Why why = Code.VOTE_UNDECIDABLE.with(versionOfVote(node));
     joining.setBack(
         node,
         without.isEmpty() ? why : Code.ONLY_SOME_READ.with(Texts.names(without)).because(why));
   }
 
-  /** One that is further behind is no member of the round, or has been restored and cannot tell. */
-  private static boolean lacks(Consulted answer, Round round) {
-    return answer.getVersion() == answer.getAsked() - 1
-        || (!answer.getUid().isEmpty() && !round.getUid().isEmpty());
-  }
 
-  /** One of the names may be that of a node that was paused just before the round. */
-  private static boolean includeMembers(List<String> names, Round round) {
-    int surplus = Rounds.checksum(names) - round.getMembers();
-    return !Rules.predatesEpochs(round)
-        && (surplus == 0
-            || names.stream().anyMatch(name -> Rounds.checksum(List.of(name)) == surplus));
-  }
+
+
 
   private static long versionOfVote(NodeView node) {
     return node.version() + 1;

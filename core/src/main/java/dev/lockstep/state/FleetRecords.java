@@ -30,18 +30,23 @@ public final class FleetRecords {
   /** What a stored link to a saga has where there is none. */
   static final long NO_SAGA = -1;
 
-  final String name;
+  enum Keeping { STORED,
+/** Of a saga that has ended only what a decider can still ask is stored, which does not grow with the fleet or the script. */
+STORED_FOR_DECIDING,
+/** Nothing is encoded, and nothing forgotten. */
+IN_MEMORY }
+
+final String name;
   final TallyCache tallies = new TallyCache();
   private final StateStore store;
-  private final boolean keepsDetail;
+  private final Keeping keeping;
   private final Map<Long, SagaState> sagas = new HashMap<>();
   private final Map<String, Long> newIds = new HashMap<>();
   private final Map<String, MigrationState> newMigrations = new HashMap<>();
   private final Set<Long> changed = new HashSet<>();
   private @Nullable FleetState fleet;
 
-  FleetRecords(String name, StateStore store, boolean keepsDetail) {
-    this.keepsDetail = keepsDetail;
+  FleetRecords(String name, StateStore store, Keeping keeping) { this.keeping = keeping;
     this.name = name;
     this.store = store;
     byte[] stored = store.get(FLEET_KEYS + name);
@@ -49,7 +54,7 @@ public final class FleetRecords {
   }
 
   private FleetRecords(FleetRecords saved) {
-    keepsDetail = saved.keepsDetail;
+    keeping = saved.keeping;
     name = saved.name;
     store = saved.store;
     fleet = saved.fleet;
@@ -68,7 +73,7 @@ public final class FleetRecords {
       List<SagaState> sagas,
       List<MigrationState> migrations) {
     if (fleet != null) {
-      FleetRecords records = new FleetRecords(name, store, true);
+      FleetRecords records = new FleetRecords(name, store, Keeping.STORED);
       records.create(fleet);
       sagas.forEach(records::add);
       migrations.forEach(records::note);
@@ -107,7 +112,7 @@ public final class FleetRecords {
   }
 
   List<SagaState> recoveredSagas() {
-    return store.scan(SAGA_KEYS + name + "/-").stream().map(Codec.SAGA::decode).toList();
+    return keeping == Keeping.IN_MEMORY ? sagas.values().stream().filter(saga -> saga.getOutline().getNumber() < 0).toList() : store.scan(SAGA_KEYS + name + "/-").stream().map(Codec.SAGA::decode).toList();
   }
 
   /**
@@ -116,20 +121,19 @@ public final class FleetRecords {
    */
   List<SagaState> save() {
     List<SagaState> written = changed.stream().sorted().map(n -> saga(n.longValue())).toList();
-    store.put(FLEET_KEYS + name, Codec.FLEET.encode(fleet()));
+    changed.clear(); if (keeping == Keeping.IN_MEMORY) { return written; } store.put(FLEET_KEYS + name, Codec.FLEET.encode(fleet()));
     written.forEach(
         saga ->
             store.put(
                 sagaKey(saga.getOutline().getNumber()),
                 Codec.SAGA.encode(
-                    keepsDetail || !new SagaView(saga).hasEnded() ? saga : withoutDetail(saga))));
+                    keeping == Keeping.STORED || !new SagaView(saga).hasEnded() ? saga : withoutDetail(saga))));
     newIds.forEach(
         (id, number) ->
             store.put(idKey(id), ByteBuffer.allocate(Long.BYTES).putLong(number).array()));
     newMigrations.forEach(
         (key, state) -> store.put(migrationKey(key), Codec.MIGRATION.encode(state)));
     newMigrations.clear();
-    changed.clear();
     newIds.clear();
     sagas
         .keySet()

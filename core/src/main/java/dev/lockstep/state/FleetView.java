@@ -35,20 +35,17 @@ public final class FleetView {
   final FleetRecords records;
 
   public FleetView(String name, StateStore store) {
-    this(new FleetRecords(name, store, true));
+    this(new FleetRecords(name, store, FleetRecords.Keeping.STORED));
   }
 
   private FleetView(FleetRecords records) {
     this.records = records;
   }
 
-  /**
-   * Of a saga that has ended it saves only what a decider can still ask, which does not grow with
-   * the fleet or the script.
-   */
-  public static FleetView forDeciding(String name, StateStore store) {
-    return new FleetView(new FleetRecords(name, store, false));
-  }
+/** It saves less of the sagas that have ended. */
+public static FleetView forDeciding(String name, StateStore store) { return new FleetView(new FleetRecords(name, store, FleetRecords.Keeping.STORED_FOR_DECIDING)); }
+
+public static FleetView inMemory(String name) { return new FleetView(new FleetRecords(name, new MemoryStore(), FleetRecords.Keeping.IN_MEMORY)); }
 
   /** A view for one query. It shares this one's decoded state, so apply no fact to either. */
   public FleetView reader() {

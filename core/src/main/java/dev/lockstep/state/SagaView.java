@@ -256,4 +256,10 @@ public final class SagaView {
   public SagaState snapshot() {
     return SagaState.newBuilder(saga).build();
   }
+
+
+  /** Whether it stops for an approval: once it is staged, or once it is on trial. */
+  public boolean needsApproval() { return options().getHold() || (hasCanaries() && !options().getDryRun()); }
+
+  public boolean awaitsApproval() { return needsApproval() && !approved() && isUndecided(); }
 }

@@ -19,10 +19,7 @@ public interface StateStore {
   /** The values of the keys that begin so, in no order. */
   List<byte[]> scan(String prefix);
 
-  /** A store in memory, for replay and simulation. */
-  static StateStore inMemory() {
-    return of(new HashMap<>());
-  }
+
 
   /** A store that keeps its records in this map. */
   static StateStore of(Map<String, byte[]> records) {

@@ -53,9 +53,9 @@ public final class RecordRoom {
 
   /**
    * A fleet's state is one record, too. Throws a {@link Problem} unless it has room for these nodes
-   * beside those that it has.
+   * beside those that it has, and returns how many that makes.
    */
-  public static void requireForNodes(FleetView fleet, List<String> names, int recordBytes) {
+  public static long requireForNodes(FleetView fleet, List<String> names, int recordBytes) {
     long count =
         !fleet.exists()
             ? names.size()
@@ -70,7 +70,6 @@ public final class RecordRoom {
               + Texts.bytes(recordBytes)
               + " have room for a fleet of "
               + recordBytes / EACH_NODE
-              + " nodes; raise max.message.bytes of Lockstep's topics, or split the fleet");
-    }
+              + " nodes; raise max.message.bytes of Lockstep's topics, or split the fleet"); } return count;
   }
 }

@@ -1,6 +1,5 @@
 package dev.lockstep.submission;
 
-import dev.lockstep.input.Durations;
 import dev.lockstep.input.Limits;
 import dev.lockstep.plan.Plans;
 import dev.lockstep.input.Texts;
@@ -11,7 +10,6 @@ import dev.lockstep.schemas.CopyData;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Migrating;
 import dev.lockstep.schemas.Migration;
-import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Plan;
@@ -43,24 +41,20 @@ public final class Submissions {
   public static Planned plan(Submit submit) {
     for (String id : Arrays.asList(submit.getId(), submit.getAfter(), submit.getResume())) {
       if (id != null && !isId(id)) {
-        throw invalid(
+        throw Refused.invalid(
             "an id has 1 to "
                 + Limits.ID_LENGTH
                 + " characters, no control characters, and is not just dots");
       }
     }
     Options options = submit.getOptions();
-    checkDuration("the lock timeout", options.getLockTimeout(), 1);
-    checkDuration("the lock budget", options.getLockBudget(), 1);
-    checkDuration("the time to retry for", options.getRetryFor(), 0);
-    checkDuration("the statement timeout", options.getStatementTimeout(), 0);
-    checkDuration("the wait for replicas", options.getAwaitReplicas(), 0);
+    SubmitOptions.requireDurations(submit);
     if (submit.getResume() != null && !submit.getSteps()) {
-      throw invalid("only a script with --steps can be resumed");
+      throw Refused.invalid("only a script with --steps can be resumed");
     }
     Migrating migrating = submit.getMigrating();
     if (submit.getAt() < 0 || (options.getDryRun() && (options.getHold() || migrating != null))) {
-      throw invalid(
+      throw Refused.invalid(
           submit.getAt() < 0
               ? "the time is before 1970"
               : "a dry run cannot be held, nor be a migration");
@@ -68,7 +62,7 @@ public final class Submissions {
     if (migrating != null
         && !(isValid(migrating.getMigration())
             && (migrating.getAfter() == null || isValid(migrating.getAfter())))) {
-      throw invalid(INVALID_MIGRATION);
+      throw Refused.invalid(INVALID_MIGRATION);
     }
     List<Plan> plans =
         migrating == null
@@ -78,7 +72,7 @@ public final class Submissions {
       SizeGuards.attach(submit.getSql(), plans);
     }
     if (options.getHold() && commitsByItself(plans)) {
-      throw invalid(
+      throw Refused.invalid(
           "an autocommit step cannot be held, because it has nothing to stage; hold the steps around it");
     }
     if (migrating == null) {
@@ -95,7 +89,7 @@ public final class Submissions {
             || options.getDryRun()
             || options.getUrgent()
             || migrating != null)) {
-      throw invalid("the base of new tenants cannot be shared, urgent, a dry run or a migration");
+      throw Refused.invalid("the base of new tenants cannot be shared, urgent, a dry run or a migration");
     }
     return new Planned(
         saysShared
@@ -192,10 +186,10 @@ public final class Submissions {
   /** Throws {@link Refused} unless a dry run can roll it back. */
   public static void checkRehearsal(String script, List<Plan> plans) {
     if (commitsByItself(plans)) {
-      throw invalid("an autocommit step cannot be rehearsed, because it commits by itself");
+      throw Refused.invalid("an autocommit step cannot be rehearsed, because it commits by itself");
     }
     if (plans.size() > 1) {
-      throw invalid(
+      throw Refused.invalid(
           "a chain cannot be rehearsed, because its later steps need the earlier ones committed; rehearse one step at a time");
     }
     refuseSetval(
@@ -220,14 +214,7 @@ public final class Submissions {
         && !id.matches("\\.+");
   }
 
-  private static void checkDuration(String what, long millis, long least) {
-    if (millis < least || millis > Limits.DURATION.toMillis()) {
-      throw invalid(
-          what + " must be between " + least + "ms and " + Durations.format(Limits.DURATION));
-    }
-  }
 
-  private static Refused invalid(String message) {
-    return new Refused(Objection.INVALID, null, message);
-  }
+
+
 }

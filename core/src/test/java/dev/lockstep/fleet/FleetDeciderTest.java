@@ -1,4 +1,5 @@
 package dev.lockstep.fleet;
+import dev.lockstep.state.MemoryStore;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -47,7 +48,6 @@ import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
-import dev.lockstep.state.StateStore;
 import dev.lockstep.submission.Submissions;
 import java.util.List;
 import java.util.stream.Stream;
@@ -59,7 +59,7 @@ class FleetDeciderTest {
   /** That of node a. */
   private static final long EPOCH = 1;
 
-  private final FleetView fleet = new FleetView("fleet", StateStore.inMemory());
+  private final FleetView fleet = new FleetView("fleet", new MemoryStore());
   private long offset;
 
   @BeforeEach

@@ -1,8 +1,8 @@
 package dev.lockstep.simulation;
+import dev.lockstep.input.Texts;
 
 import dev.lockstep.log.Codec;
 import dev.lockstep.input.Durations;
-import dev.lockstep.query.Reports;
 import dev.lockstep.saga.Turns;
 import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.Cause;
@@ -208,7 +208,7 @@ final class Scenario {
       told.add(
           saga.id()
               + " is "
-              + Reports.word(saga.phase())
+              + Texts.word(saga.phase())
               + Turns.waitingFor(fleet, saga).map(other -> ", waiting for " + other.id()).orElse("")
               + (fleet.queuedRounds().contains(saga.number()) ? ", and its round is queued" : ""));
     }

@@ -1,8 +1,8 @@
 package dev.lockstep.simulation;
+import dev.lockstep.input.Texts;
 
 import dev.lockstep.reason.Failures;
 import dev.lockstep.membership.Seats;
-import dev.lockstep.query.Reports;
 import dev.lockstep.schemas.AbortDecided;
 import dev.lockstep.schemas.JoinNoted;
 import dev.lockstep.schemas.NodeLost;
@@ -72,7 +72,7 @@ final class Telling {
       return "node "
           + f.getNode()
           + " is "
-          + Reports.word(f.getStanding())
+          + Texts.word(f.getStanding())
           + (f.getReason() == null ? "" : ": " + f.getReason());
     }
     if (fact instanceof NodeLost f) {

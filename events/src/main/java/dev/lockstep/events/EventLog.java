@@ -245,7 +245,7 @@ public final class EventLog implements AutoCloseable {
 
   /** The fleet's unique id. It follows from the log, so a worker knows it without asking. */
   public String fleetId(String fleet) {
-    return settings.fleetId() != null ? settings.fleetId() : Digests.of(origin + "/" + fleet, 24);
+    return  Digests.of(origin + "/" + fleet, 24);
   }
 
   /** Where Kafka's default partitioner puts a fleet's records. */

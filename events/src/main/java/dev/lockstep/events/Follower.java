@@ -67,8 +67,7 @@ public final class Follower implements AutoCloseable {
       Collection<TopicPartition> partitions,
       Gaps gaps,
       Reader reader,
-      Consumer<Throwable> onFailure)
-      throws InterruptedException {
+      Consumer<Throwable> onFailure) {
     Map<TopicPartition, Long> ends = new HashMap<>();
     for (TopicPartition partition : partitions) {
       ends.put(partition, log.end(partition));

@@ -10,9 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Where the log is, and how its topics are made if they are absent. A {@code replication} of 0 is
- * three, or as many brokers as there are. {@code properties} go to every client. A {@code fleetId}
- * marks a log that lasts for one run without a server, and is the id that its fleet has in the
- * ledgers.
+ * three, or as many brokers as there are. {@code properties} go to every client. 
  */
 public record KafkaSettings(
     String bootstrap,
@@ -20,8 +18,7 @@ public record KafkaSettings(
     int partitions,
     int replication,
     Map<String, String> properties,
-    @Nullable Registry registry,
-    @Nullable String fleetId) {
+    @Nullable Registry registry) {
   /** The protocol depends on these. */
   private static final Set<String> FIXED =
       Set.of(
@@ -60,23 +57,12 @@ public record KafkaSettings(
     }
   }
 
-  public KafkaSettings(
-      String bootstrap,
-      String prefix,
-      int partitions,
-      int replication,
-      Map<String, String> properties,
-      @Nullable Registry registry) {
-    this(bootstrap, prefix, partitions, replication, properties, registry, null);
-  }
 
-  public static KafkaSettings forOneRun(
-      String bootstrap, Map<String, String> properties, String fleetId) {
-    return new KafkaSettings(bootstrap, "lockstep.", 1, 1, properties, null, fleetId);
-  }
+
+
 
   public KafkaSettings withPartitions(int count) {
-    return new KafkaSettings(bootstrap, prefix, count, replication, properties, registry, fleetId);
+    return new KafkaSettings(bootstrap, prefix, count, replication, properties, registry);
   }
 
   public static KafkaSettings at(String bootstrap) {

@@ -1,10 +1,11 @@
 package dev.lockstep.benchmark;
+import dev.lockstep.client.HttpApi;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.submission.SubmitOptions;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.client.Client;
-import dev.lockstep.client.HttpTransport;
 import dev.lockstep.embedded.LocalPostgres;
 import dev.lockstep.embedded.Ports;
 import dev.lockstep.embedded.Postgres;
@@ -17,7 +18,6 @@ import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.Unchecked;
 import dev.lockstep.harness.Wait;
 import dev.lockstep.process.Services;
-import dev.lockstep.query.Reports;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -195,17 +195,16 @@ final class Bench implements AutoCloseable {
 
   /** From the HTTP submit to committed. */
   static double saga(Remote fleet, String sql) {
-    return saga(fleet, Reports.object().put("sql", sql));
+    return saga(fleet, sql, new SubmitOptions());
   }
 
-  static double saga(Remote fleet, ObjectNode body) {
-    Client client = new Client(new HttpTransport(fleet.server, fleet.name, null));
+  static double saga(Remote fleet, String sql, SubmitOptions options) {
+    Client client = new Client(new HttpApi(fleet.server, fleet.name, null));
     String id = Cluster.name("saga");
     return millis(
         () -> {
-          client.submit(id, body);
-          assertThat(client.follow(id, Wait.LIMIT, progress -> {}).path("state").asText())
-              .isEqualTo("committed");
+          client.submit(id, sql, options);
+          assertThat(client.follow(id, Wait.LIMIT, progress -> {}).state()).isEqualTo(Phase.COMMITTED);
         });
   }
 

@@ -1,4 +1,6 @@
 package dev.lockstep.benchmark;
+import dev.lockstep.submission.SubmitOption;
+import dev.lockstep.submission.SubmitOptions;
 
 import static dev.lockstep.benchmark.Bench.median;
 import static dev.lockstep.benchmark.Bench.millis;
@@ -10,7 +12,6 @@ import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.Unchecked;
 import dev.lockstep.harness.Wait;
-import dev.lockstep.query.Reports;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -54,9 +55,7 @@ class SagaBenchmark {
             () ->
                 Bench.saga(
                     fleet,
-                    Reports.object()
-                        .put("urgent", true)
-                        .put("sql", "ALTER TABLE small ADD " + Cluster.name("c") + " int")));
+                    "ALTER TABLE small ADD " + Cluster.name("c") + " int", new SubmitOptions().with(SubmitOption.URGENT, true)));
     assertThat(fleet.run("status", build).at("/state")).isEqualTo("staging");
     fleet.await(build).assertCommitted();
     report(

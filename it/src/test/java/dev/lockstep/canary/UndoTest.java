@@ -1,4 +1,5 @@
 package dev.lockstep.canary;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -13,7 +14,6 @@ import dev.lockstep.harness.Folders;
 import dev.lockstep.harness.Http;
 import dev.lockstep.harness.ScriptFiles;
 import dev.lockstep.migrate.RealTools;
-import dev.lockstep.query.Reports;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -209,7 +209,7 @@ class UndoTest {
       run(fleet, 2, "undo", Folders.of(log.replaceFirst("~--changeset me:c.*", "")), "--to", "me:a")
           .assertStopped(2, "the folder lacks them");
 
-      ObjectNode body = Reports.object();
+      ObjectNode body = JsonNodeFactory.instance.objectNode();
       ArrayNode files = body.putArray("files");
       JsonNode history =
           Http.json(fleet.server + "/v1/fleets/" + fleet.name + "/migrations").path("migrations");

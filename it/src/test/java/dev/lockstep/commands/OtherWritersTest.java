@@ -1,4 +1,5 @@
 package dev.lockstep.commands;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -17,7 +18,6 @@ import dev.lockstep.harness.Wait;
 import dev.lockstep.orchestrator.Orchestrator;
 import dev.lockstep.process.Services;
 import dev.lockstep.query.JournalView;
-import dev.lockstep.query.Reports;
 import dev.lockstep.round.Epochs;
 import dev.lockstep.schemas.AlterNode;
 import dev.lockstep.schemas.Declare;
@@ -146,7 +146,7 @@ class OtherWritersTest {
   private Registry registry(AtomicBoolean outage) throws IOException {
     HttpServer server = HttpServer.create(Ports.loopback(0), 0);
     byte[] answer =
-        Reports.object()
+        JsonNodeFactory.instance.objectNode()
             .put("id", 1)
             .put("schema", Intent.getClassSchema().toString())
             .toString()

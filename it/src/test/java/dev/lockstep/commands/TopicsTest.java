@@ -1,4 +1,5 @@
 package dev.lockstep.commands;
+import dev.lockstep.state.MemoryStore;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -29,7 +30,6 @@ import dev.lockstep.schemas.Source;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
-import dev.lockstep.state.StateStore;
 import dev.lockstep.submission.Submissions;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -99,7 +99,7 @@ class TopicsTest {
 
   @Test
   void wellFormedNonsenseBreaksNoDecider() {
-    FleetView fleetView = new FleetView("fleet", StateStore.inMemory());
+    FleetView fleetView = new FleetView("fleet", new MemoryStore());
     List<Object> inputs =
         new ArrayList<>(List.of(new Declare(List.of("a", "b"), null, null, null)));
     Random random = new Random(1);
@@ -152,8 +152,8 @@ class TopicsTest {
     assertThat(read(Topic.CHANGES, Codec.CHANGE))
         .extracting(change -> change.getVersion() + " " + change.getWork().getSql())
         .containsExactly("1 CREATE TABLE t (a int)", "2 ALTER TABLE t ADD b int");
-    FleetView decided = new FleetView(fleet.name, StateStore.inMemory());
-    FleetView evolved = new FleetView(fleet.name, StateStore.inMemory());
+    FleetView decided = new FleetView(fleet.name, new MemoryStore());
+    FleetView evolved = new FleetView(fleet.name, new MemoryStore());
     for (Entry entry : read(Topic.JOURNAL, Codec.ENTRY)) {
       assertThat(FleetDecider.decide(decided, entry)).hasToString(entry.getFacts().toString());
       Facts.apply(evolved, entry);

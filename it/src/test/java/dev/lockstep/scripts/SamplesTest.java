@@ -2,7 +2,6 @@ package dev.lockstep.scripts;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.lockstep.client.Client;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Needs;
@@ -46,7 +45,7 @@ class SamplesTest {
         "the saga has ended",
         () -> {
           assertThat(fleet.nodes).allMatch(node -> node.sibling("chinook").exists());
-          return Client.hasEnded(fleet.run("status", id).json());
+          return fleet.run("status", id).at("/state").matches("committed|aborted");
         });
     fleet.await(id).assertCommitted();
     assertThat(fleet.leaks()).isEmpty();

@@ -22,24 +22,9 @@ class ArchitectureTest {
       new ClassFileImporter()
           .withImportOption(new ImportOption.DoNotIncludeTests())
           .importPackages("dev.lockstep");
-  private static final String[] ORCHESTRATOR =
-      packages(
-          "submission",
-          "fleet",
-          "saga",
-          "membership",
-          "cleanup",
-          "history",
-          "state",
-          "reason",
-          "stream",
-          "query",
-          "probe",
-          "replay",
-          "backup",
-          "webhook",
-          "http",
-          "orchestrator");
+  private static final String[] CORE = packages("log", "round", "submission", "fleet", "saga", "membership", "cleanup", "history", "state", "reason", "node", "engine", "document", "report", "probe", "replay", "request");
+
+private static final String[] ORCHESTRATOR = packages("stream", "query", "recorder", "backup", "webhook", "http", "orchestrator");
   private static final String[] DECIDERS =
       packages(
           "sql",
@@ -62,15 +47,14 @@ class ArchitectureTest {
         .layer("schemas")
         .definedBy(packages("schemas"))
         .layer("events")
-        .definedBy(packages("events", "round"))
+        .definedBy(packages("events")).layer("core").definedBy(CORE)
         .layer("sql")
-        .definedBy(packages("sql", "plan", "hazard"))
+        .definedBy(packages("input", "sql", "plan", "hazard"))
         .layer("orchestrator")
         .definedBy(ORCHESTRATOR)
         .layer("workers")
         .definedBy(
             packages(
-                "node",
                 "worker",
                 "tasks",
                 "script",
@@ -100,15 +84,7 @@ class ArchitectureTest {
                 "embedded"))
         .whereLayer("schemas")
         .mayNotAccessAnyLayer()
-        .whereLayer("events")
-        .mayOnlyAccessLayers("schemas")
-        .whereLayer("sql")
-        .mayOnlyAccessLayers("events", "schemas")
-        .whereLayer("orchestrator")
-        .mayOnlyAccessLayers("sql", "events", "schemas")
-        .whereLayer("workers")
-        .mayOnlyAccessLayers("sql", "events", "schemas")
-        .check(CLASSES);
+        .whereLayer("sql").mayOnlyAccessLayers("schemas").whereLayer("core").mayOnlyAccessLayers("sql", "schemas").whereLayer("events").mayOnlyAccessLayers("core", "sql", "schemas").whereLayer("orchestrator").mayOnlyAccessLayers("events", "core", "sql", "schemas").whereLayer("workers").mayOnlyAccessLayers("core", "sql", "schemas").check(CLASSES);
   }
 
   @Test
@@ -148,7 +124,7 @@ class ArchitectureTest {
         .check(CLASSES);
     noClasses()
         .that()
-        .resideOutsideOfPackages(packages("state", "schemas", "events", "replay"))
+        .resideOutsideOfPackages(packages("state", "schemas", "log", "replay", "recorder"))
         .should()
         .dependOnClassesThat()
         .belongToAnyOf(FleetState.class, SagaState.class, NodeState.class, Part.class)
@@ -174,7 +150,7 @@ class ArchitectureTest {
         .should()
         .dependOnClassesThat()
         .haveNameMatching(
-            "org\\.apache\\.kafka.*|java\\.sql.*|java\\.(net|nio\\.file|util\\.concurrent)\\..*|java\\.time\\.(?!Duration).*|java\\.lang\\.(System|Thread)|.*(Random|UUID|EventLog|Follower)")
+            "org\\.apache\\.kafka.*|java\\.sql.*|java\\.(net|nio\\.file|util\\.concurrent)\\..*|java\\.time\\.(?!Duration).*|java\\.lang\\.(System|Thread)|.*(Random|UUID|Log|Threads)")
         .orShould()
         .callMethod(Math.class, "random")
         .check(CLASSES);

@@ -12,7 +12,7 @@ import dev.lockstep.input.Texts;
 import dev.lockstep.events.Topic;
 import dev.lockstep.fleet.FleetDecider;
 import dev.lockstep.history.Restores;
-import dev.lockstep.query.NodeReports;
+import dev.lockstep.report.NodeReports;
 import dev.lockstep.query.ScratchStore;
 import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.BackupRecord;

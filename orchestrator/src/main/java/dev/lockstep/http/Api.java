@@ -1,14 +1,17 @@
 package dev.lockstep.http;
+import dev.lockstep.document.ErrorReport;
+import dev.lockstep.request.Hosts;
+import dev.lockstep.document.Json;
+import java.util.Map;
+import dev.lockstep.schemas.Objection;
+import dev.lockstep.input.Refused;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.backup.Backup;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.input.Problem;
 import dev.lockstep.orchestrator.Orchestrator;
-import dev.lockstep.query.Reports;
 import io.javalin.Javalin;
 import io.javalin.config.JavalinConfig;
 import io.javalin.http.Context;
@@ -122,14 +125,14 @@ public final class Api implements AutoCloseable {
 
   private void route(JavalinConfig config, Guard guard) {
     config.routes.before(guard::check);
-    config.routes.get("/healthz", request -> send(request, Reports.object().put("status", "ok")));
+    config.routes.get("/healthz", request -> send(request, Map.of("status", "ok")));
     config.routes.get(
         "/readyz",
         request -> {
           boolean isReady = processing.getAsBoolean();
           send(
               request.status(isReady ? 200 : 503),
-              Reports.object().put("status", isReady ? "ready" : "not ready"));
+              Map.of("status", isReady ? "ready" : "not ready"));
         });
     config.routes.get(
         "/metrics",
@@ -163,7 +166,8 @@ public final class Api implements AutoCloseable {
                 HandlerType.findOrCreate(name.split(" ", 2)[0]),
                 name.split(" ", 2)[1],
                 request -> answer(request, answer)));
-    config.routes.exception(Denied.class, (e, request) -> refuse(request, e.status, e, e.line));
+    config.routes.exception(Denied.class, (e, request) -> refuse(request, e.status, e, null));
+config.routes.exception(Refused.class, (e, request) -> refuse(request, status(e.refusal().getObjection()), e, e.refusal().getLine()));
     config.routes.exception(Problem.class, (e, request) -> refuse(request, 503, e, null));
     config.routes.exception(
         HttpResponseException.class, (e, request) -> refuse(request, e.getStatus(), e, null));
@@ -183,13 +187,13 @@ public final class Api implements AutoCloseable {
     long length =
         request.header("Transfer-Encoding") == null
             ? Math.max(0, request.req().getContentLengthLong())
-            : SagaRoutes.BODY_BYTES;
+            : Call.BODY_BYTES;
     // A body that is past the limit is refused unread.
-    int room = length > SagaRoutes.BODY_BYTES ? 0 : (int) Math.min(Backend.KIBIBYTES, length >> 10);
+    int room = length > Call.BODY_BYTES ? 0 : (int) Math.min(Backend.KIBIBYTES, length >> 10);
     if (!backend.kibibytes().tryAcquire(room, ROOM.toMillis(), TimeUnit.MILLISECONDS)) {
       // A client that is still sending would not hear the answer.
       var unused = request.bodyInputStream().skip(length);
-      throw new Denied(429, "the server is busy with other large scripts; try again shortly");
+      throw new Refused(Objection.BUSY, "the server is busy with other large scripts; try again shortly");
     }
     try {
       send(request, answer.to(new Call(backend, request)));
@@ -206,15 +210,17 @@ public final class Api implements AutoCloseable {
     }
   }
 
-  private static void refuse(Context request, int status, Exception why, @Nullable Integer line) {
-    send(request.status(status), Reports.refusal(String.valueOf(why.getMessage()), line));
+  private static int status(Objection objection) { return switch (objection) { case INVALID -> 400; case UNKNOWN -> 404; case CONFLICT -> 409; case TOO_LARGE -> 413; case BUSY -> 429; }; }
+
+private static void refuse(Context request, int status, Exception why, @Nullable Integer line) {
+    send(request.status(status), new ErrorReport(String.valueOf(why.getMessage()), line));
   }
 
-  private static void send(Context request, ObjectNode document) {
+  private static void send(Context request, Object document) {
     request
         .header("X-Content-Type-Options", "nosniff")
         .contentType("application/json")
-        .result(document.toString().getBytes(UTF_8));
+        .result(Json.bytes(document));
   }
 
   @Override

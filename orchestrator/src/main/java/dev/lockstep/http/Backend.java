@@ -1,4 +1,5 @@
 package dev.lockstep.http;
+import dev.lockstep.request.Hosts;
 
 import dev.lockstep.orchestrator.Orchestrator;
 import java.util.concurrent.Semaphore;

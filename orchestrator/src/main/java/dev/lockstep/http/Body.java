@@ -1,120 +1,69 @@
 package dev.lockstep.http;
+import com.fasterxml.jackson.databind.cfg.CoercionAction;
+import com.fasterxml.jackson.databind.cfg.CoercionInputShape;
+import dev.lockstep.document.Json;
+import com.fasterxml.jackson.databind.JsonMappingException;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.type.LogicalType;
+import com.fasterxml.jackson.databind.MapperFeature;
+import com.fasterxml.jackson.databind.exc.MismatchedInputException;
+import dev.lockstep.input.Refused;
+import com.fasterxml.jackson.databind.exc.UnrecognizedPropertyException;
+import static java.util.Objects.requireNonNullElse;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.query.Reports;
 import java.io.IOException;
-import java.util.List;
-import java.util.Optional;
 import java.util.stream.Stream;
-
-/**
- * A request's JSON object. A null counts as absent. A field that nobody reads is refused: ignoring
- * an option could do harm.
- */
+/** Binds a request's JSON object to its record. A null counts as absent. An unknown field is refused: ignoring an option could do harm. */
 final class Body {
-  private static final JsonMapper JSON =
-      JsonMapper.builder()
-          .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
-          .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
-          .build();
+  private static final JsonMapper JSON = Json.builder().enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION).disable(MapperFeature.ALLOW_COERCION_OF_SCALARS).disable(DeserializationFeature.ACCEPT_FLOAT_AS_INT)
+      .withCoercionConfig(LogicalType.Textual, texts -> Stream.of(CoercionInputShape.Integer, CoercionInputShape.Float, CoercionInputShape.Boolean).forEach(shape -> texts.setCoercion(shape, CoercionAction.Fail))).build();
 
-  private final ObjectNode unread;
+  private Body() {}
 
-  private Body(JsonNode object) {
-    if (!(object instanceof ObjectNode fields)) {
-      throw notAnObject();
-    }
-    unread = fields;
-  }
-
-  static Body parse(byte[] bytes) {
+  /** No message quotes the body, which may hold a password. */
+  static <T> T bind(byte[] bytes, Class<T> type) {
+    JsonNode tree;
+    try { tree = bytes.length == 0 ? JSON.createObjectNode() : JSON.readTree(bytes); } catch (IOException e) { throw notAnObject(); }
+    if (!tree.isObject()) { throw notAnObject(); }
+    check("", tree);
     try {
-      return new Body(bytes.length == 0 ? Reports.object() : JSON.readTree(bytes));
-    } catch (IOException e) {
-      // The parser's message would quote the body, and with it perhaps a password.
+      return JSON.treeToValue(tree, type);
+    } catch (UnrecognizedPropertyException e) {
+      throw Refused.invalid("unknown field \"" + e.getPropertyName() + "\"");
+    } catch (JsonMappingException e) {
+      throw mismatch(tree, e);
+    } catch (JsonProcessingException e) {
       throw notAnObject();
     }
   }
 
-  String required(String name) {
-    return text(name)
-        .orElseThrow(
-            () ->
-                new Denied(400, "the body must be a JSON object with the field \"" + name + "\""));
+  /** Takes out the fields that are null. */
+  private static void check(String field, JsonNode value) {
+    if (value.isNull() || (value.isTextual() && !UTF_8.newEncoder().canEncode(value.textValue()))) { throw mustBe(field, String.class); }
+    if (value instanceof ObjectNode object) { object.removeNulls().properties().forEach(each -> check(each.getKey(), each.getValue())); }
+    else { value.forEach(element -> check(field, element)); }
   }
 
-  Optional<String> text(String name) {
-    return take(name).map(value -> text(name, value));
-  }
-
-  List<String> texts(String name) {
-    return elements(name).map(value -> text(name, value)).toList();
-  }
-
-  List<Body> objects(String name) {
-    return elements(name).map(Body::new).toList();
-  }
-
-  boolean flag(String name) {
-    JsonNode value = take(name).orElse(null);
-    if (value != null && !value.isBoolean()) {
-      throw new Denied(400, "\"" + name + "\" must be true or false");
+  private static Refused mismatch(JsonNode tree, JsonMappingException error) {
+    String field = "";
+    JsonNode given = tree;
+    for (JsonMappingException.Reference step : error.getPath()) {
+      field = requireNonNullElse(step.getFieldName(), field);
+      given = step.getFieldName() == null ? given.path(step.getIndex()) : given.path(field);
     }
-    return value != null && value.booleanValue();
+    return given.isMissingNode() ? Refused.invalid("the body must be a JSON object with the field \"" + field + "\"")
+        : mustBe(field, error instanceof MismatchedInputException mismatch ? mismatch.getTargetType() : Long.class);
   }
 
-  Optional<Long> number(String name) {
-    return take(name)
-        .map(
-            value -> {
-              if (!value.isIntegralNumber() || !value.canConvertToLong()) {
-                throw new Denied(400, "\"" + name + "\" must be a whole number");
-              }
-              return value.longValue();
-            });
+  private static Refused mustBe(String field, Class<?> type) {
+    return type.isRecord() ? notAnObject() : Refused.invalid("\"" + field + "\" must be " + (type == String.class ? "a string of valid Unicode" : type == boolean.class ? "true or false" : type == Long.class ? "a whole number" : "an array"));
   }
 
-  Optional<Long> millis(String name) {
-    return text(name).map(text -> Call.duration(name, text).toMillis());
-  }
-
-  /** Call it when every known field has been read. */
-  void end() {
-    unread.properties().stream()
-        .filter(field -> !field.getValue().isNull())
-        .findFirst()
-        .ifPresent(
-            field -> {
-              throw new Denied(400, "unknown field \"" + field.getKey() + "\"");
-            });
-  }
-
-  private Stream<JsonNode> elements(String name) {
-    JsonNode value = take(name).orElse(JSON.createArrayNode());
-    if (!value.isArray()) {
-      throw new Denied(400, "\"" + name + "\" must be an array");
-    }
-    return value.valueStream();
-  }
-
-  private Optional<JsonNode> take(String name) {
-    return Optional.ofNullable(unread.remove(name)).filter(value -> !value.isNull());
-  }
-
-  private static String text(String name, JsonNode value) {
-    if (!value.isTextual() || !UTF_8.newEncoder().canEncode(value.textValue())) {
-      throw new Denied(400, "\"" + name + "\" must be a string of valid Unicode");
-    }
-    return value.textValue();
-  }
-
-  private static Denied notAnObject() {
-    return new Denied(400, "the body must be a JSON object in UTF-8");
-  }
+  private static Refused notAnObject() { return Refused.invalid("the body must be a JSON object in UTF-8"); }
 }

@@ -1,8 +1,10 @@
 package dev.lockstep.http;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import java.util.TreeMap;
+import dev.lockstep.input.Texts;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.input.Digests;
-import dev.lockstep.query.Reports;
 import java.security.SecureRandom;
 import java.util.HexFormat;
 import java.util.Map;
@@ -30,14 +32,9 @@ public record User(String name, Map<String, Set<Permission>> fleets) {
     return "lks_" + HexFormat.of().formatHex(random);
   }
 
-  ObjectNode describe() {
-    ObjectNode report = Reports.object().put("name", name.isEmpty() ? null : name);
-    ObjectNode allowed = report.putObject("fleets");
-    fleets.forEach(
-        (fleet, permissions) ->
-            permissions.stream().sorted().map(Reports::word).forEach(allowed.putArray(fleet)::add));
-    return report;
-  }
+record Description(@Nullable String name, Map<String, List<Permission>> fleets) {}
+
+Description describe() { Map<String, List<Permission>> sorted = new TreeMap<>(); fleets.forEach((fleet, held) -> sorted.put(fleet, held.stream().sorted().toList())); return new Description(name.isEmpty() ? null : name, sorted); }
 
   boolean may(Permission permission, String fleet) {
     return Stream.of(fleet, EVERY_FLEET)
@@ -54,7 +51,7 @@ public record User(String name, Map<String, Set<Permission>> fleets) {
               : "user "
                   + name
                   + " lacks the permission "
-                  + Reports.word(permission)
+                  + Texts.word(permission)
                   + (fleet.equals(EVERY_FLEET) ? " for every fleet" : " in fleet " + fleet));
     }
   }

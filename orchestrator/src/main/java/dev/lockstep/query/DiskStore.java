@@ -1,11 +1,10 @@
 package dev.lockstep.query;
+import dev.lockstep.state.SortedStore;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.lockstep.input.Problem;
-import dev.lockstep.state.StateStore;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -27,7 +26,7 @@ import org.rocksdb.WriteOptions;
  * A store on disk whose changes take effect together, at {@link #commit}. Not safe for several
  * threads.
  */
-public final class DiskStore implements StateStore, AutoCloseable {
+public final class DiskStore implements SortedStore, AutoCloseable {
   private static final byte[] REMOVED = new byte[0];
 
   private final Options options;
@@ -107,17 +106,12 @@ public final class DiskStore implements StateStore, AutoCloseable {
     }
   }
 
-  long number(String key, long absent) {
-    byte[] value = get(key);
-    return value == null ? absent : ByteBuffer.wrap(value).getLong();
-  }
 
-  void putNumber(String key, long value) {
-    put(key, ByteBuffer.allocate(Long.BYTES).putLong(value).array());
-  }
 
-  /** A page of the committed keys with a prefix, last first, without the prefix. */
-  List<String> keysDescending(String prefix, long skip, int limit) {
+
+
+  /** Only those that are committed. */
+  @Override public List<String> keysDescending(String prefix, long skip, int limit) {
     List<String> keys = new ArrayList<>();
     try (RocksIterator cursor = db().newIterator()) {
       cursor.seekForPrev((prefix + '\u007f').getBytes(UTF_8));

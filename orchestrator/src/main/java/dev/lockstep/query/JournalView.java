@@ -1,9 +1,11 @@
 package dev.lockstep.query;
+import dev.lockstep.report.FleetIndex;
+import dev.lockstep.log.Threads;
+import dev.lockstep.report.SagaIndex;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Follower;
 import dev.lockstep.input.Problem;
@@ -11,12 +13,9 @@ import dev.lockstep.events.Topic;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.TenantCensus;
-import dev.lockstep.schemas.TenantRequestEnded;
-import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetRecords;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
-import dev.lockstep.state.SagaView;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -29,14 +28,11 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiFunction;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.function.Supplier;
-import java.util.stream.LongStream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.common.TopicPartition;
@@ -89,7 +85,7 @@ public final class JournalView implements AutoCloseable {
     }
     follower =
         new Follower(
-            "journal", log, Map.copyOf(positions), Follower.Gaps.FAIL, this::read, onFailure);
+            "journal", log, Map.copyOf(positions), Follower.Gaps.FAIL, this::take, onFailure);
   }
 
   /**
@@ -116,8 +112,7 @@ public final class JournalView implements AutoCloseable {
     }
   }
 
-  private static boolean holdsLastRead(EventLog log, DiskStore store, TopicPartition partition)
-      throws InterruptedException {
+  private static boolean holdsLastRead(EventLog log, DiskStore store, TopicPartition partition) {
     if (store.number(positionKey(partition), 0) > log.end(partition)) {
       return false;
     }
@@ -138,31 +133,20 @@ public final class JournalView implements AutoCloseable {
   }
 
   /** Returns once everything that was journalled for the fleet before the call has been read. */
-  public void catchUp(String fleet) throws InterruptedException {
+  public void catchUp(String fleet) {
     if (!catchUp(fleet, Duration.ofSeconds(20))) {
       throw new Problem("the server is still reading the journal; try again shortly");
     }
   }
 
-  public boolean catchUp(String fleet, Duration limit) throws InterruptedException {
+  public boolean catchUp(String fleet, Duration limit) {
     TopicPartition partition = log.partition(Topic.JOURNAL, fleet);
     long end = log.end(partition);
     return await(limit, () -> positions.getOrDefault(partition, 0L) >= end);
   }
 
-  /** Waits until the condition holds, testing it under the lock. Returns whether it does. */
-  public synchronized boolean await(Duration limit, BooleanSupplier condition)
-      throws InterruptedException {
-    long deadline = System.nanoTime() + limit.toNanos();
-    while (!condition.getAsBoolean()) {
-      long left = deadline - System.nanoTime();
-      if (left <= 0) {
-        return false;
-      }
-      TimeUnit.NANOSECONDS.timedWait(this, left);
-    }
-    return true;
-  }
+/** Waits until the condition holds, testing it under the lock. Returns whether it does. */
+public synchronized boolean await(Duration limit, BooleanSupplier condition) { return Threads.await(this, limit, condition); }
 
   /** Runs a query on a view of its own, which must not outlive the call. */
   public synchronized <T> T query(String fleet, Function<FleetView, T> query) {
@@ -180,35 +164,15 @@ public final class JournalView implements AutoCloseable {
     return snapshot.reader();
   }
 
-  /** Reads from the store without decoding a fleet's state. */
-  synchronized <T> T locked(Supplier<T> read) {
-    return read.get();
-  }
 
-  public ObjectNode list(String fleet, SagaFilter filter, long offset, int limit) {
-    return new SagaLists(this, store, fleet).page(filter, offset, limit);
-  }
 
-  /** A saga's report, with what only this view knows. Call it within {@link #query}. */
-  public synchronized ObjectNode describe(FleetView fleet, SagaView saga) {
-    ObjectNode report = Reports.saga(fleet, saga);
-    SagaView reached = Reports.reached(fleet, saga);
-    NodeErrors errors = new NodeErrors(store, fleet);
-    report.path("nodes").forEach(node -> errors.describe(reached, (ObjectNode) node));
-    SagaIndex index = new SagaIndex(store, fleet.name());
-    return report
-        .put(
-            "behind",
-            index
-                .leaderOf(saga.number())
-                .map(leader -> fleet.saga(leader.longValue()).id())
-                .orElse(null))
-        .put("followers", index.count(new SagaFilter(null, null, false, saga.number())));
-  }
+
+
+public synchronized <T> T read(String fleet, Function<FleetIndex, T> reading) { return reading.apply(new FleetIndex(reader(fleet), store)); }
 
   /** The submit that a saga came from. A recovered saga has none. */
   public Optional<Planned> submitOf(String fleet, long saga) {
-    long offset = locked(() -> new ReplayIndex(store, fleet).firstEntry(saga));
+    long offset = read(fleet, any -> new ReplayIndex(store, fleet).firstEntry(saga));
     List<Planned> found = new ArrayList<>();
     Journal.read(
         log,
@@ -223,17 +187,7 @@ public final class JournalView implements AutoCloseable {
     return found.stream().findFirst();
   }
 
-  /** The versions after a given one that every member has confirmed, oldest first. */
-  public synchronized ObjectNode changes(String fleet, long after, int limit) {
-    FleetView fleetView = reader(fleet);
-    SagaIndex index = new SagaIndex(store, fleet);
-    return NodeReports.changes(
-        fleetView,
-        LongStream.rangeClosed(after + 1, fleetView.confirmed())
-            .limit(limit)
-            .mapToObj(version -> fleetView.saga(index.sagaOfVersion(version)))
-            .toList());
-  }
+
 
   /** Where in the journal the sagas' inputs lie, in order and without overlap. */
   public synchronized List<Stretch> stretches(String fleet, List<Long> sagas) {
@@ -251,29 +205,14 @@ public final class JournalView implements AutoCloseable {
     return store.keys(prefix);
   }
 
-  /** The document about a request that is waiting, or has ended. */
-  public synchronized Optional<ObjectNode> tenantRequest(String fleet, long call) {
-    FleetView fleetView = reader(fleet);
-    return Optional.ofNullable(store.get(tenantRequestKey(fleet, call)))
-        .map(Reports::parse)
-        .or(
-            () ->
-                !fleetView.exists()
-                    ? Optional.empty()
-                    : fleetView.tenantRequests().stream()
-                        .filter(request -> request.getCall() == call)
-                        .findFirst()
-                        .map(TenantRequestReports::waiting));
-  }
+
 
   /** The first that is from an offset of the journal on. */
   public synchronized Optional<Notices.Notice> notice(int partition, long from) {
     return new Notices(store).next(partition, from);
   }
 
-  private static String tenantRequestKey(String fleet, long call) {
-    return "tenant-request/" + fleet + "/" + call;
-  }
+
 
   /** In Prometheus's text format. */
   public synchronized String metrics(
@@ -290,7 +229,7 @@ public final class JournalView implements AutoCloseable {
         .toList();
   }
 
-  private synchronized void read(
+  private synchronized void take(
       ConsumerRecords<byte[], byte[]> records, Map<TopicPartition, Long> reached) {
     if (reached.equals(positions)) {
       return;
@@ -306,17 +245,12 @@ public final class JournalView implements AutoCloseable {
             indexes.computeIfAbsent(
                 new String(record.key(), UTF_8), name -> new ReplayIndex(store, name));
         Notices.Before before = Notices.before(fleet.fleetView, entry);
-        new NodeErrors(store, fleet.fleetView).note(entry);
+        FleetIndex index = new FleetIndex(fleet.fleetView, store); index.noteInput(entry);
         fleet.apply(entry, record.offset());
-        new SagaTexts(store, fleet.fleetView.name()).note(entry);
+        index.noteFacts(entry);
         new Notices(store).note(fleet.fleetView, entry, record.offset(), before);
         changed.add(fleet);
-        Facts.of(entry, TenantRequestEnded.class)
-            .forEach(
-                ended ->
-                    store.put(
-                        tenantRequestKey(fleet.fleetView.name(), ended.getCall()),
-                        TenantRequestReports.ended(ended).toString().getBytes(UTF_8)));
+        
         if (narrates) {
           ServerLog.log(LOG, fleet.fleetView, entry);
           metrics.note(fleet.fleetView, entry);

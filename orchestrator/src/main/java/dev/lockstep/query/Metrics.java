@@ -1,4 +1,7 @@
 package dev.lockstep.query;
+import dev.lockstep.report.NodeReports;
+import dev.lockstep.input.Texts;
+import dev.lockstep.report.TrialReports;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -99,7 +102,7 @@ final class Metrics {
                 "fleet",
                 fleet.name(),
                 "phase",
-                Reports.word(stay.phase()));
+                Texts.word(stay.phase()));
           }
         });
     stays.put(fleet.name(), after);
@@ -139,7 +142,7 @@ final class Metrics {
                       "fleet",
                       fleet,
                       "state",
-                      Reports.word(phase)));
+                      Texts.word(phase)));
       for (NodeView node : NodeReports.listed(fleetView)) {
         String[] tags = {"fleet", fleet, "node", node.name()};
 
@@ -173,7 +176,7 @@ final class Metrics {
             "node",
             node.name(),
             "state",
-            NodeReports.state(node));
+            Texts.word(NodeReports.state(node)));
       }
     }
     return now.scrape() + times.scrape();

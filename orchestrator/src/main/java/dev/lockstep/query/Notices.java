@@ -1,10 +1,20 @@
 package dev.lockstep.query;
+import dev.lockstep.report.FleetIndex;
+import java.time.Instant;
+import dev.lockstep.document.Json;
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import dev.lockstep.document.NodeReport;
+import org.jspecify.annotations.Nullable;
+import dev.lockstep.document.SagaReport;
+import java.util.stream.Stream;
+import java.util.function.Supplier;
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
+import dev.lockstep.report.NodeReports;
+import dev.lockstep.report.SagaReports;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.input.Digests;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.NodeArrived;
@@ -30,7 +40,17 @@ import org.apache.avro.specific.SpecificRecordBase;
  */
 public final class Notices {
   /** What the entry at {@code offset} has brought about. */
-  public record Notice(long offset, long time, List<ObjectNode> events) {}
+  public record Notice(long offset, long time, List<Event> events) {}
+
+/** What is posted. Its id is the same on every server, and after a restore no other event has it. */
+public record Event(String id, String type, Instant time, String fleet, @JsonUnwrapped @Nullable NodeChange change, @JsonInclude(NON_NULL) @Nullable SagaReport saga) {}
+
+public record NodeChange(NodeReport.@Nullable State previous, NodeReport node) {}
+
+/** An ended saga no longer changes, so only its number is stored. */
+private record Noted(String id, String fleet, NodeReport.@Nullable State previous, @Nullable NodeReport node, long saga) {}
+
+private record Stored(long offset, long time, List<Noted> events) {}
 
   private final DiskStore store;
 
@@ -39,11 +59,11 @@ public final class Notices {
   }
 
   /** The states of the nodes that an entry is about, and the sagas whose end it corrects. */
-  record Before(Map<String, String> states, List<SagaRecovered> corrections) {}
+  record Before(Map<String, Optional<NodeReport.State>> states, List<SagaRecovered> corrections) {}
 
   /** Call it before the entry is applied. */
   static Before before(FleetView fleet, Entry entry) {
-    Map<String, String> states = new LinkedHashMap<>();
+    Map<String, Optional<NodeReport.State>> states = new LinkedHashMap<>();
     for (Object fact : entry.getFacts()) {
       if (fact instanceof NodeDeclared
           || fact instanceof NodeArrived
@@ -52,56 +72,34 @@ public final class Notices {
           || fact instanceof StandingChanged) {
         String name = (String) ((SpecificRecordBase) fact).get("node");
         NodeView node = fleet.exists() ? fleet.node(name) : null;
-        states.put(name, node == null ? "" : NodeReports.state(node));
+        states.put(name, Optional.ofNullable(node).map(NodeReports::state));
       }
     }
     return new Before(states, ReplayIndex.superseded(fleet, entry));
   }
 
-  /**
-   * Call it once the entry is applied. An ended saga no longer changes, so only its number is kept.
-   */
-  void note(FleetView fleet, Entry entry, long offset, Before before) {
-    List<ObjectNode> events = new ArrayList<>();
-    before
-        .states()
-        .forEach(
-            (name, previous) -> {
-              NodeView node = requireNonNull(fleet.node(name));
-              if (!NodeReports.state(node).equals(previous)) {
-                events.add(
-                    event(fleet, entry, "node.changed", events.size())
-                        .put("previous", previous.isEmpty() ? null : previous)
-                        .set("node", NodeReports.node(fleet, node)));
-              }
-            });
-    Facts.of(entry, SagaEnded.class)
-        .forEach(
-            ended ->
-                events.add(
-                    event(fleet, entry, "saga.ended", events.size()).put("saga", ended.getSaga())));
-    before
-        .corrections()
-        .forEach(
-            recovered ->
-                events.add(
-                    event(fleet, entry, "saga.ended", events.size())
-                        .put("saga", recovered.getOutline().getNumber())));
-    if (!events.isEmpty()) {
-      long count = count(entry.getPartition());
-      ObjectNode notice = Reports.object().put("offset", offset).put("time", entry.getTime());
-      notice.putArray("events").addAll(events);
-      store.put(key(entry.getPartition(), count), notice.toString().getBytes(UTF_8));
-      store.putNumber(key(entry.getPartition(), -1), count + 1);
-    }
-  }
+/** Call it once the entry is applied. */
+void note(FleetView fleet, Entry entry, long offset, Before before) {
+ List<Noted> events = new ArrayList<>();
+ Supplier<String> id = () -> Digests.of(List.of(fleet.id(), entry.getSource(), entry.getOffset(), entry.getTime(), events.size()).toString(), 24);
+ before.states().forEach((name, previous) -> {
+  NodeView node = requireNonNull(fleet.node(name));
+  if (!previous.equals(Optional.of(NodeReports.state(node)))) { events.add(new Noted(id.get(), fleet.name(), previous.orElse(null), NodeReports.node(fleet, node), 0)); }
+ });
+ Stream.concat(Facts.of(entry, SagaEnded.class).stream().map(SagaEnded::getSaga), before.corrections().stream().map(recovered -> recovered.getOutline().getNumber()))
+   .forEach(saga -> events.add(new Noted(id.get(), fleet.name(), null, null, saga)));
+ if (!events.isEmpty()) {
+  long count = count(entry.getPartition());
+  store.put(key(entry.getPartition(), count), Json.bytes(new Stored(offset, entry.getTime(), events)));
+  store.putNumber(key(entry.getPartition(), -1), count + 1);
+ } }
 
   /** The first one from an offset of the journal on. */
   Optional<Notice> next(int partition, long from) {
     long low = 0;
     for (long high = count(partition); low < high; ) {
       long middle = (low + high) / 2;
-      if (read(partition, middle).path("offset").asLong() < from) {
+      if (read(partition, middle).offset() < from) {
         low = middle + 1;
       } else {
         high = middle;
@@ -110,47 +108,21 @@ public final class Notices {
     if (low == count(partition)) {
       return Optional.empty();
     }
-    JsonNode notice = read(partition, low);
-    return Optional.of(
-        new Notice(
-            notice.path("offset").asLong(),
-            notice.path("time").asLong(),
-            notice
-                .path("events")
-                .valueStream()
-                .map(event -> withSaga((ObjectNode) event))
-                .toList()));
+    Stored notice = read(partition, low); return Optional.of(new Notice(notice.offset(), notice.time(), notice.events().stream().map(noted -> event(noted, Instant.ofEpochMilli(notice.time()))).toList()));
   }
 
-  private ObjectNode withSaga(ObjectNode event) {
-    if (!event.has("saga")) {
-      return event;
-    }
-    FleetView fleet = new FleetView(event.path("fleet").asText(), store);
-    return event.set("saga", Reports.saga(fleet, fleet.saga(event.path("saga").asLong())));
-  }
 
-  /** Its id is the same on every server, and after a restore no other event has it. */
-  private static ObjectNode event(FleetView fleet, Entry entry, String type, int position) {
-    return Reports.object()
-        .put(
-            "id",
-            Digests.of(
-                List.of(fleet.id(), entry.getSource(), entry.getOffset(), entry.getTime(), position)
-                    .toString(),
-                24))
-        .put("type", type)
-        .put("time", Reports.time(entry.getTime()))
-        .put("fleet", fleet.name());
-  }
+
+private Event event(Noted noted, Instant time) {
+ if (noted.node() != null) { return new Event(noted.id(), "node.changed", time, noted.fleet(), new NodeChange(noted.previous(), noted.node()), null); }
+ FleetView fleet = new FleetView(noted.fleet(), store);
+ return new Event(noted.id(), "saga.ended", time, noted.fleet(), null, SagaReports.of(new FleetIndex(fleet, store), fleet.saga(noted.saga()))); }
 
   private long count(int partition) {
     return store.number(key(partition, -1), 0);
   }
 
-  private JsonNode read(int partition, long number) {
-    return Reports.parse(requireNonNull(store.get(key(partition, number))));
-  }
+private Stored read(int partition, long number) { return Json.read(requireNonNull(store.get(key(partition, number))), Stored.class); }
 
   /** With -1, that of their count. */
   private static String key(int partition, long number) {

@@ -1,4 +1,5 @@
 package dev.lockstep.query;
+import dev.lockstep.report.SagaIndex;
 
 import static java.util.Objects.requireNonNull;
 

@@ -1,4 +1,5 @@
 package dev.lockstep.query;
+import dev.lockstep.report.NodeReports;
 
 import static java.util.Objects.requireNonNull;
 
@@ -138,7 +139,7 @@ final class ServerLog {
             "fleet {}: node {} is {}",
             fleet.name(),
             changed.getNode(),
-            NodeReports.word(changed.getStanding()));
+            Texts.word(NodeReports.state(changed.getStanding())));
       } else if (fact instanceof JoinNoted noted
           && noted.getJoin().getAttempts() == 1
           && !Joins.awaitsAnswer(noted.getJoin())

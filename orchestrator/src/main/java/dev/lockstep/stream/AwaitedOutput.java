@@ -6,12 +6,10 @@ import dev.lockstep.fleet.Effects;
 import dev.lockstep.fleet.QueuedRounds;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.Entry;
-import dev.lockstep.schemas.PartsMoved;
 import dev.lockstep.schemas.Prepare;
 import dev.lockstep.schemas.RoundDisturbed;
 import dev.lockstep.schemas.RoundQueued;
 import dev.lockstep.schemas.Source;
-import dev.lockstep.schemas.StagingNoted;
 import dev.lockstep.schemas.VoteCounted;
 import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
@@ -35,8 +33,7 @@ final class AwaitedOutput {
       return false;
     }
     // A report that is merely noted must not delay the one after it.
-    return entry.getFacts().stream()
-        .anyMatch(fact -> !(fact instanceof PartsMoved || fact instanceof StagingNoted));
+    return Effects.isNews(entry);
   }
 
   /** The queued round of a long script is never sent, so its workers do wait for the prepare. */

@@ -1,4 +1,7 @@
 package dev.lockstep.stream;
+import dev.lockstep.engine.Deadlines;
+import dev.lockstep.engine.Inputs;
+import dev.lockstep.engine.Liveness;
 
 import dev.lockstep.log.Codec;
 import dev.lockstep.events.EventLog;
@@ -65,7 +68,7 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
   FleetProcessor(EventLog log, Liveness liveness, PromptCommits commits) {
     this.commits = commits;
     this.log = log;
-    this.deadlines = new Deadlines(log, liveness, fleetViews.values());
+    this.deadlines = new Deadlines(log::of, liveness, fleetViews.values());
   }
 
   @Override
@@ -83,7 +86,8 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
     watchWaiting();
 
     fleetViews.values().forEach(this::watchRounds);
-    commits.beforeEachPoll(deadlines);
+    // A punctuator would cost a Kafka transaction each time, also in an idle server.
+commits.beforeEachPoll(deadlines);
   }
 
   @Override
@@ -182,20 +186,7 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
       return false;
     }
     String fleet = fleetView.name();
-    Inputs.Input input = reader.get();
-    Entry entry =
-        new Entry(
-            fleetView.exists() ? fleetView.id() : log.fleetId(fleet),
-            source,
-            context.taskId().partition(),
-            offset,
-            fleetView.exists() ? Math.max(now, fleetView.time()) : now,
-            input.token(),
-            input.value(),
-            List.of(),
-            input.sender(),
-            Rules.VERSION,
-            input.user());
+    Entry entry = reader.get().entry(fleetView, log.fleetId(fleet), source, context.taskId().partition(), offset, now);
     boolean hadQueuedRounds = fleetView.exists() && !fleetView.queuedRounds().isEmpty();
     entry.setFacts(FleetDecider.decide(fleetView, entry));
     Effects.publish(

@@ -1,4 +1,6 @@
 package dev.lockstep.stream;
+import dev.lockstep.events.Follower;
+import dev.lockstep.engine.Liveness;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -6,9 +8,6 @@ import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.input.Problem;
 import dev.lockstep.events.Topic;
-import dev.lockstep.schemas.IndexBuild;
-import dev.lockstep.schemas.TenantCensus;
-import dev.lockstep.state.NodeView;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -42,15 +41,15 @@ import org.slf4j.LoggerFactory;
 public final class SagaStream implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(SagaStream.class);
 
-  private final Liveness liveness;
+  private final Follower heartbeats;
   private final KafkaStreams streams;
 
-  public SagaStream(EventLog log, Path folder, Consumer<Throwable> onFailure)
+  public SagaStream(EventLog log, Liveness liveness, Path folder, Consumer<Throwable> onFailure)
       throws IOException, InterruptedException {
     // State that was built from another changelog, such as one before a rebuild, must not be
     // trusted.
     StreamsConfig config = config(log.settings(), folder.resolve(Changelog.require(log)));
-    liveness = new Liveness(log, onFailure);
+    heartbeats = Follower.ofNew("liveness", log, log.allPartitions(Topic.HEARTBEATS), Follower.Gaps.SKIP, new Heartbeats(log, liveness), onFailure);
     PromptCommits commits = new PromptCommits(log);
     streams = new KafkaStreams(topology(log, liveness, commits), config, commits);
     streams.setUncaughtExceptionHandler(error -> respond(error, onFailure));
@@ -158,17 +157,13 @@ public final class SagaStream implements AutoCloseable {
     return streams.state().isRunningOrRebalancing();
   }
 
-  public Optional<TenantCensus> tenants(String fleet, NodeView node) {
-    return liveness.tenants(fleet, node);
-  }
 
-  public Optional<IndexBuild> progress(String fleet, String node, long saga) {
-    return liveness.progress(fleet, node, saga);
-  }
+
+
 
   @Override
   public void close() {
     streams.close(Duration.ofSeconds(10));
-    liveness.close();
+    heartbeats.close();
   }
 }

@@ -3,7 +3,7 @@ package dev.lockstep.webhook;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.events.EventLog;
-import dev.lockstep.terminal.PrivateFiles;
+import dev.lockstep.log.PrivateFiles;
 import dev.lockstep.events.Topic;
 import dev.lockstep.stream.Changelog;
 import java.io.IOException;

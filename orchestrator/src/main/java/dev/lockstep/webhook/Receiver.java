@@ -1,8 +1,9 @@
 package dev.lockstep.webhook;
+import dev.lockstep.document.Json;
+import dev.lockstep.query.Notices;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.input.Durations;
 import dev.lockstep.input.Problem;
 import dev.lockstep.events.Tls;
@@ -76,10 +77,10 @@ public final class Receiver {
   }
 
   /** Returns what went wrong, unless the answer was a success. */
-  Optional<String> post(ObjectNode event) throws InterruptedException {
-    String id = event.path("id").asText();
+  Optional<String> post(Notices.Event event) throws InterruptedException {
+    String id = event.id();
     String time = Long.toString(Instant.now().getEpochSecond());
-    String body = event.toString();
+    String body = Json.tree(event).toString();
     CompletableFuture<HttpResponse<Void>> answer =
         http.sendAsync(
             HttpRequest.newBuilder(url)

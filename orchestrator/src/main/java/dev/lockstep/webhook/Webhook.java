@@ -1,6 +1,5 @@
 package dev.lockstep.webhook;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.log.Threads;
 import dev.lockstep.query.JournalView;
@@ -84,7 +83,7 @@ public final class Webhook implements AutoCloseable {
 
   private void send(Notices.Notice notice) throws InterruptedException {
     sending = notice.time();
-    for (ObjectNode event : notice.events()) {
+    for (Notices.Event event : notice.events()) {
       int attempt = 0;
       for (Optional<String> trouble = receiver.post(event);
           trouble.isPresent();
@@ -93,7 +92,7 @@ public final class Webhook implements AutoCloseable {
           LOG.warn(
               "the webhook at {} has not taken event {}, which is sent until it does: {}",
               receiver,
-              event.path("id").asText(),
+              event.id(),
               trouble.get());
           places.keep();
         }

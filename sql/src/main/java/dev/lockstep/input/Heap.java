@@ -1,4 +1,5 @@
 package dev.lockstep.input;
+import dev.lockstep.schemas.Objection;
 
 import java.util.Optional;
 
@@ -44,4 +45,8 @@ public final class Heap {
             + needed
             + "m");
   }
+
+
+/** Returns the script, if there is the memory to plan and run it. */
+public static String require(String script) { objection(script).ifPresent(why -> { throw new Refused(Objection.TOO_LARGE, why); }); return script; }
 }

@@ -1,9 +1,10 @@
 package dev.lockstep.plan;
+import java.io.IOException;
+import dev.lockstep.schemas.Options;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.lockstep.log.Codec;
 import dev.lockstep.input.Limits;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Purpose;
@@ -183,21 +184,21 @@ class PlannerTest {
   }
 
   @Test
-  void theLargestPlanFitsInARecord() {
+  void theLargestPlanFitsInARecord() throws IOException {
     String sql = "SELECT 12345678;".repeat(Limits.STATEMENTS);
     Work work =
         new Work(
             "id",
             sql,
             Planner.plan(sql, false).get(0),
-            Codec.defaultOptions(),
+            Options.newBuilder().build(),
             null,
             false,
             null,
             Purpose.COMMIT,
             null,
             null);
-    assertThat(Codec.WORK.encode(work).length).isLessThan(Limits.RECORD_BYTES);
+    assertThat(work.toByteBuffer().remaining()).isLessThan(Limits.RECORD_BYTES);
     assertThatThrownBy(() -> Planner.plan(sql + "SELECT", false))
         .hasMessageContaining("limit of 500000 statements");
   }

@@ -1,4 +1,5 @@
 package dev.lockstep.visit;
+import dev.lockstep.schemas.Consulted;
 
 import dev.lockstep.catalog.Sites;
 import dev.lockstep.connection.NodeUrl;
@@ -66,7 +67,7 @@ public final class NodeVisit implements AutoCloseable {
   }
 
   public final String name;
-  final NodeUrl url;
+  public final NodeUrl url;
   private final CountDownLatch closed = new CountDownLatch(1);
 
   /** It is approached, and never taken. */
@@ -191,10 +192,7 @@ public final class NodeVisit implements AutoCloseable {
         });
   }
 
-  /** The uid of the saga at a version; empty if the ledger does not say. */
-  public String uidAt(long version) {
-    return look(fence -> history(fence).consult(new Consult(0L, version)).getUid());
-  }
+Consulted consult(long version) { return look(fence -> history(fence).consult(new Consult(0L, version))); }
 
   /** The highest revision among its recorded migrations. */
   public long revision() {
@@ -202,8 +200,7 @@ public final class NodeVisit implements AutoCloseable {
   }
 
   /** It makes the ledger first, if that is absent. */
-  public void write(RunLedger.Note note) {
-    look(
+  public RunLedger.Note write(RunLedger.Note note) { return look(
         fence -> {
           if (!new Ledger(new NodeNames(note.fleetId(), name)).open(fence).hasLabels()) {
             throw new Problem(

@@ -1,4 +1,7 @@
 package dev.lockstep.visit;
+import java.util.stream.Collectors;
+import dev.lockstep.round.Consultation;
+import dev.lockstep.round.Verdict;
 
 import static java.util.Objects.requireNonNull;
 
@@ -9,14 +12,12 @@ import dev.lockstep.log.Threads;
 import dev.lockstep.ledger.RunLedger;
 import dev.lockstep.node.Job;
 import dev.lockstep.node.Result;
-import dev.lockstep.round.Rounds;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Cleaned;
 import dev.lockstep.schemas.Cleanup;
 import dev.lockstep.schemas.Committed;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Lane;
-import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Settle;
 import dev.lockstep.schemas.StrandedVote;
@@ -42,8 +43,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Finishes what a killed run has left, by the rules for a log that is behind the nodes. Every node
- * is fenced and read. A prepared vote is committed if any ledger has its saga, and rolled back only
- * if all members of its round are here and none has. A node that has lost its vote runs the job
+ * is fenced and read. A prepared vote is ended as the {@link Consultation} says. A node that has lost its vote runs the job
  * again, which the nodes that committed it have kept.
  */
 public final class Settlement {
@@ -71,8 +71,7 @@ public final class Settlement {
    * Returns the last job that the killed run has committed. It leaves alone a node that is behind
    * for any other reason.
    */
-  public static Optional<Job> of(List<NodeVisit> visits, String fleetId, Consumer<String> news)
-      throws InterruptedException {
+  public static Optional<Job> of(List<NodeVisit> visits, String fleetId, Consumer<String> news) {
     Settlement settlement = new Settlement(news);
     ScheduledExecutorService pings =
         Executors.newSingleThreadScheduledExecutor(body -> Threads.daemon("pings", body));
@@ -123,25 +122,21 @@ public final class Settlement {
     }
   }
 
-  private List<NodeVisit.Found> survey() throws InterruptedException {
+  private List<NodeVisit.Found> survey() {
     return Threads.each(nodes, node -> node.visit().survey());
   }
 
-  private void endVotes() throws InterruptedException {
+  private void endVotes() {
     List<NodeVisit.Found> found = survey();
-    int present = Rounds.checksum(found.stream().map(NodeVisit.Found::node).toList());
+    
     for (int i = 0; i < nodes.size(); i++) {
       Held node = nodes.get(i);
       for (StrandedVote vote : found.get(i).announced().getStranded()) {
-        Round round = vote.getRound();
+        
         long version = found.get(i).version() + 1;
-        boolean commit =
-            !round.getUid().isEmpty()
-                && nodes.stream()
-                    .anyMatch(other -> other.visit().uidAt(version).equals(round.getUid()));
-        if (!commit
-            && (round.getMembers() != present
-                || found.stream().anyMatch(other -> other.version() < version - 1))) {
+        Verdict verdict = new Consultation(vote.getRound(), nodes.stream().collect(Collectors.toMap(other -> other.visit().name, other -> other.visit().consult(version)))).verdict();
+boolean commit = verdict == Verdict.COMMIT;
+if (verdict == Verdict.OPEN) {
           throw new Problem(
               "node "
                   + node.visit().name
@@ -165,7 +160,7 @@ public final class Settlement {
     }
   }
 
-  private Optional<Job> finishLastJob() throws InterruptedException {
+  private Optional<Job> finishLastJob() {
     List<NodeVisit.Found> found = survey();
     long top = found.stream().mapToLong(NodeVisit.Found::version).max().orElse(0);
     Map<String, Job> jobs = new TreeMap<>();
@@ -210,7 +205,7 @@ public final class Settlement {
     return Optional.of(last);
   }
 
-  private void runAgain(Held node, Job job) throws InterruptedException {
+  private void runAgain(Held node, Job job) {
     long deadline = System.nanoTime() + Duration.ofMillis(job.options().getRetryFor()).toNanos();
     while (true) {
       if (!(run(node, tasks -> tasks.ensure(job)) instanceof Result.Failed<Committed> failed)) {
@@ -232,11 +227,11 @@ public final class Settlement {
                 + Failures.describe(failed.failure())
                 + ". Remove the cause there, and run this command again");
       }
-      Thread.sleep(1000);
+      Threads.sleep(Duration.ofSeconds(1));
     }
   }
 
-  private void dropLeftovers() throws InterruptedException {
+  private void dropLeftovers() {
     for (Held node : nodes) {
       for (long saga : run(node, tasks -> tasks.cleanup().leftovers())) {
         require(
@@ -263,18 +258,18 @@ public final class Settlement {
   }
 
   /** Under the same watch on its lock waits as in a worker. */
-  private static <T> T run(Held node, Chore<T> chore) throws InterruptedException {
+  private static <T> T run(Held node, Chore<T> chore) {
     NodeTasks tasks = node.database().lane(Lane.VOTE);
     tasks.expectTask();
     FutureTask<T> task = new FutureTask<>(() -> chore.on(tasks));
     Threads.daemon("settlement", task).start();
     try {
-      for (; !task.isDone(); Thread.sleep(20)) {
+      for (; !task.isDone(); Threads.sleep(Duration.ofMillis(20))) {
         node.database().supervise();
       }
       tasks.endTask();
       return task.get();
-    } catch (SQLException | ExecutionException e) {
+    } catch (InterruptedException e) { throw Threads.interrupted(e); } catch (SQLException | ExecutionException e) {
       throw new NodeVisit.Unreachable(
           "node "
               + node.visit().name

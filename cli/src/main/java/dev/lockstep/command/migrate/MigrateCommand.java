@@ -1,10 +1,12 @@
 package dev.lockstep.command.migrate;
+import dev.lockstep.request.FleetApi;
+import dev.lockstep.document.HistoryReport;
+import dev.lockstep.submission.SubmitOption;
+import dev.lockstep.submission.SubmitOptions;
 
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.client.CanaryOptions;
+import dev.lockstep.client.UndoOption;
 import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.client.SagaOptions;
@@ -15,7 +17,6 @@ import dev.lockstep.migrate.DirectoryOptions;
 import dev.lockstep.migrate.Recorded;
 import dev.lockstep.migrate.Script;
 import dev.lockstep.migrate.State;
-import dev.lockstep.query.Reports;
 import dev.lockstep.serverless.NodeOptions;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -95,10 +96,10 @@ public final class MigrateCommand implements Callable<Integer> {
           "Stop waiting after this long. The chain goes on; without a server it is cancelled.")
   @Nullable Duration timeout;
 
-  @Mixin CanaryOptions canary;
+  @Mixin UndoOption undo;
   @Mixin HistoryOptions past;
   @Mixin DirectoryOptions files;
-  @Mixin SagaOptions how;
+  @Mixin SagaOptions how = new SagaOptions(SubmitOption.Use.MIGRATE, SubmitOption.HOLD, SubmitOption.URGENT);
   @Mixin NodeOptions nodes;
   @Mixin ClientOptions options;
 
@@ -112,23 +113,23 @@ public final class MigrateCommand implements Callable<Integer> {
         client -> migrate(client, nodes.areGiven() ? null : timeout));
   }
 
-  private int migrate(Client client, @Nullable Duration patience) throws InterruptedException {
-    MigrateRun run = new MigrateRun(client, roots, files, past, target, how.shared);
+  private int migrate(Client client, @Nullable Duration patience) {
+    MigrateRun run = new MigrateRun(client, roots, files, past, target, how.has(SubmitOption.SHARED));
     MigrateReport report = new MigrateReport(options.output(), run.directory.tool);
     if (list) {
       return new MigrateList(report, run, !nodes.areGiven()).list();
     }
-    if (how.requireAll) {
-      report.requireAll(client.get("/nodes"));
+    if (how.has(SubmitOption.REQUIRE_ALL)) {
+      report.requireAll(client.api().nodes());
     }
     Map<State, List<Recorded>> marks = run.takeMarks();
     run.requireNonePartlyUndone();
-    Script.Wishes wishes = new Script.Wishes(steps, how.online, run.isPerTenant());
+    Script.Wishes wishes = new Script.Wishes(steps, how.has(SubmitOption.ONLINE), run.isPerTenant());
     report.noteSchema(run.schema());
     if (check) {
       return new MigrateList(report, run, !nodes.areGiven()).check(outOfOrder, wishes);
     }
-    JsonNode history = run.history();
+    HistoryReport history = run.history();
     for (Map.Entry<State, List<Recorded>> mark :
         dryRun ? Set.<Map.Entry<State, List<Recorded>>>of() : marks.entrySet()) {
       history = run.record(mark.getKey(), mark.getValue());
@@ -137,26 +138,22 @@ public final class MigrateCommand implements Callable<Integer> {
     run.agenda().check(outOfOrder);
     List<Script> scripts = run.scripts(urgent, wishes);
     MigrateTrial trial =
-        canary.isTrial() ? MigrateTrial.of(scripts, run.agenda(), client, canary, report) : null;
-    ObjectNode canaries = Reports.object();
-    if (trial != null) {
-      canary.addTo(canaries);
-      run.downPart(trial.tried().file(), canary.undo(files.choices(PlanCommand::standIn)), wishes)
-          .ifPresent(
-              down -> {
-                canaries.put("undo", down.source().sql());
-                CanaryOptions.warningAbout(down.numbered()).ifPresent(report::warn);
-              });
-      trial.announce(report);
+        undo.isTrial(how) ? MigrateTrial.of(scripts, run.agenda(), client, how.canaries(), report) : null;
+    SubmitOptions flags = how.given().with(SubmitOption.URGENT, urgent != null).with(SubmitOption.HOLD, hold).with(SubmitOption.CANARY, trial == null ? null : how.canaries());
+if (trial != null) {
+ Optional<Script> down = run.downPart(trial.tried().file(), undo.undo(files.choices(PlanCommand::standIn)), wishes);
+ down.flatMap(script -> UndoOption.warningAbout(script.numbered())).ifPresent(report::warn);
+ flags = flags.with(SubmitOption.UNDO, down.map(script -> script.source().sql()).orElse(null));
+ trial.announce(report);
       scripts = dryRun ? trial.rehearsed() : trial.scripts();
     }
     if (urgent != null) {
       report.noteUrgent(urgent);
     }
-    ObjectNode flags = how.body().put("urgent", urgent == null ? null : true);
+    
     report.noteAgenda(run.agenda(), run.target);
     if (dryRun) {
-      return new MigrateRehearsal(client, report, flags.setAll(canaries), patience)
+      return new MigrateRehearsal(client, report, flags, patience)
           .run(run.agenda(), scripts);
     }
     Optional<String> held = hold ? heldAlready(client, run.agenda()) : Optional.empty();
@@ -165,21 +162,15 @@ public final class MigrateCommand implements Callable<Integer> {
     }
     MigrateProgress progress =
         new MigrateProgress(
-            client, options.output(), scripts, run.historyPath(), history.path("version").asLong());
+            client, options.output(), scripts, how.has(SubmitOption.SHARED), history.version());
     if (!scripts.isEmpty()) {
-      flags
-          .put("outOfOrder", outOfOrder || run.agenda().isOutOfRank())
-          .put("hold", hold ? true : null);
-      history =
-          trial == null
-              ? run.submit(scripts, flags)
-              : trial.submit(run, flags, flags.deepCopy().setAll(canaries));
+      boolean anyOrder = outOfOrder || run.agenda().isOutOfRank(); history = trial == null ? run.submit(scripts, flags, anyOrder) : trial.submit(run, flags, anyOrder);
     }
     if (!detach && !scripts.isEmpty()) {
       history = progress.follow(history, patience, hold || trial != null);
       progress.warnings.forEach((warning, saga) -> report.warn(saga + ": " + warning));
     }
-    report.noteLeftOut(client.poll("/nodes"), detach || scripts.isEmpty());
+    report.noteLeftOut(client.poll(FleetApi::nodes), detach || scripts.isEmpty());
     return report.end(run.agenda(), scripts, history, client, detach, hold || trial != null);
   }
 
@@ -198,7 +189,7 @@ public final class MigrateCommand implements Callable<Integer> {
       throw new Problem(
           "--urgent applies one file at once, so it does not go with --list, --check, --hold or --target");
     }
-    if (canary.isTrial() && (list || check || hold || urgent != null)) {
+    if (undo.isTrial(how) && (list || check || hold || urgent != null)) {
       throw new Problem("--canary does not go with --list, --check, --hold or --urgent");
     }
     if (dryRun && detach) {
@@ -221,7 +212,7 @@ public final class MigrateCommand implements Callable<Integer> {
       return Optional.empty();
     }
     String id = requireNonNull(queued.get().saga());
-    if (!client.status(id).path("awaitsApproval").asBoolean()) {
+    if (!client.status(id).awaitsApproval()) {
       throw new Problem(
           queued.get().name()
               + " is queued already and not held, so --hold would hold nothing back; wait for it, or cancel it");

@@ -1,14 +1,11 @@
 package dev.lockstep.command.migrate;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.databind.node.ArrayNode;
 import dev.lockstep.migrate.Agenda;
 import dev.lockstep.migrate.Recorded;
 import dev.lockstep.migrate.Script;
 import dev.lockstep.migrate.State;
-import dev.lockstep.query.Reports;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
 import dev.lockstep.tools.MigrationFile;
@@ -49,7 +46,7 @@ final class MigrateList {
             State.EDITED, State.FAILED, State.MISSING, outOfOrder ? State.EDITED : State.LATE);
     List<Agenda.Line> faults =
         lines.stream().filter(line -> faulty.contains(line.state())).toList();
-    report.fields.put("passed", faults.isEmpty());
+    report.fields.passed( faults.isEmpty());
     if (!faults.isEmpty()) {
       return report.finish(
           "failed", table(faults) + "The check failed: " + counts(faults), Exit.FAILED);
@@ -60,19 +57,11 @@ final class MigrateList {
   }
 
   private void describe(List<Agenda.Line> lines) {
-    ArrayNode migrations = report.fields.putArray("migrations");
+    List<MigrateResult.Listed> migrations = new ArrayList<>(); report.fields.migrations(migrations);
     for (Agenda.Line line : lines) {
       MigrationFile file = line.file();
       Recorded record = line.record();
-      migrations
-          .addObject()
-          .put("name", line.name())
-          .put("state", line.state().word())
-          .put("kind", file == null ? null : Reports.word(file.role()))
-          .put("version", file == null ? null : file.version())
-          .put("saga", record == null ? null : record.saga())
-          .put("time", record == null ? null : record.time())
-          .put("note", note(line));
+      migrations.add(new MigrateResult.Listed(line.name(), line.state().word(), file == null ? null : file.role(), file == null ? null : file.version(), record == null ? null : record.saga(), record == null ? null : record.time(), note(line)));
     }
   }
 
@@ -80,14 +69,7 @@ final class MigrateList {
     List<List<String>> rows =
         new ArrayList<>(List.of(List.of("MIGRATION", "STATE", "SINCE", "NOTE")));
     for (Agenda.Line line : lines) {
-      String since =
-          Optional.ofNullable(line.record())
-              .map(Recorded::time)
-              .orElse("")
-              .replaceAll("\\.\\d+", "");
-      rows.add(
-          List.of(line.name(), line.state().word(), since, requireNonNullElse(note(line), "")));
-    }
+      rows.add(Output.row(line.name(), line.state().word(), line.record() == null ? null : line.record().time(), note(line))); }
     return Output.table(rows);
   }
 

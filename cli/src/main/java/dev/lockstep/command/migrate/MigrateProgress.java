@@ -1,15 +1,18 @@
 package dev.lockstep.command.migrate;
+import dev.lockstep.request.FleetApi;
+import dev.lockstep.document.FleetReport;
+import dev.lockstep.document.HistoryReport;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.document.SagaReport;
 
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.client.Client;
 import dev.lockstep.client.NodeProgress;
 import dev.lockstep.client.Waiting;
 import dev.lockstep.migrate.Recorded;
 import dev.lockstep.migrate.Script;
 import dev.lockstep.migrate.State;
-import dev.lockstep.query.Reports;
 import dev.lockstep.terminal.Meter;
 import dev.lockstep.terminal.Output;
 import java.time.Duration;
@@ -20,7 +23,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Follows a chain of migrations to its end. */
@@ -32,32 +34,27 @@ final class MigrateProgress {
   /** Each warning of the chain's sagas, with the first saga that had it. */
   final Map<String, String> warnings = new LinkedHashMap<>();
 
-  private final String historyPath;
+  private final boolean shared;
   private long version;
 
   /** {@code version} is the fleet's before the chain was submitted. */
   MigrateProgress(
-      Client client, Output output, List<Script> scripts, String historyPath, long version) {
-    this.historyPath = historyPath;
+      Client client, Output output, List<Script> scripts, boolean shared, long version) {
+    this.shared = shared;
     this.client = client;
     this.meter = new Meter(output);
     this.scripts = scripts;
     this.version = version;
   }
 
-  /** A chain's last saga speaks for its steps, and is itself queued while the first is held. */
-  static boolean isHeld(JsonNode saga) {
-    return Stream.concat(Stream.of(saga), saga.path("steps").valueStream())
-        .anyMatch(each -> each.path("state").asText().matches("held|trial"));
-  }
+
 
   /**
    * Returns the history once the last file's saga has ended, or the time is up; with {@code
    * untilHeld} also once one is held or on trial.
    */
-  JsonNode follow(JsonNode history, @Nullable Duration timeout, boolean untilHeld)
-      throws InterruptedException {
-    Instant deadline = timeout == null ? Instant.MAX : Instant.now().plus(timeout);
+  HistoryReport follow(HistoryReport history, @Nullable Duration timeout, boolean untilHeld) {
+    Instant deadline = Client.deadline(timeout);
     Map<String, Recorded> records = Recorded.all(history);
     List<String> ids =
         scripts.stream()
@@ -69,10 +66,10 @@ final class MigrateProgress {
     boolean ended = ids.isEmpty();
     String awaited = ended ? "" : ids.get(ids.size() - 1);
     while (!ended && Instant.now().isBefore(deadline)) {
-      if (Client.hasEnded(client.poll(Client.path(awaited) + "?wait=300ms"))) {
+      if (poll(awaited, Duration.ofMillis(300)).hasEnded()) {
         // The last file ends last, unless another run has made it urgent.
         Set<String> queued =
-            Recorded.all(client.poll(historyPath)).values().stream()
+            Recorded.all(client.poll(api -> api.history(shared))).values().stream()
                 .filter(record -> record.state() == State.QUEUED)
                 .map(Recorded::saga)
                 .collect(Collectors.toSet());
@@ -81,38 +78,28 @@ final class MigrateProgress {
         ended = awaited.isEmpty();
       }
       int before = done;
-      for (JsonNode change : client.poll("/changes?limit=1000&after=" + version).path("changes")) {
-        version = change.path("version").asLong();
-        String id = change.path("id").asText();
+      for (FleetReport.Change change : client.poll(api -> api.changes(version, 1000, Duration.ZERO)).changes()) {
+        version = change.version();
+        String id = change.id();
         done = Math.max(done, ids.indexOf(id) + 1);
         if (ids.contains(id) || ids.contains(id.replaceFirst("~\\d+$", ""))) {
-          change.path("warnings").forEach(warning -> warnings.putIfAbsent(warning.asText(), id));
+          change.warnings().forEach(warning -> warnings.putIfAbsent(warning, id));
         }
       }
       for (int i = before; i < done && !meter.live; i++) {
         meter.bar(i + 1L, ids.size(), ids.get(i));
       }
       String current = ids.get(Math.min(done, ids.size() - 1));
-      JsonNode saga = done > before || ended ? Reports.object() : client.poll(Client.path(current));
-      ended |= untilHeld && isHeld(saga);
-      String trouble = ended ? "" : Waiting.trouble(saga).stripTrailing();
-      if (meter.live) {
-        meter.bar(
-            done,
-            ids.size(),
-            (current
-                    + "\n"
-                    + (saga.path("state").asText().equals("staging")
-                        ? NodeProgress.table(saga).indent(2)
-                        : "")
-                    + trouble)
-                .strip());
-      } else {
-        NodeProgress.tellBuilds(meter, saga);
-        meter.tellIfNew("trouble", trouble);
-      }
+      SagaReport saga = done > before || ended ? null : poll(current, Duration.ZERO);
+ended |= untilHeld && saga != null && saga.waitsForPerson();
+String trouble = ended || saga == null ? "" : Waiting.trouble(saga).stripTrailing();
+if (meter.live) { meter.bar(done, ids.size(), (current + "\n" + (saga != null && saga.state() == Phase.STAGING ? NodeProgress.table(saga.nodes()).indent(2) : "") + trouble).strip()); }
+else { NodeProgress.tellBuilds(meter, saga == null ? List.of() : saga.nodes()); meter.tellIfNew("trouble", trouble); }
     }
     meter.erase();
-    return client.poll(historyPath);
+    return client.poll(api -> api.history(shared));
   }
+
+
+private SagaReport poll(String id, Duration wait) { return client.poll(api -> api.saga(id, wait, FleetApi.TO_THE_END)); }
 }

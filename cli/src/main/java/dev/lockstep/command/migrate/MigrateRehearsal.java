@@ -1,8 +1,10 @@
 package dev.lockstep.command.migrate;
+import dev.lockstep.document.FailureReport;
+import dev.lockstep.terminal.Output;
+import dev.lockstep.document.SagaReport;
+import dev.lockstep.submission.SubmitOption;
+import dev.lockstep.submission.SubmitOptions;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.client.Client;
 import dev.lockstep.client.SagaText;
 import dev.lockstep.input.Problem;
@@ -19,7 +21,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** {@code migrate --dry-run}: the pending files as one dry run, which leaves the history alone. */
@@ -32,20 +33,20 @@ final class MigrateRehearsal {
 
   private final Client client;
   private final MigrateReport report;
-  private final ObjectNode flags;
+  private final SubmitOptions flags;
   private final @Nullable Duration timeout;
 
   MigrateRehearsal(
-      Client client, MigrateReport report, ObjectNode flags, @Nullable Duration timeout) {
+      Client client, MigrateReport report, SubmitOptions flags, @Nullable Duration timeout) {
     this.client = client;
     this.report = report;
     this.flags = flags;
     this.timeout = timeout;
   }
 
-  int run(Agenda agenda, List<Script> due) throws InterruptedException {
+  int run(Agenda agenda, List<Script> due) {
     List<Agenda.Line> queued = agenda.inState(State.QUEUED);
-    if (!queued.isEmpty() && !flags.path("urgent").asBoolean()) {
+    if (!queued.isEmpty() && !flags.has(SubmitOption.URGENT)) {
       throw new Problem(
           queued.get(0).name()
               + " is queued already; wait for it or cancel it, and then rehearse the rest");
@@ -57,16 +58,11 @@ final class MigrateRehearsal {
     }
     while (Lexer.statements(rehearsal.source().sql()).findAny().isPresent()) {
       String id = "dry-run-" + UUID.randomUUID();
-      client.submit(id, flags.deepCopy().put("sql", rehearsal.source().sql()).put("dryRun", true));
-      JsonNode saga = client.follow(id, timeout, progress -> {});
-      Optional<Rehearsal> shorter =
-          NEEDS_A_COMMIT.contains(saga.at("/error/sqlstate").asText())
-              ? rehearsal.before(
-                  saga.at("/error/line").asInt(),
-                  "it needs the files before it committed: " + saga.at("/error/message").asText())
-              : Optional.empty();
+      client.submit(id, rehearsal.source().sql(), flags.with(SubmitOption.DRY_RUN, true));
+      SagaReport saga = client.follow(id, timeout, progress -> {});
+      FailureReport error = saga.error(); Optional<Rehearsal> shorter = error != null && error.line() != null && NEEDS_A_COMMIT.contains(Output.cell(error.sqlstate())) ? rehearsal.before(error.line(), "it needs the files before it committed: " + error.message()) : Optional.empty();
       if (shorter.isEmpty()) {
-        return end(agenda, due, rehearsal, saga);
+        return end(agenda, due, rehearsal, rehearsal.source().relocate(saga));
       }
       rehearsal = shorter.get();
     }
@@ -74,38 +70,33 @@ final class MigrateRehearsal {
   }
 
   /** There is no saga if the files hold no statement. */
-  private int end(Agenda agenda, List<Script> due, Rehearsal rehearsal, @Nullable JsonNode saga) {
+  private int end(Agenda agenda, List<Script> due, Rehearsal rehearsal, @Nullable SagaReport saga) {
     int count = rehearsal.scripts().size();
-    ArrayNode rehearsed = report.fields.putArray("rehearsed");
-    ArrayNode rest = report.fields.putArray("notRehearsed");
-    IntStream.range(0, due.size())
-        .forEach(i -> (i < count ? rehearsed : rest).add(due.get(i).file().name()));
+    List<String> names = due.stream().map(script -> script.file().name()).toList(); report.fields.rehearsed(names.subList(0, count)).notRehearsed(names.subList(count, names.size()));
     String stop =
         count < due.size()
             ? due.get(count).file().name()
             : agenda.obstacle().map(MigrationFile::name).orElse(null);
     String why = count < due.size() ? rehearsal.obstacle() : "it is not SQL";
-    report.fields.put("stoppedAt", stop).put("why", stop == null ? null : why);
+    report.fields.obstacle(new MigrateResult.Obstacle(stop, stop == null ? null : why));
     String stopped = stop == null ? "" : " It stopped before " + stop + ": " + why + ".";
     String text = "";
     if (saga != null) {
-      rehearsal.source().relocate(saga.path("error"));
-      saga.path("nodes").forEach(node -> rehearsal.source().relocate(node.at("/rehearsal/error")));
-      report.fields.put("id", saga.path("id").asText()).set("saga", saga);
+      report.about(saga.id()).saga(saga).error(saga.error());
       text = SagaText.describe(saga) + "\n";
-      if (!Client.hasEnded(saga)) {
+      if (!saga.hasEnded()) {
         return report.finish(
             "running",
-            text + "The dry run goes on; the id to ask about is " + saga.path("id").asText() + ".",
+            text + "The dry run goes on; the id to ask about is " + saga.id() + ".",
             Exit.NO_ANSWER);
       }
-      if (saga.hasNonNull("error")) {
-        report.fields.set("error", saga.path("error"));
+      if (saga.error() != null) {
+        
         return report.finish(
             "failed",
             text
                 + "The dry run failed"
-                + (saga.path("error").has("file") ? " in " + saga.at("/error/file").asText() : "")
+                + (saga.error().file() != null ? " in " + saga.error().file() : "")
                 + ", and nothing was applied.",
             Exit.FAILED);
       }

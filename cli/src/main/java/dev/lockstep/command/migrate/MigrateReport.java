@@ -1,10 +1,15 @@
 package dev.lockstep.command.migrate;
+import java.util.ArrayList;
+import dev.lockstep.document.ErrorReport;
+import dev.lockstep.document.FleetReport;
+import dev.lockstep.document.HistoryReport;
+import dev.lockstep.document.NodeReport;
+import org.jspecify.annotations.Nullable;
+import dev.lockstep.document.SagaReport;
+import static java.util.Objects.requireNonNullElse;
 
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.client.Client;
 import dev.lockstep.client.SagaText;
 import dev.lockstep.input.Texts;
@@ -12,7 +17,6 @@ import dev.lockstep.migrate.Agenda;
 import dev.lockstep.migrate.Recorded;
 import dev.lockstep.migrate.Script;
 import dev.lockstep.migrate.State;
-import dev.lockstep.query.Reports;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
 import dev.lockstep.terminal.Stop;
@@ -27,7 +31,7 @@ import java.util.stream.Stream;
 
 /** What {@code lockstep migrate} says, as JSON or as text, and its exit code. */
 final class MigrateReport {
-  final ObjectNode fields = Reports.object();
+  final MigrateResultBuilder fields = MigrateResultBuilder.builder(); private final List<String> marked = new ArrayList<>(); private final List<String> warnings = new ArrayList<>();
 
   private final Output output;
   private List<String> leftOut = List.of();
@@ -41,15 +45,14 @@ final class MigrateReport {
 
   MigrateReport(Output output, Tool tool) {
     this.output = output;
-    fields.put("format", tool.word()).putArray("marked");
+    fields.format(tool.word()).marked(marked).warnings(warnings);
     tool.notes.forEach(this::warn);
-    fields.withArray("warnings");
-  }
+    }
 
   void marked(State state, List<Recorded> marks) {
     List<String> names =
         marks.stream().filter(mark -> !Role.SCHEMA.hasKey(mark.key())).map(Recorded::name).toList();
-    names.forEach(fields.withArray("marked")::add);
+    marked.addAll(names);
     if (!names.isEmpty()) {
       output.progress(
           "Recorded "
@@ -74,7 +77,7 @@ final class MigrateReport {
   }
 
   void noteSchema(Optional<String> schema) {
-    fields.put("schema", schema.orElse(null));
+    fields.schema(new MigrateResult.Schema(schema.orElse(null)));
   }
 
   void noteAgenda(Agenda agenda, int target) {
@@ -86,9 +89,7 @@ final class MigrateReport {
               + " that the fleet has, such as "
               + missing.get(missing.size() - 1).name());
     }
-    agenda.inState(State.SKIPPED).stream()
-        .map(Agenda.Line::name)
-        .forEach(fields.putArray("skipped")::add);
+    fields.skipped(agenda.inState(State.SKIPPED).stream().map(Agenda.Line::name).toList());
     beyondTarget = agenda.appliedBeyond(target);
     beyondTarget.ifPresent(
         name -> warn("--target is below " + name + ", which the fleet has applied"));
@@ -98,15 +99,12 @@ final class MigrateReport {
   int end(
       Agenda agenda,
       List<Script> scripts,
-      JsonNode history,
+      HistoryReport history,
       Client client,
       boolean detached,
       boolean asksForApproval) {
     Map<String, Recorded> records = Recorded.all(history);
-    ArrayNode applied = fields.put("version", history.path("version").asLong()).putArray("applied");
-    ArrayNode queued = fields.putArray("queued");
-    ArrayNode notApplied = fields.putArray("notApplied");
-    ArrayNode callbacks = fields.putArray("callbacks");
+    List<String> applied = new ArrayList<>(); List<String> queued = new ArrayList<>(); List<String> notApplied = new ArrayList<>(); List<String> callbacks = new ArrayList<>(); fields.version(history.version()).applied(applied).queued(queued).notApplied(notApplied).callbacks(callbacks);
     Map<String, Script> open = new LinkedHashMap<>();
     for (Script script : scripts) {
       MigrationFile file = script.file();
@@ -119,20 +117,12 @@ final class MigrateReport {
       }
     }
     List<String> ids = List.copyOf(open.keySet());
-    JsonNode first = ids.isEmpty() ? Reports.object() : client.status(ids.get(0));
-    if (!notApplied.isEmpty()) {
-      return failed(first, open.values().iterator().next(), applied.size(), notApplied.size() - 1);
-    }
-    if (first.has("canary")
-        && first.path("awaitsApproval").asBoolean()
-        && (detached || (asksForApproval && Client.isOnTrial(first)))) {
-      return onTrial(first);
-    }
-    if (first.path("awaitsApproval").asBoolean()
-        && (detached || (asksForApproval && MigrateProgress.isHeld(first)))) {
-      return held(ids.get(0));
-    }
-    fields.put("id", ids.isEmpty() ? null : ids.get(ids.size() - 1));
+    if (!ids.isEmpty()) {
+ SagaReport first = client.status(ids.get(0));
+ if (!notApplied.isEmpty()) { return failed(first, open.values().iterator().next(), applied.size(), notApplied.size() - 1); }
+ if (first.awaitsApproval() && !first.canary().isEmpty() && (detached || (asksForApproval && first.isOnTrial()))) { return onTrial(first); }
+ if (first.awaitsApproval() && (detached || (asksForApproval && first.waitsForPerson()))) { return held(first.id()); } }
+    about(ids.isEmpty() ? null : ids.get(ids.size() - 1)); String schema = requireNonNull(fields.schema()).schema();
     String done =
         !queued.isEmpty()
             ? "Queued "
@@ -145,8 +135,7 @@ final class MigrateReport {
                 : "Applied "
                     + Texts.count(applied.size(), "migration")
                     + "; the fleet is at version "
-                    + fields.path("version")
-                    + ".";
+                    + history.version() + ".";
     if (!queued.isEmpty() && !detached) {
       return finish("running", done, Exit.NO_ANSWER);
     }
@@ -158,21 +147,21 @@ final class MigrateReport {
             ? queued.isEmpty() ? "applied" : "queued"
             : beyondTarget.isPresent() ? "past-target" : "up-to-date",
         (done.isEmpty() ? nothingDone() : done)
-            + (fields.hasNonNull("schema") && !done.isEmpty()
-                ? " Its files run in schema " + fields.path("schema").asText() + "."
+            + (schema != null && !done.isEmpty()
+                ? " Its files run in schema " + schema + "."
                 : "")
             + (callbacks.isEmpty() ? "" : " Ran " + Texts.count(callbacks.size(), "callback") + ".")
             + (leftOut.isEmpty() ? "" : " Left out: " + Texts.names(leftOut) + "."),
         Exit.DONE);
   }
 
-  private int onTrial(JsonNode saga) {
-    String id = saga.path("id").asText();
-    fields.put("id", id).set("saga", saga);
+  private int onTrial(SagaReport saga) {
+    String id = saga.id();
+    about(id).saga(saga);
     return finish(
-        Client.isOnTrial(saga) ? "trial" : "queued",
+        saga.isOnTrial() ? "trial" : "queued",
         SagaText.describe(saga)
-            + (Client.isOnTrial(saga)
+            + (saga.isOnTrial()
                 ? ""
                 : "\nOnce it is on trial, run lockstep approve, or cancel, with the id " + id + ".")
             + deferred,
@@ -180,7 +169,7 @@ final class MigrateReport {
   }
 
   int held(String id) {
-    fields.put("id", id);
+    about(id);
     return finish(
         "held",
         "The files are queued, and wait until you run lockstep approve, or cancel, with the id "
@@ -203,15 +192,11 @@ final class MigrateReport {
                 + " up to date.");
   }
 
-  private int failed(JsonNode saga, Script script, int before, int after) {
-    script.source().relocate(saga.path("error"));
-    fields.set("saga", saga);
-    fields.set("error", saga.path("error"));
-    boolean cancelled = saga.path("cancelled").asBoolean();
+  private int failed(SagaReport aborted, Script script, int before, int after) { SagaReport saga = script.source().relocate(aborted); fields.saga(saga).error(saga.error());
+    boolean cancelled = saga.cancelled();
     // An error that PostgreSQL did not raise is not the file's fault.
     boolean atFault =
-        saga.path("error").hasNonNull("sqlstate")
-            && !saga.at("/error/message").asText().startsWith("the undo script");
+        saga.error() != null && saga.error().sqlstate() != null && !saga.error().message().startsWith("the undo script");
     return finish(
         "failed",
         SagaText.describe(saga)
@@ -235,25 +220,26 @@ final class MigrateReport {
         code.name()
             + " is due, and is not SQL. Run it on every node yourself, then go on with --mark-applied "
             + code.version();
-    fields.putObject("error").put("message", message).putNull("line");
+    fields.error(new ErrorReport(message, null).error());
     return finish(
         "stopped", (done + "\n" + message).strip(), done.isEmpty() ? Exit.REFUSED : Exit.FAILED);
   }
 
   int finish(String state, String summary, int exit) {
     fields
-        .put("state", state)
-        .put("summary", summary.lines().reduce((first, last) -> last).orElse(""));
+        .state(state).summary( summary.lines().reduce((first, last) -> last).orElse(""));
     print(summary);
     return exit;
   }
 
-  void print(String text) {
-    output.result(fields, all -> text);
+  MigrateResultBuilder about(@Nullable String id) { return fields.subject(new MigrateResult.Subject(id)); }
+
+void print(String text) {
+    output.result(fields.build(), all -> text);
   }
 
   /** Stops the command unless every node is a member. */
-  void requireAll(JsonNode fleet) {
+  void requireAll(FleetReport fleet) {
     noteLeftOut(fleet, false);
     if (!leftOut.isEmpty()) {
       throw new Stop(
@@ -262,19 +248,18 @@ final class MigrateReport {
                   + Texts.names(absentees(fleet).map(MigrateReport::describe).toList())
                   + "; nothing was applied",
               null)
-          .with(fields.deepCopy().retain("leftOut"));
+          .with(document -> document.withLeftOut(leftOut));
     }
   }
 
   /** A run with sagas of its own has their warnings, and needs no more. */
-  void noteLeftOut(JsonNode fleet, boolean warns) {
-    leftOut = absentees(fleet).map(node -> node.path("name").asText()).toList();
-    leftOut.forEach(fields.putArray("leftOut")::add);
+  void noteLeftOut(FleetReport fleet, boolean warns) {
+    leftOut = absentees(fleet).map(node -> node.name()).toList();
+    fields.leftOut(leftOut);
     int tenantsLeftOut =
-        fleet
-            .path("nodes")
-            .valueStream()
-            .mapToInt(node -> node.path("tenantsLeftOut").asInt())
+        fleet.nodes()
+            .stream()
+            .mapToInt(node -> requireNonNullElse(node.tenantsLeftOut(), 0))
             .sum();
     if (warns && tenantsLeftOut > 0) {
       warn(
@@ -289,26 +274,25 @@ final class MigrateReport {
                 warn(
                     describe(node)
                         + ", at version "
-                        + node.path("version")
+                        + node.version()
                         + " of "
-                        + fleet.path("version")));
+                        + fleet.version()));
   }
 
-  private static Stream<JsonNode> absentees(JsonNode fleet) {
-    return fleet
-        .path("nodes")
-        .valueStream()
+  private static Stream<NodeReport> absentees(FleetReport fleet) {
+    return fleet.nodes()
+        .stream()
         .filter(
             node ->
-                !node.path("member").asBoolean() && !node.path("state").asText().equals("removed"));
+                !node.member() && node.state() != NodeReport.State.REMOVED);
   }
 
-  private static String describe(JsonNode node) {
-    return "node " + node.path("name").asText() + " is " + node.path("state").asText();
+  private static String describe(NodeReport node) {
+    return "node " + node.name() + " is " + Texts.word(node.state());
   }
 
   void warn(String warning) {
-    fields.withArray("warnings").add(warning);
+    warnings.add(warning);
     output.progress("Warning: " + warning);
   }
 }

@@ -1,11 +1,14 @@
 package dev.lockstep.command.migrate;
+import dev.lockstep.request.FilesRequest;
+import dev.lockstep.document.HistoryReport;
+import dev.lockstep.request.MarkRequest;
+import dev.lockstep.request.SentFile;
+import dev.lockstep.submission.SubmitOption;
+import dev.lockstep.submission.SubmitOptions;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.client.Client;
 import dev.lockstep.input.Limits;
 import dev.lockstep.input.Problem;
@@ -21,7 +24,6 @@ import dev.lockstep.migrate.State;
 import dev.lockstep.migrate.ToolHistories;
 import dev.lockstep.migrate.UndoOrder;
 import dev.lockstep.migrate.Undone;
-import dev.lockstep.query.Reports;
 import dev.lockstep.tools.Body;
 import dev.lockstep.tools.MigrationFile;
 import dev.lockstep.tools.Refusals;
@@ -52,7 +54,7 @@ final class MigrateRun {
   private final Client client;
   private final HistoryOptions options;
   private final ToolHistories others;
-  private final JsonNode history;
+  private final HistoryReport history;
   private final boolean shared;
   final Undone undone;
   private final Map<String, Recorded> records;
@@ -73,14 +75,11 @@ final class MigrateRun {
     this.client = client;
     this.options = options;
     table = requireNonNullElse(options.table, "flyway_schema_history").replaceFirst(".*\\.", "");
-    history = client.get(historyPath());
+    history = client.api().history(shared);
     others =
         new ToolHistories(
             () ->
-                client.get(
-                    "/migrations/foreign?shared="
-                        + shared
-                        + (options.table == null ? "" : "&table=" + Client.encode(options.table))),
+                client.api().toolHistories(Stream.ofNullable(options.table).toList(), shared),
             isPerTenant());
     schema = files.schema().orElse(null);
     if (schema != null && isPerTenant()) {
@@ -98,12 +97,10 @@ final class MigrateRun {
     agenda = new Agenda(directory, records, schema, target);
   }
 
-  String historyPath() {
-    return "/migrations" + (shared ? "?shared=true" : "");
-  }
+
 
   boolean isPerTenant() {
-    return history.path("perTenant").asBoolean();
+    return history.perTenant();
   }
 
   Agenda agenda() {
@@ -111,7 +108,7 @@ final class MigrateRun {
   }
 
   /** The fleet's history before anything was queued. */
-  JsonNode history() {
+  HistoryReport history() {
     return history;
   }
 
@@ -234,11 +231,7 @@ final class MigrateRun {
   }
 
   /** Returns the history afterwards. */
-  JsonNode record(State state, List<Recorded> marks) {
-    ObjectNode body =
-        Reports.object().put("state", state.word()).put("shared", shared ? true : null);
-    marks.stream().map(MigrateRun::json).forEach(body.putArray("files")::add);
-    return client.post("/migrations/marks", body);
+  HistoryReport record(State state, List<Recorded> marks) { return client.api().mark(new MarkRequest(state.word(), shared, marks.stream().map(mark -> mark.sent(null, false)).toList()));
   }
 
   List<Script> scripts(@Nullable String urgent, Script.Wishes wishes) {
@@ -267,30 +260,23 @@ final class MigrateRun {
    * the last one that this run has sent, or else the newest applied one, which another client may
    * be undoing. Returns the history afterwards.
    */
-  JsonNode submit(List<Script> scripts, ObjectNode flags) {
-    JsonNode after = history;
+  HistoryReport submit(List<Script> scripts, SubmitOptions flags, boolean outOfOrder) {
+    HistoryReport after = history;
     for (int next = 0; next < scripts.size(); ) {
-      ObjectNode body = next == 0 ? flags.deepCopy() : flags.deepCopy().without("hold");
-      ArrayNode batch = body.putArray("files");
-      Optional.ofNullable(lastSent).or(agenda::newest).map(MigrateRun::json).ifPresent(batch::add);
+      SubmitOptions options = next == 0 ? flags : flags.with(SubmitOption.HOLD, false); List<SentFile> batch = new ArrayList<>();
+      Optional.ofNullable(lastSent).or(agenda::newest).map(file -> file.sent(null, false)).ifPresent(batch::add);
       long size = 0;
       do {
         Script script = scripts.get(next++);
         String sql = script.source().sql();
         lastSent = agenda.describe(script.file(), State.QUEUED);
-        batch.add(json(lastSent).put("sql", sql).put("steps", script.steps()));
+        batch.add(lastSent.sent(sql, script.steps()));
         size += sql.length();
       } while (next < scripts.size() && size + scripts.get(next).source().sql().length() <= BATCH);
-      after = client.post("/migrations", body);
+      after = client.api().migrate(new FilesRequest(batch, outOfOrder, options));
     }
     return after;
   }
 
-  static ObjectNode json(Recorded file) {
-    return Reports.object()
-        .put("key", file.key())
-        .put("name", file.name())
-        .put("rank", file.rank())
-        .put("checksum", file.checksum());
-  }
+
 }

@@ -1,12 +1,13 @@
 package dev.lockstep.command.migrate;
+import dev.lockstep.document.HistoryReport;
+import dev.lockstep.document.SagaReport;
+import java.util.Set;
+import dev.lockstep.submission.SubmitOption;
+import dev.lockstep.submission.SubmitOptions;
 
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.client.CanaryOptions;
 import dev.lockstep.client.Client;
-import dev.lockstep.client.SagaText;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Texts;
 import dev.lockstep.migrate.Agenda;
@@ -29,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 record MigrateTrial(List<Script> before, Script tried, List<Script> after, List<String> deferred) {
   /** Null if no migration is due. */
   static @Nullable MigrateTrial of(
-      List<Script> due, Agenda agenda, Client client, CanaryOptions canary, MigrateReport report) {
+      List<Script> due, Agenda agenda, Client client, List<String> canaries, MigrateReport report) {
     List<Script> migrations =
         due.stream()
             .filter(
@@ -56,17 +57,17 @@ record MigrateTrial(List<Script> before, Script tried, List<Script> after, List<
           deferred);
     }
     // It keeps the flags of the run that has queued it, and anything more would wait behind it.
-    JsonNode saga = client.status(requireNonNull(queued.get().saga()));
-    if (!saga.has("canary")) {
+    SagaReport saga = client.status(requireNonNull(queued.get().saga()));
+    if (saga.canary().isEmpty()) {
       throw new Problem(
           tried.file().name()
               + " is queued already for every node, so --canary would hold nothing back; wait for it, or cancel it");
     }
-    if (!canary.are(saga.path("canary"))) {
+    if (!Set.copyOf(canaries).equals(Set.copyOf(saga.canary()))) {
       report.warn(
           tried.file().name()
               + " is on trial on "
-              + SagaText.join(saga.path("canary"))
+              + String.join(", ", saga.canary())
               + " already, so --canary is ignored");
     }
     return new MigrateTrial(List.of(), tried, List.of(), deferred);
@@ -86,14 +87,12 @@ record MigrateTrial(List<Script> before, Script tried, List<Script> after, List<
   }
 
   /** Returns the history afterwards. */
-  JsonNode submit(MigrateRun run, ObjectNode flags, ObjectNode withCanaries) {
-    run.submit(before, flags);
-    JsonNode history = run.submit(List.of(tried), withCanaries);
-    return after.isEmpty() ? history : run.submit(after, flags);
-  }
+  HistoryReport submit(MigrateRun run, SubmitOptions withCanaries, boolean outOfOrder) {
+SubmitOptions plain = withCanaries.with(SubmitOption.CANARY, null).with(SubmitOption.UNDO, null);
+run.submit(before, plain, outOfOrder); HistoryReport history = run.submit(List.of(tried), withCanaries, outOfOrder); return after.isEmpty() ? history : run.submit(after, plain, outOfOrder); }
 
-  void announce(MigrateReport report) {
-    deferred.forEach(report.fields.putArray("deferred")::add);
+void announce(MigrateReport report) {
+    report.fields.deferred(deferred);
     if (!deferred.isEmpty()) {
       report.noteDeferred(
           "Only "

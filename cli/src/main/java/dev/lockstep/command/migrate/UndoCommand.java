@@ -1,10 +1,12 @@
 package dev.lockstep.command.migrate;
+import dev.lockstep.request.FilesRequest;
+import java.util.stream.IntStream;
+import dev.lockstep.document.SagaReport;
+import dev.lockstep.request.SentFile;
+import dev.lockstep.submission.SubmitOption;
 
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.client.NodeProgress;
@@ -15,7 +17,6 @@ import dev.lockstep.migrate.DirectoryOptions;
 import dev.lockstep.migrate.Script;
 import dev.lockstep.migrate.UndoRange;
 import dev.lockstep.migrate.Undone;
-import dev.lockstep.query.Reports;
 import dev.lockstep.serverless.NodeOptions;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Meter;
@@ -64,10 +65,7 @@ public final class UndoCommand implements Callable<Integer> {
       description = "Run a down part that cannot be atomic as a chain of atomic steps.")
   boolean steps;
 
-  @Option(
-      names = "--urgent",
-      description = "Pass the sagas that are queued, staging, held or in upkeep.")
-  boolean urgent;
+  
 
   @Option(names = "--detach", description = "Return once the down parts are queued.")
   boolean detach;
@@ -80,7 +78,7 @@ public final class UndoCommand implements Callable<Integer> {
   @Nullable Duration timeout;
 
   @Mixin DirectoryOptions files;
-  @Mixin SagaOptions how;
+  @Mixin SagaOptions how = new SagaOptions(SubmitOption.Use.UNDO);
   @Mixin NodeOptions nodes;
   @Mixin ClientOptions options;
 
@@ -90,57 +88,46 @@ public final class UndoCommand implements Callable<Integer> {
         options, dryRun ? NodeOptions.Use.READS : NodeOptions.Use.CHANGES, timeout, this::undo);
   }
 
-  private int undo(Client client) throws InterruptedException {
-    MigrateRun run = new MigrateRun(client, roots, files, new HistoryOptions(), null, how.shared);
+  private int undo(Client client) {
+    MigrateRun run = new MigrateRun(client, roots, files, new HistoryOptions(), null, how.has(SubmitOption.SHARED));
     List<Agenda.Line> range =
         run.undoOrder()
             .of(UndoRange.above(version, run.directory, run.agenda(), run.undone, allowEdited));
     List<Script> scripts =
         run.downParts(
             range.stream().map(line -> requireNonNull(line.file())).toList(),
-            new Script.Wishes(steps, how.online, run.isPerTenant()));
+            new Script.Wishes(steps, how.has(SubmitOption.ONLINE), run.isPerTenant()));
     UndoReport report = new UndoReport(options.output(), run, scripts, options.json);
     if (scripts.isEmpty() || dryRun) {
       return report.unchanged(version);
     }
-    ObjectNode body = how.body().put("urgent", urgent);
-    ArrayNode batch = body.putArray("files");
-    for (int i = 0; i < range.size(); i++) {
-      batch.add(
-          MigrateRun.json(requireNonNull(range.get(i).record()))
-              .put("sql", scripts.get(i).source().sql())
-              .put("steps", scripts.get(i).steps()));
-    }
-    Undone queued = new Undone(client.post("/migrations/undo", body));
+    List<SentFile> sent = IntStream.range(0, range.size()).mapToObj(i -> requireNonNull(range.get(i).record()).sent(scripts.get(i).source().sql(), scripts.get(i).steps())).toList(); Undone queued = new Undone(client.api().undo(new FilesRequest(sent, false, how.given())));
     List<String> ids =
         scripts.stream().map(script -> queued.attempt(script.file().key()).orElseThrow()).toList();
     return detach ? report.queued(ids, Exit.DONE) : follow(client, report, ids);
   }
 
-  private int follow(Client client, UndoReport report, List<String> ids)
-      throws InterruptedException {
+  private int follow(Client client, UndoReport report, List<String> ids) {
     Instant deadline = timeout == null || nodes.areGiven() ? null : Instant.now().plus(timeout);
     Meter meter = new Meter(options.output());
-    JsonNode saga = Reports.object();
+    
     for (int i = 0; i < ids.size(); i++) {
-      saga =
-          client.follow(
-              ids.get(i),
+      SagaReport saga = client.follow(ids.get(i),
               deadline == null ? null : Duration.between(Instant.now(), deadline),
               progress -> {
-                NodeProgress.tellBuilds(meter, progress);
+                NodeProgress.tellBuilds(meter, progress.nodes());
                 meter.tellIfNew("trouble", Waiting.trouble(progress).stripTrailing());
               });
-      if (!Client.hasEnded(saga)) {
+      if (!saga.hasEnded()) {
         return report.queued(ids.subList(i, ids.size()), Exit.NO_ANSWER);
       }
-      if (!saga.hasNonNull("version")) {
+      if (saga.version() == null) {
         // Those behind it abort too, and the next run must find them ended.
         client.follow(ids.get(ids.size() - 1), Duration.ofSeconds(10), progress -> {});
         return report.failed(saga);
       }
       report.noteUndone(saga);
     }
-    return report.done(saga);
+    return report.done();
   }
 }

@@ -1,8 +1,7 @@
 package dev.lockstep.command.migrate;
+import java.util.ArrayList;
+import dev.lockstep.document.SagaReport;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.client.SagaText;
 import dev.lockstep.input.Secrets;
 import dev.lockstep.input.Texts;
@@ -21,28 +20,21 @@ final class UndoReport {
   private final Output output;
   private final MigrateReport report;
   private final List<Script> scripts;
-  private final ArrayNode undone;
+  private final List<String> undone = new ArrayList<>();
 
   /** Shows what is going to run. */
   UndoReport(Output output, MigrateRun run, List<Script> scripts, boolean json) {
     this.output = output;
     this.scripts = scripts;
     report = new MigrateReport(output, run.directory.tool);
-    report.fields.remove("marked");
-    report.fields.put("version", run.history().path("version").asLong());
-    undone = report.fields.putArray("undone");
-    ArrayNode plan = report.fields.putArray("plan");
+    List<MigrateResult.DownPart> plan = new ArrayList<>(); report.fields.marked(null).version(run.history().version()).undone(undone).plan(plan);
     for (Script script : scripts) {
       String sql =
           Secrets.mask(script.body().plain())
               .lines()
               .filter(line -> !line.isBlank() && !line.equals(";"))
               .collect(Collectors.joining("\n"));
-      plan.addObject()
-          .put("name", script.file().name())
-          .put("file", script.body().path().toString())
-          .put("sql", sql)
-          .put("steps", script.steps());
+      plan.add(new MigrateResult.DownPart(script.file().name(), script.body().path().toString(), sql, script.steps()));
       if (!json) {
         output.line(
             "To undo "
@@ -80,17 +72,17 @@ final class UndoReport {
   }
 
   /** The next one has committed. */
-  void noteUndone(JsonNode saga) {
+  void noteUndone(SagaReport saga) {
     String name = scripts.get(undone.size()).file().name();
     undone.add(name);
-    report.fields.put("version", saga.path("version").asLong());
+    report.fields.version(saga.version());
     output.progress("Undid " + name + ".");
-    saga.path("warnings").forEach(warning -> report.warn(name + ": " + warning.asText()));
+    saga.warnings().forEach(warning -> report.warn(name + ": " + warning));
   }
 
   int queued(List<String> ids, int exit) {
     String last = ids.get(ids.size() - 1);
-    report.fields.put("id", last);
+    report.about(last);
     return report.finish(
         exit == Exit.DONE ? "queued" : "running",
         "Queued "
@@ -101,11 +93,9 @@ final class UndoReport {
         exit);
   }
 
-  int failed(JsonNode saga) {
+  int failed(SagaReport aborted) {
     Script script = scripts.get(undone.size());
-    script.source().relocate(saga.path("error"));
-    report.fields.<ObjectNode>set("saga", saga).set("error", saga.path("error"));
-    boolean partly = saga.path("steps").valueStream().anyMatch(step -> step.hasNonNull("version"));
+    SagaReport saga = script.source().relocate(aborted); report.fields.saga(saga).error(saga.error()); boolean partly = saga.steps().stream().anyMatch(step -> step.version() != null);
     return report.finish(
         "failed",
         SagaText.describe(saga)
@@ -119,13 +109,13 @@ final class UndoReport {
         Exit.FAILED);
   }
 
-  int done(JsonNode last) {
+  int done() {
     return report.finish(
         "undone",
         "Undid "
             + Texts.count(undone.size(), "migration")
             + ", which the next migrate applies again; the fleet is at version "
-            + last.path("version")
+            + report.fields.version()
             + ".",
         Exit.DONE);
   }

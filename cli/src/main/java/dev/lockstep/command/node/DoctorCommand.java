@@ -1,14 +1,13 @@
 package dev.lockstep.command.node;
+import dev.lockstep.document.DoctorReport;
+import dev.lockstep.terminal.Output;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.client.ClientOptions;
-import dev.lockstep.client.SagaText;
 import dev.lockstep.config.NodeArguments;
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.doctor.Doctor;
 import dev.lockstep.input.TenantPattern;
 import dev.lockstep.input.Texts;
-import dev.lockstep.probe.Checkups;
 import dev.lockstep.schemas.Finding;
 import dev.lockstep.schemas.Tenancy;
 import dev.lockstep.terminal.Exit;
@@ -48,21 +47,20 @@ public final class DoctorCommand implements Callable<Integer> {
 
   @Override
   public Integer call() {
-    JsonNode report =
-        nodes.isEmpty()
-            ? options.client().get("/doctor")
+    DoctorReport report = nodes.isEmpty()
+            ? options.server().doctor()
             : examine(
                 NodeArguments.readWithUrls(nodes),
                 tenants == null
                     ? null
                     : new Tenancy(TenantPattern.require(tenants), 0L, false, 0L, 0L));
     options.output().result(report, DoctorCommand::describe);
-    return report.path("errors").asInt() + (strict ? report.path("warnings").asInt() : 0) > 0
+    return report.errors() + (strict ? report.warnings() : 0) > 0
         ? Exit.FAILED
         : Exit.DONE;
   }
 
-  private static JsonNode examine(Map<String, NodeUrl> urls, @Nullable Tenancy tenancy) {
+  private static DoctorReport examine(Map<String, NodeUrl> urls, @Nullable Tenancy tenancy) {
     Map<String, List<Finding>> findings = new LinkedHashMap<>();
     urls.forEach(
         (name, url) ->
@@ -77,31 +75,31 @@ public final class DoctorCommand implements Callable<Integer> {
                         name,
                         tenancy)
                     .getFindings()));
-    return Checkups.report(findings);
+    return DoctorReport.of(findings);
   }
 
   /** Nodes with the same findings are told together. */
-  private static String describe(JsonNode report) {
+  private static String describe(DoctorReport report) {
     Map<String, List<String>> groups = new LinkedHashMap<>();
-    for (JsonNode node : report.path("nodes")) {
-      List<JsonNode> failed =
-          node.path("checks").valueStream().filter(check -> check.hasNonNull("fix")).toList();
+    for (DoctorReport.Node node : report.nodes()) {
+      List<DoctorReport.Check> failed =
+          node.checks().stream().filter(check -> check.fix() != null).toList();
       String findings =
           failed.isEmpty()
-              ? " all " + node.path("checks").size() + " checks pass\n"
+              ? " all " + node.checks().size() + " checks pass\n"
               : failed.stream()
                   .map(
                       check ->
                           "\n  "
-                              + SagaText.field(check, "level")
+                              + Output.cell(check.level())
                               + " ("
-                              + SagaText.field(check, "check")
+                              + Output.cell(check.check())
                               + "): "
-                              + SagaText.field(check, "message")
+                              + Output.cell(check.message())
                               + "\n    Fix: "
-                              + SagaText.field(check, "fix"))
+                              + Output.cell(check.fix()))
                   .collect(Collectors.joining("", "", "\n"));
-      groups.computeIfAbsent(findings, same -> new ArrayList<>()).add(SagaText.field(node, "name"));
+      groups.computeIfAbsent(findings, same -> new ArrayList<>()).add(Output.cell(node.name()));
     }
     return groups.entrySet().stream()
             .map(
@@ -111,9 +109,9 @@ public final class DoctorCommand implements Callable<Integer> {
                         + ":"
                         + group.getKey())
             .collect(Collectors.joining())
-        + Texts.count(report.path("errors").asLong(), "error")
+        + Texts.count(report.errors(), "error")
         + ", "
-        + Texts.count(report.path("warnings").asLong(), "warning")
+        + Texts.count(report.warnings(), "warning")
         + ".";
   }
 }

@@ -1,9 +1,9 @@
 package dev.lockstep.command.node;
+import dev.lockstep.document.DriftReport;
+import org.jspecify.annotations.Nullable;
+import dev.lockstep.terminal.Output;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
-import dev.lockstep.client.SagaText;
 import dev.lockstep.input.Ignored;
 import dev.lockstep.input.Texts;
 import dev.lockstep.serverless.NodeOptions;
@@ -39,96 +39,77 @@ public final class DriftCommand implements Callable<Integer> {
   @Mixin ClientOptions options;
 
   @Override
-  public Integer call() throws Exception {
-    return nodes.run(options, NodeOptions.Use.COMPARES, null, this::compare);
+  public Integer call() throws Exception { List<String> patterns = Ignored.join(ignore, anyOrder ? List.of(Ignored.COLUMN_ORDER + ":*") : List.of()); return nodes.areGiven() ? nodes.alone(options, NodeOptions.Use.COMPARES, null, run -> show(run.drift(patterns))) : nodes.run(options, NodeOptions.Use.COMPARES, null, client -> show(client.api().drift(patterns)));
   }
 
-  private int compare(Client client) {
-    JsonNode report =
-        client.get(
-            "/drift"
-                + Ignored.join(ignore, anyOrder ? List.of(Ignored.COLUMN_ORDER + ":*") : List.of())
-                    .stream()
-                    .map(pattern -> "ignore=" + Client.encode(pattern))
-                    .collect(Collectors.joining("&", "?", "")));
+  private int show(DriftReport report) {
     options.output().result(report, DriftCommand::describe);
-    return report.path("drift").asBoolean()
+    return report.drift()
         ? Exit.FAILED
-        : report.path("complete").asBoolean() && !report.path("compared").isEmpty()
+        : report.complete() && !report.compared().isEmpty()
             ? Exit.DONE
             : Exit.NO_ANSWER;
   }
 
-  private static String describe(JsonNode report) {
+  private static String describe(DriftReport report) {
     StringBuilder text = new StringBuilder();
-    report
-        .path("differences")
-        .valueStream()
+    report.differences()
+        .stream()
         .limit(SHOWN)
         .forEach(difference -> text.append(difference(difference)));
-    long more = report.path("count").asLong() - SHOWN;
+    long more = report.count() - SHOWN;
     text.append(more > 0 ? "... and " + more + " more; --json lists up to 1000.\n" : "");
-    report
-        .path("skipped")
+    report.skipped()
         .forEach(
             node ->
                 text.append(
                     "Not compared: node "
-                        + SagaText.field(node, "node")
+                        + Output.cell(node.node())
                         + " ("
-                        + SagaText.field(node, "why")
+                        + Output.cell(node.why())
                         + ")\n"));
-    report
-        .path("behind")
+    report.behind()
         .forEach(
             node ->
                 text.append(
                     "Node "
-                        + SagaText.field(node, "node")
+                        + Output.cell(node.node())
                         + " is at version "
-                        + node.path("version")
+                        + node.version()
                         + ", behind the others.\n"));
-    text.append(groups(report.path("tenants")));
-    if (report.has("behind")) {
+    DriftReport.Tenants tenants = report.tenants(); text.append(tenants == null ? "" : groups(tenants)); if (!report.behind().isEmpty()) {
       return text + "The nodes are not level.";
     }
-    int compared = report.path("compared").size();
+    int compared = report.compared().size();
     boolean tie =
-        report
-            .path("differences")
-            .valueStream()
+        report.differences()
+            .stream()
             .anyMatch(
                 difference ->
-                    difference.path("tie").asBoolean() && !difference.path("advisory").asBoolean());
-    if (report.path("drift").asBoolean()
-        && report
-            .path("differences")
-            .valueStream()
-            .allMatch(
-                difference ->
-                    difference.has("tenants") || difference.path("advisory").asBoolean())) {
+                    difference.tie() && !difference.advisory());
+    if (tenants != null && report.drift() && report.differences().stream().allMatch(difference -> difference.tenantCount() > 0 || difference.advisory())) {
       return text
           + "Drift: the tenants have "
-          + report.at("/tenants/groupCount")
+          + tenants.groupCount()
           + " different schemas.";
     }
-    if (report.has("tenants") && !report.path("drift").asBoolean() && compared > 0) {
+    if (tenants != null && !report.drift() && compared > 0) {
       return text
           + "No drift: "
           + Texts.count(compared, "node")
           + " and "
-          + Texts.count(report.at("/tenants/count").asLong(), "tenant")
+          + Texts.count(tenants.count(), "tenant")
           + " are alike at version "
-          + report.path("version")
-          + (report.path("count").asLong() > 0 ? ", but for the advisory differences above." : ".");
+          + report.version()
+          + (report.count() > 0 ? ", but for the advisory differences above." : ".");
     }
-    if (report.path("drift").asBoolean()) {
+    if (report.drift()) {
       return text
           + "Drift: "
           + (tie
               ? "the nodes disagree, and on some objects there is no majority."
-              : nodes(report.path("differing"))
-                  + (report.path("differing").size() == 1 ? " differs" : " differ")
+              : nodes(report.differing())
+                  + (report.differing().size() == 1 ? " differs" : " differ")
                   + " from the majority.");
     }
     return text
@@ -140,62 +121,54 @@ public final class DriftCommand implements Callable<Integer> {
             : "No drift: "
                 + compared
                 + " nodes have the same schema at version "
-                + report.path("version")
-                + (report.path("count").asLong() > 0
+                + report.version()
+                + (report.count() > 0
                     ? ", but for the advisory differences above."
                     : "."));
   }
 
-  private static String difference(JsonNode difference) {
-    String change = SagaText.field(difference, "change");
+  private static String difference(DriftReport.Difference difference) {
+    String change = Output.cell(difference.change());
     StringBuilder text =
         new StringBuilder(
-            SagaText.field(difference, "kind")
+            Output.cell(difference.kind())
                 + " "
-                + SagaText.field(difference, "object")
+                + Output.cell(difference.object())
                 + ": "
                 + change
-                + (difference.has("tenants")
+                + (difference.tenantCount() > 0
                     ? " in "
                         + tenants(
-                            difference.path("tenants"), difference.path("tenantCount").asInt())
-                    : " on " + nodes(difference.path("nodes")))
-                + (difference.path("tie").asBoolean() && difference.has("tenants")
+                            difference.tenants(), difference.tenantCount())
+                    : " on " + nodes(difference.nodes()))
+                + (difference.tie() && difference.tenantCount() > 0
                     ? ", against as many others"
-                    : difference.path("tie").asBoolean()
-                        ? ", against " + nodes(difference.path("against"))
+                    : difference.tie()
+                        ? ", against " + nodes(difference.against())
                         : "")
-                + (difference.path("advisory").asBoolean()
+                + (difference.advisory()
                     ? " (advisory: another major version of PostgreSQL)"
                     : "")
                 + "\n");
-    for (JsonNode facet : difference.path("facets")) {
-      for (List<String> side : List.of(List.of("-", "expected"), List.of("+", "found"))) {
-        String value =
-            facet.hasNonNull(side.get(1))
-                ? facet.path(side.get(1)).asText().replaceAll("\\s*\\n\\s*", " ").strip()
-                : "(not set)";
-        text.append("  " + side.get(0) + " " + SagaText.field(facet, "name") + ": " + value + "\n");
-      }
-    }
-    if (difference.hasNonNull("mend")) {
-      text.append("  To mend it, run there:\n").append(difference.path("mend").asText().indent(4));
+    for (DriftReport.Facet facet : difference.facets()) { text.append(side("-", facet.name(), facet.expected())).append(side("+", facet.name(), facet.found())); }
+    if (difference.mend() != null) {
+      text.append("  To mend it, run there:\n").append(difference.mend().indent(4));
     }
     return text.toString();
   }
 
   /** Empty unless the tenants differ, or some are left out of sagas. */
-  private static String groups(JsonNode tenants) {
+  private static String groups(DriftReport.Tenants tenants) {
     StringBuilder text = new StringBuilder();
-    int count = tenants.path("groupCount").asInt();
-    int shown = count < 2 ? 0 : tenants.path("groupsCompared").asInt();
+    int count = tenants.groupCount();
+    int shown = count < 2 ? 0 : tenants.groupsCompared();
     for (int i = 0; i < shown; i++) {
-      JsonNode group = tenants.path("groups").path(i);
+      DriftReport.Group group = tenants.groups().get(i);
       text.append(
           "Group "
               + (i + 1)
               + ": "
-              + tenants(group.path("tenants"), group.path("count").asInt())
+              + tenants(group.tenants(), group.count())
               + "\n");
     }
     if (shown > 0 && count > shown) {
@@ -204,28 +177,31 @@ public final class DriftCommand implements Callable<Integer> {
               + Texts.count(count - shown, "smaller group")
               + ", whose differences are not shown.\n");
     }
-    if (tenants.path("leftOutCount").asInt() > 0) {
+    if (tenants.leftOutCount() > 0) {
       text.append(
           "Left out of sagas: "
-              + tenants(tenants.path("leftOut"), tenants.path("leftOutCount").asInt())
+              + tenants(tenants.leftOut(), tenants.leftOutCount())
               + "; see lockstep tenant list.\n");
     }
     return text.toString();
   }
 
-  private static String tenants(JsonNode first, int count) {
+  private static String tenants(List<DriftReport.Tenant> first, int count) {
     String names =
         first
-            .valueStream()
+            .stream()
             .limit(TENANTS_SHOWN)
-            .map(tenant -> SagaText.field(tenant, "name") + " on " + SagaText.field(tenant, "node"))
+            .map(tenant -> Output.cell(tenant.name()) + " on " + Output.cell(tenant.node()))
             .collect(Collectors.joining(", "));
     return count == 1
         ? "tenant " + names
         : count + " tenants: " + names + (count > TENANTS_SHOWN ? ", ..." : "");
   }
 
-  private static String nodes(JsonNode names) {
-    return (names.size() == 1 ? "node " : "nodes ") + SagaText.join(names);
+  private static String nodes(List<String> names) {
+    return (names.size() == 1 ? "node " : "nodes ") + String.join(", ", names);
   }
+
+
+private static String side(String sign, String name, @Nullable String value) { return "  " + sign + " " + name + ": " + (value == null ? "(not set)" : value.replaceAll("\\s*\\n\\s*", " ").strip()) + "\n"; }
 }

@@ -1,6 +1,10 @@
 package dev.lockstep.command.node;
+import dev.lockstep.document.FleetReport;
+import dev.lockstep.document.NodeReport;
+import dev.lockstep.input.Texts;
+import dev.lockstep.log.Threads;
+import dev.lockstep.document.NodeReport.State;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.client.Client;
 import dev.lockstep.client.SagaText;
 import dev.lockstep.terminal.Exit;
@@ -20,61 +24,58 @@ final class JoinProgress {
 
   /** Prints the result, and returns the exit code. */
   static int follow(
-      Client client, Output output, String name, @Nullable Duration timeout, boolean goesOn)
-      throws InterruptedException {
-    Instant deadline = timeout == null ? Instant.MAX : Instant.now().plus(timeout);
+      Client client, Output output, String name, @Nullable Duration timeout, boolean goesOn) {
+    Instant deadline = Client.deadline(timeout);
     Instant upAt = Instant.now();
     Meter progress = new Meter(output);
     long revision = 0;
     while (true) {
-      JsonNode fleet = client.get("/nodes");
-      JsonNode node =
-          fleet
-              .path("nodes")
-              .valueStream()
-              .filter(each -> each.path("name").asText().equals(name))
+      FleetReport fleet = client.api().nodes(); NodeReport node =
+          fleet.nodes()
+              .stream()
+              .filter(each -> each.name().equals(name))
               .findFirst()
               .orElseThrow(
                   () -> new Stop(Exit.FAILED, "node " + name + " was removed meanwhile", null));
-      String state = node.path("state").asText();
-      upAt = state.equals("down") ? upAt : Instant.now();
+      State state = node.state();
+      upAt = state == State.DOWN ? upAt : Instant.now();
       boolean underWay =
-          state.equals("joining")
-              ? !node.hasNonNull("error")
-              : state.equals("down") && Instant.now().isBefore(upAt.plus(DOWN));
+          state == State.JOINING
+              ? node.error() == null
+              : state == State.DOWN && Instant.now().isBefore(upAt.plus(DOWN));
       if (!underWay || Instant.now().isAfter(deadline)) {
         progress.erase();
         output.result(node, report -> describe(report, goesOn));
-        return underWay ? Exit.NO_ANSWER : state.equals("active") ? Exit.DONE : Exit.FAILED;
+        return underWay ? Exit.NO_ANSWER : state == State.ACTIVE ? Exit.DONE : Exit.FAILED;
       }
       progress.bar(
-          node.path("version").asLong(),
-          Math.max(node.path("version").asLong(), fleet.path("version").asLong()),
-          "node " + name + " is " + (state.equals("down") ? "connecting" : state));
+          node.version(),
+          Math.max(node.version(), fleet.version()),
+          "node " + name + " is " + (state == State.DOWN ? "connecting" : Texts.word(state)));
       // A busy fleet changes all the time.
-      Thread.sleep(20);
-      revision = client.get("/revision?wait=200ms&since=" + revision).path("revision").asLong();
+      Threads.sleep(Duration.ofMillis(20));
+      revision = client.api().revision(revision, Duration.ofMillis(200)).revision();
     }
   }
 
-  static String describe(JsonNode node, boolean goesOn) {
+  static String describe(NodeReport node, boolean goesOn) {
     String headline =
-        "Node " + SagaText.field(node, "name") + " is " + SagaText.field(node, "state");
-    if (node.hasNonNull("error")) {
+        "Node " + Output.cell(node.name()) + " is " + Output.cell(node.state());
+    if (node.error() != null) {
       return headline
           + ", at version "
-          + node.path("version")
+          + node.version()
           + (goesOn ? ", and keeps trying.\n" : ".\n")
-          + SagaText.failure("Error", node.path("error"));
+          + SagaText.failure("Error", node.error());
     }
-    if (SagaText.field(node, "state").equals("down") && !node.hasNonNull("postgres")) {
+    if (node.state() == State.DOWN && node.postgres() == null) {
       return "Node "
-          + SagaText.field(node, "name")
+          + Output.cell(node.name())
           + " is declared, and not connected yet: "
-          + SagaText.field(node, "reason")
+          + Output.cell(node.reason())
           + ". Follow it with lockstep nodes.";
     }
     String note = NodesCommand.note(node);
-    return headline + ", at version " + node.path("version") + (note.isEmpty() ? "." : ": " + note);
+    return headline + ", at version " + node.version() + (note.isEmpty() ? "." : ": " + note);
   }
 }

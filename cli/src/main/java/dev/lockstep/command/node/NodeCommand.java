@@ -1,14 +1,16 @@
 package dev.lockstep.command.node;
+import dev.lockstep.request.FleetApi;
+import java.util.function.Function;
+import dev.lockstep.request.JoinRequest;
+import dev.lockstep.request.NewNode;
+import dev.lockstep.document.NodeReport;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.config.NodeArguments;
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.input.Names;
 import dev.lockstep.input.Problem;
-import dev.lockstep.query.Reports;
 import dev.lockstep.serverless.NodeOptions;
 import dev.lockstep.terminal.Exit;
 import java.time.Duration;
@@ -36,7 +38,10 @@ import picocli.CommandLine.Parameters;
     footer =
         "%nExamples:%n  lockstep node add --wait ap=postgres://deploy@ap-db/app%n  lockstep node add --adopt restored=env:RESTORED_URL%n  lockstep node pause us")
 public final class NodeCommand {
-  private NodeCommand() {}
+  /** All that a run without a server can say of a node that it has not visited. */
+private record Removed(String name, NodeReport.State state) {}
+
+private NodeCommand() {}
 
   /** The options of a node that is on its way in. */
   static final class Entering {
@@ -69,18 +74,16 @@ public final class NodeCommand {
         description = "Stop waiting after this long. The node goes on.")
     @Nullable Duration timeout;
 
-    int send(Client client, ClientOptions options, String path, ObjectNode body)
-        throws InterruptedException {
+    int send(Client client, ClientOptions options, Function<FleetApi, NodeReport> request) {
       if (timeout != null && !wait) {
         throw new Problem("--timeout goes with --wait");
       }
-      ignore.forEach(body.put("adopt", adopt).put("asIs", asIs).putArray("ignore")::add);
-      JsonNode node = client.post(path, body);
+      NodeReport node = request.apply(client.api());
       return wait
           ? JoinProgress.follow(
               client,
               options.output(),
-              node.path("name").asText(),
+              node.name(),
               timeout,
               !options.has("--node") && !options.has("--config"))
           : show(options, node);
@@ -117,14 +120,13 @@ public final class NodeCommand {
     public Integer call() throws Exception {
       String name = NodeArguments.name(node);
       String url = urlToSend(node);
-      ObjectNode body = Reports.object().put("name", name).put("url", url).put("from", from);
-      withRows.forEach(table -> body.withArrayProperty("withRows").add(table));
+      NewNode body = new NewNode(name, url, from, withRows, entering.adopt, entering.asIs, entering.ignore);
       if (!others.areGiven()) {
         return others.run(
             options,
             NodeOptions.Use.CHANGES,
             null,
-            client -> entering.send(client, options, "/nodes", body));
+            client -> entering.send(client, options, api -> api.addNode(body)));
       }
       if (url == null || (from == null && !entering.adopt)) {
         throw new Problem(
@@ -137,7 +139,7 @@ public final class NodeCommand {
           NodeOptions.Use.CHANGES,
           name,
           run -> {
-            int exit = entering.send(run.client(null), options, "/nodes", body);
+            int exit = entering.send(run.client(null), options, api -> api.addNode(body));
             if (exit == Exit.DONE) {
               run.noteMember(name, parsed);
             }
@@ -164,17 +166,14 @@ public final class NodeCommand {
       if (url == null) {
         throw new Problem("give the node with its new URL, as in eu=postgres://host/database");
       }
-      JsonNode moved =
-          options
-              .client()
-              .post(path(NodeArguments.name(node)) + "/url", Reports.object().put("url", url));
+      NodeReport moved = options.server().moveNode(NodeArguments.name(node), url);
       options
           .output()
           .result(
               moved,
               report ->
                   "Node "
-                      + report.path("name").asText()
+                      + report.name()
                       + " has its new URL, and its worker is connecting there. Follow it with lockstep nodes.");
       return Exit.DONE;
     }
@@ -191,7 +190,7 @@ public final class NodeCommand {
 
     @Override
     public Integer call() {
-      return show(options, options.client().post(path(node) + "/pause", Reports.object()));
+      return show(options, options.server().pauseNode(node));
     }
   }
 
@@ -207,8 +206,8 @@ public final class NodeCommand {
     @Mixin ClientOptions options;
 
     @Override
-    public Integer call() throws InterruptedException {
-      return entering.send(options.client(), options, path(node) + "/resume", Reports.object());
+    public Integer call() {
+      return entering.send(options.client(), options, api -> api.resumeNode(node, new JoinRequest(entering.adopt, entering.asIs, entering.ignore)));
     }
   }
 
@@ -234,7 +233,7 @@ public final class NodeCommand {
             options,
             NodeOptions.Use.CHANGES,
             null,
-            client -> show(options, client.delete(path(node) + (forget ? "?forget=true" : ""))));
+            client -> show(options, client.api().removeNode(node, forget)));
       }
       return others.alone(
           options,
@@ -248,7 +247,7 @@ public final class NodeCommand {
             options
                 .output()
                 .result(
-                    Reports.object().put("name", node).put("state", "removed"),
+                    new Removed(node, NodeReport.State.REMOVED),
                     report -> "Node " + node + " is removed. Its database is left as it is.");
             return Exit.DONE;
           });
@@ -264,11 +263,9 @@ public final class NodeCommand {
     return here == null ? url : here;
   }
 
-  private static String path(String node) {
-    return "/nodes/" + Names.require("node", node);
-  }
 
-  private static int show(ClientOptions options, JsonNode node) {
+
+  private static int show(ClientOptions options, NodeReport node) {
     options.output().result(node, report -> JoinProgress.describe(report, true));
     return Exit.DONE;
   }

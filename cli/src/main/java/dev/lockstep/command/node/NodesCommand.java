@@ -1,8 +1,9 @@
 package dev.lockstep.command.node;
+import dev.lockstep.document.FleetReport;
+import dev.lockstep.document.NodeReport;
+import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.client.ClientOptions;
-import dev.lockstep.client.SagaText;
 import dev.lockstep.input.Texts;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
@@ -24,47 +25,39 @@ public final class NodesCommand implements Callable<Integer> {
 
   @Override
   public Integer call() {
-    options.output().result(options.client().get("/nodes"), this::describe);
+    options.output().result(options.server().nodes(), this::describe);
     return Exit.DONE;
   }
 
-  static String note(JsonNode node) {
+  static String note(NodeReport node) {
     String owed =
-        node.path("owedCleanup").isEmpty()
+        node.owedCleanup().isEmpty()
             ? ""
-            : "owes the cleanup of " + SagaText.join(node.path("owedCleanup"));
-    int leftOut = node.path("tenantsLeftOut").asInt();
+            : "owes the cleanup of " + String.join(", ", node.owedCleanup());
+    int leftOut = requireNonNullElse(node.tenantsLeftOut(), 0);
     String tenants =
-        !node.has("tenants")
+        node.tenants() == null
             ? ""
-            : Texts.count(node.path("tenants").asLong(), "tenant")
+            : Texts.count(node.tenants(), "tenant")
                 + (leftOut == 0 ? "" : ", and " + leftOut + " left out (see lockstep tenant list)");
-    return Stream.of(SagaText.field(node, "reason"), owed, tenants)
+    return Stream.of(Output.cell(node.reason()), owed, tenants)
         .filter(text -> !text.isEmpty())
         .collect(Collectors.joining("; "));
   }
 
-  private String describe(JsonNode fleet) {
-    if (fleet.path("nodes").isEmpty()) {
+  private String describe(FleetReport fleet) {
+    if (fleet.nodes().isEmpty()) {
       return "Fleet "
           + options.fleet.name()
           + " has no nodes; check --fleet, or add one with lockstep node add.";
     }
     List<List<String>> rows = new ArrayList<>();
     rows.add(List.of("NODE", "STATE", "VERSION", "POSTGRES", "COMMIT", "NOTE"));
-    for (JsonNode node : fleet.path("nodes")) {
-
-      rows.add(
-          Stream.concat(
-                  Stream.of("name", "state", "version", "postgres", "commit")
-                      .map(name -> SagaText.field(node, name)),
-                  Stream.of(note(node)))
-              .toList());
-    }
+    fleet.nodes().forEach(node -> rows.add(Output.row(node.name(), node.state(), node.version(), node.postgres(), node.commit(), note(node))));
     return "Fleet "
         + options.fleet.name()
         + " is at version "
-        + fleet.path("version")
+        + fleet.version()
         + ".\n"
         + Output.table(rows);
   }

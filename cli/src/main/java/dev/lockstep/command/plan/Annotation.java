@@ -1,6 +1,7 @@
 package dev.lockstep.command.plan;
+import dev.lockstep.document.HazardReport;
+import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.input.Problem;
 import dev.lockstep.terminal.Stop;
 import dev.lockstep.tools.FilesRefused;
@@ -24,29 +25,27 @@ record Annotation(
   }
 
   /** {@code script} is the file of hazards that name none. */
-  static List<Annotation> of(JsonNode report, String script, Predicate<JsonNode> fails) {
+  static List<Annotation> of(List<HazardReport> hazards, List<String> warnings, String script, Predicate<HazardReport> fails) {
     return Stream.concat(
-            report
-                .path("hazards")
-                .valueStream()
+            hazards
+                .stream()
                 .map(
                     hazard ->
                         new Annotation(
-                            hazard.path("type").asText(),
-                            hazard.path("allowed").asBoolean()
+                            hazard.type(),
+                            hazard.allowed()
                                 ? Level.ALLOWED
                                 : fails.test(hazard) ? Level.ERROR : Level.WARNING,
-                            relative(hazard.path("file").asText(script)),
-                            hazard.path("line").asInt(),
-                            hazard.path("message").asText()
+                            relative(requireNonNullElse(hazard.file(), script)),
+                            hazard.line(),
+                            hazard.message()
                                 + ".\nSafer: "
-                                + hazard.path("safer").asText())),
-            report
-                .path("warnings")
-                .valueStream()
+                                + hazard.safer())),
+            warnings
+                .stream()
                 .map(
                     warning ->
-                        new Annotation("warning", Level.WARNING, null, null, warning.asText())))
+                        new Annotation("warning", Level.WARNING, null, null, warning)))
         .toList();
   }
 

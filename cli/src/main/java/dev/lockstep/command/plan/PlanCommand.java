@@ -1,7 +1,9 @@
 package dev.lockstep.command.plan;
+import java.util.function.Function;
+import dev.lockstep.document.HazardReport;
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import dev.lockstep.document.PlanReport;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Texts;
@@ -13,8 +15,7 @@ import dev.lockstep.migrate.SchemaSetting;
 import dev.lockstep.migrate.Script;
 import dev.lockstep.plan.DownParts;
 import dev.lockstep.plan.Planner;
-import dev.lockstep.query.PlanReports;
-import dev.lockstep.query.Reports;
+import dev.lockstep.report.PlanReports;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.input.Refused;
 import dev.lockstep.terminal.Exit;
@@ -111,41 +112,31 @@ public final class PlanCommand implements Callable<Integer> {
     if (isDirectory && undo != null) {
       throw new Problem("--undo goes with one script; a directory has its own down parts");
     }
-    ObjectNode report;
     try {
-      report = isDirectory ? ofDirectory() : ofScript(paths.get(0));
-    } catch (Problem refused) {
-      annotate(Annotation.of(refused, isDirectory ? null : paths.get(0)));
-      throw refused;
-    }
-    Predicate<JsonNode> fails =
-        hazard ->
-            (fatal.contains(hazard.path("type").asText())
-                    || (!fatal.isEmpty()
-                        && hazard
-                            .path("type")
-                            .asText()
-                            .equals(Hazard.Type.UNKNOWN_STATEMENT.word())))
-                && !hazard.path("allowed").asBoolean();
-    long failed = report.path("hazards").valueStream().filter(fails).count();
+  if (isDirectory) { DirectoryPlan plan = ofDirectory(); return judge(plan, PlanText::ofDirectory, plan.hazards(), plan.warnings(), fatal); }
+  PlanReport plan = ofScript(paths.get(0));
+  return judge(plan, PlanText::ofScript, plan.hazards(), plan.warnings(), fatal);
+} catch (Problem refused) { annotate(Annotation.of(refused, isDirectory ? null : paths.get(0))); throw refused; } }
+
+private record Judged(@JsonUnwrapped Object plan, boolean passed) {}
+
+private <T> int judge(T plan, Function<T, String> asText, List<HazardReport> hazards, List<String> warnings, Set<String> fatal) {
+ Predicate<HazardReport> fails = hazard -> (fatal.contains(hazard.type()) || (!fatal.isEmpty() && hazard.type().equals(Hazard.Type.UNKNOWN_STATEMENT.word()))) && !hazard.allowed();
+    long failed = hazards.stream().filter(fails).count();
     String verdict =
         failed == 0 ? "" : "Failed: " + Texts.count(failed, "hazard") + " of a type in --fail-on.";
     if (format == null) {
       options
           .output()
           .result(
-              report.put("passed", failed == 0),
-              all ->
-                  (isDirectory ? PlanText.ofDirectory(all) : PlanText.ofScript(all))
-                      + "\n"
-                      + verdict);
+              new Judged(plan, failed == 0), same -> asText.apply(plan) + "\n" + verdict);
     } else {
-      annotate(Annotation.of(report, paths.get(0), fails));
+      annotate(Annotation.of(hazards, warnings, paths.get(0), fails));
       options
           .output()
           .progress(
               verdict.isEmpty()
-                  ? "Passed, with " + Texts.count(report.path("hazards").size(), "hazard") + "."
+                  ? "Passed, with " + Texts.count(hazards.size(), "hazard") + "."
                   : verdict);
     }
     return failed == 0 ? Exit.DONE : Exit.FAILED;
@@ -195,30 +186,25 @@ public final class PlanCommand implements Callable<Integer> {
     try {
       return reading.get();
     } catch (Refused refused) {
-      throw new Stop(Exit.REFUSED, refused.refusal().getMessage(), refused.refusal().getLine())
-          .showing(script);
+      throw Stop.of(refused).showing(script);
     }
   }
 
-  private ObjectNode ofScript(String file) {
+  private PlanReport ofScript(String file) {
     Choices choices = files.choices(PlanCommand::standIn);
     String text = Scripts.read(file);
     String script = Tools.upPart(Path.of(file), text, choices);
     List<Plan> plans = plan(script, steps, online);
-    ObjectNode report = showing(script, () -> PlanReports.of(script, plans, new Review()));
+    PlanReport report = showing(script, () -> PlanReports.of(script, plans, new Review()));
     Optional<String> given =
         Optional.ofNullable(undo)
             .map(path -> Tools.asUndo(Path.of(path), Scripts.read(path), choices));
-    warnOfDownPart(
-        report,
-        () ->
-            given
+    List<String> warnings = new ArrayList<>(report.warnings()); warnOfDownPart(warnings, () -> given
                 .or(() -> Tools.downPart(Path.of(file), text, choices))
-                .flatMap(down -> Script.dataDropped("it", down)));
-    return report;
+                .flatMap(down -> Script.dataDropped("it", down))); return new PlanReport(report.steps(), report.statements(), report.pointsOfNoReturn(), report.hazards(), warnings);
   }
 
-  private ObjectNode ofDirectory() {
+  private DirectoryPlan ofDirectory() {
     SchemaSetting schema = files.schema().orElse(null);
     Directory directory =
         files.read(
@@ -226,19 +212,16 @@ public final class PlanCommand implements Callable<Integer> {
             what -> what.equals("schema") && schema != null ? schema.first() : standIn(what));
     int first =
         from == null ? 0 : directory.files.indexOf(directory.require("--from", from).get(0));
-    ObjectNode report = Reports.object().put("format", directory.tool.word());
-    Stream.of("files", "hazards", "warnings").forEach(report::putArray);
-    directory.tool.notes.forEach(report.withArray("warnings")::add);
-    Review review = new Review();
+    DirectoryPlan report = new DirectoryPlan(directory.tool.word(), new ArrayList<>(), new ArrayList<>(), new ArrayList<>(directory.tool.notes)); Review review = new Review();
     List<MigrationFile> planned = new ArrayList<>();
     for (int i = 0; i < directory.files.size(); i++) {
       MigrationFile file = directory.files.get(i);
       if (i < first && !directory.tool.runsLast(file)) {
         learn(review, file);
       } else if (file.role() == Role.CODE) {
-        report.withArray("warnings").add(file.path() + " is not SQL; migrate stops before it");
+        report.warnings().add(file.path() + " is not SQL; migrate stops before it");
       } else if (file.content().skipped() != null) {
-        report.withArray("warnings").add(file.name() + " is skipped: " + file.content().skipped());
+        report.warnings().add(file.name() + " is skipped: " + file.content().skipped());
       } else {
         planned.add(file);
       }
@@ -249,10 +232,7 @@ public final class PlanCommand implements Callable<Integer> {
       for (Body body : directory.tool.frame(script.file(), script.body())) {
         if (body.equals(script.body())) {
           add(report, script.file().name(), body, script.steps(), review);
-          warnOfDownPart(
-              report,
-              () ->
-                  Script.undoing(
+          warnOfDownPart(report.warnings(), () -> Script.undoing(
                           directory.tool, script.file(), schema, new Script.Wishes(true, online))
                       .flatMap(Script::dataDropped));
         } else if (callbacks.add(body.path())) {
@@ -264,17 +244,14 @@ public final class PlanCommand implements Callable<Integer> {
   }
 
   /** A down part that cannot run keeps nobody from applying its migration. */
-  private static void warnOfDownPart(ObjectNode report, Supplier<Optional<String>> warning) {
+  private static void warnOfDownPart(List<String> warnings, Supplier<Optional<String>> warning) {
     try {
-      warning.get().ifPresent(report.withArray("warnings")::add);
+      warning.get().ifPresent(warnings::add);
     } catch (FilesRefused refused) {
       refused.faults.forEach(
-          fault -> report.withArray("warnings").add("a down part could not run: " + fault));
+          fault -> warnings.add("a down part could not run: " + fault));
     } catch (Refused refused) {
-      report
-          .withArray("warnings")
-          .add(
-              "the down part could not run: line "
+      warnings.add("the down part could not run: line "
                   + refused.refusal().getLine()
                   + ": "
                   + refused.getMessage());
@@ -292,26 +269,18 @@ public final class PlanCommand implements Callable<Integer> {
     }
   }
 
-  private void add(ObjectNode report, String name, Body body, boolean inSteps, Review review) {
+  private void add(DirectoryPlan report, String name, Body body, boolean inSteps, Review review) {
     String sql = "\n".repeat(body.firstLine() - 1) + body.plain();
-    ObjectNode plan;
+    PlanReport plan;
     try {
       plan = PlanReports.of(sql, Planner.planMigration(sql, inSteps, online), review);
     } catch (Refused refused) {
       throw new FilesRefused(
           body.path(), refused.refusal().getLine(), refused.refusal().getMessage());
     }
-    report.withArray("files").addObject().put("name", name).setAll(plan);
-    plan.path("hazards")
+    report.files().add(new DirectoryPlan.File(name, plan)); plan.hazards().forEach(hazard -> report.hazards().add(hazard.withFile(body.path().toString())));
+    plan.warnings()
         .forEach(
-            hazard ->
-                report
-                    .withArray("hazards")
-                    .addObject()
-                    .put("file", body.path().toString())
-                    .setAll((ObjectNode) hazard));
-    plan.path("warnings")
-        .forEach(
-            warning -> report.withArray("warnings").add(body.path() + ", " + warning.asText()));
+            warning -> report.warnings().add(body.path() + ", " + warning));
   }
 }

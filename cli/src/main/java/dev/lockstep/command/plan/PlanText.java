@@ -1,7 +1,8 @@
 package dev.lockstep.command.plan;
+import dev.lockstep.document.HazardReport;
+import dev.lockstep.document.PlanReport;
+import dev.lockstep.schemas.Treatment;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.client.SagaText;
 import dev.lockstep.input.Texts;
 import dev.lockstep.terminal.Output;
 import java.util.ArrayList;
@@ -15,53 +16,49 @@ final class PlanText {
 
   private PlanText() {}
 
-  static String ofScript(JsonNode report) {
-    int steps = report.path("steps").asInt();
+  static String ofScript(PlanReport report) {
+    int steps = report.steps();
     int first = steps > 1 ? 0 : 1;
     List<List<String>> rows = new ArrayList<>();
     rows.add(List.of("STEP", "LINE", "TREATMENT", "STATEMENT").subList(first, 4));
-    for (JsonNode statement : report.path("statements")) {
+    for (PlanReport.Entry statement : report.statements()) {
       rows.add(
           List.of(
-                  SagaText.field(statement, "step"),
-                  SagaText.field(statement, "line"),
-                  SagaText.field(statement, "treatment"),
-                  Texts.clip(SagaText.field(statement, "sql").replaceAll("\\s+", " "), EXCERPT))
+                  Output.cell(statement.step()),
+                  Output.cell(statement.line()),
+                  Output.cell(statement.treatment()),
+                  Texts.clip(Output.cell(statement.sql()).replaceAll("\\s+", " "), EXCERPT))
               .subList(first, 4));
     }
     StringBuilder text = new StringBuilder(Output.table(rows));
-    for (JsonNode statement : report.path("statements")) {
-      if (!statement.path("stages").isEmpty()) {
+    for (PlanReport.Entry statement : report.statements()) {
+      if (!statement.stages().isEmpty()) {
         text.append(
             "Where the table is big, line "
-                + statement.path("line")
+                + statement.line()
                 + " stages "
-                + statement
-                    .path("stages")
-                    .valueStream()
-                    .map(JsonNode::asText)
-                    .collect(Collectors.joining("; "))
+                + String.join("; ", statement.stages())
                 + ".\n");
       }
     }
-    for (JsonNode point : report.path("pointsOfNoReturn")) {
+    for (PlanReport.PointOfNoReturn point : report.pointsOfNoReturn()) {
       text.append(
           "Point of no return"
-              + (steps > 1 ? " of step " + point.path("step") : "")
+              + (steps > 1 ? " of step " + point.step() : "")
               + ": when every node has "
-              + (point.path("afterLine").asInt() > 0
-                  ? "run line " + point.path("afterLine") + " and "
+              + (point.afterLine() > 0
+                  ? "run line " + point.afterLine() + " and "
                   : "")
               + "voted yes."
-              + (point.path("linesBeyond").isEmpty()
+              + (point.linesBeyond().isEmpty()
                   ? ""
                   : " The drops and upkeep of line "
-                      + SagaText.join(point.path("linesBeyond"))
+                      + point.linesBeyond().stream().map(String::valueOf).collect(Collectors.joining(", "))
                       + " follow it.")
               + "\n");
     }
     return text
-        + remarks(report)
+        + remarks(report.hazards(), report.warnings())
         + (hasAutocommit(report)
             ? Texts.count(steps, "step")
                 + ". An autocommit step is not atomic; any other is applied on every node or on none."
@@ -70,17 +67,14 @@ final class PlanText {
                 : "One saga, applied on every node or on none.");
   }
 
-  static String ofDirectory(JsonNode report) {
+  static String ofDirectory(DirectoryPlan report) {
     List<List<String>> rows =
         new ArrayList<>(List.of(List.of("MIGRATION", "STEPS", "STATEMENTS", "HAZARDS")));
-    for (JsonNode file : report.path("files")) {
-      String treatments =
-          file
-              .path("statements")
-              .valueStream()
+    for (DirectoryPlan.File named : report.files()) { PlanReport file = named.plan(); String treatments = file.statements()
+              .stream()
               .collect(
                   Collectors.groupingBy(
-                      statement -> statement.path("treatment").asText(),
+                      statement -> Texts.word(statement.treatment()),
                       TreeMap::new,
                       Collectors.counting()))
               .entrySet()
@@ -89,52 +83,50 @@ final class PlanText {
               .collect(Collectors.joining(", "));
       rows.add(
           List.of(
-              SagaText.field(file, "name"),
-              SagaText.field(file, "steps"),
+              named.name(),
+              Output.cell(file.steps()),
               treatments.isEmpty() ? "none" : treatments,
-              file.path("hazards").isEmpty() ? "" : "" + file.path("hazards").size()));
+              file.hazards().isEmpty() ? "" : "" + file.hazards().size()));
     }
     return Output.table(rows)
-        + remarks(report)
-        + Texts.count(report.path("files").size(), "migration")
+        + remarks(report.hazards(), report.warnings())
+        + Texts.count(report.files().size(), "migration")
         + " of "
-        + SagaText.field(report, "format")
+        + Output.cell(report.format())
         + ", with "
-        + Texts.count(report.path("hazards").size(), "hazard")
+        + Texts.count(report.hazards().size(), "hazard")
         + ". Each step"
-        + (report.path("files").valueStream().anyMatch(PlanText::hasAutocommit)
+        + (report.files().stream().anyMatch(file -> hasAutocommit(file.plan()))
             ? ", but for an autocommit step,"
             : "")
         + " is applied on every node or on none, and its commit is a point of no return.";
   }
 
-  private static String remarks(JsonNode report) {
+  private static String remarks(List<HazardReport> hazards, List<String> warnings) {
     StringBuilder text = new StringBuilder();
-    for (JsonNode hazard : report.path("hazards")) {
+    for (HazardReport hazard : hazards) {
       text.append(
-          (hazard.path("allowed").asBoolean() ? "Allowed hazard " : "Hazard ")
-              + SagaText.field(hazard, "type")
+          (hazard.allowed() ? "Allowed hazard " : "Hazard ")
+              + Output.cell(hazard.type())
               + " at "
-              + (hazard.has("file") ? SagaText.field(hazard, "file") + ":" : "line ")
-              + hazard.path("line")
+              + (hazard.file() != null ? Output.cell(hazard.file()) + ":" : "line ")
+              + hazard.line()
               + ": "
-              + SagaText.field(hazard, "message")
-              + (hazard.path("allowed").asBoolean()
+              + Output.cell(hazard.message())
+              + (hazard.allowed()
                   ? ""
                   : "\n  Safer: "
-                      + SagaText.field(hazard, "safer")
-                      + (hazard.path("online").asBoolean()
+                      + Output.cell(hazard.safer())
+                      + (hazard.online()
                           ? "\n  Or give --online, which removes this hazard."
                           : ""))
               + "\n");
     }
-    report
-        .path("warnings")
-        .forEach(warning -> text.append("Warning: ").append(warning.asText()).append('\n'));
+    warnings.forEach(warning -> text.append("Warning: ").append(warning).append('\n'));
     return text.toString();
   }
 
-  private static boolean hasAutocommit(JsonNode report) {
-    return report.path("statements").findValuesAsText("treatment").contains("autocommit");
+  private static boolean hasAutocommit(PlanReport report) {
+    return report.statements().stream().anyMatch(statement -> statement.treatment() == Treatment.AUTOCOMMIT);
   }
 }

@@ -1,11 +1,11 @@
 package dev.lockstep.command.plan;
+import dev.lockstep.client.HttpApi;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.client.Client;
-import dev.lockstep.query.Reports;
 import java.util.List;
 
 /** Annotations as a log of SARIF 2.1.0. */
@@ -14,7 +14,7 @@ final class Sarif {
 
   static ObjectNode of(List<Annotation> annotations) {
     ObjectNode log =
-        Reports.object()
+        JsonNodeFactory.instance.objectNode()
             .put("$schema", "https://json.schemastore.org/sarif-2.1.0.json")
             .put("version", "2.1.0");
     ObjectNode run = log.putArray("runs").addObject();
@@ -66,6 +66,6 @@ final class Sarif {
   }
 
   private static String uri(String file) {
-    return (file.startsWith("/") ? "file://" : "") + Client.encode(file).replace("%2F", "/");
+    return (file.startsWith("/") ? "file://" : "") + HttpApi.encode(file).replace("%2F", "/");
   }
 }

@@ -1,11 +1,11 @@
 package dev.lockstep.command.process;
+import java.time.Instant;
 
 import dev.lockstep.backup.BackupFile;
 import dev.lockstep.client.ClientOptions;
-import dev.lockstep.terminal.PrivateFiles;
+import dev.lockstep.log.PrivateFiles;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Texts;
-import dev.lockstep.query.Reports;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Scripts;
 import dev.lockstep.terminal.Stop;
@@ -36,6 +36,8 @@ public final class BackupCommand implements Callable<Integer> {
 
   @Mixin ClientOptions options;
 
+private record Taken(String file, long bytes, Instant time) {}
+
   @Override
   public Integer call() throws InterruptedException {
     try {
@@ -51,15 +53,12 @@ public final class BackupCommand implements Callable<Integer> {
         options
             .output()
             .result(
-                Reports.object()
-                    .put("file", file.toString())
-                    .put("bytes", Files.size(file))
-                    .put("time", head.time().toString()),
+                new Taken(file.toString(), Files.size(file), head.time()),
                 report ->
                     "Wrote "
                         + file
                         + ", of "
-                        + Texts.count(report.path("bytes").asLong(), "byte")
+                        + Texts.count(report.bytes(), "byte")
                         + ". It has no node's URL, and neither the config nor the users.");
         return Exit.DONE;
       } finally {
@@ -72,7 +71,7 @@ public final class BackupCommand implements Callable<Integer> {
 
   private BackupFile.Head take(Path next) throws IOException, InterruptedException {
     try (FileChannel channel = FileChannel.open(next, StandardOpenOption.WRITE)) {
-      options.server().download("/backup", Channels.newOutputStream(channel));
+      options.connection().download("/backup", Channels.newOutputStream(channel));
       channel.force(true);
     }
     try {

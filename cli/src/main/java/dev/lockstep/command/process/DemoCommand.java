@@ -1,11 +1,15 @@
 package dev.lockstep.command.process;
+import dev.lockstep.client.HttpApi;
+import java.util.List;
+import dev.lockstep.replay.ReplayReport;
+import dev.lockstep.document.SagaReport;
+import dev.lockstep.submission.SubmitOption;
+import dev.lockstep.submission.SubmitOptions;
+import dev.lockstep.input.Texts;
 
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.client.Client;
-import dev.lockstep.client.HttpTransport;
 import dev.lockstep.client.SagaText;
 import dev.lockstep.command.replay.ReplayText;
 import dev.lockstep.embedded.LocalPostgres;
@@ -13,8 +17,7 @@ import dev.lockstep.embedded.Ports;
 import dev.lockstep.process.DataFolder;
 import dev.lockstep.process.LocalCluster;
 import dev.lockstep.process.Services;
-import dev.lockstep.query.Reports;
-import dev.lockstep.replay.Recorder;
+import dev.lockstep.recorder.Recorder;
 import dev.lockstep.replay.Replay;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
@@ -80,7 +83,7 @@ public final class DemoCommand implements Callable<Integer> {
           return tour(
                   cluster,
                   new Client(
-                      new HttpTransport(
+                      new HttpApi(
                           cluster.server().url(),
                           LocalCluster.FLEET,
                           System.getenv("LOCKSTEP_TOKEN"))),
@@ -125,11 +128,11 @@ public final class DemoCommand implements Callable<Integer> {
                 cluster.server().orchestrator().view(),
                 LocalCluster.FLEET,
                 "forbid-overdraft"));
-    JsonNode timeline = replay.report(Replay.END);
+    ReplayReport timeline = replay.report(Replay.END);
     output.line(ReplayText.describe(timeline).indent(3));
     boolean passed =
         state.equals("aborted")
-            && timeline.path("matches").asBoolean()
+            && timeline.matches()
             && tryOnCanary(cluster, client, output)
             && goOnline(cluster, client, output);
     output.line("\nTo try your own scripts, run ./lockstep dev");
@@ -139,8 +142,7 @@ public final class DemoCommand implements Callable<Integer> {
   private static boolean tryOnCanary(LocalCluster cluster, Client client, Output output)
       throws SQLException, InterruptedException {
     output.line("5. A change is tried on node b alone: lockstep submit --canary b --undo down.sql");
-    ObjectNode flags = Reports.object().put("undo", "ALTER TABLE account DROP COLUMN nickname");
-    flags.putArray("canary").add("b");
+    SubmitOptions flags = new SubmitOptions().with(SubmitOption.UNDO, "ALTER TABLE account DROP COLUMN nickname").with(SubmitOption.CANARY, List.of("b"));
     String state =
         submit(
             client,
@@ -154,9 +156,7 @@ public final class DemoCommand implements Callable<Integer> {
     client.cancel("add-nickname");
     boolean withdrawn =
         client
-            .follow("add-nickname", Duration.ofMinutes(1), progress -> {})
-            .path("cancelled")
-            .asBoolean();
+            .follow("add-nickname", Duration.ofMinutes(1), progress -> {}).cancelled();
     showAccount(cluster, output);
     return state.equals("trial") && withdrawn;
   }
@@ -175,7 +175,7 @@ public final class DemoCommand implements Callable<Integer> {
             output,
             "widen-balance",
             "ALTER TABLE account ALTER COLUMN balance TYPE bigint;\n",
-            Reports.object().put("online", true));
+            new SubmitOptions().with(SubmitOption.ONLINE, true));
     for (Map.Entry<String, LocalPostgres> node : cluster.nodes().entrySet()) {
       output.line(
           "   Node "
@@ -198,17 +198,17 @@ public final class DemoCommand implements Callable<Integer> {
 
   private static String submit(Client client, Output output, String id, String sql)
       throws InterruptedException {
-    return submit(client, output, id, sql, Reports.object());
+    return submit(client, output, id, sql, new SubmitOptions());
   }
 
   private static String submit(
-      Client client, Output output, String id, String sql, ObjectNode flags)
+      Client client, Output output, String id, String sql, SubmitOptions flags)
       throws InterruptedException {
     output.line("\n" + sql.indent(5));
-    client.submit(id, flags.put("sql", sql));
-    JsonNode saga = client.follow(id, Duration.ofMinutes(1), Client::isOnTrial, progress -> {});
+    client.submit(id, sql, flags);
+    SagaReport saga = client.follow(id, Duration.ofMinutes(1), SagaReport::isOnTrial, progress -> {});
     output.line(SagaText.describe(saga).indent(3));
-    return saga.path("state").asText();
+    return Texts.word(saga.state());
   }
 
   private static String query(LocalPostgres node, String database, String sql) throws SQLException {

@@ -1,10 +1,9 @@
 package dev.lockstep.command.process;
+import java.time.Instant;
+import java.util.List;
 
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.backup.BackupFile;
 import dev.lockstep.backup.Restore;
 import dev.lockstep.events.KafkaSettings;
@@ -13,7 +12,6 @@ import dev.lockstep.input.Texts;
 import dev.lockstep.process.DataFolder;
 import dev.lockstep.process.KafkaOptions;
 import dev.lockstep.process.Services;
-import dev.lockstep.query.Reports;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
 import dev.lockstep.terminal.Scripts;
@@ -52,6 +50,8 @@ public final class RestoreCommand implements Callable<Integer> {
   @Option(names = "--json", description = "Print one JSON document, also on failure.")
   boolean json;
 
+private record Restored(Instant time, List<Restore.RestoredFleet> fleets) {}
+
   @Override
   public Integer call() throws Exception {
     if (data == null && !kafka.isGiven()) {
@@ -70,47 +70,38 @@ public final class RestoreCommand implements Callable<Integer> {
                   ? kafka.settings()
                   : kafka.settings(
                       services, DataFolder.claim(services, requireNonNull(data)), true);
-          ObjectNode report = Reports.object().put("time", head.time().toString());
-          ArrayNode fleets = report.putArray("fleets");
-          for (Restore.RestoredFleet fleet : Restore.into(settings, file, head)) {
-            ObjectNode own =
-                fleets.addObject().put("name", fleet.name()).put("version", fleet.version());
-            fleet.nodes().forEach(own.putArray("nodes")::add);
-            fleet.waiting().forEach(own.putArray("waiting")::add);
-            fleet.cancelled().forEach(own.putArray("cancelled")::add);
-          }
-          new Output(spec, json).result(report, RestoreCommand::describe);
+          new Output(spec, json).result(new Restored(head.time(), Restore.into(settings, file, head)), RestoreCommand::describe);
           return Exit.DONE;
         });
   }
 
-  private static String describe(JsonNode report) {
+  private static String describe(Restored report) {
     StringBuilder text =
-        new StringBuilder("Restored the log as it was at " + report.path("time").asText() + ".\n");
-    for (JsonNode fleet : report.path("fleets")) {
+        new StringBuilder("Restored the log as it was at " + report.time() + ".\n");
+    for (Restore.RestoredFleet fleet : report.fleets()) {
       text.append(
               "Fleet "
-                  + fleet.path("name").asText()
+                  + fleet.name()
                   + " is at version "
-                  + fleet.path("version")
-                  + listed(", with the nodes ", fleet.path("nodes"))
+                  + fleet.version()
+                  + listed(", with the nodes ", fleet.nodes())
                   + ".\n")
           .append(
-              listed("  Cancelled, because they were about to run: ", fleet.path("cancelled"))
+              listed("  Cancelled, because they were about to run: ", fleet.cancelled())
                   .indent(0))
           .append(
               listed(
                       "  Still waiting; cancel any that you have cancelled since: ",
-                      fleet.path("waiting"))
+                      fleet.waiting())
                   .indent(0));
     }
     return text
         + "Stop the old server and its workers. Then start them on this log, with every node's URL.";
   }
 
-  private static String listed(String words, JsonNode names) {
+  private static String listed(String words, List<String> names) {
     return names.isEmpty()
         ? ""
-        : words + Texts.names(names.valueStream().map(JsonNode::asText).toList());
+        : words + Texts.names(names);
   }
 }

@@ -1,10 +1,10 @@
 package dev.lockstep.command.process;
+import dev.lockstep.input.Texts;
 
 import dev.lockstep.config.UsersFile;
 import dev.lockstep.input.Names;
 import dev.lockstep.http.Permission;
 import dev.lockstep.http.User;
-import dev.lockstep.query.Reports;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
 import java.util.List;
@@ -46,6 +46,8 @@ public final class TokenCommand implements Callable<Integer> {
       description = "Print the token, its hash and the entry as one JSON document.")
   boolean json;
 
+private record Made(String name, String token, String hash, String entry) {}
+
   @Override
   public Integer call() {
     Map<String, Set<Permission>> fleets = new TreeMap<>();
@@ -72,15 +74,10 @@ public final class TokenCommand implements Callable<Integer> {
     fleets.forEach(
         (fleet, held) ->
             entry.append(
-                "      \"" + fleet + "\": " + held.stream().map(Reports::word).toList() + "\n"));
+                "      \"" + fleet + "\": " + held.stream().map(Texts::word).toList() + "\n"));
     Output output = new Output(spec, json);
     output.result(
-        Reports.object()
-            .put("name", name)
-            .put("token", token)
-            .put("hash", User.hash(token))
-            .put("entry", entry.toString()),
-        report -> report.path("entry").asText());
+        new Made(name, token, User.hash(token), entry.toString()), Made::entry);
     if (!json) {
       output.progress(
           "Give " + name + " this token, which is not shown again: LOCKSTEP_TOKEN=" + token);

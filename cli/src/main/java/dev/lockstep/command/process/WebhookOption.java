@@ -2,7 +2,7 @@ package dev.lockstep.command.process;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.lockstep.terminal.PrivateFiles;
+import dev.lockstep.log.PrivateFiles;
 import dev.lockstep.input.Problem;
 import dev.lockstep.terminal.Scripts;
 import dev.lockstep.webhook.Receiver;

@@ -1,13 +1,14 @@
 package dev.lockstep.command.replay;
+import dev.lockstep.replay.JournalCheck;
+import dev.lockstep.replay.ReplayReport;
+import dev.lockstep.client.Waiting;
+import dev.lockstep.recorder.WholeJournal;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.input.Problem;
@@ -15,10 +16,10 @@ import dev.lockstep.process.DataFolder;
 import dev.lockstep.process.KafkaOptions;
 import dev.lockstep.process.Services;
 import dev.lockstep.query.JournalView;
-import dev.lockstep.replay.Recorder;
+import dev.lockstep.recorder.Recorder;
 import dev.lockstep.replay.Recording;
 import dev.lockstep.replay.Replay;
-import dev.lockstep.replay.Unjournalled;
+import dev.lockstep.recorder.Unjournalled;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Scripts;
 import dev.lockstep.terminal.Stop;
@@ -28,7 +29,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.Callable;
-import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
@@ -78,7 +78,7 @@ public final class ReplayCommand implements Callable<Integer> {
   @Mixin KafkaOptions kafka;
   @Mixin ClientOptions options;
 
-  private @Nullable JsonNode unjournalled;
+  private ReplayReport.@Nullable Waiting unjournalled;
 
   @Override
   public Integer call() throws Exception {
@@ -91,19 +91,14 @@ public final class ReplayCommand implements Callable<Integer> {
     }
     try (Services services = new Services()) {
       if (all) {
-        return show(
-            kafka.isGiven()
-                ? Replay.all(attach(services), options.fleet.name())
-                : options.client().get("/replay"),
-            ReplayText::describeAll);
+        JournalCheck check = kafka.isGiven() ? WholeJournal.check(attach(services), options.fleet.name()) : options.server().replayAll(); options.output().result(check, ReplayText::describeAll); return check.matches() ? Exit.DONE : Exit.FAILED;
       }
       Recording recording =
           file != null
               ? read(file)
               : kafka.isGiven()
                   ? record(services, requireNonNull(id))
-                  : Recording.read(
-                      options.client().get(Client.path(requireNonNull(id)) + "/export"));
+                  : options.server().export(requireNonNull(id));
       Replay replay = new Replay(recording);
       if (until != null && until < 1) {
         throw new Problem("--until counts inputs from 1");
@@ -114,22 +109,13 @@ public final class ReplayCommand implements Callable<Integer> {
       if (step) {
         return new Stepper(replay, options.output()).run(requireNonNullElse(until, 1));
       }
-      ObjectNode report =
-          replay.report(until == null ? Replay.END : Math.min(until, replay.inputs()));
-      return show(
-          unjournalled == null || until != null ? report : report.set("unjournalled", unjournalled),
-          ReplayText::describe);
+      ReplayReport report = until == null ? replay.report(Replay.END).withUnjournalled(unjournalled) : replay.report(Math.min(until, replay.inputs())); options.output().result(report, ReplayText::describe); return report.matches() && (report.unjournalled() == null || report.unjournalled().crash() == null) ? Exit.DONE : Exit.FAILED;
     } catch (EventLog.Unavailable e) {
       throw new Stop(Exit.NO_ANSWER, String.valueOf(e.getMessage()), null);
     }
   }
 
-  private int show(JsonNode report, Function<JsonNode, String> asText) {
-    options.output().result(report, asText);
-    return report.path("matches").asBoolean() && !report.path("unjournalled").has("crash")
-        ? Exit.DONE
-        : Exit.FAILED;
-  }
+
 
   private EventLog attach(Services services) throws InterruptedException {
     return services.add(EventLog.attach(kafka.settings()));

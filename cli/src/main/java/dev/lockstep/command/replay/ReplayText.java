@@ -1,7 +1,10 @@
 package dev.lockstep.command.replay;
+import dev.lockstep.replay.JournalCheck;
+import dev.lockstep.document.Json;
+import dev.lockstep.replay.ReplayReport;
+import static java.util.Objects.requireNonNullElse;
+import dev.lockstep.replay.Difference;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.client.SagaText;
 import dev.lockstep.input.Texts;
 import dev.lockstep.terminal.Output;
 import java.util.ArrayList;
@@ -14,105 +17,92 @@ public final class ReplayText {
 
   private ReplayText() {}
 
-  public static String describe(JsonNode report) {
+  public static String describe(ReplayReport report) {
     StringBuilder text =
         new StringBuilder(
                 "Saga "
-                    + SagaText.field(report, "id")
+                    + Output.cell(report.id())
                     + " of fleet "
-                    + SagaText.field(report, "fleet")
+                    + Output.cell(report.fleet())
                     + ", from "
-                    + report.at("/timeline/0/time").asText()
+                    + report.timeline().stream().findFirst().map(step -> step.input().time().toString()).orElse("")
                     + "\n")
-            .append(timeline(report.path("timeline").valueStream().toList()));
-    if (report.has("difference")) {
-      return text + difference(report.path("difference")) + SagaText.field(report, "cause");
+            .append(timeline(report.timeline()));
+    if (report.difference() != null) {
+      return text + difference(report.difference()) + Output.cell(report.cause());
     }
-    if (report.has("after")) {
+    if (report.after() != null) {
       return text
           + "State after input "
-          + report.path("until")
+          + report.until()
           + ":\n"
-          + report.path("after").toPrettyString();
+          + Json.tree(report.after()).toPrettyString();
     }
-    JsonNode waiting = report.path("unjournalled");
-    text.append(comparison(report) + ".\n")
+    ReplayReport.Waiting waiting = requireNonNullElse(report.unjournalled(), new ReplayReport.Waiting(0, null)); text.append(comparison(report.olderInputs(), report.inputs()) + ".\n")
         .append(
-            waiting.has("crash")
+            waiting.crash() != null
                 ? "The deciders fail on an input that is not journalled yet, at "
-                    + SagaText.field(waiting, "crash")
+                    + Output.cell(waiting.crash())
                     + "\n"
-                : waiting.path("inputs").asInt() > 0
-                    ? Texts.count(waiting.path("inputs").asInt(), "input")
+                : waiting.inputs() > 0
+                    ? Texts.count(waiting.inputs(), "input")
                         + " of this fleet still await a server.\n"
                     : "");
-    return text + SagaText.field(report, "cause");
+    return text + Output.cell(report.cause());
   }
 
-  static String describeAll(JsonNode report) {
-    JsonNode difference = report.path("difference");
-    return report.path("matches").asBoolean()
-        ? (report.path("olderInputs").asLong() > 0
-                ? comparison(report) + ".\nIn all: "
+  static String describeAll(JournalCheck report) { JournalCheck.Found found = report.difference(); return found == null
+        ? (report.olderInputs() > 0
+                ? comparison(report.olderInputs(), report.inputs()) + ".\nIn all: "
                 : "The replay matches the record: ")
-            + Texts.count(report.path("inputs").asLong(), "input")
+            + Texts.count(report.inputs(), "input")
             + " and "
-            + Texts.count(report.path("sagas").asLong(), "saga")
+            + Texts.count(report.sagas(), "saga")
             + " of fleet "
-            + SagaText.field(report, "fleet")
+            + Output.cell(report.fleet())
             + "."
-        : difference(difference)
-            + "The replay differs from the record at input "
-            + difference.path("input")
-            + " ("
-            + SagaText.field(difference, "time")
-            + ", "
-            + SagaText.field(difference, "event")
-            + ").";
+        : difference(found.what()) + "The replay differs from the record at input " + found.what().input() + " (" + found.at().time() + ", " + found.at().event() + ").";
   }
 
-  private static String comparison(JsonNode report) {
-    long older = report.path("olderInputs").asLong();
+  private static String comparison(long older, long inputs) {
     if (older == 0) {
       return "The replay matches the record";
     }
-    return older == report.path("inputs").asLong()
+    return older == inputs
         ? "This was recorded under older rules, so it is shown from its recorded facts and was not decided anew"
         : "The first "
             + Texts.count(older, "input")
-            + " of "
-            + report.path("inputs")
+            + " of " + inputs
             + ", recorded under older rules, "
             + (older == 1 ? "was" : "were")
             + " not decided anew. For the rest the replay matches the record";
   }
 
-  static String timeline(List<JsonNode> steps) {
+  static String timeline(List<ReplayReport.Step> steps) {
     List<List<String>> rows =
         new ArrayList<>(List.of(List.of("#", "TIME", "NODE", "INPUT", "DECISION (WHY)")));
-    for (JsonNode step : steps) {
-      String why = SagaText.field(step, "why");
+    for (ReplayReport.Step step : steps) {
+      String why = Output.cell(step.why());
       rows.add(
           List.of(
-              SagaText.field(step, "n"),
-              SagaText.field(step, "time").replaceAll(".*T|Z", ""),
-              SagaText.field(step, "node"),
-              Texts.clip(SagaText.field(step, "event"), EVENT),
-              SagaText.field(step, "decision") + (why.isEmpty() ? "" : " (" + why + ")")));
+              Output.cell(step.n()),
+              step.input().time().toString().replaceAll(".*T|Z", ""),
+              Output.cell(step.input().node()),
+              Texts.clip(Output.cell(step.input().event()), EVENT),
+              Output.cell(step.decision()) + (why.isEmpty() ? "" : " (" + why + ")")));
     }
     return Output.table(rows);
   }
 
-  static String difference(JsonNode difference) {
-    return difference.hasNonNull("crash")
-        ? "The deciders fail on this input: " + SagaText.field(difference, "crash") + "\n"
+  static String difference(Difference difference) {
+    return difference.crash() != null
+        ? "The deciders fail on this input: " + Output.cell(difference.crash()) + "\n"
         : "--- recorded fact "
-            + difference.path("fact")
+            + difference.fact()
             + "\n+++ recomputed\n"
-            + difference
-                .path("diff")
-                .valueStream()
-                .map(line -> line.asText() + "\n")
+            + difference.diff()
+                .stream()
+                .map(line -> line + "\n")
                 .collect(Collectors.joining());
   }
 }

@@ -1,8 +1,12 @@
 package dev.lockstep.command.replay;
+import dev.lockstep.document.FailureReport;
+import dev.lockstep.replay.ReplayReport;
+import dev.lockstep.state.SagaView;
+import dev.lockstep.input.Texts;
+import static java.util.Objects.requireNonNull;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.client.SagaText;
 import dev.lockstep.input.Problem;
 import dev.lockstep.replay.Replay;
@@ -11,7 +15,6 @@ import dev.lockstep.terminal.Meter;
 import dev.lockstep.terminal.Output;
 import java.io.IOException;
 import java.util.List;
-import java.util.Locale;
 import java.util.stream.Stream;
 
 /** {@code replay --step}: one input at a time, with the saga's state after it. */
@@ -61,34 +64,8 @@ final class Stepper {
   }
 
   private String picture(int at) {
-    JsonNode report = replay.report(at);
-    List<JsonNode> steps = report.path("timeline").valueStream().toList();
-    JsonNode saga = report.at("/after/saga");
-    String state =
-        report.has("difference")
-            ? ReplayText.difference(report.path("difference"))
-            : "Saga: "
-                + SagaText.field(report, "state")
-                + (saga.hasNonNull("round")
-                    ? ", round "
-                        + saga.at("/round/number")
-                        + (saga.path("roundOpen").asBoolean() ? " is open" : " has ended")
-                    : "")
-                + "; fleet at version "
-                + report.at("/after/fleet/version")
-                + "\n"
-                + Output.table(
-                        saga.path("parts")
-                            .valueStream()
-                            .limit(NODES_SHOWN)
-                            .map(
-                                part ->
-                                    List.of(
-                                        SagaText.field(part, "node"),
-                                        SagaText.field(part, "progress").toLowerCase(Locale.ROOT)))
-                            .toList())
-                    .indent(2)
-                + SagaText.failure("Error", saga.path("error"));
+    ReplayReport report = replay.report(at); List<ReplayReport.Step> steps = report.timeline();
+String state = report.difference() != null ? ReplayText.difference(report.difference()) : state(requireNonNull(report.after()));
     return ReplayText.timeline(steps.subList(Math.max(0, steps.size() - CONTEXT), steps.size()))
         + "\n"
         + state
@@ -99,7 +76,13 @@ final class Stepper {
         + ".  n or right: next   p or left: back   g, G: first, last   q: quit\n";
   }
 
-  private static String stty(String... arguments) throws IOException, InterruptedException {
+  private static String state(ReplayReport.After after) {
+ SagaView saga = after.own();
+ String version = "; fleet at version " + after.view().version() + "\n";
+ return saga == null ? "Saga: " + version : "Saga: " + Texts.word(saga.phase()) + (saga.round() == null ? "" : ", round " + saga.round().getNumber() + (saga.roundOpen() ? " is open" : " has ended")) + version
+   + Output.table(saga.parts().stream().limit(NODES_SHOWN).map(part -> Output.row(part.node(), part.progress())).toList()).indent(2) + SagaText.failure("Error", FailureReport.of(saga.error())); }
+
+private static String stty(String... arguments) throws IOException, InterruptedException {
     Process process =
         new ProcessBuilder(Stream.concat(Stream.of("stty"), Stream.of(arguments)).toList())
             .redirectInput(ProcessBuilder.Redirect.INHERIT)

@@ -1,6 +1,6 @@
 package dev.lockstep.command.saga;
+import dev.lockstep.document.SagaReport;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.client.SagaText;
@@ -45,7 +45,7 @@ public final class ApproveCommand implements Callable<Integer> {
   @Mixin ClientOptions options;
 
   @Override
-  public Integer call() throws InterruptedException {
+  public Integer call() {
     if (timeout != null && !wait) {
       throw new Problem("--timeout goes with --wait");
     }
@@ -54,7 +54,7 @@ public final class ApproveCommand implements Callable<Integer> {
       throw new Problem("--if-state is held or trial");
     }
     Client client = options.client();
-    JsonNode saga = client.approve(id, state);
+    SagaReport saga = client.approve(id, state);
     if (wait) {
       return Waiting.follow(client, options.output(), id, timeout);
     }

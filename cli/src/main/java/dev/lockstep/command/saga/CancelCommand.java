@@ -1,6 +1,6 @@
 package dev.lockstep.command.saga;
+import dev.lockstep.document.SagaReport;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.client.SagaText;
@@ -38,16 +38,16 @@ public final class CancelCommand implements Callable<Integer> {
 
   /** The cancel races with the last vote, so its acceptance is not yet its success. */
   @Override
-  public Integer call() throws InterruptedException {
+  public Integer call() {
     Client client = options.client();
-    JsonNode asked = client.cancel(id);
-    boolean undoes = asked.has("canary") && !Client.hasEnded(asked);
+    SagaReport asked = client.cancel(id);
+    boolean undoes = !asked.canary().isEmpty() && !asked.hasEnded();
     if (undoes) {
       options.output().progress("Waiting for the canaries to take it back.");
     }
     Duration patience = timeout != null ? timeout : undoes ? WITH_UNDO : PATIENCE;
-    JsonNode saga = client.follow(id, patience, progress -> {});
-    if (saga.hasNonNull("version") && !saga.path("upkeepCancelled").asBoolean()) {
+    SagaReport saga = client.follow(id, patience, progress -> {});
+    if (saga.version() != null && !saga.upkeepCancelled()) {
       throw new Stop(Exit.REFUSED, "too late to cancel: every node had voted", null);
     }
     options.output().result(saga, SagaText::describe);

@@ -1,9 +1,10 @@
 package dev.lockstep.command.saga;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.request.SagaQuery;
+import dev.lockstep.document.SagaReport;
+import dev.lockstep.input.Texts;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
-import dev.lockstep.client.SagaText;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
 import java.util.ArrayList;
@@ -48,44 +49,27 @@ public final class ListCommand implements Callable<Integer> {
 
   @Override
   public Integer call() {
-    String query =
-        "/sagas?limit="
-            + limit
-            + "&offset="
-            + offset
-            + "&fold="
-            + fold
-            + (state == null ? "" : "&state=" + Client.encode(state))
-            + (search == null ? "" : "&search=" + Client.encode(search));
-    options.output().result(options.client().get(query), ListCommand::describe);
+    Phase phase = state == null || state.isEmpty() ? null : Texts.constant(List.of(Phase.values()), "state", state);
+options.output().result(options.server().sagas(new SagaQuery(phase, search, fold, null, offset, limit)), ListCommand::describe);
     return Exit.DONE;
   }
 
-  private static String describe(JsonNode page) {
-    long count = page.path("count").asLong();
+  private static String describe(SagaReport.Page page) {
+    long count = page.count();
     if (count == 0) {
       return "No sagas.";
     }
     List<List<String>> rows = new ArrayList<>();
     rows.add(List.of("ID", "STATE", "VERSION", "SUBMITTED", "NOTE"));
-    for (JsonNode saga : page.path("sagas")) {
-      rows.add(
-          List.of(
-              SagaText.field(saga, "id"),
-              SagaText.field(saga, "state"),
-              SagaText.field(saga, "version"),
-              SagaText.field(saga, "submittedAt").replaceAll("\\.\\d+", ""),
-              saga.hasNonNull("at") && SagaText.field(saga, "state").equals("queued")
-                  ? "scheduled for " + SagaText.field(saga, "at")
-                  : saga.hasNonNull("waitingFor")
-                      ? "waits for " + SagaText.field(saga, "waitingFor")
-                      : SagaText.field(saga.path("error"), "message")
-                          + (saga.path("followers").asLong() > 0
-                              ? " (and " + saga.path("followers") + " behind it)"
-                              : "")));
-    }
-    int shown = page.path("sagas").size();
+    for (SagaReport saga : page.sagas()) {
+      rows.add(Output.row(saga.id(), saga.state(), saga.version(), saga.submittedAt(), note(saga))); }
+    int shown = page.sagas().size();
     return Output.table(rows)
         + (shown < count ? shown + " of " + count + " shown; see --limit and --offset." : "");
   }
+
+
+private static String note(SagaReport saga) {
+ if (saga.at() != null && saga.state() == Phase.QUEUED) { return "scheduled for " + saga.at(); }
+ return saga.waitingFor() != null ? "waits for " + saga.waitingFor() : (saga.error() == null ? "" : saga.error().message()) + (saga.followers() > 0 ? " (and " + saga.followers() + " behind it)" : ""); }
 }

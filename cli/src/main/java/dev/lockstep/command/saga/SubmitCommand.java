@@ -1,11 +1,12 @@
 package dev.lockstep.command.saga;
+import java.util.Objects;
+import dev.lockstep.document.SagaReport;
+import dev.lockstep.submission.SubmitOption;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.client.CanaryOptions;
+import dev.lockstep.client.UndoOption;
 import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.client.SagaOptions;
@@ -71,45 +72,9 @@ public final class SubmitCommand implements Callable<Integer> {
       description = "The saga's id. The same id with the same script returns the first saga.")
   @Nullable String id;
 
-  @Mixin SagaOptions how;
+  @Mixin SagaOptions how = new SagaOptions(SubmitOption.Use.SUBMIT);
 
-  @Option(names = "--steps", description = "Run the script as a chain of sagas, each atomic.")
-  boolean steps;
-
-  @Option(
-      names = "--resume",
-      paramLabel = "ID",
-      description = "With --steps: skip the steps that this aborted chain committed.")
-  @Nullable String resume;
-
-  @Option(
-      names = "--after",
-      paramLabel = "ID",
-      description = "Abort unless this earlier saga commits.")
-  @Nullable String after;
-
-  @Option(
-      names = "--dry-run",
-      description = "Rehearse on the real nodes, with real locks, and roll back.")
-  boolean dryRun;
-
-  @Option(
-      names = "--hold",
-      description = "Stage the slow part now, and wait for lockstep approve. The queue waits too.")
-  boolean hold;
-
-  @Option(
-      names = "--urgent",
-      description = "Pass the sagas that are queued, staging, held or in upkeep.")
-  boolean urgent;
-
-  @Option(
-      names = "--at",
-      paramLabel = "TIME",
-      description = "Enter the queue at this time, which needs a zone: 2030-01-31T02:00Z.")
-  @Nullable String at;
-
-  @Mixin CanaryOptions canary;
+@Mixin UndoOption undo;
   @Mixin NodeOptions nodes;
   @Mixin ClientOptions options;
 
@@ -123,78 +88,56 @@ public final class SubmitCommand implements Callable<Integer> {
     Path path = Path.of(requireNonNullElse(file, "-c"));
     String script = script();
     Choices choices = new DirectoryOptions().choices(PlanCommand::standIn);
-    ObjectNode body =
-        how.body()
-            .put("sql", Tools.upPart(path, script, choices))
-            .put("steps", steps)
-            .put("resume", resume)
-            .put("after", after)
-            .put("dryRun", dryRun)
-            .put("hold", hold)
-            .put("urgent", urgent ? true : null)
-            .put("at", at);
-    if (canary.isTrial()) {
-      canary.addTo(body);
-      body.put(
-          "undo",
-          canary
-              .undo(choices)
-              .map(Body::sql)
-              .or(() -> Tools.downPart(path, script, choices))
-              .orElse(null));
-    }
-    if (!nodes.areGiven()) {
-      return nodes.run(
-          options, NodeOptions.Use.CHANGES, null, client -> submit(client, sagaId, body));
-    }
-    PlanCommand.plan(body.path("sql").asText(), steps, how.online);
-    return nodes.alone(
+    String up = Tools.upPart(path, script, choices);
+String down = undo.isTrial(how) ? undo.undo(choices).map(Body::sql).or(() -> Tools.downPart(path, script, choices)).orElse(null) : null;
+if (!nodes.areGiven()) { return nodes.run(options, NodeOptions.Use.CHANGES, null, client -> submit(client, sagaId, up, down)); }
+    check(up); return nodes.alone(
         options,
         NodeOptions.Use.CHANGES,
         null,
         run -> {
           // Whoever repeats a command that was killed does not want its script to run twice.
           Optional<String> killed =
-              run.idOfKilled(body.path("sql").asText()).filter(any -> id == null && !dryRun);
+              run.idOfKilled(up).filter(any -> id == null && !how.has(SubmitOption.DRY_RUN));
           killed.ifPresent(
               same ->
                   options
                       .output()
                       .progress("That run had this script, so it is not run a second time."));
-          return submit(run.client(timeout), killed.orElse(sagaId), body);
+          return submit(run.client(timeout), killed.orElse(sagaId), up, down);
         });
   }
 
-  private int submit(Client client, String sagaId, ObjectNode body) throws InterruptedException {
-    JsonNode saga;
+  private void check(String script) { PlanCommand.plan(script, how.has(SubmitOption.STEPS), how.has(SubmitOption.ONLINE)); }
+
+private int submit(Client client, String sagaId, String script, @Nullable String down) {
+    SagaReport saga;
     try {
-      saga = client.submit(sagaId, body);
-    } catch (Stop stop) {
+      saga = client.submit(sagaId, script, how.given().with(SubmitOption.UNDO, down)); } catch (Problem e) { Stop stop = Stop.of(e);
       if (stop.exit() == Exit.NO_ANSWER) {
         // A script that would be refused anyway is the more useful thing to hear about.
-        PlanCommand.plan(body.path("sql").asText(), steps, how.online);
+        check(script);
       }
-      throw stop.showing(body.path("sql").asText());
+      throw stop.showing(script);
     }
-    if (saga.path("repeated").asBoolean() && id != null && !saga.has("ignored")) {
+    if (Objects.equals(saga.repeated(), true) && id != null && saga.ignored().isEmpty()) {
       options
           .output()
           .progress(
               "This id was submitted before, so this is that first saga. Nothing runs again.");
     }
-    if (body.hasNonNull("undo")) {
-      CanaryOptions.warningAbout(body.path("undo").asText())
+    if (down != null) {
+      UndoOption.warningAbout(down)
           .ifPresent(warning -> options.output().progress("Warning: " + warning));
     }
     if (wait) {
-      JsonNode warnings = saga.path("warnings");
+      List<String> warnings = saga.warnings();
       return Waiting.follow(
           client,
           options.output(),
           sagaId,
           nodes.areGiven() ? null : timeout,
-          canary.isTrial(),
-          saga.has("ignored") ? List.of(warnings.path(warnings.size() - 1).asText()) : List.of());
+          undo.isTrial(how), saga.ignored().isEmpty() ? List.of() : List.of(warnings.get(warnings.size() - 1)));
     }
     options.output().result(saga, SagaText::describe);
     return Exit.DONE;

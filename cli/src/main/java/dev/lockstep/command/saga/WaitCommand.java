@@ -32,7 +32,7 @@ public final class WaitCommand implements Callable<Integer> {
   @Mixin ClientOptions options;
 
   @Override
-  public Integer call() throws InterruptedException {
+  public Integer call() {
     return Waiting.follow(options.client(), options.output(), id, timeout, trial, List.of());
   }
 }

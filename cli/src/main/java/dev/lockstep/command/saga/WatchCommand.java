@@ -1,9 +1,11 @@
 package dev.lockstep.command.saga;
+import java.time.Duration;
+import dev.lockstep.document.FleetReport;
+import java.time.Instant;
+import dev.lockstep.document.Json;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
-import dev.lockstep.client.SagaText;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
 import java.util.concurrent.Callable;
@@ -33,31 +35,29 @@ public final class WatchCommand implements Callable<Integer> {
   @Mixin ClientOptions options;
 
   @Override
-  public Integer call() throws InterruptedException {
+  public Integer call() {
     Client client = options.client();
     Output output = options.output();
-    long now = client.get("/version").path("version").asLong();
+    long now = client.api().version(0, null, Duration.ZERO).version();
     long seen = Math.max(0, from == null ? Math.min(now, until) - RECENT : from - 1);
     if (seen >= now && seen < until) {
       output.progress(
           "Fleet " + options.fleet.name() + " is at version " + now + "; waiting for changes.");
     }
     while (seen < until && !output.isClosed()) {
-      for (JsonNode change :
-          client
-              .poll("/changes?wait=20s&after=" + seen + "&limit=" + Math.min(1000, until - seen))
-              .path("changes")) {
+      long after = seen;
+for (FleetReport.Change change : client.poll(api -> api.changes(after, (int) Math.min(1000, until - after), Client.pollUntil(Instant.MAX))).changes()) {
         output.line(
             options.json
-                ? change.toString()
+                ? Json.tree(change).toString()
                 : "version "
-                    + change.path("version")
+                    + change.version()
                     + "  "
-                    + SagaText.field(change, "id")
-                    + (change.path("reshaped").isEmpty()
+                    + Output.cell(change.id())
+                    + (change.reshaped().isEmpty()
                         ? ""
-                        : "  reshaped: " + SagaText.join(change.path("reshaped"))));
-        seen = change.path("version").asLong();
+                        : "  reshaped: " + String.join(", ", change.reshaped())));
+        seen = change.version();
       }
     }
     return Exit.DONE;

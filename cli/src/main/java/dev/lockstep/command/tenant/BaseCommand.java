@@ -1,6 +1,8 @@
 package dev.lockstep.command.tenant;
+import dev.lockstep.document.SagaReport;
+import dev.lockstep.submission.SubmitOption;
+import dev.lockstep.submission.SubmitOptions;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.client.SagaText;
@@ -11,7 +13,6 @@ import dev.lockstep.migrate.Recorded;
 import dev.lockstep.migrate.Source;
 import dev.lockstep.migrate.TenantBase;
 import dev.lockstep.migrate.ToolHistories;
-import dev.lockstep.query.Reports;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Scripts;
 import dev.lockstep.terminal.Stop;
@@ -43,16 +44,14 @@ final class BaseCommand implements Callable<Integer> {
   @Mixin ClientOptions options;
 
   @Override
-  public Integer call() throws InterruptedException {
+  public Integer call() {
     Client client = options.client();
     boolean isScript = paths.size() == 1 && !Files.isDirectory(paths.get(0));
     Source source = isScript ? null : applied(client);
     String sql = source == null ? Scripts.read(paths.get(0).toString()) : source.sql();
     String id = "tenant-base-" + UUID.randomUUID();
     try {
-      client.submit(
-          id, Reports.object().put("sql", sql).put("steps", true).put("tenantBase", true));
-    } catch (Stop stop) {
+      client.submit(id, sql, new SubmitOptions().with(SubmitOption.STEPS, true).with(SubmitOption.TENANT_BASE, true)); } catch (Problem e) { Stop stop = Stop.of(e);
       Integer line = stop.line();
       if (source == null || line == null) {
         throw stop.showing(sql);
@@ -62,11 +61,11 @@ final class BaseCommand implements Callable<Integer> {
               + ", line "
               + source.locate(line).line()
               + ": "
-              + stop.document.at("/error/message").asText(),
+              + stop.document.error().message(),
           stop);
     }
-    JsonNode saga = client.follow(id, null, progress -> {});
-    boolean committed = !saga.hasNonNull("error");
+    SagaReport saga = client.follow(id, null, progress -> {});
+    boolean committed = saga.error() == null;
     options
         .output()
         .result(
@@ -79,10 +78,10 @@ final class BaseCommand implements Callable<Integer> {
   }
 
   private Source applied(Client client) {
-    ToolHistories members = new ToolHistories(() -> client.get("/migrations/foreign"), true);
+    ToolHistories members = new ToolHistories(() -> client.api().toolHistories(List.of(), false), true);
     Directory directory =
         files.read(
             paths, what -> what.equals("table") ? "flyway_schema_history" : members.session(what));
-    return TenantBase.of(directory, Recorded.all(client.get("/migrations")));
+    return TenantBase.of(directory, Recorded.all(client.api().history(false)));
   }
 }

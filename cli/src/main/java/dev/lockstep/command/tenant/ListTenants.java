@@ -1,9 +1,10 @@
 package dev.lockstep.command.tenant;
+import dev.lockstep.schemas.TenantState;
+import dev.lockstep.probe.Tenants;
+import dev.lockstep.document.TenantsReport;
+import dev.lockstep.input.Texts;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
-import dev.lockstep.client.SagaText;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
 import java.util.ArrayList;
@@ -11,7 +12,6 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import picocli.CommandLine;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -35,48 +35,40 @@ final class ListTenants implements Callable<Integer> {
 
   @Override
   public Integer call() {
-    JsonNode report =
-        options
-            .client()
-            .get("/tenants?node=" + Client.encode(node) + "&state=" + Client.encode(state));
+    TenantsReport report = options.server().tenants(new Tenants.Filter(node.isEmpty() ? null : node, null, state.isEmpty() ? null : Texts.constant(List.of(TenantState.values()), "state", state), 0, Long.MAX_VALUE));
     options.output().result(report, ListTenants::describe);
-    return report.path("complete").asBoolean() ? Exit.DONE : Exit.NO_ANSWER;
+    return report.complete() ? Exit.DONE : Exit.NO_ANSWER;
   }
 
   /** Those that need something come last, where a long list ends. */
-  private static String describe(JsonNode report) {
+  private static String describe(TenantsReport report) {
     List<List<String>> rows =
         new ArrayList<>(List.of(List.of("TENANT", "NODE", "STATE", "VERSION", "NOTE")));
-    report
-        .path("tenants")
-        .valueStream()
-        .sorted(Comparator.comparing(tenant -> !SagaText.field(tenant, "state").equals("active")))
+    report.tenants()
+        .stream()
+        .sorted(Comparator.comparing(tenant -> tenant.state() != TenantState.ACTIVE))
         .forEach(
             tenant ->
                 rows.add(
-                    Stream.of("name", "node", "state", "version", "note")
-                        .map(field -> SagaText.field(tenant, field))
-                        .toList()));
+                    Output.row(tenant.name(), tenant.node(), tenant.state(), tenant.version(), tenant.note())));
     String counts =
-        report
-            .path("counts")
-            .propertyStream()
+        report.counts()
+            .entrySet().stream()
             .map(count -> count.getValue() + " " + count.getKey())
             .collect(Collectors.joining(", "));
     return (rows.size() == 1 ? "" : Output.table(rows))
-        + report
-            .path("skipped")
-            .valueStream()
+        + report.skipped()
+            .stream()
             .map(
                 node ->
                     "Not listed: node "
-                        + SagaText.field(node, "node")
+                        + Output.cell(node.node())
                         + " ("
-                        + SagaText.field(node, "why")
+                        + Output.cell(node.why())
                         + ")\n")
             .collect(Collectors.joining())
         + "Tenants under the pattern "
-        + SagaText.field(report, "pattern")
+        + Output.cell(report.pattern())
         + ": "
         + (counts.isEmpty() ? "none" : counts)
         + ".";

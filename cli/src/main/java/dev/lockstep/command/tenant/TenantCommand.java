@@ -1,11 +1,12 @@
 package dev.lockstep.command.tenant;
+import dev.lockstep.document.ErrorReport;
+import dev.lockstep.request.NewTenant;
+import dev.lockstep.document.TenantRequestReport;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.client.SagaText;
 import dev.lockstep.input.Problem;
-import dev.lockstep.query.Reports;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
 import dev.lockstep.terminal.Stop;
@@ -33,7 +34,7 @@ import picocli.CommandLine.Parameters;
     footer =
         "%nExamples:%n  lockstep tenant list%n  lockstep tenant add t_acme --node eu%n  lockstep tenant add t_restored --node eu --adopt --at 41")
 public final class TenantCommand {
-  private static final Duration POLL = Duration.ofSeconds(20);
+
 
   private TenantCommand() {}
 
@@ -87,7 +88,7 @@ public final class TenantCommand {
     @Mixin ClientOptions options;
 
     @Override
-    public Integer call() throws InterruptedException {
+    public Integer call() {
       if (all == (name != null)) {
         throw new Problem("give the tenant's NAME, or --all with --adopt");
       }
@@ -99,15 +100,7 @@ public final class TenantCommand {
           about(
               name,
               () ->
-                  client.post(
-                      "/tenants",
-                      Reports.object()
-                          .put("name", name)
-                          .put("node", node)
-                          .put("all", all)
-                          .put("adopt", adopt)
-                          .put("at", at)
-                          .put("asIs", asIs))));
+                  client.api().addTenant(new NewTenant(name, node, all, adopt, at, asIs))));
     }
   }
 
@@ -131,7 +124,7 @@ public final class TenantCommand {
     @Mixin ClientOptions options;
 
     @Override
-    public Integer call() throws InterruptedException {
+    public Integer call() {
       Client client = options.client();
       return follow(
           client,
@@ -140,64 +133,47 @@ public final class TenantCommand {
           about(
               name,
               () ->
-                  client.delete(
-                      "/tenants/"
-                          + Client.encode(name)
-                          + (node == null ? "" : "?node=" + Client.encode(node)))));
+                  client.api().removeTenant(name, node)));
     }
   }
 
   /** A refusal names the tenant too. */
-  private static JsonNode about(@Nullable String tenant, Supplier<JsonNode> request) {
+  private static TenantRequestReport about(@Nullable String tenant, Supplier<TenantRequestReport> request) {
     try {
       return request.get();
-    } catch (Stop stop) {
-      stop.document.withObjectProperty("error").put("tenant", tenant);
-      throw stop;
-    }
+    } catch (Problem e) { throw Stop.of(e).with(document -> document.withError(new ErrorReport.Detail(document.error().message(), document.error().line(), tenant))); }
   }
 
   private static int follow(
-      Client client, Output output, @Nullable Duration timeout, JsonNode accepted)
-      throws InterruptedException {
-    Instant deadline = timeout == null ? Instant.MAX : Instant.now().plus(timeout);
-    JsonNode request = accepted;
+      Client client, Output output, @Nullable Duration timeout, TenantRequestReport accepted) {
+    Instant deadline = Client.deadline(timeout);
+    TenantRequestReport request = accepted;
     while (isWaiting(request) && Instant.now().isBefore(deadline)) {
-      Duration wait =
-          Instant.now().plus(POLL).isBefore(deadline)
-              ? POLL
-              : Duration.between(Instant.now(), deadline);
-      request =
-          client.poll(
-              "/tenant-requests/"
-                  + request.path("request")
-                  + "?wait="
-                  + Math.max(1, wait.toMillis())
-                  + "ms");
+      request = client.poll(api -> api.tenantRequest(accepted.request(), Client.pollUntil(deadline)));
     }
     output.result(request, TenantCommand::describe);
     return isWaiting(request)
         ? Exit.NO_ANSWER
-        : request.hasNonNull("error") ? Exit.FAILED : Exit.DONE;
+        : request.error() != null ? Exit.FAILED : Exit.DONE;
   }
 
-  private static boolean isWaiting(JsonNode request) {
-    return SagaText.field(request, "state").equals("waiting");
+  private static boolean isWaiting(TenantRequestReport request) {
+    return request.state() == TenantRequestReport.State.WAITING;
   }
 
-  private static String describe(JsonNode request) {
+  private static String describe(TenantRequestReport request) {
     String subject =
-        (request.hasNonNull("name")
-                ? "Tenant " + SagaText.field(request, "name")
+        (request.name() != null
+                ? "Tenant " + Output.cell(request.name())
                 : "Every unknown tenant")
             + " of node "
-            + SagaText.field(request, "node");
-    return switch (SagaText.field(request, "state")) {
-      case "active" -> subject + " is active.";
-      case "removed" -> subject + " is no longer managed. Nothing was dropped.";
-      case "waiting" ->
+            + Output.cell(request.node());
+    return switch (request.state()) {
+      case ACTIVE -> subject + " is active.";
+      case REMOVED -> subject + " is no longer managed. Nothing was dropped.";
+      case WAITING ->
           "The wait timed out, and the request goes on; lockstep tenant list shows how far it is.";
-      default -> SagaText.failure("Error", request.path("error"));
+      case FAILED -> SagaText.failure("Error", request.error());
     };
   }
 }

@@ -1,0 +1,94 @@
+package dev.lockstep.replay;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.round.Verdict;
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
+import dev.lockstep.input.Texts;
+
+import dev.lockstep.schemas.CommitDecided;
+import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Progress;
+import dev.lockstep.schemas.Released;
+import dev.lockstep.schemas.RoundOpened;
+import dev.lockstep.schemas.RoundReleased;
+import dev.lockstep.schemas.TrialDecided;
+import dev.lockstep.schemas.VotedNo;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.Participant;
+import dev.lockstep.state.SagaView;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What each node was doing when, and the rounds with their verdicts. Times are those at which the
+ * saga read an input.
+ */
+public final class Lanes {
+  /** One that is open has no end and no verdict. */
+public record Round(int number, long from, @JsonInclude(NON_NULL) @Nullable Long to, @JsonInclude(NON_NULL) @Nullable Verdict verdict) {}
+
+public record Lane(String node, List<Span> spans) {}
+
+public record Span(String state, long from, long to) {}
+
+private final Map<String, Deque<Span>> lanes = new TreeMap<>();
+private final Deque<Round> rounds = new ArrayDeque<>();
+
+  void note(FleetView fleet, @Nullable SagaView saga, Entry entry) {
+    List<Long> chain = saga == null ? List.of() : saga.chain();
+    for (Object fact : entry.getFacts()) {
+      if (fact instanceof RoundOpened opened && chain.contains(opened.getRound().getSaga())) {
+        rounds.add(new Round(opened.getRound().getNumber(), entry.getTime(), null, null));
+      } else if (!rounds.isEmpty()
+          && rounds.getLast().to() == null
+          && (fact instanceof RoundReleased
+              || fact instanceof CommitDecided
+              || fact instanceof TrialDecided)) {
+        Round open = rounds.removeLast(); rounds.add(new Round(open.number(), open.from(), entry.getTime(), fact instanceof RoundReleased ? Verdict.RELEASE : Verdict.COMMIT));
+      }
+    }
+    chain.stream()
+        .filter(fleet::knows)
+        .map(step -> fleet.saga(step.longValue()))
+        .filter(step -> !step.parts().isEmpty())
+        .reduce((earlier, later) -> later)
+        .ifPresent(step -> step.parts().forEach(part -> move(part, entry)));
+  }
+
+ReplayReport.Course course(@Nullable Phase state) { return new ReplayReport.Course(state, List.copyOf(rounds), lanes.entrySet().stream().map(lane -> new Lane(lane.getKey(), List.copyOf(lane.getValue()))).toList()); }
+
+  private void move(Participant part, Entry entry) {
+    Deque<Span> spans = lanes.computeIfAbsent(part.node(), node -> new ArrayDeque<>());
+    // A node that is being cleaned holds its locks until it has released the round.
+    boolean released =
+        entry.getInput() instanceof Outcome outcome
+            && outcome.getNode().equals(part.node())
+            && (outcome.getEvent() instanceof Released || outcome.getEvent() instanceof VotedNo);
+    String before = spans.isEmpty() ? "" : spans.getLast().state();
+    boolean releasing =
+        part.progress() == Progress.CLEANING
+            && !released
+            && Set.of("preparing", "prepared", "releasing").contains(before)
+            && part.rehearsal() == null;
+    String state =
+        releasing
+            ? "releasing"
+            : released && part.progress() == Progress.RELEASING
+                ? "ready"
+                : Texts.word(part.progress());
+    if (!spans.isEmpty()) {
+      spans.add(new Span(before, spans.removeLast().from(), entry.getTime()));
+    }
+    if (!state.equals(before) && !(before.equals("ready") && state.equals("releasing"))) {
+      spans.add(new Span(state, entry.getTime(), entry.getTime()));
+    }
+  }
+
+
+}

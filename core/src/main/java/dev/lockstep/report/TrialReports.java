@@ -1,0 +1,132 @@
+package dev.lockstep.report;
+import dev.lockstep.document.FleetReport;
+import java.util.List;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.reason.Failures;
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.Progress;
+import dev.lockstep.schemas.Trace;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.NodeView;
+import dev.lockstep.state.Participant;
+import dev.lockstep.state.SagaView;
+import java.util.Comparator;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** What the reports say about trials. */
+public final class TrialReports {
+  private TrialReports() {}
+
+  /**
+   * The trial that an application can meet: from a canary's commit until the fleet's version is
+   * confirmed, or the change is taken back.
+   */
+  public static Optional<SagaView> visible(FleetView fleet) {
+    return !fleet.exists()
+        ? Optional.empty()
+        : Stream.concat(
+                fleet.activeSagas().stream()
+                    .filter(
+                        saga ->
+                            saga.hasCanaries()
+                                && saga.approved()
+                                && saga.error() == null
+                                && saga.version() > fleet.confirmed()),
+                fleet.nodes().stream()
+                    .filter(node -> node.isMember() || node.isJoining())
+                    .flatMap(node -> onNode(fleet, node).stream())
+                    .filter(saga -> !saga.isCommitted()))
+            .max(Comparator.comparingLong(SagaView::startedAt));
+  }
+
+public static FleetReport.Trial trial(SagaView saga) { return new FleetReport.Trial(saga.id(), saga.version(), List.copyOf(saga.options().getCanary()), List.copyOf(saga.reshaped())); }
+
+  /** A canary counts as being at its trial's version. */
+  public static long version(FleetView fleet, NodeView node) {
+    return onNode(fleet, node)
+        .filter(saga -> saga.error() == null)
+        .map(SagaView::version)
+        .orElse(node.version());
+  }
+
+  /** Empty unless a trial says why the node is as it is. */
+  static Optional<String> reason(FleetView fleet, NodeView node) {
+    Trace trace = node.trace();
+    if (trace == null || trace.getForgotten()) {
+      return Optional.empty();
+    }
+    String id = trace.getTrial().getId();
+    SagaView saga = fleet.sagaOf(trace).orElse(null);
+    if (saga != null && saga.error() == null) {
+      return saga.isCommitted()
+          ? Optional.empty()
+          : Optional.of("a canary of saga " + id + ", and ahead on purpose");
+    }
+    Failure failure = trace.getFailure();
+    return Optional.of(
+        node.up() && (node.isMember() || node.isJoining())
+            ? "taking back trial "
+                + id
+                + (failure == null ? "" : ", which is held up: " + Failures.describe(failure))
+            : "it has yet to take back trial " + id);
+  }
+
+  /** For a saga whose canaries have been told to commit, and that has not committed. */
+  static String summary(FleetView fleet, SagaView saga) {
+    String canaries = Summaries.names(saga, Participant::tried);
+    String stays = "version " + (saga.version() - 1);
+    if (saga.isWithdrawn()) {
+      String behind = Summaries.names(saga, part -> fleet.nodeOf(part).hasTraceOf(saga));
+      return "The trial on "
+          + canaries
+          + " was withdrawn, and the fleet stayed at "
+          + stays
+          + "."
+          + (behind.isEmpty()
+              ? ""
+              : " Not level with the rest"
+                  + (saga.hasEnded() ? ": " : " yet: ")
+                  + behind
+                  + "; see lockstep nodes.");
+    }
+    if (saga.phase() != Phase.TRIAL) {
+      return saga.approved()
+          ? "It is approved, and so far only on " + canaries + "."
+          : "It is being committed on " + canaries + " alone.";
+    }
+    String having = Summaries.names(saga, part -> fleet.nodeOf(part).hasTraceOf(saga));
+    return "It is on trial on "
+        + (having.isEmpty() ? "no node" : having)
+        + ", and holds no lock. The fleet stays at "
+        + stays
+        + ", and every other saga waits, until it is approved or cancelled.";
+  }
+
+  /** Empty unless the saga is withdrawn, and this canary is not level. */
+  static Optional<String> state(FleetView fleet, SagaView saga, Participant part) {
+    NodeView node = fleet.nodeOf(part);
+    return !saga.isWithdrawn() || !node.hasTraceOf(saga)
+        ? Optional.empty()
+        : Optional.of(requireNonNull(node.trace()).getShown() ? "diverged" : "undoing");
+  }
+
+  /** The trial whose change the node has confirmed, and has not been found rid of. */
+  private static Optional<SagaView> onNode(FleetView fleet, NodeView node) {
+    return Optional.ofNullable(node.trace())
+        .filter(trace -> !trace.getForgotten())
+        .flatMap(fleet::sagaOf)
+        .filter(
+            saga ->
+                saga.approved()
+                    || saga.member(node.name())
+                        .filter(
+                            part ->
+                                part.progress() == Progress.TRYING
+                                    || part.progress() == Progress.WAITING)
+                        .isEmpty());
+  }
+}

@@ -1,0 +1,156 @@
+package dev.lockstep.submission;
+import java.util.Collections;
+import dev.lockstep.schemas.CommitMode;
+import java.time.DateTimeException;
+import java.time.Duration;
+import dev.lockstep.input.Durations;
+import java.time.Instant;
+import com.fasterxml.jackson.annotation.JsonAnyGetter;
+import com.fasterxml.jackson.annotation.JsonAnySetter;
+import dev.lockstep.input.Limits;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import java.time.OffsetDateTime;
+import dev.lockstep.schemas.Options;
+import dev.lockstep.input.Refused;
+import org.apache.avro.specific.SpecificRecordBase;
+import java.util.stream.Stream;
+import dev.lockstep.schemas.Submit;
+import dev.lockstep.input.Texts;
+
+/** Values of {@link SubmitOption}s, as a request's body has them. They are checked when they become a {@link Submit}. */
+public final class SubmitOptions {
+  private static final long REPLICA_TIMEOUT = Duration.ofSeconds(30).toMillis();
+
+  /** With less time to retry, a saga might give up before it had waited as long as it may. */
+  private static final long TIME_TO_GROW = Duration.ofMinutes(1).toMillis();
+
+  @JsonAnyGetter @JsonAnySetter private final Map<String, Object> fields = new LinkedHashMap<>();
+
+  /** None. */
+  public SubmitOptions() {}
+
+  /** A copy with one value more. Null, false and an empty list take the option out. */
+  public SubmitOptions with(SubmitOption option, @Nullable Object value) {
+    SubmitOptions copy = new SubmitOptions();
+    copy.fields.putAll(fields);
+    copy.fields.compute(option.field(), (field, before) -> value instanceof Duration time ? Durations.format(time)
+        : Objects.equals(value, false) || Objects.equals(value, List.of()) ? null : value);
+    return copy;
+  }
+
+  public boolean has(SubmitOption option) { return !fields.getOrDefault(option.field(), false).equals(false); }
+
+  /** By field. */
+  public Map<String, Object> asMap() { return Collections.unmodifiableMap(fields); }
+
+  /** Those of a submit that differ from their defaults. */
+  public static SubmitOptions of(Submit submit) {
+    Submit defaults = submit("", "");
+    SubmitOptions options = new SubmitOptions();
+    for (SubmitOption option : SubmitOption.values()) {
+      Object value = stored(submit, option);
+      if (value != null && !value.equals(stored(defaults, option))) {
+        options = options.with(option, switch (option.form) {
+          case FLAG -> true;
+          case DURATION, POSITIVE_DURATION -> Duration.ofMillis((Long) value);
+          case MODE -> Texts.word((CommitMode) value);
+          case TIME -> Instant.ofEpochMilli((Long) value).toString();
+          case ID, NODES, SCRIPT -> value;
+        });
+      }
+    }
+    return options;
+  }
+
+  /** The flags of the options in which two submits differ. */
+  public static List<String> differences(Submit one, Submit other) {
+    SubmitOptions own = of(one);
+    SubmitOptions others = of(other);
+    return Stream.of(SubmitOption.values()).filter(option -> !Objects.equals(own.fields.get(option.field()), others.fields.get(option.field()))).map(SubmitOption::flag).toList();
+  }
+
+  /** Any producer can send a submit, so its durations are checked where it is planned. */
+  static void requireDurations(Submit submit) {
+    for (SubmitOption option : SubmitOption.values()) {
+      long least = option.form == SubmitOption.Form.POSITIVE_DURATION ? 1 : 0;
+      if (option.form.isDuration() && stored(submit, option) instanceof Long millis && (millis < least || millis > Limits.DURATION.toMillis())) {
+        throw Refused.invalid("the " + (option == SubmitOption.RETRY_FOR ? "time to retry for" : Texts.word(option).replace('-', ' '))
+            + " must be between " + least + "ms and " + Durations.format(Limits.DURATION));
+      }
+    }
+  }
+
+  /** A submit with no further wishes. */
+  public static Submit submit(String id, String sql) { return Submit.newBuilder().setId(id).setSql(sql).setOptions(Options.newBuilder().build()).build(); }
+
+  /** Refuses a field that the request does not take, because ignoring an option could do harm. */
+  public Submit toSubmit(SubmitOption.Use use, String id, String sql) {
+    Submit submit = submit(id, sql);
+    Options options = submit.getOptions();
+    Map<String, Object> unread = new LinkedHashMap<>(fields);
+    for (SubmitOption option : SubmitOption.values()) {
+      Object given = option.appliesTo(use) ? unread.remove(option.field()) : null;
+      Object value = given == null ? null : read(option, given);
+      if (option == SubmitOption.AWAIT_REPLICAS) {
+        options.setAwaitReplicas(has(option) ? REPLICA_TIMEOUT : 0);
+      } else if (option == SubmitOption.REPLICA_TIMEOUT && value != null) {
+        if (!has(SubmitOption.AWAIT_REPLICAS)) { throw Refused.invalid("--replica-timeout goes with --await-replicas"); }
+        options.setAwaitReplicas(Math.max(1, (Long) value));
+      } else if (value != null) {
+        holder(submit, option.field()).put(option.field(), value);
+      }
+    }
+    unread.keySet().stream().findFirst().ifPresent(field -> { throw Refused.invalid("unknown field \"" + field + "\""); });
+    options.setGrowingWaits(!has(SubmitOption.LOCK_TIMEOUT) && options.getRetryFor() >= TIME_TO_GROW);
+    return submit;
+  }
+
+  private static @Nullable Object stored(Submit submit, SubmitOption option) {
+    String field = (option == SubmitOption.REPLICA_TIMEOUT ? SubmitOption.AWAIT_REPLICAS : option).field();
+    return holder(submit, field).get(field);
+  }
+
+  private static SpecificRecordBase holder(Submit submit, String field) { return submit.hasField(field) ? submit : submit.getOptions(); }
+
+  private static Object read(SubmitOption option, Object given) {
+    String field = option.field();
+    return switch (option.form) {
+      case FLAG -> as(Boolean.class, given, field, "true or false");
+      case DURATION, POSITIVE_DURATION -> Durations.parse(field, text(given, field)).toMillis();
+      case MODE -> Texts.constant(List.of(CommitMode.values()), field, text(given, field));
+      case ID, SCRIPT -> text(given, field);
+      case TIME -> time(text(given, field));
+      case NODES -> ((List<?>) as(List.class, given, field, "an array")).stream().map(node -> text(node, field)).distinct().sorted().toList();
+    };
+  }
+
+  private static String text(Object given, String field) { return as(String.class, given, field, "a string of valid Unicode"); }
+
+  private static <T> T as(Class<T> type, Object given, String field, String what) {
+    if (!type.isInstance(given)) { throw Refused.invalid("\"" + field + "\" must be " + what); }
+    return type.cast(given);
+  }
+  private static long time(String text) {
+    String iso =
+        text.strip()
+            .toUpperCase(Locale.ROOT)
+            .replaceFirst(" ", "T")
+            .replaceFirst(" ?UTC$", "Z")
+            .replace(" ", "")
+            .replaceFirst("([+-]\\d\\d)(\\d\\d)$", "$1:$2");
+    try {
+      return Math.max(1, OffsetDateTime.parse(iso).toInstant().toEpochMilli());
+    } catch (DateTimeException | ArithmeticException e) {
+      throw Refused.invalid(
+          (iso.matches("[\\d-]{10}(T[\\d:.]+)?")
+                  ? "the time has no zone"
+                  : "the time cannot be read")
+              + "; write it like 2030-01-31T02:00Z or 2030-01-31T03:00+01:00");
+    }
+  }
+}

@@ -120,7 +120,9 @@ public final class Lockstep {
                     error.printStackTrace(err);
                   }
                   return report(
-                      error instanceof Problem problem ? Stop.of(problem) : new Stop(Exit.FAILED, String.valueOf(error.getMessage()), null),
+                      error instanceof Problem problem
+                          ? Stop.of(problem)
+                          : new Stop(Exit.FAILED, String.valueOf(error.getMessage()), null),
                       command,
                       json);
                 });

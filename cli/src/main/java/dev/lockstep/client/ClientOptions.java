@@ -1,4 +1,5 @@
 package dev.lockstep.client;
+
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.terminal.FleetOption;
@@ -29,9 +30,13 @@ public final class ClientOptions {
     return new Client(server());
   }
 
-public HttpApi server() { return new HttpApi(server, fleet.name(), System.getenv("LOCKSTEP_TOKEN")); }
+  public HttpApi server() {
+    return new HttpApi(server, fleet.name(), System.getenv("LOCKSTEP_TOKEN"));
+  }
 
-public HttpConnection connection() { return server().connection; }
+  public HttpConnection connection() {
+    return server().connection;
+  }
 
   /** Whether the command line has this option, and not just its default. */
   public boolean has(String option) {
@@ -42,7 +47,9 @@ public HttpConnection connection() { return server().connection; }
     return new Output(spec, json);
   }
 
-
-/** The name that the journal is given for whoever runs the command. */
-public static String sender() { return requireNonNullElse(System.getenv("LOCKSTEP_SENDER"), System.getProperty("user.name")).replaceAll("[^ -~]", "?"); }
+  /** The name that the journal is given for whoever runs the command. */
+  public static String sender() {
+    return requireNonNullElse(System.getenv("LOCKSTEP_SENDER"), System.getProperty("user.name"))
+        .replaceAll("[^ -~]", "?");
+  }
 }

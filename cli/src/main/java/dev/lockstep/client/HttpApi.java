@@ -1,119 +1,256 @@
 package dev.lockstep.client;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.document.DoctorReport;
 import dev.lockstep.document.DriftReport;
-import java.time.Duration;
-import dev.lockstep.request.FilesRequest;
-import dev.lockstep.request.FleetApi;
 import dev.lockstep.document.FleetReport;
 import dev.lockstep.document.HistoryReport;
-import dev.lockstep.request.JoinRequest;
-import dev.lockstep.replay.JournalCheck;
-import com.fasterxml.jackson.databind.JsonNode;
-import java.util.List;
-import java.util.Map;
-import dev.lockstep.request.MarkRequest;
-import dev.lockstep.input.Names;
-import dev.lockstep.request.NewNode;
-import dev.lockstep.request.NewTenant;
 import dev.lockstep.document.NodeReport;
-import org.jspecify.annotations.Nullable;
-import dev.lockstep.terminal.Output;
-import dev.lockstep.replay.Recording;
-import dev.lockstep.request.SagaQuery;
 import dev.lockstep.document.SagaReport;
-import java.util.stream.Stream;
-import java.util.StringJoiner;
-import dev.lockstep.request.SubmitRequest;
 import dev.lockstep.document.TenantRequestReport;
-import dev.lockstep.probe.Tenants;
 import dev.lockstep.document.TenantsReport;
 import dev.lockstep.document.ToolHistoriesReport;
+import dev.lockstep.input.Names;
+import dev.lockstep.probe.Tenants;
+import dev.lockstep.replay.JournalCheck;
+import dev.lockstep.replay.Recording;
+import dev.lockstep.request.FilesRequest;
+import dev.lockstep.request.FleetApi;
+import dev.lockstep.request.JoinRequest;
+import dev.lockstep.request.MarkRequest;
+import dev.lockstep.request.NewNode;
+import dev.lockstep.request.NewTenant;
+import dev.lockstep.request.SagaQuery;
+import dev.lockstep.request.SubmitRequest;
+import dev.lockstep.terminal.Output;
 import java.net.URLEncoder;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** One fleet's API on a server. */
 public final class HttpApi implements FleetApi {
   final HttpConnection connection;
   private final String fleet;
 
-  public HttpApi(String server, String fleet, @Nullable String token) { connection = new HttpConnection(server, token); this.fleet = "/v1/fleets/" + fleet; }
-
-  public static String encode(String text) { return URLEncoder.encode(text, UTF_8).replace("+", "%20"); }
-
-  public Recording export(String id) { return Recording.read(get(saga(id) + "/export", JsonNode.class)); }
-
-  public JournalCheck replayAll() { return get("/replay", JournalCheck.class); }
-
-  @Override public SagaReport submit(SubmitRequest request) { return post("/sagas", request, SagaReport.class); }
-
-  @Override public SagaReport saga(String id, Duration wait, long since) { return get(saga(id) + query("wait", wait, "since", since == TO_THE_END ? null : since), SagaReport.class); }
-
-  @Override public SagaReport.Page sagas(SagaQuery query) {
-    return get("/sagas" + query("state", query.state(), "search", query.search(), "fold", query.fold(), "behind", query.behind(), "offset", query.offset(), "limit", query.limit()), SagaReport.Page.class);
+  public HttpApi(String server, String fleet, @Nullable String token) {
+    connection = new HttpConnection(server, token);
+    this.fleet = "/v1/fleets/" + fleet;
   }
 
-  @Override public SagaReport cancel(String id) { return post(saga(id) + "/cancel", Map.of(), SagaReport.class); }
-
-  @Override public SagaReport approve(String id, @Nullable String ifState) { return post(saga(id) + "/approve" + query("ifState", ifState), Map.of(), SagaReport.class); }
-
-  @Override public HistoryReport history(boolean shared) { return get("/migrations" + query("shared", shared), HistoryReport.class); }
-
-  @Override public HistoryReport migrate(FilesRequest request) { return post("/migrations", request, HistoryReport.class); }
-
-  @Override public HistoryReport undo(FilesRequest request) { return post("/migrations/undo", request, HistoryReport.class); }
-
-  @Override public HistoryReport mark(MarkRequest request) { return post("/migrations/marks", request, HistoryReport.class); }
-
-  @Override public ToolHistoriesReport toolHistories(List<String> tables, boolean shared) { return get("/migrations/foreign" + query("table", tables, "shared", shared), ToolHistoriesReport.class); }
-
-  @Override public FleetReport nodes() { return get("/nodes", FleetReport.class); }
-
-  @Override public NodeReport addNode(NewNode request) { return post("/nodes", request, NodeReport.class); }
-
-  @Override public NodeReport moveNode(String name, String url) { return post(node(name) + "/url", new NewNode.Url(url), NodeReport.class); }
-
-  @Override public NodeReport pauseNode(String name) { return post(node(name) + "/pause", Map.of(), NodeReport.class); }
-
-  @Override public NodeReport resumeNode(String name, JoinRequest request) { return post(node(name) + "/resume", request, NodeReport.class); }
-
-  @Override public NodeReport removeNode(String name, boolean forget) { return delete(node(name) + query("forget", forget), NodeReport.class); }
-
-  @Override public TenantsReport tenants(Tenants.Filter filter) {
-    return get("/tenants" + query("node", filter.node(), "name", filter.name(), "state", filter.state(), "offset", filter.offset(), "limit", filter.limit() == Long.MAX_VALUE ? null : filter.limit()), TenantsReport.class);
+  public static String encode(String text) {
+    return URLEncoder.encode(text, UTF_8).replace("+", "%20");
   }
 
-  @Override public TenantRequestReport addTenant(NewTenant request) { return post("/tenants", request, TenantRequestReport.class); }
+  public Recording export(String id) {
+    return Recording.read(get(saga(id) + "/export", JsonNode.class));
+  }
 
-  @Override public TenantRequestReport removeTenant(String name, @Nullable String node) { return delete("/tenants/" + encode(name) + query("node", node), TenantRequestReport.class); }
+  public JournalCheck replayAll() {
+    return get("/replay", JournalCheck.class);
+  }
 
-  @Override public TenantRequestReport tenantRequest(long request, Duration wait) { return get("/tenant-requests/" + request + query("wait", wait), TenantRequestReport.class); }
+  @Override
+  public SagaReport submit(SubmitRequest request) {
+    return post("/sagas", request, SagaReport.class);
+  }
 
-  @Override public FleetReport.Version version(long atLeast, @Nullable String trial, Duration wait) { return get("/version" + query("atLeast", atLeast, "trial", trial, "wait", wait), FleetReport.Version.class); }
+  @Override
+  public SagaReport saga(String id, Duration wait, long since) {
+    return get(
+        saga(id) + query("wait", wait, "since", since == TO_THE_END ? null : since),
+        SagaReport.class);
+  }
 
-  @Override public FleetReport.Revision revision(long since, Duration wait) { return get("/revision" + query("since", since, "wait", wait), FleetReport.Revision.class); }
+  @Override
+  public SagaReport.Page sagas(SagaQuery query) {
+    return get(
+        "/sagas"
+            + query(
+                "state",
+                query.state(),
+                "search",
+                query.search(),
+                "fold",
+                query.fold(),
+                "behind",
+                query.behind(),
+                "offset",
+                query.offset(),
+                "limit",
+                query.limit()),
+        SagaReport.Page.class);
+  }
 
-  @Override public FleetReport.Changes changes(long after, int limit, Duration wait) { return get("/changes" + query("after", after, "limit", limit, "wait", wait), FleetReport.Changes.class); }
+  @Override
+  public SagaReport cancel(String id) {
+    return post(saga(id) + "/cancel", Map.of(), SagaReport.class);
+  }
 
-  @Override public DriftReport drift(List<String> ignore) { return get("/drift" + query("ignore", ignore), DriftReport.class); }
+  @Override
+  public SagaReport approve(String id, @Nullable String ifState) {
+    return post(saga(id) + "/approve" + query("ifState", ifState), Map.of(), SagaReport.class);
+  }
 
-  @Override public DoctorReport doctor() { return get("/doctor", DoctorReport.class); }
+  @Override
+  public HistoryReport history(boolean shared) {
+    return get("/migrations" + query("shared", shared), HistoryReport.class);
+  }
 
-  private <T> T get(String path, Class<T> answer) { return connection.call("GET", fleet + path, null, answer); }
+  @Override
+  public HistoryReport migrate(FilesRequest request) {
+    return post("/migrations", request, HistoryReport.class);
+  }
 
-  private <T> T post(String path, Object body, Class<T> answer) { return connection.call("POST", fleet + path, body, answer); }
+  @Override
+  public HistoryReport undo(FilesRequest request) {
+    return post("/migrations/undo", request, HistoryReport.class);
+  }
 
-  private <T> T delete(String path, Class<T> answer) { return connection.call("DELETE", fleet + path, null, answer); }
+  @Override
+  public HistoryReport mark(MarkRequest request) {
+    return post("/migrations/marks", request, HistoryReport.class);
+  }
 
-  private static String saga(String id) { return "/sagas/" + encode(id); }
+  @Override
+  public ToolHistoriesReport toolHistories(List<String> tables, boolean shared) {
+    return get(
+        "/migrations/foreign" + query("table", tables, "shared", shared),
+        ToolHistoriesReport.class);
+  }
 
-  private static String node(String name) { return "/nodes/" + Names.require("node", name); }
+  @Override
+  public FleetReport nodes() {
+    return get("/nodes", FleetReport.class);
+  }
+
+  @Override
+  public NodeReport addNode(NewNode request) {
+    return post("/nodes", request, NodeReport.class);
+  }
+
+  @Override
+  public NodeReport moveNode(String name, String url) {
+    return post(node(name) + "/url", new NewNode.Url(url), NodeReport.class);
+  }
+
+  @Override
+  public NodeReport pauseNode(String name) {
+    return post(node(name) + "/pause", Map.of(), NodeReport.class);
+  }
+
+  @Override
+  public NodeReport resumeNode(String name, JoinRequest request) {
+    return post(node(name) + "/resume", request, NodeReport.class);
+  }
+
+  @Override
+  public NodeReport removeNode(String name, boolean forget) {
+    return delete(node(name) + query("forget", forget), NodeReport.class);
+  }
+
+  @Override
+  public TenantsReport tenants(Tenants.Filter filter) {
+    return get(
+        "/tenants"
+            + query(
+                "node",
+                filter.node(),
+                "name",
+                filter.name(),
+                "state",
+                filter.state(),
+                "offset",
+                filter.offset(),
+                "limit",
+                filter.limit() == Long.MAX_VALUE ? null : filter.limit()),
+        TenantsReport.class);
+  }
+
+  @Override
+  public TenantRequestReport addTenant(NewTenant request) {
+    return post("/tenants", request, TenantRequestReport.class);
+  }
+
+  @Override
+  public TenantRequestReport removeTenant(String name, @Nullable String node) {
+    return delete("/tenants/" + encode(name) + query("node", node), TenantRequestReport.class);
+  }
+
+  @Override
+  public TenantRequestReport tenantRequest(long request, Duration wait) {
+    return get("/tenant-requests/" + request + query("wait", wait), TenantRequestReport.class);
+  }
+
+  @Override
+  public FleetReport.Version version(long atLeast, @Nullable String trial, Duration wait) {
+    return get(
+        "/version" + query("atLeast", atLeast, "trial", trial, "wait", wait),
+        FleetReport.Version.class);
+  }
+
+  @Override
+  public FleetReport.Revision revision(long since, Duration wait) {
+    return get("/revision" + query("since", since, "wait", wait), FleetReport.Revision.class);
+  }
+
+  @Override
+  public FleetReport.Changes changes(long after, int limit, Duration wait) {
+    return get(
+        "/changes" + query("after", after, "limit", limit, "wait", wait),
+        FleetReport.Changes.class);
+  }
+
+  @Override
+  public DriftReport drift(List<String> ignore) {
+    return get("/drift" + query("ignore", ignore), DriftReport.class);
+  }
+
+  @Override
+  public DoctorReport doctor() {
+    return get("/doctor", DoctorReport.class);
+  }
+
+  private <T> T get(String path, Class<T> answer) {
+    return connection.call("GET", fleet + path, null, answer);
+  }
+
+  private <T> T post(String path, Object body, Class<T> answer) {
+    return connection.call("POST", fleet + path, body, answer);
+  }
+
+  private <T> T delete(String path, Class<T> answer) {
+    return connection.call("DELETE", fleet + path, null, answer);
+  }
+
+  private static String saga(String id) {
+    return "/sagas/" + encode(id);
+  }
+
+  private static String node(String name) {
+    return "/nodes/" + Names.require("node", name);
+  }
 
   /** Takes names and values in turn. A null is left out, and a list repeats its name. */
   private static String query(@Nullable Object... parameters) {
     StringJoiner query = new StringJoiner("&", "?", "").setEmptyValue("");
     for (int i = 0; i < parameters.length; i += 2) {
-      for (Object value : parameters[i + 1] instanceof List<?> several ? several : Stream.ofNullable(parameters[i + 1]).toList()) {
-        query.add(parameters[i] + "=" + encode(value instanceof Duration wait ? Math.max(0, wait.toMillis()) + "ms" : Output.cell(value)));
+      for (Object value :
+          parameters[i + 1] instanceof List<?> several
+              ? several
+              : Stream.ofNullable(parameters[i + 1]).toList()) {
+        query.add(
+            parameters[i]
+                + "="
+                + encode(
+                    value instanceof Duration wait
+                        ? Math.max(0, wait.toMillis()) + "ms"
+                        : Output.cell(value)));
       }
     }
     return query.toString();

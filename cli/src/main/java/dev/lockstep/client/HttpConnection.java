@@ -1,14 +1,14 @@
 package dev.lockstep.client;
-import dev.lockstep.document.ErrorReport;
-import dev.lockstep.document.Json;
-import dev.lockstep.schemas.Objection;
-import dev.lockstep.input.Refused;
 
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
-import dev.lockstep.input.Problem;
+import dev.lockstep.document.ErrorReport;
+import dev.lockstep.document.Json;
 import dev.lockstep.events.Tls;
+import dev.lockstep.input.Problem;
+import dev.lockstep.input.Refused;
+import dev.lockstep.schemas.Objection;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Stop;
 import java.io.IOException;
@@ -20,14 +20,15 @@ import java.time.Duration;
 import javax.net.ssl.SSLHandshakeException;
 import org.jspecify.annotations.Nullable;
 
-/** Carries requests to a server. A refusal is thrown as {@link Refused}, and any other failure as a {@link Stop}. */
+/**
+ * Carries requests to a server. A refusal is thrown as {@link Refused}, and any other failure as a
+ * {@link Stop}.
+ */
 public final class HttpConnection {
-  
+
   private static final Duration PATIENCE = Duration.ofMinutes(2);
 
   private final String server;
-
-  
 
   private final @Nullable String token;
   private volatile boolean reached;
@@ -38,19 +39,30 @@ public final class HttpConnection {
       throw new Problem("the server's URL must look like http://127.0.0.1:7420");
     }
     this.server = server.replaceAll("/+$", "");
-    
+
     this.token = token;
   }
 
-<T> T call(String method, String path, @Nullable Object body, Class<T> answer) {
- try {
-  HttpURLConnection http = open(method, path, body);
-  if (http.getResponseCode() >= 300) { throw failure(http); }
-  try (InputStream in = http.getInputStream()) { T document = Json.read(in, answer); reached = true; return document; }
- } catch (IOException e) { throw noAnswer(e); } }
+  <T> T call(String method, String path, @Nullable Object body, Class<T> answer) {
+    try {
+      HttpURLConnection http = open(method, path, body);
+      if (http.getResponseCode() >= 300) {
+        throw failure(http);
+      }
+      try (InputStream in = http.getInputStream()) {
+        T document = Json.read(in, answer);
+        reached = true;
+        return document;
+      }
+    } catch (IOException e) {
+      throw noAnswer(e);
+    }
+  }
 
-/** Whether the server has ever answered. */
-boolean wasReached() { return reached; }
+  /** Whether the server has ever answered. */
+  boolean wasReached() {
+    return reached;
+  }
 
   /**
    * The path is from the server's root. It throws an {@link IOException} only if it cannot write.
@@ -98,16 +110,15 @@ boolean wasReached() { return reached; }
             null);
   }
 
-  private HttpURLConnection open(String method, String path, @Nullable Object body) throws IOException {
+  private HttpURLConnection open(String method, String path, @Nullable Object body)
+      throws IOException {
     HttpURLConnection http = (HttpURLConnection) URI.create(server + path).toURL().openConnection();
     http.setRequestMethod(method);
     http.setConnectTimeout(5000);
     // Checking a whole journal takes as long as that is.
     http.setReadTimeout(path.matches("/v1/fleets/[^/]*/replay") ? 0 : (int) PATIENCE.toMillis());
     http.setInstanceFollowRedirects(false);
-    http.setRequestProperty(
-        "Lockstep-Sender",
-        ClientOptions.sender());
+    http.setRequestProperty("Lockstep-Sender", ClientOptions.sender());
     if (http instanceof javax.net.ssl.HttpsURLConnection https) {
       https.setSSLSocketFactory(Tls.forClients().getSocketFactory());
     }
@@ -124,14 +135,27 @@ boolean wasReached() { return reached; }
     return http;
   }
 
-private Problem failure(HttpURLConnection http) throws IOException {
- int status = http.getResponseCode();
- try (InputStream in = requireNonNullElse(http.getErrorStream(), InputStream.nullInputStream())) {
-  ErrorReport.Detail error = Json.read(in, ErrorReport.class).error();
-  reached = true;
-  boolean passing = status >= 500 || (status == 429 && http.getRequestMethod().equals("GET"));
-  return passing ? new Stop(Exit.NO_ANSWER, error.message(), error.line()) : new Refused(switch (status) { case 404 -> Objection.UNKNOWN; case 409 -> Objection.CONFLICT; case 413 -> Objection.TOO_LARGE; case 429 -> Objection.BUSY; default -> Objection.INVALID; }, error.line(), error.message());
- } }
+  private Problem failure(HttpURLConnection http) throws IOException {
+    int status = http.getResponseCode();
+    try (InputStream in =
+        requireNonNullElse(http.getErrorStream(), InputStream.nullInputStream())) {
+      ErrorReport.Detail error = Json.read(in, ErrorReport.class).error();
+      reached = true;
+      boolean passing = status >= 500 || (status == 429 && http.getRequestMethod().equals("GET"));
+      return passing
+          ? new Stop(Exit.NO_ANSWER, error.message(), error.line())
+          : new Refused(
+              switch (status) {
+                case 404 -> Objection.UNKNOWN;
+                case 409 -> Objection.CONFLICT;
+                case 413 -> Objection.TOO_LARGE;
+                case 429 -> Objection.BUSY;
+                default -> Objection.INVALID;
+              },
+              error.line(),
+              error.message());
+    }
+  }
 
   private Stop notLockstep() {
     return new Stop(

@@ -1,17 +1,19 @@
 package dev.lockstep.client;
-import picocli.CommandLine;
-import picocli.CommandLine.Model.CommandSpec;
-import java.util.EnumMap;
-import java.util.List;
-import java.util.Map;
-import picocli.CommandLine.Model.OptionSpec;
-import picocli.CommandLine.Spec;
-import dev.lockstep.submission.SubmitOption;
-import dev.lockstep.submission.SubmitOptions;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.lockstep.submission.SubmitOption;
+import dev.lockstep.submission.SubmitOptions;
 import java.time.Duration;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import picocli.CommandLine;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.Spec;
+
 /** The flags that the table of {@link SubmitOption}s gives a command. */
 @CommandLine.Command
 public final class SagaOptions {
@@ -21,27 +23,42 @@ public final class SagaOptions {
   public SagaOptions(SubmitOption.Use use, SubmitOption... own) {
     for (SubmitOption option : SubmitOption.values()) {
       if (option.appliesTo(use) && option.description != null && !List.of(own).contains(option)) {
-        OptionSpec.Builder flag = OptionSpec.builder(option.flag()).description(option.description).paramLabel(option.form.label);
-        flags.put(option, (switch (option.form) {
-          case FLAG -> flag.type(boolean.class);
-          case DURATION, POSITIVE_DURATION -> flag.type(Duration.class);
-          case NODES -> flag.type(List.class).auxiliaryTypes(String.class).splitRegex("\\s*,\\s*");
-          case MODE, ID, TIME, SCRIPT -> flag.type(String.class);
-        }).build());
+        OptionSpec.Builder flag =
+            OptionSpec.builder(option.flag())
+                .description(option.description)
+                .paramLabel(option.form.label);
+        flags.put(
+            option,
+            (switch (option.form) {
+                  case FLAG -> flag.type(boolean.class);
+                  case DURATION, POSITIVE_DURATION -> flag.type(Duration.class);
+                  case NODES ->
+                      flag.type(List.class).auxiliaryTypes(String.class).splitRegex("\\s*,\\s*");
+                  case MODE, ID, TIME, SCRIPT -> flag.type(String.class);
+                })
+                .build());
       }
     }
   }
 
   @Spec
-  void declare(CommandSpec mixin) { flags.values().forEach(mixin::addOption); }
+  void declare(CommandSpec mixin) {
+    flags.values().forEach(mixin::addOption);
+  }
 
   public SubmitOptions given() {
     SubmitOptions given = new SubmitOptions();
-    for (Map.Entry<SubmitOption, OptionSpec> flag : flags.entrySet()) { given = given.with(flag.getKey(), flag.getValue().getValue()); }
+    for (Map.Entry<SubmitOption, OptionSpec> flag : flags.entrySet()) {
+      given = given.with(flag.getKey(), flag.getValue().getValue());
+    }
     return given;
   }
 
-  public boolean has(SubmitOption option) { return given().has(option); }
+  public boolean has(SubmitOption option) {
+    return given().has(option);
+  }
 
-  public List<String> canaries() { return requireNonNullElse(requireNonNull(flags.get(SubmitOption.CANARY)).getValue(), List.of()); }
+  public List<String> canaries() {
+    return requireNonNullElse(requireNonNull(flags.get(SubmitOption.CANARY)).getValue(), List.of());
+  }
 }

@@ -1,8 +1,8 @@
 package dev.lockstep.client;
 
+import dev.lockstep.hazard.Losses;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Texts;
-import dev.lockstep.hazard.Losses;
 import dev.lockstep.sql.Lexer;
 import dev.lockstep.sql.Query;
 import dev.lockstep.terminal.Scripts;
@@ -17,7 +17,6 @@ import picocli.CommandLine.Option;
 
 /** {@code --undo}, the script that takes a trial back. */
 public final class UndoOption {
-  
 
   @Option(
       names = "--undo",
@@ -26,16 +25,13 @@ public final class UndoOption {
           "With --canary: the script that takes the change back after a cancel. By default it is the file's own down part.")
   @Nullable String undoFile;
 
-  public boolean isTrial(SagaOptions how) { if (how.canaries().isEmpty() && undoFile != null) {
+  public boolean isTrial(SagaOptions how) {
+    if (how.canaries().isEmpty() && undoFile != null) {
       throw new Problem(
           "--undo goes with --canary; to undo migrations that every node has, use lockstep undo");
     }
     return !how.canaries().isEmpty();
   }
-
-
-
-
 
   /**
    * What a cancel would do to the canaries' rows, which nothing compares. The undo script must be

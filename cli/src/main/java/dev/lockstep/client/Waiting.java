@@ -1,7 +1,7 @@
 package dev.lockstep.client;
-import dev.lockstep.schemas.Phase;
-import dev.lockstep.document.SagaReport;
 
+import dev.lockstep.document.SagaReport;
+import dev.lockstep.schemas.Phase;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Meter;
 import dev.lockstep.terminal.Output;
@@ -69,17 +69,21 @@ public final class Waiting {
   }
 
   private void draw(SagaReport saga) {
-    meter.draw(SagaText.headline(saga) + "\n" + NodeProgress.table(saga.nodes()).indent(2) + trouble(saga));
+    meter.draw(
+        SagaText.headline(saga)
+            + "\n"
+            + NodeProgress.table(saga.nodes()).indent(2)
+            + trouble(saga));
   }
 
   public static String trouble(SagaReport saga) {
     boolean waits =
         saga.waitingFor() != null
-            || saga.state() == Phase.HELD || saga.isOnTrial() || (saga.state() == Phase.QUEUED && saga.at() != null);
+            || saga.state() == Phase.HELD
+            || saga.isOnTrial()
+            || (saga.state() == Phase.QUEUED && saga.at() != null);
     return (waits ? Output.cell(saga.summary()) + "\n" : "")
         + SagaText.failure("Held up", saga.lastFailure())
-        + (saga.state() == Phase.COMMITTING
-            ? SagaText.failure("Error", saga.error())
-            : "");
+        + (saga.state() == Phase.COMMITTING ? SagaText.failure("Error", saga.error()) : "");
   }
 }

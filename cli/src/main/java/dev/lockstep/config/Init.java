@@ -1,17 +1,17 @@
 package dev.lockstep.config;
-import dev.lockstep.submission.SubmitOptions;
 
-import dev.lockstep.reason.Failures;
 import dev.lockstep.input.Limits;
 import dev.lockstep.input.Problem;
+import dev.lockstep.input.Refused;
 import dev.lockstep.plan.Planner;
+import dev.lockstep.reason.Failures;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Submit;
-import dev.lockstep.input.Refused;
 import dev.lockstep.sql.ScriptText;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.SagaView;
+import dev.lockstep.submission.SubmitOptions;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Scripts;
 import dev.lockstep.terminal.Stop;
@@ -56,7 +56,9 @@ public record Init(String file, String sql) {
                 + "; leave that out, or apply it with lockstep submit");
       }
       if (saga == null) {
-        Submit submit = SubmitOptions.submit(id, sql); submit.getOptions().setRetryFor(Limits.DURATION.toMillis()); return Optional.of(submit);
+        return Optional.of(
+            SubmitOptions.submit(
+                id, sql, SubmitOptions.defaults().setRetryFor(Limits.DURATION.toMillis()).build()));
       }
       // A ledger of format 1 has no digests.
       boolean same = Set.of("", ScriptText.digest(sql)).contains(saga.outline().getScriptDigest());

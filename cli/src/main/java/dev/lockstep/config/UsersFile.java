@@ -1,9 +1,9 @@
 package dev.lockstep.config;
 
-import dev.lockstep.input.Names;
-import dev.lockstep.input.Problem;
 import dev.lockstep.http.Permission;
 import dev.lockstep.http.User;
+import dev.lockstep.input.Names;
+import dev.lockstep.input.Problem;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.HashSet;

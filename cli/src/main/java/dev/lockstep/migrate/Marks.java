@@ -1,8 +1,8 @@
 package dev.lockstep.migrate;
-import dev.lockstep.document.HistoryReport;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.document.HistoryReport;
 import dev.lockstep.input.Problem;
 import dev.lockstep.submission.Submissions;
 import dev.lockstep.terminal.Scripts;
@@ -103,10 +103,10 @@ public final class Marks {
    * Refuses files that the ledgers name without a checksum, as format 1 wrote them. {@code
    * mayBaseline} if the fleet had no history before this run, and none is given.
    */
-  public static void requireNoneUnlabelled(Agenda agenda, HistoryReport history, boolean mayBaseline) {
+  public static void requireNoneUnlabelled(
+      Agenda agenda, HistoryReport history, boolean mayBaseline) {
     Set<String> ids =
-        history.unlabelled()
-            .stream()
+        history.unlabelled().stream()
             .map(id -> id.replaceFirst("(@\\d+)?(~\\d+)?$", ""))
             .collect(Collectors.toSet());
     if (mayBaseline

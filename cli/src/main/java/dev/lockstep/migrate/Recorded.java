@@ -1,9 +1,9 @@
 package dev.lockstep.migrate;
-import dev.lockstep.document.HistoryReport;
-import java.time.Instant;
-import dev.lockstep.request.SentFile;
 
+import dev.lockstep.document.HistoryReport;
+import dev.lockstep.request.SentFile;
 import dev.lockstep.tools.MigrationFile.Role;
+import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -29,9 +29,7 @@ public record Recorded(
               record.name(),
               record.rank(),
               record.checksum(),
-              record.behind()
-                  ? State.BEHIND
-                  : State.valueOf(record.state().name()),
+              record.behind() ? State.BEHIND : State.valueOf(record.state().name()),
               record.saga(),
               record.time(),
               record.urgent()));
@@ -53,7 +51,8 @@ public record Recorded(
     return !Role.CALLBACK.hasKey(key) && !Role.SCHEMA.hasKey(key);
   }
 
-
-/** As a request names it. */
-public SentFile sent(@Nullable String sql, boolean steps) { return new SentFile(key, name, rank, checksum, sql, steps); }
+  /** As a request names it. */
+  public SentFile sent(@Nullable String sql, boolean steps) {
+    return new SentFile(key, name, rank, checksum, sql, steps);
+  }
 }

@@ -1,9 +1,9 @@
 package dev.lockstep.migrate;
 
+import dev.lockstep.input.Refused;
 import dev.lockstep.plan.Cuts;
 import dev.lockstep.plan.DownParts;
 import dev.lockstep.plan.Planner;
-import dev.lockstep.input.Refused;
 import dev.lockstep.sql.ScriptText;
 import dev.lockstep.submission.Submissions;
 import java.util.List;

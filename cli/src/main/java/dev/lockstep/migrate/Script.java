@@ -2,12 +2,12 @@ package dev.lockstep.migrate;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.input.Texts;
 import dev.lockstep.hazard.Losses;
+import dev.lockstep.input.Refused;
+import dev.lockstep.input.Texts;
 import dev.lockstep.plan.Cuts;
 import dev.lockstep.plan.DownParts;
 import dev.lockstep.plan.Planner;
-import dev.lockstep.input.Refused;
 import dev.lockstep.sql.ScriptText;
 import dev.lockstep.tools.Body;
 import dev.lockstep.tools.FilesRefused;

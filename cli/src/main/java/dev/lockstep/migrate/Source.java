@@ -1,14 +1,14 @@
 package dev.lockstep.migrate;
-import dev.lockstep.document.FailureReport;
-import org.jspecify.annotations.Nullable;
-import dev.lockstep.document.SagaReport;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.document.FailureReport;
+import dev.lockstep.document.SagaReport;
 import dev.lockstep.tools.Body;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** SQL that is put together from several files, and knows where each of its lines comes from. */
 public final class Source {
@@ -55,12 +55,25 @@ public final class Source {
     return new Place(part.getValue().path(), part.getValue().line() + lineOfSql - part.getKey());
   }
 
-/** Gives a saga's errors the file and the line that their author knows. */
-public SagaReport relocate(SagaReport saga) {
- return saga.withError(relocate(saga.error())).withNodes(saga.nodes().stream().map(node -> node.rehearsal() == null ? node : node.withRehearsal(node.rehearsal().withError(relocate(node.rehearsal().error())))).toList()); }
+  /** Gives a saga's errors the file and the line that their author knows. */
+  public SagaReport relocate(SagaReport saga) {
+    return saga.withError(relocate(saga.error()))
+        .withNodes(
+            saga.nodes().stream()
+                .map(
+                    node ->
+                        node.rehearsal() == null
+                            ? node
+                            : node.withRehearsal(
+                                node.rehearsal().withError(relocate(node.rehearsal().error()))))
+                .toList());
+  }
 
-private @Nullable FailureReport relocate(@Nullable FailureReport error) {
- if (error == null || error.line() == null) { return error; }
- Place place = locate(error.line());
- return error.withFile(place.path().toString()).withLine(place.line()); }
+  private @Nullable FailureReport relocate(@Nullable FailureReport error) {
+    if (error == null || error.line() == null) {
+      return error;
+    }
+    Place place = locate(error.line());
+    return error.withFile(place.path().toString()).withLine(place.line());
+  }
 }

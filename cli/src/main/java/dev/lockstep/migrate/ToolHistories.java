@@ -1,14 +1,15 @@
 package dev.lockstep.migrate;
-import java.util.Map;
-import java.util.Set;
-import dev.lockstep.document.ToolHistoriesReport;
+
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.document.ToolHistoriesReport;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Texts;
 import dev.lockstep.tools.HistoryTable;
 import dev.lockstep.tools.Refusals;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -25,7 +26,6 @@ public final class ToolHistories {
   private final boolean ofTenants;
   private @Nullable List<Member> members;
 
-  
   public ToolHistories(Supplier<ToolHistoriesReport> question, boolean ofTenants) {
     this.ofTenants = ofTenants;
     this.question = question;
@@ -35,15 +35,9 @@ public final class ToolHistories {
     if (members == null) {
       List<ToolHistoriesReport.Node> nodes = question.get().nodes();
       List<String> unread =
-          nodes
-              .stream()
+          nodes.stream()
               .filter(node -> node.problem() != null)
-              .map(
-                  node ->
-                      "node "
-                          + node.name()
-                          + " cannot be read: "
-                          + node.problem())
+              .map(node -> "node " + node.name() + " cannot be read: " + node.problem())
               .toList();
       if (!unread.isEmpty()) {
         throw Refusals.of(
@@ -55,25 +49,27 @@ public final class ToolHistories {
     return members;
   }
 
-  private Stream<Member> members(ToolHistoriesReport.Node node) { String name = node.name(); Map<String, String> session = requireNonNull(node.session());
+  private Stream<Member> members(ToolHistoriesReport.Node node) {
+    String name = node.name();
+    Map<String, String> session = requireNonNull(node.session());
     return !ofTenants
         ? Stream.of(new Member(name, tables(requireNonNull(node.tables())), session))
-        : node.tenants()
-            .stream()
+        : node.tenants().stream()
             .map(
                 group -> {
-                  List<String> tenants =
-                      group.names();
+                  List<String> tenants = group.names();
                   return new Member(
                       name
                           + (tenants.size() == 1 ? " (tenant " : " (tenants ")
                           + Texts.names(tenants)
                           + ")",
-                      tables(group.tables()), session);
+                      tables(group.tables()),
+                      session);
                 });
   }
 
-  private static List<HistoryTable> tables(List<ToolHistoriesReport.Table> tables) { return tables.stream().map(ToolHistories::table).toList();
+  private static List<HistoryTable> tables(List<ToolHistoriesReport.Table> tables) {
+    return tables.stream().map(ToolHistories::table).toList();
   }
 
   boolean areOfTenants() {
@@ -87,7 +83,10 @@ public final class ToolHistories {
           "${flyway:defaultSchema} would be another in each tenant; leave it out, because the tenant is first in the search path, or use current_schema");
     }
     List<String> values =
-        members().stream().map(member -> member.session().getOrDefault(what, "")).distinct().toList();
+        members().stream()
+            .map(member -> member.session().getOrDefault(what, ""))
+            .distinct()
+            .toList();
     if (values.size() != 1) {
       String placeholder = "flyway:" + (what.equals("schema") ? "defaultSchema" : what);
       throw new Problem(

@@ -1,8 +1,8 @@
 package dev.lockstep.migrate;
-import dev.lockstep.document.HistoryReport;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.document.HistoryReport;
 import dev.lockstep.tools.Refusals;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -25,14 +25,12 @@ public final class UndoOrder {
   private final Map<Agenda.Line, Place> places = new LinkedHashMap<>();
 
   /**
-   *  {@code imported} gives the
-   * positions of the files that another tool ran, by name, and is asked only if there are any.
+   * {@code imported} gives the positions of the files that another tool ran, by name, and is asked
+   * only if there are any.
    */
   public UndoOrder(Agenda agenda, HistoryReport history, Supplier<Map<String, Integer>> imported) {
     Map<String, Long> versions = new HashMap<>();
-    history.migrations()
-        .forEach(
-            record -> versions.put(record.key(), record.version()));
+    history.migrations().forEach(record -> versions.put(record.key(), record.version()));
     List<Agenda.Line> applied =
         agenda.lines.stream()
             .filter(

@@ -14,7 +14,6 @@ import org.apache.kafka.common.utils.Utils;
 /** A folder that one process has to itself. */
 public final class DataFolder {
 
-
   private DataFolder() {}
 
   /** The log and its view hold scripts, and so perhaps passwords; they are private to the owner. */
@@ -35,14 +34,12 @@ public final class DataFolder {
         throw new Problem(
             "another Lockstep process is using " + folder + "; give this one its own --data");
       }
-      
+
       return folder.toAbsolutePath().normalize();
     } catch (IOException e) {
       throw new Problem("cannot use " + folder + " as the data folder: " + Scripts.describe(e), e);
     }
   }
-
-
 
   /** Deleted when the services close. */
   public static Path temporary(Services services) throws IOException {

@@ -1,8 +1,8 @@
 package dev.lockstep.process;
-import dev.lockstep.log.Log;
 
 import dev.lockstep.config.FleetSetup;
 import dev.lockstep.input.Problem;
+import dev.lockstep.log.Log;
 import dev.lockstep.orchestrator.Orchestrator;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.report.NodeReports;

@@ -10,8 +10,8 @@ import dev.lockstep.input.Ignored;
 import dev.lockstep.input.Names;
 import dev.lockstep.input.Problem;
 import dev.lockstep.log.Threads;
-import dev.lockstep.request.Hosts;
 import dev.lockstep.query.JournalView;
+import dev.lockstep.request.Hosts;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.session.NodeNames;
 import dev.lockstep.state.NodeView;
@@ -326,7 +326,7 @@ public final class Hosting implements Hosts, AutoCloseable {
         return new Worker(log.of(fleet), Map.of(), onFailure);
       } catch (EventLog.Unavailable e) {
         LOG.warn("{}", e.getMessage());
-      } 
+      }
     }
   }
 

@@ -3,8 +3,8 @@ package dev.lockstep.process;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.events.KafkaSettings;
-import dev.lockstep.input.Problem;
 import dev.lockstep.events.Registry;
+import dev.lockstep.input.Problem;
 import dev.lockstep.terminal.Scripts;
 import java.io.IOException;
 import java.io.StringReader;

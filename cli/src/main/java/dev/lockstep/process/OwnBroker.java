@@ -18,9 +18,7 @@ public record OwnBroker(String address, Map<String, String> properties) {
    * Whoever can write to the log can run SQL in any user's name. So a {@code closed} broker demands
    * a secret, which is new at each start and which only the folder's owner can read.
    */
-  public static OwnBroker start(
-      Services services, Path data, boolean closed)
-      throws Exception {
+  public static OwnBroker start(Services services, Path data, boolean closed) throws Exception {
     Map<String, String> settings = new HashMap<>();
     Map<String, String> client = Map.of();
     if (closed) {

@@ -1,7 +1,7 @@
 package dev.lockstep.process;
 
-import dev.lockstep.log.PrivateFiles;
 import dev.lockstep.input.Problem;
+import dev.lockstep.log.PrivateFiles;
 import dev.lockstep.terminal.Scripts;
 import java.io.IOException;
 import java.io.StringReader;

@@ -1,10 +1,10 @@
 package dev.lockstep.process;
-import dev.lockstep.log.Threads;
 
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.embedded.FullDisk;
 import dev.lockstep.input.Problem;
+import dev.lockstep.log.Threads;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Stop;
 import java.nio.file.Path;
@@ -99,7 +99,9 @@ public final class Services implements AutoCloseable {
     try {
       failed.get();
       return Exit.DONE;
-    } catch (InterruptedException e) { throw Threads.interrupted(e); } catch (ExecutionException e) {
+    } catch (InterruptedException e) {
+      throw Threads.interrupted(e);
+    } catch (ExecutionException e) {
       // Streams wraps what a processor throws.
       for (Throwable cause = e.getCause(); cause != null; cause = cause.getCause()) {
         if (cause instanceof Problem problem) {

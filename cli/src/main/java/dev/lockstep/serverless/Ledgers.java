@@ -1,16 +1,17 @@
 package dev.lockstep.serverless;
-import dev.lockstep.reason.Code;
-import dev.lockstep.history.Divergence;
-import dev.lockstep.round.Epochs;
-import dev.lockstep.state.FleetView;
-import dev.lockstep.schemas.Outcome;
-import dev.lockstep.reason.Why;
+
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.history.LedgerFit;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Texts;
 import dev.lockstep.ledger.RunLedger;
+import dev.lockstep.reason.Code;
+import dev.lockstep.reason.Why;
+import dev.lockstep.round.Epochs;
 import dev.lockstep.schemas.Announced;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.state.FleetView;
 import dev.lockstep.visit.NodeVisit;
 import java.util.Collections;
 import java.util.Comparator;
@@ -47,12 +48,20 @@ record Ledgers(List<NodeVisit.Found> nodes) {
         .max(Comparator.comparingLong(RunLedger.Note::version));
   }
 
-/** The pattern that the last run had, or empty. */
-String tenants() { return lastRun().map(RunLedger.Note::tenants).orElse(""); }
+  /** The pattern that the last run had, or empty. */
+  String tenants() {
+    return lastRun().map(RunLedger.Note::tenants).orElse("");
+  }
 
-boolean wasCutShort() { return nodes.stream().anyMatch(node -> node.lastRun().filter(RunLedger.Note::unfinished).isPresent()); }
+  boolean wasCutShort() {
+    return nodes.stream()
+        .anyMatch(node -> node.lastRun().filter(RunLedger.Note::unfinished).isPresent());
+  }
 
-boolean isUnfinished() { return wasCutShort() || nodes.stream().anyMatch(node -> !node.announced().getStranded().isEmpty()); }
+  boolean isUnfinished() {
+    return wasCutShort()
+        || nodes.stream().anyMatch(node -> !node.announced().getStranded().isEmpty());
+  }
 
   /**
    * Throws unless these are all the nodes of one fleet, under their own names. {@code apart} may be
@@ -117,31 +126,84 @@ boolean isUnfinished() { return wasCutShort() || nodes.stream().anyMatch(node ->
             + ", which could never catch up on what ran without it. Give every node; or, for one that is gone for good, run: lockstep node remove NAME, with the others as --node");
   }
 
-/** Throws unless every node has the leader's last version. Call it once nothing is left to settle. */
-void requireLevel() {
- NodeVisit.Found leader = leader();
- for (NodeVisit.Found node : nodes) {
-  refuse(node.version() < leader.version(), "node " + node.node() + " is at version " + node.version() + " and node " + leader.node() + " at " + leader.version()
-    + ", as after a restore. Without a server there is no log to catch up from. Check its URL; or apply what it lacks by hand, and " + rejoining(node, "--adopt --as-is"));
- } }
+  /**
+   * Throws unless every node has the leader's last version. Call it once nothing is left to settle.
+   */
+  void requireLevel() {
+    NodeVisit.Found leader = leader();
+    for (NodeVisit.Found node : nodes) {
+      refuse(
+          node.version() < leader.version(),
+          "node "
+              + node.node()
+              + " is at version "
+              + node.version()
+              + " and node "
+              + leader.node()
+              + " at "
+              + leader.version()
+              + ", as after a restore. Without a server there is no log to catch up from. Check its URL; or apply what it lacks by hand, and "
+              + rejoining(node, "--adopt --as-is"));
+    }
+  }
 
-/** The rule is the server's, and only the way on differs. Votes are settled afterwards. */
-private void requireFit(FleetView history, NodeVisit.Found node) {
- Announced announced = Announced.newBuilder(node.announced()).setStranded(List.of()).build();
- Why why = Divergence.of(history, requireNonNull(history.node(node.node())), announced, node.version());
- if (why == null) { return; }
- refuse(Divergence.inherits(announced), "the database of node " + node.node() + " has the ledger of another node; check the names and URLs. If it is a copy that is to join, " + rejoining(node, "--adopt"));
- refuse(why.is(Code.LEDGER_DIFFERS), "nodes " + leader().node() + " and " + node.node() + " have run different scripts as version " + node.version() + ". Check their URLs; or make the wrong one level by hand, and " + rejoining(node, "--adopt --as-is"));
- throw new Problem("node " + node.node() + ": " + why.words()); }
+  /** The rule is the server's, and only the way on differs. Votes are settled afterwards. */
+  private void requireFit(FleetView history, NodeVisit.Found node) {
+    Announced announced = Announced.newBuilder(node.announced()).setStranded(List.of()).build();
+    Why why =
+        LedgerFit.objection(
+            history, requireNonNull(history.node(node.node())), announced, node.version());
+    if (why == null) {
+      return;
+    }
+    refuse(
+        LedgerFit.inherits(announced),
+        "the database of node "
+            + node.node()
+            + " has the ledger of another node; check the names and URLs. If it is a copy that is to join, "
+            + rejoining(node, "--adopt"));
+    refuse(
+        why.is(Code.LEDGER_DIFFERS),
+        "nodes "
+            + leader().node()
+            + " and "
+            + node.node()
+            + " have run different scripts as version "
+            + node.version()
+            + ". Check their URLs; or make the wrong one level by hand, and "
+            + rejoining(node, "--adopt --as-is"));
+    throw new Problem("node " + node.node() + ": " + why.words());
+  }
 
-private static String rejoining(NodeVisit.Found node, String flags) { return "run: lockstep node add " + node.node() + "=URL " + flags + ", with the others as --node"; }
+  private static String rejoining(NodeVisit.Found node, String flags) {
+    return "run: lockstep node add "
+        + node.node()
+        + "=URL "
+        + flags
+        + ", with the others as --node";
+  }
 
-/** The node whose ledger is read. An adopted node's lacks the sagas before its adoption, which a repeated id must still find. */
-String fullest() {
- NodeVisit.Found leader = leader();
- return nodes.stream().filter(node -> node.version() == leader.version() && node.announced().getRevision() == leader.announced().getRevision()).min(Comparator.comparingLong(NodeVisit.Found::since)).orElseThrow().node(); }
+  /**
+   * The node whose ledger is read. An adopted node's lacks the sagas before its adoption, which a
+   * repeated id must still find.
+   */
+  String fullest() {
+    NodeVisit.Found leader = leader();
+    return nodes.stream()
+        .filter(
+            node ->
+                node.version() == leader.version()
+                    && node.announced().getRevision() == leader.announced().getRevision())
+        .min(Comparator.comparingLong(NodeVisit.Found::since))
+        .orElseThrow()
+        .node();
+  }
 
-List<Outcome> announcements() { return nodes.stream().map(node -> new Outcome(node.node(), node.announced(), Epochs.NONE)).toList(); }
+  List<Outcome> announcements() {
+    return nodes.stream()
+        .map(node -> new Outcome(node.node(), node.announced(), Epochs.NONE))
+        .toList();
+  }
 
   private static boolean hasHistory(NodeVisit.Found node) {
     return node.version() > 0 || node.announced().getRevision() > 0;

@@ -97,7 +97,7 @@ public final class NodeOptions {
               throw new Problem(
                   flag + " needs a server, so it does not go with --node or --config");
             });
-    
+
     FleetSetup fleet = fleet(options);
     Map<String, NodeUrl> urls = new TreeMap<>(NodeArguments.requireUrls(fleet.nodes()));
     urls.keySet().removeIf(name -> name.equals(apart));

@@ -1,31 +1,33 @@
 package dev.lockstep.serverless;
-import dev.lockstep.client.ClientOptions;
-import dev.lockstep.request.DirectApi;
-import dev.lockstep.document.DriftReport;
-import dev.lockstep.engine.Engine;
-import dev.lockstep.request.FleetApi;
-import dev.lockstep.log.Log;
-import dev.lockstep.log.MemoryLog;
-import dev.lockstep.document.SagaReport;
-import dev.lockstep.submission.SubmitOptions;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
+
 import dev.lockstep.client.Client;
+import dev.lockstep.client.ClientOptions;
 import dev.lockstep.client.SagaText;
 import dev.lockstep.config.FleetSetup;
 import dev.lockstep.connection.NodeUrl;
+import dev.lockstep.document.DriftReport;
+import dev.lockstep.document.SagaReport;
+import dev.lockstep.engine.Engine;
 import dev.lockstep.input.Problem;
-import dev.lockstep.log.Threads;
 import dev.lockstep.ledger.RunLedger;
+import dev.lockstep.log.GeneratedClasses;
+import dev.lockstep.log.Log;
+import dev.lockstep.log.MemoryLog;
+import dev.lockstep.log.Threads;
 import dev.lockstep.membership.LedgerReading;
 import dev.lockstep.node.Job;
 import dev.lockstep.process.Services;
 import dev.lockstep.report.NodeReports;
+import dev.lockstep.request.DirectApi;
+import dev.lockstep.request.FleetApi;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.Work;
 import dev.lockstep.sql.ScriptText;
 import dev.lockstep.state.FleetView;
+import dev.lockstep.submission.SubmitOptions;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
 import dev.lockstep.terminal.Stop;
@@ -38,7 +40,11 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-/** One command's work on a fleet that has no server. It finds the fleet's state in the ledgers, and runs the engine on that in memory. */
+
+/**
+ * One command's work on a fleet that has no server. It finds the fleet's state in the ledgers, and
+ * runs the engine on that in memory.
+ */
 public final class OneRun {
   private final Services services;
   private final Output output;
@@ -54,27 +60,61 @@ public final class OneRun {
   /** The last that a killed run had committed. */
   private @Nullable Work settled;
 
-  OneRun(Services services, FleetSetup setup, Map<String, NodeUrl> urls, NodeOptions.Use use, @Nullable String apart, Output output) {
-    this.services = services; this.setup = setup; this.output = output;
+  OneRun(
+      Services services,
+      FleetSetup setup,
+      Map<String, NodeUrl> urls,
+      NodeOptions.Use use,
+      @Nullable String apart,
+      Output output) {
+    this.services = services;
+    this.setup = setup;
+    this.output = output;
+    GeneratedClasses.trust();
     members = List.copyOf(urls.keySet());
     visits = new Visits(services, urls);
     boolean changes = use == NodeOptions.Use.CHANGES;
-    if (changes) { visits.claim(output::progress); visits.requireNoServer(); }
+    if (changes) {
+      visits.claim(output::progress);
+      visits.requireNoServer();
+    }
     boolean wasInUse = !changes && visits.areInUse();
     Ledgers found = visits.survey();
-    // One node's ledger speaks for all only if they are level, which they need not be while others are at work.
+    // One node's ledger speaks for all only if they are level, which they need not be while others
+    // are at work.
     boolean atRest = changes || (!wasInUse && !visits.areInUse());
-    if (!changes && atRest && found.wasCutShort()) { throw new Stop(Exit.FAILED, "the last run did not finish, so the nodes may differ; run migrate, which settles that first", null); }
-    fleetId = found.fleetId().orElseGet(() -> UUID.randomUUID().toString().replace("-", "").substring(0, 24));
+    if (!changes && atRest && found.wasCutShort()) {
+      throw new Stop(
+          Exit.FAILED,
+          "the last run did not finish, so the nodes may differ; run migrate, which settles that first",
+          null);
+    }
+    fleetId =
+        found
+            .fleetId()
+            .orElseGet(() -> UUID.randomUUID().toString().replace("-", "").substring(0, 24));
     tenants = requireNonNullElse(setup.tenants(), found.tenants());
-    if (changes && !found.tenants().isEmpty() && !found.tenants().equals(tenants)) { output.progress("Warning: the pattern of tenants changes from " + found.tenants() + " to " + tenants + "."); }
+    if (changes && !found.tenants().isEmpty() && !found.tenants().equals(tenants)) {
+      output.progress(
+          "Warning: the pattern of tenants changes from "
+              + found.tenants()
+              + " to "
+              + tenants
+              + ".");
+    }
     FleetView fleet = history(found);
     if (atRest && use != NodeOptions.Use.COMPARES) {
       found.requireOneFleet(fleet, apart);
-      if (found.isUnfinished()) { found = settle(found); fleet = history(found); }
+      if (found.isUnfinished()) {
+        found = settle(found);
+        fleet = history(found);
+      }
       found.requireLevel();
     }
-    if ("".equals(NodeReports.pattern(fleet))) { throw new Problem("the fleet's history has run in tenants, and the nodes do not have their pattern; give --tenants PATTERN"); }
+    if ("".equals(NodeReports.pattern(fleet))) {
+      throw new Problem(
+          "the fleet's history has run in tenants, and the nodes do not have their pattern; give --tenants PATTERN");
+    }
     ledgers = found;
     Log log = new MemoryLog(setup.name(), fleetId);
     var unused = log.appendAll(found.announcements());
@@ -82,36 +122,78 @@ public final class OneRun {
     api = new DirectApi(workers.engine, workers, sender());
   }
 
-  static Engine.Sender sender() { return new Engine.Sender(ClientOptions.sender(), ""); }
+  static Engine.Sender sender() {
+    return new Engine.Sender(ClientOptions.sender(), "");
+  }
 
   /** The init script comes before anything else, so nothing may go on unless it has committed. */
   void applyInit(boolean mayChange) {
-    Optional<Submit> pending = Optional.ofNullable(setup.init()).flatMap(init -> workers.engine.query(init::pending));
-    if (pending.isPresent() && !mayChange) { throw new Problem("the fleet's init script has not run yet, and a dry run cannot rehearse anything on top of it"); }
+    Optional<Submit> pending =
+        Optional.ofNullable(setup.init()).flatMap(init -> workers.engine.query(init::pending));
+    if (pending.isPresent() && !mayChange) {
+      throw new Problem(
+          "the fleet's init script has not run yet, and a dry run cannot rehearse anything on top of it");
+    }
     if (pending.isPresent()) {
       Client client = client(null);
-      SagaReport saga = client.follow(client.submit(pending.get().getId(), pending.get().getSql(), SubmitOptions.of(pending.get())).id(), null, progress -> {});
-      if (saga.version() == null) { throw new Stop(Exit.FAILED, "the init script has failed:\n" + SagaText.describe(saga), null); }
+      SagaReport saga =
+          client.follow(
+              client
+                  .submit(
+                      pending.get().getId(),
+                      pending.get().getSql(),
+                      SubmitOptions.of(pending.get()))
+                  .id(),
+              null,
+              progress -> {});
+      if (saga.version() == null) {
+        throw new Stop(
+            Exit.FAILED, "the init script has failed:\n" + SagaText.describe(saga), null);
+      }
       output.progress("Applied the init script.");
     }
   }
 
   /** For a run that has gone well, and may have had nothing to write but a new pattern. */
-  void rememberTenants() { if (!workers.haveStarted() && !tenants.equals(ledgers.tenants())) { note(false); } }
+  void rememberTenants() {
+    if (!workers.haveStarted() && !tenants.equals(ledgers.tenants())) {
+      note(false);
+    }
+  }
 
   /** After the timeout, whatever is running is cancelled. */
-  public Client client(@Nullable Duration timeout) { workers.limitTo(timeout); return new Client(api); }
+  public Client client(@Nullable Duration timeout) {
+    workers.limitTo(timeout);
+    return new Client(api);
+  }
 
-  /** A node that is behind may lack rows that no schema shows, and what it lacks is not to be mended by hand. */
+  /**
+   * A node that is behind may lack rows that no schema shows, and what it lacks is not to be mended
+   * by hand.
+   */
   public DriftReport drift(List<String> ignore) {
     visits.requireNoTwins();
     DriftReport report = api.drift(ignore);
-    List<DriftReport.Behind> behind = api.nodes().nodes().stream().filter(node -> !node.member()).map(node -> new DriftReport.Behind(node.name(), node.version())).toList();
-    return behind.isEmpty() ? report : report.withComplete(false).withBehind(behind).withDifferences(report.differences().stream().map(difference -> difference.withMend(null)).toList());
+    List<DriftReport.Behind> behind =
+        api.nodes().nodes().stream()
+            .filter(node -> !node.member())
+            .map(node -> new DriftReport.Behind(node.name(), node.version()))
+            .toList();
+    return behind.isEmpty()
+        ? report
+        : report
+            .withComplete(false)
+            .withBehind(behind)
+            .withDifferences(
+                report.differences().stream()
+                    .map(difference -> difference.withMend(null))
+                    .toList());
   }
 
   /** The fleet's nodes from now on are those that were given. */
-  public void forgetOthers() { note(false); }
+  public void forgetOthers() {
+    note(false);
+  }
 
   /** For a node that has joined in this run. */
   public void noteMember(String name, NodeUrl url) {
@@ -120,6 +202,7 @@ public final class OneRun {
       joined.write(new RunLedger.Note(fleetId, joined.survey().version(), members, tenants, false));
     }
   }
+
   /** The id under which a killed run has just applied this script, or its first steps. */
   public Optional<String> idOfKilled(String script) {
     return Optional.ofNullable(settled)
@@ -136,6 +219,7 @@ public final class OneRun {
                                 ? work.getId().replaceFirst("~\\d+$", "")
                                 : work.getId()));
   }
+
   public boolean hadMember(String name) {
     return ledgers.nodes().stream()
         .flatMap(node -> node.lastRun().stream())
@@ -145,23 +229,52 @@ public final class OneRun {
   /** Returns what the nodes hold afterwards. */
   private Ledgers settle(Ledgers found) {
     output.progress("The last run did not finish; settling what it has left.");
-    settled = Settlement.of(visits.all, fleetId, news -> output.progress("  " + news)).map(Job::work).orElse(null);
+    settled =
+        Settlement.of(visits.all, fleetId, news -> output.progress("  " + news))
+            .map(Job::work)
+            .orElse(null);
     Ledgers level = visits.survey();
     level.requireLevel();
     // The members stay as they were, since this run may be about to refuse a change to them.
-    write(new RunLedger.Note(fleetId, level.leader().version(), found.lastRun().map(RunLedger.Note::members).orElse(members), tenants, false));
+    write(
+        new RunLedger.Note(
+            fleetId,
+            level.leader().version(),
+            found.lastRun().map(RunLedger.Note::members).orElse(members),
+            tenants,
+            false));
     return visits.survey();
   }
 
   private FleetView history(Ledgers found) {
     NodeVisit fullest = visits.of(found.fullest());
-    return new LedgerReading(setup.name(), fleetId, System.currentTimeMillis(), tenants, requireNonNullElse(setup.ignore(), List.of())).read(fullest.versions(), fullest.recordedMigrations(), found.announcements());
+    return new LedgerReading(
+            setup.name(),
+            fleetId,
+            System.currentTimeMillis(),
+            tenants,
+            requireNonNullElse(setup.ignore(), List.of()))
+        .read(fullest.versions(), fullest.recordedMigrations(), found.announcements());
   }
 
   private void note(boolean unfinished) {
-    if (unfinished && ledgers.hasHistory() && ledgers.lastRun().isEmpty()) { output.progress("Warning: a server has managed this fleet. Any of its nodes that is not given here cannot catch up on this run."); }
-    Threads.each(visits.all, visit -> visit.write(new RunLedger.Note(fleetId, workers.engine.query(fleet -> requireNonNull(fleet.node(visit.name)).version()), members, tenants, unfinished)));
+    if (unfinished && ledgers.hasHistory() && ledgers.lastRun().isEmpty()) {
+      output.progress(
+          "Warning: a server has managed this fleet. Any of its nodes that is not given here cannot catch up on this run.");
+    }
+    Threads.each(
+        visits.all,
+        visit ->
+            visit.write(
+                new RunLedger.Note(
+                    fleetId,
+                    workers.engine.query(fleet -> requireNonNull(fleet.node(visit.name)).version()),
+                    members,
+                    tenants,
+                    unfinished)));
   }
 
-  private void write(RunLedger.Note note) { Threads.each(visits.all, visit -> visit.write(note)); }
+  private void write(RunLedger.Note note) {
+    Threads.each(visits.all, visit -> visit.write(note));
+  }
 }

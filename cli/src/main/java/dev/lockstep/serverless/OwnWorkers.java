@@ -1,47 +1,52 @@
 package dev.lockstep.serverless;
-import dev.lockstep.schemas.Cancel;
-import dev.lockstep.client.Client;
-import java.util.stream.Collectors;
-import java.time.Duration;
-import dev.lockstep.schemas.Entry;
-import dev.lockstep.terminal.Exit;
-import dev.lockstep.state.Facts;
-import dev.lockstep.state.FleetView;
-import java.util.HashSet;
-import dev.lockstep.request.Hosts;
-import dev.lockstep.input.Ignored;
-import dev.lockstep.probe.Inquirer;
-import java.time.Instant;
-import java.util.List;
-import dev.lockstep.log.Log;
-import java.util.Map;
-import dev.lockstep.engine.MemoryEngine;
-import dev.lockstep.schemas.MigrationsMarked;
-import dev.lockstep.config.NodeArguments;
-import dev.lockstep.process.NodeCopy;
-import dev.lockstep.report.NodeReports;
-import dev.lockstep.connection.NodeUrl;
-import dev.lockstep.state.NodeView;
-import dev.lockstep.visit.NodeVisit;
-import org.jspecify.annotations.Nullable;
-import dev.lockstep.schemas.Outcome;
-import dev.lockstep.terminal.Output;
-import java.util.function.Predicate;
-import dev.lockstep.schemas.Probe;
-import dev.lockstep.input.Problem;
-import dev.lockstep.state.SagaView;
-import dev.lockstep.process.Services;
-import java.util.Set;
-import dev.lockstep.terminal.Stop;
-import java.util.stream.Stream;
-import java.util.function.Supplier;
-import dev.lockstep.input.Texts;
-import dev.lockstep.log.Threads;
-import dev.lockstep.worker.Worker;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-/** The workers of a run without a server. They start at the first request that the ledgers alone cannot answer. */
+import dev.lockstep.client.Client;
+import dev.lockstep.config.NodeArguments;
+import dev.lockstep.connection.NodeUrl;
+import dev.lockstep.engine.MemoryEngine;
+import dev.lockstep.input.Ignored;
+import dev.lockstep.input.Problem;
+import dev.lockstep.input.Texts;
+import dev.lockstep.log.Log;
+import dev.lockstep.log.Threads;
+import dev.lockstep.probe.Inquirer;
+import dev.lockstep.process.NodeCopy;
+import dev.lockstep.process.Services;
+import dev.lockstep.report.NodeReports;
+import dev.lockstep.request.Hosts;
+import dev.lockstep.schemas.Cancel;
+import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.MigrationsMarked;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Probe;
+import dev.lockstep.state.Facts;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.NodeView;
+import dev.lockstep.state.SagaView;
+import dev.lockstep.terminal.Exit;
+import dev.lockstep.terminal.Output;
+import dev.lockstep.terminal.Stop;
+import dev.lockstep.visit.NodeVisit;
+import dev.lockstep.worker.Worker;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The workers of a run without a server. They start at the first request that the ledgers alone
+ * cannot answer.
+ */
 final class OwnWorkers implements MemoryEngine.Run, Hosts {
   /** For a cancelled saga to clean up. */
   private static final Duration WINDING_UP = Duration.ofSeconds(40);
@@ -49,7 +54,9 @@ final class OwnWorkers implements MemoryEngine.Run, Hosts {
   private static final Duration CONNECTING = Duration.ofMinutes(1);
 
   /** Notes on the nodes that a run is at work, or has come to rest. */
-  interface Notes { void write(boolean unfinished); }
+  interface Notes {
+    void write(boolean unfinished);
+  }
 
   final MemoryEngine engine;
   private final Services services;
@@ -59,46 +66,80 @@ final class OwnWorkers implements MemoryEngine.Run, Hosts {
   private @Nullable Worker worker;
   private Instant deadline = Instant.MAX;
 
-  OwnWorkers(Services services, Output output, Visits visits, Log log, FleetView fleet, Notes notes) {
-    this.services = services; this.output = output; this.visits = visits; this.notes = notes;
+  OwnWorkers(
+      Services services, Output output, Visits visits, Log log, FleetView fleet, Notes notes) {
+    this.services = services;
+    this.output = output;
+    this.visits = visits;
+    this.notes = notes;
     engine = new MemoryEngine(log, fleet, this);
   }
 
-  boolean haveStarted() { return worker != null; }
+  boolean haveStarted() {
+    return worker != null;
+  }
 
   /** After it, whatever is running is cancelled. */
-  void limitTo(@Nullable Duration timeout) { deadline = Client.deadline(timeout); }
+  void limitTo(@Nullable Duration timeout) {
+    deadline = Client.deadline(timeout);
+  }
 
-  @Override public List<Entry> around(Supplier<List<Entry>> deciding) {
+  @Override
+  public List<Entry> around(Supplier<List<Entry>> deciding) {
     worker();
     List<Entry> entries = deciding.get();
-    awaitMarks(entries.stream().flatMap(entry -> Facts.of(entry, MigrationsMarked.class).stream()).mapToLong(MigrationsMarked::getRevision).max().orElse(0));
+    awaitMarks(
+        entries.stream()
+            .flatMap(entry -> Facts.of(entry, MigrationsMarked.class).stream())
+            .mapToLong(MigrationsMarked::getRevision)
+            .max()
+            .orElse(0));
     return entries;
   }
 
-  @Override public void whileWaiting() {
+  @Override
+  public void whileWaiting() {
     services.throwIfFailed();
     if (Instant.now().isAfter(deadline) && !engine.query(fleet -> fleet.activeSagas().isEmpty())) {
       deadline = Instant.MAX;
       output.progress("The time of --timeout is up.");
-      if (!windUp()) { throw new Stop(Exit.NO_ANSWER, "some node has not finished its part; run this command again, which settles that first", null); }
+      if (!windUp()) {
+        throw new Stop(
+            Exit.NO_ANSWER,
+            "some node has not finished its part; run this command again, which settles that first",
+            null);
+      }
     }
   }
 
-  @Override public Map<String, Object> ask(List<String> nodes, Inquirer.Inquiry inquiry) {
+  @Override
+  public Map<String, Object> ask(List<String> nodes, Inquirer.Inquiry inquiry) {
     Probe probe = engine.query(fleet -> inquiry.probe("", List.of(), fleet.tenancy()));
-    return Threads.each(nodes, node -> Map.<String, Object>entry(node, visits.of(node).answer(probe, engine.log().fleetId()))).stream().collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
+    return Threads.each(
+            nodes,
+            node ->
+                Map.<String, Object>entry(
+                    node, visits.of(node).answer(probe, engine.log().fleetId())))
+        .stream()
+        .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
   }
 
-  @Override public Runnable prepare(String fleet, String node, @Nullable String text, boolean inUse) {
+  @Override
+  public Runnable prepare(String fleet, String node, @Nullable String text, boolean inUse) {
     NodeUrl url = NodeArguments.parse(node, requireNonNull(text));
     visits.requireNoneAt(node, url);
     return () -> worker().serve(node, url);
   }
 
-  @Override public void move(String fleet, String node, String url) { throw new Problem("without a server a node's URL is given with each run"); }
+  @Override
+  public void move(String fleet, String node, String url) {
+    throw new Problem("without a server a node's URL is given with each run");
+  }
 
-  @Override public void fill(String fleet, String node, String url, Dumping dump, Ignored ignored) { NodeCopy.fill(node, NodeArguments.parse(node, url), dump, ignored); }
+  @Override
+  public void fill(String fleet, String node, String url, Dumping dump, Ignored ignored) {
+    NodeCopy.fill(node, NodeArguments.parse(node, url), dump, ignored);
+  }
 
   /** Returns once each node's worker has its seat. */
   private Worker worker() {
@@ -106,30 +147,64 @@ final class OwnWorkers implements MemoryEngine.Run, Hosts {
       notes.write(true);
       long read = engine.log().end(Outcome.class);
       services.add(engine).start(services::fail);
-      worker = services.add(new Worker(engine.log(), visits.all.stream().collect(Collectors.toMap(visit -> visit.name, visit -> visit.url)), services::fail));
+      worker =
+          services.add(
+              new Worker(
+                  engine.log(),
+                  visits.all.stream()
+                      .collect(Collectors.toMap(visit -> visit.name, visit -> visit.url)),
+                  services::fail));
       services.add(this::finish);
       Predicate<NodeView> seated = node -> node.epoch() >= read && node.up();
       engine.await(CONNECTING, fleet -> fleet.nodes().stream().allMatch(seated));
-      engine.query(fleet -> fleet.nodes().stream().filter(seated.and(NodeView::isMember).negate()).findFirst().map(node -> NodeReports.node(fleet, node))).ifPresent(node -> {
-        throw new Problem("node " + node.name() + " is " + Texts.word(node.state()) + ": " + requireNonNullElse(node.reason(), "its worker has not connected"));
-      });
+      engine
+          .query(
+              fleet ->
+                  fleet.nodes().stream()
+                      .filter(seated.and(NodeView::isMember).negate())
+                      .findFirst()
+                      .map(node -> NodeReports.node(fleet, node)))
+          .ifPresent(
+              node -> {
+                throw new Problem(
+                    "node "
+                        + node.name()
+                        + " is "
+                        + Texts.word(node.state())
+                        + ": "
+                        + requireNonNullElse(node.reason(), "its worker has not connected"));
+              });
     }
     return worker;
   }
 
-  /** Nothing answers the order to record them, and the log that would send it again is about to go. */
+  /**
+   * Nothing answers the order to record them, and the log that would send it again is about to go.
+   */
   private void awaitMarks(long revision) {
     long end = System.nanoTime() + WINDING_UP.toNanos();
     for (NodeVisit visit : revision == 0 ? List.<NodeVisit>of() : visits.all) {
       for (; visit.revision() < revision; Threads.sleep(Duration.ofMillis(20))) {
-        if (System.nanoTime() > end) { throw new Stop(Exit.FAILED, "the ledger of node " + visit.name + " has not recorded the files; see lockstep doctor", null); }
+        if (System.nanoTime() > end) {
+          throw new Stop(
+              Exit.FAILED,
+              "the ledger of node "
+                  + visit.name
+                  + " has not recorded the files; see lockstep doctor",
+              null);
+        }
       }
     }
   }
 
   private void finish() {
     deadline = Instant.MAX;
-    if (windUp()) { notes.write(false); } else { output.progress("Warning: some node has not finished its part. Run this command again, which settles that first."); }
+    if (windUp()) {
+      notes.write(false);
+    } else {
+      output.progress(
+          "Warning: some node has not finished its part. Run this command again, which settles that first.");
+    }
   }
 
   /** Cancels whatever has not ended, and returns whether every node has come to rest in time. */
@@ -137,17 +212,31 @@ final class OwnWorkers implements MemoryEngine.Run, Hosts {
     Set<String> cancelled = new HashSet<>();
     for (long end = System.nanoTime() + WINDING_UP.toNanos(); System.nanoTime() < end; ) {
       for (String id : engine.query(OwnWorkers::cancellable)) {
-        if (cancelled.isEmpty()) { output.progress("Cancelling what has not ended, because nothing goes on without a server."); }
-        if (cancelled.add(id)) { engine.decideNow(List.of(new Cancel(id)), OneRun.sender()); }
+        if (cancelled.isEmpty()) {
+          output.progress(
+              "Cancelling what has not ended, because nothing goes on without a server.");
+        }
+        if (cancelled.add(id)) {
+          engine.decideNow(List.of(new Cancel(id)), OneRun.sender());
+        }
       }
-      if (engine.await(Duration.ofMillis(100), OwnWorkers::isAtRest)) { return true; }
+      if (engine.await(Duration.ofMillis(100), OwnWorkers::isAtRest)) {
+        return true;
+      }
     }
     return false;
   }
 
   private static List<String> cancellable(FleetView fleet) {
-    return Stream.concat(fleet.firstQueued().stream(), fleet.activeSagas().stream()).filter(saga -> saga.isUndecided() || saga.hasUpkeepLeft()).map(SagaView::id).toList();
+    return Stream.concat(fleet.firstQueued().stream(), fleet.activeSagas().stream())
+        .filter(saga -> saga.isUndecided() || saga.hasUpkeepLeft())
+        .map(SagaView::id)
+        .toList();
   }
 
-  private static boolean isAtRest(FleetView fleet) { return fleet.activeSagas().isEmpty() && fleet.queued() == 0 && fleet.nodes().stream().allMatch(node -> !node.isMember() || node.debts().isEmpty()); }
+  private static boolean isAtRest(FleetView fleet) {
+    return fleet.activeSagas().isEmpty()
+        && fleet.queued() == 0
+        && fleet.nodes().stream().allMatch(node -> !node.isMember() || node.debts().isEmpty());
+  }
 }

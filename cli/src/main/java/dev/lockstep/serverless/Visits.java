@@ -1,11 +1,11 @@
 package dev.lockstep.serverless;
-import java.time.Duration;
 
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.input.Problem;
 import dev.lockstep.log.Threads;
 import dev.lockstep.process.Services;
 import dev.lockstep.visit.NodeVisit;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -93,8 +93,14 @@ final class Visits {
     }
   }
 
-
-/** For a node that is to be added. */
-void requireNoneAt(String node, NodeUrl url) {
- all.stream().filter(visit -> visit.url.place().equals(url.place())).findFirst().ifPresent(twin -> { throw new Problem("nodes " + twin.name + " and " + node + " are the same database"); }); }
+  /** For a node that is to be added. */
+  void requireNoneAt(String node, NodeUrl url) {
+    all.stream()
+        .filter(visit -> visit.url.place().equals(url.place()))
+        .findFirst()
+        .ifPresent(
+            twin -> {
+              throw new Problem("nodes " + twin.name + " and " + node + " are the same database");
+            });
+  }
 }

@@ -1,15 +1,15 @@
 package dev.lockstep.terminal;
-import java.time.Instant;
-import dev.lockstep.document.Json;
-import org.jspecify.annotations.Nullable;
-import java.util.stream.Stream;
-import dev.lockstep.input.Texts;
 
+import dev.lockstep.document.Json;
+import dev.lockstep.input.Texts;
 import java.io.PrintWriter;
+import java.time.Instant;
 import java.util.List;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.CommandSpec;
 
@@ -75,9 +75,19 @@ public final class Output {
     return table.toString();
   }
 
+  /** A cell of a table. An enum is its word, and a time has whole seconds. */
+  public static String cell(@Nullable Object value) {
+    return value == null
+        ? ""
+        : value instanceof Enum<?> constant
+            ? Texts.word(constant)
+            : (value instanceof Instant time
+                    ? time.truncatedTo(java.time.temporal.ChronoUnit.SECONDS)
+                    : value)
+                .toString();
+  }
 
-/** A cell of a table. An enum is its word, and a time has whole seconds. */
-public static String cell(@Nullable Object value) { return value == null ? "" : value instanceof Enum<?> constant ? Texts.word(constant) : (value instanceof Instant time ? time.truncatedTo(java.time.temporal.ChronoUnit.SECONDS) : value).toString(); }
-
-public static List<String> row(@Nullable Object... values) { return Stream.of(values).map(Output::cell).toList(); }
+  public static List<String> row(@Nullable Object... values) {
+    return Stream.of(values).map(Output::cell).toList();
+  }
 }

@@ -1,10 +1,10 @@
 package dev.lockstep.terminal;
-import dev.lockstep.document.ErrorReport;
-import dev.lockstep.input.Refused;
-import java.util.function.UnaryOperator;
 
+import dev.lockstep.document.ErrorReport;
 import dev.lockstep.input.Problem;
+import dev.lockstep.input.Refused;
 import dev.lockstep.input.Texts;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** Ends a command with an exit code and an error document. */
@@ -23,11 +23,21 @@ public final class Stop extends Problem {
     this.document = new ErrorReport(message, line);
   }
 
-/** Any other problem is the user's to mend. */
-public static Stop of(Problem problem) { return problem instanceof Stop stop ? stop : new Stop(Exit.REFUSED, String.valueOf(problem.getMessage()), problem instanceof Refused refused ? refused.refusal().getLine() : null); }
+  /** Any other problem is the user's to mend. */
+  public static Stop of(Problem problem) {
+    return problem instanceof Stop stop
+        ? stop
+        : new Stop(
+            Exit.REFUSED,
+            String.valueOf(problem.getMessage()),
+            problem instanceof Refused refused ? refused.refusal().getLine() : null);
+  }
 
-/** Adds to the document, such as the id to ask about. */
-public Stop with(UnaryOperator<ErrorReport> change) { document = change.apply(document); return this; }
+  /** Adds to the document, such as the id to ask about. */
+  public Stop with(UnaryOperator<ErrorReport> change) {
+    document = change.apply(document);
+    return this;
+  }
 
   /** Shows the line of the script that the error names. */
   public Stop showing(String script) {

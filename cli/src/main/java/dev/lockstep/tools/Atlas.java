@@ -228,8 +228,7 @@ final class Atlas extends Tool {
       if (version.startsWith(".atlas")) {
         continue;
       }
-      if (row.number("applied") < row.number("total")
-          && (row.number("type") & RESOLVED) == 0) {
+      if (row.number("applied") < row.number("total") && (row.number("type") & RESOLVED) == 0) {
         applied.addUnfinished(version);
       }
       applied.add(version);

@@ -1,7 +1,7 @@
 package dev.lockstep.tools;
 
-import dev.lockstep.sql.Lexer;
 import dev.lockstep.input.Refused;
+import dev.lockstep.sql.Lexer;
 import dev.lockstep.sql.ScriptText;
 import java.nio.file.Path;
 import java.util.stream.Collectors;

@@ -1,7 +1,7 @@
 package dev.lockstep.tools;
 
-import dev.lockstep.sql.Lexer;
 import dev.lockstep.input.Refused;
+import dev.lockstep.sql.Lexer;
 import dev.lockstep.sql.SessionCommand;
 import dev.lockstep.tools.Folder.Entry;
 import dev.lockstep.tools.MigrationFile.Role;

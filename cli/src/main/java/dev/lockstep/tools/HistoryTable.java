@@ -1,8 +1,8 @@
 package dev.lockstep.tools;
-import java.util.Map;
 
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -20,23 +20,30 @@ public record HistoryTable(
     List<Row> rows,
     @Nullable String problem) {
   public record Row(Map<String, String> values) {
- boolean has(String column) { return values.containsKey(column); }
+    boolean has(String column) {
+      return values.containsKey(column);
+    }
 
- String text(String column) { return values.getOrDefault(column, ""); }
+    String text(String column) {
+      return values.getOrDefault(column, "");
+    }
 
- long number(String column) { return text(column).matches("-?\\d{1,18}") ? Long.parseLong(text(column)) : 0; }
+    long number(String column) {
+      return text(column).matches("-?\\d{1,18}") ? Long.parseLong(text(column)) : 0;
+    }
 
- boolean is(String column, boolean value) { return text(column).equals(Boolean.toString(value)); } }
+    boolean is(String column, boolean value) {
+      return text(column).equals(Boolean.toString(value));
+    }
+  }
 
-boolean has(String... wanted) {
+  boolean has(String... wanted) {
     return columns.containsAll(List.of(wanted));
   }
 
   /** Rows in the order of a numeric column. */
   List<Row> by(String column) {
-    return rows.stream()
-        .sorted(Comparator.comparingLong(row -> row.number(column)))
-        .toList();
+    return rows.stream().sorted(Comparator.comparingLong(row -> row.number(column))).toList();
   }
 
   @Override

@@ -158,9 +158,7 @@ final class Liquibase extends Tool {
                 Collectors.groupingBy(file -> file.name().substring(file.name().indexOf("::"))));
     Map<MigrationFile, String> elsewhere = new LinkedHashMap<>();
     Set<String> recorded =
-        table.rows().stream()
-            .map(row -> rooted(row.text("filename")))
-            .collect(Collectors.toSet());
+        table.rows().stream().map(row -> rooted(row.text("filename"))).collect(Collectors.toSet());
     // If Liquibase saw the folder from where Lockstep does, a similar path is another file's.
     boolean sameRoot =
         files().stream()

@@ -1,10 +1,10 @@
 package dev.lockstep.tools;
 
+import dev.lockstep.input.Refused;
 import dev.lockstep.plan.Planner;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.sql.Lexer;
-import dev.lockstep.input.Refused;
 import java.nio.file.Path;
 import java.util.Locale;
 import java.util.Map;

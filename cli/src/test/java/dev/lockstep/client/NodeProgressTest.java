@@ -1,16 +1,16 @@
 package dev.lockstep.client;
-import dev.lockstep.schemas.CommitMode;
-import java.util.stream.IntStream;
-import java.util.List;
-import dev.lockstep.document.PartReport;
-import dev.lockstep.document.PartReportBuilder;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.lockstep.document.PartReport;
+import dev.lockstep.document.PartReportBuilder;
+import dev.lockstep.schemas.CommitMode;
 import dev.lockstep.terminal.Meter;
 import dev.lockstep.terminal.Output;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.util.List;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.CommandSpec;
@@ -23,16 +23,30 @@ class NodeProgressTest {
               new CommandLine(CommandSpec.create()).setErr(new PrintWriter(told)).getCommandSpec(),
               false));
 
-/** The first nodes are ready. The others build, and each is slower than the one before. */
-private static List<PartReport> saga(int nodes, int ready) {
- return IntStream.range(0, nodes).mapToObj(i -> PartReportBuilder.builder().name("n" + i).state(i < ready ? "ready" : "staging").commit(CommitMode.LEASED)
-   .progress(i < ready ? null : new PartReport.Build("filling t", 99 - 99 * i / nodes, null, null, null, 0, 0)).build()).toList(); }
+  /** The first nodes are ready. The others build, and each is slower than the one before. */
+  private static List<PartReport> saga(int nodes, int ready) {
+    return IntStream.range(0, nodes)
+        .mapToObj(
+            i ->
+                PartReportBuilder.builder()
+                    .name("n" + i)
+                    .state(i < ready ? "ready" : "staging")
+                    .commit(CommitMode.LEASED)
+                    .progress(
+                        i < ready
+                            ? null
+                            : new PartReport.Build(
+                                "filling t", 99 - 99 * i / nodes, null, null, null, 0, 0))
+                    .build())
+        .toList();
+  }
 
   @Test
   void aThousandNodesFitOnAScreen() {
     assertThat(NodeProgress.table(saga(1000, 400)).replaceAll(" +", " ").lines())
         .containsExactly(
-            "400 nodes ready leased", "600 nodes staging leased (the slowest is n990: filling t, 1%)");
+            "400 nodes ready leased",
+            "600 nodes staging leased (the slowest is n990: filling t, 1%)");
   }
 
   @Test

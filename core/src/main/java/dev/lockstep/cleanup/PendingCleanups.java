@@ -8,12 +8,13 @@ import dev.lockstep.schemas.Debt;
 import dev.lockstep.schemas.DebtPaid;
 import dev.lockstep.schemas.DebtRecorded;
 import dev.lockstep.schemas.Lane;
-import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
+import dev.lockstep.state.Outstanding;
 import dev.lockstep.state.Participant;
+import dev.lockstep.state.SagaStage;
 import dev.lockstep.state.SagaView;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -35,7 +36,8 @@ public final class PendingCleanups {
 
   public void owe(List<String> nodes, long saga, long reindexed) {
     if (!nodes.isEmpty()) {
-      decision.record(new DebtRecorded(nodes, new Debt(saga, reindexed, false, 0, 0L, null)));
+      decision.record(
+          new DebtRecorded(nodes, Debt.newBuilder().setSaga(saga).setReindexed(reindexed).build()));
     }
   }
 
@@ -55,7 +57,7 @@ public final class PendingCleanups {
     if (state.hasEnded()
         || !state.outline().getSweeps()
         || (part != null && !part.touched())
-        || state.phase() == Phase.COMPENSATING
+        || state.is(SagaStage.COMPENSATING)
         || part == null
         || !part.takesPart()
         || part.progress() == Progress.COMMITTED
@@ -78,17 +80,12 @@ public final class PendingCleanups {
     if (cleaned.getFailure() == null) {
       decision.record(new DebtPaid(node.name(), debt.getSaga()));
     } else {
-      long dueAt = decision.now + Decision.pause(debt.getAttempts(), LONGEST_PAUSE);
       decision.record(
           new DebtRecorded(
               List.of(node.name()),
-              new Debt(
-                  debt.getSaga(),
-                  debt.getReindexed(),
-                  false,
-                  debt.getAttempts() + 1,
-                  dueAt,
-                  cleaned.getFailure())));
+              Outstanding.of(debt)
+                  .failed(cleaned.getFailure(), decision.now, LONGEST_PAUSE)
+                  .in(debt)));
     }
   }
 
@@ -117,15 +114,7 @@ public final class PendingCleanups {
     due.forEach(
         (debt, nodes) -> {
           decision.record(
-              new DebtRecorded(
-                  nodes,
-                  new Debt(
-                      debt.getSaga(),
-                      debt.getReindexed(),
-                      true,
-                      debt.getAttempts(),
-                      debt.getDueAt(),
-                      debt.getFailure())));
+              new DebtRecorded(nodes, Outstanding.of(debt).sent(debt.getSaga()).in(debt)));
           decision.send(nodes, order(debt));
         });
   }

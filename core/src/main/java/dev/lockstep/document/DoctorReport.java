@@ -1,7 +1,8 @@
 package dev.lockstep.document;
-import java.util.Collections;
+
 import dev.lockstep.schemas.Finding;
 import dev.lockstep.schemas.Level;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -14,10 +15,21 @@ public record DoctorReport(long errors, long warnings, List<Node> nodes) {
 
   /** The findings are by node. */
   public static DoctorReport of(Map<String, List<Finding>> findings) {
-    List<Level> levels = findings.values().stream().flatMap(List::stream).map(Finding::getLevel).toList();
-    return new DoctorReport(Collections.frequency(levels, Level.ERROR), Collections.frequency(levels, Level.WARNING),
-        findings.entrySet().stream().map(node -> new Node(node.getKey(), node.getValue().stream().map(DoctorReport::check).toList())).toList());
+    List<Level> levels =
+        findings.values().stream().flatMap(List::stream).map(Finding::getLevel).toList();
+    return new DoctorReport(
+        Collections.frequency(levels, Level.ERROR),
+        Collections.frequency(levels, Level.WARNING),
+        findings.entrySet().stream()
+            .map(
+                node ->
+                    new Node(
+                        node.getKey(), node.getValue().stream().map(DoctorReport::check).toList()))
+            .toList());
   }
 
-  private static Check check(Finding finding) { return new Check(finding.getCheck(), finding.getLevel(), finding.getMessage(), finding.getFix()); }
+  private static Check check(Finding finding) {
+    return new Check(
+        finding.getCheck(), finding.getLevel(), finding.getMessage(), finding.getFix());
+  }
 }

@@ -1,17 +1,36 @@
 package dev.lockstep.document;
+
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_DEFAULT;
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_EMPTY;
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
+
 import com.fasterxml.jackson.annotation.JsonInclude;
+import io.soabase.recordbuilder.core.RecordBuilder;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import io.soabase.recordbuilder.core.RecordBuilder;
-import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
-import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_EMPTY;
-import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_DEFAULT;
 
-/** How the nodes' schemas differ. It is {@code complete} if every member was compared. Only a run without a server finds nodes that are {@code behind}. */
+/**
+ * How the nodes' schemas differ. It is {@code complete} if every member was compared. Only a run
+ * without a server finds nodes that are {@code behind}.
+ */
 @RecordBuilder
-public record DriftReport(boolean drift, long version, boolean complete, List<String> compared, List<Skipped> skipped, int count, List<String> differing,
-    List<Difference> differences, @JsonInclude(NON_NULL) @Nullable Tenants tenants, @JsonInclude(NON_EMPTY) List<Behind> behind) implements DriftReportBuilder.With {
-  public enum Change { EXTRA, MISSING, CHANGED }
+public record DriftReport(
+    boolean drift,
+    long version,
+    boolean complete,
+    List<String> compared,
+    List<Skipped> skipped,
+    int count,
+    List<String> differing,
+    List<Difference> differences,
+    @JsonInclude(NON_NULL) @Nullable Tenants tenants,
+    @JsonInclude(NON_EMPTY) List<Behind> behind)
+    implements DriftReportBuilder.With {
+  public enum Change {
+    EXTRA,
+    MISSING,
+    CHANGED
+  }
 
   /**
    * An object that is otherwise on {@code nodes} than on those that it is held {@code against}.
@@ -20,13 +39,31 @@ public record DriftReport(boolean drift, long version, boolean complete, List<St
    * @param mend the SQL that ends it
    */
   @RecordBuilder
-  public record Difference(String kind, String object, String parent, Change change, @JsonInclude(NON_EMPTY) List<Facet> facets, List<String> nodes, List<String> against,
-      @JsonInclude(NON_DEFAULT) int tenantCount, @JsonInclude(NON_EMPTY) List<Tenant> tenants, boolean tie, boolean advisory, @Nullable String mend) implements DriftReportDifferenceBuilder.With {}
+  public record Difference(
+      String kind,
+      String object,
+      String parent,
+      Change change,
+      @JsonInclude(NON_EMPTY) List<Facet> facets,
+      List<String> nodes,
+      List<String> against,
+      @JsonInclude(NON_DEFAULT) int tenantCount,
+      @JsonInclude(NON_EMPTY) List<Tenant> tenants,
+      boolean tie,
+      boolean advisory,
+      @Nullable String mend)
+      implements DriftReportDifferenceBuilder.With {}
 
   public record Facet(String name, @Nullable String expected, @Nullable String found) {}
 
   /** Tenants in groups that have one schema. The lists are cut short, and the counts are not. */
-  public record Tenants(int count, int groupCount, int groupsCompared, int leftOutCount, List<Group> groups, List<Tenant> leftOut) {}
+  public record Tenants(
+      int count,
+      int groupCount,
+      int groupsCompared,
+      int leftOutCount,
+      List<Group> groups,
+      List<Tenant> leftOut) {}
 
   public record Group(int count, List<Tenant> tenants) {}
 

@@ -1,16 +1,30 @@
 package dev.lockstep.document;
-import com.fasterxml.jackson.annotation.JsonProperty;
+
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_EMPTY;
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
+
 import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonProperty;
+import io.soabase.recordbuilder.core.RecordBuilder;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import io.soabase.recordbuilder.core.RecordBuilder;
-import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
-import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_EMPTY;
 
-/** Why a request or a command was not done. {@code id} is the saga to ask about, and {@code leftOut} the nodes that are no members. */
+/**
+ * Why a request or a command was not done. {@code id} is the saga to ask about, and {@code leftOut}
+ * the nodes that are no members.
+ */
 @RecordBuilder
-public record ErrorReport(@JsonProperty(required = true) Detail error, @JsonInclude(NON_NULL) @Nullable String id, @JsonInclude(NON_EMPTY) List<String> leftOut) implements ErrorReportBuilder.With {
-  public record Detail(@JsonProperty(required = true) String message, @Nullable Integer line, @JsonInclude(NON_NULL) @Nullable String tenant) {}
+public record ErrorReport(
+    @JsonProperty(required = true) Detail error,
+    @JsonInclude(NON_NULL) @Nullable String id,
+    @JsonInclude(NON_EMPTY) List<String> leftOut)
+    implements ErrorReportBuilder.With {
+  public record Detail(
+      @JsonProperty(required = true) String message,
+      @Nullable Integer line,
+      @JsonInclude(NON_NULL) @Nullable String tenant) {}
 
-  public ErrorReport(String message, @Nullable Integer line) { this(new Detail(message, line, null), null, List.of()); }
+  public ErrorReport(String message, @Nullable Integer line) {
+    this(new Detail(message, line, null), null, List.of());
+  }
 }

@@ -1,17 +1,41 @@
 package dev.lockstep.document;
-import dev.lockstep.schemas.Failure;
-import com.fasterxml.jackson.annotation.JsonInclude;
-import org.jspecify.annotations.Nullable;
-import io.soabase.recordbuilder.core.RecordBuilder;
+
 import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.lockstep.schemas.Failure;
+import io.soabase.recordbuilder.core.RecordBuilder;
+import org.jspecify.annotations.Nullable;
 
 /** An error with its place. Only a client knows the {@code file}. */
 @RecordBuilder
-public record FailureReport(@Nullable String node, @Nullable String tenant, @Nullable Integer line, @Nullable String sqlstate, String message, @Nullable String code,
-    @Nullable String source, @Nullable String detail, @Nullable String hint, @Nullable String blocker, @JsonInclude(NON_NULL) @Nullable String file) implements FailureReportBuilder.With {
+public record FailureReport(
+    @Nullable String node,
+    @Nullable String tenant,
+    @Nullable Integer line,
+    @Nullable String sqlstate,
+    String message,
+    @Nullable String code,
+    @Nullable String source,
+    @Nullable String detail,
+    @Nullable String hint,
+    @Nullable String blocker,
+    @JsonInclude(NON_NULL) @Nullable String file)
+    implements FailureReportBuilder.With {
   public static @Nullable FailureReport of(@Nullable Failure failure) {
-    return failure == null ? null : FailureReportBuilder.builder().node(failure.getNode()).tenant(failure.getTenant()).line(failure.getLine())
-        .sqlstate(failure.getSqlstate()).message(failure.getMessage()).code(failure.getReasons().isEmpty() ? null : failure.getReasons().get(0).getCode())
-        .source(failure.getSource()).detail(failure.getDetail()).hint(failure.getHint()).blocker(failure.getBlocker()).build();
+    return failure == null
+        ? null
+        : FailureReportBuilder.builder()
+            .node(failure.getNode())
+            .tenant(failure.getTenant())
+            .line(failure.getLine())
+            .sqlstate(failure.getSqlstate())
+            .message(failure.getMessage())
+            .code(failure.getReasons().isEmpty() ? null : failure.getReasons().get(0).getCode())
+            .source(failure.getSource())
+            .detail(failure.getDetail())
+            .hint(failure.getHint())
+            .blocker(failure.getBlocker())
+            .build();
   }
 }

@@ -1,13 +1,16 @@
 package dev.lockstep.document;
-import java.time.Instant;
+
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
+
 import com.fasterxml.jackson.annotation.JsonInclude;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
 
 /** A fleet with its nodes. {@code tenants} is their pattern. */
-public record FleetReport(long version, @Nullable String tenants, boolean secondApprover, List<NodeReport> nodes) {
+public record FleetReport(
+    long version, @Nullable String tenants, boolean secondApprover, List<NodeReport> nodes) {
   /** A fleet among the others. {@code states} counts its nodes. */
   public record Summary(String name, long version, int nodes, Map<String, Long> states) {}
 
@@ -21,5 +24,11 @@ public record FleetReport(long version, @Nullable String tenants, boolean second
 
   public record Changes(long version, List<Change> changes) {}
 
-  public record Change(String fleet, long version, String id, @Nullable Instant startedAt, List<String> reshaped, List<String> warnings) {}
+  public record Change(
+      String fleet,
+      long version,
+      String id,
+      @Nullable Instant startedAt,
+      List<String> reshaped,
+      List<String> warnings) {}
 }

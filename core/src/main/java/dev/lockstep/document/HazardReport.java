@@ -1,10 +1,22 @@
 package dev.lockstep.document;
-import com.fasterxml.jackson.annotation.JsonInclude;
-import org.jspecify.annotations.Nullable;
-import io.soabase.recordbuilder.core.RecordBuilder;
+
 import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import io.soabase.recordbuilder.core.RecordBuilder;
+import org.jspecify.annotations.Nullable;
 
 /** What a statement may do to the application. It is {@code online} if that option removes it. */
 @RecordBuilder
-public record HazardReport(@JsonInclude(NON_NULL) @Nullable String file, String type, int line, String message, String safer, boolean allowed, @Nullable String table, @Nullable String lock, @Nullable String work, boolean online)
+public record HazardReport(
+    @JsonInclude(NON_NULL) @Nullable String file,
+    String type,
+    int line,
+    String message,
+    String safer,
+    boolean allowed,
+    @Nullable String table,
+    @Nullable String lock,
+    @Nullable String work,
+    boolean online)
     implements HazardReportBuilder.With {}

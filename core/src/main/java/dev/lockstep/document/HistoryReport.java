@@ -1,13 +1,15 @@
 package dev.lockstep.document;
-import java.time.Instant;
+
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_DEFAULT;
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
+
 import com.fasterxml.jackson.annotation.JsonInclude;
-import java.util.List;
 import dev.lockstep.schemas.MigrationStatus;
-import org.jspecify.annotations.Nullable;
 import dev.lockstep.schemas.Phase;
 import io.soabase.recordbuilder.core.RecordBuilder;
-import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
-import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_DEFAULT;
+import java.time.Instant;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One of a fleet's histories of migrations.
@@ -15,7 +17,12 @@ import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_DEFAULT;
  * @param undone those that are pending again
  * @param unlabelled the ids of recovered sagas of which the ledgers say nothing more
  */
-public record HistoryReport(long version, boolean perTenant, List<Entry> migrations, List<Entry> undone, List<String> unlabelled) {
+public record HistoryReport(
+    long version,
+    boolean perTenant,
+    List<Entry> migrations,
+    List<Entry> undone,
+    List<String> unlabelled) {
   /**
    * A migration.
    *
@@ -24,8 +31,20 @@ public record HistoryReport(long version, boolean perTenant, List<Entry> migrati
    * @param version the fleet's version that it made, or 0 if Lockstep has not run it
    */
   @RecordBuilder
-  public record Entry(String key, String name, String rank, String checksum, MigrationStatus state, boolean behind, boolean urgent, boolean partly,
-      @Nullable String saga, Instant time, @JsonInclude(NON_DEFAULT) long version, @JsonInclude(NON_DEFAULT) boolean trial, @JsonInclude(NON_NULL) @Nullable UndoAttempt undo) {}
+  public record Entry(
+      String key,
+      String name,
+      String rank,
+      String checksum,
+      MigrationStatus state,
+      boolean behind,
+      boolean urgent,
+      boolean partly,
+      @Nullable String saga,
+      Instant time,
+      @JsonInclude(NON_DEFAULT) long version,
+      @JsonInclude(NON_DEFAULT) boolean trial,
+      @JsonInclude(NON_NULL) @Nullable UndoAttempt undo) {}
 
   public record UndoAttempt(String saga, Phase state, boolean partly) {}
 }

@@ -1,17 +1,39 @@
 package dev.lockstep.document;
-import dev.lockstep.schemas.CommitMode;
+
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
+
 import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.lockstep.schemas.CommitMode;
+import io.soabase.recordbuilder.core.RecordBuilder;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import io.soabase.recordbuilder.core.RecordBuilder;
-import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
 
 /** A node. What its database is, only an announcement of its worker tells. */
 @RecordBuilder
-public record NodeReport(String name, State state, long version, @Nullable String postgres, @Nullable CommitMode commit, @Nullable String reason, boolean member, @Nullable String trial,
-    @Nullable Database database, List<Database> rivals, @Nullable FailureReport error, List<String> owedCleanup, @JsonInclude(NON_NULL) @Nullable Integer tenants, @JsonInclude(NON_NULL) @Nullable Integer tenantsLeftOut)
+public record NodeReport(
+    String name,
+    State state,
+    long version,
+    @Nullable String postgres,
+    @Nullable CommitMode commit,
+    @Nullable String reason,
+    boolean member,
+    @Nullable String trial,
+    @Nullable Database database,
+    List<Database> rivals,
+    @Nullable FailureReport error,
+    List<String> owedCleanup,
+    @JsonInclude(NON_NULL) @Nullable Integer tenants,
+    @JsonInclude(NON_NULL) @Nullable Integer tenantsLeftOut)
     implements NodeReportBuilder.With {
-  public enum State { ACTIVE, DIVERGED, JOINING, PAUSED, REMOVED, DOWN }
+  public enum State {
+    ACTIVE,
+    DIVERGED,
+    JOINING,
+    PAUSED,
+    REMOVED,
+    DOWN
+  }
 
   public record Database(String address, String name, long timeline) {}
 }

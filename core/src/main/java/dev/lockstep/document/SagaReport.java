@@ -1,37 +1,85 @@
 package dev.lockstep.document;
-import com.fasterxml.jackson.annotation.JsonProperty;
-import java.time.Instant;
+
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_EMPTY;
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
+
 import com.fasterxml.jackson.annotation.JsonInclude;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
+import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.lockstep.schemas.Phase;
 import io.soabase.recordbuilder.core.RecordBuilder;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
-import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
-import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_EMPTY;
+import org.jspecify.annotations.Nullable;
 
-/** A saga. The last step of a chain speaks for all of it, and shows the nodes of the step that it has reached. Only the answer to a submit has {@code repeated} and {@code ignored}. */
+/**
+ * A saga. The last step of a chain speaks for all of it, and shows the nodes of the step that it
+ * has reached. Only the answer to a submit has {@code repeated} and {@code ignored}.
+ */
 @RecordBuilder
-public record SagaReport(@JsonProperty(required = true) String id, String fleet, @JsonProperty(required = true) Phase state, @Nullable Long version, List<PartReport> nodes, @Nullable FailureReport error, List<String> warnings,
-    List<String> reshaped, String summary, int round, @Nullable FailureReport lastFailure, @JsonInclude(NON_EMPTY) List<Step> steps, @JsonInclude(NON_EMPTY) List<String> canary, @JsonInclude(NON_NULL) @Nullable Boolean hasUndo,
-    @Nullable String sender, boolean cancelled, @Nullable String submittedBy, @Nullable String approvedBy, @Nullable String cancelledBy, boolean secondApprover, @Nullable String partOf,
-    @Nullable String migration, boolean online, boolean urgent, boolean perTenant, @Nullable String waitingFor, boolean inUpkeep, boolean upkeepCancelled, boolean recovered,
-    boolean awaitsApproval, boolean dryRun, @Nullable Instant at, @Nullable Instant submittedAt, @Nullable Instant startedAt, @Nullable Instant endedAt, long revision,
-    @Nullable String behind, long followers, @JsonInclude(NON_NULL) @Nullable Boolean repeated, @JsonInclude(NON_EMPTY) List<String> ignored) implements SagaReportBuilder.With {
+public record SagaReport(
+    @JsonProperty(required = true) String id,
+    String fleet,
+    @JsonProperty(required = true) Phase state,
+    @Nullable Long version,
+    List<PartReport> nodes,
+    @Nullable FailureReport error,
+    List<String> warnings,
+    List<String> reshaped,
+    String summary,
+    int round,
+    @Nullable FailureReport lastFailure,
+    @JsonInclude(NON_EMPTY) List<Step> steps,
+    @JsonInclude(NON_EMPTY) List<String> canary,
+    @JsonInclude(NON_NULL) @Nullable Boolean hasUndo,
+    @Nullable String sender,
+    boolean cancelled,
+    @Nullable String submittedBy,
+    @Nullable String approvedBy,
+    @Nullable String cancelledBy,
+    boolean secondApprover,
+    @Nullable String partOf,
+    @Nullable String migration,
+    boolean online,
+    boolean urgent,
+    boolean perTenant,
+    @Nullable String waitingFor,
+    boolean inUpkeep,
+    boolean upkeepCancelled,
+    boolean recovered,
+    boolean awaitsApproval,
+    boolean dryRun,
+    @Nullable Instant at,
+    @Nullable Instant submittedAt,
+    @Nullable Instant startedAt,
+    @Nullable Instant endedAt,
+    long revision,
+    @Nullable String behind,
+    long followers,
+    @JsonInclude(NON_NULL) @Nullable Boolean repeated,
+    @JsonInclude(NON_EMPTY) List<String> ignored)
+    implements SagaReportBuilder.With {
   public record Step(String id, Phase state, @Nullable Long version) {}
 
   /** {@code counts} are of all the fleet's sagas, by state. */
   public record Page(List<SagaReport> sagas, long count, Map<String, Long> counts) {}
 
-  public boolean hasEnded() { return state == Phase.COMMITTED || state == Phase.ABORTED || state == Phase.REHEARSED; }
+  public boolean hasEnded() {
+    return state == Phase.COMMITTED || state == Phase.ABORTED || state == Phase.REHEARSED;
+  }
 
-  public boolean isOnTrial() { return state == Phase.TRIAL; }
+  public boolean isOnTrial() {
+    return state == Phase.TRIAL;
+  }
 
   /** Whether it, or a step before it, is held or on trial. */
   public boolean waitsForPerson() {
-    return Stream.concat(Stream.of(state), steps.stream().map(Step::state)).anyMatch(each -> each == Phase.HELD || each == Phase.TRIAL);
+    return Stream.concat(Stream.of(state), steps.stream().map(Step::state))
+        .anyMatch(each -> each == Phase.HELD || each == Phase.TRIAL);
   }
 
-  public SagaReport warning(Stream<String> more) { return withWarnings(Stream.concat(warnings.stream(), more).toList()); }
+  public SagaReport warning(Stream<String> more) {
+    return withWarnings(Stream.concat(warnings.stream(), more).toList());
+  }
 }

@@ -1,10 +1,21 @@
 package dev.lockstep.document;
+
+import dev.lockstep.schemas.TenantState;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import dev.lockstep.schemas.TenantState;
 
-/** A page of a fleet's tenants. {@code counts} are by state, and {@code count} is of those that were asked for. */
-public record TenantsReport(String pattern, List<Skipped> skipped, Map<String, Long> counts, boolean complete, int count, List<Entry> tenants) {
-  public record Entry(String name, String node, TenantState state, @Nullable Long version, @Nullable String note) {}
+/**
+ * A page of a fleet's tenants. {@code counts} are by state, and {@code count} is of those that were
+ * asked for.
+ */
+public record TenantsReport(
+    String pattern,
+    List<Skipped> skipped,
+    Map<String, Long> counts,
+    boolean complete,
+    int count,
+    List<Entry> tenants) {
+  public record Entry(
+      String name, String node, TenantState state, @Nullable Long version, @Nullable String note) {}
 }

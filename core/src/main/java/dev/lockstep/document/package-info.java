@@ -1,4 +1,7 @@
-/** What the API answers, and the commands print with {@code --json}. The names of the components are released. */
+/**
+ * What the API answers, and the commands print with {@code --json}. The names of the components are
+ * released.
+ */
 @NullMarked
 package dev.lockstep.document;
 

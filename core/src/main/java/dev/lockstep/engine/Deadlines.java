@@ -1,8 +1,7 @@
 package dev.lockstep.engine;
-import java.util.function.Function;
-import dev.lockstep.log.Log;
 
 import dev.lockstep.fleet.DueRecords;
+import dev.lockstep.log.Log;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
@@ -11,6 +10,7 @@ import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Function;
 
 /**
  * Appends the outcomes that only time brings: timeouts, the cancels and dismissals that wait to
@@ -28,7 +28,8 @@ public final class Deadlines implements Runnable {
 
   private long secondBegan = System.nanoTime();
 
-  public Deadlines(Function<String, Log> logs, Liveness liveness, Collection<FleetView> fleetViews) {
+  public Deadlines(
+      Function<String, Log> logs, Liveness liveness, Collection<FleetView> fleetViews) {
     this.logs = logs;
     this.liveness = liveness;
     this.fleetViews = fleetViews;

@@ -1,15 +1,19 @@
 package dev.lockstep.engine;
-import java.time.Duration;
-import dev.lockstep.schemas.Entry;
-import dev.lockstep.report.FleetIndex;
-import dev.lockstep.state.FleetView;
-import java.util.function.Function;
-import dev.lockstep.probe.Inquirer;
-import java.util.List;
+
 import dev.lockstep.log.Log;
+import dev.lockstep.probe.Inquirer;
+import dev.lockstep.report.FleetIndex;
+import dev.lockstep.schemas.Entry;
+import dev.lockstep.state.FleetView;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.Function;
 import java.util.function.Predicate;
 
-/** One fleet's deciders, as a request meets them: in Kafka Streams behind a server, or in memory. Safe for use by many threads. */
+/**
+ * One fleet's deciders, as a request meets them: in Kafka Streams behind a server, or in memory.
+ * Safe for use by many threads.
+ */
 public interface Engine extends Inquirer {
   /** Who has sent a request. {@code user} is empty unless a server has checked a token. */
   record Sender(String name, String user) {}
@@ -18,7 +22,10 @@ public interface Engine extends Inquirer {
 
   Liveness liveness();
 
-  /** Decides requests in order, and returns their entries. A submit comes as {@link Planned}. Throws {@link Log.Unavailable} if they may still take effect. */
+  /**
+   * Decides requests in order, and returns their entries. A submit comes as {@link Planned}. Throws
+   * {@link Log.Unavailable} if they may still take effect.
+   */
   List<Entry> decide(List<?> requests, Sender sender);
 
   /** Returns once a query shows everything that was decided before the call. */

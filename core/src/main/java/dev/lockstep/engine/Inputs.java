@@ -1,21 +1,21 @@
 package dev.lockstep.engine;
-import dev.lockstep.schemas.Entry;
-import dev.lockstep.state.FleetView;
-import dev.lockstep.round.Rules;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.log.Codec;
 import dev.lockstep.input.Heap;
 import dev.lockstep.input.Limits;
-import dev.lockstep.log.NewerRecord;
+import dev.lockstep.input.Refused;
 import dev.lockstep.input.Texts;
+import dev.lockstep.log.Codec;
+import dev.lockstep.log.NewerRecord;
+import dev.lockstep.round.Rules;
+import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Intent;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Refusal;
 import dev.lockstep.schemas.Source;
 import dev.lockstep.schemas.Submit;
-import dev.lockstep.input.Refused;
+import dev.lockstep.state.FleetView;
 import dev.lockstep.submission.RecordRoom;
 import dev.lockstep.submission.Submissions;
 import java.util.List;
@@ -31,11 +31,27 @@ public final class Inputs {
 
   /** An input, and the token by which its sender finds the answer. */
   public record Input(Object value, String token, String sender, String user) {
-    public Input(Object value) { this(value, "", "", ""); }
+    public Input(Object value) {
+      this(value, "", "", "");
+    }
 
-/** Without its facts. A fleet's time never goes back. */
-public Entry entry(FleetView fleet, String fleetId, Source source, int partition, long offset, long now) {
- return new Entry(fleet.exists() ? fleet.id() : fleetId, source, partition, offset, fleet.exists() ? Math.max(now, fleet.time()) : now, token, value, List.of(), sender, Rules.VERSION, user); }
+    /** Without its facts. A fleet's time never goes back. */
+    public Entry entry(
+        FleetView fleet, String fleetId, Source source, int partition, long offset, long now) {
+      return Entry.newBuilder()
+          .setFleetId(fleet.exists() ? fleet.id() : fleetId)
+          .setSource(source)
+          .setPartition(partition)
+          .setOffset(offset)
+          .setTime(fleet.exists() ? Math.max(now, fleet.time()) : now)
+          .setToken(token)
+          .setInput(value)
+          .setFacts(List.of())
+          .setSender(sender)
+          .setRules(Rules.VERSION)
+          .setUser(user)
+          .build();
+    }
 
     private Input(Object value, Intent intent) {
       this(

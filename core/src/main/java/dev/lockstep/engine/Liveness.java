@@ -25,7 +25,8 @@ import org.apache.avro.specific.SpecificRecord;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Listens to heartbeats and says which nodes have fallen silent. It also hears its own, so that an outage of the log is not mistaken for the death of every worker.
+ * Listens to heartbeats and says which nodes have fallen silent. It also hears its own, so that an
+ * outage of the log is not mistaken for the death of every worker.
  */
 public final class Liveness {
   private static final long SILENCE = Duration.ofSeconds(5).toNanos();
@@ -51,7 +52,6 @@ public final class Liveness {
     boolean seatPingedSince;
   }
 
-
   private final Map<String, Heard> nodes = new HashMap<>();
 
   /** The last pulses of the nodes whose tasks report progress. */
@@ -60,12 +60,9 @@ public final class Liveness {
   /** The last pulses of the nodes that count tenants. */
   private final Map<String, Pulse> counting = new HashMap<>();
 
-
   private long listeningSince = System.nanoTime();
   private long heardAt = listeningSince;
   private long spokeAt = listeningSince;
-
-
 
   /** The records to append about a node's seat and its rivals. */
   synchronized List<SpecificRecord> check(String fleet, NodeView node) {
@@ -134,13 +131,17 @@ public final class Liveness {
         .map(Pulse::getTenants);
   }
 
-
-
-/** Whether it should beat itself now. Any worker's beat shows as well as its own that the log works. */
-public synchronized boolean mustSpeak() {
- boolean quiet = System.nanoTime() - spokeAt > INTERVAL && System.nanoTime() - heardAt > INTERVAL + INTERVAL / 5;
- spokeAt = quiet ? System.nanoTime() : spokeAt;
- return quiet; }
+  /**
+   * Whether it should beat itself now. Any worker's beat shows as well as its own that the log
+   * works.
+   */
+  public synchronized boolean mustSpeak() {
+    boolean quiet =
+        System.nanoTime() - spokeAt > INTERVAL
+            && System.nanoTime() - heardAt > INTERVAL + INTERVAL / 5;
+    spokeAt = quiet ? System.nanoTime() : spokeAt;
+    return quiet;
+  }
 
   public synchronized void hear(String fleet, Heartbeat beat) {
     long now = System.nanoTime();
@@ -181,6 +182,4 @@ public synchronized boolean mustSpeak() {
       }
     }
   }
-
-
 }

@@ -1,28 +1,32 @@
 package dev.lockstep.engine;
-import java.util.ArrayList;
-import java.util.function.Consumer;
-import dev.lockstep.fleet.DueRecords;
-import java.time.Duration;
-import dev.lockstep.schemas.Entry;
-import dev.lockstep.fleet.FleetDecider;
-import dev.lockstep.report.FleetIndex;
-import dev.lockstep.state.FleetView;
-import java.util.function.Function;
-import java.util.HashMap;
-import dev.lockstep.schemas.Heartbeat;
-import java.util.List;
-import dev.lockstep.log.Log;
-import java.util.Map;
-import dev.lockstep.state.MemoryStore;
-import dev.lockstep.schemas.Outcome;
-import java.util.function.Predicate;
-import dev.lockstep.schemas.Source;
-import org.apache.avro.specific.SpecificRecordBase;
-import java.util.function.Supplier;
-import dev.lockstep.log.Threads;
-import dev.lockstep.fleet.Effects;
 
-/** The deciders on a log in memory. Its state is never stored, because the ledgers are the record of a run without a server. */
+import dev.lockstep.fleet.DueRecords;
+import dev.lockstep.fleet.FleetDecider;
+import dev.lockstep.fleet.Outputs;
+import dev.lockstep.log.Log;
+import dev.lockstep.log.Threads;
+import dev.lockstep.report.FleetIndex;
+import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.Heartbeat;
+import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Source;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.MemoryStore;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import org.apache.avro.specific.SpecificRecordBase;
+
+/**
+ * The deciders on a log in memory. Its state is never stored, because the ledgers are the record of
+ * a run without a server.
+ */
 public final class MemoryEngine implements Engine, AutoCloseable {
   private static final Duration TICK = Duration.ofMillis(100);
   private static final int TICKS_A_SECOND = 10;
@@ -43,66 +47,110 @@ public final class MemoryEngine implements Engine, AutoCloseable {
   private final FleetView fleet;
   private final FleetIndex index;
   private final Liveness liveness = new Liveness();
-  private final Effects.Works works = Effects.Works.in(new HashMap<>());
+  private final Outputs.Works works = Outputs.Works.in(new HashMap<>());
   private final List<Log.Following> threads = new ArrayList<>();
 
   /** {@code fleet} is in memory, and has read all that the log holds. */
   public MemoryEngine(Log log, FleetView fleet, Run run) {
-    this.log = log; this.fleet = fleet; this.run = run;
+    this.log = log;
+    this.fleet = fleet;
+    this.run = run;
     index = new FleetIndex(fleet, new MemoryStore());
   }
 
   /** Begins to read what workers report, and to keep time. */
   public void start(Consumer<Throwable> onFailure) {
-    threads.add(log.follow(Outcome.class, log.end(Outcome.class), stored -> decide(Source.OUTCOMES, stored.offset(), new Inputs.Input(stored.record())), onFailure));
-    threads.add(log.follow(Heartbeat.class, 0, stored -> liveness.hear(log.fleet(), stored.record()), onFailure));
+    threads.add(
+        log.follow(
+            Outcome.class,
+            log.end(Outcome.class),
+            stored -> decide(Source.OUTCOMES, stored.offset(), new Inputs.Input(stored.record())),
+            onFailure));
+    threads.add(
+        log.follow(
+            Heartbeat.class, 0, stored -> liveness.hear(log.fleet(), stored.record()), onFailure));
     Thread clock = Threads.daemon("deadlines", this::keepTime);
     clock.setUncaughtExceptionHandler((same, error) -> onFailure.accept(error));
     clock.start();
     threads.add(clock::interrupt);
   }
 
-  @Override public Log log() { return log; }
-
-  @Override public Liveness liveness() { return liveness; }
-
-  @Override public List<Entry> decide(List<?> requests, Sender sender) { return run.around(() -> decideNow(requests, sender)); }
-
-  /** For the run's own requests. They are decided together, so that no worker's report comes between them. */
-  public synchronized List<Entry> decideNow(List<?> requests, Sender sender) {
-    return requests.stream().map(request -> decide(Source.INTENTS, fleet.intentsRead(), new Inputs.Input(request, "", sender.name(), sender.user()))).toList();
+  @Override
+  public Log log() {
+    return log;
   }
 
-  @Override public void catchUp() {}
+  @Override
+  public Liveness liveness() {
+    return liveness;
+  }
 
-  @Override public synchronized <T> T query(Function<FleetView, T> query) { return query.apply(fleet); }
+  @Override
+  public List<Entry> decide(List<?> requests, Sender sender) {
+    return run.around(() -> decideNow(requests, sender));
+  }
 
-  @Override public synchronized <T> T read(Function<FleetIndex, T> reading) {
+  /**
+   * For the run's own requests. They are decided together, so that no worker's report comes between
+   * them.
+   */
+  public synchronized List<Entry> decideNow(List<?> requests, Sender sender) {
+    return requests.stream()
+        .map(
+            request ->
+                decide(
+                    Source.INTENTS,
+                    fleet.intentsRead(),
+                    new Inputs.Input(request, "", sender.name(), sender.user())))
+        .toList();
+  }
+
+  @Override
+  public void catchUp() {}
+
+  @Override
+  public synchronized <T> T query(Function<FleetView, T> query) {
+    return query.apply(fleet);
+  }
+
+  @Override
+  public synchronized <T> T read(Function<FleetIndex, T> reading) {
     fleet.save().forEach(saga -> index.sagas().update(fleet, saga));
     return reading.apply(index);
   }
 
-  @Override public boolean await(Duration limit, Predicate<FleetView> condition) {
+  @Override
+  public boolean await(Duration limit, Predicate<FleetView> condition) {
     long deadline = System.nanoTime() + limit.toNanos();
     do {
       run.whileWaiting();
       synchronized (this) {
-        if (Threads.await(this, Duration.ofNanos(Math.min(TICK.toNanos(), deadline - System.nanoTime())), () -> condition.test(fleet))) { return true; }
+        if (Threads.await(
+            this,
+            Duration.ofNanos(Math.min(TICK.toNanos(), deadline - System.nanoTime())),
+            () -> condition.test(fleet))) {
+          return true;
+        }
       }
     } while (System.nanoTime() < deadline);
     return false;
   }
 
   /** Each answer has time limits of its own. */
-  @Override public Map<String, Object> ask(List<String> nodes, Inquiry inquiry, Duration patience) { return run.ask(nodes, inquiry); }
+  @Override
+  public Map<String, Object> ask(List<String> nodes, Inquiry inquiry, Duration patience) {
+    return run.ask(nodes, inquiry);
+  }
 
   private synchronized Entry decide(Source source, long offset, Inputs.Input input) {
     Entry entry = input.entry(fleet, log.fleetId(), source, 0, offset, System.currentTimeMillis());
     index.noteInput(entry);
     entry.setFacts(FleetDecider.decide(fleet, entry));
-    Effects.publish(fleet, entry, works, this::append, this::append);
+    Outputs.publish(fleet, entry, works, this::append, this::append);
     index.noteFacts(entry);
-    if (Effects.isNews(entry)) { notifyAll(); }
+    if (Outputs.isNews(entry)) {
+      notifyAll();
+    }
     return entry;
   }
 
@@ -113,7 +161,9 @@ public final class MemoryEngine implements Engine, AutoCloseable {
         Thread.sleep(TICK.toMillis());
         synchronized (this) {
           deadlines.run();
-          if (tick % TICKS_A_SECOND == 0) { DueRecords.stillOpen(fleet).ifPresent(this::append); }
+          if (tick % TICKS_A_SECOND == 0) {
+            DueRecords.stillOpen(fleet).ifPresent(this::append);
+          }
         }
       }
     } catch (InterruptedException closing) {
@@ -121,7 +171,12 @@ public final class MemoryEngine implements Engine, AutoCloseable {
     }
   }
 
-  private void append(SpecificRecordBase record) { var unused = log.append(record); }
+  private void append(SpecificRecordBase record) {
+    var unused = log.append(record);
+  }
 
-  @Override public void close() { threads.forEach(Log.Following::close); }
+  @Override
+  public void close() {
+    threads.forEach(Log.Following::close);
+  }
 }

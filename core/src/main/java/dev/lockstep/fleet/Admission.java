@@ -1,5 +1,4 @@
 package dev.lockstep.fleet;
-import dev.lockstep.submission.SubmitOptions;
 
 import static java.util.Objects.requireNonNull;
 
@@ -15,7 +14,6 @@ import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Outline;
-import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Refusal;
@@ -31,7 +29,9 @@ import dev.lockstep.sql.Sql;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
+import dev.lockstep.state.SagaStage;
 import dev.lockstep.state.SagaView;
+import dev.lockstep.submission.SubmitOptions;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -100,13 +100,27 @@ final class Admission {
     accept(planned, offset, done);
   }
 
-/** The flags in which a repeated submit differs from the first. An outline has only the digest of an undo script. */
-private static List<String> differences(Outline first, Planned planned) {
-  Submit again = Submit.newBuilder(planned.getSubmit()).setUndo(undoDigest(planned)).setSteps(planned.getPlans().size() > 1).build();
-  // The last step of a chain comes after the step before it.
-  return SubmitOptions.differences(again, Submit.newBuilder(again).setOptions(first.getOptions()).setAt(first.getAt())
-      .setAfter(first.getSteps() == 1 ? first.getAfter() : again.getAfter()).setUndo(first.getUndoDigest()).setSteps(first.getSteps() > 1).build());
-}
+  /**
+   * The flags in which a repeated submit differs from the first. An outline has only the digest of
+   * an undo script.
+   */
+  private static List<String> differences(Outline first, Planned planned) {
+    Submit again =
+        Submit.newBuilder(planned.getSubmit())
+            .setUndo(undoDigest(planned))
+            .setSteps(planned.getPlans().size() > 1)
+            .build();
+    // The last step of a chain comes after the step before it.
+    return SubmitOptions.differences(
+        again,
+        Submit.newBuilder(again)
+            .setOptions(first.getOptions())
+            .setAt(first.getAt())
+            .setAfter(first.getSteps() == 1 ? first.getAfter() : again.getAfter())
+            .setUndo(first.getUndoDigest())
+            .setSteps(first.getSteps() > 1)
+            .build());
+  }
 
   private @Nullable Refusal check(Planned planned) {
     List<Plan> plans = planned.getPlans();
@@ -166,15 +180,15 @@ private static List<String> differences(Outline first, Planned planned) {
     if (last.outline().getStep() != last.outline().getSteps()) {
       return conflict(Code.RESUME_OF_A_STEP.with(id, id.substring(0, id.lastIndexOf('~'))));
     }
-    if (last.phase() != Phase.ABORTED) {
+    if (!last.is(SagaStage.ABORTED)) {
       return conflict(Code.RESUME_NOT_ABORTED.with(id));
     }
     for (long number : last.outline().getEarlier()) {
       SagaView step = fleet.saga(number);
-      if (step.phase() == Phase.ABORTED) {
+      if (step.is(SagaStage.ABORTED)) {
         break;
       }
-      if (step.phase() != Phase.COMMITTED) {
+      if (!step.is(SagaStage.COMMITTED)) {
         return conflict(Code.RESUME_TOO_EARLY.with(step.id()));
       }
       if (done.size() >= plans.size() - 1
@@ -219,34 +233,33 @@ private static List<String> differences(Outline first, Planned planned) {
       String id = stepId(planned, step);
       decision.record(
           new SagaAccepted(
-              new Outline(
-                  number,
-                  id,
-                  planned.getScriptDigest(),
-                  plan.getDigest(),
-                  submit.getOptions(),
-                  plan.getScope(),
-                  plan.getMixedAt(),
-                  stages,
-                  stages || Plans.hasWorkAfterCommit(plan),
-                  Plans.has(plan, Kind.REINDEX_CONCURRENTLY),
-                  after,
-                  step,
-                  steps,
-                  step == steps ? List.copyOf(earlier) : List.of(),
-                  submit.getAt(),
-                  submit.getMigrating(),
-                  decision.sender,
-                  Digests.of(fleet.id() + "/" + number + "/" + decision.now, 12),
-                  Plans.hasUpkeep(plan),
-                  List.of(),
-                  online,
-                  Plans.has(plan, Treatment.AUTOCOMMIT),
-                  List.of(),
-                  TenantScripts.runsInTenants(fleet, submit.getOptions()),
-                  undoDigest(planned),
-                  decision.user,
-                  needsConsent(submit))));
+              Outline.newBuilder()
+                  .setNumber(number)
+                  .setId(id)
+                  .setScriptDigest(planned.getScriptDigest())
+                  .setPlanDigest(plan.getDigest())
+                  .setOptions(submit.getOptions())
+                  .setScope(plan.getScope())
+                  .setMixedAt(plan.getMixedAt())
+                  .setStages(stages)
+                  .setSweeps(stages || Plans.hasWorkAfterCommit(plan))
+                  .setReindexes(Plans.has(plan, Kind.REINDEX_CONCURRENTLY))
+                  .setAfter(after)
+                  .setStep(step)
+                  .setSteps(steps)
+                  .setEarlier(step == steps ? List.copyOf(earlier) : List.of())
+                  .setAt(submit.getAt())
+                  .setMigrating(submit.getMigrating())
+                  .setSender(decision.sender)
+                  .setUid(Digests.of(fleet.id() + "/" + number + "/" + decision.now, 12))
+                  .setUpkeep(Plans.hasUpkeep(plan))
+                  .setOnline(online)
+                  .setAutocommit(Plans.has(plan, Treatment.AUTOCOMMIT))
+                  .setPerTenant(TenantScripts.runsInTenants(fleet, submit.getOptions()))
+                  .setUndoDigest(undoDigest(planned))
+                  .setUser(decision.user)
+                  .setSecondApprover(needsConsent(submit))
+                  .build()));
       decision.record(
           submit.getAt() > decision.now
               ? new SagaScheduled(number, submit.getAt())

@@ -74,12 +74,9 @@ public final class DueRecords {
         .filter(SagaView::roundOpen)
         .map(
             saga ->
-                new Command(
-                    saga.voters().stream().map(Participant::node).toList(),
-                    List.of(),
-                    new StillOpen(requireNonNull(saga.round())),
-                    null,
-                    List.of(),
-                    null));
+                Command.newBuilder()
+                    .setNodes(saga.voters().stream().map(Participant::node).toList())
+                    .setOrder(new StillOpen(requireNonNull(saga.round())))
+                    .build());
   }
 }

@@ -1,8 +1,9 @@
 package dev.lockstep.fleet;
 
+import dev.lockstep.history.MarkDelivery;
 import dev.lockstep.history.Migrations;
-import dev.lockstep.history.Transcripts;
 import dev.lockstep.history.Undoing;
+import dev.lockstep.log.Cases;
 import dev.lockstep.membership.NodeRequests;
 import dev.lockstep.membership.TenantRequests;
 import dev.lockstep.schemas.AlterNode;
@@ -31,7 +32,7 @@ import org.jspecify.annotations.Nullable;
  * {@code (state, input) -> facts} for a fleet: it hands the input on, and then does whatever has
  * become possible.
  */
-public final class FleetDecider implements InputHandler {
+public final class FleetDecider {
   private final Decision decision;
   private final long offset;
 
@@ -52,7 +53,7 @@ public final class FleetDecider implements InputHandler {
   public static List<Object> decide(FleetView fleet, Entry entry) {
     Decision decision = new Decision(fleet, entry);
     Tenancy before = fleet.tenancy();
-    CASES.dispatch(entry.getInput(), new FleetDecider(decision, entry.getOffset()));
+    Cases.dispatch(entry.getInput(), new FleetDecider(decision, entry.getOffset()));
 
     if (entry.getInput() instanceof Outcome outcome
         && new OneReportOfMany(decision).settles(outcome)) {
@@ -85,12 +86,11 @@ public final class FleetDecider implements InputHandler {
   /** Does whatever has become possible. */
   private static void advance(Decision decision, @Nullable Tenancy before) {
     new SagaQueue(decision).advance();
-    Transcripts.send(decision);
+    MarkDelivery.send(decision);
     new TenantRequests(decision).advance(before);
   }
 
-  @Override
-  public void on(Planned input) {
+  void on(Planned input) {
     Migrating migrating = input.getSubmit().getMigrating();
     Optional<Planned> attempt =
         migrating == null
@@ -101,55 +101,45 @@ public final class FleetDecider implements InputHandler {
     attempt.ifPresent(planned -> new Admission(decision).submit(planned, offset));
   }
 
-  @Override
-  public void on(Mark input) {
+  void on(Mark input) {
     new Migrations(decision).mark(input);
   }
 
-  @Override
-  public void on(Approve input) {
+  void on(Approve input) {
     new SagaRequests(decision).approve(input.getId());
   }
 
-  @Override
-  public void on(ApproveIf input) {
+  void on(ApproveIf input) {
     new SagaRequests(decision).approveIf(input.getId(), input.getState());
   }
 
-  @Override
-  public void on(Cancel input) {
+  void on(Cancel input) {
     new SagaRequests(decision).cancel(input.getId());
   }
 
-  @Override
-  public void on(Declare input) {
+  void on(Declare input) {
     if (new TenantRequests(decision).declare(input.getTenants())) {
       new NodeRequests(decision).declare(input);
     }
   }
 
-  @Override
-  public void on(AlterNode input) {
+  void on(AlterNode input) {
     new NodeRequests(decision).alter(input);
   }
 
-  @Override
-  public void on(AlterTenant input) {
+  void on(AlterTenant input) {
     new TenantRequests(decision).accept(input);
   }
 
-  @Override
-  public void on(Restored input) {
+  void on(Restored input) {
     decision.record(new RestoreNoted());
   }
 
-  @Override
-  public void on(Outcome input) {
+  void on(Outcome input) {
     new OutcomeRouter(decision, input, offset).route();
   }
 
-  @Override
-  public void on(Refusal input) {
+  void on(Refusal input) {
     decision.record(input);
   }
 }

@@ -1,8 +1,9 @@
 package dev.lockstep.fleet;
 
 import dev.lockstep.cleanup.PendingCleanups;
+import dev.lockstep.log.Cases;
 import dev.lockstep.membership.Adoption;
-import dev.lockstep.membership.JoinBarrier;
+import dev.lockstep.membership.JoinWindow;
 import dev.lockstep.membership.Joining;
 import dev.lockstep.membership.Membership;
 import dev.lockstep.membership.Seats;
@@ -55,7 +56,7 @@ import java.util.function.BiConsumer;
  * Hands one outcome to whatever it concerns. A worker's report counts only if it comes from its
  * node's seat.
  */
-final class OutcomeRouter implements OutcomeHandler {
+final class OutcomeRouter {
   private final Decision decision;
   private final FleetView fleet;
   private final Outcome outcome;
@@ -72,134 +73,109 @@ final class OutcomeRouter implements OutcomeHandler {
     if (fleet.awaitsVotes()) {
       tally(fleet.slotHolder().orElseThrow());
     }
-    CASES.dispatch(outcome.getEvent(), this);
+    Cases.dispatch(outcome.getEvent(), this);
   }
 
-  @Override
-  public void on(Announced event) {
+  void on(Announced event) {
     node().ifPresent(node -> new Seats(decision).claim(node, new Claim(offset, event)));
   }
 
-  @Override
-  public void on(WentDown event) {
+  void on(WentDown event) {
     node().ifPresent(node -> new Membership(decision).lose(node, event));
   }
 
-  @Override
-  public void on(CameBack event) {
+  void on(CameBack event) {
     node().ifPresent(node -> new Membership(decision).regain(node, event));
   }
 
-  @Override
-  public void on(RivalConfirmed event) {
+  void on(RivalConfirmed event) {
     node().ifPresent(node -> new Seats(decision).confirm(node, event.getEpoch()));
   }
 
-  @Override
-  public void on(Recited event) {
+  void on(Recited event) {
     seated().ifPresent(node -> new Adoption(decision, node).read(event));
   }
 
-  @Override
-  public void on(Consulted event) {
+  void on(Consulted event) {
     seated().ifPresent(node -> new StrandedVotes(decision).read(node.name(), event));
   }
 
-  @Override
-  public void on(Advanced event) {
+  void on(Advanced event) {
     seated().ifPresent(node -> new Joining(decision).read(node, event));
   }
 
-  @Override
-  public void on(Inspected event) {
-    seated().ifPresent(node -> new JoinBarrier(decision).read(node, event));
+  void on(Inspected event) {
+    seated().ifPresent(node -> new JoinWindow(decision).read(node, event));
     seated().ifPresent(node -> new TakeBacks(decision).read(node, event));
   }
 
-  @Override
-  public void on(TenantChanged event) {
+  void on(TenantChanged event) {
     seated().ifPresent(node -> new TenantRequests(decision).read(node, event));
   }
 
-  @Override
-  public void on(Staged event) {
+  void on(Staged event) {
     toSaga(event.getSaga(), (saga, part) -> new StagingPhase(decision, saga).read(part, event));
     seated().ifPresent(node -> new PendingCleanups(decision).noteLeftovers(node, event.getSaga()));
   }
 
-  @Override
-  public void on(VotedNo event) {
+  void on(VotedNo event) {
     toSaga(
         event.getRound().getSaga(), (saga, part) -> new PreparingPhase(decision, saga).read(event));
   }
 
-  @Override
-  public void on(Rehearsed event) {
+  void on(Rehearsed event) {
     toSaga(
         event.getRound().getSaga(),
         (saga, part) -> new PreparingPhase(decision, saga).read(part, event));
   }
 
-  @Override
-  public void on(Released event) {
+  void on(Released event) {
     toSaga(
         event.getRound().getSaga(),
         (saga, part) -> new PreparingPhase(decision, saga).read(part, event));
   }
 
-  @Override
-  public void on(Committed event) {
+  void on(Committed event) {
     toSaga(event.getSaga(), (saga, part) -> new CommittingPhase(decision, saga).read(part, event));
   }
 
-  @Override
-  public void on(RerunFailed event) {
+  void on(RerunFailed event) {
     toSaga(event.getSaga(), (saga, part) -> new CommittingPhase(decision, saga).read(part, event));
     toSaga(event.getSaga(), (saga, part) -> new TrialPhase(decision, saga).read(part, event));
   }
 
-  @Override
-  public void on(Tried event) {
+  void on(Tried event) {
     toSaga(
         event.getCommitted().getSaga(),
         (saga, part) -> new TrialPhase(decision, saga).read(part, event));
   }
 
-  @Override
-  public void on(TakenBack event) {
+  void on(TakenBack event) {
     seated().ifPresent(node -> new TakeBacks(decision).read(node, event));
   }
 
-  @Override
-  public void on(Cleaned event) {
+  void on(Cleaned event) {
     toSaga(event.getSaga(), (saga, part) -> new SweepingPhase(decision, saga).read(part, event));
     seated().ifPresent(node -> new PendingCleanups(decision).read(node, event));
   }
 
-  @Override
-  public void on(Cancelled event) {
+  void on(Cancelled event) {
     fleet.active(event.getSaga()).ifPresent(saga -> new Cancellation(decision, saga).takeEffect());
   }
 
   /** It only wakes the decider. */
-  @Override
-  public void on(Timeout event) {}
+  void on(Timeout event) {}
 
   /** This and the rest matter only to the tally. */
-  @Override
-  public void on(VotedYes event) {}
+  void on(VotedYes event) {}
 
-  @Override
-  public void on(Withdrew event) {}
+  void on(Withdrew event) {}
 
-  @Override
-  public void on(Dismissed event) {}
+  void on(Dismissed event) {}
 
-  @Override
-  public void on(Unseated event) {}
+  void on(Unseated event) {}
 
-  @Override
-  public void on(Overtaken event) {}
+  void on(Overtaken event) {}
 
   private void tally(SagaView holder) {
     Tally.Bearing bearing = fleet.judge(holder, outcome);

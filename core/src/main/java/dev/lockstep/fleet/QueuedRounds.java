@@ -2,16 +2,14 @@ package dev.lockstep.fleet;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.history.Divergence;
+import dev.lockstep.history.LedgerFit;
 import dev.lockstep.history.Migrations;
 import dev.lockstep.round.Rounds;
-import dev.lockstep.round.Rules;
 import dev.lockstep.round.Tally;
 import dev.lockstep.saga.Cancellation;
 import dev.lockstep.saga.Members;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Outline;
-import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Prepare;
 import dev.lockstep.schemas.QueuedRound;
 import dev.lockstep.schemas.Round;
@@ -21,6 +19,7 @@ import dev.lockstep.schemas.Scope;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.Participant;
+import dev.lockstep.state.SagaStage;
 import dev.lockstep.state.SagaView;
 import java.util.List;
 import java.util.Optional;
@@ -105,11 +104,8 @@ public final class QueuedRounds {
             .noneMatch(
                 node ->
                     node.leaving() != null
-                        || Divergence.isAhead(fleet, node)
-                        || (node.up()
-                            && (node.isJoining()
-                                || !node.debts().isEmpty()
-                                || (node.isMember() && Rules.predatesEpochs(node.announced())))));
+                        || LedgerFit.isAhead(fleet, node)
+                        || (node.up() && (node.isJoining() || !node.debts().isEmpty())));
   }
 
   private static Round roundOf(SagaView saga, Round first) {
@@ -122,7 +118,7 @@ public final class QueuedRounds {
     Options options = saga.options();
     return !before.getSweeps()
         && before.getOptions().getAwaitReplicas() == 0
-        && saga.phase() == Phase.QUEUED
+        && saga.is(SagaStage.QUEUED)
         && !saga.cancelWanted()
         && outline.getScope() == Scope.DATABASE
         && !outline.getStages()

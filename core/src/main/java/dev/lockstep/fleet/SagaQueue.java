@@ -1,9 +1,9 @@
 package dev.lockstep.fleet;
 
 import dev.lockstep.cleanup.PendingCleanups;
-import dev.lockstep.history.Divergence;
+import dev.lockstep.history.LedgerFit;
 import dev.lockstep.history.Migrations;
-import dev.lockstep.membership.JoinBarrier;
+import dev.lockstep.membership.JoinWindow;
 import dev.lockstep.membership.Joining;
 import dev.lockstep.membership.NodeRequests;
 import dev.lockstep.membership.Seats;
@@ -18,7 +18,6 @@ import dev.lockstep.saga.Turns;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Outline;
-import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.SagaDequeued;
 import dev.lockstep.schemas.SagaMadeUrgent;
@@ -28,6 +27,7 @@ import dev.lockstep.schemas.Standing;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
+import dev.lockstep.state.SagaStage;
 import dev.lockstep.state.SagaView;
 import java.util.List;
 import java.util.Optional;
@@ -73,7 +73,7 @@ final class SagaQueue {
   }
 
   private static boolean isCleaning(SagaView saga) {
-    return saga.phase() == Phase.COMPENSATING
+    return saga.is(SagaStage.COMPENSATING)
         || (saga.upkeepCancelled()
             && !saga.hasMember(part -> part.progress() == Progress.SWEEPING));
   }
@@ -89,8 +89,8 @@ final class SagaQueue {
     }
     Optional<SagaView> next = fleet.urgentQueue().stream().filter(this::hasItsTurn).findFirst();
     if (next.isPresent()) {
-      new JoinBarrier(decision).close();
-    } else if (!fleet.activeSagas().isEmpty() || !new JoinBarrier(decision).holdQueue()) {
+      new JoinWindow(decision).close();
+    } else if (!fleet.activeSagas().isEmpty() || !new JoinWindow(decision).holdQueue()) {
       next = fleet.firstQueued().filter(saga -> saga.hasEnded() || hasItsTurn(saga));
     }
     next.ifPresent(this::start);
@@ -129,14 +129,14 @@ final class SagaQueue {
         Stream.concat(Stream.ofNullable(outline.getAfter()), outline.getAlsoAfter().stream())
             .toList()) {
       SagaView predecessor = fleet.saga(after);
-      if (predecessor == null || predecessor.phase() != Phase.COMMITTED) {
+      if (predecessor == null || !predecessor.is(SagaStage.COMMITTED)) {
         return Optional.of(
             (predecessor == null ? Code.AFTER_UNKNOWN : Code.AFTER_UNCOMMITTED)
                 .with(after)
                 .failure(Cause.SCRIPT, null));
       }
     }
-    return Divergence.logIsBehind(fleet)
+    return LedgerFit.logIsBehind(fleet)
         .or(() -> outline.getOptions().getRequireAll() ? Members.absentee(fleet) : Optional.empty())
         .or(
             () ->

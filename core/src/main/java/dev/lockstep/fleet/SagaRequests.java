@@ -10,11 +10,11 @@ import dev.lockstep.schemas.CancellerNoted;
 import dev.lockstep.schemas.ConsentGiven;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Outline;
-import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.RequestRepeated;
 import dev.lockstep.schemas.SagaApproved;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
+import dev.lockstep.state.SagaStage;
 import dev.lockstep.state.SagaView;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -94,9 +94,7 @@ final class SagaRequests {
       consent(saga);
     }
     steps(saga)
-        .filter(
-            step ->
-                !onlyConsents && step.awaitsApproval())
+        .filter(step -> !onlyConsents && step.awaitsApproval())
         .forEach(step -> decision.record(new SagaApproved(step.number(), decision.author())));
   }
 
@@ -113,14 +111,12 @@ final class SagaRequests {
       return Code.SECOND_APPROVER_NEEDED.with(saga.id(), outline.getUser());
     }
     return saga.hasCanaries()
-            && saga.phase() != Phase.TRIAL
+            && !saga.is(SagaStage.ON_TRIAL)
             && !saga.approved()
             && !saga.awaitsConsent()
         ? Code.APPROVE_BEFORE_TRIAL.with(saga.id())
         : null;
   }
-
-
 
   /** It also goes for the files that the same user has queued behind a migration so far. */
   private void consent(SagaView saga) {

@@ -111,16 +111,16 @@ public final class Migrations {
       id = submit.getId() + "@" + attempt;
     }
     return new Planned(
-        new Submit(
-            id,
-            submit.getSql(),
-            submit.getOptions(),
-            submit.getSteps(),
-            after,
-            resume,
-            0L,
-            submit.getMigrating(),
-            submit.getUndo()),
+        Submit.newBuilder()
+            .setId(id)
+            .setSql(submit.getSql())
+            .setOptions(submit.getOptions())
+            .setSteps(submit.getSteps())
+            .setAfter(after)
+            .setResume(resume)
+            .setMigrating(submit.getMigrating())
+            .setUndo(submit.getUndo())
+            .build(),
         planned.getScriptDigest(),
         planned.getPlans(),
         planned.getUndo());
@@ -144,7 +144,7 @@ public final class Migrations {
   public void mark(Mark mark) {
     List<Migration> unknown = new ArrayList<>();
     List<MigrationsMarked> marks = new ArrayList<>();
-    Optional<Failure> behind = Divergence.logIsBehind(fleet);
+    Optional<Failure> behind = LedgerFit.logIsBehind(fleet);
     if (behind.isPresent()) {
       decision.refuse(behind.get());
       return;
@@ -179,7 +179,7 @@ public final class Migrations {
     if (!unknown.isEmpty()) {
       marks.add(new MigrationsMarked(unknown, mark.getStatus(), 0L));
     }
-    long revision = marks.isEmpty() ? 0 : Transcripts.raiseRevision(decision, 0);
+    long revision = marks.isEmpty() ? 0 : MarkDelivery.raiseRevision(decision, 0);
     marks.forEach(
         each ->
             decision.record(

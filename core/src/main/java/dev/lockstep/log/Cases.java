@@ -2,49 +2,61 @@ package dev.lockstep.log;
 
 import static java.util.Objects.requireNonNull;
 
+import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
+import java.util.HashMap;
 import java.util.Map;
-import java.util.Set;
-import java.util.TreeSet;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
-import org.apache.avro.Schema;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Hands a value of an Avro union to the handler's method {@code on} for its type. Java 17 cannot
- * switch on a type, and Avro's classes cannot be sealed. With this, a handler that forgets a case
- * does not compile, and a union that has gained one fails every test that loads its handler.
+ * Hands a value to the method {@code on} that takes its type. Java 17 cannot switch on a type, and
+ * Avro's classes cannot be sealed. DispatchTest fails unless each type of a union has exactly one
+ * such method.
  */
-public final class Cases<H> {
-  private final Map<Class<?>, Method> methods;
+public final class Cases {
+  private static final ClassValue<Map<Class<?>, Method>> METHODS =
+      new ClassValue<>() {
+        @Override
+        protected Map<Class<?>, Method> computeValue(Class<?> handler) {
+          Map<Class<?>, Method> methods = new HashMap<>();
+          for (Method method : handler.getDeclaredMethods()) {
+            if (method.getName().equals("on")) {
+              method.setAccessible(true);
+              methods.put(method.getParameterTypes()[0], method);
+            }
+          }
+          return methods;
+        }
+      };
 
-  public Cases(Schema union, Class<H> handler) {
-    methods =
-        Stream.of(handler.getMethods())
-            .filter(method -> method.getName().equals("on"))
-            .collect(
-                Collectors.toUnmodifiableMap(
-                    method -> method.getParameterTypes()[0], method -> method));
-    Set<String> unhandled =
-        union.getTypes().stream()
-            .map(Schema::getFullName)
-            .collect(Collectors.toCollection(TreeSet::new));
-    methods.keySet().forEach(type -> unhandled.remove(type.getName()));
-    if (!unhandled.isEmpty()) {
-      throw new IllegalStateException(handler.getSimpleName() + " has no case for " + unhandled);
+  private Cases() {}
+
+  /** For handlers that return nothing, and throw no checked exception. */
+  public static void dispatch(Object value, Object... handlers) {
+    try {
+      call(value, handlers);
+    } catch (RuntimeException e) {
+      throw e;
+    } catch (Exception e) {
+      throw new IllegalStateException(e);
     }
   }
 
-  public void dispatch(Object value, H handler) {
-    try {
-      requireNonNull(methods.get(value.getClass())).invoke(handler, value);
-    } catch (ReflectiveOperationException e) {
-      if (e.getCause() instanceof Error error) {
-        throw error;
+  /** Returns what the method does, and throws what it throws. */
+  public static @Nullable Object call(Object value, Object... handlers) throws Exception {
+    for (Object handler : handlers) {
+      Method method = METHODS.get(handler.getClass()).get(value.getClass());
+      if (method != null) {
+        try {
+          return method.invoke(handler, value);
+        } catch (InvocationTargetException e) {
+          if (e.getCause() instanceof Error error) {
+            throw error;
+          }
+          throw (Exception) requireNonNull(e.getCause());
+        }
       }
-      throw e.getCause() instanceof RuntimeException failure
-          ? failure
-          : new IllegalStateException(e);
     }
+    throw new IllegalStateException("there is no case for " + value.getClass().getSimpleName());
   }
 }

@@ -1,6 +1,6 @@
 package dev.lockstep.log;
-import dev.lockstep.input.Limits;
 
+import dev.lockstep.input.Limits;
 import dev.lockstep.schemas.Change;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.Entry;
@@ -8,11 +8,9 @@ import dev.lockstep.schemas.FleetState;
 import dev.lockstep.schemas.Heartbeat;
 import dev.lockstep.schemas.Intent;
 import dev.lockstep.schemas.MigrationState;
-import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Reply;
 import dev.lockstep.schemas.SagaState;
-import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.Work;
 import java.io.IOException;
 import java.io.InputStream;
@@ -26,20 +24,12 @@ import org.apache.avro.message.BinaryMessageDecoder;
 import org.apache.avro.message.BinaryMessageEncoder;
 import org.apache.avro.specific.SpecificData;
 import org.apache.avro.specific.SpecificRecordBase;
-import org.apache.avro.util.ClassSecurityValidator;
 import org.jspecify.annotations.Nullable;
 
 /** Avro's single-object encoding of one kind of record. Safe for use by many threads. */
 public final class Codec<T extends SpecificRecordBase> {
   static {
-    // Without limits, a few bytes of garbage can announce a string of 2 GiB.
-    System.setProperty("org.apache.avro.limits.string.maxLength", "" + Limits.RECORD_BYTES);
-    System.setProperty(
-        "org.apache.avro.limits.collectionItems.maxLength", "" + 2 * Limits.STATEMENTS);
-    ClassSecurityValidator.setGlobal(
-        ClassSecurityValidator.composite(
-            ClassSecurityValidator.getGlobal(),
-            type -> type.getPackageName().equals(Intent.class.getPackageName())));
+    GeneratedClasses.trust();
   }
 
   public static final Codec<Intent> INTENT = new Codec<>(Intent.getClassSchema());
@@ -80,21 +70,6 @@ public final class Codec<T extends SpecificRecordBase> {
         new BinaryMessageDecoder<>(
             model, schema, written -> ReleasedSchemas.find(schema.getFullName(), written));
   }
-
-  /**
-   * The schema's defaults. Avro builds them only once this class has made it trust the generated
-   * ones.
-   */
-  public static Options defaultOptions() {
-    return Options.newBuilder().build();
-  }
-
-  /** A submit with no further wishes. */
-  public static Submit submit(String id, String sql, Options options) {
-    return Submit.newBuilder().setId(id).setSql(sql).setOptions(options).build();
-  }
-
-
 
   /** Takes a body that another program wrote with a schema of its own, and encodes it with ours. */
   public byte[] translate(Schema writer, InputStream body) throws IOException {
@@ -166,6 +141,7 @@ public final class Codec<T extends SpecificRecordBase> {
     return OUTCOME.read(bytes, Limits.SMALL_RECORD_BYTES);
   }
 
-
-  public boolean isOf(Class<?> type) { return schema.getFullName().equals(type.getName()); }
+  public boolean isOf(Class<?> type) {
+    return schema.getFullName().equals(type.getName());
+  }
 }

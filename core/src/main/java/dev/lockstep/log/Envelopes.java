@@ -1,6 +1,6 @@
 package dev.lockstep.log;
-import dev.lockstep.input.Problem;
 
+import dev.lockstep.input.Problem;
 import java.nio.ByteBuffer;
 import java.security.GeneralSecurityException;
 import java.security.KeyFactory;

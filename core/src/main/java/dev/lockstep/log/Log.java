@@ -1,14 +1,16 @@
 package dev.lockstep.log;
-import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
+
+import dev.lockstep.input.Problem;
 import java.util.List;
 import java.util.Optional;
-import dev.lockstep.input.Problem;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import org.apache.avro.specific.SpecificRecordBase;
 
 /**
- * One fleet's log. Each type of record has its own sequence, in which offsets rise, with gaps. A server's log is on Kafka,
- * and a run without a server has one in memory. Safe for use by many threads.
+ * One fleet's log. Each type of record has its own sequence, in which offsets rise, with gaps. A
+ * server's log is on Kafka, and a run without a server has one in memory. Safe for use by many
+ * threads.
  */
 public interface Log {
   /** A record with its offset and its size. */
@@ -19,17 +21,21 @@ public interface Log {
     /** Empty if no further record comes. */
     Optional<Stored<T>> next();
 
-    @Override void close();
+    @Override
+    void close();
   }
 
   /** A thread that hands on each record until it is closed. */
   interface Following extends AutoCloseable {
-    @Override void close();
+    @Override
+    void close();
   }
 
   /** The log has not answered. What was being appended may still arrive. */
   class Unavailable extends Problem {
-    public Unavailable(String message, Throwable cause) { super(message, cause); }
+    public Unavailable(String message, Throwable cause) {
+      super(message, cause);
+    }
   }
 
   String fleet();
@@ -43,10 +49,15 @@ public interface Log {
   /** Whether it would take a record. */
   boolean fits(SpecificRecordBase record);
 
-  /** Appends records of one type together, in order. Each result is an offset, once that record is durable. */
+  /**
+   * Appends records of one type together, in order. Each result is an offset, once that record is
+   * durable.
+   */
   List<CompletableFuture<Long>> appendAll(List<? extends SpecificRecordBase> records);
 
-  default CompletableFuture<Long> append(SpecificRecordBase record) { return appendAll(List.of(record)).get(0); }
+  default CompletableFuture<Long> append(SpecificRecordBase record) {
+    return appendAll(List.of(record)).get(0);
+  }
 
   /** Waits a few seconds for an append. */
   long await(CompletableFuture<Long> offset);
@@ -54,14 +65,21 @@ public interface Log {
   /** The offset after the last record that a reader can see. */
   long end(Class<? extends SpecificRecordBase> type);
 
-  /** An offset before which no record is as recent as this time. With 0, the first that it still holds. */
+  /**
+   * An offset before which no record is as recent as this time. With 0, the first that it still
+   * holds.
+   */
   long offsetAt(Class<? extends SpecificRecordBase> type, long time);
 
   /** Gives the records from one offset up to another, which must exist. */
-  <T extends SpecificRecordBase> void read(Class<T> type, long from, long end, Consumer<Stored<T>> reader);
+  <T extends SpecificRecordBase> void read(
+      Class<T> type, long from, long end, Consumer<Stored<T>> reader);
 
   <T extends SpecificRecordBase> Cursor<T> cursor(Class<T> type, long from);
 
-  /** If the reader throws, or records that it needs are gone, it stops and tells {@code onFailure}. */
-  <T extends SpecificRecordBase> Following follow(Class<T> type, long from, Consumer<Stored<T>> reader, Consumer<Throwable> onFailure);
+  /**
+   * If the reader throws, or records that it needs are gone, it stops and tells {@code onFailure}.
+   */
+  <T extends SpecificRecordBase> Following follow(
+      Class<T> type, long from, Consumer<Stored<T>> reader, Consumer<Throwable> onFailure);
 }

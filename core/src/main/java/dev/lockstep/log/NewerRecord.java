@@ -1,4 +1,5 @@
 package dev.lockstep.log;
+
 import dev.lockstep.input.Problem;
 
 /**

@@ -16,34 +16,34 @@ import org.apache.avro.SchemaNormalization;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Every schema that a release has written records with, one to a line. Read when the first older
- * record is met.
+ * The schemas that releases have written records with, one to a line. They are read when the first
+ * older record is met.
  */
 public final class ReleasedSchemas {
-  static final List<Schema> ALL = read();
+  /** The last has today's schemas, and is rewritten until they are released. */
+  static final List<String> FILES = List.of("format-1.jsonl", "format-2.jsonl", "next.jsonl");
+
+  static final List<Schema> ALL = FILES.stream().flatMap(ReleasedSchemas::read).toList();
 
   private static final Map<Long, Schema> BY_FINGERPRINT =
       ALL.stream()
-          .collect(Collectors.toMap(SchemaNormalization::parsingFingerprint64, schema -> schema));
-
-  private static final int FORMAT_1_LINES = 15;
-  private static final Map<String, Set<String>> FORMAT_1_FIELDS =
-      ALL.stream()
-          .limit(FORMAT_1_LINES)
-          .flatMap(ReleasedSchemas::records)
           .collect(
-              Collectors.groupingBy(
-                  Schema::getName,
-                  Collectors.flatMapping(
-                      record -> record.getFields().stream().map(Schema.Field::name),
-                      Collectors.toSet())));
+              Collectors.toMap(
+                  SchemaNormalization::parsingFingerprint64, schema -> schema, (one, same) -> one));
+
+  private static final Set<String> FIELDS =
+      ALL.stream()
+          .flatMap(ReleasedSchemas::records)
+          .flatMap(
+              record ->
+                  record.getFields().stream().map(field -> record.getName() + "." + field.name()))
+          .collect(Collectors.toSet());
 
   private ReleasedSchemas() {}
 
-  /** Whether a field's record was in format 1, and did not have the field then. */
-  public static boolean isAfterFormat1(Schema record, Schema.Field field) {
-    Set<String> fields = FORMAT_1_FIELDS.get(record.getName());
-    return fields != null && !fields.contains(field.name());
+  /** Whether some release has given a record of that name this field. */
+  public static boolean hasField(Schema record, String field) {
+    return FIELDS.contains(record.getName() + "." + field);
   }
 
   private static Stream<Schema> records(Schema schema) {
@@ -68,13 +68,12 @@ public final class ReleasedSchemas {
     return schema != null && schema.getFullName().equals(name) ? schema : null;
   }
 
-  private static List<Schema> read() {
+  private static Stream<Schema> read(String file) {
     try (InputStream in =
-        requireNonNull(ReleasedSchemas.class.getResourceAsStream("/released/schemas.jsonl"))) {
+        requireNonNull(ReleasedSchemas.class.getResourceAsStream("/released/" + file))) {
       return new String(in.readAllBytes(), UTF_8)
           .lines()
-          .map(line -> new Schema.Parser().parse(line))
-          .toList();
+          .map(line -> new Schema.Parser().parse(line));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

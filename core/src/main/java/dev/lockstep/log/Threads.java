@@ -1,7 +1,6 @@
 package dev.lockstep.log;
-import java.util.function.BooleanSupplier;
-import dev.lockstep.input.Problem;
 
+import dev.lockstep.input.Problem;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -15,6 +14,7 @@ import java.util.concurrent.RejectedExecutionHandler;
 import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 
 /** Background threads, none of which keeps the process alive. */
 public final class Threads {
@@ -74,7 +74,10 @@ public final class Threads {
       throw e.getCause() instanceof RuntimeException failure
           ? failure
           : new IllegalStateException(e.getCause());
-    } catch (InterruptedException e) { throw interrupted(e); } finally { threads.shutdownNow();
+    } catch (InterruptedException e) {
+      throw interrupted(e);
+    } finally {
+      threads.shutdownNow();
     }
   }
 
@@ -84,7 +87,6 @@ public final class Threads {
         0, most, 1, TimeUnit.MINUTES, new SynchronousQueue<>(), body -> daemon(name, body));
   }
 
-
   /** The process is stopping, or the caller has given up. */
   public static Problem interrupted(InterruptedException cause) {
     Thread.currentThread().interrupt();
@@ -92,19 +94,29 @@ public final class Threads {
   }
 
   public static void sleep(Duration time) {
-    try { Thread.sleep(time.toMillis()); } catch (InterruptedException e) { throw interrupted(e); }
+    try {
+      Thread.sleep(time.toMillis());
+    } catch (InterruptedException e) {
+      throw interrupted(e);
+    }
   }
 
-  /** Waits on a monitor that the caller holds, until the condition is true. Returns whether it is. */
+  /**
+   * Waits on a monitor that the caller holds, until the condition is true. Returns whether it is.
+   */
   public static boolean await(Object monitor, Duration limit, BooleanSupplier condition) {
     long deadline = System.nanoTime() + limit.toNanos();
     try {
       while (!condition.getAsBoolean()) {
         long left = deadline - System.nanoTime();
-        if (left <= 0) { return false; }
+        if (left <= 0) {
+          return false;
+        }
         TimeUnit.NANOSECONDS.timedWait(monitor, left);
       }
       return true;
-    } catch (InterruptedException e) { throw interrupted(e); }
+    } catch (InterruptedException e) {
+      throw interrupted(e);
+    }
   }
 }

@@ -2,9 +2,9 @@ package dev.lockstep.membership;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.history.LedgerFit;
+import dev.lockstep.history.MarkDelivery;
 import dev.lockstep.input.Limits;
-import dev.lockstep.history.Divergence;
-import dev.lockstep.history.Transcripts;
 import dev.lockstep.reason.Code;
 import dev.lockstep.schemas.Adopt;
 import dev.lockstep.schemas.AncestorFound;
@@ -21,8 +21,8 @@ import dev.lockstep.schemas.Site;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
-import dev.lockstep.state.Joins;
 import dev.lockstep.state.NodeView;
+import dev.lockstep.state.Outstanding;
 import dev.lockstep.state.SagaView;
 import java.util.List;
 import java.util.Optional;
@@ -69,23 +69,23 @@ public final class Adoption {
     } else if (mustBeClaimed()) {
       joining.send(
           node,
-          new Adopt(
-              decision.callId(),
-              node.epoch(),
-              Divergence.reached(announced()),
-              true,
-              Divergence.inherits(announced())));
+          Adopt.newBuilder()
+              .setCall(decision.callId())
+              .setVersion(LedgerFit.reached(announced()))
+              .setKeep(true)
+              .setInherited(LedgerFit.inherits(announced()))
+              .build());
     } else if (!mustBeRead()) {
       joining.setBack(node, Code.TABLES_NEWER_THAN_LEDGER.with());
     } else if (!leads() || fleet.activeSagas().isEmpty()) {
-      Recital recital = node.join().getRecital();
+      Recital reading = node.join().getRecital();
       joining.send(
           node,
           new Recite(
               decision.callId(),
-              Divergence.inherits(announced()),
-              Math.min(fleet.version(), Divergence.reached(announced())),
-              recital == null ? null : recital.getAfterKey()));
+              LedgerFit.inherits(announced()),
+              Math.min(fleet.version(), LedgerFit.reached(announced())),
+              reading == null ? null : reading.getAfterKey()));
     }
   }
 
@@ -93,7 +93,7 @@ public final class Adoption {
   void noteDump() {
     Join join = node.join();
     if (join.getAdopt()
-        && join.getNewestTable() != Joins.UNSET
+        && join.getNewestTable() != Outstanding.UNSET
         && announced().getNewestTable() > join.getNewestTable()) {
       joining.note(node, Join.newBuilder(join).setAsIs(true));
     }
@@ -102,7 +102,7 @@ public final class Adoption {
   /** Whether it is to be taken at the fleet's version for its schema, whatever its ledger says. */
   boolean replacesLedger() {
     Join join = node.join();
-    return Divergence.of(fleet, node) != null
+    return LedgerFit.objection(fleet, node) != null
         || (join.getAdopt() && node.version() < fleet.version() && join.getAsIs());
   }
 
@@ -124,26 +124,26 @@ public final class Adoption {
     }
 
     long askedAt = node.join().getAskedAt();
-    if (askedAt != Joins.UNSET && askedAt != fleet.version()) {
+    if (askedAt != Outstanding.UNSET && askedAt != fleet.version()) {
       // Equal schemas say nothing about a version that has changed only rows.
       joining.setBack(node, Code.ADOPTION_OVERTAKEN.with(askedAt, fleet.version(), node.name()));
       return;
     }
     // The new ledger gets the migrations, which its one row does not name.
 
-    Transcripts.raiseRevision(decision, 0);
+    MarkDelivery.raiseRevision(decision, 0);
     joining.send(
         node,
         Join.newBuilder(node.join()).setNear(true),
-        new Adopt(decision.callId(), node.epoch(), fleet.version(), false, false));
+        Adopt.newBuilder().setCall(decision.callId()).setVersion(fleet.version()).build());
   }
 
   public void read(Recited page) {
     if (!Joining.awaits(node, page.getCall())) {
       return;
     }
-    Recital recital = node.join().getRecital();
-    if (recital != null && recital.getAfterKey() != null) {
+    Recital reading = node.join().getRecital();
+    if (reading != null && reading.getAfterKey() != null) {
       readMigrations(page.getMigrations());
     } else {
       readVersions(page.getRows());
@@ -152,16 +152,16 @@ public final class Adoption {
 
   private void readVersions(List<LedgerRow> rows) {
     long last = rows.isEmpty() ? 0 : rows.get(rows.size() - 1).getVersion();
-    boolean knownKin = Divergence.isKin(fleet, announced().getLedgerFleet());
+    boolean isOwn = LedgerFit.isOwnFleet(fleet, announced().getLedgerFleet());
     if (rows.stream().anyMatch(this::contradictsLog)) {
       note(Kinship.OTHER, null);
-    } else if (!knownKin && rows.stream().noneMatch(this::confirmsLog)) {
-      doubtKinship();
-    } else if (rows.size() < Limits.LEDGER_PAGE && last < Divergence.reached(announced())) {
+    } else if (!isOwn && rows.stream().noneMatch(this::confirmsLog)) {
+      doubtHistory();
+    } else if (rows.size() < Limits.LEDGER_PAGE && last < LedgerFit.reached(announced())) {
       joining.setBack(node, Code.LEDGER_CHANGED.with());
       decision.send(List.of(node.name()), new RollCall(fleet.outcomesRead()));
     } else {
-      if (!knownKin) {
+      if (!isOwn) {
         // The node was absent when the history was last recovered, and still has an earlier log's
         // id.
         decision.record(new AncestorFound(announced().getLedgerFleet()));
@@ -174,8 +174,8 @@ public final class Adoption {
   }
 
   /** Equal schemas would not show that it has missed a version that changed only rows. */
-  private void doubtKinship() {
-    long reached = Divergence.reached(announced());
+  private void doubtHistory() {
+    long reached = LedgerFit.reached(announced());
     if (reached >= fleet.version() || node.join().getAsIs()) {
       note(Kinship.OTHER, null);
     } else {
@@ -197,7 +197,7 @@ public final class Adoption {
     if (page.size() == Limits.LEDGER_PAGE) {
       note(Kinship.READING, page.get(page.size() - 1).getMigration().getKey());
     } else {
-      Transcripts.raiseRevision(decision, announced().getRevision());
+      MarkDelivery.raiseRevision(decision, announced().getRevision());
       note(Kinship.SAME, null);
     }
   }
@@ -205,36 +205,36 @@ public final class Adoption {
   private boolean contradictsLog(LedgerRow row) {
     return row.getVersion() <= fleet.version()
         && !row.getSaga().isEmpty()
-        && !Divergence.hasCommitted(
+        && !LedgerFit.hasCommitted(
             fleet,
             row.getVersion(),
             row.getSaga(),
             row.getLabel() == null ? "" : row.getLabel().getUid());
   }
 
-  private void note(Kinship kinship, @Nullable String afterKey) {
+  private void note(Kinship match, @Nullable String afterKey) {
     joining.note(
         node,
         Join.newBuilder(node.join())
-            .setCall(Joins.UNSET)
-            .setRecital(new Recital(kinship, afterKey)));
+            .setCall(Outstanding.UNSET)
+            .setRecital(new Recital(match, afterKey)));
   }
 
   private boolean mustBeRead() {
-    Recital recital = node.join().getRecital();
-    return recital != null
-        ? recital.getKinship() == Kinship.READING
-        : (Divergence.isKin(fleet, announced().getLedgerFleet())
-                || (fleet.version() > 0 && Divergence.reached(announced()) > 0))
-            && (Divergence.of(fleet, node) != null || Divergence.inherits(announced()));
+    Recital reading = node.join().getRecital();
+    return reading != null
+        ? reading.getKinship() == Kinship.READING
+        : (LedgerFit.isOwnFleet(fleet, announced().getLedgerFleet())
+                || (fleet.version() > 0 && LedgerFit.reached(announced()) > 0))
+            && (LedgerFit.objection(fleet, node) != null || LedgerFit.inherits(announced()));
   }
 
   /** Its rows are this history's, but bear another node's name or a lost log's id. */
   private boolean mustBeClaimed() {
-    Recital recital = node.join().getRecital();
-    return recital != null
-        && recital.getKinship() == Kinship.SAME
-        && (Divergence.inherits(announced()) || !announced().getLedgerFleet().equals(fleet.id()));
+    Recital reading = node.join().getRecital();
+    return reading != null
+        && reading.getKinship() == Kinship.SAME
+        && (LedgerFit.inherits(announced()) || !announced().getLedgerFleet().equals(fleet.id()));
   }
 
   private boolean mayHoldDump() {
@@ -242,7 +242,7 @@ public final class Adoption {
   }
 
   private boolean leads() {
-    return Divergence.reached(announced()) > fleet.version();
+    return LedgerFit.reached(announced()) > fleet.version();
   }
 
   /** Adopting would take that node's ledger from it. */

@@ -3,7 +3,6 @@ package dev.lockstep.membership;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.lockstep.log.Codec;
 import dev.lockstep.history.UnknownVersions;
 import dev.lockstep.reason.Code;
 import dev.lockstep.saga.CompensatingPhase;
@@ -25,6 +24,7 @@ import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
 import dev.lockstep.state.SagaView;
+import dev.lockstep.submission.SubmitOptions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -34,7 +34,15 @@ final class HistoryRecovery {
   /** So that one entry stays small, however far apart two rows are. */
   private static final int MOST_AT_ONCE = 500;
 
-  private static final Label UNKNOWN = new Label("", "", "", 1, 1, null, false, false);
+  private static final Label UNKNOWN =
+      Label.newBuilder()
+          .setUid("")
+          .setScriptDigest("")
+          .setPlanDigest("")
+          .setStep(1)
+          .setSteps(1)
+          .setMigration(null)
+          .build();
 
   private final Decision decision;
   private final FleetView fleet;
@@ -53,7 +61,7 @@ final class HistoryRecovery {
       }
     }
     for (NodeView node : fleet.version() > before ? fleet.nodes() : List.<NodeView>of()) {
-      new JoinBarrier(decision).callOff(node);
+      new JoinWindow(decision).callOff(node);
       if (node.isMember()) {
         new Membership(decision).change(node, Standing.JOINING, null);
       }
@@ -150,7 +158,7 @@ final class HistoryRecovery {
         .setUid(label.getUid())
         .setScriptDigest(label.getScriptDigest())
         .setPlanDigest(label.getPlanDigest())
-        .setOptions(Codec.defaultOptions())
+        .setOptions(SubmitOptions.defaults().build())
         .setScope(Scope.DATABASE)
         .setMixedAt(0)
         .setStages(false)

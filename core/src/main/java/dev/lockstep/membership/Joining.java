@@ -3,10 +3,10 @@ package dev.lockstep.membership;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.cleanup.PendingCleanups;
+import dev.lockstep.history.LedgerFit;
 import dev.lockstep.input.Ignored;
-import dev.lockstep.history.Divergence;
 import dev.lockstep.reason.Why;
-import dev.lockstep.round.Rules;
+import dev.lockstep.round.FormatOne;
 import dev.lockstep.schemas.Advanced;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.CatchUp;
@@ -44,12 +44,12 @@ public final class Joining {
 
   /** Whether a report answers the order that is out. */
   static boolean awaits(NodeView node, long call) {
-    return node.isJoining() && call != Joins.UNSET && call == node.join().getCall();
+    return node.isJoining() && node.joinOrder().isAnsweredBy(call);
   }
 
   public void advance() {
     for (NodeView node : fleet.nodes()) {
-      if (node.isJoining() && (!Joins.awaitsAnswer(node.join()) || !node.up())) {
+      if (node.isJoining() && (!node.joinOrder().isOut() || !node.up())) {
         advance(node);
       } else if (node.isJoining() && node.join().getAnswers() != null) {
         new StrandedVotes(decision).conclude(node);
@@ -74,8 +74,8 @@ public final class Joining {
     if (advanced.getFailure() != null) {
       note(node, Join.newBuilder(node.join()).setNewestTable(advanced.getNewestTable()));
       setBack(node, advanced.getFailure());
-    } else if (Joins.awaitsAnswer(node.join())) {
-      note(node, Join.newBuilder(join).setCall(Joins.UNSET));
+    } else if (node.joinOrder().isOut()) {
+      note(node, node.joinOrder().withdrawn().in(join));
     }
   }
 
@@ -88,11 +88,10 @@ public final class Joining {
     Join join = node.join();
     note(
         node,
-        Join.newBuilder(Joins.restarted(join))
-            .setNewestTable(join.getNewestTable())
-            .setAttempts(join.getAttempts() + 1)
-            .setDueAt(decision.now + Decision.pause(join.getAttempts(), LONGEST_PAUSE))
-            .setFailure(failure));
+        node.joinOrder()
+            .failed(failure, decision.now, LONGEST_PAUSE)
+            .in(Joins.restarted(join))
+            .setNewestTable(join.getNewestTable()));
   }
 
   void note(NodeView node, Join.Builder join) {
@@ -110,14 +109,14 @@ public final class Joining {
   }
 
   private void advance(NodeView node) {
-    Why divergence = Divergence.of(fleet, node);
+    Why divergence = LedgerFit.objection(fleet, node);
     Adoption adoption = new Adoption(decision, node);
     boolean mayNeedAdoption =
         node.join().getAdopt() && (node.announced() == null || adoption.hasSteps());
     // A fleet whose migrations were imported did not begin empty, whatever its version.
     if (divergence == null
         && !mayNeedAdoption
-        && node.trace() == null
+        && node.trialMarker() == null
         && fleet.version() == 0
         && fleet.migrated() == null
         && (fleet.tenancy() == null || !fleet.tenancy().getPartial())
@@ -147,10 +146,10 @@ public final class Joining {
 
     for (NodeView other : fleet.nodes()) {
       boolean neighbour = other.up() && requireNonNull(other.announced()).getServer() == server;
-      if (neighbour && other.isJoining() && Joins.awaitsAnswer(other.join())) {
+      if (neighbour && other.isJoining() && other.joinOrder().isOut()) {
         return;
       }
-      if (neighbour && Divergence.of(fleet, other) == null) {
+      if (neighbour && LedgerFit.objection(fleet, other) == null) {
         shared = Math.max(shared, other.isMember() ? fleet.version() : other.version());
       }
     }
@@ -158,23 +157,21 @@ public final class Joining {
     send(
         node,
         Join.newBuilder(node.join()).setUpTo(upTo),
-        new CatchUp(
-            decision.callId(),
-            node.epoch(),
-            upTo,
-            shared,
-            node.join().getNewestTable(),
-            databases(),
-            Ignored.join(fleet.ignore(), node.join().getIgnore())));
+        CatchUp.newBuilder()
+            .setCall(decision.callId())
+            .setUpTo(upTo)
+            .setShared(shared)
+            .setNewestTable(node.join().getNewestTable())
+            .setDatabases(databases())
+            .setIgnore(Ignored.join(fleet.ignore(), node.join().getIgnore()))
+            .build());
   }
 
-  /**
-   * Those of every node that has ever been seen, or null if one was last seen under older rules.
-   */
+  /** Those of every node that has ever been seen, or null if one was last seen by format 1. */
   private @Nullable List<String> databases() {
     List<Announced> seen =
         fleet.nodes().stream().map(NodeView::announced).filter(Objects::nonNull).toList();
-    return seen.stream().anyMatch(Rules::predatesEpochs)
+    return seen.stream().anyMatch(FormatOne::wrote)
         ? null
         : seen.stream()
             .map(announced -> requireNonNull(announced.getSite()).getDatabase())

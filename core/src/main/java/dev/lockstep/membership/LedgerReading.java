@@ -1,6 +1,4 @@
 package dev.lockstep.membership;
-import dev.lockstep.schemas.Outcome;
-import dev.lockstep.schemas.RevisionRaised;
 
 import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.Announced;
@@ -9,8 +7,10 @@ import dev.lockstep.schemas.IgnoreSet;
 import dev.lockstep.schemas.LedgerRow;
 import dev.lockstep.schemas.NodeArrived;
 import dev.lockstep.schemas.NodeDeclared;
+import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.RecordedMigration;
 import dev.lockstep.schemas.Restored;
+import dev.lockstep.schemas.RevisionRaised;
 import dev.lockstep.schemas.Source;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.StandingChanged;
@@ -19,7 +19,8 @@ import dev.lockstep.state.FleetView;
 import java.util.List;
 
 /**
- * Makes a fleet's state from its ledgers alone, as adoption would, for a run without a server to begin with.
+ * Makes a fleet's state from its ledgers alone, as adoption would, for a run without a server to
+ * begin with.
  */
 public final class LedgerReading {
   private final Decision decision;
@@ -29,23 +30,24 @@ public final class LedgerReading {
     decision =
         new Decision(
             FleetView.inMemory(name),
-            new Entry(
-                id,
-                Source.INTENTS,
-                0,
-                0L,
-                now,
-                "",
-                new Restored(),
-                List.of(),
-                "",
-                Rules.VERSION,
-                ""));
+            Entry.newBuilder()
+                .setFleetId(id)
+                .setSource(Source.INTENTS)
+                .setPartition(0)
+                .setOffset(0L)
+                .setTime(now)
+                .setInput(new Restored())
+                .setFacts(List.of())
+                .setRules(Rules.VERSION)
+                .build());
     decision.record(new IgnoreSet(ignore));
     new TenantRequests(decision).declare(tenants);
   }
 
-  /** The history is that of the node that has got furthest. One that is behind it is diverged. {@code nodes} has an announcement of each, at the offsets from 0. */
+  /**
+   * The history is that of the node that has got furthest. One that is behind it is diverged.
+   * {@code nodes} has an announcement of each, at the offsets from 0.
+   */
   public FleetView read(
       List<LedgerRow> versions, List<RecordedMigration> migrations, List<Outcome> nodes) {
     FleetView fleet = decision.fleet;
@@ -60,9 +62,13 @@ public final class LedgerReading {
       Announced announced = (Announced) nodes.get(offset).getEvent();
       decision.record(new NodeDeclared(name));
       decision.record(new NodeArrived(name, (long) offset, announced));
-      decision.record(announced.getVersion() == fleet.version() ? new StandingChanged(name, Standing.MEMBER, null, List.of())
-          : new StandingChanged(name, Standing.DIVERGED, "it is behind the others", List.of()));
-      if (announced.getRevision() > fleet.revision()) { decision.record(new RevisionRaised(announced.getRevision())); }
+      decision.record(
+          announced.getVersion() == fleet.version()
+              ? new StandingChanged(name, Standing.MEMBER, null, List.of())
+              : new StandingChanged(name, Standing.DIVERGED, "it is behind the others", List.of()));
+      if (announced.getRevision() > fleet.revision()) {
+        decision.record(new RevisionRaised(announced.getRevision()));
+      }
     }
     return fleet;
   }

@@ -3,7 +3,7 @@ package dev.lockstep.membership;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.cleanup.PendingCleanups;
-import dev.lockstep.history.Divergence;
+import dev.lockstep.history.LedgerFit;
 import dev.lockstep.reason.Why;
 import dev.lockstep.round.Epochs;
 import dev.lockstep.saga.SagaDecider;
@@ -37,9 +37,9 @@ public final class Membership {
 
   /** Takes an announcement that has the seat. The node is in no open round. */
   void arrive(NodeView node, Announced announced, long offset) {
-    Why divergence = Divergence.of(fleet, node, announced, announced.getVersion());
+    Why divergence = LedgerFit.objection(fleet, node, announced, announced.getVersion());
     boolean fits = divergence == null && announced.getVersion() >= leastVersion(node);
-    new JoinBarrier(decision).callOff(node);
+    new JoinWindow(decision).callOff(node);
     decision.record(new NodeArrived(node.name(), offset, announced));
     new Adoption(decision, node).noteDump();
     if (divergence == null) {
@@ -50,7 +50,7 @@ public final class Membership {
         .forEach(saga -> new PendingCleanups(decision).noteLeftovers(node, saga));
     if (node.isMember() && fits && TakeBacks.fitsMember(fleet, node)) {
       fleet.activeSagas().forEach(saga -> new SagaDecider(decision, saga).welcome(node));
-    } else if (new Resumption(decision).begin(node)) {
+    } else if (new UnaskedAdoption(decision).begin(node)) {
       change(node, Standing.JOINING, null);
     } else if (node.isMember()
         || (node.standing() == Standing.DIVERGED && !staysDiverged(node, divergence))) {
@@ -76,7 +76,7 @@ public final class Membership {
       // If its worker was only slow, this brings it back.
       rollCall(List.of(node.name()));
     }
-    new JoinBarrier(decision).callOff(node);
+    new JoinWindow(decision).callOff(node);
     decision.record(new NodeLost(node.name(), down.getReason()));
   }
 
@@ -84,7 +84,7 @@ public final class Membership {
   void change(NodeView node, Standing standing, @Nullable Why why) {
     // A pause that was waiting for the round to end outranks what the round's end has shown.
     Standing next = requireNonNullElse(node.leaving(), standing);
-    new JoinBarrier(decision).callOff(node);
+    new JoinWindow(decision).callOff(node);
     decision.record(
         why != null && next == standing
             ? new StandingChanged(node.name(), next, why.words(), why.reasons())
@@ -101,8 +101,8 @@ public final class Membership {
    * What a trial has left does not show in an announcement, so only a person ends that divergence.
    */
   private static boolean staysDiverged(NodeView node, @Nullable Why divergence) {
-    Trace trace = node.trace();
-    return divergence == null && trace != null && trace.getShown();
+    Trace marker = node.trialMarker();
+    return divergence == null && marker != null && marker.getShown();
   }
 
   /** A member may lack the version that is being committed, which it is then told to run again. */

@@ -24,6 +24,7 @@ import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.Joins;
 import dev.lockstep.state.NodeView;
+import dev.lockstep.state.Outstanding;
 import java.util.List;
 import java.util.Optional;
 
@@ -76,7 +77,7 @@ public final class NodeRequests {
     } else if (action == NodeAction.FORGET && node.standing() == Standing.REMOVED) {
       List.copyOf(node.debts())
           .forEach(debt -> decision.record(new DebtPaid(node.name(), debt.getSaga())));
-      if (node.trace() != null) {
+      if (node.trialMarker() != null) {
         decision.record(new TraceNoted(node.name(), null));
       }
     } else if (action == NodeAction.FORGET) {
@@ -121,7 +122,7 @@ public final class NodeRequests {
             request.getIgnore().isEmpty() ? before.getIgnore() : request.getIgnore());
     join.setAskedAt(fleet.version());
     join.setAsIs(request.getAsIs() || before.getAsIs());
-    join.setNewestTable(request.getAdopt() ? before.getNewestTable() : Joins.UNSET);
+    join.setNewestTable(request.getAdopt() ? before.getNewestTable() : Outstanding.UNSET);
     if (node.announced() != null) {
       // It may have changed since it was last seen, so nothing is sent until it has looked again.
       join.setCall(decision.callId());

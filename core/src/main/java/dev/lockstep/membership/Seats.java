@@ -141,7 +141,7 @@ public final class Seats {
       return null;
     }
     if (site == null) {
-      return Code.RIVAL_TOO_OLD.with();
+      return Code.SEAT_TAKEN.with(describe(held));
     }
     if ((node.isMember() || node.standing() == Standing.PAUSED) && isOldPrimary(site, node)) {
       return Code.OLDER_TIMELINE.with(describe(held), node.name());

@@ -1,12 +1,12 @@
 package dev.lockstep.membership;
-import dev.lockstep.round.Consultation;
-import dev.lockstep.round.Verdict;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.input.Texts;
 import dev.lockstep.reason.Code;
 import dev.lockstep.reason.Why;
+import dev.lockstep.round.Consultation;
+import dev.lockstep.round.Verdict;
 import dev.lockstep.schemas.Consult;
 import dev.lockstep.schemas.Consulted;
 import dev.lockstep.schemas.Join;
@@ -21,7 +21,8 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /**
- * Asks the nodes' ledgers about a vote on which the log has no verdict, and ends it as the {@link Consultation} says.
+ * Asks the nodes' ledgers about a vote on which the log has no verdict, and ends it as the {@link
+ * Consultation} says.
  */
 public final class StrandedVotes {
   private static final long PATIENCE = Duration.ofSeconds(10).toMillis();
@@ -65,19 +66,25 @@ public final class StrandedVotes {
     Map<String, Consulted> answers = requireNonNull(node.join().getAnswers());
     StrandedVote vote = requireNonNull(node.announced()).getStranded().get(0);
     Consultation consultation = new Consultation(vote.getRound(), answers);
-Verdict verdict = consultation.verdict();
-if (verdict != Verdict.COMMIT && !answers.keySet().containsAll(reachable()) && !decision.isDue(node.join().getDueAt())) { return; }
-if (verdict != Verdict.OPEN) { joining.send(node, Join.newBuilder(node.join()).setAnswers(null), new Settle(decision.callId(), vote, verdict == Verdict.COMMIT)); return; }
-List<String> without = consultation.lacking();
-Why why = Code.VOTE_UNDECIDABLE.with(versionOfVote(node));
+    Verdict verdict = consultation.verdict();
+    if (verdict != Verdict.COMMIT
+        && !answers.keySet().containsAll(reachable())
+        && !decision.isDue(node.join().getDueAt())) {
+      return;
+    }
+    if (verdict != Verdict.OPEN) {
+      joining.send(
+          node,
+          Join.newBuilder(node.join()).setAnswers(null),
+          new Settle(decision.callId(), vote, verdict == Verdict.COMMIT));
+      return;
+    }
+    List<String> without = consultation.lacking();
+    Why why = Code.VOTE_UNDECIDABLE.with(versionOfVote(node));
     joining.setBack(
         node,
         without.isEmpty() ? why : Code.ONLY_SOME_READ.with(Texts.names(without)).because(why));
   }
-
-
-
-
 
   private static long versionOfVote(NodeView node) {
     return node.version() + 1;

@@ -3,13 +3,13 @@ package dev.lockstep.membership;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.cleanup.PendingCleanups;
-import dev.lockstep.reason.Failures;
-import dev.lockstep.history.Divergence;
+import dev.lockstep.history.Comparison;
+import dev.lockstep.history.LedgerFit;
 import dev.lockstep.reason.Code;
+import dev.lockstep.reason.Failures;
 import dev.lockstep.reason.Why;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Failure;
-import dev.lockstep.schemas.Inspect;
 import dev.lockstep.schemas.Inspected;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.TakeBack;
@@ -18,10 +18,10 @@ import dev.lockstep.schemas.Trace;
 import dev.lockstep.schemas.TraceNoted;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
-import dev.lockstep.state.Joins;
 import dev.lockstep.state.NodeView;
+import dev.lockstep.state.Outstanding;
 import dev.lockstep.state.SagaView;
-import dev.lockstep.state.Traces;
+import dev.lockstep.state.TrialMarkers;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -52,18 +52,18 @@ public final class TakeBacks {
    * that the fleet has committed.
    */
   static boolean holdsUp(FleetView fleet, NodeView node) {
-    Trace trace = node.trace();
-    return trace != null
-        && !trace.getForgotten()
-        && fleet.sagaOf(trace).filter(SagaView::isCommitted).isEmpty();
+    Trace marker = node.trialMarker();
+    return marker != null
+        && !marker.getForgotten()
+        && fleet.sagaOf(marker).filter(SagaView::isCommitted).isEmpty();
   }
 
-  /** Whether a member's trace is that of a saga which it is still in. */
+  /** Whether a member's marker is that of a saga which it is still in. */
   static boolean fitsMember(FleetView fleet, NodeView node) {
-    Trace trace = node.trace();
-    return trace == null
+    Trace marker = node.trialMarker();
+    return marker == null
         || fleet
-            .sagaOf(trace)
+            .sagaOf(marker)
             .filter(saga -> !saga.hasEnded())
             .flatMap(saga -> saga.member(node.name()))
             .isPresent();
@@ -73,12 +73,12 @@ public final class TakeBacks {
   public boolean advance() {
     boolean left = false;
     for (NodeView node : fleet.nodes()) {
-      if (node.trace() != null
+      if (node.trialMarker() != null
           && node.up()
           && (node.isMember() || node.isJoining())
           && holdsUp(fleet, node)) {
         boolean wasMember = node.isMember();
-        advance(node, requireNonNull(node.trace()));
+        advance(node, requireNonNull(node.trialMarker()));
         left |= wasMember && !node.isMember();
       }
     }
@@ -89,28 +89,35 @@ public final class TakeBacks {
     if (taken.getLeftovers()) {
       new PendingCleanups(decision).noteLeftovers(node, taken.getSaga());
     }
-    Trace trace = node.trace();
+    Trace marker = node.trialMarker();
     Inspected schema = taken.getInspected();
-    if (trace == null || trace.getCall() != schema.getCall() || trace.getAfter() != null) {
+    if (marker == null
+        || !Outstanding.of(marker).isAnsweredBy(schema.getCall())
+        || marker.getAfter() != null) {
       return;
     }
     Failure failure = schema.getFailure();
     if (!node.isMember() && !node.isJoining()) {
-      note(node, Traces.idle(trace));
+      note(node, TrialMarkers.idle(marker));
     } else if (failure != null && failure.getCause() == Cause.SCRIPT && !forgets(node)) {
       boolean hasUndo =
-          fleet.sagaOf(trace).filter(saga -> !saga.outline().getUndoDigest().isEmpty()).isPresent();
+          fleet
+              .sagaOf(marker)
+              .filter(saga -> !saga.outline().getUndoDigest().isEmpty())
+              .isPresent();
       diverge(
           node,
           hasUndo
               ? Code.UNDO_FAILED.with(
-                  idOf(trace), Failures.describe(Failure.newBuilder(failure).setNode(null).build()))
-              : Code.NO_UNDO.with(idOf(trace)));
+                  idOf(marker),
+                  Failures.describe(Failure.newBuilder(failure).setNode(null).build()))
+              : Code.NO_UNDO.with(idOf(marker)));
     } else if (failure != null) {
       setBack(node, failure);
     } else if (forgets(node)) {
-      note(node, Traces.idle(trace).setFailure(null).setForgotten(true));
-    } else if (trace.getBefore() != null && JoinBarrier.matches(schema, trace.getBefore(), true)) {
+      note(node, TrialMarkers.idle(marker).setFailure(null).setForgotten(true));
+    } else if (marker.getBefore() != null
+        && Comparison.areAlike(schema, marker.getBefore(), true)) {
       decision.record(new TraceNoted(node.name(), null));
     } else {
       compare(node, schema);
@@ -120,70 +127,70 @@ public final class TakeBacks {
   /** A member's answer, which several canaries may await. */
   public void read(NodeView member, Inspected theirs) {
     for (NodeView node : fleet.nodes()) {
-      Trace trace = node.trace();
-      if (trace != null
-          && trace.getCall() == theirs.getCall()
-          && trace.getAsked().containsKey(member.name())) {
-        judge(node, trace, member, theirs);
+      Trace marker = node.trialMarker();
+      if (marker != null
+          && Outstanding.of(marker).isAnsweredBy(theirs.getCall())
+          && marker.getAsked().containsKey(member.name())) {
+        judge(node, marker, member, theirs);
       }
     }
   }
 
-  private void judge(NodeView node, Trace trace, NodeView member, Inspected theirs) {
-    Inspected own = requireNonNull(trace.getAfter());
-    Map<String, Long> rest = new TreeMap<>(trace.getAsked());
+  private void judge(NodeView node, Trace marker, NodeView member, Inspected theirs) {
+    Inspected own = requireNonNull(marker.getAfter());
+    Map<String, Long> rest = new TreeMap<>(marker.getAsked());
     rest.remove(member.name());
     if (!node.isMember() && !node.isJoining()) {
-      note(node, Traces.idle(trace));
+      note(node, TrialMarkers.idle(marker));
     } else if (theirs.getFailure() != null) {
       setBack(node, theirs.getFailure());
-    } else if (JoinBarrier.matches(own, theirs, true)) {
+    } else if (Comparison.areAlike(own, theirs, true)) {
       decision.record(new TraceNoted(node.name(), null));
     } else if (rest.isEmpty()) {
-      diverge(node, Code.UNDONE_DIFFERS.with(idOf(trace)));
+      diverge(node, Code.UNDONE_DIFFERS.with(idOf(marker)));
     } else {
-      note(node, Trace.newBuilder(trace).setAsked(rest));
+      note(node, Trace.newBuilder(marker).setAsked(rest));
     }
   }
 
-  private void advance(NodeView node, Trace trace) {
-    SagaView saga = fleet.sagaOf(trace).orElse(null);
+  private void advance(NodeView node, Trace marker) {
+    SagaView saga = fleet.sagaOf(marker).orElse(null);
     if ((saga != null && saga.isUndecided()) || (node.isJoining() && isForAdoptionFirst(node))) {
       return;
     }
-    if (Divergence.logIsBehind(fleet).isPresent()) {
+    if (LedgerFit.logIsBehind(fleet).isPresent()) {
       // The ledgers may show that the trial was approved. They are read only once no saga is
       // active.
       if (node.isMember()) {
         new Membership(decision).change(node, Standing.JOINING, null);
       }
     } else if (saga == null && !forgets(node)) {
-      diverge(node, Code.TRIAL_UNKNOWN.with(idOf(trace)));
+      diverge(node, Code.TRIAL_UNKNOWN.with(idOf(marker)));
     } else if (saga != null
         && node.isMember()
-        && trace.getFailure() != null
+        && marker.getFailure() != null
         && decision.isDue(saga.giveUpAt())) {
       decision.record(
           Code.UNDO_DELAYED
               .with(node.name())
-              .because(Why.of(trace.getFailure()))
+              .because(Why.of(marker.getFailure()))
               .warning(saga.number()));
       new Membership(decision).change(node, Standing.JOINING, null);
-    } else if (!isAwaited(trace) && decision.isDue(trace.getDueAt())) {
-      send(node, trace, saga);
+    } else if (!isAwaited(marker) && decision.isDue(marker.getDueAt())) {
+      send(node, marker, saga);
     }
   }
 
   /** The node may be about to announce itself again, or have a ledger that must be read. */
   private boolean isForAdoptionFirst(NodeView node) {
-    return Joins.awaitsAnswer(node.join())
+    return node.joinOrder().isOut()
         || new Adoption(decision, node).hasSteps()
-        || (Divergence.of(fleet, node) != null && !forgets(node));
+        || (LedgerFit.objection(fleet, node) != null && !forgets(node));
   }
 
-  private boolean isAwaited(Trace trace) {
-    return trace.getCall() != Joins.UNSET
-        && trace.getAsked().entrySet().stream()
+  private boolean isAwaited(Trace marker) {
+    return Outstanding.of(marker).isOut()
+        && marker.getAsked().entrySet().stream()
             .allMatch(
                 asked -> {
                   NodeView member = requireNonNull(fleet.node(asked.getKey()));
@@ -196,17 +203,19 @@ public final class TakeBacks {
    * its rows.
    */
   private static boolean forgets(NodeView node) {
-    return node.isJoining() && node.join().getAdopt() && requireNonNull(node.trace()).getShown();
+    return node.isJoining()
+        && node.join().getAdopt()
+        && requireNonNull(node.trialMarker()).getShown();
   }
 
-  private void send(NodeView node, Trace trace, @Nullable SagaView saga) {
-    note(node, Traces.idle(trace).setCall(call()));
+  private void send(NodeView node, Trace marker, @Nullable SagaView saga) {
+    note(node, TrialMarkers.idle(marker).setCall(call()));
     TakeBack order =
         new TakeBack(
-            saga == null ? Joins.UNSET : saga.number(),
-            trace.getTrial().getUid(),
-            trace.getVersion(),
-            inspection(fleet, call()),
+            saga == null ? Outstanding.UNSET : saga.number(),
+            marker.getTrial().getUid(),
+            marker.getVersion(),
+            Comparison.question(fleet, call(), List.of(), true),
             forgets(node));
     if (saga == null || forgets(node) || saga.outline().getUndoDigest().isEmpty()) {
       decision.send(List.of(node.name()), order);
@@ -220,24 +229,23 @@ public final class TakeBacks {
    * makes partitions. A member of another major version of PostgreSQL could show too little.
    */
   private void compare(NodeView node, Inspected own) {
-    Trace trace = requireNonNull(node.trace());
+    Trace marker = requireNonNull(node.trialMarker());
     List<NodeView> level =
         fleet.nodes().stream()
             .filter(
                 other ->
                     other.isMember()
-                        && other.trace() == null
+                        && other.trialMarker() == null
                         && other.version() == node.version()
                         && other.announced() != null
-                        && JoinBarrier.major(other).equals(JoinBarrier.major(node)))
+                        && Comparison.haveOneMajor(node, other))
             .toList();
-    List<NodeView> asked =
-        level.stream().filter(NodeView::up).limit(JoinBarrier.MEMBERS_ASKED).toList();
-    if (level.isEmpty() && trace.getBefore() == null && node.isJoining()) {
+    List<NodeView> asked = Comparison.witnesses(level, node);
+    if (level.isEmpty() && marker.getBefore() == null && node.isJoining()) {
       // It is from a backup, and can be compared only once it has caught up.
-      note(node, Traces.idle(trace).setFailure(null).setForgotten(true));
+      note(node, TrialMarkers.idle(marker).setFailure(null).setForgotten(true));
     } else if (level.isEmpty()) {
-      diverge(node, Code.UNDONE_DIFFERS.with(idOf(trace)));
+      diverge(node, Code.UNDONE_DIFFERS.with(idOf(marker)));
     } else if (asked.isEmpty()) {
       setBack(
           node,
@@ -245,41 +253,34 @@ public final class TakeBacks {
     } else {
       note(
           node,
-          Traces.idle(trace)
+          TrialMarkers.idle(marker)
               .setCall(call())
               .setAfter(own)
               .setAsked(asked.stream().collect(Collectors.toMap(NodeView::name, NodeView::epoch))));
-      decision.send(asked.stream().map(NodeView::name).toList(), inspection(fleet, call()));
+      decision.send(
+          asked.stream().map(NodeView::name).toList(),
+          Comparison.question(fleet, call(), List.of(), true));
     }
   }
 
-  /** The question whose answers before and after a trial must be equal. */
-  public static Inspect inspection(FleetView fleet, long call) {
-    return new Inspect(call, List.copyOf(fleet.ignore()), fleet.roles(), fleet.tenancy(), true);
-  }
-
   /**
-   * Negative, because an intake may put another question to the same members in the same decision.
+   * Negative, because a join window may put another question to the same members in the same
+   * decision.
    */
   private long call() {
-    return Joins.UNSET - 1 - decision.callId();
+    return Outstanding.UNSET - 1 - decision.callId();
   }
 
   private void setBack(NodeView node, Failure failure) {
-    Trace trace = requireNonNull(node.trace());
-    note(
-        node,
-        Traces.idle(trace)
-            .setFailure(failure)
-            .setAttempts(trace.getAttempts() + 1)
-            .setDueAt(decision.now + Decision.pause(trace.getAttempts(), LONGEST_PAUSE)));
+    Trace marker = requireNonNull(node.trialMarker());
+    note(node, Outstanding.of(marker).failed(failure, decision.now, LONGEST_PAUSE).in(marker));
   }
 
   private void diverge(NodeView node, Why why) {
-    Trace trace = requireNonNull(node.trace());
-    note(node, Traces.idle(trace).setFailure(null).setAttempts(0).setShown(true));
+    Trace marker = requireNonNull(node.trialMarker());
+    note(node, Outstanding.NONE.in(marker).setShown(true));
     fleet
-        .sagaOf(trace)
+        .sagaOf(marker)
         .ifPresent(
             saga ->
                 decision.record(
@@ -287,11 +288,11 @@ public final class TakeBacks {
     new Membership(decision).change(node, Standing.DIVERGED, why);
   }
 
-  private void note(NodeView node, Trace.Builder trace) {
-    decision.record(new TraceNoted(node.name(), trace.build()));
+  private void note(NodeView node, Trace.Builder marker) {
+    decision.record(new TraceNoted(node.name(), marker.build()));
   }
 
-  private static String idOf(Trace trace) {
-    return trace.getTrial().getId();
+  private static String idOf(Trace marker) {
+    return marker.getTrial().getId();
   }
 }

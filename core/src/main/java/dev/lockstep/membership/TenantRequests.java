@@ -2,10 +2,10 @@ package dev.lockstep.membership;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.history.LedgerFit;
 import dev.lockstep.input.Limits;
 import dev.lockstep.input.Names;
 import dev.lockstep.input.TenantPattern;
-import dev.lockstep.history.Divergence;
 import dev.lockstep.reason.Code;
 import dev.lockstep.reason.Why;
 import dev.lockstep.round.Epochs;
@@ -28,6 +28,7 @@ import dev.lockstep.schemas.Trace;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
+import dev.lockstep.state.Outstanding;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
@@ -111,7 +112,8 @@ public final class TenantRequests {
       NodeView node = requireNonNull(fleet.node(next.getRequest().getNode()));
       // One that is out may still succeed, so only the node can end it, unless that is gone for
       // good.
-      boolean isOut = next.getSentTo() == node.epoch() && node.standing() != Standing.REMOVED;
+      boolean isOut =
+          Outstanding.of(next).isAnsweredBy(node.epoch()) && node.standing() != Standing.REMOVED;
       if (!node.isMember() && !isOut) {
         end(next, absent(node).failure(Cause.TRANSIENT, node.name()));
       } else if (busy.add(node.name()) && node.up() && !isOut) {
@@ -138,7 +140,7 @@ public final class TenantRequests {
                 node ->
                     node.announced() != null
                         && node.standing() != Standing.REMOVED
-                        && Divergence.of(fleet, node) == null)
+                        && LedgerFit.objection(fleet, node) == null)
             .map(NodeView::name)
             .toList();
     if (!seated.isEmpty()) {
@@ -174,11 +176,11 @@ public final class TenantRequests {
     if (!node.isMember() || !node.up()) {
       return Optional.of(absent(node).refusal(Objection.CONFLICT));
     }
-    Trace trace = node.trace();
-    if (trace != null) {
+    Trace marker = node.trialMarker();
+    if (marker != null) {
       return Optional.of(
           Code.TENANTS_OF_A_CANARY
-              .with(node.name(), trace.getTrial().getId())
+              .with(node.name(), marker.getTrial().getId())
               .refusal(Objection.CONFLICT));
     }
     return fleet.tenantRequests().size() < Limits.TENANT_REQUESTS

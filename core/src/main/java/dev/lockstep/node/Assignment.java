@@ -1,5 +1,8 @@
 package dev.lockstep.node;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.log.Cases;
 import dev.lockstep.schemas.Lane;
 import java.util.function.Consumer;
 
@@ -32,9 +35,12 @@ public final class Assignment<R> {
     return task;
   }
 
-  /** Does the work, on any thread. */
-  public Completion perform(Performer performer) throws Exception {
-    R result = task.performOn(performer);
+  /**
+   * Does the work, on any thread, by the one method {@code on} that the handlers have for the task.
+   */
+  @SuppressWarnings("unchecked") // DispatchTest checks what each such method returns.
+  public Completion perform(Object... handlers) throws Exception {
+    R result = (R) requireNonNull(Cases.call(task, handlers));
     return new Completion(() -> then.accept(result));
   }
 }

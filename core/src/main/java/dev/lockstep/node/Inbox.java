@@ -1,7 +1,6 @@
 package dev.lockstep.node;
 
-import static java.util.Objects.requireNonNull;
-
+import dev.lockstep.log.Cases;
 import dev.lockstep.round.Epochs;
 import dev.lockstep.round.Verdict;
 import dev.lockstep.schemas.Adopt;
@@ -17,12 +16,10 @@ import dev.lockstep.schemas.Lane;
 import dev.lockstep.schemas.NotSeated;
 import dev.lockstep.schemas.Prepare;
 import dev.lockstep.schemas.Probe;
-import dev.lockstep.schemas.Promise;
 import dev.lockstep.schemas.QueuedRound;
 import dev.lockstep.schemas.Recite;
 import dev.lockstep.schemas.Release;
 import dev.lockstep.schemas.Released;
-import dev.lockstep.schemas.Revoke;
 import dev.lockstep.schemas.RollCall;
 import dev.lockstep.schemas.Seated;
 import dev.lockstep.schemas.Settle;
@@ -31,11 +28,9 @@ import dev.lockstep.schemas.StillOpen;
 import dev.lockstep.schemas.Sweep;
 import dev.lockstep.schemas.TakeBack;
 import dev.lockstep.schemas.Transcribe;
-import dev.lockstep.schemas.Work;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashSet;
-import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
 
@@ -63,7 +58,7 @@ final class Inbox {
   }
 
   void receive(Command command) {
-    OrderHandler.CASES.dispatch(command.getOrder(), new Arrival(command));
+    Cases.dispatch(command.getOrder(), new Arrival(command));
   }
 
   void proceed() {
@@ -109,15 +104,14 @@ final class Inbox {
     }
   }
 
-  private final class Arrival implements OrderHandler {
+  final class Arrival {
     private final Command command;
 
     Arrival(Command command) {
       this.command = command;
     }
 
-    @Override
-    public void on(RollCall order) {
+    void on(RollCall order) {
       inTurn(
           () -> {
             if (context.epoch < order.getFrom()) {
@@ -126,8 +120,7 @@ final class Inbox {
           });
     }
 
-    @Override
-    public void on(Seated order) {
+    void on(Seated order) {
       inTurn(
           () -> {
             noteRefusal("");
@@ -135,8 +128,7 @@ final class Inbox {
           });
     }
 
-    @Override
-    public void on(NotSeated order) {
+    void on(NotSeated order) {
       inTurn(
           () -> {
             noteRefusal(order.getWhy());
@@ -144,30 +136,26 @@ final class Inbox {
           });
     }
 
-    @Override
-    public void on(Stage order) {
+    void on(Stage order) {
       inTurn(
           order.getSaga(),
           order.getVersion(),
           job -> lanes.add(job.backgroundLane(), new Task.Staging(job)));
     }
 
-    @Override
-    public void on(Prepare order) {
+    void on(Prepare order) {
       inTurn(
           order.getRound().getSaga(),
           order.getVersion(),
           job -> lanes.vote.vote(job, order.getRound(), command.getNodes().size()));
     }
 
-    @Override
-    public void on(StillOpen order) {
+    void on(StillOpen order) {
       lanes.vote.hearThatIsOpen(order.getRound());
     }
 
     /** Only a commit that is sent again has the work. */
-    @Override
-    public void on(Commit order) {
+    void on(Commit order) {
       lanes.vote.learn(order.getRound(), Verdict.COMMIT);
       if (command.getWork() != null) {
         inTurn(
@@ -181,22 +169,19 @@ final class Inbox {
       }
     }
 
-    @Override
-    public void on(Release order) {
+    void on(Release order) {
       lanes.vote.learn(order.getRound(), Verdict.RELEASE);
       inTurn(() -> context.emit(new Released(order.getRound())));
     }
 
-    @Override
-    public void on(Sweep order) {
+    void on(Sweep order) {
       inTurn(
           order.getSaga(),
           order.getVersion(),
           job -> lanes.add(job.backgroundLane(), new Task.Sweeping(job)));
     }
 
-    @Override
-    public void on(Cleanup order) {
+    void on(Cleanup order) {
       Runnable supersede =
           () ->
               lanes.cancelBackground(
@@ -218,18 +203,15 @@ final class Inbox {
           });
     }
 
-    @Override
-    public void on(ChangeTenant order) {
+    void on(ChangeTenant order) {
       inTurn(() -> lanes.add(Lane.TENANT, new Task.ChangingTenant(order)));
     }
 
-    @Override
-    public void on(TakeBack order) {
-      Work work = command.getWork();
+    void on(TakeBack order) {
       Job job =
-          work == null
+          command.getWork() == null
               ? null
-              : new Job(order.getSaga(), order.getVersion(), work, false, Job.noOverlap());
+              : Job.ordered(context.node, command, order.getSaga(), order.getVersion());
       inTurn(
           () -> {
             withdrawn.add(order.getUid());
@@ -237,55 +219,39 @@ final class Inbox {
           });
     }
 
-    @Override
-    public void on(CatchUp order) {
+    void on(CatchUp order) {
       alone(new Task.CatchingUp(order), context::emit);
     }
 
-    @Override
-    public void on(Adopt order) {
+    void on(Adopt order) {
       alone(new Task.Adopting(order), Inbox.this::announceUnlessFailed);
     }
 
-    @Override
-    public void on(Settle order) {
+    void on(Settle order) {
       inTurn(new Task.Settling(order), Inbox.this::announceUnlessFailed);
     }
 
-    @Override
-    public void on(Inspect order) {
+    void on(Inspect order) {
       inTurn(new Task.Inspecting(order), context::emit);
     }
 
-    @Override
-    public void on(Recite order) {
+    void on(Recite order) {
       inTurn(new Task.Reciting(order), context::emit);
     }
 
-    @Override
-    public void on(Consult order) {
+    void on(Consult order) {
       inTurn(new Task.Consulting(order), context::emit);
     }
 
-    @Override
-    public void on(Transcribe order) {
+    void on(Transcribe order) {
       inTurn(new Task.Transcribing(order), done -> {});
     }
 
     /** The process answers it, beside the lanes. */
-    @Override
-    public void on(Probe order) {}
+    void on(Probe order) {}
 
     /** The {@link LogFollower} turns it into a prepare. */
-    @Override
-    public void on(QueuedRound order) {}
-
-    /** No orchestrator sends this or the next any more. The log may still hold them. */
-    @Override
-    public void on(Promise order) {}
-
-    @Override
-    public void on(Revoke order) {}
+    void on(QueuedRound order) {}
 
     private void inTurn(Runnable action) {
       turns.add(new Turn(command, false, action));
@@ -296,13 +262,7 @@ final class Inbox {
     }
 
     private void inTurn(long saga, long version, Consumer<Job> action) {
-      Job job =
-          new Job(
-              saga,
-              version,
-              requireNonNull(command.getWork()),
-              command.getBystanders().contains(context.node),
-              Objects.requireNonNullElseGet(command.getOverlap(), Job::noOverlap));
+      Job job = Job.ordered(context.node, command, saga, version);
       inTurn(() -> action.accept(job));
     }
 

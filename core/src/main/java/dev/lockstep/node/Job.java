@@ -1,5 +1,8 @@
 package dev.lockstep.node;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.Lane;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Overlap;
@@ -7,34 +10,92 @@ import dev.lockstep.schemas.Purpose;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Work;
 import java.util.List;
+import java.util.Objects;
 
-/** One node's share of a saga. A bystander writes only its ledger row. */
-public record Job(long saga, long version, Work work, boolean bystander, Overlap overlap) {
-  /** The base of new tenants runs on no node. */
-  public Job {
-    bystander |= work.getOptions().getTenantBase();
+/** One node's share of a saga, resolved into where it runs and what it writes to the ledger. */
+public record Job(long saga, long version, Work work, Place place, Row row, Overlap overlap) {
+  /** Where the script runs. */
+  public enum Place {
+    /** Another node runs it on this one's instance, or it is the base of new tenants. */
+    NOWHERE,
+    DATABASE,
+    EACH_TENANT
   }
 
-  /** For a saga that has the nodes to itself. */
-  public static Overlap noOverlap() {
+  /** What its transaction does to the ledger. */
+  public enum Row {
+    /** Writes the version's row, in the place of any trial's. */
+    VERSION,
+    /** Writes the row of a trial, which makes no version. */
+    TRIAL,
+    /** Deletes the row of a trial. */
+    NO_TRIAL
+  }
+
+  /** As a command orders it of a node. */
+  static Job ordered(String node, Command command, long saga, long version) {
+    Work work = requireNonNull(command.getWork());
+    Row row =
+        switch (work.getPurpose()) {
+          case COMMIT -> Row.VERSION;
+          case REHEARSAL, TRIAL ->
+              work.getOptions().getCanary().contains(node) ? Row.TRIAL : Row.VERSION;
+          case UNDO -> Row.NO_TRIAL;
+        };
+    return new Job(
+        saga,
+        version,
+        work,
+        placeOf(work, command.getBystanders().contains(node)),
+        row,
+        Objects.requireNonNullElseGet(command.getOverlap(), Job::noOverlap));
+  }
+
+  /** A version that the fleet has committed already. */
+  public static Job decided(long saga, long version, Work work, boolean bystander) {
+    return new Job(saga, version, work, placeOf(work, bystander), Row.VERSION, noOverlap());
+  }
+
+  public Job with(Overlap other) {
+    return new Job(saga, version, work, place, row, other);
+  }
+
+  /** The job that takes this one's trial back. */
+  public Job undoneBy(Work undo) {
+    return new Job(saga, version, undo, place, Row.NO_TRIAL, overlap);
+  }
+
+  private static Place placeOf(Work work, boolean bystander) {
+    return bystander || work.getOptions().getTenantBase()
+        ? Place.NOWHERE
+        : work.getTenancy() == null ? Place.DATABASE : Place.EACH_TENANT;
+  }
+
+  private static Overlap noOverlap() {
     return new Overlap(false, 0L, 0L);
   }
 
+  /** Whether it writes only its ledger row. */
+  public boolean bystander() {
+    return place == Place.NOWHERE;
+  }
+
+  /** Whether its transaction is measured and rolled back, in the place of a vote. */
+  public boolean isRehearsal() {
+    return options().getDryRun() || work.getPurpose() == Purpose.REHEARSAL;
+  }
+
   public List<Statement> statements() {
-    return bystander ? List.of() : work.getPlan().getStatements();
+    return bystander() ? List.of() : work.getPlan().getStatements();
   }
 
   public Options options() {
     return work.getOptions();
   }
 
-  /** Empty for a saga of rules version 1. */
+  /** Empty for a saga of format 1. */
   public String uid() {
     return work.getLabel() == null ? "" : work.getLabel().getUid();
-  }
-
-  public Purpose purpose() {
-    return work.getPurpose();
   }
 
   /** Where its work outside the transaction runs. */

@@ -1,7 +1,6 @@
 package dev.lockstep.node;
 
 import dev.lockstep.round.Rounds;
-import dev.lockstep.round.Rules;
 import dev.lockstep.round.Tally;
 import dev.lockstep.round.Verdict;
 import dev.lockstep.schemas.Command;
@@ -102,7 +101,7 @@ public final class LogFollower {
                 || each.order().getPrepare().getVersion() <= prepare.getVersion());
     nodes.obey(command);
     followed =
-        round.getFrom() < keptFrom || Rules.predatesEpochs(round)
+        round.getFrom() < keptFrom
             ? null
             : new Followed(command, new Tally(round, command.getNodes(), command.getEpochs()));
     counted = round.getFrom();
@@ -132,13 +131,14 @@ public final class LogFollower {
       Prepare prepare = new Prepare(Rounds.at(counted, planned.getRound()), planned.getVersion());
       preparedBefore = counted + 1;
       follow(
-          new Command(
-              command.getNodes(),
-              command.getBystanders(),
-              prepare,
-              command.getWork(),
-              command.getEpochs(),
-              command.getOverlap()),
+          Command.newBuilder()
+              .setNodes(command.getNodes())
+              .setBystanders(command.getBystanders())
+              .setOrder(prepare)
+              .setWork(command.getWork())
+              .setEpochs(command.getEpochs())
+              .setOverlap(command.getOverlap())
+              .build(),
           prepare);
     }
   }

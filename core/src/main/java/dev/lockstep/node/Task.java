@@ -32,9 +32,11 @@ import java.util.Set;
 import org.apache.avro.specific.SpecificRecord;
 import org.jspecify.annotations.Nullable;
 
-/** Slow work that the decider asks of its driver, with the type of its result. */
+/**
+ * Slow work that the decider asks of its driver, with the type of its result. A failure that leaves
+ * the node in a known state is a result. Any other is thrown, and ends the holding of the fence.
+ */
 public sealed interface Task<R> {
-  R performOn(Performer performer) throws Exception;
 
   /** Whether a worker that is stopping cuts it short. */
   default boolean mayTakeLong() {
@@ -72,75 +74,31 @@ public sealed interface Task<R> {
    * Look at the node, without changing it, and append an announcement. The stranded votes are
    * announced and not settled.
    */
-  record Announce(Set<Round> stranded) implements Task<Found> {
-    @Override
-    public Found performOn(Performer performer) throws Exception {
-      return performer.announce(this);
-    }
-  }
+  record Announce(Set<Round> stranded) implements Task<Found> {}
 
   /** Create the ledger, or bring its layout up to date. */
-  record OpenLedger(@Nullable Tenancy tenancy) implements Task<Done> {
-    @Override
-    public Done performOn(Performer performer) throws Exception {
-      return performer.openLedger(this);
-    }
-  }
+  record OpenLedger(@Nullable Tenancy tenancy) implements Task<Done> {}
 
   /** Record in the ledger which migrations are applied. */
-  record Transcribing(Transcribe order) implements Task<Done> {
-    @Override
-    public Done performOn(Performer performer) throws Exception {
-      return performer.transcribe(this);
-    }
-  }
+  record Transcribing(Transcribe order) implements Task<Done> {}
 
   /** Read a page of the ledger. */
-  record Reciting(Recite order) implements Task<Recited> {
-    @Override
-    public Recited performOn(Performer performer) throws Exception {
-      return performer.recite(this);
-    }
-  }
+  record Reciting(Recite order) implements Task<Recited> {}
 
   /** Read one version of the ledger. */
-  record Consulting(Consult order) implements Task<Consulted> {
-    @Override
-    public Consulted performOn(Performer performer) throws Exception {
-      return performer.consult(this);
-    }
-  }
+  record Consulting(Consult order) implements Task<Consulted> {}
 
   /** End a stranded vote as an adoption has decided. */
-  record Settling(Settle order) implements Task<Advanced> {
-    @Override
-    public Advanced performOn(Performer performer) throws Exception {
-      return performer.settle(this);
-    }
-  }
+  record Settling(Settle order) implements Task<Advanced> {}
 
   /** Rewrite the ledger. */
-  record Adopting(Adopt order) implements Task<Advanced> {
-    @Override
-    public Advanced performOn(Performer performer) throws Exception {
-      return performer.adopt(this);
-    }
-  }
+  record Adopting(Adopt order) implements Task<Advanced> {}
 
   /** Take a digest of the schema. */
-  record Inspecting(Inspect order) implements Task<Inspected> {
-    @Override
-    public Inspected performOn(Performer performer) throws Exception {
-      return performer.inspect(this);
-    }
-  }
+  record Inspecting(Inspect order) implements Task<Inspected> {}
 
   /** Apply versions that the node lacks. */
   record CatchingUp(CatchUp order) implements Task<Advanced> {
-    @Override
-    public Advanced performOn(Performer performer) throws Exception {
-      return performer.catchUp(this);
-    }
 
     @Override
     public boolean mayTakeLong() {
@@ -150,10 +108,6 @@ public sealed interface Task<R> {
 
   /** Run the transaction, and hold it. */
   record Vote(Job job, Round round, int memberCount) implements Task<Result<VotedYes>> {
-    @Override
-    public Result<VotedYes> performOn(Performer performer) throws Exception {
-      return performer.vote(this);
-    }
 
     @Override
     public boolean mayTakeLong() {
@@ -168,10 +122,6 @@ public sealed interface Task<R> {
 
   /** Run the transaction, measure it, and roll it back. */
   record Rehearse(Job job, Round round) implements Task<Result<Rehearsed>> {
-    @Override
-    public Result<Rehearsed> performOn(Performer performer) throws Exception {
-      return performer.rehearse(this);
-    }
 
     @Override
     public boolean mayTakeLong() {
@@ -180,35 +130,16 @@ public sealed interface Task<R> {
   }
 
   /** Tend a vote that is being held. */
-  record Tend(Job job, boolean renewLease) implements Task<Done> {
-    @Override
-    public Done performOn(Performer performer) throws Exception {
-      return performer.tend(this);
-    }
-  }
+  record Tend(Job job, boolean renewLease) implements Task<Done> {}
 
   /** Append a withdrawal and read the round up to it. If that fails, the ruling is to wait. */
-  record Withdraw(Round round, Doubt doubt) implements Task<Ruling> {
-    @Override
-    public Ruling performOn(Performer performer) throws Exception {
-      return performer.withdraw(this);
-    }
-  }
+  record Withdraw(Round round, Doubt doubt) implements Task<Ruling> {}
 
   /** End a vote as its verdict says. The result is whether the transaction was still there. */
-  record End(Round round, boolean commit) implements Task<Boolean> {
-    @Override
-    public Boolean performOn(Performer performer) throws Exception {
-      return performer.end(this);
-    }
-  }
+  record End(Round round, boolean commit) implements Task<Boolean> {}
 
   /** Run the plan again unless the ledger has it. */
   record Ensure(Job job) implements Task<Result<Committed>> {
-    @Override
-    public Result<Committed> performOn(Performer performer) throws Exception {
-      return performer.ensure(this);
-    }
 
     @Override
     public boolean mayTakeLong() {
@@ -223,10 +154,6 @@ public sealed interface Task<R> {
 
   /** Wait for the node's standbys to replay its commit. */
   record AwaitStandbys(Job job, boolean rerun) implements Task<Committed> {
-    @Override
-    public Committed performOn(Performer performer) throws Exception {
-      return performer.awaitStandbys(this);
-    }
 
     @Override
     public boolean mayTakeLong() {
@@ -236,10 +163,6 @@ public sealed interface Task<R> {
 
   /** Stage what cannot run in a transaction. */
   record Staging(Job job) implements Background<Staged> {
-    @Override
-    public Staged performOn(Performer performer) throws Exception {
-      return performer.stage(this);
-    }
 
     @Override
     public boolean isUrgent() {
@@ -254,10 +177,6 @@ public sealed interface Task<R> {
 
   /** After the commit: drop the tombstones, and run the upkeep. */
   record Sweeping(Job job) implements Background<Cleaned> {
-    @Override
-    public Cleaned performOn(Performer performer) throws Exception {
-      return performer.sweep(this);
-    }
 
     @Override
     public boolean isUrgent() {
@@ -272,10 +191,6 @@ public sealed interface Task<R> {
 
   /** Add or remove a tenant. */
   record ChangingTenant(ChangeTenant order) implements Background<TenantChanged> {
-    @Override
-    public TenantChanged performOn(Performer performer) throws Exception {
-      return performer.changeTenant(this);
-    }
 
     /** It is no saga's. */
     @Override
@@ -286,10 +201,6 @@ public sealed interface Task<R> {
 
   /** Rid the node of a withdrawn trial. The job is the undo script's. */
   record TakingBack(TakeBack order, @Nullable Job job) implements Background<TakenBack> {
-    @Override
-    public TakenBack performOn(Performer performer) throws Exception {
-      return performer.takeBack(this);
-    }
 
     @Override
     public long saga() {
@@ -299,10 +210,6 @@ public sealed interface Task<R> {
 
   /** Drop whatever a saga has left. */
   record Cleaning(Cleanup order) implements Background<Cleaned> {
-    @Override
-    public Cleaned performOn(Performer performer) throws Exception {
-      return performer.clean(this);
-    }
 
     @Override
     public boolean isUrgent() {

@@ -9,7 +9,6 @@ import dev.lockstep.schemas.Committed;
 import dev.lockstep.schemas.Doubt;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Lane;
-import dev.lockstep.schemas.Purpose;
 import dev.lockstep.schemas.RerunFailed;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.Tried;
@@ -91,7 +90,7 @@ final class VoteLane {
     }
     lastRound = round;
     Consumer<Failure> no = failure -> context.emit(new VotedNo(round, failure));
-    if (job.options().getDryRun() || job.purpose() == Purpose.REHEARSAL) {
+    if (job.isRehearsal()) {
       slot.start(new Task.Rehearse(job, round), result -> result.match(context::emit, no));
     } else {
       slot.start(
@@ -233,7 +232,7 @@ final class VoteLane {
   }
 
   private void confirm(Job job, Committed committed) {
-    if (job.purpose() == Purpose.TRIAL) {
+    if (job.row() == Job.Row.TRIAL) {
       context.emit(new Tried(committed));
     } else {
       context.emit(committed);

@@ -1,6 +1,6 @@
 package dev.lockstep.probe;
-import dev.lockstep.document.DoctorReport;
 
+import dev.lockstep.document.DoctorReport;
 import dev.lockstep.report.NodeReports;
 import dev.lockstep.schemas.Checkup;
 import dev.lockstep.schemas.Debt;
@@ -78,7 +78,7 @@ public final class Checkups {
                 "membership",
                 Level.ERROR,
                 "it is diverged: " + node.divergence(),
-                node.trace() != null
+                node.trialMarker() != null
                     ? "It was a canary: " + NodeReports.remedy(node)
                     : "Check its URL. If its schema is right: lockstep node add "
                         + node.name()
@@ -97,6 +97,4 @@ public final class Checkups {
     }
     return DoctorReport.of(findings);
   }
-
-
 }

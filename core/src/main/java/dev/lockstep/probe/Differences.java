@@ -1,9 +1,9 @@
 package dev.lockstep.probe;
-import dev.lockstep.document.DriftReportDifferenceBuilder;
-import dev.lockstep.document.DriftReport;
-import dev.lockstep.document.DriftReport.Difference;
-import dev.lockstep.document.DriftReport.Change;
 
+import dev.lockstep.document.DriftReport;
+import dev.lockstep.document.DriftReport.Change;
+import dev.lockstep.document.DriftReport.Difference;
+import dev.lockstep.document.DriftReportDifferenceBuilder;
 import dev.lockstep.input.Ignored;
 import dev.lockstep.input.Texts;
 import dev.lockstep.schemas.Item;
@@ -56,9 +56,8 @@ final class Differences {
     groups.add(new Alike(nodes, changes));
   }
 
-
-
-  List<Difference> list() { List<Difference> found =
+  List<Difference> list() {
+    List<Difference> found =
         groups.stream()
             .flatMap(group -> group.changes().keySet().stream())
             .distinct()
@@ -71,7 +70,8 @@ final class Differences {
             .filter(each -> each.facets().isEmpty())
             .map(each -> signature(each, each.object()))
             .collect(Collectors.toSet());
-    List<Difference> listed = new ArrayList<>(found); listed.removeIf(each -> wholes.contains(signature(each, each.parent())));
+    List<Difference> listed = new ArrayList<>(found);
+    listed.removeIf(each -> wholes.contains(signature(each, each.parent())));
     withdrawDependentMends(listed.subList(0, Math.min(listed.size(), MOST_LISTED)));
     return listed;
   }
@@ -80,7 +80,8 @@ final class Differences {
    * A statement is not certain if it names something that its node lacks or has otherwise, and that
    * nothing mends.
    */
-  private static void withdrawDependentMends(List<Difference> differences) { Deque<Difference> unmended =
+  private static void withdrawDependentMends(List<Difference> differences) {
+    Deque<Difference> unmended =
         differences.stream()
             .filter(each -> each.mend() == null)
             .collect(Collectors.toCollection(ArrayDeque::new));
@@ -93,19 +94,29 @@ final class Differences {
         continue;
       }
       String word =
-          cause.object()
+          cause
+              .object()
               .replaceFirst("\\(.*", "")
               .replaceFirst("^(?:(?:\"(?:[^\"]|\"\")*\"|[^.\"]*)\\.)*", "");
       Pattern named = Pattern.compile("(?<![\\w$])" + Pattern.quote(word) + "(?![\\w$])");
       boolean isAbsent =
           cause.facets().isEmpty() || cause.kind().matches("column|type|domain|function");
-      for (int i = 0; i < differences.size(); i++) { Difference each = differences.get(i); if (isAbsent && each.mend() != null && each.change() != Change.EXTRA && named.matcher(each.mend()).find()) { differences.set(i, each.withMend(null)); unmended.add(each);
+      for (int i = 0; i < differences.size(); i++) {
+        Difference each = differences.get(i);
+        if (isAbsent
+            && each.mend() != null
+            && each.change() != Change.EXTRA
+            && named.matcher(each.mend()).find()) {
+          differences.set(i, each.withMend(null));
+          unmended.add(each);
         }
       }
     }
   }
 
-private static List<Object> signature(Difference difference, String name) { return List.of(name, difference.change(), difference.nodes(), difference.tenants()); }
+  private static List<Object> signature(Difference difference, String name) {
+    return List.of(name, difference.change(), difference.nodes(), difference.tenants());
+  }
 
   private Stream<Difference> compare(Key key) {
     Map<Optional<Item>, List<Witness>> variants = new LinkedHashMap<>();
@@ -119,7 +130,13 @@ private static List<Object> signature(Difference difference, String name) { retu
     Map.Entry<Optional<Item>, List<Witness>> most =
         Collections.max(variants.entrySet(), Map.Entry.comparingByValue(byWeight));
     variants.remove(most.getKey());
-    return variants.entrySet().stream().flatMap(variant -> describe(key, most, variant, byWeight.compare(variant.getValue(), most.getValue()) == 0).stream()); }
+    return variants.entrySet().stream()
+        .flatMap(
+            variant ->
+                describe(
+                    key, most, variant, byWeight.compare(variant.getValue(), most.getValue()) == 0)
+                    .stream());
+  }
 
   /** Null unless it is the same for all the odd nodes, whatever else differs on each. */
   private @Nullable String mend(Key key, List<Witness> usual, List<Witness> odd) {
@@ -149,27 +166,69 @@ private static List<Object> signature(Difference difference, String name) { retu
     return witnesses.stream().map(Witness::major).collect(Collectors.toSet());
   }
 
-/** Empty if the two differ only in what is listed by itself. */
-private Optional<Difference> describe(Key key, Map.Entry<Optional<Item>, List<Witness>> most, Map.Entry<Optional<Item>, List<Witness>> odd, boolean tie) {
- Optional<Item> usual = most.getKey();
- Optional<Item> own = odd.getKey();
- Change change = usual.isEmpty() ? Change.EXTRA : own.isEmpty() ? Change.MISSING : Change.CHANGED;
- List<DriftReport.Facet> facets = change == Change.CHANGED ? differing(facets(usual.orElseThrow()), facets(own.orElseThrow())) : List.of();
- if (change == Change.CHANGED && facets.isEmpty()) { return Optional.empty(); }
- boolean ofTenants = odd.getValue().get(0).tenant() != null;
- boolean acrossMajors = Collections.disjoint(majors(odd.getValue()), majors(most.getValue()));
- boolean cosmetic = change == Change.CHANGED && (key.equals(new Key("public", "schema")) || portable(usual.orElseThrow()).equals(portable(own.orElseThrow())));
- return Optional.of(DriftReportDifferenceBuilder.builder().kind(key.kind()).object(key.name()).parent(own.or(() -> usual).orElseThrow().getParent()).change(change).facets(facets)
-  .nodes(nodes(odd.getValue())).against(nodes(most.getValue())).tenantCount(ofTenants ? odd.getValue().size() : 0).tenants(TenantGroups.list(odd.getValue()))
-  .tie(tie).advisory(acrossMajors && cosmetic).mend(tie || acrossMajors || ofTenants ? null : mend(key, most.getValue(), odd.getValue())).build()); }
+  /** Empty if the two differ only in what is listed by itself. */
+  private Optional<Difference> describe(
+      Key key,
+      Map.Entry<Optional<Item>, List<Witness>> most,
+      Map.Entry<Optional<Item>, List<Witness>> odd,
+      boolean tie) {
+    Optional<Item> usual = most.getKey();
+    Optional<Item> own = odd.getKey();
+    Change change =
+        usual.isEmpty() ? Change.EXTRA : own.isEmpty() ? Change.MISSING : Change.CHANGED;
+    List<DriftReport.Facet> facets =
+        change == Change.CHANGED
+            ? differing(facets(usual.orElseThrow()), facets(own.orElseThrow()))
+            : List.of();
+    if (change == Change.CHANGED && facets.isEmpty()) {
+      return Optional.empty();
+    }
+    boolean ofTenants = odd.getValue().get(0).tenant() != null;
+    boolean acrossMajors = Collections.disjoint(majors(odd.getValue()), majors(most.getValue()));
+    boolean cosmetic =
+        change == Change.CHANGED
+            && (key.equals(new Key("public", "schema"))
+                || portable(usual.orElseThrow()).equals(portable(own.orElseThrow())));
+    return Optional.of(
+        DriftReportDifferenceBuilder.builder()
+            .kind(key.kind())
+            .object(key.name())
+            .parent(own.or(() -> usual).orElseThrow().getParent())
+            .change(change)
+            .facets(facets)
+            .nodes(nodes(odd.getValue()))
+            .against(nodes(most.getValue()))
+            .tenantCount(ofTenants ? odd.getValue().size() : 0)
+            .tenants(TenantGroups.list(odd.getValue()))
+            .tie(tie)
+            .advisory(acrossMajors && cosmetic)
+            .mend(
+                tie || acrossMajors || ofTenants
+                    ? null
+                    : mend(key, most.getValue(), odd.getValue()))
+            .build());
+  }
 
-private static List<String> nodes(List<Witness> witnesses) { return witnesses.stream().map(Witness::node).distinct().sorted().toList(); }
+  private static List<String> nodes(List<Witness> witnesses) {
+    return witnesses.stream().map(Witness::node).distinct().sorted().toList();
+  }
 
-private static List<DriftReport.Facet> differing(Map<String, String> expected, Map<String, String> found) {
- return Stream.concat(expected.keySet().stream(), found.keySet().stream()).distinct().sorted().filter(name -> !Objects.equals(expected.get(name), found.get(name)))
-  // A missing or extra column is listed by itself.
-  .filter(name -> !name.equals(ORDER) || columns(expected).equals(columns(found)))
-  .map(name -> new DriftReport.Facet(name, excerpt(expected.get(name), found.get(name)), excerpt(found.get(name), expected.get(name)))).toList(); }
+  private static List<DriftReport.Facet> differing(
+      Map<String, String> expected, Map<String, String> found) {
+    return Stream.concat(expected.keySet().stream(), found.keySet().stream())
+        .distinct()
+        .sorted()
+        .filter(name -> !Objects.equals(expected.get(name), found.get(name)))
+        // A missing or extra column is listed by itself.
+        .filter(name -> !name.equals(ORDER) || columns(expected).equals(columns(found)))
+        .map(
+            name ->
+                new DriftReport.Facet(
+                    name,
+                    excerpt(expected.get(name), found.get(name)),
+                    excerpt(found.get(name), expected.get(name))))
+        .toList();
+  }
 
   /**
    * The facets as far as they read the same in every major version: a quoted body does, and so does

@@ -1,12 +1,12 @@
 package dev.lockstep.probe;
+
 import dev.lockstep.document.DriftReport;
 import dev.lockstep.document.DriftReportBuilder;
 import dev.lockstep.document.Skipped;
-import dev.lockstep.input.Texts;
-import dev.lockstep.log.Threads;
-
 import dev.lockstep.input.Ignored;
 import dev.lockstep.input.Problem;
+import dev.lockstep.input.Texts;
+import dev.lockstep.log.Threads;
 import dev.lockstep.report.NodeReports;
 import dev.lockstep.schemas.Excuse;
 import dev.lockstep.schemas.Inventory;
@@ -93,14 +93,19 @@ public final class Drift {
     }
     long version = versions.isEmpty() ? fleet.query(FleetView::confirmed) : versions.get(0);
 
-    List<String> compared = new ArrayList<>(); List<Skipped> skipped = new ArrayList<>(); boolean complete = true;
+    List<String> compared = new ArrayList<>();
+    List<Skipped> skipped = new ArrayList<>();
+    boolean complete = true;
     Map<String, List<Differences.Witness>> byDigest = new LinkedHashMap<>();
     for (NodeView node : nodes) {
       Object answer = answers.get(node.name());
       boolean member = node.standing() == Standing.MEMBER;
       boolean unrelated = node.standing() == Standing.DIVERGED || node.join().getAdopt();
       if (answer instanceof Inventory inventory && inventory.getTrial() != null && !unrelated) {
-        skipped.add(new Skipped(node.name(), "it is a canary, and has the change of trial " + inventory.getTrial()));
+        skipped.add(
+            new Skipped(
+                node.name(),
+                "it is a canary, and has the change of trial " + inventory.getTrial()));
       } else if (answer instanceof Inventory inventory
           && (inventory.getVersion() == version || unrelated)) {
         compared.add(node.name());
@@ -109,7 +114,8 @@ public final class Drift {
             .add(new Differences.Witness(node.name(), null, inventory.getMajor(), member));
         tenants.add(node.name(), member, inventory);
       } else {
-        skipped.add(new Skipped(node.name(), whySkipped(node, answer))); complete &= !member;
+        skipped.add(new Skipped(node.name(), whySkipped(node, answer)));
+        complete &= !member;
       }
     }
     Differences shared = new Differences();
@@ -117,15 +123,35 @@ public final class Drift {
     if (!fetch(byDigest, roles, shared) || !fetch(tenants.largest(), roles, amongTenants)) {
       return Optional.empty();
     }
-    List<DriftReport.Difference> all = Stream.concat(shared.list().stream(), amongTenants.list().stream()).toList();
-List<String> differing = all.stream().filter(each -> !each.advisory()).flatMap(each -> each.nodes().stream()).distinct().sorted().toList();
-return Optional.of(DriftReportBuilder.builder().drift(!differing.isEmpty() || tenants.areTooMany()).version(version).complete(complete).compared(compared).skipped(skipped).count(all.size()).differing(differing)
-  .differences(all.stream().limit(Differences.MOST_LISTED).toList()).tenants(hasTenants ? tenants.report() : null).behind(List.of()).build());
+    List<DriftReport.Difference> all =
+        Stream.concat(shared.list().stream(), amongTenants.list().stream()).toList();
+    List<String> differing =
+        all.stream()
+            .filter(each -> !each.advisory())
+            .flatMap(each -> each.nodes().stream())
+            .distinct()
+            .sorted()
+            .toList();
+    return Optional.of(
+        DriftReportBuilder.builder()
+            .drift(!differing.isEmpty() || tenants.areTooMany())
+            .version(version)
+            .complete(complete)
+            .compared(compared)
+            .skipped(skipped)
+            .count(all.size())
+            .differing(differing)
+            .differences(all.stream().limit(Differences.MOST_LISTED).toList())
+            .tenants(hasTenants ? tenants.report() : null)
+            .behind(List.of())
+            .build());
   }
 
   /** Asks one witness of each digest for its items. Returns false if a change got in the way. */
   private boolean fetch(
-      Map<String, List<Differences.Witness>> byDigest, List<String> roles, Differences differences) {
+      Map<String, List<Differences.Witness>> byDigest,
+      List<String> roles,
+      Differences differences) {
     if (byDigest.size() < 2) {
       return true;
     }
@@ -152,7 +178,10 @@ return Optional.of(DriftReportBuilder.builder().drift(!differing.isEmpty() || te
 
   static String whySkipped(NodeView node, @Nullable Object answer) {
     if (answer instanceof Inventory inventory) {
-      return "it is " + Texts.word(NodeReports.state(node)) + ", at version " + inventory.getVersion();
+      return "it is "
+          + Texts.word(NodeReports.state(node))
+          + ", at version "
+          + inventory.getVersion();
     }
     if (answer instanceof Excuse excuse) {
       return excuse.getMessage();

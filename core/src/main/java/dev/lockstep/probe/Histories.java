@@ -1,10 +1,9 @@
 package dev.lockstep.probe;
-import dev.lockstep.document.ToolHistoriesReportNodeBuilder;
-import org.jspecify.annotations.Nullable;
-import dev.lockstep.document.ToolHistoriesReport;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.lockstep.document.ToolHistoriesReport;
+import dev.lockstep.document.ToolHistoriesReportNodeBuilder;
 import dev.lockstep.report.NodeReports;
 import dev.lockstep.schemas.Excuse;
 import dev.lockstep.schemas.History;
@@ -15,6 +14,7 @@ import dev.lockstep.state.NodeView;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** What another migration tool has recorded on each member. */
 public final class Histories {
@@ -38,17 +38,47 @@ public final class Histories {
             members.stream().filter(NodeView::up).map(NodeView::name).toList(),
             new Inquirer.Inquiry(Question.HISTORY, tables, List.of(), ofTenants ? "" : null),
             ofTenants ? WITH_TENANTS : PATIENCE);
-    return new ToolHistoriesReport(members.stream().map(member -> node(member, answers.get(member.name()))).toList());
+    return new ToolHistoriesReport(
+        members.stream().map(member -> node(member, answers.get(member.name()))).toList());
   }
 
-private static ToolHistoriesReport.Node node(NodeView member, @Nullable Object answer) {
- ToolHistoriesReportNodeBuilder node = ToolHistoriesReportNodeBuilder.builder().name(member.name());
- if (answer instanceof History history) {
-  return node.table(history.getTable()).rows(history.getRows()).session(history.getSession()).tables(tables(history.getTables()))
-    .tenants(history.getTenants().stream().map(alike -> new ToolHistoriesReport.Tenants(alike.getTenants(), tables(alike.getTables()))).toList()).build();
- }
- return node.tenants(List.of()).problem(answer instanceof Excuse excuse ? excuse.getMessage() : requireNonNullElse(member.reason(), "its worker has not answered")).build(); }
+  private static ToolHistoriesReport.Node node(NodeView member, @Nullable Object answer) {
+    ToolHistoriesReportNodeBuilder node =
+        ToolHistoriesReportNodeBuilder.builder().name(member.name());
+    if (answer instanceof History history) {
+      return node.table(history.getTable())
+          .rows(history.getRows())
+          .session(history.getSession())
+          .tables(tables(history.getTables()))
+          .tenants(
+              history.getTenants().stream()
+                  .map(
+                      alike ->
+                          new ToolHistoriesReport.Tenants(
+                              alike.getTenants(), tables(alike.getTables())))
+                  .toList())
+          .build();
+    }
+    return node.tenants(List.of())
+        .problem(
+            answer instanceof Excuse excuse
+                ? excuse.getMessage()
+                : requireNonNullElse(member.reason(), "its worker has not answered"))
+        .build();
+  }
 
-private static List<ToolHistoriesReport.Table> tables(List<ToolTable> tables) {
- return tables.stream().map(table -> new ToolHistoriesReport.Table(table.getNamespace(), table.getName(), table.getCurrent(), table.getNamed(), table.getProblem(), table.getColumns(), table.getRows())).toList(); }
+  private static List<ToolHistoriesReport.Table> tables(List<ToolTable> tables) {
+    return tables.stream()
+        .map(
+            table ->
+                new ToolHistoriesReport.Table(
+                    table.getNamespace(),
+                    table.getName(),
+                    table.getCurrent(),
+                    table.getNamed(),
+                    table.getProblem(),
+                    table.getColumns(),
+                    table.getRows()))
+        .toList();
+  }
 }

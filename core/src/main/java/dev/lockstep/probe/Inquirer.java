@@ -25,7 +25,16 @@ public interface Inquirer {
     }
 
     public Probe probe(String token, List<String> workers, @Nullable Tenancy tenancy) {
-      return new Probe(token, question, arguments, roles, workers, tenancy, tenant, key);
+      return Probe.newBuilder()
+          .setToken(token)
+          .setQuestion(question)
+          .setArguments(arguments)
+          .setRoles(roles)
+          .setWorkers(workers)
+          .setTenancy(tenancy)
+          .setTenant(tenant)
+          .setKey(key)
+          .build();
     }
   }
 

@@ -2,9 +2,9 @@ package dev.lockstep.probe;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.lockstep.log.Envelopes;
 import dev.lockstep.input.Limits;
 import dev.lockstep.input.Problem;
+import dev.lockstep.log.Envelopes;
 import dev.lockstep.schemas.Dump;
 import dev.lockstep.schemas.Excuse;
 import dev.lockstep.schemas.Question;

@@ -1,15 +1,15 @@
 package dev.lockstep.probe;
-import dev.lockstep.log.Log;
-import dev.lockstep.input.Problem;
-import dev.lockstep.schemas.Reply;
-import dev.lockstep.log.Threads;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.input.Problem;
+import dev.lockstep.log.Log;
 import dev.lockstep.log.NewerRecord;
+import dev.lockstep.log.Threads;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.Probe;
 import dev.lockstep.schemas.Question;
+import dev.lockstep.schemas.Reply;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
 import java.time.Duration;
@@ -31,8 +31,9 @@ public final class Probes {
 
   private Probes() {}
 
-/** The answers by node. Whoever has not answered when the time is up is absent. */
-public static Map<String, Object> ask(Log log, Inquirer fleet, List<String> nodes, Inquirer.Inquiry inquiry, Duration patience) {
+  /** The answers by node. Whoever has not answered when the time is up is absent. */
+  public static Map<String, Object> ask(
+      Log log, Inquirer fleet, List<String> nodes, Inquirer.Inquiry inquiry, Duration patience) {
     Question question = inquiry.question();
     String token = UUID.randomUUID().toString();
 
@@ -41,16 +42,24 @@ public static Map<String, Object> ask(Log log, Inquirer fleet, List<String> node
     if (nodes.isEmpty()) {
       return answers;
     }
-    Log.Following follower = log.follow(Reply.class, log.end(Reply.class), stored -> {
-  if (stored.record().getToken().equals(token)) { answers.putIfAbsent(stored.record().getNode(), stored.record().getAnswer()); }
-  if (answers.keySet().containsAll(nodes)) { done.complete(null); }
-}, done::completeExceptionally);
+    Log.Following follower =
+        log.follow(
+            Reply.class,
+            log.end(Reply.class),
+            stored -> {
+              if (stored.record().getToken().equals(token)) {
+                answers.putIfAbsent(stored.record().getNode(), stored.record().getAnswer());
+              }
+              if (answers.keySet().containsAll(nodes)) {
+                done.complete(null);
+              }
+            },
+            done::completeExceptionally);
     try (follower) {
       Map<String, String> workers = new HashMap<>();
       for (long end = System.nanoTime() + patience.toNanos(); System.nanoTime() < end; ) {
         // The seat may change hands while an answer is awaited.
-        Map<String, String> due =
-            fleet.query(fleetView -> addressees(fleetView, nodes, question));
+        Map<String, String> due = fleet.query(fleetView -> addressees(fleetView, nodes, question));
         due.entrySet()
             .removeIf(
                 seat ->
@@ -64,7 +73,11 @@ public static Map<String, Object> ask(Log log, Inquirer fleet, List<String> node
                   List.copyOf(due.values()),
                   fleet.query(fleetView -> Optional.ofNullable(fleetView.tenancy())).orElse(null));
           log.await(
-              log.append(Command.newBuilder().setNodes(List.copyOf(due.keySet())).setOrder(probe).build()));
+              log.append(
+                  Command.newBuilder()
+                      .setNodes(List.copyOf(due.keySet()))
+                      .setOrder(probe)
+                      .build()));
         }
         try {
           done.get(LOOK_AGAIN, TimeUnit.MILLISECONDS);
@@ -76,7 +89,10 @@ public static Map<String, Object> ask(Log log, Inquirer fleet, List<String> node
     } catch (ExecutionException e) {
       throw e.getCause() instanceof NewerRecord newer
           ? newer
-          : new Log.Unavailable("the replies cannot be read: " + Problem.rootMessage(e), e); } catch (InterruptedException e) { throw Threads.interrupted(e); }
+          : new Log.Unavailable("the replies cannot be read: " + Problem.rootMessage(e), e);
+    } catch (InterruptedException e) {
+      throw Threads.interrupted(e);
+    }
     return answers;
   }
 

@@ -1,7 +1,8 @@
 package dev.lockstep.probe;
-import dev.lockstep.document.DriftReport;
+
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.document.DriftReport;
 import dev.lockstep.schemas.Inventory;
 import dev.lockstep.schemas.TenantGroup;
 import java.util.ArrayList;
@@ -45,16 +46,33 @@ final class TenantGroups {
     return largest;
   }
 
-/** Whether there are more groups than are compared, which is drift whatever those show. */
-boolean areTooMany() { return byDigest.size() > MOST_COMPARED; }
+  /** Whether there are more groups than are compared, which is drift whatever those show. */
+  boolean areTooMany() {
+    return byDigest.size() > MOST_COMPARED;
+  }
 
-DriftReport.Tenants report() {
- return new DriftReport.Tenants(byDigest.values().stream().mapToInt(List::size).sum(), byDigest.size(), Math.min(MOST_COMPARED, byDigest.size()), leftOut.size(),
-  bySize().limit(MOST_LISTED).map(group -> new DriftReport.Group(group.getValue().size(), list(group.getValue()))).toList(), list(leftOut)); }
+  DriftReport.Tenants report() {
+    return new DriftReport.Tenants(
+        byDigest.values().stream().mapToInt(List::size).sum(),
+        byDigest.size(),
+        Math.min(MOST_COMPARED, byDigest.size()),
+        leftOut.size(),
+        bySize()
+            .limit(MOST_LISTED)
+            .map(group -> new DriftReport.Group(group.getValue().size(), list(group.getValue())))
+            .toList(),
+        list(leftOut));
+  }
 
-/** The first tenants among them, by name. */
-static List<DriftReport.Tenant> list(List<Differences.Witness> witnesses) {
- return witnesses.stream().filter(each -> each.tenant() != null).map(each -> new DriftReport.Tenant(requireNonNull(each.tenant()), each.node())).sorted(Comparator.comparing(DriftReport.Tenant::name)).limit(MOST_LISTED).toList(); }
+  /** The first tenants among them, by name. */
+  static List<DriftReport.Tenant> list(List<Differences.Witness> witnesses) {
+    return witnesses.stream()
+        .filter(each -> each.tenant() != null)
+        .map(each -> new DriftReport.Tenant(requireNonNull(each.tenant()), each.node()))
+        .sorted(Comparator.comparing(DriftReport.Tenant::name))
+        .limit(MOST_LISTED)
+        .toList();
+  }
 
   private Stream<Map.Entry<String, List<Differences.Witness>>> bySize() {
     return byDigest.entrySet().stream()

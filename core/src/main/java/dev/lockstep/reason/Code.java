@@ -1,11 +1,13 @@
 package dev.lockstep.reason;
 
+import dev.lockstep.input.Texts;
 import dev.lockstep.schemas.Reason;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -77,7 +79,7 @@ public enum Code {
   RUN_ALREADY("the ledgers show that it has run already"),
   NODE_DIVERGED("the node has diverged: {because}"),
   NODE_DOWN("the node is down: {problem}"),
-  WORKER_TOO_OLD("no worker of this release has announced it yet"),
+
   RELEASE_UNCONFIRMED("the node has not confirmed the release of the last round"),
   DISMISSED("it was taken out of the fleet during the round"),
   WORKER_RECONNECTED("its worker connected anew during the round"),
@@ -137,7 +139,7 @@ public enum Code {
   ONLY_SOME_READ("{because} (only {nodes})"),
 
   // Why a worker is refused the seat.
-  RIVAL_TOO_OLD("it is of an older release"),
+
   SEAT_TAKEN("the node is served from {site}, by another worker that has not fallen silent"),
   OLDER_TIMELINE(
       "this database is on an older timeline than the node's own, at {site}, as an old primary would be. Stop it; or, if the node has moved here, pause node {node} and resume it"),
@@ -163,9 +165,7 @@ public enum Code {
   FOUNDERS_DIFFER(
       "this is the first script in the tenants, and they are not level: those of this node, such as {tenant}, differ from those of node {node}, such as {other}; lockstep drift shows how"),
   TENANTS_GONE("node {node} no longer has {tenants}: {examples}"),
-  /** Only stored sagas have it. */
-  RETYPE_IN_TENANTS(
-      "line {line}: a type change that replaces its column does so in every tenant under one lock, which takes some tens of milliseconds for each; with many small tenants it is quicker without --online"),
+
   NO_TENANT_RAN(
       "no member has a tenant that matches {pattern}, so the script has run nowhere and is untested; a new tenant will get it"),
 
@@ -237,7 +237,7 @@ public enum Code {
     for (int i = 0; i < values.length; i++) {
       fields.put(names.get(i), String.valueOf(values[i]));
     }
-    return new Why(List.of(new Reason(name().toLowerCase(Locale.ROOT).replace('_', '-'), fields)));
+    return new Why(List.of(new Reason(Texts.word(this), fields)));
   }
 
   List<String> fields() {
@@ -248,6 +248,11 @@ public enum Code {
         .filter(name -> !name.equals(BECAUSE))
         .distinct()
         .toList();
+  }
+
+  /** A stored reason can have a code that has since gone. */
+  static boolean knows(Reason reason) {
+    return Stream.of(values()).anyMatch(code -> Texts.word(code).equals(reason.getCode()));
   }
 
   static Code of(Reason reason) {

@@ -2,7 +2,6 @@ package dev.lockstep.reason;
 
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Failure;
-import java.util.List;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
@@ -12,7 +11,7 @@ public final class Failures {
   private Failures() {}
 
   public static Failure of(Cause cause, @Nullable String node, String message) {
-    return new Failure(cause, message, node, null, null, null, null, null, null, List.of(), null);
+    return Failure.newBuilder().setCause(cause).setMessage(message).setNode(node).build();
   }
 
   /**

@@ -2,6 +2,7 @@ package dev.lockstep.reason;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.input.Texts;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Objection;
@@ -22,14 +23,18 @@ import org.jspecify.annotations.Nullable;
 public record Why(List<Reason> reasons) {
   /** What a record gives as its reasons, or else its words. */
   public static Why of(List<Reason> reasons, @Nullable String words) {
-    return reasons.isEmpty() ? Code.QUOTED.with(words) : new Why(reasons);
+    return reasons.isEmpty() || !reasons.stream().allMatch(Code::knows)
+        ? Code.QUOTED.with(words)
+        : new Why(reasons);
   }
 
   /** A failure with its place. One that a worker has reported is quoted. */
   public static Why of(Failure failure) {
     List<Reason> own =
-        failure.getReasons().stream().filter(reason -> Code.of(reason) != Code.GAVE_UP).toList();
-    if (own.isEmpty()) {
+        failure.getReasons().stream()
+            .filter(reason -> !reason.getCode().equals(Texts.word(Code.GAVE_UP)))
+            .toList();
+    if (own.isEmpty() || !own.stream().allMatch(Code::knows)) {
       return Code.QUOTED.with(Failures.describe(failure));
     }
     return failure.getNode() == null

@@ -6,8 +6,8 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.input.Problem;
-import dev.lockstep.log.ReleasedSchemas;
 import dev.lockstep.input.Texts;
+import dev.lockstep.log.ReleasedSchemas;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -21,8 +21,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Events as JSON that a person can read and edit. Avro's own JSON wraps every union, and cannot
- * read an older record without its schema; here a record in a union names its {@code type}, and a
- * field that is absent has its default.
+ * read an older record without its schema; here a record in a union names its {@code type}, a field
+ * that is absent has its default, and one that only earlier releases had is passed over.
  */
 final class AvroJson {
   private static final JsonNodeFactory NODES = JsonNodeFactory.instance;
@@ -52,8 +52,8 @@ final class AvroJson {
     return switch (schema.getType()) {
       case RECORD -> {
         ObjectNode object = NODES.objectNode();
-        schema.getFields().stream()
-            .filter(field -> !isLeftOut(schema, field, ((IndexedRecord) value).get(field.pos())))
+        schema
+            .getFields()
             .forEach(
                 field ->
                     object.set(
@@ -83,13 +83,6 @@ final class AvroJson {
       case BOOLEAN -> NODES.booleanNode((Boolean) value);
       default -> NODES.textNode(value.toString());
     };
-  }
-
-  /** So a saga of format 1 is exported as it was then, and a client of that time can read it. */
-  private static boolean isLeftOut(Schema record, Schema.Field field, @Nullable Object value) {
-    return ReleasedSchemas.isAfterFormat1(record, field)
-        && write(field.schema(), value)
-            .equals(write(field.schema(), SpecificData.get().getDefaultValue(field)));
   }
 
   private static @Nullable Object read(Schema schema, JsonNode json, String where) {
@@ -142,7 +135,11 @@ final class AvroJson {
   private static Object record(Schema schema, JsonNode json, String where) {
     json.propertyStream()
         .map(Map.Entry::getKey)
-        .filter(name -> schema.getField(name) == null && !name.equals(TYPE))
+        .filter(
+            name ->
+                schema.getField(name) == null
+                    && !name.equals(TYPE)
+                    && !ReleasedSchemas.hasField(schema, name))
         .findFirst()
         .ifPresent(
             name -> {

@@ -2,8 +2,8 @@ package dev.lockstep.replay;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.input.Problem;
 import dev.lockstep.fleet.FleetDecider;
+import dev.lockstep.input.Problem;
 import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.state.Facts;
@@ -15,8 +15,18 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The first fact of an entry that the deciders no longer give. A null side has no fact there. {@code diff} has the lines that differ, each a field's path and value. {@code input} counts from 1. */
-public record Difference(int fact, @Nullable String crash, @Nullable JsonNode recorded, @Nullable JsonNode recomputed, List<String> diff, long input) {
+/**
+ * The first fact of an entry that the deciders no longer give. A null side has no fact there.
+ * {@code diff} has the lines that differ, each a field's path and value. {@code input} counts from
+ * 1.
+ */
+public record Difference(
+    int fact,
+    @Nullable String crash,
+    @Nullable JsonNode recorded,
+    @Nullable JsonNode recomputed,
+    List<String> diff,
+    long input) {
   /** Whether today's deciders made the entry. Those of older rules are gone. */
   public static boolean isDecidedAnew(Entry entry) {
     if (entry.getRules() > Rules.VERSION) {
@@ -43,11 +53,26 @@ public record Difference(int fact, @Nullable String crash, @Nullable JsonNode re
     }
     List<Object> recorded = entry.getFacts();
     return IntStream.range(0, Math.max(facts.size(), recorded.size()))
-        .filter(i -> !Objects.equals(withoutWords(at(recorded, i)), withoutWords(at(facts, i)))).mapToObj(i -> between(i + 1, at(recorded, i), at(facts, i), input)).findFirst(); }
+        .filter(i -> !Objects.equals(withoutWords(at(recorded, i)), withoutWords(at(facts, i))))
+        .mapToObj(i -> between(i + 1, at(recorded, i), at(facts, i), input))
+        .findFirst();
+  }
 
-private static Difference between(int fact, @Nullable ObjectNode recorded, @Nullable ObjectNode recomputed, long input) {
- List<String> before = lines(recorded); List<String> after = lines(recomputed);
- return new Difference(fact, null, recorded, recomputed, Stream.concat(before.stream().filter(line -> !after.contains(line)).map("- "::concat), after.stream().filter(line -> !before.contains(line)).map("+ "::concat)).toList(), input); }
+  private static Difference between(
+      int fact, @Nullable ObjectNode recorded, @Nullable ObjectNode recomputed, long input) {
+    List<String> before = lines(recorded);
+    List<String> after = lines(recomputed);
+    return new Difference(
+        fact,
+        null,
+        recorded,
+        recomputed,
+        Stream.concat(
+                before.stream().filter(line -> !after.contains(line)).map("- "::concat),
+                after.stream().filter(line -> !before.contains(line)).map("+ "::concat))
+            .toList(),
+        input);
+  }
 
   /** Where a record gives its reasons as codes, its words may have changed since. */
   private static @Nullable JsonNode withoutWords(@Nullable ObjectNode fact) {
@@ -63,16 +88,20 @@ private static Difference between(int fact, @Nullable ObjectNode recorded, @Null
     return copy;
   }
 
-  public static Difference crash(RuntimeException error, long input) { return new Difference(0,
+  public static Difference crash(RuntimeException error, long input) {
+    return new Difference(
+        0,
         error
             + Stream.of(error.getStackTrace())
                 .filter(frame -> frame.getClassName().startsWith("dev.lockstep"))
                 .findFirst()
                 .map(frame -> ", in " + frame)
-                .orElse(""), null, null, List.of(), input);
+                .orElse(""),
+        null,
+        null,
+        List.of(),
+        input);
   }
-
-
 
   private static List<String> lines(@Nullable ObjectNode fact) {
     return fact == null ? List.of("(no fact)") : lines(fact.path("type").asText(), fact).toList();

@@ -2,8 +2,8 @@ package dev.lockstep.replay;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.lockstep.reason.Failures;
 import dev.lockstep.input.Texts;
+import dev.lockstep.reason.Failures;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Failure;

@@ -1,15 +1,14 @@
 package dev.lockstep.replay;
-import java.util.ArrayDeque;
-import java.util.Deque;
-import com.fasterxml.jackson.annotation.JsonInclude;
-import dev.lockstep.schemas.Phase;
-import dev.lockstep.round.Verdict;
-import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
-import dev.lockstep.input.Texts;
 
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.lockstep.input.Texts;
+import dev.lockstep.round.Verdict;
 import dev.lockstep.schemas.CommitDecided;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.Released;
 import dev.lockstep.schemas.RoundOpened;
@@ -19,6 +18,8 @@ import dev.lockstep.schemas.VotedNo;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.Participant;
 import dev.lockstep.state.SagaView;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -31,14 +32,18 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Lanes {
   /** One that is open has no end and no verdict. */
-public record Round(int number, long from, @JsonInclude(NON_NULL) @Nullable Long to, @JsonInclude(NON_NULL) @Nullable Verdict verdict) {}
+  public record Round(
+      int number,
+      long from,
+      @JsonInclude(NON_NULL) @Nullable Long to,
+      @JsonInclude(NON_NULL) @Nullable Verdict verdict) {}
 
-public record Lane(String node, List<Span> spans) {}
+  public record Lane(String node, List<Span> spans) {}
 
-public record Span(String state, long from, long to) {}
+  public record Span(String state, long from, long to) {}
 
-private final Map<String, Deque<Span>> lanes = new TreeMap<>();
-private final Deque<Round> rounds = new ArrayDeque<>();
+  private final Map<String, Deque<Span>> lanes = new TreeMap<>();
+  private final Deque<Round> rounds = new ArrayDeque<>();
 
   void note(FleetView fleet, @Nullable SagaView saga, Entry entry) {
     List<Long> chain = saga == null ? List.of() : saga.chain();
@@ -50,7 +55,13 @@ private final Deque<Round> rounds = new ArrayDeque<>();
           && (fact instanceof RoundReleased
               || fact instanceof CommitDecided
               || fact instanceof TrialDecided)) {
-        Round open = rounds.removeLast(); rounds.add(new Round(open.number(), open.from(), entry.getTime(), fact instanceof RoundReleased ? Verdict.RELEASE : Verdict.COMMIT));
+        Round open = rounds.removeLast();
+        rounds.add(
+            new Round(
+                open.number(),
+                open.from(),
+                entry.getTime(),
+                fact instanceof RoundReleased ? Verdict.RELEASE : Verdict.COMMIT));
       }
     }
     chain.stream()
@@ -61,7 +72,14 @@ private final Deque<Round> rounds = new ArrayDeque<>();
         .ifPresent(step -> step.parts().forEach(part -> move(part, entry)));
   }
 
-ReplayReport.Course course(@Nullable Phase state) { return new ReplayReport.Course(state, List.copyOf(rounds), lanes.entrySet().stream().map(lane -> new Lane(lane.getKey(), List.copyOf(lane.getValue()))).toList()); }
+  ReplayReport.Course course(@Nullable Phase state) {
+    return new ReplayReport.Course(
+        state,
+        List.copyOf(rounds),
+        lanes.entrySet().stream()
+            .map(lane -> new Lane(lane.getKey(), List.copyOf(lane.getValue())))
+            .toList());
+  }
 
   private void move(Participant part, Entry entry) {
     Deque<Span> spans = lanes.computeIfAbsent(part.node(), node -> new ArrayDeque<>());
@@ -89,6 +107,4 @@ ReplayReport.Course course(@Nullable Phase state) { return new ReplayReport.Cour
       spans.add(new Span(state, entry.getTime(), entry.getTime()));
     }
   }
-
-
 }

@@ -2,9 +2,9 @@ package dev.lockstep.replay;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.lockstep.reason.Failures;
 import dev.lockstep.input.Texts;
 import dev.lockstep.membership.Seats;
+import dev.lockstep.reason.Failures;
 import dev.lockstep.saga.Turns;
 import dev.lockstep.schemas.AbortDecided;
 import dev.lockstep.schemas.Advanced;
@@ -93,12 +93,23 @@ public final class Narrator {
     this.own = own;
   }
 
-public static ReplayReport.Input input(Entry entry) {
- Object input = entry.getInput();
- String node = input instanceof Outcome outcome ? outcome.getNode() : input instanceof AlterNode alter ? alter.getNode() : "";
- return new ReplayReport.Input(Instant.ofEpochMilli(entry.getTime()), orNull(entry.getUser()), orNull(node), input instanceof Outcome outcome ? event(outcome.getEvent()) : request(input), orNull(entry.getSender())); }
+  public static ReplayReport.Input input(Entry entry) {
+    Object input = entry.getInput();
+    String node =
+        input instanceof Outcome outcome
+            ? outcome.getNode()
+            : input instanceof AlterNode alter ? alter.getNode() : "";
+    return new ReplayReport.Input(
+        Instant.ofEpochMilli(entry.getTime()),
+        orNull(entry.getUser()),
+        orNull(node),
+        input instanceof Outcome outcome ? event(outcome.getEvent()) : request(input),
+        orNull(entry.getSender()));
+  }
 
-private static @Nullable String orNull(String text) { return text.isEmpty() ? null : text; }
+  private static @Nullable String orNull(String text) {
+    return text.isEmpty() ? null : text;
+  }
 
   /** The fleet is as the entry left it. */
   ReplayReport.Step step(int number, Entry entry) {
@@ -134,7 +145,11 @@ private static @Nullable String orNull(String text) { return text.isEmpty() ? nu
                           .map(other -> "for saga " + other.id())
                           .orElse("for every member to be ready"));
     }
-    return new ReplayReport.Step(number, input(entry), decisions.isEmpty() ? "nothing for this saga" : String.join(", ", decisions), String.join("; ", reasons));
+    return new ReplayReport.Step(
+        number,
+        input(entry),
+        decisions.isEmpty() ? "nothing for this saga" : String.join(", ", decisions),
+        String.join("; ", reasons));
   }
 
   private void tell(Object fact) {

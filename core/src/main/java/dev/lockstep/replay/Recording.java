@@ -1,12 +1,10 @@
 package dev.lockstep.replay;
-import com.fasterxml.jackson.databind.node.JsonNodeFactory;
-
-import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.log.Codec;
 import dev.lockstep.input.Problem;
+import dev.lockstep.log.GeneratedClasses;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.FleetState;
 import dev.lockstep.schemas.MigrationState;
@@ -44,8 +42,7 @@ public record Recording(String fleet, String saga, List<Segment> segments) {
               ? "a newer Lockstep has exported it"
               : "it is not a saga that Lockstep has exported");
     }
-    // Decoding anything first makes Avro trust the generated classes.
-    requireNonNull(Codec.ENTRY);
+    GeneratedClasses.trust();
     List<Segment> segments = new ArrayList<>();
     for (int i = 0; i < json.path("segments").size(); i++) {
       String at = "/segments/" + i;
@@ -63,7 +60,12 @@ public record Recording(String fleet, String saga, List<Segment> segments) {
   }
 
   public ObjectNode toJson() {
-    ObjectNode json = JsonNodeFactory.instance.objectNode().put("format", FORMAT).put("fleet", fleet).put("saga", saga);
+    ObjectNode json =
+        JsonNodeFactory.instance
+            .objectNode()
+            .put("format", FORMAT)
+            .put("fleet", fleet)
+            .put("saga", saga);
     for (Segment segment : segments) {
       ObjectNode written = json.withArray("segments").addObject();
       ObjectNode before =

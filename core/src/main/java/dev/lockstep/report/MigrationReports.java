@@ -1,12 +1,11 @@
 package dev.lockstep.report;
-import dev.lockstep.document.HistoryReportEntryBuilder;
-import dev.lockstep.document.HistoryReport;
-import java.util.List;
-import dev.lockstep.schemas.Migration;
 
+import dev.lockstep.document.HistoryReport;
+import dev.lockstep.document.HistoryReportEntryBuilder;
 import dev.lockstep.history.ApplyOrder;
 import dev.lockstep.history.Migrations;
 import dev.lockstep.history.Undoing;
+import dev.lockstep.schemas.Migration;
 import dev.lockstep.schemas.MigrationState;
 import dev.lockstep.schemas.MigrationStatus;
 import dev.lockstep.schemas.Outline;
@@ -15,6 +14,7 @@ import dev.lockstep.state.SagaView;
 import dev.lockstep.state.TenantMigrations;
 import java.time.Instant;
 import java.util.Comparator;
+import java.util.List;
 
 /** Makes the report about one of a fleet's histories of migrations. */
 public final class MigrationReports {
@@ -24,25 +24,53 @@ public final class MigrationReports {
    * {@code prefix} is that of the history's keys. A migration that has been undone is listed apart,
    * so that any client takes it for pending.
    */
-  public static HistoryReport of(FleetView fleet, String prefix) { List<HistoryReport.Entry> all = fleet.migrations().stream()
-        .filter(state -> TenantMigrations.has(state.getMigration()) != prefix.isEmpty())
-        .sorted(
-            Comparator.comparing((MigrationState state) -> state.getMigration().getRank().isEmpty())
-                .thenComparing(state -> state.getMigration().getRank())
-                .thenComparing(state -> state.getMigration().getKey()))
-        .map(state -> migration(fleet, state, prefix)).toList();
-return new HistoryReport(fleet.confirmed(), !prefix.isEmpty(), all.stream().filter(each -> each.state() != MigrationStatus.UNDONE).toList(), all.stream().filter(each -> each.state() == MigrationStatus.UNDONE).toList(),
-  fleet.recoveredSagas().stream().map(SagaView::outline).filter(outline -> outline.getScriptDigest().isEmpty()).map(Outline::getId).toList());
+  public static HistoryReport of(FleetView fleet, String prefix) {
+    List<HistoryReport.Entry> all =
+        fleet.migrations().stream()
+            .filter(state -> TenantMigrations.has(state.getMigration()) != prefix.isEmpty())
+            .sorted(
+                Comparator.comparing(
+                        (MigrationState state) -> state.getMigration().getRank().isEmpty())
+                    .thenComparing(state -> state.getMigration().getRank())
+                    .thenComparing(state -> state.getMigration().getKey()))
+            .map(state -> migration(fleet, state, prefix))
+            .toList();
+    return new HistoryReport(
+        fleet.confirmed(),
+        !prefix.isEmpty(),
+        all.stream().filter(each -> each.state() != MigrationStatus.UNDONE).toList(),
+        all.stream().filter(each -> each.state() == MigrationStatus.UNDONE).toList(),
+        fleet.recoveredSagas().stream()
+            .map(SagaView::outline)
+            .filter(outline -> outline.getScriptDigest().isEmpty())
+            .map(Outline::getId)
+            .toList());
   }
 
-private static HistoryReport.Entry migration(FleetView fleet, MigrationState state, String prefix) {
- Migration migration = state.getMigration();
- SagaView undo = Undoing.lastAttempt(fleet, state);
- return HistoryReportEntryBuilder.builder().key(migration.getKey().substring(prefix.length())).name(migration.getName()).rank(migration.getRank()).checksum(migration.getChecksum())
-  .state(state.getStatus()).behind(isBehindAFailure(fleet, state)).urgent(state.getUrgent()).partly(Migrations.isPartlyApplied(fleet, state))
-  .saga(state.getSaga().isEmpty() ? null : state.getSaga()).time(Instant.ofEpochMilli(state.getTime())).version(ApplyOrder.version(fleet, state))
-  .trial(fleet.trial().filter(saga -> saga.id().equals(state.getSaga())).isPresent())
-  .undo(undo == null ? null : new HistoryReport.UndoAttempt(undo.id(), undo.phase(), Undoing.isPartlyUndone(fleet, state))).build(); }
+  private static HistoryReport.Entry migration(
+      FleetView fleet, MigrationState state, String prefix) {
+    Migration migration = state.getMigration();
+    SagaView undo = Undoing.lastAttempt(fleet, state);
+    return HistoryReportEntryBuilder.builder()
+        .key(migration.getKey().substring(prefix.length()))
+        .name(migration.getName())
+        .rank(migration.getRank())
+        .checksum(migration.getChecksum())
+        .state(state.getStatus())
+        .behind(isBehindAFailure(fleet, state))
+        .urgent(state.getUrgent())
+        .partly(Migrations.isPartlyApplied(fleet, state))
+        .saga(state.getSaga().isEmpty() ? null : state.getSaga())
+        .time(Instant.ofEpochMilli(state.getTime()))
+        .version(ApplyOrder.version(fleet, state))
+        .trial(fleet.trial().filter(saga -> saga.id().equals(state.getSaga())).isPresent())
+        .undo(
+            undo == null
+                ? null
+                : new HistoryReport.UndoAttempt(
+                    undo.id(), undo.phase(), Undoing.isPartlyUndone(fleet, state)))
+        .build();
+  }
 
   /** Whether it was aborted only because the file before it did not commit. */
   private static boolean isBehindAFailure(FleetView fleet, MigrationState state) {

@@ -1,10 +1,9 @@
 package dev.lockstep.report;
-import dev.lockstep.document.FailureReport;
-import dev.lockstep.document.Json;
-import dev.lockstep.state.SortedStore;
+
 import static java.util.Objects.requireNonNull;
 
-
+import dev.lockstep.document.FailureReport;
+import dev.lockstep.document.Json;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Committed;
 import dev.lockstep.schemas.Entry;
@@ -21,6 +20,7 @@ import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
 import dev.lockstep.state.SagaView;
+import dev.lockstep.state.SortedStore;
 import java.util.EnumSet;
 import java.util.Objects;
 import java.util.Set;
@@ -38,7 +38,7 @@ final class NodeErrors {
 
   record Noted(@Nullable FailureReport error, boolean interrupted) {}
 
-private final SortedStore store;
+  private final SortedStore store;
   private final FleetView fleet;
 
   NodeErrors(SortedStore store, FleetView fleet) {
@@ -73,14 +73,22 @@ private final SortedStore store;
     }
   }
 
-/** What a saga's report says of the node. */
-Noted of(SagaView saga, String node) {
-  byte[] stored = store.get(key(saga.number(), node));
-  if (saga.error() != null && node.equals(saga.error().getNode())) { return new Noted(FailureReport.of(saga.error()), false); }
-  if (stored != null && saga.error() != null) { return Json.read(stored, Noted.class); }
-  boolean holds = stored != null && saga.member(node).filter(part -> AFTER_A_FAILURE.contains(part.progress())).isPresent();
-  return new Noted(holds ? Json.read(requireNonNull(stored), Noted.class).error() : null, false);
-}
+  /** What a saga's report says of the node. */
+  Noted of(SagaView saga, String node) {
+    byte[] stored = store.get(key(saga.number(), node));
+    if (saga.error() != null && node.equals(saga.error().getNode())) {
+      return new Noted(FailureReport.of(saga.error()), false);
+    }
+    if (stored != null && saga.error() != null) {
+      return Json.read(stored, Noted.class);
+    }
+    boolean holds =
+        stored != null
+            && saga.member(node)
+                .filter(part -> AFTER_A_FAILURE.contains(part.progress()))
+                .isPresent();
+    return new Noted(holds ? Json.read(requireNonNull(stored), Noted.class).error() : null, false);
+  }
 
   /**
    * A node that is stopped for another's error reports a failure too. Only the script's own error
@@ -96,7 +104,7 @@ Noted of(SagaView saga, String node) {
     String key = key(number, node.name());
     if (failure != null && failure.getCause() != Cause.UNSTAGED) {
       boolean counts = failure.getCause() == Cause.SCRIPT || isAwaited.test(saga);
-store.put(key, Json.bytes(new Noted(counts ? FailureReport.of(failure) : null, !counts)));
+      store.put(key, Json.bytes(new Noted(counts ? FailureReport.of(failure) : null, !counts)));
     } else if (store.get(key) != null) {
       store.remove(key);
     }

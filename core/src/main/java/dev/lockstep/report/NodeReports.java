@@ -1,9 +1,9 @@
 package dev.lockstep.report;
+
 import dev.lockstep.document.FailureReport;
 import dev.lockstep.document.FleetReport;
 import dev.lockstep.document.NodeReport;
 import dev.lockstep.document.NodeReportBuilder;
-
 import dev.lockstep.input.Texts;
 import dev.lockstep.membership.Seats;
 import dev.lockstep.reason.Code;
@@ -41,31 +41,72 @@ public final class NodeReports {
                 node ->
                     node.standing() != Standing.REMOVED
                         || !node.debts().isEmpty()
-                        || node.trace() != null)
+                        || node.trialMarker() != null)
             .toList();
   }
 
-public static FleetReport.Summary summary(FleetView fleet) {
- return new FleetReport.Summary(fleet.name(), fleet.version(), listed(fleet).size(), listed(fleet).stream().collect(Collectors.groupingBy(node -> Texts.word(state(node)), TreeMap::new, Collectors.counting()))); }
+  public static FleetReport.Summary summary(FleetView fleet) {
+    return new FleetReport.Summary(
+        fleet.name(),
+        fleet.version(),
+        listed(fleet).size(),
+        listed(fleet).stream()
+            .collect(
+                Collectors.groupingBy(
+                    node -> Texts.word(state(node)), TreeMap::new, Collectors.counting())));
+  }
 
-/** {@code tenants} gives a node's, as its worker has last counted them. */
-public static FleetReport nodes(FleetView fleet, Function<NodeView, Optional<TenantCensus>> tenants) {
- return new FleetReport(fleet.exists() ? fleet.version() : 0, pattern(fleet), fleet.exists() && fleet.needsSecondApprover(),
-   listed(fleet).stream().map(node -> tenants.apply(node).filter(any -> fleet.tenancy() != null).map(census -> node(fleet, node).withTenants(census.getActive()).withTenantsLeftOut(census.getLeftOut())).orElseGet(() -> node(fleet, node))).toList()); }
+  /** {@code tenants} gives a node's, as its worker has last counted them. */
+  public static FleetReport nodes(
+      FleetView fleet, Function<NodeView, Optional<TenantCensus>> tenants) {
+    return new FleetReport(
+        fleet.exists() ? fleet.version() : 0,
+        pattern(fleet),
+        fleet.exists() && fleet.needsSecondApprover(),
+        listed(fleet).stream()
+            .map(
+                node ->
+                    tenants
+                        .apply(node)
+                        .filter(any -> fleet.tenancy() != null)
+                        .map(
+                            census ->
+                                node(fleet, node)
+                                    .withTenants(census.getActive())
+                                    .withTenantsLeftOut(census.getLeftOut()))
+                        .orElseGet(() -> node(fleet, node)))
+            .toList());
+  }
 
   /** Null in a fleet without tenants. */
   public static @Nullable String pattern(FleetView fleet) {
     return !fleet.exists() || fleet.tenancy() == null ? null : fleet.tenancy().getPattern();
   }
 
-public static NodeReport node(FleetView fleet, NodeView node) {
- Optional<Announced> announced = Optional.ofNullable(node.announced());
- return NodeReportBuilder.builder().name(node.name()).state(state(node)).version(TrialReports.version(fleet, node)).postgres(announced.map(Announced::getPostgres).orElse(null))
-   .commit(announced.map(each -> each.getTwoPhase() ? CommitMode.TWO_PHASE : CommitMode.LEASED).orElse(null))
-   .reason(Stream.of(reason(fleet, node), rivalry(node)).filter(Objects::nonNull).reduce((one, other) -> one + "; " + other).orElse(null))
-   .member(node.isMember()).trial(node.trace() == null ? null : node.trace().getTrial().getId())
-   .database(announced.map(Announced::getSite).map(NodeReports::database).orElse(null)).rivals(liveRivals(node).stream().map(rival -> database(rival.getSite())).toList())
-   .error(FailureReport.of(node.join().getFailure())).owedCleanup(node.debts().stream().map(debt -> idOf(fleet, debt)).toList()).build(); }
+  public static NodeReport node(FleetView fleet, NodeView node) {
+    Optional<Announced> announced = Optional.ofNullable(node.announced());
+    return NodeReportBuilder.builder()
+        .name(node.name())
+        .state(state(node))
+        .version(TrialReports.version(fleet, node))
+        .postgres(announced.map(Announced::getPostgres).orElse(null))
+        .commit(
+            announced
+                .map(each -> each.getTwoPhase() ? CommitMode.TWO_PHASE : CommitMode.LEASED)
+                .orElse(null))
+        .reason(
+            Stream.of(reason(fleet, node), rivalry(node))
+                .filter(Objects::nonNull)
+                .reduce((one, other) -> one + "; " + other)
+                .orElse(null))
+        .member(node.isMember())
+        .trial(node.trialMarker() == null ? null : node.trialMarker().getTrial().getId())
+        .database(announced.map(Announced::getSite).map(NodeReports::database).orElse(null))
+        .rivals(liveRivals(node).stream().map(rival -> database(rival.getSite())).toList())
+        .error(FailureReport.of(node.join().getFailure()))
+        .owedCleanup(node.debts().stream().map(debt -> idOf(fleet, debt)).toList())
+        .build();
+  }
 
   /** Leftovers can be those of a saga that a restore of the log has lost. */
   public static String idOf(FleetView fleet, Debt debt) {
@@ -95,23 +136,26 @@ public static NodeReport node(FleetView fleet, NodeView node) {
                 : "; if the node has moved there, run: lockstep node resume " + node.name());
   }
 
-private static NodeReport.Database database(Site site) { return new NodeReport.Database(site.getAddress(), site.getDatabase(), site.getTimeline()); }
+  private static NodeReport.Database database(Site site) {
+    return new NodeReport.Database(site.getAddress(), site.getDatabase(), site.getTimeline());
+  }
 
-/** What a user has chosen shows even when the node is down. */
-public static NodeReport.State state(NodeView node) {
- boolean chosen = node.standing() == Standing.PAUSED || node.standing() == Standing.REMOVED;
- return node.up() || chosen ? state(node.standing()) : NodeReport.State.DOWN; }
+  /** What a user has chosen shows even when the node is down. */
+  public static NodeReport.State state(NodeView node) {
+    boolean chosen = node.standing() == Standing.PAUSED || node.standing() == Standing.REMOVED;
+    return node.up() || chosen ? state(node.standing()) : NodeReport.State.DOWN;
+  }
 
-public static NodeReport.State state(Standing standing) { return standing == Standing.MEMBER ? NodeReport.State.ACTIVE : NodeReport.State.valueOf(standing.name()); }
-
-
-
-
+  public static NodeReport.State state(Standing standing) {
+    return standing == Standing.MEMBER
+        ? NodeReport.State.ACTIVE
+        : NodeReport.State.valueOf(standing.name());
+  }
 
   /** For a node that has diverged. */
   public static String remedy(NodeView node) {
     String adopt = "run: lockstep node add " + node.name() + " --adopt";
-    return node.trace() == null
+    return node.trialMarker() == null
         ? "if its schema is right, " + adopt
         : (node.whyDiverged().is(Code.UNDO_FAILED)
                 ? "remove the cause and run: lockstep node resume " + node.name() + "; or "

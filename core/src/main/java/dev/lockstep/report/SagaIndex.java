@@ -1,5 +1,4 @@
 package dev.lockstep.report;
-import dev.lockstep.state.SortedStore;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -7,6 +6,7 @@ import dev.lockstep.saga.Setbacks;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.SagaView;
+import dev.lockstep.state.SortedStore;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Objects;

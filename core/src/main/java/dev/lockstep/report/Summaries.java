@@ -2,8 +2,8 @@ package dev.lockstep.report;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.input.Texts;
 import dev.lockstep.history.Restores;
+import dev.lockstep.input.Texts;
 import dev.lockstep.reason.Code;
 import dev.lockstep.reason.Why;
 import dev.lockstep.saga.Turns;
@@ -11,7 +11,6 @@ import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.TenantCensus;
-import dev.lockstep.schemas.TrialStage;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.Participant;
 import dev.lockstep.state.SagaView;
@@ -63,7 +62,7 @@ final class Summaries {
           + saga.version()
           + " was recovered from a ledger; its script is not in the log.";
     }
-    if (saga.isAt(TrialStage.BEGUN) && !saga.isCommitted()) {
+    if (saga.wasTried() && !saga.isCommitted()) {
       return TrialReports.summary(fleet, saga);
     }
     return switch (saga.phase()) {

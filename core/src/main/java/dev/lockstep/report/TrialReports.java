@@ -1,9 +1,8 @@
 package dev.lockstep.report;
-import dev.lockstep.document.FleetReport;
-import java.util.List;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.document.FleetReport;
 import dev.lockstep.reason.Failures;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Phase;
@@ -14,6 +13,7 @@ import dev.lockstep.state.NodeView;
 import dev.lockstep.state.Participant;
 import dev.lockstep.state.SagaView;
 import java.util.Comparator;
+import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -43,7 +43,13 @@ public final class TrialReports {
             .max(Comparator.comparingLong(SagaView::startedAt));
   }
 
-public static FleetReport.Trial trial(SagaView saga) { return new FleetReport.Trial(saga.id(), saga.version(), List.copyOf(saga.options().getCanary()), List.copyOf(saga.reshaped())); }
+  public static FleetReport.Trial trial(SagaView saga) {
+    return new FleetReport.Trial(
+        saga.id(),
+        saga.version(),
+        List.copyOf(saga.options().getCanary()),
+        List.copyOf(saga.reshaped()));
+  }
 
   /** A canary counts as being at its trial's version. */
   public static long version(FleetView fleet, NodeView node) {
@@ -55,18 +61,18 @@ public static FleetReport.Trial trial(SagaView saga) { return new FleetReport.Tr
 
   /** Empty unless a trial says why the node is as it is. */
   static Optional<String> reason(FleetView fleet, NodeView node) {
-    Trace trace = node.trace();
-    if (trace == null || trace.getForgotten()) {
+    Trace marker = node.trialMarker();
+    if (marker == null || marker.getForgotten()) {
       return Optional.empty();
     }
-    String id = trace.getTrial().getId();
-    SagaView saga = fleet.sagaOf(trace).orElse(null);
+    String id = marker.getTrial().getId();
+    SagaView saga = fleet.sagaOf(marker).orElse(null);
     if (saga != null && saga.error() == null) {
       return saga.isCommitted()
           ? Optional.empty()
           : Optional.of("a canary of saga " + id + ", and ahead on purpose");
     }
-    Failure failure = trace.getFailure();
+    Failure failure = marker.getFailure();
     return Optional.of(
         node.up() && (node.isMember() || node.isJoining())
             ? "taking back trial "
@@ -80,7 +86,7 @@ public static FleetReport.Trial trial(SagaView saga) { return new FleetReport.Tr
     String canaries = Summaries.names(saga, Participant::tried);
     String stays = "version " + (saga.version() - 1);
     if (saga.isWithdrawn()) {
-      String behind = Summaries.names(saga, part -> fleet.nodeOf(part).hasTraceOf(saga));
+      String behind = Summaries.names(saga, part -> fleet.nodeOf(part).hasTrialOf(saga));
       return "The trial on "
           + canaries
           + " was withdrawn, and the fleet stayed at "
@@ -98,7 +104,7 @@ public static FleetReport.Trial trial(SagaView saga) { return new FleetReport.Tr
           ? "It is approved, and so far only on " + canaries + "."
           : "It is being committed on " + canaries + " alone.";
     }
-    String having = Summaries.names(saga, part -> fleet.nodeOf(part).hasTraceOf(saga));
+    String having = Summaries.names(saga, part -> fleet.nodeOf(part).hasTrialOf(saga));
     return "It is on trial on "
         + (having.isEmpty() ? "no node" : having)
         + ", and holds no lock. The fleet stays at "
@@ -109,15 +115,15 @@ public static FleetReport.Trial trial(SagaView saga) { return new FleetReport.Tr
   /** Empty unless the saga is withdrawn, and this canary is not level. */
   static Optional<String> state(FleetView fleet, SagaView saga, Participant part) {
     NodeView node = fleet.nodeOf(part);
-    return !saga.isWithdrawn() || !node.hasTraceOf(saga)
+    return !saga.isWithdrawn() || !node.hasTrialOf(saga)
         ? Optional.empty()
-        : Optional.of(requireNonNull(node.trace()).getShown() ? "diverged" : "undoing");
+        : Optional.of(requireNonNull(node.trialMarker()).getShown() ? "diverged" : "undoing");
   }
 
   /** The trial whose change the node has confirmed, and has not been found rid of. */
   private static Optional<SagaView> onNode(FleetView fleet, NodeView node) {
-    return Optional.ofNullable(node.trace())
-        .filter(trace -> !trace.getForgotten())
+    return Optional.ofNullable(node.trialMarker())
+        .filter(marker -> !marker.getForgotten())
         .flatMap(fleet::sagaOf)
         .filter(
             saga ->

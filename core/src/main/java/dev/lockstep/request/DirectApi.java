@@ -1,71 +1,76 @@
 package dev.lockstep.request;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.document.DoctorReport;
+import dev.lockstep.document.DriftReport;
+import dev.lockstep.document.FleetReport;
+import dev.lockstep.document.HistoryReport;
+import dev.lockstep.document.NodeReport;
+import dev.lockstep.document.SagaReport;
+import dev.lockstep.document.TenantRequestReport;
+import dev.lockstep.document.TenantsReport;
+import dev.lockstep.document.ToolHistoriesReport;
+import dev.lockstep.engine.Engine;
+import dev.lockstep.fleet.TenantScripts;
+import dev.lockstep.input.Heap;
+import dev.lockstep.input.Ignored;
+import dev.lockstep.input.Names;
+import dev.lockstep.input.Problem;
+import dev.lockstep.input.Refused;
+import dev.lockstep.input.Secrets;
+import dev.lockstep.log.Log;
+import dev.lockstep.probe.Checkups;
+import dev.lockstep.probe.Drift;
+import dev.lockstep.probe.Histories;
+import dev.lockstep.probe.Inquirer;
+import dev.lockstep.probe.MemberDump;
+import dev.lockstep.probe.Tenants;
+import dev.lockstep.reason.Code;
+import dev.lockstep.report.MigrationReports;
+import dev.lockstep.report.NodeReports;
+import dev.lockstep.report.SagaFilter;
+import dev.lockstep.report.SagaReports;
+import dev.lockstep.report.TrialReports;
 import dev.lockstep.schemas.AlterNode;
 import dev.lockstep.schemas.AlterTenant;
 import dev.lockstep.schemas.Approve;
 import dev.lockstep.schemas.ApproveIf;
 import dev.lockstep.schemas.Cancel;
-import dev.lockstep.probe.Checkups;
-import dev.lockstep.reason.Code;
-import dev.lockstep.document.DoctorReport;
-import dev.lockstep.probe.Drift;
-import dev.lockstep.document.DriftReport;
-import java.time.Duration;
-import dev.lockstep.engine.Engine;
 import dev.lockstep.schemas.Entry;
-import dev.lockstep.state.Facts;
-import dev.lockstep.document.FleetReport;
-import dev.lockstep.state.FleetView;
-import java.util.function.Function;
-import dev.lockstep.input.Heap;
-import dev.lockstep.probe.Histories;
-import dev.lockstep.document.HistoryReport;
-import dev.lockstep.input.Ignored;
-import dev.lockstep.probe.Inquirer;
-import java.util.List;
-import java.util.Locale;
-import dev.lockstep.log.Log;
-import dev.lockstep.probe.MemberDump;
-import dev.lockstep.report.MigrationReports;
-import dev.lockstep.input.Names;
 import dev.lockstep.schemas.NodeAction;
-import dev.lockstep.document.NodeReport;
-import dev.lockstep.report.NodeReports;
-import dev.lockstep.state.NodeView;
-import org.jspecify.annotations.Nullable;
 import dev.lockstep.schemas.Objection;
-import java.util.Objects;
-import java.util.Optional;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Planned;
-import java.util.function.Predicate;
-import dev.lockstep.input.Problem;
-import dev.lockstep.submission.RecordRoom;
 import dev.lockstep.schemas.Refusal;
-import dev.lockstep.input.Refused;
 import dev.lockstep.schemas.RequestRepeated;
-import dev.lockstep.report.SagaFilter;
-import dev.lockstep.document.SagaReport;
-import dev.lockstep.report.SagaReports;
-import dev.lockstep.state.SagaView;
-import dev.lockstep.input.Secrets;
-import java.util.stream.Stream;
-import dev.lockstep.submission.Submissions;
 import dev.lockstep.schemas.Submit;
-import dev.lockstep.submission.SubmitOption;
 import dev.lockstep.schemas.TenantAction;
-import dev.lockstep.state.TenantMigrations;
 import dev.lockstep.schemas.TenantRequestNoted;
-import dev.lockstep.document.TenantRequestReport;
-import dev.lockstep.fleet.TenantScripts;
 import dev.lockstep.schemas.TenantState;
-import dev.lockstep.probe.Tenants;
-import dev.lockstep.document.TenantsReport;
-import dev.lockstep.document.ToolHistoriesReport;
-import dev.lockstep.report.TrialReports;
+import dev.lockstep.state.Facts;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.NodeView;
+import dev.lockstep.state.SagaView;
+import dev.lockstep.state.TenantMigrations;
+import dev.lockstep.submission.RecordRoom;
+import dev.lockstep.submission.Submissions;
+import dev.lockstep.submission.SubmitOption;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.UUID;
-import static java.util.Objects.requireNonNull;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** Answers one sender's requests from a fleet's engine. A server has one behind its routes, and a run without a server calls it itself. */
+/**
+ * Answers one sender's requests from a fleet's engine. A server has one behind its routes, and a
+ * run without a server calls it itself.
+ */
 public final class DirectApi implements FleetApi {
   /** For an open round to end, so that the answer to a pause shows the node as paused. */
   private static final Duration LEAVING = Duration.ofSeconds(5);
@@ -77,154 +82,323 @@ public final class DirectApi implements FleetApi {
   private final Engine.Sender sender;
   private final String fleet;
 
-  public DirectApi(Engine engine, Hosts hosts, Engine.Sender sender) { this.engine = engine; this.hosts = hosts; this.sender = sender; fleet = engine.log().fleet(); }
-
-  @Override public SagaReport submit(SubmitRequest request) {
-    String id = Objects.requireNonNullElseGet(request.id(), () -> UUID.randomUUID().toString());
-    List<RequestRepeated> repeated = Facts.of(decide(plan(request.options().toSubmit(SubmitOption.Use.SUBMIT, id, request.sql())), id), RequestRepeated.class);
-    List<String> ignored = repeated.isEmpty() ? List.of() : repeated.get(0).getIgnored();
-    SagaReport saga = report(id).withRepeated(!repeated.isEmpty()).withIgnored(ignored);
-    return ignored.isEmpty() ? saga : saga.warning(Stream.of("the id " + id + " was submitted before with another " + String.join(" and ", ignored)
-        + "; this is that first saga, unchanged. To run the script otherwise, cancel it and choose a new id"));
+  public DirectApi(Engine engine, Hosts hosts, Engine.Sender sender) {
+    this.engine = engine;
+    this.hosts = hosts;
+    this.sender = sender;
+    fleet = engine.log().fleet();
   }
 
-  @Override public SagaReport saga(String id, Duration wait, long since) {
+  @Override
+  public SagaReport submit(SubmitRequest request) {
+    String id = Objects.requireNonNullElseGet(request.id(), () -> UUID.randomUUID().toString());
+    List<RequestRepeated> repeated =
+        Facts.of(
+            decide(
+                plan(request.options().toSubmit(SubmitOption.Use.SUBMIT, id, request.sql())), id),
+            RequestRepeated.class);
+    List<String> ignored = repeated.isEmpty() ? List.of() : repeated.get(0).getIgnored();
+    SagaReport saga = report(id).withRepeated(!repeated.isEmpty()).withIgnored(ignored);
+    return ignored.isEmpty()
+        ? saga
+        : saga.warning(
+            Stream.of(
+                "the id "
+                    + id
+                    + " was submitted before with another "
+                    + String.join(" and ", ignored)
+                    + "; this is that first saga, unchanged. To run the script otherwise, cancel it and choose a new id"));
+  }
+
+  @Override
+  public SagaReport saga(String id, Duration wait, long since) {
     outline(id);
-    engine.await(wait, view -> find(view, id).hasEnded() || SagaReports.revision(view, find(view, id)) > since);
+    engine.await(
+        wait,
+        view -> find(view, id).hasEnded() || SagaReports.revision(view, find(view, id)) > since);
     return report(id);
   }
 
   /** For an id that is not known yet, the engine catches up first. */
   public Outline outline(String id) {
-    if (!engine.query(view -> view.saga(id) != null)) { engine.catchUp(); }
+    if (!engine.query(view -> view.saga(id) != null)) {
+      engine.catchUp();
+    }
     return engine.query(view -> find(view, id).outline());
   }
 
-  @Override public SagaReport.Page sagas(SagaQuery query) {
+  @Override
+  public SagaReport.Page sagas(SagaQuery query) {
     engine.catchUp();
-    SagaFilter filter = new SagaFilter(query.state(), query.fold(), query.behind() == null ? null : outline(query.behind()).getNumber());
-    if (query.search() == null) { return engine.read(index -> SagaReports.page(index, index.sagas().page(filter, query.offset(), query.limit()), index.sagas().count(filter))); }
+    SagaFilter filter =
+        new SagaFilter(
+            query.state(),
+            query.fold(),
+            query.behind() == null ? null : outline(query.behind()).getNumber());
+    if (query.search() == null) {
+      return engine.read(
+          index ->
+              SagaReports.page(
+                  index,
+                  index.sagas().page(filter, query.offset(), query.limit()),
+                  index.sagas().count(filter)));
+    }
     String wanted = query.search().strip().toLowerCase(Locale.ROOT);
     // The engine is read for one saga at a time, so that a long search keeps no request waiting.
-    List<Long> found = engine.read(index -> index.sagas().page(filter, 0, Integer.MAX_VALUE)).stream().filter(saga -> engine.read(index -> index.textOf(saga)).contains(wanted)).toList();
-    return engine.read(index -> SagaReports.page(index, found.stream().skip(query.offset()).limit(query.limit()).toList(), found.size()));
+    List<Long> found =
+        engine.read(index -> index.sagas().page(filter, 0, Integer.MAX_VALUE)).stream()
+            .filter(saga -> engine.read(index -> index.textOf(saga)).contains(wanted))
+            .toList();
+    return engine.read(
+        index ->
+            SagaReports.page(
+                index,
+                found.stream().skip(query.offset()).limit(query.limit()).toList(),
+                found.size()));
   }
 
-  @Override public SagaReport cancel(String id) { decide(new Cancel(id), id); return report(id); }
+  @Override
+  public SagaReport cancel(String id) {
+    decide(new Cancel(id), id);
+    return report(id);
+  }
 
-  @Override public SagaReport approve(String id, @Nullable String ifState) { decide(ifState == null ? new Approve(id) : new ApproveIf(id, ifState), id); return report(id); }
+  @Override
+  public SagaReport approve(String id, @Nullable String ifState) {
+    decide(ifState == null ? new Approve(id) : new ApproveIf(id, ifState), id);
+    return report(id);
+  }
 
-  @Override public HistoryReport history(boolean shared) { return history(keyPrefix(shared)); }
+  @Override
+  public HistoryReport history(boolean shared) {
+    return history(keyPrefix(shared));
+  }
 
-  @Override public HistoryReport migrate(FilesRequest request) { return queue(request, SubmitOption.Use.MIGRATE); }
+  @Override
+  public HistoryReport migrate(FilesRequest request) {
+    return queue(request, SubmitOption.Use.MIGRATE);
+  }
 
-  @Override public HistoryReport undo(FilesRequest request) { return queue(request, SubmitOption.Use.UNDO); }
+  @Override
+  public HistoryReport undo(FilesRequest request) {
+    return queue(request, SubmitOption.Use.UNDO);
+  }
 
-  @Override public HistoryReport mark(MarkRequest request) { String prefix = keyPrefix(request.shared()); decideAll(request.marks(prefix), OF_MIGRATIONS); return history(prefix); }
+  @Override
+  public HistoryReport mark(MarkRequest request) {
+    String prefix = keyPrefix(request.shared());
+    decideAll(request.marks(prefix), OF_MIGRATIONS);
+    return history(prefix);
+  }
 
-  @Override public ToolHistoriesReport toolHistories(List<String> tables, boolean shared) { return Histories.of(withNodes(), tables, !keyPrefix(shared).isEmpty()); }
+  @Override
+  public ToolHistoriesReport toolHistories(List<String> tables, boolean shared) {
+    return Histories.of(withNodes(), tables, !keyPrefix(shared).isEmpty());
+  }
 
-  @Override public FleetReport nodes() { engine.catchUp(); return engine.query(view -> NodeReports.nodes(view, node -> engine.liveness().tenants(fleet, node))); }
+  @Override
+  public FleetReport nodes() {
+    engine.catchUp();
+    return engine.query(
+        view -> NodeReports.nodes(view, node -> engine.liveness().tenants(fleet, node)));
+  }
 
-  @Override public NodeReport addNode(NewNode request) {
+  @Override
+  public NodeReport addNode(NewNode request) {
     String name = nodeName(request.name());
     AlterNode intent = request.intent();
     engine.catchUp();
-    Runnable hosting = Refused.unlessValid(() -> {
-      engine.query(view -> RecordRoom.requireForNodes(view, List.of(name), engine.log().recordBytes()));
-      return hosts.prepare(fleet, name, request.url(), is(name, DirectApi::isActive));
-    });
-    if (request.from() != null) { copy(request, nodeName(request.from())); }
+    Runnable hosting =
+        Refused.unlessValid(
+            () -> {
+              engine.query(
+                  view ->
+                      RecordRoom.requireForNodes(view, List.of(name), engine.log().recordBytes()));
+              return hosts.prepare(fleet, name, request.url(), is(name, DirectApi::isActive));
+            });
+    if (request.from() != null) {
+      copy(request, nodeName(request.from()));
+    }
     decide(intent, "node " + name);
     hosting.run();
     return node(name);
   }
 
-  @Override public NodeReport moveNode(String name, String url) {
+  @Override
+  public NodeReport moveNode(String name, String url) {
     String node = nodeName(name);
     engine.catchUp();
-    if (engine.query(NodeReports::listed).stream().noneMatch(each -> each.name().equals(node))) { throw new Refused(Code.UNKNOWN_NODE.with(fleet, node).refusal(Objection.UNKNOWN)); }
-    return Refused.unlessValid(() -> { hosts.move(fleet, node, url); return node(node); });
+    if (engine.query(NodeReports::listed).stream().noneMatch(each -> each.name().equals(node))) {
+      throw new Refused(Code.UNKNOWN_NODE.with(fleet, node).refusal(Objection.UNKNOWN));
+    }
+    return Refused.unlessValid(
+        () -> {
+          hosts.move(fleet, node, url);
+          return node(node);
+        });
   }
 
-  @Override public NodeReport pauseNode(String name) { return leave(name, NodeAction.PAUSE); }
+  @Override
+  public NodeReport pauseNode(String name) {
+    return leave(name, NodeAction.PAUSE);
+  }
 
-  @Override public NodeReport resumeNode(String name, JoinRequest request) { decide(request.intent(nodeName(name), NodeAction.RESUME), "node " + name); return node(name); }
+  @Override
+  public NodeReport resumeNode(String name, JoinRequest request) {
+    decide(request.intent(nodeName(name), NodeAction.RESUME), "node " + name);
+    return node(name);
+  }
 
-  @Override public NodeReport removeNode(String name, boolean forget) { NodeReport removed = leave(name, NodeAction.REMOVE); return forget ? leave(name, NodeAction.FORGET) : removed; }
+  @Override
+  public NodeReport removeNode(String name, boolean forget) {
+    NodeReport removed = leave(name, NodeAction.REMOVE);
+    return forget ? leave(name, NodeAction.FORGET) : removed;
+  }
 
-  @Override public TenantsReport tenants(Tenants.Filter filter) {
-    if (keyPrefix(false).isEmpty()) { throw new Refused(Code.NO_TENANTS.with(fleet).refusal(Objection.UNKNOWN)); }
-    if (filter.node() != null && !is(filter.node(), any -> true)) { throw new Refused(Code.UNKNOWN_NODE_NAME.with(fleet).refusal(Objection.UNKNOWN)); }
+  @Override
+  public TenantsReport tenants(Tenants.Filter filter) {
+    if (keyPrefix(false).isEmpty()) {
+      throw new Refused(Code.NO_TENANTS.with(fleet).refusal(Objection.UNKNOWN));
+    }
+    if (filter.node() != null && !is(filter.node(), any -> true)) {
+      throw new Refused(Code.UNKNOWN_NODE_NAME.with(fleet).refusal(Objection.UNKNOWN));
+    }
     return Tenants.of(withNodes(), filter);
   }
 
-  @Override public TenantRequestReport addTenant(NewTenant request) {
+  @Override
+  public TenantRequestReport addTenant(NewTenant request) {
     AlterTenant intent = request.intent();
-    if (request.at() != null && !request.all() && tenants(new Tenants.Filter(request.node(), request.name(), TenantState.ACTIVE, 0, 1)).count() > 0) {
-      throw new Refused(Objection.CONFLICT, "tenant " + request.name() + " is active, so nothing is replayed in it; if its rows were restored from an older dump, remove it first");
+    if (request.at() != null
+        && !request.all()
+        && tenants(new Tenants.Filter(request.node(), request.name(), TenantState.ACTIVE, 0, 1))
+                .count()
+            > 0) {
+      throw new Refused(
+          Objection.CONFLICT,
+          "tenant "
+              + request.name()
+              + " is active, so nothing is replayed in it; if its rows were restored from an older dump, remove it first");
     }
     return alter(intent);
   }
 
-  @Override public TenantRequestReport removeTenant(String name, @Nullable String node) {
-    return alter(new AlterTenant(Tenants.homeOf(name, tenants(new Tenants.Filter(node, name, null, 0, Long.MAX_VALUE))), name, TenantAction.REMOVE, false, null, false));
+  @Override
+  public TenantRequestReport removeTenant(String name, @Nullable String node) {
+    return alter(
+        new AlterTenant(
+            Tenants.homeOf(name, tenants(new Tenants.Filter(node, name, null, 0, Long.MAX_VALUE))),
+            name,
+            TenantAction.REMOVE,
+            false,
+            null,
+            false));
   }
 
-  @Override public TenantRequestReport tenantRequest(long request, Duration wait) {
+  @Override
+  public TenantRequestReport tenantRequest(long request, Duration wait) {
     engine.catchUp();
-    engine.await(wait, view -> !view.exists() || view.tenantRequests().stream().noneMatch(each -> each.getCall() == request));
-    return engine.read(index -> index.tenantRequest(request)).orElseThrow(() -> new Refused(Objection.UNKNOWN, "fleet " + fleet + " has no such request"));
+    engine.await(
+        wait,
+        view ->
+            !view.exists()
+                || view.tenantRequests().stream().noneMatch(each -> each.getCall() == request));
+    return engine
+        .read(index -> index.tenantRequest(request))
+        .orElseThrow(
+            () -> new Refused(Objection.UNKNOWN, "fleet " + fleet + " has no such request"));
   }
 
-  @Override public FleetReport.Version version(long atLeast, @Nullable String trial, Duration wait) {
+  @Override
+  public FleetReport.Version version(long atLeast, @Nullable String trial, Duration wait) {
     engine.catchUp();
-    engine.await(wait, view -> view.confirmed() >= atLeast || (trial != null && !trial.equals(TrialReports.visible(view).map(SagaView::id).orElse(""))));
-    return engine.query(view -> new FleetReport.Version(view.confirmed(), TrialReports.visible(view).map(TrialReports::trial).orElse(null)));
+    engine.await(
+        wait,
+        view ->
+            view.confirmed() >= atLeast
+                || (trial != null
+                    && !trial.equals(TrialReports.visible(view).map(SagaView::id).orElse(""))));
+    return engine.query(
+        view ->
+            new FleetReport.Version(
+                view.confirmed(),
+                TrialReports.visible(view).map(TrialReports::trial).orElse(null)));
   }
 
   /** It asks the log, so an answer also shows that the view is current. */
-  @Override public FleetReport.Revision revision(long since, Duration wait) {
-    Function<FleetView, FleetReport.Revision> revision = view -> new FleetReport.Revision(view.exists() ? view.intentsRead() + view.outcomesRead() : 0, view.exists() && !view.nodes().isEmpty());
+  @Override
+  public FleetReport.Revision revision(long since, Duration wait) {
+    Function<FleetView, FleetReport.Revision> revision =
+        view ->
+            new FleetReport.Revision(
+                view.exists() ? view.intentsRead() + view.outcomesRead() : 0,
+                view.exists() && !view.nodes().isEmpty());
     engine.catchUp();
     engine.await(wait, view -> revision.apply(view).revision() != since);
     return engine.query(revision);
   }
 
-  @Override public FleetReport.Changes changes(long after, int limit, Duration wait) {
+  @Override
+  public FleetReport.Changes changes(long after, int limit, Duration wait) {
     engine.catchUp();
     engine.await(wait, view -> view.confirmed() > after);
     return engine.read(index -> index.changes(after, limit));
   }
 
-  @Override public DriftReport drift(List<String> ignore) { Refused.unlessValid(() -> Ignored.require(ignore)); return new Drift(withNodes(), ignore).report(); }
+  @Override
+  public DriftReport drift(List<String> ignore) {
+    Refused.unlessValid(() -> Ignored.require(ignore));
+    return new Drift(withNodes(), ignore).report();
+  }
 
-  @Override public DoctorReport doctor() { return Checkups.of(withNodes()); }
+  @Override
+  public DoctorReport doctor() {
+    return Checkups.of(withNodes());
+  }
 
   /** The engine, once it is current and is seen to have nodes to ask. */
   public Inquirer withNodes() {
     engine.catchUp();
-    if (engine.query(NodeReports::listed).isEmpty()) { throw new Refused(Objection.UNKNOWN, "fleet " + fleet + " has no nodes; check --fleet"); }
+    if (engine.query(NodeReports::listed).isEmpty()) {
+      throw new Refused(Objection.UNKNOWN, "fleet " + fleet + " has no nodes; check --fleet");
+    }
     return engine;
   }
 
   /** Refuses at the door what the deciders would. */
   private Planned plan(Submit submit) {
-    boolean isRead = !submit.getOptions().getDryRun() && engine.query(view -> view.exists() && view.needsSecondApprover());
-    for (String script : Stream.of(submit.getSql(), submit.getUndo()).filter(Objects::nonNull).toList()) {
+    boolean isRead =
+        !submit.getOptions().getDryRun()
+            && engine.query(view -> view.exists() && view.needsSecondApprover());
+    for (String script :
+        Stream.of(submit.getSql(), submit.getUndo()).filter(Objects::nonNull).toList()) {
       Heap.require(script);
       if (isRead) {
         // An approver sees a script only with its passwords masked, and the mask can take too much.
-        Secrets.lineOfMaskedCode(script).ifPresent(line -> { throw new Refused(line, "what follows the word password here would be hidden from the approver; give a password as :'secret.NAME', and reword anything else"); });
+        Secrets.lineOfMaskedCode(script)
+            .ifPresent(
+                line -> {
+                  throw new Refused(
+                      line,
+                      "what follows the word password here would be hidden from the approver; give a password as :'secret.NAME', and reword anything else");
+                });
       }
     }
-    return Refused.unlessValid(() -> RecordRoom.require(Submissions.plan(submit), engine.log().recordBytes()));
+    return Refused.unlessValid(
+        () -> RecordRoom.require(Submissions.plan(submit), engine.log().recordBytes()));
   }
 
   private HistoryReport queue(FilesRequest request, SubmitOption.Use use) {
     String prefix = keyPrefix(request.options().has(SubmitOption.SHARED));
     List<Planned> files = request.submits(use, prefix).stream().map(this::plan).toList();
-    for (Planned file : files) { engine.query(view -> TenantScripts.objection(view, file)).ifPresent(unfit -> { throw naming(file, unfit); }); }
+    for (Planned file : files) {
+      engine
+          .query(view -> TenantScripts.objection(view, file))
+          .ifPresent(
+              unfit -> {
+                throw naming(file, unfit);
+              });
+    }
     decideAll(files, OF_MIGRATIONS);
     return history(prefix);
   }
@@ -232,17 +406,38 @@ public final class DirectApi implements FleetApi {
   /** Of the history that a request means. */
   private String keyPrefix(boolean shared) {
     engine.catchUp();
-    return shared || !engine.query(view -> NodeReports.pattern(view) != null) ? "" : TenantMigrations.PREFIX;
+    return shared || !engine.query(view -> NodeReports.pattern(view) != null)
+        ? ""
+        : TenantMigrations.PREFIX;
   }
 
-  private HistoryReport history(String keyPrefix) { return engine.query(view -> MigrationReports.of(view, keyPrefix)); }
+  private HistoryReport history(String keyPrefix) {
+    return engine.query(view -> MigrationReports.of(view, keyPrefix));
+  }
 
   private void copy(NewNode request, String member) {
-    if (!is(member, DirectApi::isActive)) { throw new Refused(Objection.CONFLICT, "node " + member + " is not active, so it cannot be copied; see lockstep nodes"); }
-    if (is(request.name(), NodeView::isMember)) { throw new Refused(Objection.CONFLICT, "node " + request.name() + " is a member already; to give it a new database, pause it first"); }
-    Ignored ignored = Refused.unlessValid(() -> new Ignored(engine.query(view -> Ignored.join(view.ignore(), request.ignore()))));
+    if (!is(member, DirectApi::isActive)) {
+      throw new Refused(
+          Objection.CONFLICT,
+          "node " + member + " is not active, so it cannot be copied; see lockstep nodes");
+    }
+    if (is(request.name(), NodeView::isMember)) {
+      throw new Refused(
+          Objection.CONFLICT,
+          "node "
+              + request.name()
+              + " is a member already; to give it a new database, pause it first");
+    }
+    Ignored ignored =
+        Refused.unlessValid(
+            () -> new Ignored(engine.query(view -> Ignored.join(view.ignore(), request.ignore()))));
     try {
-      hosts.fill(fleet, request.name(), requireNonNull(request.url()), () -> MemberDump.of(engine, member, request.withRows()), ignored);
+      hosts.fill(
+          fleet,
+          request.name(),
+          requireNonNull(request.url()),
+          () -> MemberDump.of(engine, member, request.withRows()),
+          ignored);
     } catch (Problem e) {
       throw new Refused(Objection.CONFLICT, e.getMessage() + "; nothing was changed");
     }
@@ -254,27 +449,49 @@ public final class DirectApi implements FleetApi {
     return node(name);
   }
 
-  private NodeReport node(String name) { return engine.query(view -> NodeReports.node(view, requireNonNull(view.node(name)))); }
-
-  private boolean is(String node, Predicate<NodeView> test) { return engine.query(view -> Optional.ofNullable(view.exists() ? view.node(node) : null).filter(test).isPresent()); }
-
-  private static boolean isActive(NodeView node) { return node.isMember() && node.up(); }
-
-  private static String nodeName(String name) { return Refused.unlessValid(() -> Names.require("node", name)); }
-
-  private TenantRequestReport alter(AlterTenant intent) {
-    return tenantRequest(Facts.of(decide(intent, "it with lockstep tenant list"), TenantRequestNoted.class).get(0).getRequest().getCall(), Duration.ZERO);
+  private NodeReport node(String name) {
+    return engine.query(view -> NodeReports.node(view, requireNonNull(view.node(name))));
   }
 
-  private SagaReport report(String id) { return engine.read(index -> SagaReports.of(index, find(index.fleet(), id), engine.liveness()::progress)); }
+  private boolean is(String node, Predicate<NodeView> test) {
+    return engine.query(
+        view ->
+            Optional.ofNullable(view.exists() ? view.node(node) : null).filter(test).isPresent());
+  }
+
+  private static boolean isActive(NodeView node) {
+    return node.isMember() && node.up();
+  }
+
+  private static String nodeName(String name) {
+    return Refused.unlessValid(() -> Names.require("node", name));
+  }
+
+  private TenantRequestReport alter(AlterTenant intent) {
+    return tenantRequest(
+        Facts.of(decide(intent, "it with lockstep tenant list"), TenantRequestNoted.class)
+            .get(0)
+            .getRequest()
+            .getCall(),
+        Duration.ZERO);
+  }
+
+  private SagaReport report(String id) {
+    return engine.read(
+        index -> SagaReports.of(index, find(index.fleet(), id), engine.liveness()::progress));
+  }
 
   private static SagaView find(FleetView view, String id) {
     SagaView saga = view.saga(id);
-    if (saga == null) { throw new Refused(Objection.UNKNOWN, "fleet " + view.name() + " has no saga " + id); }
+    if (saga == null) {
+      throw new Refused(Objection.UNKNOWN, "fleet " + view.name() + " has no saga " + id);
+    }
     return saga;
   }
 
-  private Entry decide(Object request, String subject) { return decideAll(List.of(request), subject).get(0); }
+  private Entry decide(Object request, String subject) {
+    return decideAll(List.of(request), subject).get(0);
+  }
 
   /** Throws the first refusal. {@code subject} is what to ask about if no answer comes. */
   private List<Entry> decideAll(List<?> requests, String subject) {
@@ -282,16 +499,28 @@ public final class DirectApi implements FleetApi {
     try {
       entries = engine.decide(requests, sender);
     } catch (Log.Unavailable e) {
-      throw new Problem("the log has not answered in time, and the request may still take effect; ask about " + subject, e);
+      throw new Problem(
+          "the log has not answered in time, and the request may still take effect; ask about "
+              + subject,
+          e);
     }
     for (Entry entry : entries) {
       for (Refusal refusal : Facts.of(entry, Refusal.class)) {
-        throw refusal.getLine() != null && entry.getInput() instanceof Planned planned && planned.getSubmit().getMigrating() != null ? naming(planned, refusal) : new Refused(refusal);
+        throw refusal.getLine() != null
+                && entry.getInput() instanceof Planned planned
+                && planned.getSubmit().getMigrating() != null
+            ? naming(planned, refusal)
+            : new Refused(refusal);
       }
     }
     return entries;
   }
 
   /** A line alone would not say which of several files it is in. */
-  private static Refused naming(Planned file, Refusal refusal) { return new Refused(refusal.getObjection(), refusal.getLine(), file.getSubmit().getId() + ": " + refusal.getMessage()); }
+  private static Refused naming(Planned file, Refusal refusal) {
+    return new Refused(
+        refusal.getObjection(),
+        refusal.getLine(),
+        file.getSubmit().getId() + ": " + refusal.getMessage());
+  }
 }

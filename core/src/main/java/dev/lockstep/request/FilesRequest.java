@@ -1,21 +1,31 @@
 package dev.lockstep.request;
-import java.util.ArrayList;
+
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_DEFAULT;
+
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
-import java.util.List;
+import dev.lockstep.input.Refused;
 import dev.lockstep.schemas.Migrating;
 import dev.lockstep.schemas.Migration;
 import dev.lockstep.schemas.Options;
-import dev.lockstep.input.Refused;
-import dev.lockstep.submission.Submissions;
 import dev.lockstep.schemas.Submit;
+import dev.lockstep.submission.Submissions;
 import dev.lockstep.submission.SubmitOption;
 import dev.lockstep.submission.SubmitOptions;
-import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_DEFAULT;
+import java.util.ArrayList;
+import java.util.List;
 
-/** Files to apply, or newest first with their down parts to undo. Each is chained to the one before. */
-public record FilesRequest(List<SentFile> files, @JsonInclude(NON_DEFAULT) boolean outOfOrder, @JsonUnwrapped SubmitOptions options) {
-  /** With a hold, the first file waits for an approval, and the others behind it. One without a script has been sent already, and only anchors the chain. */
+/**
+ * Files to apply, or newest first with their down parts to undo. Each is chained to the one before.
+ */
+public record FilesRequest(
+    List<SentFile> files,
+    @JsonInclude(NON_DEFAULT) boolean outOfOrder,
+    @JsonUnwrapped SubmitOptions options) {
+  /**
+   * With a hold, the first file waits for an approval, and the others behind it. One without a
+   * script has been sent already, and only anchors the chain.
+   */
   List<Submit> submits(SubmitOption.Use use, String keyPrefix) {
     boolean undoes = use == SubmitOption.Use.UNDO;
     Submit first = options.toSubmit(use, "", "");
@@ -25,14 +35,23 @@ public record FilesRequest(List<SentFile> files, @JsonInclude(NON_DEFAULT) boole
     for (SentFile file : files) {
       Migration migration = file.migration(keyPrefix);
       if (file.sql() != null) {
-        submits.add(Submit.newBuilder().setId(Submissions.idOf((undoes ? "undo " : "") + file.name())).setSql(file.sql()).setOptions(submits.isEmpty() ? first.getOptions() : later)
-            .setSteps(file.steps()).setMigrating(new Migrating(migration, before, outOfOrder, undoes)).setUndo(first.getUndo()).build());
+        submits.add(
+            Submit.newBuilder()
+                .setId(Submissions.idOf((undoes ? "undo " : "") + file.name()))
+                .setSql(file.sql())
+                .setOptions(submits.isEmpty() ? first.getOptions() : later)
+                .setSteps(file.steps())
+                .setMigrating(new Migrating(migration, before, outOfOrder, undoes))
+                .setUndo(first.getUndo())
+                .build());
       } else if (undoes) {
         throw Refused.invalid("the body must be a JSON object with the field \"sql\"");
       }
       before = migration;
     }
-    if (!later.getCanary().isEmpty() && submits.size() != 1) { throw Refused.invalid("a canary tries one file at a time"); }
+    if (!later.getCanary().isEmpty() && submits.size() != 1) {
+      throw Refused.invalid("a canary tries one file at a time");
+    }
     return submits;
   }
 }

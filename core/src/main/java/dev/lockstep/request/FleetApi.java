@@ -1,21 +1,23 @@
 package dev.lockstep.request;
+
 import dev.lockstep.document.DoctorReport;
 import dev.lockstep.document.DriftReport;
-import java.time.Duration;
 import dev.lockstep.document.FleetReport;
 import dev.lockstep.document.HistoryReport;
-import java.util.List;
 import dev.lockstep.document.NodeReport;
-import org.jspecify.annotations.Nullable;
 import dev.lockstep.document.SagaReport;
 import dev.lockstep.document.TenantRequestReport;
-import dev.lockstep.probe.Tenants;
 import dev.lockstep.document.TenantsReport;
 import dev.lockstep.document.ToolHistoriesReport;
+import dev.lockstep.probe.Tenants;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
- * What can be asked of one fleet, over HTTP or directly. A request that cannot be done throws {@link Refused}. A method with a
- * {@code wait} answers as soon as what it names has happened, and otherwise once that time is up.
+ * What can be asked of one fleet, over HTTP or directly. A request that cannot be done throws
+ * {@link Refused}. A method with a {@code wait} answers as soon as what it names has happened, and
+ * otherwise once that time is up.
  */
 public interface FleetApi {
   /** As {@code since}: only the saga's end is awaited. */
@@ -65,7 +67,10 @@ public interface FleetApi {
   /** Waits for its end. */
   TenantRequestReport tenantRequest(long request, Duration wait);
 
-  /** Waits for a version, or for the visible trial to be another than {@code trial}, where an empty text is none. */
+  /**
+   * Waits for a version, or for the visible trial to be another than {@code trial}, where an empty
+   * text is none.
+   */
   FleetReport.Version version(long atLeast, @Nullable String trial, Duration wait);
 
   /** Waits for another revision. */

@@ -1,21 +1,39 @@
 package dev.lockstep.request;
-import java.util.stream.IntStream;
-import com.fasterxml.jackson.annotation.JsonInclude;
-import com.fasterxml.jackson.annotation.JsonProperty;
-import java.util.List;
-import dev.lockstep.schemas.Mark;
-import dev.lockstep.schemas.MigrationStatus;
-import dev.lockstep.input.Texts;
+
 import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_DEFAULT;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonProperty;
+import dev.lockstep.input.Texts;
+import dev.lockstep.schemas.Mark;
+import dev.lockstep.schemas.MigrationStatus;
+import java.util.List;
+import java.util.stream.IntStream;
+
 /** Files to record as applied, without running them. The state is baseline, imported or marked. */
-public record MarkRequest(@JsonProperty(required = true) String state, @JsonInclude(NON_DEFAULT) boolean shared, List<SentFile> files) {
+public record MarkRequest(
+    @JsonProperty(required = true) String state,
+    @JsonInclude(NON_DEFAULT) boolean shared,
+    List<SentFile> files) {
   /** Keeps each intent small. */
   private static final int AT_ONCE = 200;
 
   List<Mark> marks(String keyPrefix) {
-    MigrationStatus status = Texts.constant(List.of(MigrationStatus.BASELINE, MigrationStatus.IMPORTED, MigrationStatus.MARKED), "state", state);
+    MigrationStatus status =
+        Texts.constant(
+            List.of(MigrationStatus.BASELINE, MigrationStatus.IMPORTED, MigrationStatus.MARKED),
+            "state",
+            state);
     return IntStream.iterate(0, from -> from < files.size(), from -> from + AT_ONCE)
-        .mapToObj(from -> new Mark(files.stream().skip(from).limit(AT_ONCE).map(file -> file.migration(keyPrefix)).toList(), status)).toList();
+        .mapToObj(
+            from ->
+                new Mark(
+                    files.stream()
+                        .skip(from)
+                        .limit(AT_ONCE)
+                        .map(file -> file.migration(keyPrefix))
+                        .toList(),
+                    status))
+        .toList();
   }
 }

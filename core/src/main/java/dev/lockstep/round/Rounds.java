@@ -6,7 +6,6 @@ import dev.lockstep.schemas.Committed;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Prepare;
-import dev.lockstep.schemas.Promise;
 import dev.lockstep.schemas.QueuedRound;
 import dev.lockstep.schemas.Round;
 import java.util.Collection;
@@ -24,28 +23,24 @@ public final class Rounds {
         .sum();
   }
 
-  /** With an {@code openedAt} of 0 it is a round that was promised under rules version 1. */
+  /** With an {@code openedAt} of 0 it is a round that was queued in format 1. */
   public static Round of(Outline saga, int number, long from, long openedAt, int memberChecksum) {
     return openedAt == 0
-        ? new Round(saga.getNumber(), number, from, 0L, "", 0, false)
+        ? FormatOne.round(saga.getNumber(), number, from)
         : new Round(saga.getNumber(), number, from, openedAt, saga.getUid(), memberChecksum, false);
   }
 
   /**
-   * Whether the command made workers vote in the round. A queued round, or a promise of older
-   * rules, did only if the round before was confirmed just where this one begins; {@code preceding}
-   * gives the outcome at that offset.
+   * Whether the command made workers vote in the round. A queued round did only if the round before
+   * was confirmed just where this one begins; {@code preceding} gives the outcome at that offset.
    */
   public static boolean begins(
       Command command, Round round, Supplier<Optional<Outcome>> preceding) {
-    if (command.getOrder() instanceof QueuedRound queued) {
+    if (FormatOne.translate(command.getOrder()) instanceof QueuedRound queued) {
       return at(round.getFrom(), queued.getPrepare().getRound()).equals(round)
           && confirms(preceding.get(), queued.getBefore());
     }
-    if (command.getOrder() instanceof Promise promise) {
-      return promise.getPrepare().getRound().equals(round)
-          && confirms(preceding.get(), promise.getBefore());
-    }
+
     return command.getOrder() instanceof Prepare prepare && prepare.getRound().equals(round);
   }
 

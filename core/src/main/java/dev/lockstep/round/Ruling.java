@@ -37,7 +37,7 @@ public enum Ruling {
    * round's {@code from}.
    */
   public static Ruling forVoter(Round round, String node, List<Outcome> outcomes) {
-    if (Tally.upToWithdrawal(round, outcomes) == Verdict.COMMIT) {
+    if (commits(round, outcomes)) {
       return COMMIT;
     }
     return outcomes.stream()
@@ -52,7 +52,7 @@ public enum Ruling {
    */
   public static Ruling forSuccessor(
       Round round, List<Outcome> outcomes, BooleanSupplier opened, boolean patient) {
-    if (Tally.upToWithdrawal(round, outcomes) == Verdict.COMMIT) {
+    if (commits(round, outcomes)) {
       return COMMIT;
     }
 
@@ -60,7 +60,7 @@ public enum Ruling {
         && !opened.getAsBoolean()) {
       return STRANDED;
     }
-    if (Rules.predatesEpochs(round)) {
+    if (FormatOne.opened(round)) {
       // Its name says too little for anything further.
       return RELEASE;
     }
@@ -89,6 +89,15 @@ public enum Ruling {
    */
   private static boolean answersPrepare(Round round, Outcome outcome) {
     return Tally.isYes(round, outcome) || showsFailure(round, outcome);
+  }
+
+  private static boolean commits(Round round, List<Outcome> outcomes) {
+    return Tally.upToWithdrawal(
+            round,
+            outcomes.stream()
+                .map(outcome -> FormatOne.translate(round, outcome, Epochs.NONE))
+                .toList())
+        == Verdict.COMMIT;
   }
 
   private static boolean showsCommit(Round round, Object event) {

@@ -1,6 +1,5 @@
 package dev.lockstep.round;
 
-import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Cancelled;
 import dev.lockstep.schemas.Committed;
 import dev.lockstep.schemas.Dismissed;
@@ -134,7 +133,7 @@ public final class Tally {
     if (epoch == null) {
       return Bearing.OTHER;
     }
-    boolean counts = Rules.predatesEpochs(round) || outcome.getEpoch() == epoch;
+    boolean counts = outcome.getEpoch() == epoch;
     return switch (verdict()) {
       case OPEN ->
           counts && isYes(round, outcome) && !voted.contains(outcome.getNode())
@@ -156,12 +155,11 @@ public final class Tally {
    * has found the round's own prepared transaction can name the round.
    */
   private boolean ends(Object event, long epoch, boolean counts) {
-    boolean anyEpoch = Rules.predatesEpochs(round);
+
     return event instanceof Dismissed
         || (event instanceof Withdrew withdrew && withdrew.getRound().equals(round))
         || (event instanceof Unseated unseated && unseated.getEpoch() == epoch)
-        || (event instanceof WentDown down && (anyEpoch || down.getAnnouncedAt() == epoch))
-        || (event instanceof Announced && anyEpoch)
+        || (event instanceof WentDown down && down.getAnnouncedAt() == epoch)
         || (event instanceof VotedNo no && no.getRound().equals(round) && counts);
   }
 }

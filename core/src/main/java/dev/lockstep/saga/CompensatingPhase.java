@@ -12,6 +12,7 @@ import dev.lockstep.schemas.SetbackSuffered;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.NodeView;
 import dev.lockstep.state.Participant;
+import dev.lockstep.state.SagaStage;
 import dev.lockstep.state.SagaView;
 import java.util.List;
 
@@ -30,7 +31,7 @@ public final class CompensatingPhase extends PhaseDecider {
   }
 
   void abort(Failure error, boolean cancelled) {
-    boolean started = saga.phase() != Phase.QUEUED;
+    boolean started = !saga.is(SagaStage.QUEUED);
     decision.record(new AbortDecided(number, error, cancelled));
     if (started) {
       begin(error);
@@ -56,7 +57,7 @@ public final class CompensatingPhase extends PhaseDecider {
         Progress.CLEAN);
     List<NodeView> members =
         saga.parts().stream().map(fleet::nodeOf).filter(NodeView::isMember).toList();
-    if (members.stream().anyMatch(node -> node.hasTraceOf(saga) || isCleaning(node))
+    if (members.stream().anyMatch(node -> node.hasTrialOf(saga) || isCleaning(node))
         || (members.stream().anyMatch(node -> node.up() && node.debt(number).isPresent())
             && !decision.isDue(saga.giveUpAt()))) {
       return;
@@ -70,7 +71,7 @@ public final class CompensatingPhase extends PhaseDecider {
    */
   public boolean noteOneOfMany(String node) {
     boolean waits =
-        saga.phase() == Phase.COMPENSATING
+        saga.is(SagaStage.COMPENSATING)
             && !saga.hasCanaries()
             && saga.member(node).filter(part -> part.progress() == Progress.CLEANING).isPresent()
             && saga.hasMember(

@@ -13,6 +13,7 @@ import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Prepare;
 import dev.lockstep.schemas.Progress;
+import dev.lockstep.schemas.Purpose;
 import dev.lockstep.schemas.RehearsalNoted;
 import dev.lockstep.schemas.RehearsalPassed;
 import dev.lockstep.schemas.Rehearsed;
@@ -24,7 +25,6 @@ import dev.lockstep.schemas.RoundReleased;
 import dev.lockstep.schemas.SagaPassed;
 import dev.lockstep.schemas.StagingNeeded;
 import dev.lockstep.schemas.StagingNoted;
-import dev.lockstep.schemas.TrialStage;
 import dev.lockstep.schemas.VoteCounted;
 import dev.lockstep.schemas.VotedNo;
 import dev.lockstep.schemas.VotedYes;
@@ -57,7 +57,7 @@ public final class PreparingPhase extends PhaseDecider {
             fleet.outcomesRead(),
             openedAt,
             Rounds.checksum(members));
-    round.setTrial(saga.isAt(TrialStage.VOTE));
+    round.setTrial(saga.purpose() == Purpose.TRIAL);
     decision.record(new RoundOpened(round));
     sendWithWork(members, new Prepare(round(), saga.version()));
   }
@@ -68,7 +68,7 @@ public final class PreparingPhase extends PhaseDecider {
     if (yes.getDrewAgain()) {
       warn(Code.SEQUENCE_GAPS.with());
     }
-    if (fleet.hasEveryVote(saga) && saga.isAt(TrialStage.VOTE)) {
+    if (fleet.hasEveryVote(saga) && saga.purpose() == Purpose.TRIAL) {
       new TrialPhase(decision, saga).begin();
     } else if (fleet.hasEveryVote(saga)) {
       decision.record(new CommitDecided(number, saga.version()));

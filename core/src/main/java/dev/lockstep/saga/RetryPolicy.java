@@ -72,7 +72,7 @@ final class RetryPolicy extends PhaseDecider {
     return saga.approved()
         && failure.getNode() != null
         && saga.member(failure.getNode())
-            .filter(part -> fleet.nodeOf(part).hasTraceOf(saga))
+            .filter(part -> fleet.nodeOf(part).hasTrialOf(saga))
             .isPresent();
   }
 

@@ -1,23 +1,21 @@
 package dev.lockstep.saga;
 
 import dev.lockstep.cleanup.PendingCleanups;
-import dev.lockstep.history.Divergence;
+import dev.lockstep.history.LedgerFit;
 import dev.lockstep.reason.Code;
-import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.BystandersChosen;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Debt;
 import dev.lockstep.schemas.Failure;
-import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.Release;
 import dev.lockstep.schemas.SagaHeld;
 import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Standing;
-import dev.lockstep.schemas.TrialStage;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.NodeView;
 import dev.lockstep.state.Participant;
+import dev.lockstep.state.SagaStage;
 import dev.lockstep.state.SagaView;
 import java.util.List;
 import java.util.Optional;
@@ -33,17 +31,18 @@ public final class SagaDecider extends PhaseDecider {
 
   /** Does whatever has become possible, and asks for a timeout where only time is lacking. */
   public void advance() {
-    TrialPhase trial = new TrialPhase(decision, saga);
-    if (saga.phase() == Phase.COMMITTING) {
-      new CommittingPhase(decision, saga).advance();
-    } else if (saga.phase() == Phase.COMPENSATING) {
-      new CompensatingPhase(decision, saga).advance();
-    } else if (trial.isCurrent()) {
-      trial.advance();
-    } else if (saga.awaitsConsent() && saga.phase() != Phase.HELD) {
-      decision.record(new SagaHeld(number));
-    } else if (!saga.roundOpen() && saga.phase() != Phase.HELD) {
-      attempt();
+    switch (saga.stage()) {
+      case ATTEMPTING -> {
+        if (saga.awaitsConsent()) {
+          decision.record(new SagaHeld(number));
+        } else {
+          attempt();
+        }
+      }
+      case TRYING, ON_TRIAL -> new TrialPhase(decision, saga).advance();
+      case COMMITTING -> new CommittingPhase(decision, saga).advance();
+      case COMPENSATING -> new CompensatingPhase(decision, saga).advance();
+      case QUEUED, VOTING, HELD, COMMITTED, ABORTED, REHEARSED -> {}
     }
   }
 
@@ -53,7 +52,7 @@ public final class SagaDecider extends PhaseDecider {
     if (part == null) {
       return;
     }
-    if (saga.phase() == Phase.COMMITTING) {
+    if (saga.is(SagaStage.COMMITTING)) {
       new CommittingPhase(decision, saga).welcome(node, part);
     } else if (part.progress() == Progress.TRYING || part.progress() == Progress.TRIAL) {
       new TrialPhase(decision, saga).welcome(node, part);
@@ -67,7 +66,7 @@ public final class SagaDecider extends PhaseDecider {
   /** Goes on without a node that is no member any more. No round is open. */
   public void leaveOut(NodeView node) {
     Participant part = saga.member(node.name()).orElse(null);
-    if (part == null || saga.phase() == Phase.COMPENSATING) {
+    if (part == null || saga.is(SagaStage.COMPENSATING)) {
       return;
     }
     Optional<Failure> absentee =
@@ -79,12 +78,12 @@ public final class SagaDecider extends PhaseDecider {
               .with()
               .because(node.whyDiverged())
               .failure(Cause.TRANSIENT, node.name()));
-    } else if (saga.isUndecided() && Divergence.isAhead(fleet, node)) {
-      abort(Divergence.logIsBehind(fleet).orElseThrow());
+    } else if (saga.isUndecided() && LedgerFit.isAhead(fleet, node)) {
+      abort(LedgerFit.logIsBehind(fleet).orElseThrow());
     } else if (saga.isUndecided() && absentee.isPresent()) {
       abort(absentee.get());
     } else if (saga.isUndecided()
-        && !saga.isAt(TrialStage.BEGUN)
+        && !saga.wasTried()
         && saga.options().getCanary().contains(node.name())) {
       abort(Members.absentCanary(node).failure(Cause.SCRIPT, node.name()));
     } else if ((part.progress() == Progress.SWEEPING || part.progress() == Progress.CLEANING)
@@ -95,7 +94,7 @@ public final class SagaDecider extends PhaseDecider {
         new PendingCleanups(decision).owe(List.of(node.name()), number, 0);
       }
       warn(
-          node.hasTraceOf(saga) && saga.isUndecided()
+          node.hasTrialOf(saga) && saga.isUndecided()
               ? Code.CANARY_LEFT.with(node.name())
               : Members.leftOut(node));
       move(part, Progress.LEFT);
@@ -111,16 +110,9 @@ public final class SagaDecider extends PhaseDecider {
   private void attempt() {
     List<NodeView> members =
         saga.parts().stream().filter(Participant::takesPart).map(fleet::nodeOf).toList();
-    NodeView down =
-        members.stream()
-            .filter(node -> !node.up() || Rules.predatesEpochs(node.announced()))
-            .findFirst()
-            .orElse(null);
+    NodeView down = members.stream().filter(node -> !node.up()).findFirst().orElse(null);
     if (down != null) {
-      retries()
-          .waitFor(
-              (down.up() ? Code.WORKER_TOO_OLD.with() : Code.NODE_DOWN.with(down.reason()))
-                  .failure(Cause.TRANSIENT, down.name()));
+      retries().waitFor(Code.NODE_DOWN.with(down.reason()).failure(Cause.TRANSIENT, down.name()));
       return;
     }
     if (!decision.isDue(saga.retryAt())) {

@@ -1,8 +1,8 @@
 package dev.lockstep.saga;
 
 import dev.lockstep.input.Durations;
-import dev.lockstep.reason.Failures;
 import dev.lockstep.reason.Code;
+import dev.lockstep.reason.Failures;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Cancelled;
 import dev.lockstep.schemas.Cause;

@@ -2,6 +2,7 @@ package dev.lockstep.saga;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.history.Comparison;
 import dev.lockstep.input.Texts;
 import dev.lockstep.reason.Code;
 import dev.lockstep.round.Epochs;
@@ -101,12 +102,7 @@ final class TenantReports extends PhaseDecider {
   Optional<Failure> compare(String node, Founders own) {
     for (Participant part : saga.parts()) {
       Founders other = part.founders();
-      if (other != null
-          && part.takesPart()
-          && part.staged()
-          && !(other.getMajor() == own.getMajor()
-              ? other.getDigest().equals(own.getDigest())
-              : other.getPortableDigest().equals(own.getPortableDigest()))) {
+      if (other != null && part.takesPart() && part.staged() && !Comparison.areAlike(own, other)) {
         return Optional.of(
             Code.FOUNDERS_DIFFER
                 .with(own.getExample(), part.node(), other.getExample())

@@ -3,16 +3,15 @@ package dev.lockstep.saga;
 import dev.lockstep.cleanup.PendingCleanups;
 import dev.lockstep.reason.Code;
 import dev.lockstep.schemas.Commit;
-import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.RerunFailed;
 import dev.lockstep.schemas.TrialBegan;
 import dev.lockstep.schemas.TrialDecided;
-import dev.lockstep.schemas.TrialStage;
 import dev.lockstep.schemas.Tried;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.NodeView;
 import dev.lockstep.state.Participant;
+import dev.lockstep.state.SagaStage;
 import dev.lockstep.state.SagaView;
 import java.util.List;
 
@@ -23,11 +22,6 @@ import java.util.List;
 public final class TrialPhase extends PhaseDecider {
   public TrialPhase(Decision decision, SagaView saga) {
     super(decision, saga);
-  }
-
-  /** Whether the saga is in this phase. */
-  public boolean isCurrent() {
-    return saga.isAt(TrialStage.BEGUN) && saga.isUndecided() && !saga.approved();
   }
 
   /** Every canary has voted yes. */
@@ -56,7 +50,7 @@ public final class TrialPhase extends PhaseDecider {
   void welcome(NodeView node, Participant part) {
     if (part.progress() == Progress.TRYING) {
       commitAgain(List.of(part.node()));
-    } else if (part.progress() == Progress.TRIAL && !node.hasTraceOf(saga)) {
+    } else if (part.progress() == Progress.TRIAL && !node.hasTrialOf(saga)) {
       warn(Code.TRIAL_LOST.with(part.node()));
       move(part, Progress.READY);
     }
@@ -67,7 +61,7 @@ public final class TrialPhase extends PhaseDecider {
     if (!failed.isEmpty() && decision.isDue(saga.retryAt())) {
       commitAgain(failed);
     }
-    if (saga.phase() != Phase.TRIAL
+    if (!saga.is(SagaStage.ON_TRIAL)
         && failed.isEmpty()
         && !saga.hasMember(
             part -> part.progress() == Progress.TRYING || isCleaning(fleet.nodeOf(part)))) {

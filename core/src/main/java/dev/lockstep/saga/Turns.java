@@ -5,6 +5,7 @@ import dev.lockstep.schemas.Overlap;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.Participant;
+import dev.lockstep.state.SagaStage;
 import dev.lockstep.state.SagaView;
 import java.util.List;
 import java.util.Objects;
@@ -25,12 +26,12 @@ public final class Turns {
    * which holds up the whole queue.
    */
   public static Optional<SagaView> waitingFor(FleetView fleet, SagaView saga) {
-    if (saga.phase() == Phase.QUEUED) {
-      return fleet.isScheduled(saga) ? Optional.empty() : beforeStart(fleet, saga);
-    }
-    return saga.isUndecided() && !saga.waitsForPerson() && !saga.roundOpen()
-        ? beforeAttempt(fleet, saga)
-        : Optional.empty();
+    return switch (saga.stage()) {
+      case QUEUED -> fleet.isScheduled(saga) ? Optional.empty() : beforeStart(fleet, saga);
+      case ATTEMPTING, TRYING -> beforeAttempt(fleet, saga);
+      case VOTING, HELD, ON_TRIAL, COMMITTING, COMPENSATING, COMMITTED, ABORTED, REHEARSED ->
+          Optional.empty();
+    };
   }
 
   /** What a worker must know of the other sagas, if there is anything. */
@@ -108,7 +109,7 @@ public final class Turns {
                 saga.isUrgent()
                     ? other.phase() == Phase.PREPARING
                         || other.hasMember(Participant::isUnconfirmed)
-                    : other.phase() != Phase.HELD)
+                    : !other.is(SagaStage.HELD))
         .findFirst();
   }
 
@@ -132,7 +133,7 @@ public final class Turns {
   private static boolean endsWithoutTheQueue(FleetView fleet, SagaView saga) {
     SagaView first = saga;
     while (first.isUrgent()
-        && first.phase() == Phase.QUEUED
+        && first.is(SagaStage.QUEUED)
         && predecessors(fleet, first).findFirst().isPresent()) {
       first = predecessors(fleet, first).findFirst().orElseThrow();
     }

@@ -1,6 +1,7 @@
 package dev.lockstep.state;
 
 import dev.lockstep.input.Problem;
+import dev.lockstep.log.Cases;
 import dev.lockstep.reason.Why;
 import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.AlarmSet;
@@ -32,7 +33,7 @@ public final class Decision {
   /** Empty unless a server has checked the sender's token. */
   public final String user;
 
-  private final FactHandler applier;
+  private final Object[] appliers;
   private final List<Object> facts = new ArrayList<>();
   private long alarm;
 
@@ -42,7 +43,7 @@ public final class Decision {
     this.now = entry.getTime();
     this.sender = entry.getSender();
     this.user = entry.getUser();
-    applier = new FactApplier(fleet.records, now);
+    appliers = Facts.appliers(fleet.records, now);
     boolean isNew = !fleet.exists();
     if (isNew) {
       record(new FleetCreated(entry.getFleetId(), entry.getPartition()));
@@ -86,7 +87,7 @@ public final class Decision {
 
   public void record(SpecificRecord fact) {
     facts.add(fact);
-    FactHandler.CASES.dispatch(fact, applier);
+    Cases.dispatch(fact, appliers);
   }
 
   public void refuse(Objection objection, Why why) {
@@ -111,12 +112,21 @@ public final class Decision {
       @Nullable Overlap overlap) {
     record(
         new CommandSent(
-            new Command(nodes, bystanders, order, null, fleet.epochs(nodes), overlap), true));
+            Command.newBuilder()
+                .setNodes(nodes)
+                .setBystanders(bystanders)
+                .setOrder(order)
+                .setEpochs(fleet.epochs(nodes))
+                .setOverlap(overlap)
+                .build(),
+            true));
   }
 
   /** For workers without a seat: those of these epochs, or with an empty list any. */
   public void sendTo(List<String> nodes, List<Long> epochs, SpecificRecord order) {
-    record(new CommandSent(new Command(nodes, List.of(), order, null, epochs, null), false));
+    record(
+        new CommandSent(
+            Command.newBuilder().setNodes(nodes).setOrder(order).setEpochs(epochs).build(), false));
   }
 
   /** Whether a deadline has passed. If not, a timeout is asked for. */

@@ -1,5 +1,6 @@
 package dev.lockstep.state;
 
+import dev.lockstep.log.Cases;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.FleetState;
 import dev.lockstep.schemas.MigrationState;
@@ -14,8 +15,8 @@ public final class Facts {
 
   /** Brings a fleet up to date with a journalled entry, from its recorded facts alone. */
   public static void apply(FleetView fleet, Entry entry) {
-    FactHandler applier = new FactApplier(fleet.records, entry.getTime());
-    entry.getFacts().forEach(fact -> FactHandler.CASES.dispatch(fact, applier));
+    Object[] appliers = appliers(fleet.records, entry.getTime());
+    entry.getFacts().forEach(fact -> Cases.dispatch(fact, appliers));
     markRead(fleet, entry);
   }
 
@@ -30,6 +31,17 @@ public final class Facts {
         && state.getStatus() != MigrationStatus.UNDONE;
   }
 
+  /** Each applies the facts of one subject. */
+  static Object[] appliers(FleetRecords records, long time) {
+    return new Object[] {
+      new SagaFacts(records, time),
+      new QueueFacts(records, time),
+      new NodeFacts(records),
+      new FleetFacts(records),
+      new MigrationFacts(records, time)
+    };
+  }
+
   static void markRead(FleetView view, Entry entry) {
     FleetState fleet = view.records.fleet();
     fleet.setTime(entry.getTime());
@@ -37,6 +49,16 @@ public final class Facts {
       fleet.setIntentsRead(entry.getOffset() + 1);
     } else {
       fleet.setOutcomesRead(entry.getOffset() + 1);
+    }
+  }
+
+  /**
+   * A fact that does not follow from the state is a fault of a decider's, and must not be stored.
+   */
+  static void require(boolean follows, SpecificRecord fact) {
+    if (!follows) {
+      throw new IllegalStateException(
+          "the fact " + fact.getSchema().getName() + " does not follow from the fleet's state");
     }
   }
 }

@@ -2,12 +2,14 @@ package dev.lockstep.state;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.log.Codec;
 import dev.lockstep.input.Digests;
+import dev.lockstep.log.Codec;
 import dev.lockstep.schemas.FleetState;
 import dev.lockstep.schemas.MigrationState;
 import dev.lockstep.schemas.NodeState;
+import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.SagaState;
+import dev.lockstep.schemas.Tenancy;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -16,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import org.apache.avro.specific.SpecificRecord;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,13 +33,18 @@ public final class FleetRecords {
   /** What a stored link to a saga has where there is none. */
   static final long NO_SAGA = -1;
 
-  enum Keeping { STORED,
-/** Of a saga that has ended only what a decider can still ask is stored, which does not grow with the fleet or the script. */
-STORED_FOR_DECIDING,
-/** Nothing is encoded, and nothing forgotten. */
-IN_MEMORY }
+  enum Keeping {
+    STORED,
+    /**
+     * Of a saga that has ended only what a decider can still ask is stored, which does not grow
+     * with the fleet or the script.
+     */
+    STORED_FOR_DECIDING,
+    /** Nothing is encoded, and nothing forgotten. */
+    IN_MEMORY
+  }
 
-final String name;
+  final String name;
   final TallyCache tallies = new TallyCache();
   private final StateStore store;
   private final Keeping keeping;
@@ -46,7 +54,8 @@ final String name;
   private final Set<Long> changed = new HashSet<>();
   private @Nullable FleetState fleet;
 
-  FleetRecords(String name, StateStore store, Keeping keeping) { this.keeping = keeping;
+  FleetRecords(String name, StateStore store, Keeping keeping) {
+    this.keeping = keeping;
     this.name = name;
     this.store = store;
     byte[] stored = store.get(FLEET_KEYS + name);
@@ -112,7 +121,9 @@ final String name;
   }
 
   List<SagaState> recoveredSagas() {
-    return keeping == Keeping.IN_MEMORY ? sagas.values().stream().filter(saga -> saga.getOutline().getNumber() < 0).toList() : store.scan(SAGA_KEYS + name + "/-").stream().map(Codec.SAGA::decode).toList();
+    return keeping == Keeping.IN_MEMORY
+        ? sagas.values().stream().filter(saga -> saga.getOutline().getNumber() < 0).toList()
+        : store.scan(SAGA_KEYS + name + "/-").stream().map(Codec.SAGA::decode).toList();
   }
 
   /**
@@ -121,13 +132,19 @@ final String name;
    */
   List<SagaState> save() {
     List<SagaState> written = changed.stream().sorted().map(n -> saga(n.longValue())).toList();
-    changed.clear(); if (keeping == Keeping.IN_MEMORY) { return written; } store.put(FLEET_KEYS + name, Codec.FLEET.encode(fleet()));
+    changed.clear();
+    if (keeping == Keeping.IN_MEMORY) {
+      return written;
+    }
+    store.put(FLEET_KEYS + name, Codec.FLEET.encode(fleet()));
     written.forEach(
         saga ->
             store.put(
                 sagaKey(saga.getOutline().getNumber()),
                 Codec.SAGA.encode(
-                    keeping == Keeping.STORED || !new SagaView(saga).hasEnded() ? saga : withoutDetail(saga))));
+                    keeping == Keeping.STORED || !new SagaView(saga).hasEnded()
+                        ? saga
+                        : withoutDetail(saga))));
     newIds.forEach(
         (id, number) ->
             store.put(idKey(id), ByteBuffer.allocate(Long.BYTES).putLong(number).array()));
@@ -219,5 +236,23 @@ final String name;
         .setReshaped(List.of())
         .setSetback(null)
         .build();
+  }
+
+  /**
+   * A history that is recovered can show that there are tenants before anyone has given their
+   * pattern.
+   */
+  Tenancy.Builder tenancy() {
+    return fleet().getTenancy() == null
+        ? Tenancy.newBuilder().setPattern("")
+        : Tenancy.newBuilder(fleet().getTenancy());
+  }
+
+  void requirePhase(long saga, SpecificRecord fact, Phase... allowed) {
+    Facts.require(List.of(allowed).contains(saga(saga).getPhase()), fact);
+  }
+
+  NodeState knownNode(String node) {
+    return requireNonNull(node(node));
   }
 }

@@ -3,6 +3,7 @@ package dev.lockstep.state;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.round.Epochs;
+import dev.lockstep.round.FormatOne;
 import dev.lockstep.round.Tally;
 import dev.lockstep.round.Verdict;
 import dev.lockstep.schemas.Announced;
@@ -19,7 +20,6 @@ import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.Tenancy;
 import dev.lockstep.schemas.TenantRequest;
 import dev.lockstep.schemas.Trace;
-import dev.lockstep.schemas.TrialStage;
 import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
@@ -42,10 +42,14 @@ public final class FleetView {
     this.records = records;
   }
 
-/** It saves less of the sagas that have ended. */
-public static FleetView forDeciding(String name, StateStore store) { return new FleetView(new FleetRecords(name, store, FleetRecords.Keeping.STORED_FOR_DECIDING)); }
+  /** It saves less of the sagas that have ended. */
+  public static FleetView forDeciding(String name, StateStore store) {
+    return new FleetView(new FleetRecords(name, store, FleetRecords.Keeping.STORED_FOR_DECIDING));
+  }
 
-public static FleetView inMemory(String name) { return new FleetView(new FleetRecords(name, new MemoryStore(), FleetRecords.Keeping.IN_MEMORY)); }
+  public static FleetView inMemory(String name) {
+    return new FleetView(new FleetRecords(name, new MemoryStore(), FleetRecords.Keeping.IN_MEMORY));
+  }
 
   /** A view for one query. It shares this one's decoded state, so apply no fact to either. */
   public FleetView reader() {
@@ -100,7 +104,7 @@ public static FleetView inMemory(String name) { return new FleetView(new FleetRe
     return Collections.unmodifiableList(records.fleet().getIgnore());
   }
 
-  public @Nullable Intake intake() {
+  public @Nullable Intake joinWindow() {
     return records.fleet().getIntake();
   }
 
@@ -288,14 +292,13 @@ public static FleetView inMemory(String name) { return new FleetView(new FleetRe
             saga ->
                 saga.hasCanaries()
                     && !saga.isCommitted()
-                    && (saga.isAt(TrialStage.BEGUN)
-                        || saga.hasMember(part -> nodeOf(part).hasTraceOf(saga))))
+                    && (saga.wasTried() || saga.hasMember(part -> nodeOf(part).hasTrialOf(saga))))
         .findFirst();
   }
 
   /** Empty if this log has not started the trial's saga. */
-  public Optional<SagaView> sagaOf(Trace trace) {
-    return Traces.sagaOf(records, trace);
+  public Optional<SagaView> sagaOf(Trace marker) {
+    return TrialMarkers.sagaOf(records, marker);
   }
 
   /** The attempts to undo a migration that have not ended, in order. */
@@ -311,7 +314,15 @@ public static FleetView inMemory(String name) { return new FleetView(new FleetRe
 
   /** What an outcome is to the round of the saga that has the slot. */
   public Tally.Bearing judge(SagaView holder, Outcome outcome) {
-    return records.tallies.of(holder, this).judge(outcome);
+    NodeView from = node(outcome.getNode());
+    return records
+        .tallies
+        .of(holder, this)
+        .judge(
+            FormatOne.translate(
+                requireNonNull(holder.round()),
+                outcome,
+                from == null ? Epochs.NONE : from.epoch()));
   }
 
   /** Whether every member of that round has voted yes. */

@@ -5,14 +5,11 @@ import java.util.List;
 
 /** The records of a node's way to being a member. */
 public final class Joins {
-  /** What the stored record has for a call, a version or an OID that it lacks. */
-  public static final long UNSET = -1;
 
   private Joins() {}
 
   public static Join fresh(boolean adopt, List<String> ignore) {
-    return new Join(
-        adopt, ignore, UNSET, 0L, false, 0, 0L, null, false, UNSET, null, null, UNSET, false);
+    return Join.newBuilder().setAdopt(adopt).setIgnore(ignore).build();
   }
 
   /** With what was asked for, and nothing of how far it had got. */
@@ -22,10 +19,5 @@ public final class Joins {
     join.setAskedAt(before.getAskedAt());
     join.setUnasked(before.getUnasked());
     return join;
-  }
-
-  /** Whether an order is out that the node has not answered. */
-  public static boolean awaitsAnswer(Join join) {
-    return join.getCall() != UNSET;
   }
 }

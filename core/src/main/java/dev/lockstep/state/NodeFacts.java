@@ -1,8 +1,7 @@
 package dev.lockstep.state;
 
-import static java.util.Objects.requireNonNull;
+import static dev.lockstep.state.Facts.require;
 
-import dev.lockstep.round.Epochs;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Debt;
 import dev.lockstep.schemas.DebtPaid;
@@ -30,48 +29,31 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Applies the facts about a fleet's nodes. */
-abstract class NodeFacts extends FleetFacts {
-  NodeFacts(FleetRecords records, long time) {
-    super(records, time);
-  }
+record NodeFacts(FleetRecords records) {
 
-  @Override
-  public void on(NodeDeclared fact) {
+  void on(NodeDeclared fact) {
     require(records.node(fact.getNode()) == null, fact);
-    List<NodeState> nodes = fleet().getNodes();
+    List<NodeState> nodes = records.fleet().getNodes();
     nodes.add(
-        new NodeState(
-            fact.getNode(),
-            Standing.JOINING,
-            false,
-            "no worker has announced it",
-            0L,
-            Epochs.NONE,
-            null,
-            new ArrayList<>(),
-            Joins.fresh(false, List.of()),
-            null,
-            false,
-            null,
-            false,
-            null,
-            List.of(),
-            0L,
-            List.of(),
-            null));
+        NodeState.newBuilder()
+            .setName(fact.getNode())
+            .setStanding(Standing.JOINING)
+            .setReason("no worker has announced it")
+            .setDebts(new ArrayList<>())
+            .setJoin(Joins.fresh(false, List.of()))
+            .build());
     nodes.sort(Comparator.comparing(NodeState::getName));
   }
 
-  @Override
-  public void on(NodeArrived fact) {
-    require(fact.getOffset() > node(fact.getNode()).getAnnouncedAt(), fact);
-    NodeState node = node(fact.getNode());
+  void on(NodeArrived fact) {
+    require(fact.getOffset() > records.knownNode(fact.getNode()).getAnnouncedAt(), fact);
+    NodeState node = records.knownNode(fact.getNode());
     node.setUp(true);
     node.setReason(null);
     Join join = Joins.restarted(node.getJoin());
-    // Up to version 4 the rules also took a node's first announcement for a change of its version.
+    // Format 1 also took a node's first announcement for a change of its version.
     if (fact.getAnnounced().getVersion() != node.getVersion()
-        && (node.getAnnounced() != null || fleet().getRules() < 5)) {
+        && (node.getAnnounced() != null || records.fleet().getRules() < 5)) {
       // It has been adopted, so whatever it lacks from here on is to be caught up.
       join.setAsIs(false);
     } else if (lineage(node.getAnnounced()).equals(lineage(fact.getAnnounced()))) {
@@ -83,40 +65,34 @@ abstract class NodeFacts extends FleetFacts {
     node.setAnnounced(fact.getAnnounced());
     setVersion(node, fact.getAnnounced().getVersion());
     // Whatever was sent to its predecessor is void, and the new worker need not wait.
-    node.getDebts().replaceAll(debt -> Debt.newBuilder(debt).setSent(false).setDueAt(0).build());
+    node.getDebts().replaceAll(debt -> Outstanding.of(debt).withdrawn().in(debt));
     node.setJoin(join);
-    node.setTrace(Traces.after(fact.getAnnounced(), node.getTrace(), records));
+    node.setTrace(TrialMarkers.after(fact.getAnnounced(), node.getTrace(), records));
   }
 
-  @Override
-  public void on(SuccessorNoted fact) {
-    node(fact.getNode()).setSuccessor(fact.getClaim());
+  void on(SuccessorNoted fact) {
+    records.knownNode(fact.getNode()).setSuccessor(fact.getClaim());
   }
 
-  @Override
-  public void on(NodeMoved fact) {}
+  void on(NodeMoved fact) {}
 
-  @Override
-  public void on(RivalsNoted fact) {
-    node(fact.getNode()).setRivals(fact.getRivals());
+  void on(RivalsNoted fact) {
+    records.knownNode(fact.getNode()).setRivals(fact.getRivals());
   }
 
-  @Override
-  public void on(NodeLost fact) {
-    node(fact.getNode()).setUp(false);
-    node(fact.getNode()).setReason(fact.getReason());
+  void on(NodeLost fact) {
+    records.knownNode(fact.getNode()).setUp(false);
+    records.knownNode(fact.getNode()).setReason(fact.getReason());
   }
 
-  @Override
-  public void on(NodeReturned fact) {
-    require(!node(fact.getNode()).getUp(), fact);
-    node(fact.getNode()).setUp(true);
-    node(fact.getNode()).setReason(null);
+  void on(NodeReturned fact) {
+    require(!records.knownNode(fact.getNode()).getUp(), fact);
+    records.knownNode(fact.getNode()).setUp(true);
+    records.knownNode(fact.getNode()).setReason(null);
   }
 
-  @Override
-  public void on(StandingChanged fact) {
-    NodeState node = node(fact.getNode());
+  void on(StandingChanged fact) {
+    NodeState node = records.knownNode(fact.getNode());
     node.setStanding(fact.getStanding());
     node.setLeaving(null);
     node.setWasMember(node.getWasMember() || fact.getStanding() == Standing.MEMBER);
@@ -124,7 +100,7 @@ abstract class NodeFacts extends FleetFacts {
     node.setDivergenceReasons(fact.getReasons());
     node.setFounder(
         fact.getStanding() == Standing.MEMBER
-            ? fleet().getVersion() == 0
+            ? records.fleet().getVersion() == 0
             : node.getFounder() && fact.getStanding() != Standing.REMOVED);
     if (fact.getStanding() == Standing.MEMBER
         && node.getTrace() != null
@@ -136,52 +112,46 @@ abstract class NodeFacts extends FleetFacts {
     }
   }
 
-  @Override
-  public void on(LeaveRequested fact) {
-    node(fact.getNode()).setLeaving(fact.getStanding());
+  void on(LeaveRequested fact) {
+    records.knownNode(fact.getNode()).setLeaving(fact.getStanding());
   }
 
-  @Override
-  public void on(JoinNoted fact) {
-    node(fact.getNode()).setJoin(fact.getJoin());
+  void on(JoinNoted fact) {
+    records.knownNode(fact.getNode()).setJoin(fact.getJoin());
   }
 
-  @Override
-  public void on(NodeAdvanced fact) {
-    require(fact.getVersion() > node(fact.getNode()).getVersion(), fact);
-    advance(node(fact.getNode()), fact.getVersion());
+  void on(NodeAdvanced fact) {
+    require(fact.getVersion() > records.knownNode(fact.getNode()).getVersion(), fact);
+    advance(records.knownNode(fact.getNode()), fact.getVersion());
   }
 
-  @Override
-  public void on(TraceNoted fact) {
-    node(fact.getNode()).setTrace(fact.getTrace());
+  void on(TraceNoted fact) {
+    records.knownNode(fact.getNode()).setTrace(fact.getTrace());
   }
 
-  @Override
-  public void on(TranscriptSent fact) {
-    fact.getNodes().forEach(name -> node(name).setRevision(fleet().getRevision()));
+  void on(TranscriptSent fact) {
+    fact.getNodes()
+        .forEach(name -> records.knownNode(name).setRevision(records.fleet().getRevision()));
   }
 
-  @Override
-  public void on(DebtRecorded fact) {
+  void on(DebtRecorded fact) {
     for (String name : fact.getNodes()) {
-      List<Debt> debts = node(name).getDebts();
+      List<Debt> debts = records.knownNode(name).getDebts();
       debts.removeIf(debt -> debt.getSaga() == fact.getDebt().getSaga());
       debts.add(fact.getDebt());
     }
   }
 
-  @Override
-  public void on(DebtPaid fact) {
-    require(new NodeView(node(fact.getNode())).debt(fact.getSaga()).isPresent(), fact);
-    node(fact.getNode()).getDebts().removeIf(debt -> debt.getSaga() == fact.getSaga());
+  void on(DebtPaid fact) {
+    require(new NodeView(records.knownNode(fact.getNode())).debt(fact.getSaga()).isPresent(), fact);
+    records.knownNode(fact.getNode()).getDebts().removeIf(debt -> debt.getSaga() == fact.getSaga());
   }
 
   /** The version that a trial was for makes the trial's change the node's own. */
   static void advance(NodeState node, long version) {
     setVersion(node, version);
-    Trace trace = node.getTrace();
-    if (trace != null && !trace.getForgotten() && version >= trace.getVersion()) {
+    Trace marker = node.getTrace();
+    if (marker != null && !marker.getForgotten() && version >= marker.getVersion()) {
       node.setTrace(null);
     }
   }
@@ -193,9 +163,5 @@ abstract class NodeFacts extends FleetFacts {
 
   private static String lineage(@Nullable Announced announced) {
     return announced == null || announced.getSite() == null ? "" : announced.getSite().getLineage();
-  }
-
-  NodeState node(String name) {
-    return requireNonNull(records.node(name));
   }
 }

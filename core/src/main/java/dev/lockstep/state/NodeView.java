@@ -2,7 +2,7 @@ package dev.lockstep.state;
 
 import dev.lockstep.reason.Why;
 import dev.lockstep.round.Epochs;
-import dev.lockstep.round.Rules;
+import dev.lockstep.round.FormatOne;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Claim;
 import dev.lockstep.schemas.Debt;
@@ -63,6 +63,11 @@ public final class NodeView {
     return node.getJoin();
   }
 
+  /** The catch-up or the step of adoption that it was last sent. */
+  public Outstanding joinOrder() {
+    return Outstanding.of(join());
+  }
+
   /** The standing that it gets once no round is open or queued. */
   public @Nullable Standing leaving() {
     return node.getLeaving();
@@ -93,13 +98,13 @@ public final class NodeView {
   }
 
   /** Null unless it has a trial's change, or is yet to be found rid of one. */
-  public @Nullable Trace trace() {
+  public @Nullable Trace trialMarker() {
     return node.getTrace();
   }
 
-  public boolean hasTraceOf(SagaView saga) {
-    Trace trace = trace();
-    return trace != null && trace.getTrial().getUid().equals(saga.outline().getUid());
+  public boolean hasTrialOf(SagaView saga) {
+    Trace marker = trialMarker();
+    return marker != null && marker.getTrial().getUid().equals(saga.outline().getUid());
   }
 
   public boolean isMember() {
@@ -110,10 +115,10 @@ public final class NodeView {
     return standing() == Standing.JOINING;
   }
 
-  /** Whether a worker's report comes from the seat. Under rules version 1 none named its epoch. */
+  /** Whether a worker's report comes from the seat. */
   public boolean isFromSeat(Outcome outcome) {
     return outcome.getEpoch() == Epochs.NONE
-        ? Rules.predatesEpochs(announced())
+        ? FormatOne.wrote(announced())
         : outcome.getEpoch() == epoch();
   }
 

@@ -1,5 +1,6 @@
 package dev.lockstep.state;
 
+import static dev.lockstep.state.Facts.require;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.schemas.AbortDecided;
@@ -14,6 +15,7 @@ import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.PartsMoved;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;
+import dev.lockstep.schemas.Purpose;
 import dev.lockstep.schemas.RehearsalNoted;
 import dev.lockstep.schemas.RehearsalPassed;
 import dev.lockstep.schemas.Round;
@@ -42,19 +44,14 @@ import java.util.stream.Stream;
 import org.apache.avro.specific.SpecificRecord;
 
 /** Applies the facts about a saga that is under way. */
-abstract class SagaFacts extends QueueFacts {
-  SagaFacts(FleetRecords records, long time) {
-    super(records, time);
-  }
+record SagaFacts(FleetRecords records, long time) {
 
-  @Override
-  public void on(CancelRequested fact) {
+  void on(CancelRequested fact) {
     records.change(fact.getSaga()).setCancelWanted(true);
   }
 
-  @Override
-  public void on(BystandersChosen fact) {
-    requirePhase(fact.getSaga(), fact, Phase.STAGING, Phase.PREPARING);
+  void on(BystandersChosen fact) {
+    records.requirePhase(fact.getSaga(), fact, Phase.STAGING, Phase.PREPARING);
     Set<String> chosen = Set.copyOf(fact.getNodes());
     records
         .change(fact.getSaga())
@@ -62,56 +59,53 @@ abstract class SagaFacts extends QueueFacts {
         .forEach(part -> part.setBystander(chosen.contains(part.getNode())));
   }
 
-  @Override
-  public void on(PartsMoved fact) {
-    requirePhase(fact.getSaga(), fact, phasesOf(fact.getProgress()));
+  void on(PartsMoved fact) {
+    records.requirePhase(fact.getSaga(), fact, phasesOf(fact.getProgress()));
     SagaState saga = records.change(fact.getSaga());
     fact.getNodes().forEach(node -> move(saga, part(saga, node), fact.getProgress()));
   }
 
-  @Override
-  public void on(StagingNoted fact) {
-    requirePhase(fact.getSaga(), fact, Phase.STAGING, Phase.PREPARING);
+  void on(StagingNoted fact) {
+    records.requirePhase(fact.getSaga(), fact, Phase.STAGING, Phase.PREPARING);
     Part part = part(records.change(fact.getSaga()), fact.getNode());
     part.setStaged(fact.getStaged());
     part.setStagedAt(time);
     part.setFounders(fact.getFounders());
   }
 
-  @Override
-  public void on(StagingNeeded fact) {
-    requirePhase(fact.getSaga(), fact, Phase.PREPARING);
+  void on(StagingNeeded fact) {
+    records.requirePhase(fact.getSaga(), fact, Phase.PREPARING);
     SagaState saga = records.change(fact.getSaga());
     require(!saga.getRoundOpen() && saga.getOutline().getOnline(), fact);
     saga.setOutline(Outline.newBuilder(saga.getOutline()).setStages(true).setSweeps(true).build());
     saga.setPhase(Phase.STAGING);
   }
 
-  @Override
-  public void on(RoundOpened fact) {
-    requirePhase(fact.getRound().getSaga(), fact, Phase.STAGING, Phase.PREPARING);
+  void on(RoundOpened fact) {
+    records.requirePhase(fact.getRound().getSaga(), fact, Phase.STAGING, Phase.PREPARING);
     require(
         records.active().stream()
             .map(number -> new SagaView(records.saga(number.longValue())))
             .noneMatch(other -> other.roundOpen() || other.hasMember(Participant::isUnconfirmed)),
         fact);
-    require(records.saga(fact.getRound().getSaga()).getVersion() == fleet().getVersion() + 1, fact);
+    require(
+        records.saga(fact.getRound().getSaga()).getVersion() == records.fleet().getVersion() + 1,
+        fact);
     SagaState saga = records.change(fact.getRound().getSaga());
     // Staging may have taken hours; the time to retry for starts anew with the rounds.
     saga.setGiveUpAt(saga.getRound() == null ? 0 : saga.getGiveUpAt());
     saga.setPhase(Phase.PREPARING);
     saga.setRound(fact.getRound());
-    fleet().setOpenedAt(fact.getRound().getOpenedAt());
+    records.fleet().setOpenedAt(fact.getRound().getOpenedAt());
     saga.setRoundOpen(true);
-    fleet().setDisturbed(false);
+    records.fleet().setDisturbed(false);
     if (saga.getTrial() != TrialStage.BEGUN) {
       saga.getReshaped().clear();
     }
     moveAll(saga, Progress.PREPARING);
   }
 
-  @Override
-  public void on(VoteCounted fact) {
+  void on(VoteCounted fact) {
     requireOpen(fact.getVote().getRound(), fact);
     SagaState saga = records.change(fact.getVote().getRound().getSaga());
     Part part = part(saga, fact.getNode());
@@ -126,8 +120,7 @@ abstract class SagaFacts extends QueueFacts {
     addReshaped(saga, fact.getVote().getReshaped());
   }
 
-  @Override
-  public void on(RoundReleased fact) {
+  void on(RoundReleased fact) {
     requireOpen(fact.getRound(), fact);
     SagaState saga = records.change(fact.getRound().getSaga());
     saga.setRoundOpen(false);
@@ -135,8 +128,7 @@ abstract class SagaFacts extends QueueFacts {
     moveAll(saga, Progress.RELEASING);
   }
 
-  @Override
-  public void on(SetbackSuffered fact) {
+  void on(SetbackSuffered fact) {
     SagaState saga = records.change(fact.getSaga());
     saga.setSetbacks(saga.getSetbacks() + (fact.getRetryAt() > saga.getRetryAt() ? 1 : 0));
     saga.setSetback(fact.getFailure());
@@ -145,25 +137,23 @@ abstract class SagaFacts extends QueueFacts {
     saga.setWorkingSince(0);
   }
 
-  @Override
-  public void on(CommitDecided fact) {
+  void on(CommitDecided fact) {
     require(
         records.saga(fact.getSaga()).getRoundOpen()
-            && fact.getVersion() == fleet().getVersion() + 1
+            && fact.getVersion() == records.fleet().getVersion() + 1
             && !new SagaView(records.saga(fact.getSaga()))
                 .hasMember(part -> part.progress() != Progress.PREPARED),
         fact);
     SagaState saga = records.change(fact.getSaga());
-    fleet().setVersion(fact.getVersion());
-    fleet().setRestored(false);
+    records.fleet().setVersion(fact.getVersion());
+    records.fleet().setRestored(false);
     saga.setPhase(Phase.COMMITTING);
     saga.setRoundOpen(false);
     saga.setSetback(null);
     moveAll(saga, Progress.COMMITTING);
   }
 
-  @Override
-  public void on(AbortDecided fact) {
+  void on(AbortDecided fact) {
     require(
         new SagaView(records.saga(fact.getSaga())).isUndecided()
             && !records.saga(fact.getSaga()).getRoundOpen(),
@@ -175,25 +165,22 @@ abstract class SagaFacts extends QueueFacts {
     saga.getReshaped().clear();
   }
 
-  @Override
-  public void on(WarningRaised fact) {
+  void on(WarningRaised fact) {
     List<String> warnings = records.change(fact.getSaga()).getWarnings();
     if (!warnings.contains(fact.getWarning())) {
       warnings.add(fact.getWarning());
     }
   }
 
-  @Override
-  public void on(SagaHeld fact) {
-    requirePhase(fact.getSaga(), fact, Phase.STAGING, Phase.PREPARING);
+  void on(SagaHeld fact) {
+    records.requirePhase(fact.getSaga(), fact, Phase.STAGING, Phase.PREPARING);
     SagaState saga = records.change(fact.getSaga());
     saga.setPhase(Phase.HELD);
     saga.setSetback(null);
     saga.setGiveUpAt(0);
   }
 
-  @Override
-  public void on(ConsentGiven fact) {
+  void on(ConsentGiven fact) {
     require(new SagaView(records.saga(fact.getSaga())).awaitsConsent(), fact);
     SagaState saga = records.change(fact.getSaga());
     saga.setConsented(true);
@@ -203,14 +190,12 @@ abstract class SagaFacts extends QueueFacts {
     }
   }
 
-  @Override
-  public void on(CancellerNoted fact) {
+  void on(CancellerNoted fact) {
     records.change(fact.getSaga()).setCancelledBy(fact.getBy());
   }
 
-  @Override
-  public void on(SagaApproved fact) {
-    requirePhase(
+  void on(SagaApproved fact) {
+    records.requirePhase(
         fact.getSaga(),
         fact,
         Phase.QUEUED,
@@ -224,8 +209,7 @@ abstract class SagaFacts extends QueueFacts {
     saga.setPhase(new SagaView(saga).waitsForPerson() ? Phase.PREPARING : saga.getPhase());
   }
 
-  @Override
-  public void on(RehearsalNoted fact) {
+  void on(RehearsalNoted fact) {
     requireOpen(fact.getRehearsal().getRound(), fact);
     SagaState saga = records.change(fact.getRehearsal().getRound().getSaga());
     part(saga, fact.getNode()).setRehearsal(fact.getRehearsal());
@@ -234,9 +218,8 @@ abstract class SagaFacts extends QueueFacts {
     addReshaped(saga, fact.getRehearsal().getReshaped());
   }
 
-  @Override
-  public void on(RehearsalPassed fact) {
-    requirePhase(fact.getSaga(), fact, Phase.PREPARING);
+  void on(RehearsalPassed fact) {
+    records.requirePhase(fact.getSaga(), fact, Phase.PREPARING);
     SagaState saga = records.change(fact.getSaga());
     if (saga.getOutline().getOptions().getDryRun()) {
       saga.setPhase(Phase.COMPENSATING);
@@ -246,13 +229,12 @@ abstract class SagaFacts extends QueueFacts {
     }
   }
 
-  @Override
-  public void on(TrialDecided fact) {
+  void on(TrialDecided fact) {
     SagaState saga = records.change(fact.getSaga());
     SagaView view = new SagaView(saga);
     require(
         saga.getRoundOpen()
-            && view.isAt(TrialStage.VOTE)
+            && view.purpose() == Purpose.TRIAL
             && view.voters().stream().allMatch(part -> part.progress() == Progress.PREPARED),
         fact);
     saga.setRoundOpen(false);
@@ -262,9 +244,8 @@ abstract class SagaFacts extends QueueFacts {
   }
 
   /** The rounds after the approval have their own time and their own overruns. */
-  @Override
-  public void on(TrialBegan fact) {
-    requirePhase(fact.getSaga(), fact, Phase.PREPARING);
+  void on(TrialBegan fact) {
+    records.requirePhase(fact.getSaga(), fact, Phase.PREPARING);
     SagaState saga = records.change(fact.getSaga());
     require(saga.getTrial() == TrialStage.BEGUN, fact);
     saga.setPhase(Phase.TRIAL);
@@ -273,16 +254,16 @@ abstract class SagaFacts extends QueueFacts {
     saga.setOverruns(0);
   }
 
-  @Override
-  public void on(WorkResumed fact) {
+  void on(WorkResumed fact) {
     records.change(fact.getSaga()).setWorkingSince(time);
   }
 
-  @Override
-  public void on(SagaPassed fact) {
-    requirePhase(fact.getSaga(), fact, Phase.STAGING, Phase.HELD, Phase.PREPARING);
+  void on(SagaPassed fact) {
+    records.requirePhase(fact.getSaga(), fact, Phase.STAGING, Phase.HELD, Phase.PREPARING);
     SagaState saga = records.change(fact.getSaga());
-    require(saga.getVersion() == fleet().getVersion() && saga.getTrial() != TrialStage.BEGUN, fact);
+    require(
+        saga.getVersion() == records.fleet().getVersion() && saga.getTrial() != TrialStage.BEGUN,
+        fact);
     saga.setTrial(TrialStage.REHEARSAL);
     // What every member has checked against the version before need not be checked against older
     // ones.
@@ -290,17 +271,16 @@ abstract class SagaFacts extends QueueFacts {
     if ((saga.getPassedAt() == 0 || checked)
         && saga.getOutline().getStages()
         && saga.getParts().stream().anyMatch(Part::getTouched)) {
-      saga.setPassedAt(fleet().getVersion());
+      saga.setPassedAt(records.fleet().getVersion());
     }
-    saga.setVersion(fleet().getVersion() + 1);
+    saga.setVersion(records.fleet().getVersion() + 1);
     if (!saga.getOutline().getAutocommit()) {
       saga.getParts().forEach(part -> part.setStaged(false));
     }
   }
 
-  @Override
-  public void on(UpkeepCancelled fact) {
-    requirePhase(fact.getSaga(), fact, Phase.COMMITTING);
+  void on(UpkeepCancelled fact) {
+    records.requirePhase(fact.getSaga(), fact, Phase.COMMITTING);
     records.change(fact.getSaga()).setUpkeepCancelled(true);
   }
 
@@ -329,8 +309,8 @@ abstract class SagaFacts extends QueueFacts {
     boolean confirmed = progress == Progress.SWEEPING || progress == Progress.COMMITTED;
     if (confirmed) {
       // A later saga may have passed this one's upkeep.
-      NodeState node = node(part.getNode());
-      advance(node, Math.max(node.getVersion(), saga.getVersion()));
+      NodeState node = records.knownNode(part.getNode());
+      NodeFacts.advance(node, Math.max(node.getVersion(), saga.getVersion()));
       records.tallies.update(saga, tally -> tally.countConfirmation(part.getNode()));
     }
     if ((confirmed || progress == Progress.LEFT)
@@ -344,9 +324,10 @@ abstract class SagaFacts extends QueueFacts {
     if (progress == Progress.TRYING) {
       part.setTried(true);
       Outline outline = saga.getOutline();
-      node(part.getNode())
+      records
+          .knownNode(part.getNode())
           .setTrace(
-              Traces.of(
+              TrialMarkers.of(
                   new TrialRow(outline.getId(), outline.getUid()),
                   saga.getVersion(),
                   requireNonNull(part.getRehearsal()).getBefore()));

@@ -5,6 +5,7 @@ import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.Purpose;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.TrialStage;
@@ -43,8 +44,49 @@ public final class SagaView {
     return saga.getOutline();
   }
 
+  /** As users see it. Deciders ask for its {@link #stage}. */
   public Phase phase() {
     return saga.getPhase();
+  }
+
+  public SagaStage stage() {
+    return switch (phase()) {
+      case QUEUED -> SagaStage.QUEUED;
+      case STAGING, PREPARING ->
+          saga.getRoundOpen()
+              ? SagaStage.VOTING
+              : wasTried() && !approved() ? SagaStage.TRYING : SagaStage.ATTEMPTING;
+      case HELD -> SagaStage.HELD;
+      case TRIAL -> SagaStage.ON_TRIAL;
+      case COMMITTING -> SagaStage.COMMITTING;
+      case COMPENSATING -> SagaStage.COMPENSATING;
+      case COMMITTED -> SagaStage.COMMITTED;
+      case ABORTED -> SagaStage.ABORTED;
+      case REHEARSED -> SagaStage.REHEARSED;
+    };
+  }
+
+  public boolean is(SagaStage stage) {
+    return stage() == stage;
+  }
+
+  /**
+   * What its last round was for, or the next would be. A saga with canaries has three: all
+   * rehearse, the canaries vote, and after the approval all vote.
+   */
+  public Purpose purpose() {
+    if (!hasCanaries() || approved()) {
+      return Purpose.COMMIT;
+    }
+    return switch (saga.getTrial()) {
+      case REHEARSAL -> Purpose.REHEARSAL;
+      case VOTE, BEGUN -> Purpose.TRIAL;
+    };
+  }
+
+  /** Whether its canaries have been told to commit, whatever has come of that. */
+  public boolean wasTried() {
+    return hasCanaries() && saga.getTrial() == TrialStage.BEGUN;
   }
 
   /** The version that it has made, or would make if it committed now. */
@@ -156,18 +198,16 @@ public final class SagaView {
     return !options().getCanary().isEmpty();
   }
 
-  public boolean isAt(TrialStage stage) {
-    return hasCanaries() && saga.getTrial() == stage;
-  }
-
   /** Whether it has committed on its canaries and then aborted. */
   public boolean isWithdrawn() {
-    return isAt(TrialStage.BEGUN) && error() != null;
+    return wasTried() && error() != null;
   }
 
   /** Whether a member takes part in its last round, or would in one that opened now. */
   public boolean isVoter(String node) {
-    return !isAt(TrialStage.VOTE) || options().getCanary().contains(node);
+    return !hasCanaries()
+        || saga.getTrial() != TrialStage.VOTE
+        || options().getCanary().contains(node);
   }
 
   public List<Participant> voters() {
@@ -219,13 +259,8 @@ public final class SagaView {
     return phase() == Phase.COMMITTING || phase() == Phase.COMMITTED;
   }
 
-  /** Whether it can still end either way. */
   public boolean isUndecided() {
-    return phase() == Phase.QUEUED
-        || phase() == Phase.STAGING
-        || phase() == Phase.HELD
-        || phase() == Phase.TRIAL
-        || phase() == Phase.PREPARING;
+    return stage().isUndecided();
   }
 
   /** Whether nothing happens until a person approves or cancels it. */
@@ -239,7 +274,7 @@ public final class SagaView {
   }
 
   public boolean hasEnded() {
-    return phase() == Phase.COMMITTED || phase() == Phase.ABORTED || phase() == Phase.REHEARSED;
+    return stage().hasEnded();
   }
 
   /** It was read from a ledger, and has no intent in this log; so its number is negative. */
@@ -257,9 +292,12 @@ public final class SagaView {
     return SagaState.newBuilder(saga).build();
   }
 
-
   /** Whether it stops for an approval: once it is staged, or once it is on trial. */
-  public boolean needsApproval() { return options().getHold() || (hasCanaries() && !options().getDryRun()); }
+  public boolean needsApproval() {
+    return options().getHold() || (hasCanaries() && !options().getDryRun());
+  }
 
-  public boolean awaitsApproval() { return needsApproval() && !approved() && isUndecided(); }
+  public boolean awaitsApproval() {
+    return needsApproval() && !approved() && isUndecided();
+  }
 }

@@ -1,4 +1,5 @@
 package dev.lockstep.state;
+
 import java.nio.ByteBuffer;
 import java.util.List;
 
@@ -12,5 +13,7 @@ public interface SortedStore extends StateStore {
     return value == null ? absent : ByteBuffer.wrap(value).getLong();
   }
 
-  default void putNumber(String key, long value) { put(key, ByteBuffer.allocate(Long.BYTES).putLong(value).array()); }
+  default void putNumber(String key, long value) {
+    put(key, ByteBuffer.allocate(Long.BYTES).putLong(value).array());
+  }
 }

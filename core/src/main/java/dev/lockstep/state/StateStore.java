@@ -19,8 +19,6 @@ public interface StateStore {
   /** The values of the keys that begin so, in no order. */
   List<byte[]> scan(String prefix);
 
-
-
   /** A store that keeps its records in this map. */
   static StateStore of(Map<String, byte[]> records) {
     return over(records, key -> null, prefix -> List.of());

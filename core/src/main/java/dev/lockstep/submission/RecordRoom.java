@@ -1,14 +1,14 @@
 package dev.lockstep.submission;
 
-import dev.lockstep.log.Codec;
 import dev.lockstep.input.Limits;
 import dev.lockstep.input.Problem;
+import dev.lockstep.input.Refused;
 import dev.lockstep.input.Texts;
+import dev.lockstep.log.Codec;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Source;
-import dev.lockstep.input.Refused;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
 import java.util.List;
@@ -35,7 +35,16 @@ public final class RecordRoom {
     int room = recordBytes - BESIDE;
     if (recordBytes < Limits.RECORD_BYTES
         && Codec.ENTRY.encode(
-                        new Entry("", Source.INTENTS, 0, 0L, 0L, "", planned, List.of(), "", 0, ""))
+                        Entry.newBuilder()
+                            .setFleetId("")
+                            .setSource(Source.INTENTS)
+                            .setPartition(0)
+                            .setOffset(0L)
+                            .setTime(0L)
+                            .setInput(planned)
+                            .setFacts(List.of())
+                            .setRules(0)
+                            .build())
                     .length
                 + planned.getPlans().size() * EACH_STEP
             > room) {
@@ -70,6 +79,8 @@ public final class RecordRoom {
               + Texts.bytes(recordBytes)
               + " have room for a fleet of "
               + recordBytes / EACH_NODE
-              + " nodes; raise max.message.bytes of Lockstep's topics, or split the fleet"); } return count;
+              + " nodes; raise max.message.bytes of Lockstep's topics, or split the fleet");
+    }
+    return count;
   }
 }

@@ -1,11 +1,12 @@
 package dev.lockstep.submission;
 
-import dev.lockstep.input.Limits;
-import dev.lockstep.plan.Plans;
-import dev.lockstep.input.Texts;
 import dev.lockstep.hazard.SizeGuards;
+import dev.lockstep.input.Limits;
+import dev.lockstep.input.Refused;
+import dev.lockstep.input.Texts;
 import dev.lockstep.plan.DownParts;
 import dev.lockstep.plan.Planner;
+import dev.lockstep.plan.Plans;
 import dev.lockstep.schemas.CopyData;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Migrating;
@@ -20,7 +21,6 @@ import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.Work;
 import dev.lockstep.sql.Lexer;
-import dev.lockstep.input.Refused;
 import dev.lockstep.sql.ScriptText;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -89,7 +89,8 @@ public final class Submissions {
             || options.getDryRun()
             || options.getUrgent()
             || migrating != null)) {
-      throw Refused.invalid("the base of new tenants cannot be shared, urgent, a dry run or a migration");
+      throw Refused.invalid(
+          "the base of new tenants cannot be shared, urgent, a dry run or a migration");
     }
     return new Planned(
         saysShared
@@ -111,17 +112,14 @@ public final class Submissions {
     Submit submit = planned.getSubmit();
     Plan plan = planned.getPlans().get(outline.getStep() - 1);
     if (outline.getSteps() == 1) {
-      return new Work(
-          outline.getId(),
-          submit.getSql(),
-          plan,
-          submit.getOptions(),
-          null,
-          false,
-          null,
-          Purpose.COMMIT,
-          Trials.undoOf(planned),
-          null);
+      return Work.newBuilder()
+          .setId(outline.getId())
+          .setSql(submit.getSql())
+          .setPlan(plan)
+          .setOptions(submit.getOptions())
+          .setPurpose(Purpose.COMMIT)
+          .setUndo(Trials.undoOf(planned))
+          .build();
     }
     StringBuilder text = new StringBuilder();
     List<Statement> moved = new ArrayList<>();
@@ -145,25 +143,23 @@ public final class Submissions {
               s.getGuard(),
               s.getSecrets()));
     }
-    return new Work(
-        outline.getId(),
-        text.toString(),
-        new Plan(
-            moved,
-            plan.getScope(),
-            plan.getMixedAt(),
-            plan.getDigest(),
-            plan.getWarnings(),
-            plan.getUnpreparableAt(),
-            plan.getTenantObstacle(),
-            plan.getUpcoming()),
-        submit.getOptions(),
-        null,
-        false,
-        null,
-        Purpose.COMMIT,
-        null,
-        null);
+    return Work.newBuilder()
+        .setId(outline.getId())
+        .setSql(text.toString())
+        .setPlan(
+            Plan.newBuilder()
+                .setStatements(moved)
+                .setScope(plan.getScope())
+                .setMixedAt(plan.getMixedAt())
+                .setDigest(plan.getDigest())
+                .setWarnings(plan.getWarnings())
+                .setUnpreparableAt(plan.getUnpreparableAt())
+                .setTenantObstacle(plan.getTenantObstacle())
+                .setUpcoming(plan.getUpcoming())
+                .build())
+        .setOptions(submit.getOptions())
+        .setPurpose(Purpose.COMMIT)
+        .build();
   }
 
   /**
@@ -213,8 +209,4 @@ public final class Submissions {
         && id.chars().noneMatch(Character::isISOControl)
         && !id.matches("\\.+");
   }
-
-
-
-
 }

@@ -1,28 +1,33 @@
 package dev.lockstep.submission;
-import java.util.Collections;
-import dev.lockstep.schemas.CommitMode;
-import java.time.DateTimeException;
-import java.time.Duration;
-import dev.lockstep.input.Durations;
-import java.time.Instant;
+
 import com.fasterxml.jackson.annotation.JsonAnyGetter;
 import com.fasterxml.jackson.annotation.JsonAnySetter;
+import dev.lockstep.input.Durations;
 import dev.lockstep.input.Limits;
+import dev.lockstep.input.Refused;
+import dev.lockstep.input.Texts;
+import dev.lockstep.log.GeneratedClasses;
+import dev.lockstep.schemas.CommitMode;
+import dev.lockstep.schemas.Options;
+import dev.lockstep.schemas.Submit;
+import java.time.DateTimeException;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.OffsetDateTime;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
-import java.time.OffsetDateTime;
-import dev.lockstep.schemas.Options;
-import dev.lockstep.input.Refused;
-import org.apache.avro.specific.SpecificRecordBase;
 import java.util.stream.Stream;
-import dev.lockstep.schemas.Submit;
-import dev.lockstep.input.Texts;
+import org.apache.avro.specific.SpecificRecordBase;
+import org.jspecify.annotations.Nullable;
 
-/** Values of {@link SubmitOption}s, as a request's body has them. They are checked when they become a {@link Submit}. */
+/**
+ * Values of {@link SubmitOption}s, as a request's body has them. They are checked when they become
+ * a {@link Submit}.
+ */
 public final class SubmitOptions {
   private static final long REPLICA_TIMEOUT = Duration.ofSeconds(30).toMillis();
 
@@ -38,30 +43,41 @@ public final class SubmitOptions {
   public SubmitOptions with(SubmitOption option, @Nullable Object value) {
     SubmitOptions copy = new SubmitOptions();
     copy.fields.putAll(fields);
-    copy.fields.compute(option.field(), (field, before) -> value instanceof Duration time ? Durations.format(time)
-        : Objects.equals(value, false) || Objects.equals(value, List.of()) ? null : value);
+    copy.fields.compute(
+        option.field(),
+        (field, before) ->
+            value instanceof Duration time
+                ? Durations.format(time)
+                : Objects.equals(value, false) || Objects.equals(value, List.of()) ? null : value);
     return copy;
   }
 
-  public boolean has(SubmitOption option) { return !fields.getOrDefault(option.field(), false).equals(false); }
+  public boolean has(SubmitOption option) {
+    return !fields.getOrDefault(option.field(), false).equals(false);
+  }
 
   /** By field. */
-  public Map<String, Object> asMap() { return Collections.unmodifiableMap(fields); }
+  public Map<String, Object> asMap() {
+    return Collections.unmodifiableMap(fields);
+  }
 
   /** Those of a submit that differ from their defaults. */
   public static SubmitOptions of(Submit submit) {
-    Submit defaults = submit("", "");
+    Submit defaults = submit("", "", defaults().build());
     SubmitOptions options = new SubmitOptions();
     for (SubmitOption option : SubmitOption.values()) {
       Object value = stored(submit, option);
       if (value != null && !value.equals(stored(defaults, option))) {
-        options = options.with(option, switch (option.form) {
-          case FLAG -> true;
-          case DURATION, POSITIVE_DURATION -> Duration.ofMillis((Long) value);
-          case MODE -> Texts.word((CommitMode) value);
-          case TIME -> Instant.ofEpochMilli((Long) value).toString();
-          case ID, NODES, SCRIPT -> value;
-        });
+        options =
+            options.with(
+                option,
+                switch (option.form) {
+                  case FLAG -> true;
+                  case DURATION, POSITIVE_DURATION -> Duration.ofMillis((Long) value);
+                  case MODE -> Texts.word((CommitMode) value);
+                  case TIME -> Instant.ofEpochMilli((Long) value).toString();
+                  case ID, NODES, SCRIPT -> value;
+                });
       }
     }
     return options;
@@ -71,26 +87,47 @@ public final class SubmitOptions {
   public static List<String> differences(Submit one, Submit other) {
     SubmitOptions own = of(one);
     SubmitOptions others = of(other);
-    return Stream.of(SubmitOption.values()).filter(option -> !Objects.equals(own.fields.get(option.field()), others.fields.get(option.field()))).map(SubmitOption::flag).toList();
+    return Stream.of(SubmitOption.values())
+        .filter(
+            option ->
+                !Objects.equals(own.fields.get(option.field()), others.fields.get(option.field())))
+        .map(SubmitOption::flag)
+        .toList();
   }
 
   /** Any producer can send a submit, so its durations are checked where it is planned. */
   static void requireDurations(Submit submit) {
     for (SubmitOption option : SubmitOption.values()) {
       long least = option.form == SubmitOption.Form.POSITIVE_DURATION ? 1 : 0;
-      if (option.form.isDuration() && stored(submit, option) instanceof Long millis && (millis < least || millis > Limits.DURATION.toMillis())) {
-        throw Refused.invalid("the " + (option == SubmitOption.RETRY_FOR ? "time to retry for" : Texts.word(option).replace('-', ' '))
-            + " must be between " + least + "ms and " + Durations.format(Limits.DURATION));
+      if (option.form.isDuration()
+          && stored(submit, option) instanceof Long millis
+          && (millis < least || millis > Limits.DURATION.toMillis())) {
+        throw Refused.invalid(
+            "the "
+                + (option == SubmitOption.RETRY_FOR
+                    ? "time to retry for"
+                    : Texts.word(option).replace('-', ' '))
+                + " must be between "
+                + least
+                + "ms and "
+                + Durations.format(Limits.DURATION));
       }
     }
   }
 
+  public static Options.Builder defaults() {
+    GeneratedClasses.trust();
+    return Options.newBuilder();
+  }
+
   /** A submit with no further wishes. */
-  public static Submit submit(String id, String sql) { return Submit.newBuilder().setId(id).setSql(sql).setOptions(Options.newBuilder().build()).build(); }
+  public static Submit submit(String id, String sql, Options options) {
+    return Submit.newBuilder().setId(id).setSql(sql).setOptions(options).build();
+  }
 
   /** Refuses a field that the request does not take, because ignoring an option could do harm. */
   public Submit toSubmit(SubmitOption.Use use, String id, String sql) {
-    Submit submit = submit(id, sql);
+    Submit submit = submit(id, sql, defaults().build());
     Options options = submit.getOptions();
     Map<String, Object> unread = new LinkedHashMap<>(fields);
     for (SubmitOption option : SubmitOption.values()) {
@@ -99,23 +136,34 @@ public final class SubmitOptions {
       if (option == SubmitOption.AWAIT_REPLICAS) {
         options.setAwaitReplicas(has(option) ? REPLICA_TIMEOUT : 0);
       } else if (option == SubmitOption.REPLICA_TIMEOUT && value != null) {
-        if (!has(SubmitOption.AWAIT_REPLICAS)) { throw Refused.invalid("--replica-timeout goes with --await-replicas"); }
+        if (!has(SubmitOption.AWAIT_REPLICAS)) {
+          throw Refused.invalid("--replica-timeout goes with --await-replicas");
+        }
         options.setAwaitReplicas(Math.max(1, (Long) value));
       } else if (value != null) {
         holder(submit, option.field()).put(option.field(), value);
       }
     }
-    unread.keySet().stream().findFirst().ifPresent(field -> { throw Refused.invalid("unknown field \"" + field + "\""); });
-    options.setGrowingWaits(!has(SubmitOption.LOCK_TIMEOUT) && options.getRetryFor() >= TIME_TO_GROW);
+    unread.keySet().stream()
+        .findFirst()
+        .ifPresent(
+            field -> {
+              throw Refused.invalid("unknown field \"" + field + "\"");
+            });
+    options.setGrowingWaits(
+        !has(SubmitOption.LOCK_TIMEOUT) && options.getRetryFor() >= TIME_TO_GROW);
     return submit;
   }
 
   private static @Nullable Object stored(Submit submit, SubmitOption option) {
-    String field = (option == SubmitOption.REPLICA_TIMEOUT ? SubmitOption.AWAIT_REPLICAS : option).field();
+    String field =
+        (option == SubmitOption.REPLICA_TIMEOUT ? SubmitOption.AWAIT_REPLICAS : option).field();
     return holder(submit, field).get(field);
   }
 
-  private static SpecificRecordBase holder(Submit submit, String field) { return submit.hasField(field) ? submit : submit.getOptions(); }
+  private static SpecificRecordBase holder(Submit submit, String field) {
+    return submit.hasField(field) ? submit : submit.getOptions();
+  }
 
   private static Object read(SubmitOption option, Object given) {
     String field = option.field();
@@ -125,16 +173,23 @@ public final class SubmitOptions {
       case MODE -> Texts.constant(List.of(CommitMode.values()), field, text(given, field));
       case ID, SCRIPT -> text(given, field);
       case TIME -> time(text(given, field));
-      case NODES -> ((List<?>) as(List.class, given, field, "an array")).stream().map(node -> text(node, field)).distinct().sorted().toList();
+      case NODES ->
+          ((List<?>) as(List.class, given, field, "an array"))
+              .stream().map(node -> text(node, field)).distinct().sorted().toList();
     };
   }
 
-  private static String text(Object given, String field) { return as(String.class, given, field, "a string of valid Unicode"); }
+  private static String text(Object given, String field) {
+    return as(String.class, given, field, "a string of valid Unicode");
+  }
 
   private static <T> T as(Class<T> type, Object given, String field, String what) {
-    if (!type.isInstance(given)) { throw Refused.invalid("\"" + field + "\" must be " + what); }
+    if (!type.isInstance(given)) {
+      throw Refused.invalid("\"" + field + "\" must be " + what);
+    }
     return type.cast(given);
   }
+
   private static long time(String text) {
     String iso =
         text.strip()

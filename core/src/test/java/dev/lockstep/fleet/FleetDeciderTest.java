@@ -1,13 +1,11 @@
 package dev.lockstep.fleet;
-import dev.lockstep.state.MemoryStore;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.lockstep.log.Codec;
-import dev.lockstep.reason.Failures;
 import dev.lockstep.input.Limits;
 import dev.lockstep.input.Problem;
+import dev.lockstep.reason.Failures;
 import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.AlterTenant;
 import dev.lockstep.schemas.Cancel;
@@ -47,8 +45,10 @@ import dev.lockstep.schemas.VotedNo;
 import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
+import dev.lockstep.state.MemoryStore;
 import dev.lockstep.state.NodeView;
 import dev.lockstep.submission.Submissions;
+import dev.lockstep.submission.SubmitOptions;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
@@ -73,16 +73,11 @@ class FleetDeciderTest {
     long saga = offset * Limits.STEPS;
     given(
         Submissions.plan(
-            new Submit(
-                "s",
-                "CREATE DATABASE d",
-                Codec.defaultOptions(),
-                false,
-                null,
-                null,
-                0L,
-                null,
-                null)));
+            Submit.newBuilder()
+                .setId("s")
+                .setSql("CREATE DATABASE d")
+                .setOptions(SubmitOptions.defaults().build())
+                .build()));
     given(new Cancel("s"));
     given(new Outcome("a", new Cleaned(saga, null, List.of()), EPOCH));
     assertThat(fleet.node("a").debts()).isEmpty();
@@ -102,19 +97,15 @@ class FleetDeciderTest {
 
   @Test
   void aReportFromAnotherEpochCountsForNothing() {
-    given(Submissions.plan(Codec.submit("s", "SELECT 1", Codec.defaultOptions())));
+    given(
+        Submissions.plan(SubmitOptions.submit("s", "SELECT 1", SubmitOptions.defaults().build())));
     VotedYes yes =
-        new VotedYes(
-            fleet.slotHolder().orElseThrow().round(),
-            1,
-            CommitMode.LEASED,
-            null,
-            true,
-            List.of(),
-            false,
-            false,
-            false,
-            null);
+        VotedYes.newBuilder()
+            .setRound(fleet.slotHolder().orElseThrow().round())
+            .setMembers(1)
+            .setMode(CommitMode.LEASED)
+            .setBlocking(true)
+            .build();
     assertThat(given(new Outcome("a", yes, EPOCH + 1))).containsExactly(new RoundDisturbed());
     given(new Outcome("a", yes, EPOCH));
     Committed committed = new Committed(yes.getRound().getSaga(), false, List.of());
@@ -127,18 +118,16 @@ class FleetDeciderTest {
   void aFleetThatNewerRulesHaveRunIsNotDecided() {
     Facts.apply(
         fleet,
-        new Entry(
-            "id",
-            Source.INTENTS,
-            0,
-            offset++,
-            1L,
-            "",
-            new Cancel("s"),
-            List.of(new RulesChanged(Rules.VERSION + 1)),
-            "",
-            Rules.VERSION + 1,
-            ""));
+        Entry.newBuilder()
+            .setFleetId("id")
+            .setSource(Source.INTENTS)
+            .setPartition(0)
+            .setOffset(offset++)
+            .setTime(1L)
+            .setInput(new Cancel("s"))
+            .setFacts(List.of(new RulesChanged(Rules.VERSION + 1)))
+            .setRules(Rules.VERSION + 1)
+            .build());
     assertThatThrownBy(() -> given(new Cancel("s")))
         .isInstanceOf(Problem.class)
         .hasMessageContaining("upgrade this server");
@@ -148,8 +137,11 @@ class FleetDeciderTest {
   void aNodeDeclaredDuringASagaThatAbortsBecomesAMember() {
     given(
         Submissions.plan(
-            new Submit(
-                "s", "SELECT 1", Codec.defaultOptions(), false, null, null, 0L, null, null)));
+            Submit.newBuilder()
+                .setId("s")
+                .setSql("SELECT 1")
+                .setOptions(SubmitOptions.defaults().build())
+                .build()));
     Round round = fleet.slotHolder().orElseThrow().round();
     given(new Declare(List.of("b", "c"), null, null, null));
     given(Announcements.of("b", offset, 0));
@@ -163,14 +155,15 @@ class FleetDeciderTest {
 
   @Test
   void aFleetWhoseLedgersShowTenantsRunsNothingUntilItKnowsTheirPattern() {
-    Planned script = Submissions.plan(Codec.submit("s", "SELECT 1", Codec.defaultOptions()));
+    Planned script =
+        Submissions.plan(SubmitOptions.submit("s", "SELECT 1", SubmitOptions.defaults().build()));
     Outline recovered =
         Outline.newBuilder()
             .setNumber(-3)
             .setId("old")
             .setScriptDigest("")
             .setPlanDigest("")
-            .setOptions(Codec.defaultOptions())
+            .setOptions(SubmitOptions.defaults().build())
             .setScope(Scope.DATABASE)
             .setMixedAt(0)
             .setStages(false)
@@ -180,18 +173,16 @@ class FleetDeciderTest {
             .build();
     Facts.apply(
         fleet,
-        new Entry(
-            "id",
-            Source.INTENTS,
-            0,
-            offset++,
-            1L,
-            "",
-            new Cancel(""),
-            List.of(new SagaRecovered(recovered, 1L, 1L)),
-            "",
-            Rules.VERSION,
-            ""));
+        Entry.newBuilder()
+            .setFleetId("id")
+            .setSource(Source.INTENTS)
+            .setPartition(0)
+            .setOffset(offset++)
+            .setTime(1L)
+            .setInput(new Cancel(""))
+            .setFacts(List.of(new SagaRecovered(recovered, 1L, 1L)))
+            .setRules(Rules.VERSION)
+            .build());
     assertThat(given(script))
         .anyMatch(
             fact -> fact instanceof Refusal refusal && refusal.getMessage().contains("--tenants"));
@@ -233,23 +224,22 @@ class FleetDeciderTest {
   private List<Object> given(Object input) {
     return FleetDecider.decide(
         fleet,
-        new Entry(
-            "id",
-            input instanceof Outcome ? Source.OUTCOMES : Source.INTENTS,
-            0,
-            offset++,
-            1L,
-            "",
-            input,
-            List.of(),
-            "",
-            Rules.VERSION,
-            ""));
+        Entry.newBuilder()
+            .setFleetId("id")
+            .setSource(input instanceof Outcome ? Source.OUTCOMES : Source.INTENTS)
+            .setPartition(0)
+            .setOffset(offset++)
+            .setTime(1L)
+            .setInput(input)
+            .setFacts(List.of())
+            .setRules(Rules.VERSION)
+            .build());
   }
 
   @Test
   void aFactThatDoesNotFollowFromTheStateIsNotApplied() {
-    given(Submissions.plan(Codec.submit("s", "SELECT 1", Codec.defaultOptions())));
+    given(
+        Submissions.plan(SubmitOptions.submit("s", "SELECT 1", SubmitOptions.defaults().build())));
     long saga = fleet.saga("s").number();
     for (Object fact :
         List.of(
@@ -260,18 +250,16 @@ class FleetDeciderTest {
             new NodeDeclared("a"),
             new DebtPaid("a", saga))) {
       Entry entry =
-          new Entry(
-              "id",
-              Source.INTENTS,
-              0,
-              offset,
-              1L,
-              "",
-              new Cancel("s"),
-              List.of(fact),
-              "",
-              Rules.VERSION,
-              "");
+          Entry.newBuilder()
+              .setFleetId("id")
+              .setSource(Source.INTENTS)
+              .setPartition(0)
+              .setOffset(offset)
+              .setTime(1L)
+              .setInput(new Cancel("s"))
+              .setFacts(List.of(fact))
+              .setRules(Rules.VERSION)
+              .build();
       assertThatThrownBy(() -> Facts.apply(fleet, entry)).hasMessageContaining("does not follow");
     }
   }

@@ -6,7 +6,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.stream.Stream;
 import org.apache.avro.Schema;
 import org.apache.avro.SchemaCompatibility;
 import org.apache.avro.SchemaNormalization;
@@ -31,26 +30,14 @@ class ReleasedSchemasTest {
           Codec.MIGRATION);
 
   @Test
-  void everyCurrentSchemaIsOnTheList() throws IOException {
-    List<Schema> missing =
-        CODECS.stream()
-            .map(Codec::schema)
-            .filter(
-                schema ->
-                    ReleasedSchemas.find(
-                            schema.getFullName(), SchemaNormalization.parsingFingerprint64(schema))
-                        == null)
-            .toList();
-    Path complete =
+  void theNextReleaseHasTodaysSchemasAndNoOthers() throws IOException {
+    Path today =
         Files.write(
-            Path.of("target/schemas.jsonl"),
-            Stream.concat(ReleasedSchemas.ALL.stream(), missing.stream())
-                .map(SchemaNormalization::toParsingForm)
-                .toList());
-    assertThat(missing)
-        .extracting(Schema::getName)
-        .as("changed schemas; copy %s to src/main/resources/released", complete)
-        .isEmpty();
+            Path.of("target/next.jsonl"),
+            CODECS.stream().map(Codec::schema).map(SchemaNormalization::toParsingForm).toList());
+    assertThat(Files.mismatch(today, Path.of("src/main/resources/released/next.jsonl")))
+        .as("a schema has changed; copy %s to src/main/resources/released", today)
+        .isEqualTo(-1);
   }
 
   @Test

@@ -76,7 +76,12 @@ class LogFollowerTest implements LogFollower.Nodes {
   /** The gaps are other fleets' records. */
   private void readWholeRound(int bytes) {
     VotedYes yes =
-        new VotedYes(FIRST, 2, CommitMode.LEASED, null, true, List.of(), false, false, false, null);
+        VotedYes.newBuilder()
+            .setRound(FIRST)
+            .setMembers(2)
+            .setMode(CommitMode.LEASED)
+            .setBlocking(true)
+            .build();
     Committed committed = new Committed(1L, false, List.of());
     follower.read(new Outcome("a", yes, 1L), 10, bytes);
     follower.read(new Outcome("b", yes, 2L), 12, bytes);
@@ -85,6 +90,11 @@ class LogFollowerTest implements LogFollower.Nodes {
   }
 
   private void hear(Object order) {
-    follower.hear(new Command(List.of("a", "b"), List.of(), order, null, List.of(1L, 2L), null));
+    follower.hear(
+        Command.newBuilder()
+            .setNodes(List.of("a", "b"))
+            .setOrder(order)
+            .setEpochs(List.of(1L, 2L))
+            .build());
   }
 }

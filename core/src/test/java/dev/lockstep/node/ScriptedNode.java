@@ -1,6 +1,5 @@
 package dev.lockstep.node;
 
-import dev.lockstep.log.Codec;
 import dev.lockstep.input.Durations;
 import dev.lockstep.reason.Failures;
 import dev.lockstep.round.Ruling;
@@ -17,7 +16,6 @@ import dev.lockstep.schemas.Committed;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Lane;
 import dev.lockstep.schemas.NotSeated;
-import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Prepare;
@@ -34,7 +32,7 @@ import dev.lockstep.schemas.Sweep;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.schemas.Work;
-import java.lang.reflect.Proxy;
+import dev.lockstep.submission.SubmitOptions;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
@@ -71,7 +69,8 @@ final class ScriptedNode implements Driver {
           decider.possibleConflicts().forEach(conflict -> decider.resolve(conflict, now));
       case "done" -> {
         Assignment<?> assignment = running.remove(Lane.valueOf(upper(words.get(1))));
-        decider.finished(assignment.perform(performer(words.size() > 2 ? words.get(2) : "")), now);
+        decider.finished(
+            assignment.perform(new Results(words.size() > 2 ? words.get(2) : "")), now);
       }
       default -> decider.obey(command(words), now);
     }
@@ -136,73 +135,86 @@ final class ScriptedNode implements Driver {
     Statement upkeep = new Statement();
     upkeep.setTreatment(Treatment.UPKEEP);
     Plan plan =
-        new Plan(
-            words.contains("with-upkeep") ? List.of(upkeep) : List.of(),
-            Scope.DATABASE,
-            0,
-            "",
-            List.of(),
-            0,
-            null,
-            List.of());
+        Plan.newBuilder()
+            .setStatements(words.contains("with-upkeep") ? List.of(upkeep) : List.of())
+            .setScope(Scope.DATABASE)
+            .setDigest("")
+            .build();
     Work work =
-        new Work(
-            "id",
-            "",
-            plan,
-            Options.newBuilder(Codec.defaultOptions()).setUrgent(urgent).build(),
-            null,
-            false,
-            null,
-            Purpose.COMMIT,
-            null,
-            null);
-    return new Command(
-        List.of("a"),
-        List.of(),
-        order,
-        words.get(0).equals("commit") ? null : work,
-        words.contains("for-another-epoch") ? List.of(99L) : List.of(),
-        null);
+        Work.newBuilder()
+            .setId("id")
+            .setSql("")
+            .setPlan(plan)
+            .setOptions(SubmitOptions.defaults().setUrgent(urgent).build())
+            .setPurpose(Purpose.COMMIT)
+            .build();
+    return Command.newBuilder()
+        .setNodes(List.of("a"))
+        .setOrder(order)
+        .setWork(words.get(0).equals("commit") ? null : work)
+        .setEpochs(words.contains("for-another-epoch") ? List.of(99L) : List.of())
+        .build();
   }
 
-  private Performer performer(String how) {
-    return (Performer)
-        Proxy.newProxyInstance(
-            getClass().getClassLoader(),
-            new Class<?>[] {Performer.class},
-            (proxy, method, task) ->
-                switch (method.getName()) {
-                  case "announce" ->
-                      how.equals("finds-vote")
-                          ? new Task.Found(OptionalLong.empty(), List.of(round(1)))
-                          : new Task.Found(OptionalLong.of(++announcements), List.of());
-                  case "vote" ->
-                      how.equals("fails")
-                          ? new Result.Failed<>(FAILURE)
-                          : new Result.Succeeded<>(
-                              new VotedYes(
-                                  ((Task.Vote) task[0]).round(),
-                                  1,
-                                  CommitMode.LEASED,
-                                  null,
-                                  !how.equals("harmless"),
-                                  List.of(),
-                                  false,
-                                  false,
-                                  false,
-                                  null));
-                  case "withdraw" -> Ruling.valueOf(upper(how));
-                  case "end" -> !how.equals("gone");
-                  case "ensure" ->
-                      how.equals("fails")
-                          ? new Result.Failed<>(FAILURE)
-                          : new Result.Succeeded<>(new Committed());
-                  case "stage" -> new Staged();
-                  case "sweep", "clean" -> new Cleaned();
-                  case "catchUp" -> new Advanced();
-                  default -> Task.Done.DONE;
-                });
+  /** Gives each task the result that {@code how} asks for. */
+  final class Results {
+    private final String how;
+
+    Results(String how) {
+      this.how = how;
+    }
+
+    Task.Found on(Task.Announce task) {
+      return how.equals("finds-vote")
+          ? new Task.Found(OptionalLong.empty(), List.of(round(1)))
+          : new Task.Found(OptionalLong.of(++announcements), List.of());
+    }
+
+    Result<VotedYes> on(Task.Vote task) {
+      return result(
+          VotedYes.newBuilder()
+              .setRound(task.round())
+              .setMembers(1)
+              .setMode(CommitMode.LEASED)
+              .setBlocking(!how.equals("harmless"))
+              .build());
+    }
+
+    Ruling on(Task.Withdraw task) {
+      return Ruling.valueOf(upper(how));
+    }
+
+    Boolean on(Task.End task) {
+      return !how.equals("gone");
+    }
+
+    Result<Committed> on(Task.Ensure task) {
+      return result(new Committed());
+    }
+
+    Staged on(Task.Staging task) {
+      return new Staged();
+    }
+
+    Cleaned on(Task.Sweeping task) {
+      return new Cleaned();
+    }
+
+    Cleaned on(Task.Cleaning task) {
+      return new Cleaned();
+    }
+
+    Advanced on(Task.CatchingUp task) {
+      return new Advanced();
+    }
+
+    Task.Done on(Task.Tend task) {
+      return Task.Done.DONE;
+    }
+
+    private <T> Result<T> result(T value) {
+      return how.equals("fails") ? new Result.Failed<>(FAILURE) : new Result.Succeeded<>(value);
+    }
   }
 
   private static Round round(long saga) {

@@ -48,13 +48,10 @@ class RulingTest {
   @Test
   void aPromiseHasOpenedItsRoundOnlyInALogThatGotSoFar() {
     Command promise =
-        new Command(
-            List.of(),
-            List.of(),
-            new Promise(BEFORE, new Prepare(ROUND, 2L)),
-            null,
-            List.of(),
-            null);
+        Command.newBuilder()
+            .setNodes(List.of())
+            .setOrder(new Promise(BEFORE, new Prepare(ROUND, 2L)))
+            .build();
     assertThat(
             Rounds.begins(
                 promise,

@@ -110,7 +110,12 @@ class TallyTest {
   private static Outcome yes(String node, Round round) {
     return new Outcome(
         node,
-        new VotedYes(round, 2, CommitMode.LEASED, null, true, List.of(), false, false, false, null),
+        VotedYes.newBuilder()
+            .setRound(round)
+            .setMembers(2)
+            .setMode(CommitMode.LEASED)
+            .setBlocking(true)
+            .build(),
         EPOCH);
   }
 

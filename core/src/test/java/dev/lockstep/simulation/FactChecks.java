@@ -89,7 +89,7 @@ final class FactChecks {
         changed.getStanding() != Standing.DIVERGED
             || world.logWasRestored
             || db.newestTable > 0
-            || fleet.node(changed.getNode()).trace() != null,
+            || fleet.node(changed.getNode()).trialMarker() != null,
         "a healthy node is never taken for diverged");
     if (changed.getStanding() == Standing.MEMBER && fleet.version() > 0) {
       Referee.require(

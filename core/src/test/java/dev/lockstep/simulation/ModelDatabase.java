@@ -5,7 +5,6 @@ import dev.lockstep.node.Task;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Label;
 import dev.lockstep.schemas.LedgerRow;
-import dev.lockstep.schemas.Purpose;
 import dev.lockstep.schemas.RecordedMigration;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.Site;
@@ -201,7 +200,7 @@ final class ModelDatabase {
     Referee.require(
         everRestored || builtAt.getOrDefault(job.uid(), version()) == version(),
         "what was staged for an older schema is never committed");
-    if (job.purpose() == Purpose.TRIAL) {
+    if (job.row() == Job.Row.TRIAL) {
       Referee.require(
           job.options().getCanary().contains(node), "a trial is never on a node that is no canary");
       if (!tried) {

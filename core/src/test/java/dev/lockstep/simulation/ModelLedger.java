@@ -29,31 +29,32 @@ final class ModelLedger {
     boolean foreign =
         (!db.ledgerFleet.isEmpty() && !db.ledgerFleet.equals(world.fleetId))
             || (db.vote != null && !db.vote.fleetId().equals(world.fleetId));
-    return new Announced(
-        (long) world.outcomes.size(),
-        db.version(),
-        foreign ? "its ledger or vote is of a log that is gone" : null,
-        db.name.hashCode(),
-        db.postgres,
-        db.twoPhase,
-        List.copyOf(db.leftovers),
-        last == null ? "" : last.getSaga(),
-        last == null && db.newestTable > 0 ? List.of("table t") : List.of(),
-        0L,
-        "",
-        world.mutation == Mutation.ANY_ANNOUNCEMENT_TAKES_THE_SEAT
-            ? world.database(db.node).site()
-            : db.site(),
-        worker,
-        db.ledgerFleet,
-        uid(last),
-        0L,
-        db.recorded.values().stream().mapToLong(RecordedMigration::getRevision).max().orElse(0),
-        false,
-        db.newestTable,
-        db.vote == null ? List.of() : List.of(new StrandedVote(db.vote.fleetId(), db.vote.round())),
-        world.mutation == Mutation.AN_ANNOUNCEMENT_HIDES_THE_TRIAL ? null : db.trial.row,
-        false);
+    return Announced.newBuilder()
+        .setSeen((long) world.outcomes.size())
+        .setVersion(db.version())
+        .setForeign(foreign ? "its ledger or vote is of a log that is gone" : null)
+        .setServer(db.name.hashCode())
+        .setPostgres(db.postgres)
+        .setTwoPhase(db.twoPhase)
+        .setLeftovers(List.copyOf(db.leftovers))
+        .setLastSaga(last == null ? "" : last.getSaga())
+        .setContents(last == null && db.newestTable > 0 ? List.of("table t") : List.of())
+        .setSite(
+            world.mutation == Mutation.ANY_ANNOUNCEMENT_TAKES_THE_SEAT
+                ? world.database(db.node).site()
+                : db.site())
+        .setWorker(worker)
+        .setLedgerFleet(db.ledgerFleet)
+        .setLastUid(uid(last))
+        .setRevision(
+            db.recorded.values().stream().mapToLong(RecordedMigration::getRevision).max().orElse(0))
+        .setNewestTable(db.newestTable)
+        .setStranded(
+            db.vote == null
+                ? List.of()
+                : List.of(new StrandedVote(db.vote.fleetId(), db.vote.round())))
+        .setTrial(world.mutation == Mutation.AN_ANNOUNCEMENT_HIDES_THE_TRIAL ? null : db.trial.row)
+        .build();
   }
 
   Recited recite(Recite order) {
@@ -113,7 +114,7 @@ final class ModelLedger {
                 + " at version "
                 + order.getVersion());
     world.count("adoptions");
-    return new Advanced(order.getCall(), 0L, null, List.of(), -1L);
+    return Advanced.newBuilder().setCall(order.getCall()).setVersion(0L).build();
   }
 
   private static String uid(LedgerRow row) {

@@ -3,8 +3,8 @@ package dev.lockstep.simulation;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.fleet.DueRecords;
-import dev.lockstep.fleet.Effects;
 import dev.lockstep.fleet.FleetDecider;
+import dev.lockstep.fleet.Outputs;
 import dev.lockstep.round.Epochs;
 import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.CameBack;
@@ -27,7 +27,7 @@ import java.util.Map;
 import java.util.Set;
 
 /** Drives the real fleet and saga deciders from the modelled logs. */
-final class ModelOrchestrator implements Effects.Works {
+final class ModelOrchestrator implements Outputs.Works {
   /** What it has stored, and how far it has read. */
   record Copy(
       Map<String, byte[]> records, Map<Long, Work> works, int intentsRead, int outcomesRead) {
@@ -161,24 +161,23 @@ final class ModelOrchestrator implements Effects.Works {
       return;
     }
     Entry entry =
-        new Entry(
-            world.fleetId,
-            source,
-            0,
-            offset,
-            world.now,
-            "",
-            input,
-            List.of(),
-            "",
-            Rules.VERSION,
-            source == Source.INTENTS ? world.user : "");
+        Entry.newBuilder()
+            .setFleetId(world.fleetId)
+            .setSource(source)
+            .setPartition(0)
+            .setOffset(offset)
+            .setTime(world.now)
+            .setInput(input)
+            .setFacts(List.of())
+            .setRules(Rules.VERSION)
+            .setUser(source == Source.INTENTS ? world.user : "")
+            .build();
     entry.setFacts(FleetDecider.decide(fleet, entry));
     for (Object fact : entry.getFacts()) {
       FactChecks.check(world, fleet, fact);
       world.tell(() -> Telling.of(fleet, fact));
     }
-    Effects.publish(
+    Outputs.publish(
         fleet,
         entry,
         this,

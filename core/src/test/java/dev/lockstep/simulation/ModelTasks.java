@@ -1,12 +1,11 @@
 package dev.lockstep.simulation;
 
-import dev.lockstep.reason.Failures;
-import dev.lockstep.plan.Plans;
 import dev.lockstep.node.Assignment;
 import dev.lockstep.node.Job;
-import dev.lockstep.node.Performer;
 import dev.lockstep.node.Result;
 import dev.lockstep.node.Task;
+import dev.lockstep.plan.Plans;
+import dev.lockstep.reason.Failures;
 import dev.lockstep.round.Epochs;
 import dev.lockstep.round.Ruling;
 import dev.lockstep.schemas.Advanced;
@@ -21,13 +20,11 @@ import dev.lockstep.schemas.Consulted;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Inspected;
 import dev.lockstep.schemas.Outcome;
-import dev.lockstep.schemas.Purpose;
 import dev.lockstep.schemas.Recited;
 import dev.lockstep.schemas.Rehearsed;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.Staged;
 import dev.lockstep.schemas.TakenBack;
-import dev.lockstep.schemas.TenantChanged;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.schemas.Withdrew;
@@ -36,7 +33,7 @@ import java.util.List;
 import java.util.OptionalLong;
 
 /** What one of a decider's tasks does to a modelled database and to the log. */
-final class ModelTasks implements Performer {
+final class ModelTasks {
   /** The task has to be performed again, in a later step. */
   static final class Unfinished extends RuntimeException {
     final boolean hasMoved;
@@ -84,8 +81,7 @@ final class ModelTasks implements Performer {
     }
   }
 
-  @Override
-  public Task.Found announce(Task.Announce task) {
+  Task.Found on(Task.Announce task) {
     if (looked == null
         && db.vote != null
         && db.vote.fleetId().equals(world.fleetId)
@@ -101,57 +97,53 @@ final class ModelTasks implements Performer {
         OptionalLong.of(world.append(new Outcome(db.node, looked, Epochs.NONE))), List.of());
   }
 
-  @Override
-  public Task.Done openLedger(Task.OpenLedger task) {
+  Task.Done on(Task.OpenLedger task) {
     return Task.Done.DONE;
   }
 
-  @Override
-  public Task.Done transcribe(Task.Transcribing task) {
+  Task.Done on(Task.Transcribing task) {
     ledger.transcribe(task.order());
     return Task.Done.DONE;
   }
 
-  @Override
-  public Recited recite(Task.Reciting task) {
+  Recited on(Task.Reciting task) {
     return ledger.recite(task.order());
   }
 
-  @Override
-  public Consulted consult(Task.Consulting task) {
+  Consulted on(Task.Consulting task) {
     return ledger.consult(task.order());
   }
 
-  @Override
-  public Advanced settle(Task.Settling task) {
+  Advanced on(Task.Settling task) {
     world.count("stranded votes ended");
     endVote(task.order().getVote().getRound(), task.order().getCommit());
-    return new Advanced(task.order().getCall(), 0L, null, List.of(), -1L);
+    return Advanced.newBuilder().setCall(task.order().getCall()).setVersion(0L).build();
   }
 
-  @Override
-  public Advanced adopt(Task.Adopting task) {
+  Advanced on(Task.Adopting task) {
     return ledger.adopt(task.order());
   }
 
-  @Override
-  public Inspected inspect(Task.Inspecting task) {
-    return new Inspected(task.order().getCall(), db.digest(), "", mishap(false), "", "");
+  Inspected on(Task.Inspecting task) {
+    return Inspected.newBuilder()
+        .setCall(task.order().getCall())
+        .setDigest(db.digest())
+        .setFailure(mishap(false))
+        .build();
   }
 
-  @Override
-  public Advanced catchUp(Task.CatchingUp task) {
+  Advanced on(Task.CatchingUp task) {
     CatchUp order = task.order();
     Referee.require(db.vote == null, "no catch-up while a vote is held");
     if (order.getNewestTable() >= 0
         && db.newestTable > order.getNewestTable()
         && world.mutation != Mutation.CATCH_UP_OVER_A_DUMP) {
-      return new Advanced(
-          order.getCall(),
-          db.version(),
-          failure(Cause.SCRIPT, "it has got new tables"),
-          List.of(),
-          order.getNewestTable());
+      return Advanced.newBuilder()
+          .setCall(order.getCall())
+          .setVersion(db.version())
+          .setFailure(failure(Cause.SCRIPT, "it has got new tables"))
+          .setNewestTable(order.getNewestTable())
+          .build();
     }
     Failure failure = mishap(true);
     List<Long> leftovers = new ArrayList<>();
@@ -163,9 +155,7 @@ final class ModelTasks implements Performer {
         failure = failure(Cause.SCRIPT, World.LOST_SCRIPT);
         break;
       } else if (failure == null) {
-        Job job =
-            new Job(
-                change.getSaga(), change.getVersion(), change.getWork(), false, Job.noOverlap());
+        Job job = Job.decided(change.getSaga(), change.getVersion(), change.getWork(), false);
         db.builtAt.remove(job.uid());
         apply(job, "catches up on");
       } else {
@@ -173,12 +163,16 @@ final class ModelTasks implements Performer {
         db.leftovers.add(change.getSaga());
       }
     }
-    return new Advanced(
-        order.getCall(), db.version(), failure, leftovers, failure == null ? -1 : db.newestTable);
+    return Advanced.newBuilder()
+        .setCall(order.getCall())
+        .setVersion(db.version())
+        .setFailure(failure)
+        .setLeftovers(leftovers)
+        .setNewestTable(failure == null ? -1 : db.newestTable)
+        .build();
   }
 
-  @Override
-  public Result<VotedYes> vote(Task.Vote task) {
+  Result<VotedYes> on(Task.Vote task) {
     Failure failure = prepare(task.job());
     if (failure != null) {
       return new Result.Failed<>(failure);
@@ -187,47 +181,34 @@ final class ModelTasks implements Performer {
     world.referee.voted(task.round(), db.node);
     world.tell(() -> db.name + " votes yes");
     return new Result.Succeeded<>(
-        new VotedYes(
-            task.round(),
-            task.memberCount(),
-            db.twoPhase ? CommitMode.TWO_PHASE : CommitMode.LEASED,
-            null,
-            !world.faulty || world.random.nextBoolean(),
-            List.of(),
-            false,
-            false,
-            false,
-            null));
+        VotedYes.newBuilder()
+            .setRound(task.round())
+            .setMembers(task.memberCount())
+            .setMode(db.twoPhase ? CommitMode.TWO_PHASE : CommitMode.LEASED)
+            .setBlocking(!world.faulty || world.random.nextBoolean())
+            .build());
   }
 
-  @Override
-  public Result<Rehearsed> rehearse(Task.Rehearse task) {
+  Result<Rehearsed> on(Task.Rehearse task) {
     Failure failure = prepare(task.job());
     return failure != null
         ? new Result.Failed<>(failure)
         : new Result.Succeeded<>(
-            new Rehearsed(
-                task.round(),
-                1L,
-                List.of(),
-                List.of(),
-                List.of(),
-                false,
-                null,
-                null,
-                db.trial.has(task.job().uid())
-                    ? null
-                    : new Inspected(0L, db.digest(), "", null, "", ""),
-                null));
+            Rehearsed.newBuilder()
+                .setRound(task.round())
+                .setMillis(1L)
+                .setBefore(
+                    db.trial.has(task.job().uid())
+                        ? null
+                        : Inspected.newBuilder().setCall(0L).setDigest(db.digest()).build())
+                .build());
   }
 
-  @Override
-  public Task.Done tend(Task.Tend task) {
+  Task.Done on(Task.Tend task) {
     return Task.Done.DONE;
   }
 
-  @Override
-  public Ruling withdraw(Task.Withdraw task) {
+  Ruling on(Task.Withdraw task) {
     appendEarlierOutcomes();
     boolean appends = withdrewAt < 0;
     if (appends) {
@@ -247,18 +228,15 @@ final class ModelTasks implements Performer {
     return ruling;
   }
 
-  @Override
-  public Boolean end(Task.End task) {
+  Boolean on(Task.End task) {
     world.referee.verdict(task.round(), task.commit());
     return endVote(task.round(), task.commit());
   }
 
-  @Override
-  public Result<Committed> ensure(Task.Ensure task) {
+  Result<Committed> on(Task.Ensure task) {
     Job job = task.job();
     requireLevel(job);
-    if (db.version() >= job.version()
-        || (job.purpose() == Purpose.TRIAL && db.trial.has(job.uid()))) {
+    if (db.version() >= job.version() || (job.row() == Job.Row.TRIAL && db.trial.has(job.uid()))) {
       return new Result.Succeeded<>(new Committed(job.saga(), false, List.of()));
     }
     Referee.require(db.vote == null, "no re-run while a vote is held");
@@ -274,13 +252,11 @@ final class ModelTasks implements Performer {
     return new Result.Succeeded<>(new Committed(job.saga(), true, List.of()));
   }
 
-  @Override
-  public Committed awaitStandbys(Task.AwaitStandbys task) {
+  Committed on(Task.AwaitStandbys task) {
     return new Committed(task.job().saga(), task.rerun(), List.of());
   }
 
-  @Override
-  public Staged stage(Task.Staging task) {
+  Staged on(Task.Staging task) {
     Job job = task.job();
     if (db.version() < job.version()) {
       db.stage(job);
@@ -295,8 +271,7 @@ final class ModelTasks implements Performer {
     return new Staged(job.saga(), mishap(true), job.version(), null);
   }
 
-  @Override
-  public Cleaned sweep(Task.Sweeping task) {
+  Cleaned on(Task.Sweeping task) {
     if (Plans.hasUpkeep(task.job().work().getPlan())) {
       world.tell(
           () ->
@@ -308,13 +283,11 @@ final class ModelTasks implements Performer {
     return dropLeftovers(task.saga());
   }
 
-  @Override
-  public Cleaned clean(Task.Cleaning task) {
+  Cleaned on(Task.Cleaning task) {
     return dropLeftovers(task.saga());
   }
 
-  @Override
-  public TakenBack takeBack(Task.TakingBack task) {
+  TakenBack on(Task.TakingBack task) {
     Referee.require(
         db.vote == null || !db.trial.has(task.order().getUid()),
         "a take-back never runs while a vote is held");
@@ -322,13 +295,11 @@ final class ModelTasks implements Performer {
     String problem = failure == null ? db.trial.takeBack(task, world, db) : null;
     return new TakenBack(
         task.saga(),
-        new Inspected(
-            task.order().getInspect().getCall(),
-            db.digest(),
-            "",
-            problem == null ? failure : failure(Cause.SCRIPT, problem),
-            "",
-            ""),
+        Inspected.newBuilder()
+            .setCall(task.order().getInspect().getCall())
+            .setDigest(db.digest())
+            .setFailure(problem == null ? failure : failure(Cause.SCRIPT, problem))
+            .build(),
         false);
   }
 
@@ -397,7 +368,7 @@ final class ModelTasks implements Performer {
             db.name
                 + (!commit
                     ? " rolls back "
-                    : held.job().purpose() == Purpose.TRIAL
+                    : held.job().row() == Job.Row.TRIAL
                         ? " tries "
                         : promotes ? " keeps " : " commits ")
                 + held.job().work().getId());
@@ -436,8 +407,5 @@ final class ModelTasks implements Performer {
         && job.version() % 3 != 0;
   }
 
-  @Override
-  public TenantChanged changeTenant(Task.ChangingTenant task) {
-    throw new AssertionError("the model has no tenants");
-  }
+
 }

@@ -134,15 +134,17 @@ final class ModelWorker implements Driver, LogFollower.Nodes {
             && db.vote != null;
     boolean anyEpoch = world.mutation == Mutation.EVERY_WORKER_OBEYS;
     decider.obey(
-        new Command(
-            command.getNodes(),
-            command.getBystanders(),
-            anyRound ? new Release(db.vote.round()) : command.getOrder(),
-            command.getWork(),
-            anyEpoch ? List.of() : command.getEpochs(),
-            world.mutation == Mutation.WHAT_WAS_PASSED_IS_NOT_CHECKED
-                ? null
-                : command.getOverlap()),
+        Command.newBuilder()
+            .setNodes(command.getNodes())
+            .setBystanders(command.getBystanders())
+            .setOrder(anyRound ? new Release(db.vote.round()) : command.getOrder())
+            .setWork(command.getWork())
+            .setEpochs(anyEpoch ? List.of() : command.getEpochs())
+            .setOverlap(
+                world.mutation == Mutation.WHAT_WAS_PASSED_IS_NOT_CHECKED
+                    ? null
+                    : command.getOverlap())
+            .build(),
         world.now);
   }
 

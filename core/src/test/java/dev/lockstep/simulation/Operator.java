@@ -67,8 +67,8 @@ final class Operator {
     if (trial.script != null
         && (trial.row == null
             || (node.standing() == Standing.DIVERGED
-                && node.trace() != null
-                && node.trace().getShown()))) {
+                && node.trialMarker() != null
+                && node.trialMarker().getShown()))) {
       trial.script = null;
       world.count("trials taken back by hand");
     }

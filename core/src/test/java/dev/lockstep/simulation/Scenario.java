@@ -1,8 +1,7 @@
 package dev.lockstep.simulation;
-import dev.lockstep.input.Texts;
 
-import dev.lockstep.log.Codec;
 import dev.lockstep.input.Durations;
+import dev.lockstep.input.Texts;
 import dev.lockstep.saga.Turns;
 import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.Cause;
@@ -16,6 +15,7 @@ import dev.lockstep.schemas.Submit;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.SagaView;
 import dev.lockstep.submission.Submissions;
+import dev.lockstep.submission.SubmitOptions;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -80,14 +80,13 @@ final class Scenario {
                           file.endsWith("steps")
                               ? "SELECT 1; COMMIT; SELECT 2; COMMIT; SELECT 3"
                               : "SELECT 1")),
-              Options.newBuilder(Codec.defaultOptions())
-                  .setUrgent(rest.contains("--urgent"))
-                  .build());
+              SubmitOptions.defaults().setUrgent(rest.contains("--urgent")).build());
       case "baseline" ->
           world.intents.add(
               new Mark(rest.stream().map(World::migration).toList(), MigrationStatus.BASELINE));
       case "undo" ->
-          world.undo(rest, parts.length > 1 ? parts[1] : "SELECT 1", Codec.defaultOptions());
+          world.undo(
+              rest, parts.length > 1 ? parts[1] : "SELECT 1", SubmitOptions.defaults().build());
       case "approve" -> world.approve(rest.get(0));
       case "approve-if" -> world.approveIf(rest.get(0), rest.get(1));
       case "cancel" -> world.intents.add(new Cancel(rest.get(0)));
@@ -160,7 +159,12 @@ final class Scenario {
 
   private Submit submit(List<String> words, String sql) {
     Submit submit =
-        new Submit(words.get(0), sql, Codec.defaultOptions(), true, null, null, 0L, null, null);
+        Submit.newBuilder()
+            .setId(words.get(0))
+            .setSql(sql)
+            .setOptions(SubmitOptions.defaults().build())
+            .setSteps(true)
+            .build();
     Options options = submit.getOptions();
     for (String flag : words.subList(1, words.size())) {
       String[] pair = flag.split("=", 2);

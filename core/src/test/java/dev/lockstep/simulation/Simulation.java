@@ -1,6 +1,5 @@
 package dev.lockstep.simulation;
 
-import dev.lockstep.log.Codec;
 import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.CommitMode;
@@ -13,9 +12,10 @@ import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
-import dev.lockstep.state.Joins;
 import dev.lockstep.state.NodeView;
+import dev.lockstep.state.Outstanding;
 import dev.lockstep.submission.Submissions;
+import dev.lockstep.submission.SubmitOptions;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -52,8 +52,12 @@ final class Simulation {
           .map(
               sql ->
                   Submissions.plan(
-                      new Submit(
-                          "id", sql, Codec.defaultOptions(), true, null, null, 0L, null, null)))
+                      Submit.newBuilder()
+                          .setId("id")
+                          .setSql(sql)
+                          .setOptions(SubmitOptions.defaults().build())
+                          .setSteps(true)
+                          .build()))
           .toList();
 
   private final SplittableRandom random;
@@ -285,16 +289,13 @@ final class Simulation {
     long at = world.faulty && random.nextInt(10) == 0 ? world.now + random.nextInt(8000) : 0;
     world.intents.add(
         new Planned(
-            new Submit(
-                id,
-                script.getSubmit().getSql(),
-                options(world.faulty),
-                true,
-                null,
-                null,
-                at,
-                null,
-                null),
+            Submit.newBuilder()
+                .setId(id)
+                .setSql(script.getSubmit().getSql())
+                .setOptions(options(world.faulty))
+                .setSteps(true)
+                .setAt(at)
+                .build(),
             script.getScriptDigest(),
             script.getPlans(),
             null));
@@ -311,7 +312,7 @@ final class Simulation {
             .distinct()
             .toList());
     Submit submit =
-        Codec.submit(
+        SubmitOptions.submit(
             "s" + submitted++,
             SCRIPTS.get(List.of(0, 1, 5, 6).get(random.nextInt(4))).getSubmit().getSql(),
             options);
@@ -321,22 +322,16 @@ final class Simulation {
 
   private Options options(boolean mayWait) {
     int kind = mayWait ? random.nextInt(12) : -1;
-    return new Options(
-        CommitMode.AUTO,
-        500L,
-        random.nextBoolean() ? 500L : 5000L,
-        random.nextInt(4) == 0 && world.faulty ? 2000L : 300_000L,
-        0L,
-        random.nextInt(8) == 0 ? 1000L : 0L,
-        kind == 0,
-        kind == 1,
-        kind == 2,
-        mayWait && random.nextInt(streaks ? 12 : 3) == 0,
-        false,
-        false,
-        false,
-        List.of(),
-        false);
+    return Options.newBuilder()
+        .setCommit(CommitMode.AUTO)
+        .setLockBudget(random.nextBoolean() ? 500L : 5000L)
+        .setRetryFor(random.nextInt(4) == 0 && world.faulty ? 2000L : 300_000L)
+        .setAwaitReplicas(random.nextInt(8) == 0 ? 1000L : 0L)
+        .setDryRun(kind == 0)
+        .setHold(kind == 1)
+        .setRequireAll(kind == 2)
+        .setUrgent(mayWait && random.nextInt(streaks ? 12 : 3) == 0)
+        .build();
   }
 
   /** What a person does while the faults last. */
@@ -358,7 +353,7 @@ final class Simulation {
       } else if (mishap == Mishap.DUMPS
           && join.getFailure() != null
           && join.getNewestTable() >= 0
-          && !Joins.awaitsAnswer(join)
+          && !Outstanding.of(join).isOut()
           && !db.node.equals("n0")
           && !db.everRestored
           && world.orchestrator.hasReadEveryIntent()) {

@@ -1,8 +1,8 @@
 package dev.lockstep.simulation;
-import dev.lockstep.input.Texts;
 
-import dev.lockstep.reason.Failures;
+import dev.lockstep.input.Texts;
 import dev.lockstep.membership.Seats;
+import dev.lockstep.reason.Failures;
 import dev.lockstep.schemas.AbortDecided;
 import dev.lockstep.schemas.JoinNoted;
 import dev.lockstep.schemas.NodeLost;
@@ -21,7 +21,7 @@ import dev.lockstep.schemas.TraceNoted;
 import dev.lockstep.schemas.TrialBegan;
 import dev.lockstep.schemas.WarningRaised;
 import dev.lockstep.state.FleetView;
-import dev.lockstep.state.Joins;
+import dev.lockstep.state.Outstanding;
 
 /** The line that a scenario shows for one of the saga's facts. */
 final class Telling {
@@ -83,7 +83,7 @@ final class Telling {
     }
     if (fact instanceof JoinNoted f
         && f.getJoin().getAttempts() == 1
-        && !Joins.awaitsAnswer(f.getJoin())
+        && !Outstanding.of(f.getJoin()).isOut()
         && f.getJoin().getDueAt() > 0) {
       return "node " + f.getNode() + " cannot join: " + f.getJoin().getFailure().getMessage();
     }

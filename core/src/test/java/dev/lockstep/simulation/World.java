@@ -130,16 +130,13 @@ final class World {
     for (String file : files) {
       Planned script = scripts.apply(file);
       Submit submit =
-          new Submit(
-              file,
-              script.getSubmit().getSql(),
-              options,
-              true,
-              null,
-              null,
-              0L,
-              new Migrating(migration(file), before, false, false),
-              null);
+          Submit.newBuilder()
+              .setId(file)
+              .setSql(script.getSubmit().getSql())
+              .setOptions(options)
+              .setSteps(true)
+              .setMigrating(new Migrating(migration(file), before, false, false))
+              .build();
       intents.add(new Planned(submit, script.getScriptDigest(), script.getPlans(), null));
       before = migration(file);
     }
@@ -150,16 +147,13 @@ final class World {
     for (String file : files) {
       intents.add(
           Submissions.plan(
-              new Submit(
-                  "undo " + file,
-                  down,
-                  options,
-                  true,
-                  null,
-                  null,
-                  0L,
-                  new Migrating(migration(file), null, false, true),
-                  null)));
+              Submit.newBuilder()
+                  .setId("undo " + file)
+                  .setSql(down)
+                  .setOptions(options)
+                  .setSteps(true)
+                  .setMigrating(new Migrating(migration(file), null, false, true))
+                  .build()));
     }
   }
 

@@ -1,6 +1,6 @@
 package dev.lockstep.events;
-import dev.lockstep.log.Threads;
 
+import dev.lockstep.log.Threads;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;

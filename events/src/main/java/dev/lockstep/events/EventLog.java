@@ -1,13 +1,13 @@
 package dev.lockstep.events;
-import dev.lockstep.input.Digests;
-import dev.lockstep.log.Log;
-import dev.lockstep.input.Names;
-import dev.lockstep.input.Problem;
-import dev.lockstep.log.Threads;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.input.Digests;
+import dev.lockstep.input.Names;
+import dev.lockstep.input.Problem;
+import dev.lockstep.log.Log;
+import dev.lockstep.log.Threads;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -52,7 +52,10 @@ public final class EventLog implements AutoCloseable {
   public static final String ORIGIN = "lockstep.origin";
 
   public static final class Unavailable extends Log.Unavailable {
-    public Unavailable(String bootstrap, Throwable cause) { super("Kafka at " + bootstrap + " does not answer: " + rootMessage(cause), cause); } }
+    public Unavailable(String bootstrap, Throwable cause) {
+      super("Kafka at " + bootstrap + " does not answer: " + rootMessage(cause), cause);
+    }
+  }
 
   private final KafkaSettings settings;
   private final Admin admin;
@@ -245,7 +248,7 @@ public final class EventLog implements AutoCloseable {
 
   /** The fleet's unique id. It follows from the log, so a worker knows it without asking. */
   public String fleetId(String fleet) {
-    return  Digests.of(origin + "/" + fleet, 24);
+    return Digests.of(origin + "/" + fleet, 24);
   }
 
   /** Where Kafka's default partitioner puts a fleet's records. */
@@ -285,12 +288,15 @@ public final class EventLog implements AutoCloseable {
     return appender.append(List.of(record)).get(0);
   }
 
+  /** They travel together, but each may fail alone. */
+  List<CompletableFuture<Long>> appendAll(
+      TopicPartition partition, String key, List<byte[]> values) {
+    return appender.append(values.stream().map(value -> record(partition, key, value)).toList());
+  }
 
-
-/** They travel together, but each may fail alone. */
-List<CompletableFuture<Long>> appendAll(TopicPartition partition, String key, List<byte[]> values) { return appender.append(values.stream().map(value -> record(partition, key, value)).toList()); }
-
-public Log of(String fleet) { return new KafkaLog(this, fleet); }
+  public Log of(String fleet) {
+    return new KafkaLog(this, fleet);
+  }
 
   private static ProducerRecord<byte[], byte[]> record(
       TopicPartition partition, String key, byte[] value) {
@@ -333,7 +339,9 @@ public Log of(String fleet) { return new KafkaLog(this, fleet); }
   public <T> T await(Future<T> answer) {
     try {
       return answer.get(PATIENCE_MS, TimeUnit.MILLISECONDS);
-    } catch (InterruptedException e) { throw Threads.interrupted(e); } catch (ExecutionException | TimeoutException e) {
+    } catch (InterruptedException e) {
+      throw Threads.interrupted(e);
+    } catch (ExecutionException | TimeoutException e) {
       throw new Unavailable(settings.bootstrap(), e);
     }
   }

@@ -1,7 +1,7 @@
 package dev.lockstep.events;
+
 import dev.lockstep.input.Problem;
 import dev.lockstep.log.Threads;
-
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;

@@ -1,7 +1,7 @@
 package dev.lockstep.events;
+
 import dev.lockstep.input.Limits;
 import dev.lockstep.input.Problem;
-
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Where the log is, and how its topics are made if they are absent. A {@code replication} of 0 is
- * three, or as many brokers as there are. {@code properties} go to every client. 
+ * three, or as many brokers as there are. {@code properties} go to every client.
  */
 public record KafkaSettings(
     String bootstrap,
@@ -56,10 +56,6 @@ public record KafkaSettings(
           "a topic prefix has up to 100 letters, digits, '_', '.' or '-'; there are 1 to 1000 partitions, and 1 to 9 replicas");
     }
   }
-
-
-
-
 
   public KafkaSettings withPartitions(int count) {
     return new KafkaSettings(bootstrap, prefix, count, replication, properties, registry);

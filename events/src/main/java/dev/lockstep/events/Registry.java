@@ -1,7 +1,4 @@
 package dev.lockstep.events;
-import dev.lockstep.input.Problem;
-import dev.lockstep.input.Texts;
-import dev.lockstep.log.Threads;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
@@ -9,6 +6,9 @@ import static java.util.Objects.requireNonNullElse;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.lockstep.input.Problem;
+import dev.lockstep.input.Texts;
+import dev.lockstep.log.Threads;
 import java.io.IOException;
 import java.net.URI;
 import java.net.URLDecoder;

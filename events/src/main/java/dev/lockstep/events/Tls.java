@@ -1,6 +1,6 @@
 package dev.lockstep.events;
-import dev.lockstep.input.Problem;
 
+import dev.lockstep.input.Problem;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;

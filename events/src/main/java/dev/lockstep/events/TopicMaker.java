@@ -1,8 +1,8 @@
 package dev.lockstep.events;
-import dev.lockstep.input.Limits;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.input.Limits;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

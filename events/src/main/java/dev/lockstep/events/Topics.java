@@ -1,9 +1,9 @@
 package dev.lockstep.events;
-import dev.lockstep.input.Limits;
-import dev.lockstep.input.Problem;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.input.Limits;
+import dev.lockstep.input.Problem;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;

@@ -1,8 +1,8 @@
 package dev.lockstep.events;
-import dev.lockstep.log.Codec;
-import dev.lockstep.input.Problem;
-import dev.lockstep.log.Threads;
 
+import dev.lockstep.input.Problem;
+import dev.lockstep.log.Codec;
+import dev.lockstep.log.Threads;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;

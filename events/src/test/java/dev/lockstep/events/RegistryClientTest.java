@@ -1,5 +1,4 @@
 package dev.lockstep.events;
-import dev.lockstep.log.Codec;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -8,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.sun.net.httpserver.HttpServer;
+import dev.lockstep.log.Codec;
 import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.Intent;
 import java.io.IOException;

@@ -1,11 +1,9 @@
 package dev.lockstep.benchmark;
-import dev.lockstep.client.HttpApi;
-import dev.lockstep.schemas.Phase;
-import dev.lockstep.submission.SubmitOptions;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.client.Client;
+import dev.lockstep.client.HttpApi;
 import dev.lockstep.embedded.LocalPostgres;
 import dev.lockstep.embedded.Ports;
 import dev.lockstep.embedded.Postgres;
@@ -18,6 +16,8 @@ import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.Unchecked;
 import dev.lockstep.harness.Wait;
 import dev.lockstep.process.Services;
+import dev.lockstep.schemas.Phase;
+import dev.lockstep.submission.SubmitOptions;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -204,7 +204,8 @@ final class Bench implements AutoCloseable {
     return millis(
         () -> {
           client.submit(id, sql, options);
-          assertThat(client.follow(id, Wait.LIMIT, progress -> {}).state()).isEqualTo(Phase.COMMITTED);
+          assertThat(client.follow(id, Wait.LIMIT, progress -> {}).state())
+              .isEqualTo(Phase.COMMITTED);
         });
   }
 

@@ -2,11 +2,11 @@ package dev.lockstep.benchmark;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.lockstep.log.Threads;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.Wait;
+import dev.lockstep.log.Threads;
 import java.io.IOException;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;

@@ -1,6 +1,4 @@
 package dev.lockstep.benchmark;
-import dev.lockstep.submission.SubmitOption;
-import dev.lockstep.submission.SubmitOptions;
 
 import static dev.lockstep.benchmark.Bench.median;
 import static dev.lockstep.benchmark.Bench.millis;
@@ -12,6 +10,8 @@ import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.Unchecked;
 import dev.lockstep.harness.Wait;
+import dev.lockstep.submission.SubmitOption;
+import dev.lockstep.submission.SubmitOptions;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -55,7 +55,8 @@ class SagaBenchmark {
             () ->
                 Bench.saga(
                     fleet,
-                    "ALTER TABLE small ADD " + Cluster.name("c") + " int", new SubmitOptions().with(SubmitOption.URGENT, true)));
+                    "ALTER TABLE small ADD " + Cluster.name("c") + " int",
+                    new SubmitOptions().with(SubmitOption.URGENT, true)));
     assertThat(fleet.run("status", build).at("/state")).isEqualTo("staging");
     fleet.await(build).assertCommitted();
     report(

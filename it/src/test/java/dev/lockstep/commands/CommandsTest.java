@@ -3,13 +3,13 @@ package dev.lockstep.commands;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.embedded.Ports;
-import dev.lockstep.input.Limits;
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.ScriptFiles;
 import dev.lockstep.harness.Wait;
+import dev.lockstep.input.Limits;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;

@@ -1,20 +1,20 @@
 package dev.lockstep.commands;
-import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.sun.net.httpserver.HttpServer;
 import dev.lockstep.embedded.Ports;
-import dev.lockstep.log.Codec;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
-import dev.lockstep.log.NewerRecord;
-import dev.lockstep.input.Problem;
 import dev.lockstep.events.Registry;
 import dev.lockstep.events.Topic;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Wait;
+import dev.lockstep.input.Problem;
+import dev.lockstep.log.Codec;
+import dev.lockstep.log.NewerRecord;
 import dev.lockstep.orchestrator.Orchestrator;
 import dev.lockstep.process.Services;
 import dev.lockstep.query.JournalView;
@@ -146,7 +146,8 @@ class OtherWritersTest {
   private Registry registry(AtomicBoolean outage) throws IOException {
     HttpServer server = HttpServer.create(Ports.loopback(0), 0);
     byte[] answer =
-        JsonNodeFactory.instance.objectNode()
+        JsonNodeFactory.instance
+            .objectNode()
             .put("id", 1)
             .put("schema", Intent.getClassSchema().toString())
             .toString()

@@ -1,5 +1,4 @@
 package dev.lockstep.commands;
-import dev.lockstep.state.MemoryStore;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -7,17 +6,17 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.embedded.LocalPostgres;
 import dev.lockstep.embedded.Ports;
-import dev.lockstep.log.Codec;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
-import dev.lockstep.input.Limits;
-import dev.lockstep.input.Problem;
 import dev.lockstep.events.Topic;
 import dev.lockstep.fleet.FleetDecider;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Wait;
+import dev.lockstep.input.Limits;
+import dev.lockstep.input.Problem;
+import dev.lockstep.log.Codec;
 import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Declare;
@@ -30,7 +29,9 @@ import dev.lockstep.schemas.Source;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
+import dev.lockstep.state.MemoryStore;
 import dev.lockstep.submission.Submissions;
+import dev.lockstep.submission.SubmitOptions;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.DriverManager;
@@ -111,34 +112,27 @@ class TopicsTest {
         announced.setVersion(0);
         inputs.add(
             Submissions.plan(
-                new Submit(
-                    "s" + inputs.size(),
-                    "SELECT 1",
-                    Codec.defaultOptions(),
-                    false,
-                    null,
-                    null,
-                    0L,
-                    null,
-                    null)));
+                Submit.newBuilder()
+                    .setId("s" + inputs.size())
+                    .setSql("SELECT 1")
+                    .setOptions(SubmitOptions.defaults().build())
+                    .build()));
       }
       inputs.add(outcome);
     }
     for (int i = 0; i < inputs.size(); i++) {
       FleetDecider.decide(
           fleetView,
-          new Entry(
-              "id",
-              inputs.get(i) instanceof Outcome ? Source.OUTCOMES : Source.INTENTS,
-              0,
-              (long) i,
-              1L + i,
-              "",
-              inputs.get(i),
-              List.of(),
-              "",
-              Rules.VERSION,
-              ""));
+          Entry.newBuilder()
+              .setFleetId("id")
+              .setSource(inputs.get(i) instanceof Outcome ? Source.OUTCOMES : Source.INTENTS)
+              .setPartition(0)
+              .setOffset((long) i)
+              .setTime(1L + i)
+              .setInput(inputs.get(i))
+              .setFacts(List.of())
+              .setRules(Rules.VERSION)
+              .build());
     }
     assertThat(fleetView.outcomesRead()).isEqualTo(inputs.size());
     assertThat(fleetView.version()).isZero();
@@ -240,7 +234,11 @@ class TopicsTest {
     return Codec.INTENT.encode(
         new Intent(
             "",
-            new Submit(id, sql, Codec.defaultOptions(), false, null, null, 0L, null, null),
+            Submit.newBuilder()
+                .setId(id)
+                .setSql(sql)
+                .setOptions(SubmitOptions.defaults().build())
+                .build(),
             "",
             ""));
   }

@@ -2,8 +2,6 @@ package dev.lockstep.deployment;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.lockstep.input.Limits;
-import dev.lockstep.log.Threads;
 import dev.lockstep.harness.Certificates;
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
@@ -12,6 +10,8 @@ import dev.lockstep.harness.Http;
 import dev.lockstep.harness.Launched;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.Unchecked;
+import dev.lockstep.input.Limits;
+import dev.lockstep.log.Threads;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.embedded.EmbeddedKafka;
 import dev.lockstep.embedded.Ports;
-import dev.lockstep.log.Codec;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.events.Topic;
@@ -15,8 +14,10 @@ import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Launched;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.Unchecked;
+import dev.lockstep.log.Codec;
 import dev.lockstep.process.Services;
 import dev.lockstep.schemas.Intent;
+import dev.lockstep.submission.SubmitOptions;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -99,7 +100,8 @@ class HostedKafkaTest {
             Codec.INTENT.encode(
                 new Intent(
                     "",
-                    Codec.submit("direct", "SELECT;".repeat(150_000), Codec.defaultOptions()),
+                    SubmitOptions.submit(
+                        "direct", "SELECT;".repeat(150_000), SubmitOptions.defaults().build()),
                     "",
                     "")))
         .get();

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.embedded.Ports;
 import dev.lockstep.embedded.Programs;
-import dev.lockstep.log.Codec;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.events.Topic;
@@ -16,7 +15,9 @@ import dev.lockstep.harness.Launched;
 import dev.lockstep.harness.Needs;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.ScriptFiles;
+import dev.lockstep.log.Codec;
 import dev.lockstep.schemas.Intent;
+import dev.lockstep.submission.SubmitOptions;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -86,7 +87,11 @@ class ResourcesTest {
                 Topic.INTENTS,
                 "default",
                 Codec.INTENT.encode(
-                    new Intent("", Codec.submit("direct", many, Codec.defaultOptions()), "", "")))
+                    new Intent(
+                        "",
+                        SubmitOptions.submit("direct", many, SubmitOptions.defaults().build()),
+                        "",
+                        "")))
             .get();
       }
       process.awaitOutput("refused the record.*too small for this script");

@@ -26,7 +26,8 @@ class CancelRaceTest {
       var unused =
           Cluster.shared()
               .log
-              .of(fleet.name).append(new Outcome("", new Cancelled(saga), Epochs.NONE));
+              .of(fleet.name)
+              .append(new Outcome("", new Cancelled(saga), Epochs.NONE));
       fleet.openGate(1, false);
       boolean committed = fleet.await(id).exit() == 0;
       assertThat(fleet.nodes).allMatch(node -> node.has("u") == committed);

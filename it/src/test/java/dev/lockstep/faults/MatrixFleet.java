@@ -2,7 +2,6 @@ package dev.lockstep.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.lockstep.input.Durations;
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
@@ -10,6 +9,7 @@ import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Proxy;
 import dev.lockstep.harness.Unchecked;
 import dev.lockstep.harness.Wait;
+import dev.lockstep.input.Durations;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.schemas.Progress;
 import java.io.IOException;

@@ -134,7 +134,8 @@ class WorkersTest {
             .query(fleet.name, fleetView -> fleetView.node("a").epoch());
     Cluster.shared()
         .log
-        .of(fleet.name).append(new Outcome("a", new WentDown(announcedAt, "a gap"), Epochs.NONE))
+        .of(fleet.name)
+        .append(new Outcome("a", new WentDown(announcedAt, "a gap"), Epochs.NONE))
         .join();
     fleet.awaitStatus(id, "/lastFailure/message", "a gap");
     fleet.awaitActive();

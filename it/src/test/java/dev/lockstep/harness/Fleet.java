@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.connection.NodeUrl;
-import dev.lockstep.input.Digests;
 import dev.lockstep.events.Topic;
+import dev.lockstep.input.Digests;
 import dev.lockstep.schemas.Declare;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.worker.Worker;
@@ -117,7 +117,10 @@ public final class Fleet extends Remote implements AutoCloseable {
   private Worker worker(String node, String url, Map<String, String> environment) {
     return Unchecked.get(
         () ->
-            new Worker(cluster.log.of(name), Map.of(node, NodeUrl.parse(url, environment)), Cluster::fail));
+            new Worker(
+                cluster.log.of(name),
+                Map.of(node, NodeUrl.parse(url, environment)),
+                Cluster::fail));
   }
 
   /** Adds a node under the next name, and starts its worker. */

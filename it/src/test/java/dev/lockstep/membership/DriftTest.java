@@ -2,12 +2,12 @@ package dev.lockstep.membership;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.lockstep.input.Limits;
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Needs;
+import dev.lockstep.input.Limits;
 import dev.lockstep.schemas.Declare;
 import java.util.List;
 import java.util.stream.IntStream;

@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** A seeded schema with a table as teams have them, and a script that changes it. */
 final class RandomTables {
@@ -125,6 +126,11 @@ final class RandomTables {
         // A table without a replica identity cannot publish its deletes.
         .filter(feature -> keyed || !feature.contains("PUBLICATION"))
         .forEach(given::add);
+    // From PostgreSQL 18 on, a published identity must not have a generated column.
+    if (Stream.of("PUBLICATION", "STORED")
+        .allMatch(word -> given.stream().anyMatch(feature -> feature.contains(word)))) {
+      given.removeIf(feature -> feature.contains("IDENTITY FULL"));
+    }
     given.addAll(keyed && random.nextBoolean() ? List.of(CHILD) : List.of());
     boolean onPath = random.nextBoolean();
     List<String> changes =

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.embedded.EmbeddedKafka;
 import dev.lockstep.embedded.Ports;
-import dev.lockstep.log.Codec;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.events.Topic;
@@ -13,6 +12,7 @@ import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Launched;
 import dev.lockstep.harness.Remote;
+import dev.lockstep.log.Codec;
 import dev.lockstep.process.Services;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -22,9 +22,28 @@ class ArchitectureTest {
       new ClassFileImporter()
           .withImportOption(new ImportOption.DoNotIncludeTests())
           .importPackages("dev.lockstep");
-  private static final String[] CORE = packages("log", "round", "submission", "fleet", "saga", "membership", "cleanup", "history", "state", "reason", "node", "engine", "document", "report", "probe", "replay", "request");
+  private static final String[] CORE =
+      packages(
+          "log",
+          "round",
+          "submission",
+          "fleet",
+          "saga",
+          "membership",
+          "cleanup",
+          "history",
+          "state",
+          "reason",
+          "node",
+          "engine",
+          "document",
+          "report",
+          "probe",
+          "replay",
+          "request");
 
-private static final String[] ORCHESTRATOR = packages("stream", "query", "recorder", "backup", "webhook", "http", "orchestrator");
+  private static final String[] ORCHESTRATOR =
+      packages("stream", "query", "recorder", "backup", "webhook", "http", "orchestrator");
   private static final String[] DECIDERS =
       packages(
           "sql",
@@ -47,7 +66,9 @@ private static final String[] ORCHESTRATOR = packages("stream", "query", "record
         .layer("schemas")
         .definedBy(packages("schemas"))
         .layer("events")
-        .definedBy(packages("events")).layer("core").definedBy(CORE)
+        .definedBy(packages("events"))
+        .layer("core")
+        .definedBy(CORE)
         .layer("sql")
         .definedBy(packages("input", "sql", "plan", "hazard"))
         .layer("orchestrator")
@@ -84,7 +105,17 @@ private static final String[] ORCHESTRATOR = packages("stream", "query", "record
                 "embedded"))
         .whereLayer("schemas")
         .mayNotAccessAnyLayer()
-        .whereLayer("sql").mayOnlyAccessLayers("schemas").whereLayer("core").mayOnlyAccessLayers("sql", "schemas").whereLayer("events").mayOnlyAccessLayers("core", "sql", "schemas").whereLayer("orchestrator").mayOnlyAccessLayers("events", "core", "sql", "schemas").whereLayer("workers").mayOnlyAccessLayers("core", "sql", "schemas").check(CLASSES);
+        .whereLayer("sql")
+        .mayOnlyAccessLayers("schemas")
+        .whereLayer("core")
+        .mayOnlyAccessLayers("sql", "schemas")
+        .whereLayer("events")
+        .mayOnlyAccessLayers("core", "sql", "schemas")
+        .whereLayer("orchestrator")
+        .mayOnlyAccessLayers("events", "core", "sql", "schemas")
+        .whereLayer("workers")
+        .mayOnlyAccessLayers("core", "sql", "schemas")
+        .check(CLASSES);
   }
 
   @Test

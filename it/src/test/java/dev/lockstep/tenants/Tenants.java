@@ -3,11 +3,11 @@ package dev.lockstep.tenants;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.connection.Db;
-import dev.lockstep.input.Durations;
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Wait;
+import dev.lockstep.input.Durations;
 import java.util.List;
 
 /**

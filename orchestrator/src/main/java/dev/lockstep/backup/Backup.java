@@ -1,10 +1,10 @@
 package dev.lockstep.backup;
 
-import dev.lockstep.log.Codec;
 import dev.lockstep.events.EventLog;
+import dev.lockstep.events.Topic;
 import dev.lockstep.input.Limits;
 import dev.lockstep.input.Problem;
-import dev.lockstep.events.Topic;
+import dev.lockstep.log.Codec;
 import dev.lockstep.query.Journal;
 import dev.lockstep.schemas.CommitDecided;
 import dev.lockstep.schemas.Entry;

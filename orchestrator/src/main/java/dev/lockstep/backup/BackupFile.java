@@ -1,8 +1,8 @@
 package dev.lockstep.backup;
 
-import dev.lockstep.log.Codec;
-import dev.lockstep.input.Problem;
 import dev.lockstep.events.Topic;
+import dev.lockstep.input.Problem;
+import dev.lockstep.log.Codec;
 import dev.lockstep.schemas.BackupRecord;
 import java.io.IOException;
 import java.io.InputStream;

@@ -4,16 +4,16 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.lockstep.log.Codec;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
-import dev.lockstep.input.Problem;
-import dev.lockstep.input.Texts;
 import dev.lockstep.events.Topic;
 import dev.lockstep.fleet.FleetDecider;
 import dev.lockstep.history.Restores;
-import dev.lockstep.report.NodeReports;
+import dev.lockstep.input.Problem;
+import dev.lockstep.input.Texts;
+import dev.lockstep.log.Codec;
 import dev.lockstep.query.ScratchStore;
+import dev.lockstep.report.NodeReports;
 import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.BackupRecord;
 import dev.lockstep.schemas.Cancel;
@@ -245,18 +245,17 @@ public final class Restore {
   private void request(FleetView fleet, Object request) throws InterruptedException {
     TopicPartition intents = log.partition(Topic.INTENTS, fleet.name());
     Entry entry =
-        new Entry(
-            fleet.id(),
-            Source.INTENTS,
-            intents.partition(),
-            ends.getOrDefault(intents, 0L),
-            Math.max(fleet.time(), System.currentTimeMillis()),
-            "",
-            request,
-            List.of(),
-            Restores.SENDER,
-            Rules.VERSION,
-            "");
+        Entry.newBuilder()
+            .setFleetId(fleet.id())
+            .setSource(Source.INTENTS)
+            .setPartition(intents.partition())
+            .setOffset(ends.getOrDefault(intents, 0L))
+            .setTime(Math.max(fleet.time(), System.currentTimeMillis()))
+            .setInput(request)
+            .setFacts(List.of())
+            .setSender(Restores.SENDER)
+            .setRules(Rules.VERSION)
+            .build();
     entry.setFacts(FleetDecider.decide(fleet, entry));
     byte[] key = fleet.name().getBytes(UTF_8);
     append(

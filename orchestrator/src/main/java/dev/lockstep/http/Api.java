@@ -1,17 +1,16 @@
 package dev.lockstep.http;
-import dev.lockstep.document.ErrorReport;
-import dev.lockstep.request.Hosts;
-import dev.lockstep.document.Json;
-import java.util.Map;
-import dev.lockstep.schemas.Objection;
-import dev.lockstep.input.Refused;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.backup.Backup;
+import dev.lockstep.document.ErrorReport;
+import dev.lockstep.document.Json;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.input.Problem;
+import dev.lockstep.input.Refused;
 import dev.lockstep.orchestrator.Orchestrator;
+import dev.lockstep.request.Hosts;
+import dev.lockstep.schemas.Objection;
 import io.javalin.Javalin;
 import io.javalin.config.JavalinConfig;
 import io.javalin.http.Context;
@@ -19,6 +18,7 @@ import io.javalin.http.HandlerType;
 import io.javalin.http.HttpResponseException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
@@ -167,7 +167,10 @@ public final class Api implements AutoCloseable {
                 name.split(" ", 2)[1],
                 request -> answer(request, answer)));
     config.routes.exception(Denied.class, (e, request) -> refuse(request, e.status, e, null));
-config.routes.exception(Refused.class, (e, request) -> refuse(request, status(e.refusal().getObjection()), e, e.refusal().getLine()));
+    config.routes.exception(
+        Refused.class,
+        (e, request) ->
+            refuse(request, status(e.refusal().getObjection()), e, e.refusal().getLine()));
     config.routes.exception(Problem.class, (e, request) -> refuse(request, 503, e, null));
     config.routes.exception(
         HttpResponseException.class, (e, request) -> refuse(request, e.getStatus(), e, null));
@@ -193,7 +196,8 @@ config.routes.exception(Refused.class, (e, request) -> refuse(request, status(e.
     if (!backend.kibibytes().tryAcquire(room, ROOM.toMillis(), TimeUnit.MILLISECONDS)) {
       // A client that is still sending would not hear the answer.
       var unused = request.bodyInputStream().skip(length);
-      throw new Refused(Objection.BUSY, "the server is busy with other large scripts; try again shortly");
+      throw new Refused(
+          Objection.BUSY, "the server is busy with other large scripts; try again shortly");
     }
     try {
       send(request, answer.to(new Call(backend, request)));
@@ -210,9 +214,17 @@ config.routes.exception(Refused.class, (e, request) -> refuse(request, status(e.
     }
   }
 
-  private static int status(Objection objection) { return switch (objection) { case INVALID -> 400; case UNKNOWN -> 404; case CONFLICT -> 409; case TOO_LARGE -> 413; case BUSY -> 429; }; }
+  private static int status(Objection objection) {
+    return switch (objection) {
+      case INVALID -> 400;
+      case UNKNOWN -> 404;
+      case CONFLICT -> 409;
+      case TOO_LARGE -> 413;
+      case BUSY -> 429;
+    };
+  }
 
-private static void refuse(Context request, int status, Exception why, @Nullable Integer line) {
+  private static void refuse(Context request, int status, Exception why, @Nullable Integer line) {
     send(request.status(status), new ErrorReport(String.valueOf(why.getMessage()), line));
   }
 

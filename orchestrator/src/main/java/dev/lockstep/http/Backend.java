@@ -1,7 +1,7 @@
 package dev.lockstep.http;
-import dev.lockstep.request.Hosts;
 
 import dev.lockstep.orchestrator.Orchestrator;
+import dev.lockstep.request.Hosts;
 import java.util.concurrent.Semaphore;
 
 /** What all requests share: the orchestrator, and the bounds on those that take long. */

@@ -1,36 +1,59 @@
 package dev.lockstep.http;
-import com.fasterxml.jackson.databind.cfg.CoercionAction;
-import com.fasterxml.jackson.databind.cfg.CoercionInputShape;
-import dev.lockstep.document.Json;
-import com.fasterxml.jackson.databind.JsonMappingException;
-import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.databind.type.LogicalType;
-import com.fasterxml.jackson.databind.MapperFeature;
-import com.fasterxml.jackson.databind.exc.MismatchedInputException;
-import dev.lockstep.input.Refused;
-import com.fasterxml.jackson.databind.exc.UnrecognizedPropertyException;
-import static java.util.Objects.requireNonNullElse;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JsonMappingException;
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.MapperFeature;
+import com.fasterxml.jackson.databind.cfg.CoercionAction;
+import com.fasterxml.jackson.databind.cfg.CoercionInputShape;
+import com.fasterxml.jackson.databind.exc.MismatchedInputException;
+import com.fasterxml.jackson.databind.exc.UnrecognizedPropertyException;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.databind.type.LogicalType;
+import dev.lockstep.document.Json;
+import dev.lockstep.input.Refused;
 import java.io.IOException;
 import java.util.stream.Stream;
-/** Binds a request's JSON object to its record. A null counts as absent. An unknown field is refused: ignoring an option could do harm. */
+
+/**
+ * Binds a request's JSON object to its record. A null counts as absent. An unknown field is
+ * refused: ignoring an option could do harm.
+ */
 final class Body {
-  private static final JsonMapper JSON = Json.builder().enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION).disable(MapperFeature.ALLOW_COERCION_OF_SCALARS).disable(DeserializationFeature.ACCEPT_FLOAT_AS_INT)
-      .withCoercionConfig(LogicalType.Textual, texts -> Stream.of(CoercionInputShape.Integer, CoercionInputShape.Float, CoercionInputShape.Boolean).forEach(shape -> texts.setCoercion(shape, CoercionAction.Fail))).build();
+  private static final JsonMapper JSON =
+      Json.builder()
+          .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
+          .disable(MapperFeature.ALLOW_COERCION_OF_SCALARS)
+          .disable(DeserializationFeature.ACCEPT_FLOAT_AS_INT)
+          .withCoercionConfig(
+              LogicalType.Textual,
+              texts ->
+                  Stream.of(
+                          CoercionInputShape.Integer,
+                          CoercionInputShape.Float,
+                          CoercionInputShape.Boolean)
+                      .forEach(shape -> texts.setCoercion(shape, CoercionAction.Fail)))
+          .build();
 
   private Body() {}
 
   /** No message quotes the body, which may hold a password. */
   static <T> T bind(byte[] bytes, Class<T> type) {
     JsonNode tree;
-    try { tree = bytes.length == 0 ? JSON.createObjectNode() : JSON.readTree(bytes); } catch (IOException e) { throw notAnObject(); }
-    if (!tree.isObject()) { throw notAnObject(); }
+    try {
+      tree = bytes.length == 0 ? JSON.createObjectNode() : JSON.readTree(bytes);
+    } catch (IOException e) {
+      throw notAnObject();
+    }
+    if (!tree.isObject()) {
+      throw notAnObject();
+    }
     check("", tree);
     try {
       return JSON.treeToValue(tree, type);
@@ -45,9 +68,14 @@ final class Body {
 
   /** Takes out the fields that are null. */
   private static void check(String field, JsonNode value) {
-    if (value.isNull() || (value.isTextual() && !UTF_8.newEncoder().canEncode(value.textValue()))) { throw mustBe(field, String.class); }
-    if (value instanceof ObjectNode object) { object.removeNulls().properties().forEach(each -> check(each.getKey(), each.getValue())); }
-    else { value.forEach(element -> check(field, element)); }
+    if (value.isNull() || (value.isTextual() && !UTF_8.newEncoder().canEncode(value.textValue()))) {
+      throw mustBe(field, String.class);
+    }
+    if (value instanceof ObjectNode object) {
+      object.removeNulls().properties().forEach(each -> check(each.getKey(), each.getValue()));
+    } else {
+      value.forEach(element -> check(field, element));
+    }
   }
 
   private static Refused mismatch(JsonNode tree, JsonMappingException error) {
@@ -57,13 +85,30 @@ final class Body {
       field = requireNonNullElse(step.getFieldName(), field);
       given = step.getFieldName() == null ? given.path(step.getIndex()) : given.path(field);
     }
-    return given.isMissingNode() ? Refused.invalid("the body must be a JSON object with the field \"" + field + "\"")
-        : mustBe(field, error instanceof MismatchedInputException mismatch ? mismatch.getTargetType() : Long.class);
+    return given.isMissingNode()
+        ? Refused.invalid("the body must be a JSON object with the field \"" + field + "\"")
+        : mustBe(
+            field,
+            error instanceof MismatchedInputException mismatch
+                ? mismatch.getTargetType()
+                : Long.class);
   }
 
   private static Refused mustBe(String field, Class<?> type) {
-    return type.isRecord() ? notAnObject() : Refused.invalid("\"" + field + "\" must be " + (type == String.class ? "a string of valid Unicode" : type == boolean.class ? "true or false" : type == Long.class ? "a whole number" : "an array"));
+    return type.isRecord()
+        ? notAnObject()
+        : Refused.invalid(
+            "\""
+                + field
+                + "\" must be "
+                + (type == String.class
+                    ? "a string of valid Unicode"
+                    : type == boolean.class
+                        ? "true or false"
+                        : type == Long.class ? "a whole number" : "an array"));
   }
 
-  private static Refused notAnObject() { return Refused.invalid("the body must be a JSON object in UTF-8"); }
+  private static Refused notAnObject() {
+    return Refused.invalid("the body must be a JSON object in UTF-8");
+  }
 }

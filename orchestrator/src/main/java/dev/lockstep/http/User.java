@@ -1,15 +1,15 @@
 package dev.lockstep.http;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.TreeMap;
-import dev.lockstep.input.Texts;
 
 import dev.lockstep.input.Digests;
+import dev.lockstep.input.Texts;
 import java.security.SecureRandom;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Whoever has sent a request. The name is empty for a token that has none. {@code fleets} may have
@@ -32,9 +32,13 @@ public record User(String name, Map<String, Set<Permission>> fleets) {
     return "lks_" + HexFormat.of().formatHex(random);
   }
 
-record Description(@Nullable String name, Map<String, List<Permission>> fleets) {}
+  record Description(@Nullable String name, Map<String, List<Permission>> fleets) {}
 
-Description describe() { Map<String, List<Permission>> sorted = new TreeMap<>(); fleets.forEach((fleet, held) -> sorted.put(fleet, held.stream().sorted().toList())); return new Description(name.isEmpty() ? null : name, sorted); }
+  Description describe() {
+    Map<String, List<Permission>> sorted = new TreeMap<>();
+    fleets.forEach((fleet, held) -> sorted.put(fleet, held.stream().sorted().toList()));
+    return new Description(name.isEmpty() ? null : name, sorted);
+  }
 
   boolean may(Permission permission, String fleet) {
     return Stream.of(fleet, EVERY_FLEET)

@@ -1,7 +1,7 @@
 package dev.lockstep.orchestrator;
+
 import dev.lockstep.engine.Engine;
 import dev.lockstep.engine.Liveness;
-
 import dev.lockstep.events.EventLog;
 import dev.lockstep.query.DriftMonitor;
 import dev.lockstep.query.Gauges;
@@ -25,11 +25,10 @@ public final class Orchestrator implements AutoCloseable {
   /** The sender and user of what a server asks for by itself. No user can have that name. */
   private static final String ITSELF = "lockstep server";
 
-
-
   private final EventLog log;
   private final JournalView view;
-  private final Liveness liveness = new Liveness(); private final SagaStream stream;
+  private final Liveness liveness = new Liveness();
+  private final SagaStream stream;
   private final DriftMonitor drift;
   private volatile Supplier<Duration> webhookDelay = () -> Duration.ZERO;
 
@@ -58,15 +57,13 @@ public final class Orchestrator implements AutoCloseable {
     drift = new DriftMonitor(view, this::engine);
   }
 
-public Engine engine(String fleet) { return new StreamsEngine(log.of(fleet), view, liveness); }
+  public Engine engine(String fleet) {
+    return new StreamsEngine(log.of(fleet), view, liveness);
+  }
 
   public EventLog log() {
     return log;
   }
-
-
-
-
 
   public DriftMonitor drift() {
     return drift;
@@ -80,7 +77,10 @@ public Engine engine(String fleet) { return new StreamsEngine(log.of(fleet), vie
     Gauges more = new Gauges();
     drift.measure(more);
     more.set("lockstep.webhook.delay.seconds", webhookDelay.get().toSeconds());
-    return view.metrics((fleet, node) -> liveness.tenants(fleet.name(), node).filter(any -> fleet.tenancy() != null)) + more.scrape();
+    return view.metrics(
+            (fleet, node) ->
+                liveness.tenants(fleet.name(), node).filter(any -> fleet.tenancy() != null))
+        + more.scrape();
   }
 
   public JournalView view() {
@@ -91,10 +91,10 @@ public Engine engine(String fleet) { return new StreamsEngine(log.of(fleet), vie
     return stream.isRunning();
   }
 
-/** For what a server asks for by itself. Returns the journal's answer. */
-public Entry request(String fleet, Object request) { return engine(fleet).decide(List.of(request), new Engine.Sender(ITSELF, ITSELF)).get(0); }
-
-
+  /** For what a server asks for by itself. Returns the journal's answer. */
+  public Entry request(String fleet, Object request) {
+    return engine(fleet).decide(List.of(request), new Engine.Sender(ITSELF, ITSELF)).get(0);
+  }
 
   @Override
   public void close() {

@@ -1,9 +1,9 @@
 package dev.lockstep.query;
-import dev.lockstep.state.SortedStore;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.lockstep.input.Problem;
+import dev.lockstep.state.SortedStore;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -106,12 +106,9 @@ public final class DiskStore implements SortedStore, AutoCloseable {
     }
   }
 
-
-
-
-
   /** Only those that are committed. */
-  @Override public List<String> keysDescending(String prefix, long skip, int limit) {
+  @Override
+  public List<String> keysDescending(String prefix, long skip, int limit) {
     List<String> keys = new ArrayList<>();
     try (RocksIterator cursor = db().newIterator()) {
       cursor.seekForPrev((prefix + '\u007f').getBytes(UTF_8));

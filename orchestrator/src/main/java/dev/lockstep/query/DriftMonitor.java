@@ -1,11 +1,11 @@
 package dev.lockstep.query;
-import dev.lockstep.probe.Drift;
-import dev.lockstep.document.DriftReport;
-import dev.lockstep.probe.Inquirer;
 
+import dev.lockstep.document.DriftReport;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Texts;
 import dev.lockstep.log.Threads;
+import dev.lockstep.probe.Drift;
+import dev.lockstep.probe.Inquirer;
 import dev.lockstep.report.NodeReports;
 import dev.lockstep.state.NodeView;
 import java.time.Duration;
@@ -59,21 +59,24 @@ public final class DriftMonitor implements AutoCloseable {
    * A check with no patterns of its own counts for the metrics too, so whoever has mended a node
    * can end the alert at once.
    */
-  public void note(String fleet, List<String> ignore, DriftReport report) { boolean complete = report.complete();
+  public void note(String fleet, List<String> ignore, DriftReport report) {
+    boolean complete = report.complete();
     if (ignore.isEmpty() && (complete || report.drift())) {
       note(fleet, report);
     }
     if (ignore.isEmpty() && complete) {
       completeAt.put(fleet, System.currentTimeMillis());
     }
-    
   }
 
   /** In a tie, either side may be the wrong one. */
   private void note(String fleet, DriftReport report) {
     List<String> nodes =
         Stream.concat(
-                report.differing().stream(), report.differences().stream().filter(each -> each.tie() && !each.advisory()).flatMap(each -> each.against().stream()))
+                report.differing().stream(),
+                report.differences().stream()
+                    .filter(each -> each.tie() && !each.advisory())
+                    .flatMap(each -> each.against().stream()))
             .distinct()
             .sorted()
             .toList();
@@ -95,7 +98,7 @@ public final class DriftMonitor implements AutoCloseable {
         if (!timer.isShutdown()) {
           LOG.warn("fleet {}: the check for drift has failed: {}", fleet, Problem.rootMessage(e));
         }
-      } 
+      }
     }
   }
 

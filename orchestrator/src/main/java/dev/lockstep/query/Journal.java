@@ -1,9 +1,9 @@
 package dev.lockstep.query;
 
-import dev.lockstep.log.Codec;
 import dev.lockstep.events.EventLog;
-import dev.lockstep.input.Problem;
 import dev.lockstep.events.Topic;
+import dev.lockstep.input.Problem;
+import dev.lockstep.log.Codec;
 import dev.lockstep.schemas.Entry;
 import java.util.function.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;

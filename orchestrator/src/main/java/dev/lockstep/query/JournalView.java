@@ -1,15 +1,15 @@
 package dev.lockstep.query;
-import dev.lockstep.report.FleetIndex;
-import dev.lockstep.log.Threads;
-import dev.lockstep.report.SagaIndex;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Follower;
-import dev.lockstep.input.Problem;
 import dev.lockstep.events.Topic;
+import dev.lockstep.input.Problem;
+import dev.lockstep.log.Threads;
+import dev.lockstep.report.FleetIndex;
+import dev.lockstep.report.SagaIndex;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.TenantCensus;
@@ -145,8 +145,10 @@ public final class JournalView implements AutoCloseable {
     return await(limit, () -> positions.getOrDefault(partition, 0L) >= end);
   }
 
-/** Waits until the condition holds, testing it under the lock. Returns whether it does. */
-public synchronized boolean await(Duration limit, BooleanSupplier condition) { return Threads.await(this, limit, condition); }
+  /** Waits until the condition holds, testing it under the lock. Returns whether it does. */
+  public synchronized boolean await(Duration limit, BooleanSupplier condition) {
+    return Threads.await(this, limit, condition);
+  }
 
   /** Runs a query on a view of its own, which must not outlive the call. */
   public synchronized <T> T query(String fleet, Function<FleetView, T> query) {
@@ -164,11 +166,9 @@ public synchronized boolean await(Duration limit, BooleanSupplier condition) { r
     return snapshot.reader();
   }
 
-
-
-
-
-public synchronized <T> T read(String fleet, Function<FleetIndex, T> reading) { return reading.apply(new FleetIndex(reader(fleet), store)); }
+  public synchronized <T> T read(String fleet, Function<FleetIndex, T> reading) {
+    return reading.apply(new FleetIndex(reader(fleet), store));
+  }
 
   /** The submit that a saga came from. A recovered saga has none. */
   public Optional<Planned> submitOf(String fleet, long saga) {
@@ -187,8 +187,6 @@ public synchronized <T> T read(String fleet, Function<FleetIndex, T> reading) { 
     return found.stream().findFirst();
   }
 
-
-
   /** Where in the journal the sagas' inputs lie, in order and without overlap. */
   public synchronized List<Stretch> stretches(String fleet, List<Long> sagas) {
     return new ReplayIndex(store, fleet)
@@ -205,14 +203,10 @@ public synchronized <T> T read(String fleet, Function<FleetIndex, T> reading) { 
     return store.keys(prefix);
   }
 
-
-
   /** The first that is from an offset of the journal on. */
   public synchronized Optional<Notices.Notice> notice(int partition, long from) {
     return new Notices(store).next(partition, from);
   }
-
-
 
   /** In Prometheus's text format. */
   public synchronized String metrics(
@@ -245,12 +239,13 @@ public synchronized <T> T read(String fleet, Function<FleetIndex, T> reading) { 
             indexes.computeIfAbsent(
                 new String(record.key(), UTF_8), name -> new ReplayIndex(store, name));
         Notices.Before before = Notices.before(fleet.fleetView, entry);
-        FleetIndex index = new FleetIndex(fleet.fleetView, store); index.noteInput(entry);
+        FleetIndex index = new FleetIndex(fleet.fleetView, store);
+        index.noteInput(entry);
         fleet.apply(entry, record.offset());
         index.noteFacts(entry);
         new Notices(store).note(fleet.fleetView, entry, record.offset(), before);
         changed.add(fleet);
-        
+
         if (narrates) {
           ServerLog.log(LOG, fleet.fleetView, entry);
           metrics.note(fleet.fleetView, entry);

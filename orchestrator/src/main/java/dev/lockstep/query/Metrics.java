@@ -1,11 +1,11 @@
 package dev.lockstep.query;
-import dev.lockstep.report.NodeReports;
-import dev.lockstep.input.Texts;
-import dev.lockstep.report.TrialReports;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.lockstep.input.Texts;
+import dev.lockstep.report.NodeReports;
+import dev.lockstep.report.TrialReports;
 import dev.lockstep.schemas.Debt;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Phase;
@@ -162,7 +162,7 @@ final class Metrics {
                   now.set("lockstep.tenants.active", census.getActive(), tags);
                   now.set("lockstep.tenants.left.out", census.getLeftOut(), tags);
                 });
-        now.set("lockstep.node.trial", node.trace() == null ? 0 : 1, tags);
+        now.set("lockstep.node.trial", node.trialMarker() == null ? 0 : 1, tags);
         now.set("lockstep.owed.cleanup", node.debts().size(), tags);
         now.set(
             "lockstep.node.lag",

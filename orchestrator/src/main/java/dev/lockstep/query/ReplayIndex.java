@@ -1,8 +1,8 @@
 package dev.lockstep.query;
-import dev.lockstep.report.SagaIndex;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.report.SagaIndex;
 import dev.lockstep.schemas.CancelRequested;
 import dev.lockstep.schemas.ConsentGiven;
 import dev.lockstep.schemas.Entry;

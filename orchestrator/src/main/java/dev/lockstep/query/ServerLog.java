@@ -1,11 +1,11 @@
 package dev.lockstep.query;
-import dev.lockstep.report.NodeReports;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.reason.Failures;
 import dev.lockstep.input.Texts;
 import dev.lockstep.membership.Seats;
+import dev.lockstep.reason.Failures;
+import dev.lockstep.report.NodeReports;
 import dev.lockstep.schemas.CancellerNoted;
 import dev.lockstep.schemas.ConsentGiven;
 import dev.lockstep.schemas.Entry;
@@ -26,7 +26,7 @@ import dev.lockstep.schemas.TenantAction;
 import dev.lockstep.schemas.TenantRequestEnded;
 import dev.lockstep.schemas.TrialBegan;
 import dev.lockstep.state.FleetView;
-import dev.lockstep.state.Joins;
+import dev.lockstep.state.Outstanding;
 import dev.lockstep.state.SagaView;
 import java.time.Duration;
 import org.slf4j.Logger;
@@ -142,7 +142,7 @@ final class ServerLog {
             Texts.word(NodeReports.state(changed.getStanding())));
       } else if (fact instanceof JoinNoted noted
           && noted.getJoin().getAttempts() == 1
-          && !Joins.awaitsAnswer(noted.getJoin())
+          && !Outstanding.of(noted.getJoin()).isOut()
           && noted.getJoin().getFailure() != null) {
         log.warn(
             "fleet {}: cannot join yet: {}",

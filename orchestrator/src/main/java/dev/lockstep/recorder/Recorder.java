@@ -1,18 +1,18 @@
 package dev.lockstep.recorder;
-import dev.lockstep.replay.Difference;
-import dev.lockstep.replay.Recording;
 
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.lockstep.log.Codec;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Secrets;
+import dev.lockstep.log.Codec;
 import dev.lockstep.query.Journal;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.query.Stretch;
+import dev.lockstep.replay.Difference;
+import dev.lockstep.replay.Recording;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Submit;

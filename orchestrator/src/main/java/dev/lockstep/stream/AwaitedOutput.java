@@ -2,7 +2,7 @@ package dev.lockstep.stream;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.fleet.Effects;
+import dev.lockstep.fleet.Outputs;
 import dev.lockstep.fleet.QueuedRounds;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.Entry;
@@ -33,12 +33,12 @@ final class AwaitedOutput {
       return false;
     }
     // A report that is merely noted must not delay the one after it.
-    return Effects.isNews(entry);
+    return Outputs.isNews(entry);
   }
 
   /** The queued round of a long script is never sent, so its workers do wait for the prepare. */
   static boolean is(Command command) {
     return command.getOrder() instanceof Prepare
-        && !Effects.fitsQueuedRound(requireNonNull(command.getWork()));
+        && !Outputs.fitsQueuedRound(requireNonNull(command.getWork()));
   }
 }

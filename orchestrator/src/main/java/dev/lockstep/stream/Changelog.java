@@ -2,14 +2,14 @@ package dev.lockstep.stream;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.input.Digests;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
-import dev.lockstep.input.Problem;
 import dev.lockstep.events.Topic;
 import dev.lockstep.events.Wire;
-import dev.lockstep.fleet.Effects;
 import dev.lockstep.fleet.FleetDecider;
+import dev.lockstep.fleet.Outputs;
+import dev.lockstep.input.Digests;
+import dev.lockstep.input.Problem;
 import dev.lockstep.query.Journal;
 import dev.lockstep.query.ScratchStore;
 import dev.lockstep.schemas.Entry;
@@ -174,12 +174,7 @@ public final class Changelog {
                         Entry entry = Journal.decode(record);
                         FleetView fleetView = scratch.fleetView(fleet);
                         Facts.apply(fleetView, entry);
-                        Effects.publish(
-                            fleetView,
-                            entry,
-                            StreamsStore.works(scratch.store, fleet),
-                            command -> {},
-                            change -> {});
+                        Outputs.keep(fleetView, entry, StreamsStore.works(scratch.store, fleet));
                         entries.incrementAndGet();
                       }));
       keepUnjournalled(scratch, journal.partition());

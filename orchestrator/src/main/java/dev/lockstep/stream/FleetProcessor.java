@@ -1,15 +1,15 @@
 package dev.lockstep.stream;
+
 import dev.lockstep.engine.Deadlines;
 import dev.lockstep.engine.Inputs;
 import dev.lockstep.engine.Liveness;
-
-import dev.lockstep.log.Codec;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Topic;
 import dev.lockstep.events.Wire;
 import dev.lockstep.fleet.DueRecords;
-import dev.lockstep.fleet.Effects;
 import dev.lockstep.fleet.FleetDecider;
+import dev.lockstep.fleet.Outputs;
+import dev.lockstep.log.Codec;
 import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Refusal;
@@ -87,7 +87,7 @@ final class FleetProcessor implements Processor<byte[], byte[], FleetProcessor.A
 
     fleetViews.values().forEach(this::watchRounds);
     // A punctuator would cost a Kafka transaction each time, also in an idle server.
-commits.beforeEachPoll(deadlines);
+    commits.beforeEachPoll(deadlines);
   }
 
   @Override
@@ -103,18 +103,16 @@ commits.beforeEachPoll(deadlines);
       Refusal refusal = Inputs.misplaced();
       journal(
           null,
-          new Entry(
-              "",
-              source,
-              origin.partition(),
-              origin.offset(),
-              now,
-              "",
-              refusal,
-              List.of(refusal),
-              "",
-              Rules.VERSION,
-              ""));
+          Entry.newBuilder()
+              .setFleetId("")
+              .setSource(source)
+              .setPartition(origin.partition())
+              .setOffset(origin.offset())
+              .setTime(now)
+              .setInput(refusal)
+              .setFacts(List.of(refusal))
+              .setRules(Rules.VERSION)
+              .build());
     } else if (source == Source.INTENTS) {
       Wire.requireKnown(record.headers(), record.value());
       waiting.arrive(fleet, origin.offset(), record.value()).ifPresent(this::take);
@@ -186,10 +184,14 @@ commits.beforeEachPoll(deadlines);
       return false;
     }
     String fleet = fleetView.name();
-    Entry entry = reader.get().entry(fleetView, log.fleetId(fleet), source, context.taskId().partition(), offset, now);
+    Entry entry =
+        reader
+            .get()
+            .entry(
+                fleetView, log.fleetId(fleet), source, context.taskId().partition(), offset, now);
     boolean hadQueuedRounds = fleetView.exists() && !fleetView.queuedRounds().isEmpty();
     entry.setFacts(FleetDecider.decide(fleetView, entry));
-    Effects.publish(
+    Outputs.publish(
         fleetView,
         entry,
         records.works(fleet),

@@ -1,8 +1,8 @@
 package dev.lockstep.stream;
 
-import dev.lockstep.log.Codec;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.Topic;
+import dev.lockstep.log.Codec;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Cleaned;
 import dev.lockstep.schemas.Committed;

@@ -1,13 +1,13 @@
 package dev.lockstep.stream;
-import dev.lockstep.events.Follower;
-import dev.lockstep.engine.Liveness;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.lockstep.engine.Liveness;
 import dev.lockstep.events.EventLog;
+import dev.lockstep.events.Follower;
 import dev.lockstep.events.KafkaSettings;
-import dev.lockstep.input.Problem;
 import dev.lockstep.events.Topic;
+import dev.lockstep.input.Problem;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -49,7 +49,14 @@ public final class SagaStream implements AutoCloseable {
     // State that was built from another changelog, such as one before a rebuild, must not be
     // trusted.
     StreamsConfig config = config(log.settings(), folder.resolve(Changelog.require(log)));
-    heartbeats = Follower.ofNew("liveness", log, log.allPartitions(Topic.HEARTBEATS), Follower.Gaps.SKIP, new Heartbeats(log, liveness), onFailure);
+    heartbeats =
+        Follower.ofNew(
+            "liveness",
+            log,
+            log.allPartitions(Topic.HEARTBEATS),
+            Follower.Gaps.SKIP,
+            new Heartbeats(log, liveness),
+            onFailure);
     PromptCommits commits = new PromptCommits(log);
     streams = new KafkaStreams(topology(log, liveness, commits), config, commits);
     streams.setUncaughtExceptionHandler(error -> respond(error, onFailure));
@@ -156,10 +163,6 @@ public final class SagaStream implements AutoCloseable {
   public boolean isRunning() {
     return streams.state().isRunningOrRebalancing();
   }
-
-
-
-
 
   @Override
   public void close() {

@@ -2,8 +2,8 @@ package dev.lockstep.stream;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.fleet.Outputs;
 import dev.lockstep.log.Codec;
-import dev.lockstep.fleet.Effects;
 import dev.lockstep.schemas.Work;
 import dev.lockstep.state.StateStore;
 import java.util.ArrayList;
@@ -51,7 +51,7 @@ final class StreamsStore implements StateStore {
     return parts;
   }
 
-  Effects.Works works(String fleet) {
+  Outputs.Works works(String fleet) {
     return works(this, fleet);
   }
 
@@ -60,9 +60,9 @@ final class StreamsStore implements StateStore {
     store.put(key, null);
   }
 
-  static Effects.Works works(StateStore store, String fleet) {
+  static Outputs.Works works(StateStore store, String fleet) {
     String prefix = "work/" + fleet + "/";
-    return new Effects.Works() {
+    return new Outputs.Works() {
       @Override
       public Work get(long saga) {
         return Codec.WORK.decode(requireNonNull(store.get(prefix + saga)));

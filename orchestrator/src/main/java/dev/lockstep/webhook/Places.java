@@ -3,8 +3,8 @@ package dev.lockstep.webhook;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.events.EventLog;
-import dev.lockstep.log.PrivateFiles;
 import dev.lockstep.events.Topic;
+import dev.lockstep.log.PrivateFiles;
 import dev.lockstep.stream.Changelog;
 import java.io.IOException;
 import java.io.StringReader;

@@ -1,12 +1,12 @@
 package dev.lockstep.webhook;
-import dev.lockstep.document.Json;
-import dev.lockstep.query.Notices;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.lockstep.document.Json;
+import dev.lockstep.events.Tls;
 import dev.lockstep.input.Durations;
 import dev.lockstep.input.Problem;
-import dev.lockstep.events.Tls;
+import dev.lockstep.query.Notices;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;

@@ -1,7 +1,7 @@
 package dev.lockstep.hazard;
 
-import dev.lockstep.sql.Lexer;
 import dev.lockstep.input.Refused;
+import dev.lockstep.sql.Lexer;
 import dev.lockstep.sql.Sql;
 import java.util.ArrayDeque;
 import java.util.Deque;

@@ -49,9 +49,12 @@ public final class Durations {
     return millis + "ms";
   }
 
-
   /** {@code what} names it in the refusal. */
   public static Duration parse(String what, String text) {
-    try { return parse(text); } catch (Problem e) { throw Refused.invalid(what + ": " + e.getMessage()); }
+    try {
+      return parse(text);
+    } catch (Problem e) {
+      throw Refused.invalid(what + ": " + e.getMessage());
+    }
   }
 }

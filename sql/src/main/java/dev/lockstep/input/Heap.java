@@ -1,6 +1,6 @@
 package dev.lockstep.input;
-import dev.lockstep.schemas.Objection;
 
+import dev.lockstep.schemas.Objection;
 import java.util.Optional;
 
 /**
@@ -46,7 +46,13 @@ public final class Heap {
             + "m");
   }
 
-
-/** Returns the script, if there is the memory to plan and run it. */
-public static String require(String script) { objection(script).ifPresent(why -> { throw new Refused(Objection.TOO_LARGE, why); }); return script; }
+  /** Returns the script, if there is the memory to plan and run it. */
+  public static String require(String script) {
+    objection(script)
+        .ifPresent(
+            why -> {
+              throw new Refused(Objection.TOO_LARGE, why);
+            });
+    return script;
+  }
 }

@@ -1,9 +1,9 @@
 package dev.lockstep.input;
-import java.util.stream.Collectors;
-import java.util.Locale;
 
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
+import java.util.stream.Collectors;
 
 /** Excerpts of users' text, for messages. */
 public final class Texts {
@@ -48,13 +48,21 @@ public final class Texts {
     return (int) (text + " ").lines().count() - 1;
   }
 
-
   /** How an enum's constant is spelled for users. */
-  public static String word(Enum<?> constant) { return constant.name().toLowerCase(Locale.ROOT).replace('_', '-'); }
+  public static String word(Enum<?> constant) {
+    return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');
+  }
 
   /** The constant that a word spells, in any letter case. {@code what} names it in the refusal. */
   public static <E extends Enum<E>> E constant(List<E> constants, String what, String word) {
-    return constants.stream().filter(constant -> word(constant).equalsIgnoreCase(word)).findFirst()
-        .orElseThrow(() -> Refused.invalid(what + " must be one of " + constants.stream().map(Texts::word).collect(Collectors.joining(", "))));
+    return constants.stream()
+        .filter(constant -> word(constant).equalsIgnoreCase(word))
+        .findFirst()
+        .orElseThrow(
+            () ->
+                Refused.invalid(
+                    what
+                        + " must be one of "
+                        + constants.stream().map(Texts::word).collect(Collectors.joining(", "))));
   }
 }

@@ -1,4 +1,6 @@
-/** What users give: its forms and limits, how it is refused, and how it is shown without secrets. */
+/**
+ * What users give: its forms and limits, how it is refused, and how it is shown without secrets.
+ */
 @NullMarked
 package dev.lockstep.input;
 

@@ -177,8 +177,6 @@ record Actions(Relation table, List<Part> parts) {
   }
 
   static Action action(ActionKind kind, String text, List<String> words) {
-    return new Action(
-        kind, "", text, List.of(), List.of(), "", "", "", false, false, words, List.of(), List.of(),
-        false, false);
+    return Action.newBuilder().setKind(kind).setText(text).setWords(words).build();
   }
 }

@@ -1,12 +1,12 @@
 package dev.lockstep.plan;
 
+import dev.lockstep.input.Refused;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.sql.Definition;
 import dev.lockstep.sql.Lexer;
-import dev.lockstep.input.Refused;
 import dev.lockstep.sql.ScriptText;
 import dev.lockstep.sql.SessionCommand;
 import dev.lockstep.sql.Sql;

@@ -1,5 +1,6 @@
 package dev.lockstep.plan;
 
+import dev.lockstep.input.Refused;
 import dev.lockstep.sql.Clause;
 import dev.lockstep.sql.Command;
 import dev.lockstep.sql.Definition;
@@ -7,7 +8,6 @@ import dev.lockstep.sql.Lexer;
 import dev.lockstep.sql.Name;
 import dev.lockstep.sql.Query;
 import dev.lockstep.sql.RowCommand;
-import dev.lockstep.input.Refused;
 import dev.lockstep.sql.SessionCommand;
 import dev.lockstep.sql.Sql;
 import java.util.Collections;

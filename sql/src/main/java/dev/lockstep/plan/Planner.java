@@ -1,6 +1,7 @@
 package dev.lockstep.plan;
 
 import dev.lockstep.input.Limits;
+import dev.lockstep.input.Refused;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Plan;
@@ -13,7 +14,6 @@ import dev.lockstep.sql.Definition;
 import dev.lockstep.sql.InstanceCommand;
 import dev.lockstep.sql.Lexer;
 import dev.lockstep.sql.PsqlCommand;
-import dev.lockstep.input.Refused;
 import dev.lockstep.sql.ScriptText;
 import dev.lockstep.sql.SessionCommand;
 import dev.lockstep.sql.Sql;
@@ -58,9 +58,7 @@ public final class Planner {
     this.steps = steps;
   }
 
-  /**
-   * One plan, or with {@code steps} one for each saga of the chain. Throws {@link Refused}.
-   */
+  /** One plan, or with {@code steps} one for each saga of the chain. Throws {@link Refused}. */
   public static List<Plan> plan(String script, boolean steps, boolean online) {
     ScriptText.check(script);
     return new Planner(script, steps, online).run(false);
@@ -87,8 +85,7 @@ public final class Planner {
     }
     requireClosedTransaction();
     if (statements == 0 && !mayBeEmpty) {
-      throw new Refused(
-          Objection.INVALID, null, "the script is empty: it has no statement to run");
+      throw new Refused(Objection.INVALID, null, "the script is empty: it has no statement to run");
     }
     order.finish();
     plans.add(step.plan(script));

@@ -57,16 +57,15 @@ public final class Plans {
    * wherever a table is big.
    */
   public static Work undoing(Work trial, Undo undo) {
-    return new Work(
-        trial.getId(),
-        undo.getSql(),
-        undo.getPlan(),
-        trial.getOptions(),
-        trial.getLabel(),
-        has(undo.getPlan(), Treatment.ONLINE),
-        trial.getTenancy(),
-        Purpose.UNDO,
-        null,
-        null);
+    return Work.newBuilder()
+        .setId(trial.getId())
+        .setSql(undo.getSql())
+        .setPlan(undo.getPlan())
+        .setOptions(trial.getOptions())
+        .setLabel(trial.getLabel())
+        .setStagedOnline(has(undo.getPlan(), Treatment.ONLINE))
+        .setTenancy(trial.getTenancy())
+        .setPurpose(Purpose.UNDO)
+        .build();
   }
 }

@@ -245,14 +245,14 @@ final class Step {
       text.append(script, statement.getStart(), data == null ? statement.getEnd() : data.getEnd())
           .append(';');
     }
-    return new Plan(
-        statements,
-        requireNonNullElse(scope, Scope.DATABASE),
-        mixedAt,
-        ScriptText.digest(text.toString()),
-        warnings,
-        unpreparableAt,
-        tenantObstacle,
-        List.of());
+    return Plan.newBuilder()
+        .setStatements(statements)
+        .setScope(requireNonNullElse(scope, Scope.DATABASE))
+        .setMixedAt(mixedAt)
+        .setDigest(ScriptText.digest(text.toString()))
+        .setWarnings(warnings)
+        .setUnpreparableAt(unpreparableAt)
+        .setTenantObstacle(tenantObstacle)
+        .build();
   }
 }

@@ -1,6 +1,6 @@
 package dev.lockstep.sql;
-import dev.lockstep.input.Refused;
 
+import dev.lockstep.input.Refused;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;

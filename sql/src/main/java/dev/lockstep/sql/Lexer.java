@@ -1,8 +1,8 @@
 package dev.lockstep.sql;
-import dev.lockstep.input.Refused;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.input.Refused;
 import dev.lockstep.schemas.CopyData;
 import java.util.ArrayList;
 import java.util.List;
@@ -313,8 +313,7 @@ public final class Lexer {
     }
     String rest = script.substring(at, endOfLine(at)).strip();
     if (!rest.isEmpty() && !rest.startsWith("--")) {
-      throw new Refused(
-          lineAt(at), "the data of COPY FROM stdin must begin on the next line");
+      throw new Refused(lineAt(at), "the data of COPY FROM stdin must begin on the next line");
     }
     int start = nextLine(at);
     for (int row = start; row < script.length(); row = nextLine(row)) {

@@ -1,8 +1,8 @@
 package dev.lockstep.sql;
-import dev.lockstep.input.Refused;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.lockstep.input.Refused;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 

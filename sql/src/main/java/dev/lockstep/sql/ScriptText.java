@@ -1,10 +1,10 @@
 package dev.lockstep.sql;
-import dev.lockstep.input.Refused;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.lockstep.input.Digests;
 import dev.lockstep.input.Limits;
+import dev.lockstep.input.Refused;
 import dev.lockstep.schemas.Objection;
 import java.util.regex.Pattern;
 

@@ -1,6 +1,6 @@
 package dev.lockstep.sql;
-import dev.lockstep.input.Refused;
 
+import dev.lockstep.input.Refused;
 import dev.lockstep.schemas.CopyData;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Statement;

@@ -1,7 +1,7 @@
 package dev.lockstep.sql;
-import dev.lockstep.input.Refused;
 
 import dev.lockstep.input.Limits;
+import dev.lockstep.input.Refused;
 import dev.lockstep.schemas.Objection;
 import java.util.AbstractList;
 import java.util.ArrayList;

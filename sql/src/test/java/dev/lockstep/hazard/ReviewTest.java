@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.lockstep.plan.Planner;
 import dev.lockstep.input.Refused;
+import dev.lockstep.plan.Planner;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.stream.Collectors;

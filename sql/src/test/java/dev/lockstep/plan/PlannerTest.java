@@ -1,18 +1,18 @@
 package dev.lockstep.plan;
-import java.io.IOException;
-import dev.lockstep.schemas.Options;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.lockstep.input.Limits;
+import dev.lockstep.input.Refused;
+import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Purpose;
 import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.Work;
-import dev.lockstep.input.Refused;
+import java.io.IOException;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.Collectors;
@@ -187,17 +187,13 @@ class PlannerTest {
   void theLargestPlanFitsInARecord() throws IOException {
     String sql = "SELECT 12345678;".repeat(Limits.STATEMENTS);
     Work work =
-        new Work(
-            "id",
-            sql,
-            Planner.plan(sql, false).get(0),
-            Options.newBuilder().build(),
-            null,
-            false,
-            null,
-            Purpose.COMMIT,
-            null,
-            null);
+        Work.newBuilder()
+            .setId("id")
+            .setSql(sql)
+            .setPlan(Planner.plan(sql, false).get(0))
+            .setOptions(Options.newBuilder().build())
+            .setPurpose(Purpose.COMMIT)
+            .build();
     assertThat(work.toByteBuffer().remaining()).isLessThan(Limits.RECORD_BYTES);
     assertThatThrownBy(() -> Planner.plan(sql + "SELECT", false))
         .hasMessageContaining("limit of 500000 statements");

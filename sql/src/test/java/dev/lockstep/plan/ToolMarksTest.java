@@ -3,8 +3,8 @@ package dev.lockstep.plan;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.lockstep.schemas.Plan;
 import dev.lockstep.input.Refused;
+import dev.lockstep.schemas.Plan;
 import java.util.List;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -51,8 +51,7 @@ class ToolMarksTest {
   void refusesAtItsLine(String script, int line) {
     assertThatThrownBy(() -> check(script))
         .isInstanceOfSatisfying(
-            Refused.class,
-            refused -> assertThat(refused.refusal().getLine()).isEqualTo(line));
+            Refused.class, refused -> assertThat(refused.refusal().getLine()).isEqualTo(line));
   }
 
   @ParameterizedTest

@@ -55,20 +55,22 @@ final class Labels {
     JsonNode details = row.path("details");
     return !details.isObject()
         ? null
-        : new Label(
-            details.path("uid").asText(),
-            details.path("script").asText(),
-            details.path("plan").asText(),
-            details.path("step").asInt(1),
-            details.path("steps").asInt(1),
-            !row.hasNonNull("migration")
-                ? null
-                : new Migration(
-                    details.path("key").asText(),
-                    row.path("migration").asText(),
-                    details.path("rank").asText(),
-                    row.path("checksum").asText()),
-            details.path("perTenant").asBoolean(),
-            details.path("undo").asBoolean());
+        : Label.newBuilder()
+            .setUid(details.path("uid").asText())
+            .setScriptDigest(details.path("script").asText())
+            .setPlanDigest(details.path("plan").asText())
+            .setStep(details.path("step").asInt(1))
+            .setSteps(details.path("steps").asInt(1))
+            .setMigration(
+                !row.hasNonNull("migration")
+                    ? null
+                    : new Migration(
+                        details.path("key").asText(),
+                        row.path("migration").asText(),
+                        details.path("rank").asText(),
+                        row.path("checksum").asText()))
+            .setPerTenant(details.path("perTenant").asBoolean())
+            .setUndo(details.path("undo").asBoolean())
+            .build();
   }
 }

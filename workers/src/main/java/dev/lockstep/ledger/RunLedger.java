@@ -105,12 +105,11 @@ public final class RunLedger {
     return db.first(
         "SELECT saga, version, work, bystander FROM lockstep.serverless WHERE node = ? AND work IS NOT NULL",
         row ->
-            new Job(
+            Job.decided(
                 row.getLong(1),
                 row.getLong(2),
                 Codec.WORK.decode(Base64.getDecoder().decode(row.getString(3))),
-                row.getBoolean(4),
-                Job.noOverlap()),
+                row.getBoolean(4)),
         node);
   }
 }

@@ -3,11 +3,11 @@ package dev.lockstep.online;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.connection.Db;
-import dev.lockstep.plan.Plans;
 import dev.lockstep.operation.BriefLock;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.operation.Table;
 import dev.lockstep.operation.TwinIndex;
+import dev.lockstep.plan.Plans;
 import dev.lockstep.plan.Traits;
 import dev.lockstep.schemas.Action;
 import dev.lockstep.schemas.ActionKind;

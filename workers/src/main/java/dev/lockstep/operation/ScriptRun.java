@@ -126,7 +126,7 @@ public final class ScriptRun {
   }
 
   public boolean isPerTenant() {
-    return job.work().getTenancy() != null;
+    return job.place() == Job.Place.EACH_TENANT;
   }
 
   public boolean isAtStatement() {

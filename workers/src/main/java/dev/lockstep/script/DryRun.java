@@ -77,21 +77,20 @@ public final class DryRun {
             locked.stream().map(Locked::object).toArray(String[]::new),
             locked.stream().mapToLong(Locked::oid).toArray(),
             locked.stream().mapToLong(Locked::file).toArray());
-    return new Rehearsed(
-        round,
-        millis,
-        locked.stream()
-            .map(lock -> new HeldLock(applied.generalise(lock.object()), lock.mode()))
-            .distinct()
-            .limit(MOST_LISTED)
-            .toList(),
-        applied.generalise(rewritten).limit(MOST_LISTED).toList(),
-        Footprint.listed(applied.generalise(footprint.reshaped())),
-        footprint.drawsFromSequence(),
-        null,
-        applied.summary(),
-        null,
-        null);
+    return Rehearsed.newBuilder()
+        .setRound(round)
+        .setMillis(millis)
+        .setLocks(
+            locked.stream()
+                .map(lock -> new HeldLock(applied.generalise(lock.object()), lock.mode()))
+                .distinct()
+                .limit(MOST_LISTED)
+                .toList())
+        .setRewritten(applied.generalise(rewritten).limit(MOST_LISTED).toList())
+        .setReshaped(Footprint.listed(applied.generalise(footprint.reshaped())))
+        .setDrew(footprint.drawsFromSequence())
+        .setTenants(applied.summary())
+        .build();
   }
 
   /** Anything but the script's own error is retried fleet-wide, as in a real run. */
@@ -99,8 +98,7 @@ public final class DryRun {
     Failure failure = ScriptErrors.of(error, run);
     return failure.getCause() == Cause.SCRIPT
         ? new Result.Succeeded<>(
-            new Rehearsed(
-                round, millis(), List.of(), List.of(), List.of(), false, failure, null, null, null))
+            Rehearsed.newBuilder().setRound(round).setMillis(millis()).setFailure(failure).build())
         : new Result.Failed<>(failure);
   }
 

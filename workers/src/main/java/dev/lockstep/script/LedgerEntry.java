@@ -6,7 +6,6 @@ import dev.lockstep.ledger.RunLedger;
 import dev.lockstep.node.Job;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Cause;
-import dev.lockstep.schemas.Purpose;
 import dev.lockstep.session.Owners;
 import dev.lockstep.session.RaisedError;
 import java.sql.SQLException;
@@ -25,23 +24,34 @@ record LedgerEntry(String first, List<String> then, String proof, boolean runsSc
     Job job = run.job;
     Ledger ledger = run.ledger;
     String mark = run.fence.markTransaction();
-    if (job.purpose() == Purpose.UNDO) {
-      return new LedgerEntry(
-          ledger.trial.deleting(job.uid()) + " RETURNING " + mark, List.of(), "", true);
-    }
-    boolean tried = ledger.trial.find(db, job).isPresent();
-    if (job.purpose() == Purpose.COMMIT || !job.options().getCanary().contains(run.names.node())) {
-      return new LedgerEntry(
-          ledger.writing(job, rerun && !tried, false) + " RETURNING " + mark,
-          tried
-              ? List.of(ledger.trial.deleting(job.uid()))
-              : run.fence.serverless
-                  ? List.of(new RunLedger(run.names.node()).keeping(job))
-                  : List.of(),
-          ledger.fromRow(job.version()),
-          !tried);
-    }
-    if (!ledger.open(run.fence).hasLabels()) {
+    boolean tried = job.row() != Job.Row.NO_TRIAL && ledger.trial.find(db, job).isPresent();
+    return switch (job.row()) {
+      case VERSION ->
+          new LedgerEntry(
+              ledger.writing(job, rerun && !tried, false) + " RETURNING " + mark,
+              tried
+                  ? List.of(ledger.trial.deleting(job.uid()))
+                  : run.fence.serverless
+                      ? List.of(new RunLedger(run.names.node()).keeping(job))
+                      : List.of(),
+              ledger.fromRow(job.version()),
+              !tried);
+      case TRIAL -> {
+        requireTrials(run, db);
+        yield new LedgerEntry(
+            tried ? "SELECT " + mark : ledger.writing(job, rerun, true) + " RETURNING " + mark,
+            List.of(),
+            ledger.trial.fromRow(job.uid()),
+            !tried);
+      }
+      case NO_TRIAL ->
+          new LedgerEntry(
+              ledger.trial.deleting(job.uid()) + " RETURNING " + mark, List.of(), "", true);
+    };
+  }
+
+  private static void requireTrials(ScriptRun run, Db db) throws SQLException {
+    if (!run.ledger.open(run.fence).hasLabels()) {
       throw new RaisedError(
           Cause.SCRIPT,
           null,
@@ -55,10 +65,5 @@ record LedgerEntry(String first, List<String> then, String proof, boolean runsSc
           "a canary's role needs DELETE on lockstep.applied, to end the trial",
           null);
     }
-    return new LedgerEntry(
-        tried ? "SELECT " + mark : ledger.writing(job, rerun, true) + " RETURNING " + mark,
-        List.of(),
-        ledger.trial.fromRow(job.uid()),
-        !tried);
   }
 }

@@ -2,7 +2,6 @@ package dev.lockstep.script;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
-import dev.lockstep.plan.Plans;
 import dev.lockstep.ledger.TenantLedger;
 import dev.lockstep.online.OnlineStaging;
 import dev.lockstep.online.OnlineSwap;
@@ -12,6 +11,7 @@ import dev.lockstep.operation.Leftovers;
 import dev.lockstep.operation.Operation;
 import dev.lockstep.operation.Operations;
 import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.plan.Plans;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Statement;

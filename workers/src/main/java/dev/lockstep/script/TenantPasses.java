@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
-import dev.lockstep.plan.Plans;
 import dev.lockstep.ledger.TenantLedger;
 import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.plan.Plans;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.session.RaisedError;

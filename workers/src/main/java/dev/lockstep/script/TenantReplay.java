@@ -2,8 +2,8 @@ package dev.lockstep.script;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
-import dev.lockstep.plan.Plans;
 import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.plan.Plans;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.Work;
 import dev.lockstep.session.Sessions;

@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.ledger.Ledger;
+import dev.lockstep.node.Job;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Cause;
-import dev.lockstep.schemas.Purpose;
 import dev.lockstep.schemas.TenantCensus;
 import dev.lockstep.session.Fence;
 import dev.lockstep.session.LockstepRole;
@@ -158,7 +158,7 @@ public final class Transaction {
     pass.setTimeouts();
     pipeline.addOwn(entry.first());
     pipeline.addOwn(entry.then());
-    if (run.job.purpose() == Purpose.UNDO && !pipeline.flush().equals("DELETE 1")) {
+    if (run.job.row() == Job.Row.NO_TRIAL && !pipeline.flush().equals("DELETE 1")) {
       throw new RaisedError(Cause.TRANSIENT, null, "the trial has been taken back already", null);
     }
     if (entry.runsScript() && run.isPerTenant()) {

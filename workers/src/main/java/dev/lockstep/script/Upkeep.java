@@ -2,10 +2,10 @@ package dev.lockstep.script;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
-import dev.lockstep.plan.Plans;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.operation.Table;
 import dev.lockstep.operation.TwinIndex;
+import dev.lockstep.plan.Plans;
 import dev.lockstep.schemas.Alteration;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Kind;

@@ -95,17 +95,16 @@ public final class Voting {
     }
     holder = db;
     leased = why != null;
-    return new VotedYes(
-        round,
-        members,
-        leased ? CommitMode.LEASED : CommitMode.TWO_PHASE,
-        why,
-        footprint.blocking(),
-        Footprint.listed(applied.generalise(reshaped)),
-        again && footprint.drawsFromSequence(),
-        false,
-        false,
-        applied.summary());
+    return VotedYes.newBuilder()
+        .setRound(round)
+        .setMembers(members)
+        .setMode(leased ? CommitMode.LEASED : CommitMode.TWO_PHASE)
+        .setWhy(why)
+        .setBlocking(footprint.blocking())
+        .setReshaped(Footprint.listed(applied.generalise(reshaped)))
+        .setDrewAgain(again && footprint.drawsFromSequence())
+        .setTenants(applied.summary())
+        .build();
   }
 
   static void requireMode(ScriptRun run) throws RaisedError {

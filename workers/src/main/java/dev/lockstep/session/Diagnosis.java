@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNullElse;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Failure;
 import java.sql.SQLException;
-import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.UnaryOperator;
@@ -35,18 +34,12 @@ public final class Diagnosis {
     ServerErrorMessage server = serverMessage(error);
     String state = requireNonNullElse(error.getSQLState(), "");
     Failure failure =
-        new Failure(
-            cause(error, state, watch),
-            message(error),
-            node,
-            error.getSQLState(),
-            null,
-            null,
-            null,
-            null,
-            null,
-            List.of(),
-            null);
+        Failure.newBuilder()
+            .setCause(cause(error, state, watch))
+            .setMessage(message(error))
+            .setNode(node)
+            .setSqlstate(error.getSQLState())
+            .build();
     if (server != null) {
       failure.setDetail(server.getDetail());
       failure.setHint(server.getHint());

@@ -2,7 +2,7 @@ package dev.lockstep.session;
 
 import dev.lockstep.input.Digests;
 import dev.lockstep.node.Job;
-import dev.lockstep.round.Rules;
+import dev.lockstep.round.FormatOne;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.StrandedVote;
 import java.util.HexFormat;
@@ -78,7 +78,7 @@ public record NodeNames(String fleetId, String node) {
         + round.getNumber()
         + ":"
         + round.getFrom()
-        + (Rules.predatesEpochs(round)
+        + (FormatOne.opened(round)
             ? ""
             : ":"
                 + round.getOpenedAt()

@@ -1,8 +1,9 @@
 package dev.lockstep.tasks;
 
-import dev.lockstep.plan.Plans;
 import dev.lockstep.input.Problem;
 import dev.lockstep.node.Job;
+import dev.lockstep.node.Task;
+import dev.lockstep.plan.Plans;
 import dev.lockstep.schemas.Advanced;
 import dev.lockstep.schemas.CatchUp;
 import dev.lockstep.schemas.Change;
@@ -53,14 +54,16 @@ public final class CatchUpSlice {
     long version = from;
     long newestTable = node.newestTable();
     if (order.getNewestTable() >= 0 && newestTable > order.getNewestTable()) {
-      return new Advanced(
-          order.getCall(),
-          from,
-          node.failure(
-              "it has got new tables since its catch-up failed, so nothing is replayed over them; if you have loaded a dump,"
-                  + " run node add with --adopt, and if you have mended the cause, run node resume"),
-          leftovers,
-          order.getNewestTable());
+      return Advanced.newBuilder()
+          .setCall(order.getCall())
+          .setVersion(from)
+          .setFailure(
+              node.failure(
+                  "it has got new tables since its catch-up failed, so nothing is replayed over them; if you have loaded a dump,"
+                      + " run node add with --adopt, and if you have mended the cause, run node resume"))
+          .setLeftovers(leftovers)
+          .setNewestTable(order.getNewestTable())
+          .build();
     }
     found = node.cleanup().leftovers();
     long began = System.nanoTime();
@@ -73,12 +76,13 @@ public final class CatchUpSlice {
       version += failure == null ? 1 : 0;
     }
     // A dump may be loading already, so the earlier look counts unless a version has run since.
-    return new Advanced(
-        order.getCall(),
-        version,
-        failure,
-        leftovers,
-        failure == null ? -1 : version == from ? newestTable : node.newestTable());
+    return Advanced.newBuilder()
+        .setCall(order.getCall())
+        .setVersion(version)
+        .setFailure(failure)
+        .setLeftovers(leftovers)
+        .setNewestTable(failure == null ? -1 : version == from ? newestTable : node.newestTable())
+        .build();
   }
 
   private @Nullable Failure apply(long version) throws SQLException, InterruptedException {
@@ -127,12 +131,8 @@ public final class CatchUpSlice {
               + " restore this node from a dump of a member and add it with --adopt, or give it an instance of its own");
     }
     Job job =
-        new Job(
-            change.getSaga(),
-            change.getVersion(),
-            work,
-            doneHere,
-            new Overlap(!found.isEmpty(), 0L, 0L));
+        Job.decided(change.getSaga(), change.getVersion(), work, doneHere)
+            .with(new Overlap(!found.isEmpty(), 0L, 0L));
     Optional<String> objection = node.beforeCatchUp(job);
     if (objection.isPresent()) {
       return node.failure(objection.get());
@@ -148,7 +148,7 @@ public final class CatchUpSlice {
         failure == null
             ? doneHere
                 || !Plans.hasWorkAfterCommit(work)
-                || node.cleanup().sweep(job).getFailure() == null
+                || node.cleanup().on(new Task.Sweeping(job)).getFailure() == null
             : !stages;
     if (!clean) {
       leftovers.add(job.saga());

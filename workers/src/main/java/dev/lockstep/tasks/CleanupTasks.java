@@ -1,10 +1,11 @@
 package dev.lockstep.tasks;
 
-import dev.lockstep.plan.Plans;
 import dev.lockstep.ledger.Ledger;
 import dev.lockstep.node.Job;
+import dev.lockstep.node.Task;
 import dev.lockstep.operation.Leftovers;
 import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.plan.Plans;
 import dev.lockstep.schemas.Cleaned;
 import dev.lockstep.schemas.Cleanup;
 import dev.lockstep.schemas.Failure;
@@ -43,7 +44,8 @@ public final class CleanupTasks {
   }
 
   /** After the job's commit. */
-  public Cleaned sweep(Job job) throws SQLException {
+  public Cleaned on(Task.Sweeping task) throws SQLException {
+    Job job = task.job();
     Failure failure = dropLeftovers(job.saga());
     List<Failure> upkeep = upkeep(node.begin(job));
     Failure second =

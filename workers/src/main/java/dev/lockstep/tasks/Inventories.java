@@ -99,13 +99,13 @@ final class Inventories {
                 portable.add(Catalog.portableDigest(own));
               });
     }
-    return new Inspected(
-        order.getCall(),
-        Catalog.digest(items),
-        Catalog.portableDigest(items),
-        null,
-        digest(digests),
-        digest(portable));
+    return Inspected.newBuilder()
+        .setCall(order.getCall())
+        .setDigest(Catalog.digest(items))
+        .setPortable(Catalog.portableDigest(items))
+        .setTenants(digest(digests))
+        .setTenantsPortable(digest(portable))
+        .build();
   }
 
   /** What lies outside the tenants, and in the first of them. */

@@ -1,19 +1,18 @@
 package dev.lockstep.tasks;
 
 import dev.lockstep.connection.Db;
-import dev.lockstep.reason.Failures;
 import dev.lockstep.ledger.Ledger;
 import dev.lockstep.ledger.LedgerHistory;
 import dev.lockstep.ledger.RunLedger;
 import dev.lockstep.ledger.TrialLedger;
+import dev.lockstep.node.Task;
 import dev.lockstep.operation.Leftovers;
+import dev.lockstep.reason.Failures;
 import dev.lockstep.schemas.Adopt;
 import dev.lockstep.schemas.Advanced;
 import dev.lockstep.schemas.Cause;
-import dev.lockstep.schemas.Consult;
 import dev.lockstep.schemas.Consulted;
 import dev.lockstep.schemas.Failure;
-import dev.lockstep.schemas.Recite;
 import dev.lockstep.schemas.Recited;
 import dev.lockstep.schemas.RecordedMigration;
 import dev.lockstep.schemas.Tenancy;
@@ -90,16 +89,17 @@ public final class LedgerTasks {
     }
   }
 
-  public Recited recite(Recite order) throws SQLException {
-    return new LedgerHistory(names, fence.acting).recite(order);
+  Recited on(Task.Reciting task) throws SQLException {
+    return new LedgerHistory(names, fence.acting).recite(task.order());
   }
 
-  public Consulted consult(Consult order) throws SQLException {
-    return new LedgerHistory(names, fence.acting).consult(order);
+  Consulted on(Task.Consulting task) throws SQLException {
+    return new LedgerHistory(names, fence.acting).consult(task.order());
   }
 
   /** After a failure the next announcement shows the older revision, and they are sent again. */
-  public void transcribe(Transcribe order) throws SQLException {
+  Task.Done on(Task.Transcribing task) throws SQLException {
+    Transcribe order = task.order();
     List<RecordedMigration> all = order.getMigrations();
     boolean written =
         attempts.<Boolean>run(
@@ -118,9 +118,11 @@ public final class LedgerTasks {
                         column(all, each -> each.getStatus().name().toLowerCase(Locale.ROOT))),
             error -> warn("the ledger cannot record which migrations are applied", error));
     completeUpTo = written ? completeUpTo : Math.min(completeUpTo, order.getSince());
+    return Task.Done.DONE;
   }
 
-  public Advanced adopt(Adopt order) throws SQLException {
+  Advanced on(Task.Adopting task) throws SQLException {
+    Adopt order = task.order();
     List<String> gids = Survey.gids(fence);
     Failure failure =
         !gids.isEmpty()
@@ -142,7 +144,11 @@ public final class LedgerTasks {
                           + new RunLedger(names.node()).forgetting(fence.acting)
                           + "COMMIT");
                 });
-    return new Advanced(order.getCall(), 0L, failure, List.of(), -1L);
+    return Advanced.newBuilder()
+        .setCall(order.getCall())
+        .setVersion(0L)
+        .setFailure(failure)
+        .build();
   }
 
   private String tenantRows(LedgerHistory history, Adopt order) throws SQLException {

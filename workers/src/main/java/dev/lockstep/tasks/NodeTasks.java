@@ -4,8 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.catalog.Catalog;
 import dev.lockstep.connection.NodeUrl;
-import dev.lockstep.reason.Failures;
-import dev.lockstep.plan.Plans;
 import dev.lockstep.ledger.Ledger;
 import dev.lockstep.node.Job;
 import dev.lockstep.node.Result;
@@ -14,6 +12,8 @@ import dev.lockstep.operation.Leftovers;
 import dev.lockstep.operation.Operation;
 import dev.lockstep.operation.Operations;
 import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.plan.Plans;
+import dev.lockstep.reason.Failures;
 import dev.lockstep.schemas.Advanced;
 import dev.lockstep.schemas.CatchUp;
 import dev.lockstep.schemas.Cause;
@@ -23,7 +23,6 @@ import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Founders;
 import dev.lockstep.schemas.Inspect;
 import dev.lockstep.schemas.Inspected;
-import dev.lockstep.schemas.Purpose;
 import dev.lockstep.schemas.Rehearsed;
 import dev.lockstep.schemas.SagaProgress;
 import dev.lockstep.schemas.Settle;
@@ -54,6 +53,8 @@ import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Does one lane's tasks on a database, for as long as its fence is held. A failure that leaves the
@@ -61,6 +62,7 @@ import org.jspecify.annotations.Nullable;
  * fence.
  */
 public final class NodeTasks {
+  private static final Logger LOG = LoggerFactory.getLogger(NodeTasks.class);
   private static final int TRIES_WHEN_STAGED = 10;
 
   private final NodeNames names;
@@ -142,8 +144,8 @@ public final class NodeTasks {
     return new CleanupTasks(this, new Leftovers(names), fence, ledger, sessions, attempts);
   }
 
-  public Staged stage(Job job) throws SQLException {
-    return stage(job, false);
+  Staged on(Task.Staging task) throws SQLException {
+    return stage(task.job(), false);
   }
 
   private Staged stage(Job job, boolean decided) throws SQLException {
@@ -151,7 +153,7 @@ public final class NodeTasks {
     return attempt(
         db -> {
           Founders founders = null;
-          if (job.purpose() == Purpose.UNDO
+          if (job.row() == Job.Row.NO_TRIAL
               || (ledger.find(db, job.version()).isEmpty()
                   && ledger.trial.find(db, job).isEmpty())) {
             founders = FirstTenants.requireLevel(run, sessions, db);
@@ -180,7 +182,7 @@ public final class NodeTasks {
             error -> Task.Done.DONE);
   }
 
-  public Result<VotedYes> vote(Task.Vote task) throws SQLException {
+  Result<VotedYes> on(Task.Vote task) throws SQLException {
     ScriptRun run = begin(task.job());
     return attempts.hold(
         db -> {
@@ -190,15 +192,15 @@ public final class NodeTasks {
         failing(run));
   }
 
-  public Result<Rehearsed> rehearse(Task.Rehearse task) throws SQLException {
+  Result<Rehearsed> on(Task.Rehearse task) throws SQLException {
     DryRun dryRun = new DryRun(begin(task.job()), sessions, task.round());
-    if (task.job().options().getCanary().contains(names.node())) {
+    if (task.job().row() == Job.Row.TRIAL) {
       return trials().rehearse(dryRun, task.job());
     }
     return attempt(db -> new Result.Succeeded<>(dryRun.measure(db)), dryRun::failed);
   }
 
-  public void tend(Task.Tend task) throws SQLException {
+  Task.Done on(Task.Tend task) throws SQLException {
     if (task.renewLease()) {
       voting.renewLease();
     }
@@ -208,13 +210,15 @@ public final class NodeTasks {
         operation.get().tend(requireNonNull(statement.getTarget()), watch);
       }
     }
+    return Task.Done.DONE;
   }
 
-  public boolean end(Task.End task) throws SQLException {
+  Boolean on(Task.End task) throws SQLException {
     return voting.end(names.gid(task.round()), task.commit());
   }
 
-  public Advanced settle(Settle order) throws SQLException {
+  public Advanced on(Task.Settling task) throws SQLException {
+    Settle order = task.order();
     StrandedVote vote = order.getVote();
     Failure failure = null;
     try {
@@ -226,15 +230,24 @@ public final class NodeTasks {
       }
       failure = failure("its role may not end the prepared transaction: " + Diagnosis.message(e));
     }
-    return new Advanced(order.getCall(), 0L, failure, List.of(), -1L);
+    return Advanced.newBuilder()
+        .setCall(order.getCall())
+        .setVersion(0L)
+        .setFailure(failure)
+        .build();
   }
 
-  public Result<Committed> ensure(Job job) throws SQLException {
+  public Result<Committed> on(Task.Ensure task) throws SQLException {
+    Job job = task.job();
+    LOG.atInfo()
+        .addKeyValue("node", names.node())
+        .addKeyValue("saga", job.work().getId())
+        .log("node {}: making sure that saga {} is applied", names.node(), job.work().getId());
     ScriptRun run = begin(job);
     Optional<Result<Committed>> known =
         attempt(
             db ->
-                (job.purpose() == Purpose.TRIAL
+                (job.row() == Job.Row.TRIAL
                         ? ledger.trial.find(db, job)
                         : ledger.find(db, job.version()))
                     .map(rerun -> committed(job, rerun)),
@@ -290,7 +303,7 @@ public final class NodeTasks {
     return failure;
   }
 
-  public Committed awaitStandbys(Task.AwaitStandbys task) throws SQLException {
+  Committed on(Task.AwaitStandbys task) throws SQLException {
     return attempt(
         db ->
             new Committed(
@@ -326,10 +339,15 @@ public final class NodeTasks {
     return Catalog.newestTable(fence.db);
   }
 
-  public Inspected inspect(Inspect order) throws SQLException {
+  Inspected on(Task.Inspecting task) throws SQLException {
+    return inspect(task.order());
+  }
+
+  Inspected inspect(Inspect order) throws SQLException {
     return attempt(
         db -> Inventories.fingerprint(db, ledger, order),
-        error -> new Inspected(order.getCall(), "", "", diagnose(error), "", ""));
+        error ->
+            Inspected.newBuilder().setCall(order.getCall()).setFailure(diagnose(error)).build());
   }
 
   Failure diagnose(SQLException error) {

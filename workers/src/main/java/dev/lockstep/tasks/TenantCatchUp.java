@@ -7,13 +7,13 @@ import dev.lockstep.catalog.TenantCatalog;
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
 import dev.lockstep.input.Digests;
-import dev.lockstep.reason.Failures;
 import dev.lockstep.input.Ignored;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Texts;
 import dev.lockstep.ledger.TenantLedger;
 import dev.lockstep.node.Job;
 import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.reason.Failures;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Change;
 import dev.lockstep.schemas.ChangeTenant;
@@ -307,7 +307,7 @@ final class TenantCatchUp {
     steps.watch().allowFor(work.getSql());
     running =
         new ScriptRun(
-            new Job(change.getSaga(), change.getVersion(), work, false, Job.noOverlap()),
+            Job.decided(change.getSaga(), change.getVersion(), work, false),
             steps.names(),
             steps.fence(),
             steps.watch(),

@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.connection.Db;
-import dev.lockstep.reason.Failures;
 import dev.lockstep.input.Texts;
 import dev.lockstep.ledger.TenantLedger;
+import dev.lockstep.reason.Failures;
 import dev.lockstep.schemas.AlterTenant;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.ChangeTenant;

@@ -4,12 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.catalog.Catalog;
 import dev.lockstep.connection.Db;
-import dev.lockstep.plan.Plans;
 import dev.lockstep.input.Texts;
 import dev.lockstep.ledger.Ledger;
 import dev.lockstep.node.Job;
 import dev.lockstep.node.Result;
+import dev.lockstep.node.Task;
 import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.plan.Plans;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Inspect;
@@ -68,15 +69,16 @@ public final class TrialTasks {
   }
 
   /** It can be run again after any failure. */
-  public TakenBack takeBack(TakeBack order, @Nullable Job job)
-      throws SQLException, InterruptedException {
+  TakenBack on(Task.TakingBack task) throws SQLException, InterruptedException {
+    TakeBack order = task.order();
+    Job job = task.job();
     Failure failure = order.getForget() ? forget(order) : undo(order, job);
     Inspect inspect = order.getInspect();
     return new TakenBack(
         order.getSaga(),
         failure == null && !order.getForget()
             ? node.inspect(inspect)
-            : new Inspected(inspect.getCall(), "", "", failure, "", ""),
+            : Inspected.newBuilder().setCall(inspect.getCall()).setFailure(failure).build(),
         node.cleanup().leftovers().contains(order.getSaga()));
   }
 
@@ -99,7 +101,7 @@ public final class TrialTasks {
         Options.newBuilder(job.options())
             .setStatementTimeout(bounded ? job.options().getLockBudget() : own)
             .build());
-    ScriptRun run = node.begin(new Job(job.saga(), job.version(), work, false, job.overlap()));
+    ScriptRun run = node.begin(job.undoneBy(work));
     try {
       Transaction.rehearseUndo(run, sessions, db);
     } catch (SQLException e) {
@@ -172,7 +174,7 @@ public final class TrialTasks {
       var unused = node.cleanup().dropLeftovers(job.saga());
       return failure;
     }
-    return passing(node.cleanup().sweep(job).getFailure());
+    return passing(node.cleanup().on(new Task.Sweeping(job)).getFailure());
   }
 
   /** Cleanup that fails says nothing against the undo script, and is tried again. */

@@ -7,9 +7,9 @@ import dev.lockstep.connection.Db;
 import dev.lockstep.input.TenantPattern;
 import dev.lockstep.ledger.Ledger;
 import dev.lockstep.ledger.TenantLedger;
+import dev.lockstep.node.Job;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Cause;
-import dev.lockstep.schemas.Purpose;
 import dev.lockstep.schemas.Tenancy;
 import dev.lockstep.schemas.Tenant;
 import dev.lockstep.schemas.TenantCensus;
@@ -112,7 +112,7 @@ public final class Census {
             run.ledger.tenants.find(db),
             tenancy,
             // An undo script is for the tenants that its trial has enrolled.
-            run.job.purpose() != Purpose.UNDO
+            run.job.row() != Job.Row.NO_TRIAL
                 && (tenancy.getSince() == 0 || tenancy.getSince() == run.job.version()));
     run.fence.showTenants(census.active().size());
     for (Entry entry : census.entries.values()) {

@@ -5,12 +5,12 @@ import dev.lockstep.catalog.TenantCatalog;
 import dev.lockstep.connection.Db;
 import dev.lockstep.input.Ignored;
 import dev.lockstep.input.Texts;
+import dev.lockstep.node.Job;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Founders;
 import dev.lockstep.schemas.Inspect;
 import dev.lockstep.schemas.Item;
-import dev.lockstep.schemas.Purpose;
 import dev.lockstep.schemas.Tenancy;
 import dev.lockstep.session.RaisedError;
 import dev.lockstep.session.Sessions;
@@ -48,7 +48,7 @@ public final class FirstTenants {
         || tenancy.getSince() > 0
         || inspect == null
         || run.decided
-        || run.job.purpose() == Purpose.UNDO) {
+        || run.job.row() == Job.Row.NO_TRIAL) {
       return null;
     }
     List<Census.Entry> tenants = Census.before(run, db).active();

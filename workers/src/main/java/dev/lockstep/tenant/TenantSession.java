@@ -2,8 +2,8 @@ package dev.lockstep.tenant;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
-import dev.lockstep.plan.Plans;
 import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.plan.Plans;
 import dev.lockstep.schemas.IndexBuild;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Treatment;

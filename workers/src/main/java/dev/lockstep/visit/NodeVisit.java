@@ -1,16 +1,16 @@
 package dev.lockstep.visit;
-import dev.lockstep.schemas.Consulted;
 
 import dev.lockstep.catalog.Sites;
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.input.Limits;
 import dev.lockstep.input.Problem;
-import dev.lockstep.log.Threads;
 import dev.lockstep.ledger.Ledger;
 import dev.lockstep.ledger.LedgerHistory;
 import dev.lockstep.ledger.RunLedger;
+import dev.lockstep.log.Threads;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Consult;
+import dev.lockstep.schemas.Consulted;
 import dev.lockstep.schemas.LedgerRow;
 import dev.lockstep.schemas.Probe;
 import dev.lockstep.schemas.Recite;
@@ -192,7 +192,9 @@ public final class NodeVisit implements AutoCloseable {
         });
   }
 
-Consulted consult(long version) { return look(fence -> history(fence).consult(new Consult(0L, version))); }
+  Consulted consult(long version) {
+    return look(fence -> history(fence).consult(new Consult(0L, version)));
+  }
 
   /** The highest revision among its recorded migrations. */
   public long revision() {
@@ -200,7 +202,8 @@ Consulted consult(long version) { return look(fence -> history(fence).consult(ne
   }
 
   /** It makes the ledger first, if that is absent. */
-  public RunLedger.Note write(RunLedger.Note note) { return look(
+  public RunLedger.Note write(RunLedger.Note note) {
+    return look(
         fence -> {
           if (!new Ledger(new NodeNames(note.fleetId(), name)).open(fence).hasLabels()) {
             throw new Problem(

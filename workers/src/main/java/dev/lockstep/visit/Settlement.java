@@ -1,17 +1,17 @@
 package dev.lockstep.visit;
-import java.util.stream.Collectors;
-import dev.lockstep.round.Consultation;
-import dev.lockstep.round.Verdict;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.reason.Failures;
-import dev.lockstep.plan.Plans;
 import dev.lockstep.input.Problem;
-import dev.lockstep.log.Threads;
 import dev.lockstep.ledger.RunLedger;
+import dev.lockstep.log.Threads;
 import dev.lockstep.node.Job;
 import dev.lockstep.node.Result;
+import dev.lockstep.node.Task;
+import dev.lockstep.plan.Plans;
+import dev.lockstep.reason.Failures;
+import dev.lockstep.round.Consultation;
+import dev.lockstep.round.Verdict;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Cleaned;
 import dev.lockstep.schemas.Cleanup;
@@ -39,12 +39,13 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Finishes what a killed run has left, by the rules for a log that is behind the nodes. Every node
- * is fenced and read. A prepared vote is ended as the {@link Consultation} says. A node that has lost its vote runs the job
- * again, which the nodes that committed it have kept.
+ * is fenced and read. A prepared vote is ended as the {@link Consultation} says. A node that has
+ * lost its vote runs the job again, which the nodes that committed it have kept.
  */
 public final class Settlement {
   /** The fleet has committed a version that a node cannot be given. */
@@ -128,15 +129,23 @@ public final class Settlement {
 
   private void endVotes() {
     List<NodeVisit.Found> found = survey();
-    
+
     for (int i = 0; i < nodes.size(); i++) {
       Held node = nodes.get(i);
       for (StrandedVote vote : found.get(i).announced().getStranded()) {
-        
+
         long version = found.get(i).version() + 1;
-        Verdict verdict = new Consultation(vote.getRound(), nodes.stream().collect(Collectors.toMap(other -> other.visit().name, other -> other.visit().consult(version)))).verdict();
-boolean commit = verdict == Verdict.COMMIT;
-if (verdict == Verdict.OPEN) {
+        Verdict verdict =
+            new Consultation(
+                    vote.getRound(),
+                    nodes.stream()
+                        .collect(
+                            Collectors.toMap(
+                                other -> other.visit().name,
+                                other -> other.visit().consult(version))))
+                .verdict();
+        boolean commit = verdict == Verdict.COMMIT;
+        if (verdict == Verdict.OPEN) {
           throw new Problem(
               "node "
                   + node.visit().name
@@ -147,7 +156,8 @@ if (verdict == Verdict.OPEN) {
         }
         require(
             node,
-            run(node, tasks -> tasks.settle(new Settle(0L, vote, commit))).getFailure(),
+            run(node, tasks -> tasks.on(new Task.Settling(new Settle(0L, vote, commit))))
+                .getFailure(),
             "its prepared vote cannot be ended");
         news.accept(
             "node "
@@ -187,7 +197,7 @@ if (verdict == Verdict.OPEN) {
                             other.fence().server() == node.fence().server()
                                 && jobs.containsKey(other.visit().name)
                                 && !requireNonNull(jobs.get(other.visit().name)).bystander());
-        Job job = new Job(last.saga(), top, last.work(), bystander, last.overlap());
+        Job job = Job.decided(last.saga(), top, last.work(), bystander);
         runAgain(node, job);
         jobs.put(node.visit().name, job);
       }
@@ -195,7 +205,7 @@ if (verdict == Verdict.OPEN) {
     for (Held node : nodes) {
       Job job = jobs.get(node.visit().name);
       if (job != null && !job.bystander() && Plans.hasWorkAfterCommit(job.work())) {
-        Cleaned cleaned = run(node, tasks -> tasks.cleanup().sweep(job));
+        Cleaned cleaned = run(node, tasks -> tasks.cleanup().on(new Task.Sweeping(job)));
         require(node, cleaned.getFailure(), "its cleanup fails");
         cleaned
             .getUpkeep()
@@ -208,7 +218,8 @@ if (verdict == Verdict.OPEN) {
   private void runAgain(Held node, Job job) {
     long deadline = System.nanoTime() + Duration.ofMillis(job.options().getRetryFor()).toNanos();
     while (true) {
-      if (!(run(node, tasks -> tasks.ensure(job)) instanceof Result.Failed<Committed> failed)) {
+      if (!(run(node, tasks -> tasks.on(new Task.Ensure(job)))
+          instanceof Result.Failed<Committed> failed)) {
         news.accept(
             "node "
                 + node.visit().name
@@ -269,7 +280,9 @@ if (verdict == Verdict.OPEN) {
       }
       tasks.endTask();
       return task.get();
-    } catch (InterruptedException e) { throw Threads.interrupted(e); } catch (SQLException | ExecutionException e) {
+    } catch (InterruptedException e) {
+      throw Threads.interrupted(e);
+    } catch (SQLException | ExecutionException e) {
       throw new NodeVisit.Unreachable(
           "node "
               + node.visit().name

@@ -54,7 +54,7 @@ final class NodeDriver {
   private final String name;
   private final Fence fence;
   private final NodeDatabase database;
-  private final Map<Lane, LaneTasks> performers = new EnumMap<>(Lane.class);
+  private final Map<Lane, LogTasks> lanes = new EnumMap<>(Lane.class);
   private final Dispatch dispatch;
   private final Executor threads;
   private final Pacing pacing;
@@ -88,7 +88,7 @@ final class NodeDriver {
     this.threads = threads;
     this.pacing = channels.pacing();
     for (Lane lane : Lane.values()) {
-      performers.put(lane, new LaneTasks(name, database, lane, channels));
+      lanes.put(lane, new LogTasks(name, database, lane, channels));
     }
     decider = new NodeDecider(name, new Outside());
   }
@@ -109,7 +109,7 @@ final class NodeDriver {
 
   /** Why it holds a vote that it cannot end, if it does. */
   @Nullable String doubt() {
-    return performer(Lane.VOTE).doubt();
+    return tasksOf(Lane.VOTE).doubt();
   }
 
   List<SagaProgress> progress() {
@@ -254,7 +254,7 @@ final class NodeDriver {
       for (List<Assignment<?>> next = List.of(first); !next.isEmpty(); ) {
         next.subList(1, next.size()).forEach(this::handOff);
         Lane lane = next.get(0).lane();
-        Assignment.Completion completion = next.get(0).perform(performer(lane));
+        Assignment.Completion completion = tasksOf(lane).perform(next.get(0));
         database.lane(lane).endTask();
         database.tenantCount().outdate();
         next = decide(() -> decider.finished(completion, now()));
@@ -279,8 +279,8 @@ final class NodeDriver {
     return List.copyOf(started);
   }
 
-  private LaneTasks performer(Lane lane) {
-    return requireNonNull(performers.get(lane));
+  private LogTasks tasksOf(Lane lane) {
+    return requireNonNull(lanes.get(lane));
   }
 
   private long now() {

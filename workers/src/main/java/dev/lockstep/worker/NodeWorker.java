@@ -96,14 +96,14 @@ final class NodeWorker {
     String doubt = current == null ? null : current.doubt();
     long serving = current == null || doubt != null ? Epochs.NONE : current.epoch();
     List<SagaProgress> progress = current == null ? List.of() : current.progress();
-    return new Pulse(
-        names.node(),
-        serving,
-        serving != Epochs.NONE || doubt != null ? doubt : problem,
-        progress.isEmpty() ? null : progress.get(0).getProgress(),
-        current == null ? 0 : current.pings(),
-        progress,
-        current == null ? null : current.tenants());
+    return Pulse.newBuilder()
+        .setNode(names.node())
+        .setAnnouncedAt(serving)
+        .setProblem(serving != Epochs.NONE || doubt != null ? doubt : problem)
+        .setPings(current == null ? 0 : current.pings())
+        .setProgress(progress)
+        .setTenants(current == null ? null : current.tenants())
+        .build();
   }
 
   void stop() {

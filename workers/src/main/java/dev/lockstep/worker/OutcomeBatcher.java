@@ -1,6 +1,6 @@
 package dev.lockstep.worker;
-import dev.lockstep.log.Log;
 
+import dev.lockstep.log.Log;
 import dev.lockstep.schemas.Outcome;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -71,7 +71,7 @@ final class OutcomeBatcher {
       return;
     }
     Iterator<CompletableFuture<Long>> offsets =
-        log.appendAll( gathered.stream().map(Gathered::outcome).toList()).iterator();
+        log.appendAll(gathered.stream().map(Gathered::outcome).toList()).iterator();
     for (Gathered each : gathered) {
       var unused =
           offsets

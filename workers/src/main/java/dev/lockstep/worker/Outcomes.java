@@ -1,6 +1,6 @@
 package dev.lockstep.worker;
-import dev.lockstep.log.Log;
 
+import dev.lockstep.log.Log;
 import dev.lockstep.round.Epochs;
 import dev.lockstep.round.Ruling;
 import dev.lockstep.schemas.Doubt;
@@ -33,7 +33,8 @@ final class Outcomes {
     this.openedRounds = new OpenedRounds(log);
   }
 
-  long end() { return log.end(Outcome.class);
+  long end() {
+    return log.end(Outcome.class);
   }
 
   /** For what a worker says without an epoch, or about one. */

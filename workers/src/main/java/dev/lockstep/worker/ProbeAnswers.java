@@ -1,8 +1,8 @@
 package dev.lockstep.worker;
-import dev.lockstep.log.Log;
 
 import dev.lockstep.input.Limits;
 import dev.lockstep.input.Texts;
+import dev.lockstep.log.Log;
 import dev.lockstep.log.Threads;
 import dev.lockstep.schemas.Excuse;
 import dev.lockstep.schemas.Probe;
@@ -34,13 +34,23 @@ final class ProbeAnswers implements AutoCloseable {
         () -> node.answer(probe, worker).ifPresent(answer -> reply(probe, name, answer)));
   }
 
-private void reply(Probe probe, String name, SpecificRecord answer) {
- Reply reply = new Reply(probe.getToken(), name, answer);
- if (!log.fits(reply)) {
-  String room = Texts.bytes(log.recordBytes());
-  reply.setAnswer(new Excuse(probe.getQuestion() == Question.DUMP ? "its dump is larger than the " + room + " that Kafka takes, even compressed; copy fewer rows" : "its schema is larger than the " + room + " that can be compared; leave parts out with --ignore", false));
- }
- var unused = log.append(reply); }
+  private void reply(Probe probe, String name, SpecificRecord answer) {
+    Reply reply = new Reply(probe.getToken(), name, answer);
+    if (!log.fits(reply)) {
+      String room = Texts.bytes(log.recordBytes());
+      reply.setAnswer(
+          new Excuse(
+              probe.getQuestion() == Question.DUMP
+                  ? "its dump is larger than the "
+                      + room
+                      + " that Kafka takes, even compressed; copy fewer rows"
+                  : "its schema is larger than the "
+                      + room
+                      + " that can be compared; leave parts out with --ignore",
+              false));
+    }
+    var unused = log.append(reply);
+  }
 
   @Override
   public void close() {

@@ -1,9 +1,8 @@
 package dev.lockstep.worker;
-import dev.lockstep.log.Log;
-import dev.lockstep.schemas.Outcome;
 
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.input.Limits;
+import dev.lockstep.log.Log;
 import dev.lockstep.log.Threads;
 import dev.lockstep.node.LogFollower;
 import dev.lockstep.round.Epochs;
@@ -11,6 +10,7 @@ import dev.lockstep.round.Verdict;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.Heartbeat;
 import dev.lockstep.schemas.Lane;
+import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Prepare;
 import dev.lockstep.schemas.Probe;
 import dev.lockstep.schemas.Round;
@@ -49,17 +49,26 @@ public final class Worker implements AutoCloseable {
   private final Log.Following reports;
   private volatile Runnable heartbeatListener = () -> {};
 
-  public Worker(
-      Log log, Map<String, NodeUrl> urls, Consumer<Throwable> onFailure) {
+  public Worker(Log log, Map<String, NodeUrl> urls, Consumer<Throwable> onFailure) {
     this.log = log;
     probes = new ProbeAnswers(log);
     OutcomeBatcher batcher = new OutcomeBatcher(log);
     outcomes = new Outcomes(log, batcher);
     long start = log.end(Outcome.class);
     dispatch = new Dispatch(batcher, start, this::served, new Handing());
-    reports = log.follow(Outcome.class, start, stored -> dispatch.read(stored.record(), stored.offset(), stored.bytes()), onFailure);
+    reports =
+        log.follow(
+            Outcome.class,
+            start,
+            stored -> dispatch.read(stored.record(), stored.offset(), stored.bytes()),
+            onFailure);
     // The end of commands is found before any node announces itself, so no answer can be missed.
-    commands = log.follow(Command.class, log.end(Command.class), stored -> dispatch.hear(stored.record()), onFailure);
+    commands =
+        log.follow(
+            Command.class,
+            log.end(Command.class),
+            stored -> dispatch.hear(stored.record()),
+            onFailure);
     urls.forEach(this::serve);
     var unused = heart.scheduleWithFixedDelay(this::beat, 200, 1000, TimeUnit.MILLISECONDS);
   }
@@ -87,8 +96,6 @@ public final class Worker implements AutoCloseable {
     }
   }
 
-
-
   private List<String> served(Command command) {
     List<String> served = new ArrayList<>();
     for (int i = 0; i < command.getNodes().size(); i++) {
@@ -99,8 +106,6 @@ public final class Worker implements AutoCloseable {
     }
     return served;
   }
-
-
 
   private final class Handing implements LogFollower.Nodes {
     @Override

@@ -1,23 +1,23 @@
 package dev.lockstep.command.migrate;
-import dev.lockstep.request.FleetApi;
-import dev.lockstep.document.HistoryReport;
-import dev.lockstep.submission.SubmitOption;
-import dev.lockstep.submission.SubmitOptions;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.client.UndoOption;
 import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.client.SagaOptions;
+import dev.lockstep.client.UndoOption;
 import dev.lockstep.command.plan.PlanCommand;
+import dev.lockstep.document.HistoryReport;
 import dev.lockstep.input.Problem;
 import dev.lockstep.migrate.Agenda;
 import dev.lockstep.migrate.DirectoryOptions;
 import dev.lockstep.migrate.Recorded;
 import dev.lockstep.migrate.Script;
 import dev.lockstep.migrate.State;
+import dev.lockstep.request.FleetApi;
 import dev.lockstep.serverless.NodeOptions;
+import dev.lockstep.submission.SubmitOption;
+import dev.lockstep.submission.SubmitOptions;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -99,7 +99,11 @@ public final class MigrateCommand implements Callable<Integer> {
   @Mixin UndoOption undo;
   @Mixin HistoryOptions past;
   @Mixin DirectoryOptions files;
-  @Mixin SagaOptions how = new SagaOptions(SubmitOption.Use.MIGRATE, SubmitOption.HOLD, SubmitOption.URGENT);
+
+  @Mixin
+  SagaOptions how =
+      new SagaOptions(SubmitOption.Use.MIGRATE, SubmitOption.HOLD, SubmitOption.URGENT);
+
   @Mixin NodeOptions nodes;
   @Mixin ClientOptions options;
 
@@ -114,7 +118,8 @@ public final class MigrateCommand implements Callable<Integer> {
   }
 
   private int migrate(Client client, @Nullable Duration patience) {
-    MigrateRun run = new MigrateRun(client, roots, files, past, target, how.has(SubmitOption.SHARED));
+    MigrateRun run =
+        new MigrateRun(client, roots, files, past, target, how.has(SubmitOption.SHARED));
     MigrateReport report = new MigrateReport(options.output(), run.directory.tool);
     if (list) {
       return new MigrateList(report, run, !nodes.areGiven()).list();
@@ -124,7 +129,8 @@ public final class MigrateCommand implements Callable<Integer> {
     }
     Map<State, List<Recorded>> marks = run.takeMarks();
     run.requireNonePartlyUndone();
-    Script.Wishes wishes = new Script.Wishes(steps, how.has(SubmitOption.ONLINE), run.isPerTenant());
+    Script.Wishes wishes =
+        new Script.Wishes(steps, how.has(SubmitOption.ONLINE), run.isPerTenant());
     report.noteSchema(run.schema());
     if (check) {
       return new MigrateList(report, run, !nodes.areGiven()).check(outOfOrder, wishes);
@@ -138,23 +144,30 @@ public final class MigrateCommand implements Callable<Integer> {
     run.agenda().check(outOfOrder);
     List<Script> scripts = run.scripts(urgent, wishes);
     MigrateTrial trial =
-        undo.isTrial(how) ? MigrateTrial.of(scripts, run.agenda(), client, how.canaries(), report) : null;
-    SubmitOptions flags = how.given().with(SubmitOption.URGENT, urgent != null).with(SubmitOption.HOLD, hold).with(SubmitOption.CANARY, trial == null ? null : how.canaries());
-if (trial != null) {
- Optional<Script> down = run.downPart(trial.tried().file(), undo.undo(files.choices(PlanCommand::standIn)), wishes);
- down.flatMap(script -> UndoOption.warningAbout(script.numbered())).ifPresent(report::warn);
- flags = flags.with(SubmitOption.UNDO, down.map(script -> script.source().sql()).orElse(null));
- trial.announce(report);
+        undo.isTrial(how)
+            ? MigrateTrial.of(scripts, run.agenda(), client, how.canaries(), report)
+            : null;
+    SubmitOptions flags =
+        how.given()
+            .with(SubmitOption.URGENT, urgent != null)
+            .with(SubmitOption.HOLD, hold)
+            .with(SubmitOption.CANARY, trial == null ? null : how.canaries());
+    if (trial != null) {
+      Optional<Script> down =
+          run.downPart(
+              trial.tried().file(), undo.undo(files.choices(PlanCommand::standIn)), wishes);
+      down.flatMap(script -> UndoOption.warningAbout(script.numbered())).ifPresent(report::warn);
+      flags = flags.with(SubmitOption.UNDO, down.map(script -> script.source().sql()).orElse(null));
+      trial.announce(report);
       scripts = dryRun ? trial.rehearsed() : trial.scripts();
     }
     if (urgent != null) {
       report.noteUrgent(urgent);
     }
-    
+
     report.noteAgenda(run.agenda(), run.target);
     if (dryRun) {
-      return new MigrateRehearsal(client, report, flags, patience)
-          .run(run.agenda(), scripts);
+      return new MigrateRehearsal(client, report, flags, patience).run(run.agenda(), scripts);
     }
     Optional<String> held = hold ? heldAlready(client, run.agenda()) : Optional.empty();
     if (held.isPresent()) {
@@ -164,7 +177,9 @@ if (trial != null) {
         new MigrateProgress(
             client, options.output(), scripts, how.has(SubmitOption.SHARED), history.version());
     if (!scripts.isEmpty()) {
-      boolean anyOrder = outOfOrder || run.agenda().isOutOfRank(); history = trial == null ? run.submit(scripts, flags, anyOrder) : trial.submit(run, flags, anyOrder);
+      boolean anyOrder = outOfOrder || run.agenda().isOutOfRank();
+      history =
+          trial == null ? run.submit(scripts, flags, anyOrder) : trial.submit(run, flags, anyOrder);
     }
     if (!detach && !scripts.isEmpty()) {
       history = progress.follow(history, patience, hold || trial != null);

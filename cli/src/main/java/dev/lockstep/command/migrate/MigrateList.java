@@ -46,7 +46,7 @@ final class MigrateList {
             State.EDITED, State.FAILED, State.MISSING, outOfOrder ? State.EDITED : State.LATE);
     List<Agenda.Line> faults =
         lines.stream().filter(line -> faulty.contains(line.state())).toList();
-    report.fields.passed( faults.isEmpty());
+    report.fields.passed(faults.isEmpty());
     if (!faults.isEmpty()) {
       return report.finish(
           "failed", table(faults) + "The check failed: " + counts(faults), Exit.FAILED);
@@ -57,11 +57,20 @@ final class MigrateList {
   }
 
   private void describe(List<Agenda.Line> lines) {
-    List<MigrateResult.Listed> migrations = new ArrayList<>(); report.fields.migrations(migrations);
+    List<MigrateResult.Listed> migrations = new ArrayList<>();
+    report.fields.migrations(migrations);
     for (Agenda.Line line : lines) {
       MigrationFile file = line.file();
       Recorded record = line.record();
-      migrations.add(new MigrateResult.Listed(line.name(), line.state().word(), file == null ? null : file.role(), file == null ? null : file.version(), record == null ? null : record.saga(), record == null ? null : record.time(), note(line)));
+      migrations.add(
+          new MigrateResult.Listed(
+              line.name(),
+              line.state().word(),
+              file == null ? null : file.role(),
+              file == null ? null : file.version(),
+              record == null ? null : record.saga(),
+              record == null ? null : record.time(),
+              note(line)));
     }
   }
 
@@ -69,7 +78,13 @@ final class MigrateList {
     List<List<String>> rows =
         new ArrayList<>(List.of(List.of("MIGRATION", "STATE", "SINCE", "NOTE")));
     for (Agenda.Line line : lines) {
-      rows.add(Output.row(line.name(), line.state().word(), line.record() == null ? null : line.record().time(), note(line))); }
+      rows.add(
+          Output.row(
+              line.name(),
+              line.state().word(),
+              line.record() == null ? null : line.record().time(),
+              note(line)));
+    }
     return Output.table(rows);
   }
 

@@ -1,18 +1,18 @@
 package dev.lockstep.command.migrate;
-import dev.lockstep.request.FleetApi;
-import dev.lockstep.document.FleetReport;
-import dev.lockstep.document.HistoryReport;
-import dev.lockstep.schemas.Phase;
-import dev.lockstep.document.SagaReport;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.client.Client;
 import dev.lockstep.client.NodeProgress;
 import dev.lockstep.client.Waiting;
+import dev.lockstep.document.FleetReport;
+import dev.lockstep.document.HistoryReport;
+import dev.lockstep.document.SagaReport;
 import dev.lockstep.migrate.Recorded;
 import dev.lockstep.migrate.Script;
 import dev.lockstep.migrate.State;
+import dev.lockstep.request.FleetApi;
+import dev.lockstep.schemas.Phase;
 import dev.lockstep.terminal.Meter;
 import dev.lockstep.terminal.Output;
 import java.time.Duration;
@@ -47,8 +47,6 @@ final class MigrateProgress {
     this.version = version;
   }
 
-
-
   /**
    * Returns the history once the last file's saga has ended, or the time is up; with {@code
    * untilHeld} also once one is held or on trial.
@@ -78,7 +76,8 @@ final class MigrateProgress {
         ended = awaited.isEmpty();
       }
       int before = done;
-      for (FleetReport.Change change : client.poll(api -> api.changes(version, 1000, Duration.ZERO)).changes()) {
+      for (FleetReport.Change change :
+          client.poll(api -> api.changes(version, 1000, Duration.ZERO)).changes()) {
         version = change.version();
         String id = change.id();
         done = Math.max(done, ids.indexOf(id) + 1);
@@ -91,15 +90,29 @@ final class MigrateProgress {
       }
       String current = ids.get(Math.min(done, ids.size() - 1));
       SagaReport saga = done > before || ended ? null : poll(current, Duration.ZERO);
-ended |= untilHeld && saga != null && saga.waitsForPerson();
-String trouble = ended || saga == null ? "" : Waiting.trouble(saga).stripTrailing();
-if (meter.live) { meter.bar(done, ids.size(), (current + "\n" + (saga != null && saga.state() == Phase.STAGING ? NodeProgress.table(saga.nodes()).indent(2) : "") + trouble).strip()); }
-else { NodeProgress.tellBuilds(meter, saga == null ? List.of() : saga.nodes()); meter.tellIfNew("trouble", trouble); }
+      ended |= untilHeld && saga != null && saga.waitsForPerson();
+      String trouble = ended || saga == null ? "" : Waiting.trouble(saga).stripTrailing();
+      if (meter.live) {
+        meter.bar(
+            done,
+            ids.size(),
+            (current
+                    + "\n"
+                    + (saga != null && saga.state() == Phase.STAGING
+                        ? NodeProgress.table(saga.nodes()).indent(2)
+                        : "")
+                    + trouble)
+                .strip());
+      } else {
+        NodeProgress.tellBuilds(meter, saga == null ? List.of() : saga.nodes());
+        meter.tellIfNew("trouble", trouble);
+      }
     }
     meter.erase();
     return client.poll(api -> api.history(shared));
   }
 
-
-private SagaReport poll(String id, Duration wait) { return client.poll(api -> api.saga(id, wait, FleetApi.TO_THE_END)); }
+  private SagaReport poll(String id, Duration wait) {
+    return client.poll(api -> api.saga(id, wait, FleetApi.TO_THE_END));
+  }
 }

@@ -1,12 +1,9 @@
 package dev.lockstep.command.migrate;
-import dev.lockstep.document.FailureReport;
-import dev.lockstep.terminal.Output;
-import dev.lockstep.document.SagaReport;
-import dev.lockstep.submission.SubmitOption;
-import dev.lockstep.submission.SubmitOptions;
 
 import dev.lockstep.client.Client;
 import dev.lockstep.client.SagaText;
+import dev.lockstep.document.FailureReport;
+import dev.lockstep.document.SagaReport;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Texts;
 import dev.lockstep.migrate.Agenda;
@@ -14,7 +11,10 @@ import dev.lockstep.migrate.Rehearsal;
 import dev.lockstep.migrate.Script;
 import dev.lockstep.migrate.State;
 import dev.lockstep.sql.Lexer;
+import dev.lockstep.submission.SubmitOption;
+import dev.lockstep.submission.SubmitOptions;
 import dev.lockstep.terminal.Exit;
+import dev.lockstep.terminal.Output;
 import dev.lockstep.tools.MigrationFile;
 import java.time.Duration;
 import java.util.List;
@@ -60,7 +60,14 @@ final class MigrateRehearsal {
       String id = "dry-run-" + UUID.randomUUID();
       client.submit(id, rehearsal.source().sql(), flags.with(SubmitOption.DRY_RUN, true));
       SagaReport saga = client.follow(id, timeout, progress -> {});
-      FailureReport error = saga.error(); Optional<Rehearsal> shorter = error != null && error.line() != null && NEEDS_A_COMMIT.contains(Output.cell(error.sqlstate())) ? rehearsal.before(error.line(), "it needs the files before it committed: " + error.message()) : Optional.empty();
+      FailureReport error = saga.error();
+      Optional<Rehearsal> shorter =
+          error != null
+                  && error.line() != null
+                  && NEEDS_A_COMMIT.contains(Output.cell(error.sqlstate()))
+              ? rehearsal.before(
+                  error.line(), "it needs the files before it committed: " + error.message())
+              : Optional.empty();
       if (shorter.isEmpty()) {
         return end(agenda, due, rehearsal, rehearsal.source().relocate(saga));
       }
@@ -72,7 +79,11 @@ final class MigrateRehearsal {
   /** There is no saga if the files hold no statement. */
   private int end(Agenda agenda, List<Script> due, Rehearsal rehearsal, @Nullable SagaReport saga) {
     int count = rehearsal.scripts().size();
-    List<String> names = due.stream().map(script -> script.file().name()).toList(); report.fields.rehearsed(names.subList(0, count)).notRehearsed(names.subList(count, names.size()));
+    List<String> names = due.stream().map(script -> script.file().name()).toList();
+    report
+        .fields
+        .rehearsed(names.subList(0, count))
+        .notRehearsed(names.subList(count, names.size()));
     String stop =
         count < due.size()
             ? due.get(count).file().name()
@@ -91,7 +102,7 @@ final class MigrateRehearsal {
             Exit.NO_ANSWER);
       }
       if (saga.error() != null) {
-        
+
         return report.finish(
             "failed",
             text

@@ -1,17 +1,15 @@
 package dev.lockstep.command.migrate;
-import java.util.ArrayList;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.lockstep.client.Client;
+import dev.lockstep.client.SagaText;
 import dev.lockstep.document.ErrorReport;
 import dev.lockstep.document.FleetReport;
 import dev.lockstep.document.HistoryReport;
 import dev.lockstep.document.NodeReport;
-import org.jspecify.annotations.Nullable;
 import dev.lockstep.document.SagaReport;
-import static java.util.Objects.requireNonNullElse;
-
-import static java.util.Objects.requireNonNull;
-
-import dev.lockstep.client.Client;
-import dev.lockstep.client.SagaText;
 import dev.lockstep.input.Texts;
 import dev.lockstep.migrate.Agenda;
 import dev.lockstep.migrate.Recorded;
@@ -23,15 +21,19 @@ import dev.lockstep.terminal.Stop;
 import dev.lockstep.tools.MigrationFile;
 import dev.lockstep.tools.MigrationFile.Role;
 import dev.lockstep.tools.Tool;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** What {@code lockstep migrate} says, as JSON or as text, and its exit code. */
 final class MigrateReport {
-  final MigrateResultBuilder fields = MigrateResultBuilder.builder(); private final List<String> marked = new ArrayList<>(); private final List<String> warnings = new ArrayList<>();
+  final MigrateResultBuilder fields = MigrateResultBuilder.builder();
+  private final List<String> marked = new ArrayList<>();
+  private final List<String> warnings = new ArrayList<>();
 
   private final Output output;
   private List<String> leftOut = List.of();
@@ -47,7 +49,7 @@ final class MigrateReport {
     this.output = output;
     fields.format(tool.word()).marked(marked).warnings(warnings);
     tool.notes.forEach(this::warn);
-    }
+  }
 
   void marked(State state, List<Recorded> marks) {
     List<String> names =
@@ -104,7 +106,16 @@ final class MigrateReport {
       boolean detached,
       boolean asksForApproval) {
     Map<String, Recorded> records = Recorded.all(history);
-    List<String> applied = new ArrayList<>(); List<String> queued = new ArrayList<>(); List<String> notApplied = new ArrayList<>(); List<String> callbacks = new ArrayList<>(); fields.version(history.version()).applied(applied).queued(queued).notApplied(notApplied).callbacks(callbacks);
+    List<String> applied = new ArrayList<>();
+    List<String> queued = new ArrayList<>();
+    List<String> notApplied = new ArrayList<>();
+    List<String> callbacks = new ArrayList<>();
+    fields
+        .version(history.version())
+        .applied(applied)
+        .queued(queued)
+        .notApplied(notApplied)
+        .callbacks(callbacks);
     Map<String, Script> open = new LinkedHashMap<>();
     for (Script script : scripts) {
       MigrationFile file = script.file();
@@ -118,11 +129,22 @@ final class MigrateReport {
     }
     List<String> ids = List.copyOf(open.keySet());
     if (!ids.isEmpty()) {
- SagaReport first = client.status(ids.get(0));
- if (!notApplied.isEmpty()) { return failed(first, open.values().iterator().next(), applied.size(), notApplied.size() - 1); }
- if (first.awaitsApproval() && !first.canary().isEmpty() && (detached || (asksForApproval && first.isOnTrial()))) { return onTrial(first); }
- if (first.awaitsApproval() && (detached || (asksForApproval && first.waitsForPerson()))) { return held(first.id()); } }
-    about(ids.isEmpty() ? null : ids.get(ids.size() - 1)); String schema = requireNonNull(fields.schema()).schema();
+      SagaReport first = client.status(ids.get(0));
+      if (!notApplied.isEmpty()) {
+        return failed(
+            first, open.values().iterator().next(), applied.size(), notApplied.size() - 1);
+      }
+      if (first.awaitsApproval()
+          && !first.canary().isEmpty()
+          && (detached || (asksForApproval && first.isOnTrial()))) {
+        return onTrial(first);
+      }
+      if (first.awaitsApproval() && (detached || (asksForApproval && first.waitsForPerson()))) {
+        return held(first.id());
+      }
+    }
+    about(ids.isEmpty() ? null : ids.get(ids.size() - 1));
+    String schema = requireNonNull(fields.schema()).schema();
     String done =
         !queued.isEmpty()
             ? "Queued "
@@ -135,7 +157,8 @@ final class MigrateReport {
                 : "Applied "
                     + Texts.count(applied.size(), "migration")
                     + "; the fleet is at version "
-                    + history.version() + ".";
+                    + history.version()
+                    + ".";
     if (!queued.isEmpty() && !detached) {
       return finish("running", done, Exit.NO_ANSWER);
     }
@@ -147,9 +170,7 @@ final class MigrateReport {
             ? queued.isEmpty() ? "applied" : "queued"
             : beyondTarget.isPresent() ? "past-target" : "up-to-date",
         (done.isEmpty() ? nothingDone() : done)
-            + (schema != null && !done.isEmpty()
-                ? " Its files run in schema " + schema + "."
-                : "")
+            + (schema != null && !done.isEmpty() ? " Its files run in schema " + schema + "." : "")
             + (callbacks.isEmpty() ? "" : " Ran " + Texts.count(callbacks.size(), "callback") + ".")
             + (leftOut.isEmpty() ? "" : " Left out: " + Texts.names(leftOut) + "."),
         Exit.DONE);
@@ -192,11 +213,15 @@ final class MigrateReport {
                 + " up to date.");
   }
 
-  private int failed(SagaReport aborted, Script script, int before, int after) { SagaReport saga = script.source().relocate(aborted); fields.saga(saga).error(saga.error());
+  private int failed(SagaReport aborted, Script script, int before, int after) {
+    SagaReport saga = script.source().relocate(aborted);
+    fields.saga(saga).error(saga.error());
     boolean cancelled = saga.cancelled();
     // An error that PostgreSQL did not raise is not the file's fault.
     boolean atFault =
-        saga.error() != null && saga.error().sqlstate() != null && !saga.error().message().startsWith("the undo script");
+        saga.error() != null
+            && saga.error().sqlstate() != null
+            && !saga.error().message().startsWith("the undo script");
     return finish(
         "failed",
         SagaText.describe(saga)
@@ -226,15 +251,16 @@ final class MigrateReport {
   }
 
   int finish(String state, String summary, int exit) {
-    fields
-        .state(state).summary( summary.lines().reduce((first, last) -> last).orElse(""));
+    fields.state(state).summary(summary.lines().reduce((first, last) -> last).orElse(""));
     print(summary);
     return exit;
   }
 
-  MigrateResultBuilder about(@Nullable String id) { return fields.subject(new MigrateResult.Subject(id)); }
+  MigrateResultBuilder about(@Nullable String id) {
+    return fields.subject(new MigrateResult.Subject(id));
+  }
 
-void print(String text) {
+  void print(String text) {
     output.result(fields.build(), all -> text);
   }
 
@@ -257,10 +283,7 @@ void print(String text) {
     leftOut = absentees(fleet).map(node -> node.name()).toList();
     fields.leftOut(leftOut);
     int tenantsLeftOut =
-        fleet.nodes()
-            .stream()
-            .mapToInt(node -> requireNonNullElse(node.tenantsLeftOut(), 0))
-            .sum();
+        fleet.nodes().stream().mapToInt(node -> requireNonNullElse(node.tenantsLeftOut(), 0)).sum();
     if (warns && tenantsLeftOut > 0) {
       warn(
           "sagas leave out "
@@ -271,20 +294,12 @@ void print(String text) {
         .filter(node -> warns)
         .forEach(
             node ->
-                warn(
-                    describe(node)
-                        + ", at version "
-                        + node.version()
-                        + " of "
-                        + fleet.version()));
+                warn(describe(node) + ", at version " + node.version() + " of " + fleet.version()));
   }
 
   private static Stream<NodeReport> absentees(FleetReport fleet) {
-    return fleet.nodes()
-        .stream()
-        .filter(
-            node ->
-                !node.member() && node.state() != NodeReport.State.REMOVED);
+    return fleet.nodes().stream()
+        .filter(node -> !node.member() && node.state() != NodeReport.State.REMOVED);
   }
 
   private static String describe(NodeReport node) {

@@ -1,15 +1,10 @@
 package dev.lockstep.command.migrate;
-import dev.lockstep.request.FilesRequest;
-import dev.lockstep.document.HistoryReport;
-import dev.lockstep.request.MarkRequest;
-import dev.lockstep.request.SentFile;
-import dev.lockstep.submission.SubmitOption;
-import dev.lockstep.submission.SubmitOptions;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.client.Client;
+import dev.lockstep.document.HistoryReport;
 import dev.lockstep.input.Limits;
 import dev.lockstep.input.Problem;
 import dev.lockstep.migrate.Agenda;
@@ -24,6 +19,11 @@ import dev.lockstep.migrate.State;
 import dev.lockstep.migrate.ToolHistories;
 import dev.lockstep.migrate.UndoOrder;
 import dev.lockstep.migrate.Undone;
+import dev.lockstep.request.FilesRequest;
+import dev.lockstep.request.MarkRequest;
+import dev.lockstep.request.SentFile;
+import dev.lockstep.submission.SubmitOption;
+import dev.lockstep.submission.SubmitOptions;
 import dev.lockstep.tools.Body;
 import dev.lockstep.tools.MigrationFile;
 import dev.lockstep.tools.Refusals;
@@ -78,8 +78,7 @@ final class MigrateRun {
     history = client.api().history(shared);
     others =
         new ToolHistories(
-            () ->
-                client.api().toolHistories(Stream.ofNullable(options.table).toList(), shared),
+            () -> client.api().toolHistories(Stream.ofNullable(options.table).toList(), shared),
             isPerTenant());
     schema = files.schema().orElse(null);
     if (schema != null && isPerTenant()) {
@@ -96,8 +95,6 @@ final class MigrateRun {
     schema = schema == null ? SchemaSetting.remembered(records).orElse(null) : schema;
     agenda = new Agenda(directory, records, schema, target);
   }
-
-
 
   boolean isPerTenant() {
     return history.perTenant();
@@ -231,7 +228,12 @@ final class MigrateRun {
   }
 
   /** Returns the history afterwards. */
-  HistoryReport record(State state, List<Recorded> marks) { return client.api().mark(new MarkRequest(state.word(), shared, marks.stream().map(mark -> mark.sent(null, false)).toList()));
+  HistoryReport record(State state, List<Recorded> marks) {
+    return client
+        .api()
+        .mark(
+            new MarkRequest(
+                state.word(), shared, marks.stream().map(mark -> mark.sent(null, false)).toList()));
   }
 
   List<Script> scripts(@Nullable String urgent, Script.Wishes wishes) {
@@ -263,8 +265,12 @@ final class MigrateRun {
   HistoryReport submit(List<Script> scripts, SubmitOptions flags, boolean outOfOrder) {
     HistoryReport after = history;
     for (int next = 0; next < scripts.size(); ) {
-      SubmitOptions options = next == 0 ? flags : flags.with(SubmitOption.HOLD, false); List<SentFile> batch = new ArrayList<>();
-      Optional.ofNullable(lastSent).or(agenda::newest).map(file -> file.sent(null, false)).ifPresent(batch::add);
+      SubmitOptions options = next == 0 ? flags : flags.with(SubmitOption.HOLD, false);
+      List<SentFile> batch = new ArrayList<>();
+      Optional.ofNullable(lastSent)
+          .or(agenda::newest)
+          .map(file -> file.sent(null, false))
+          .ifPresent(batch::add);
       long size = 0;
       do {
         Script script = scripts.get(next++);
@@ -277,6 +283,4 @@ final class MigrateRun {
     }
     return after;
   }
-
-
 }

@@ -1,22 +1,22 @@
 package dev.lockstep.command.migrate;
-import dev.lockstep.document.HistoryReport;
-import dev.lockstep.document.SagaReport;
-import java.util.Set;
-import dev.lockstep.submission.SubmitOption;
-import dev.lockstep.submission.SubmitOptions;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.client.Client;
+import dev.lockstep.document.HistoryReport;
+import dev.lockstep.document.SagaReport;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Texts;
 import dev.lockstep.migrate.Agenda;
 import dev.lockstep.migrate.Recorded;
 import dev.lockstep.migrate.Script;
 import dev.lockstep.migrate.State;
+import dev.lockstep.submission.SubmitOption;
+import dev.lockstep.submission.SubmitOptions;
 import dev.lockstep.tools.MigrationFile.Role;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -88,10 +88,14 @@ record MigrateTrial(List<Script> before, Script tried, List<Script> after, List<
 
   /** Returns the history afterwards. */
   HistoryReport submit(MigrateRun run, SubmitOptions withCanaries, boolean outOfOrder) {
-SubmitOptions plain = withCanaries.with(SubmitOption.CANARY, null).with(SubmitOption.UNDO, null);
-run.submit(before, plain, outOfOrder); HistoryReport history = run.submit(List.of(tried), withCanaries, outOfOrder); return after.isEmpty() ? history : run.submit(after, plain, outOfOrder); }
+    SubmitOptions plain =
+        withCanaries.with(SubmitOption.CANARY, null).with(SubmitOption.UNDO, null);
+    run.submit(before, plain, outOfOrder);
+    HistoryReport history = run.submit(List.of(tried), withCanaries, outOfOrder);
+    return after.isEmpty() ? history : run.submit(after, plain, outOfOrder);
+  }
 
-void announce(MigrateReport report) {
+  void announce(MigrateReport report) {
     report.fields.deferred(deferred);
     if (!deferred.isEmpty()) {
       report.noteDeferred(

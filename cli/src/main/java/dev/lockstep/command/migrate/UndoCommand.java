@@ -1,9 +1,4 @@
 package dev.lockstep.command.migrate;
-import dev.lockstep.request.FilesRequest;
-import java.util.stream.IntStream;
-import dev.lockstep.document.SagaReport;
-import dev.lockstep.request.SentFile;
-import dev.lockstep.submission.SubmitOption;
 
 import static java.util.Objects.requireNonNull;
 
@@ -12,12 +7,16 @@ import dev.lockstep.client.ClientOptions;
 import dev.lockstep.client.NodeProgress;
 import dev.lockstep.client.SagaOptions;
 import dev.lockstep.client.Waiting;
+import dev.lockstep.document.SagaReport;
 import dev.lockstep.migrate.Agenda;
 import dev.lockstep.migrate.DirectoryOptions;
 import dev.lockstep.migrate.Script;
 import dev.lockstep.migrate.UndoRange;
 import dev.lockstep.migrate.Undone;
+import dev.lockstep.request.FilesRequest;
+import dev.lockstep.request.SentFile;
 import dev.lockstep.serverless.NodeOptions;
+import dev.lockstep.submission.SubmitOption;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Meter;
 import java.nio.file.Path;
@@ -25,6 +24,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Mixin;
@@ -65,8 +65,6 @@ public final class UndoCommand implements Callable<Integer> {
       description = "Run a down part that cannot be atomic as a chain of atomic steps.")
   boolean steps;
 
-  
-
   @Option(names = "--detach", description = "Return once the down parts are queued.")
   boolean detach;
 
@@ -89,7 +87,9 @@ public final class UndoCommand implements Callable<Integer> {
   }
 
   private int undo(Client client) {
-    MigrateRun run = new MigrateRun(client, roots, files, new HistoryOptions(), null, how.has(SubmitOption.SHARED));
+    MigrateRun run =
+        new MigrateRun(
+            client, roots, files, new HistoryOptions(), null, how.has(SubmitOption.SHARED));
     List<Agenda.Line> range =
         run.undoOrder()
             .of(UndoRange.above(version, run.directory, run.agenda(), run.undone, allowEdited));
@@ -101,7 +101,14 @@ public final class UndoCommand implements Callable<Integer> {
     if (scripts.isEmpty() || dryRun) {
       return report.unchanged(version);
     }
-    List<SentFile> sent = IntStream.range(0, range.size()).mapToObj(i -> requireNonNull(range.get(i).record()).sent(scripts.get(i).source().sql(), scripts.get(i).steps())).toList(); Undone queued = new Undone(client.api().undo(new FilesRequest(sent, false, how.given())));
+    List<SentFile> sent =
+        IntStream.range(0, range.size())
+            .mapToObj(
+                i ->
+                    requireNonNull(range.get(i).record())
+                        .sent(scripts.get(i).source().sql(), scripts.get(i).steps()))
+            .toList();
+    Undone queued = new Undone(client.api().undo(new FilesRequest(sent, false, how.given())));
     List<String> ids =
         scripts.stream().map(script -> queued.attempt(script.file().key()).orElseThrow()).toList();
     return detach ? report.queued(ids, Exit.DONE) : follow(client, report, ids);
@@ -110,9 +117,11 @@ public final class UndoCommand implements Callable<Integer> {
   private int follow(Client client, UndoReport report, List<String> ids) {
     Instant deadline = timeout == null || nodes.areGiven() ? null : Instant.now().plus(timeout);
     Meter meter = new Meter(options.output());
-    
+
     for (int i = 0; i < ids.size(); i++) {
-      SagaReport saga = client.follow(ids.get(i),
+      SagaReport saga =
+          client.follow(
+              ids.get(i),
               deadline == null ? null : Duration.between(Instant.now(), deadline),
               progress -> {
                 NodeProgress.tellBuilds(meter, progress.nodes());

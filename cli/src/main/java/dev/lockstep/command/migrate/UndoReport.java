@@ -1,8 +1,7 @@
 package dev.lockstep.command.migrate;
-import java.util.ArrayList;
-import dev.lockstep.document.SagaReport;
 
 import dev.lockstep.client.SagaText;
+import dev.lockstep.document.SagaReport;
 import dev.lockstep.input.Secrets;
 import dev.lockstep.input.Texts;
 import dev.lockstep.migrate.Script;
@@ -10,6 +9,7 @@ import dev.lockstep.sql.Lexer;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
 import dev.lockstep.tools.MigrationFile.Role;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
 
@@ -27,14 +27,17 @@ final class UndoReport {
     this.output = output;
     this.scripts = scripts;
     report = new MigrateReport(output, run.directory.tool);
-    List<MigrateResult.DownPart> plan = new ArrayList<>(); report.fields.marked(null).version(run.history().version()).undone(undone).plan(plan);
+    List<MigrateResult.DownPart> plan = new ArrayList<>();
+    report.fields.marked(null).version(run.history().version()).undone(undone).plan(plan);
     for (Script script : scripts) {
       String sql =
           Secrets.mask(script.body().plain())
               .lines()
               .filter(line -> !line.isBlank() && !line.equals(";"))
               .collect(Collectors.joining("\n"));
-      plan.add(new MigrateResult.DownPart(script.file().name(), script.body().path().toString(), sql, script.steps()));
+      plan.add(
+          new MigrateResult.DownPart(
+              script.file().name(), script.body().path().toString(), sql, script.steps()));
       if (!json) {
         output.line(
             "To undo "
@@ -95,7 +98,9 @@ final class UndoReport {
 
   int failed(SagaReport aborted) {
     Script script = scripts.get(undone.size());
-    SagaReport saga = script.source().relocate(aborted); report.fields.saga(saga).error(saga.error()); boolean partly = saga.steps().stream().anyMatch(step -> step.version() != null);
+    SagaReport saga = script.source().relocate(aborted);
+    report.fields.saga(saga).error(saga.error());
+    boolean partly = saga.steps().stream().anyMatch(step -> step.version() != null);
     return report.finish(
         "failed",
         SagaText.describe(saga)

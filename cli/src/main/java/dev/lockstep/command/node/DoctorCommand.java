@@ -1,16 +1,16 @@
 package dev.lockstep.command.node;
-import dev.lockstep.document.DoctorReport;
-import dev.lockstep.terminal.Output;
 
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.config.NodeArguments;
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.doctor.Doctor;
+import dev.lockstep.document.DoctorReport;
 import dev.lockstep.input.TenantPattern;
 import dev.lockstep.input.Texts;
 import dev.lockstep.schemas.Finding;
 import dev.lockstep.schemas.Tenancy;
 import dev.lockstep.terminal.Exit;
+import dev.lockstep.terminal.Output;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -47,7 +47,8 @@ public final class DoctorCommand implements Callable<Integer> {
 
   @Override
   public Integer call() {
-    DoctorReport report = nodes.isEmpty()
+    DoctorReport report =
+        nodes.isEmpty()
             ? options.server().doctor()
             : examine(
                 NodeArguments.readWithUrls(nodes),
@@ -55,9 +56,7 @@ public final class DoctorCommand implements Callable<Integer> {
                     ? null
                     : new Tenancy(TenantPattern.require(tenants), 0L, false, 0L, 0L));
     options.output().result(report, DoctorCommand::describe);
-    return report.errors() + (strict ? report.warnings() : 0) > 0
-        ? Exit.FAILED
-        : Exit.DONE;
+    return report.errors() + (strict ? report.warnings() : 0) > 0 ? Exit.FAILED : Exit.DONE;
   }
 
   private static DoctorReport examine(Map<String, NodeUrl> urls, @Nullable Tenancy tenancy) {

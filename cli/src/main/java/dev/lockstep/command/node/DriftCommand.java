@@ -1,17 +1,17 @@
 package dev.lockstep.command.node;
-import dev.lockstep.document.DriftReport;
-import org.jspecify.annotations.Nullable;
-import dev.lockstep.terminal.Output;
 
 import dev.lockstep.client.ClientOptions;
+import dev.lockstep.document.DriftReport;
 import dev.lockstep.input.Ignored;
 import dev.lockstep.input.Texts;
 import dev.lockstep.serverless.NodeOptions;
 import dev.lockstep.terminal.Exit;
+import dev.lockstep.terminal.Output;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -39,27 +39,31 @@ public final class DriftCommand implements Callable<Integer> {
   @Mixin ClientOptions options;
 
   @Override
-  public Integer call() throws Exception { List<String> patterns = Ignored.join(ignore, anyOrder ? List.of(Ignored.COLUMN_ORDER + ":*") : List.of()); return nodes.areGiven() ? nodes.alone(options, NodeOptions.Use.COMPARES, null, run -> show(run.drift(patterns))) : nodes.run(options, NodeOptions.Use.COMPARES, null, client -> show(client.api().drift(patterns)));
+  public Integer call() throws Exception {
+    List<String> patterns =
+        Ignored.join(ignore, anyOrder ? List.of(Ignored.COLUMN_ORDER + ":*") : List.of());
+    return nodes.areGiven()
+        ? nodes.alone(options, NodeOptions.Use.COMPARES, null, run -> show(run.drift(patterns)))
+        : nodes.run(
+            options, NodeOptions.Use.COMPARES, null, client -> show(client.api().drift(patterns)));
   }
 
   private int show(DriftReport report) {
     options.output().result(report, DriftCommand::describe);
     return report.drift()
         ? Exit.FAILED
-        : report.complete() && !report.compared().isEmpty()
-            ? Exit.DONE
-            : Exit.NO_ANSWER;
+        : report.complete() && !report.compared().isEmpty() ? Exit.DONE : Exit.NO_ANSWER;
   }
 
   private static String describe(DriftReport report) {
     StringBuilder text = new StringBuilder();
-    report.differences()
-        .stream()
+    report.differences().stream()
         .limit(SHOWN)
         .forEach(difference -> text.append(difference(difference)));
-    long more = report.count() - SHOWN;
+    int more = report.count() - SHOWN;
     text.append(more > 0 ? "... and " + more + " more; --json lists up to 1000.\n" : "");
-    report.skipped()
+    report
+        .skipped()
         .forEach(
             node ->
                 text.append(
@@ -68,7 +72,8 @@ public final class DriftCommand implements Callable<Integer> {
                         + " ("
                         + Output.cell(node.why())
                         + ")\n"));
-    report.behind()
+    report
+        .behind()
         .forEach(
             node ->
                 text.append(
@@ -77,21 +82,20 @@ public final class DriftCommand implements Callable<Integer> {
                         + " is at version "
                         + node.version()
                         + ", behind the others.\n"));
-    DriftReport.Tenants tenants = report.tenants(); text.append(tenants == null ? "" : groups(tenants)); if (!report.behind().isEmpty()) {
+    DriftReport.Tenants tenants = report.tenants();
+    text.append(tenants == null ? "" : groups(tenants));
+    if (!report.behind().isEmpty()) {
       return text + "The nodes are not level.";
     }
     int compared = report.compared().size();
     boolean tie =
-        report.differences()
-            .stream()
-            .anyMatch(
-                difference ->
-                    difference.tie() && !difference.advisory());
-    if (tenants != null && report.drift() && report.differences().stream().allMatch(difference -> difference.tenantCount() > 0 || difference.advisory())) {
-      return text
-          + "Drift: the tenants have "
-          + tenants.groupCount()
-          + " different schemas.";
+        report.differences().stream()
+            .anyMatch(difference -> difference.tie() && !difference.advisory());
+    if (tenants != null
+        && report.drift()
+        && report.differences().stream()
+            .allMatch(difference -> difference.tenantCount() > 0 || difference.advisory())) {
+      return text + "Drift: the tenants have " + tenants.groupCount() + " different schemas.";
     }
     if (tenants != null && !report.drift() && compared > 0) {
       return text
@@ -122,9 +126,7 @@ public final class DriftCommand implements Callable<Integer> {
                 + compared
                 + " nodes have the same schema at version "
                 + report.version()
-                + (report.count() > 0
-                    ? ", but for the advisory differences above."
-                    : "."));
+                + (report.count() > 0 ? ", but for the advisory differences above." : "."));
   }
 
   private static String difference(DriftReport.Difference difference) {
@@ -137,20 +139,17 @@ public final class DriftCommand implements Callable<Integer> {
                 + ": "
                 + change
                 + (difference.tenantCount() > 0
-                    ? " in "
-                        + tenants(
-                            difference.tenants(), difference.tenantCount())
+                    ? " in " + tenants(difference.tenants(), difference.tenantCount())
                     : " on " + nodes(difference.nodes()))
                 + (difference.tie() && difference.tenantCount() > 0
                     ? ", against as many others"
-                    : difference.tie()
-                        ? ", against " + nodes(difference.against())
-                        : "")
-                + (difference.advisory()
-                    ? " (advisory: another major version of PostgreSQL)"
-                    : "")
+                    : difference.tie() ? ", against " + nodes(difference.against()) : "")
+                + (difference.advisory() ? " (advisory: another major version of PostgreSQL)" : "")
                 + "\n");
-    for (DriftReport.Facet facet : difference.facets()) { text.append(side("-", facet.name(), facet.expected())).append(side("+", facet.name(), facet.found())); }
+    for (DriftReport.Facet facet : difference.facets()) {
+      text.append(side("-", facet.name(), facet.expected()))
+          .append(side("+", facet.name(), facet.found()));
+    }
     if (difference.mend() != null) {
       text.append("  To mend it, run there:\n").append(difference.mend().indent(4));
     }
@@ -164,12 +163,7 @@ public final class DriftCommand implements Callable<Integer> {
     int shown = count < 2 ? 0 : tenants.groupsCompared();
     for (int i = 0; i < shown; i++) {
       DriftReport.Group group = tenants.groups().get(i);
-      text.append(
-          "Group "
-              + (i + 1)
-              + ": "
-              + tenants(group.tenants(), group.count())
-              + "\n");
+      text.append("Group " + (i + 1) + ": " + tenants(group.tenants(), group.count()) + "\n");
     }
     if (shown > 0 && count > shown) {
       text.append(
@@ -188,8 +182,7 @@ public final class DriftCommand implements Callable<Integer> {
 
   private static String tenants(List<DriftReport.Tenant> first, int count) {
     String names =
-        first
-            .stream()
+        first.stream()
             .limit(TENANTS_SHOWN)
             .map(tenant -> Output.cell(tenant.name()) + " on " + Output.cell(tenant.node()))
             .collect(Collectors.joining(", "));
@@ -202,6 +195,13 @@ public final class DriftCommand implements Callable<Integer> {
     return (names.size() == 1 ? "node " : "nodes ") + String.join(", ", names);
   }
 
-
-private static String side(String sign, String name, @Nullable String value) { return "  " + sign + " " + name + ": " + (value == null ? "(not set)" : value.replaceAll("\\s*\\n\\s*", " ").strip()) + "\n"; }
+  private static String side(String sign, String name, @Nullable String value) {
+    return "  "
+        + sign
+        + " "
+        + name
+        + ": "
+        + (value == null ? "(not set)" : value.replaceAll("\\s*\\n\\s*", " ").strip())
+        + "\n";
+  }
 }

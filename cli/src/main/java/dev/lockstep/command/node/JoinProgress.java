@@ -1,12 +1,12 @@
 package dev.lockstep.command.node;
-import dev.lockstep.document.FleetReport;
-import dev.lockstep.document.NodeReport;
-import dev.lockstep.input.Texts;
-import dev.lockstep.log.Threads;
-import dev.lockstep.document.NodeReport.State;
 
 import dev.lockstep.client.Client;
 import dev.lockstep.client.SagaText;
+import dev.lockstep.document.FleetReport;
+import dev.lockstep.document.NodeReport;
+import dev.lockstep.document.NodeReport.State;
+import dev.lockstep.input.Texts;
+import dev.lockstep.log.Threads;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Meter;
 import dev.lockstep.terminal.Output;
@@ -30,9 +30,9 @@ final class JoinProgress {
     Meter progress = new Meter(output);
     long revision = 0;
     while (true) {
-      FleetReport fleet = client.api().nodes(); NodeReport node =
-          fleet.nodes()
-              .stream()
+      FleetReport fleet = client.api().nodes();
+      NodeReport node =
+          fleet.nodes().stream()
               .filter(each -> each.name().equals(name))
               .findFirst()
               .orElseThrow(
@@ -59,8 +59,7 @@ final class JoinProgress {
   }
 
   static String describe(NodeReport node, boolean goesOn) {
-    String headline =
-        "Node " + Output.cell(node.name()) + " is " + Output.cell(node.state());
+    String headline = "Node " + Output.cell(node.name()) + " is " + Output.cell(node.state());
     if (node.error() != null) {
       return headline
           + ", at version "

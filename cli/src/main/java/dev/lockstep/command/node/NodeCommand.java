@@ -1,22 +1,22 @@
 package dev.lockstep.command.node;
-import dev.lockstep.request.FleetApi;
-import java.util.function.Function;
-import dev.lockstep.request.JoinRequest;
-import dev.lockstep.request.NewNode;
-import dev.lockstep.document.NodeReport;
 
 import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.config.NodeArguments;
 import dev.lockstep.connection.NodeUrl;
+import dev.lockstep.document.NodeReport;
 import dev.lockstep.input.Names;
 import dev.lockstep.input.Problem;
+import dev.lockstep.request.FleetApi;
+import dev.lockstep.request.JoinRequest;
+import dev.lockstep.request.NewNode;
 import dev.lockstep.serverless.NodeOptions;
 import dev.lockstep.terminal.Exit;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Mixin;
@@ -39,9 +39,9 @@ import picocli.CommandLine.Parameters;
         "%nExamples:%n  lockstep node add --wait ap=postgres://deploy@ap-db/app%n  lockstep node add --adopt restored=env:RESTORED_URL%n  lockstep node pause us")
 public final class NodeCommand {
   /** All that a run without a server can say of a node that it has not visited. */
-private record Removed(String name, NodeReport.State state) {}
+  private record Removed(String name, NodeReport.State state) {}
 
-private NodeCommand() {}
+  private NodeCommand() {}
 
   /** The options of a node that is on its way in. */
   static final class Entering {
@@ -120,7 +120,8 @@ private NodeCommand() {}
     public Integer call() throws Exception {
       String name = NodeArguments.name(node);
       String url = urlToSend(node);
-      NewNode body = new NewNode(name, url, from, withRows, entering.adopt, entering.asIs, entering.ignore);
+      NewNode body =
+          new NewNode(name, url, from, withRows, entering.adopt, entering.asIs, entering.ignore);
       if (!others.areGiven()) {
         return others.run(
             options,
@@ -207,7 +208,12 @@ private NodeCommand() {}
 
     @Override
     public Integer call() {
-      return entering.send(options.client(), options, api -> api.resumeNode(node, new JoinRequest(entering.adopt, entering.asIs, entering.ignore)));
+      return entering.send(
+          options.client(),
+          options,
+          api ->
+              api.resumeNode(
+                  node, new JoinRequest(entering.adopt, entering.asIs, entering.ignore)));
     }
   }
 
@@ -262,8 +268,6 @@ private NodeCommand() {}
             : null;
     return here == null ? url : here;
   }
-
-
 
   private static int show(ClientOptions options, NodeReport node) {
     options.output().result(node, report -> JoinProgress.describe(report, true));

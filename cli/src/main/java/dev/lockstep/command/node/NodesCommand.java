@@ -1,9 +1,10 @@
 package dev.lockstep.command.node;
-import dev.lockstep.document.FleetReport;
-import dev.lockstep.document.NodeReport;
+
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.client.ClientOptions;
+import dev.lockstep.document.FleetReport;
+import dev.lockstep.document.NodeReport;
 import dev.lockstep.input.Texts;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
@@ -53,7 +54,18 @@ public final class NodesCommand implements Callable<Integer> {
     }
     List<List<String>> rows = new ArrayList<>();
     rows.add(List.of("NODE", "STATE", "VERSION", "POSTGRES", "COMMIT", "NOTE"));
-    fleet.nodes().forEach(node -> rows.add(Output.row(node.name(), node.state(), node.version(), node.postgres(), node.commit(), note(node))));
+    fleet
+        .nodes()
+        .forEach(
+            node ->
+                rows.add(
+                    Output.row(
+                        node.name(),
+                        node.state(),
+                        node.version(),
+                        node.postgres(),
+                        node.commit(),
+                        note(node))));
     return "Fleet "
         + options.fleet.name()
         + " is at version "

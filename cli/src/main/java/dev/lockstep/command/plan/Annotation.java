@@ -1,7 +1,8 @@
 package dev.lockstep.command.plan;
-import dev.lockstep.document.HazardReport;
+
 import static java.util.Objects.requireNonNullElse;
 
+import dev.lockstep.document.HazardReport;
 import dev.lockstep.input.Problem;
 import dev.lockstep.terminal.Stop;
 import dev.lockstep.tools.FilesRefused;
@@ -25,10 +26,13 @@ record Annotation(
   }
 
   /** {@code script} is the file of hazards that name none. */
-  static List<Annotation> of(List<HazardReport> hazards, List<String> warnings, String script, Predicate<HazardReport> fails) {
+  static List<Annotation> of(
+      List<HazardReport> hazards,
+      List<String> warnings,
+      String script,
+      Predicate<HazardReport> fails) {
     return Stream.concat(
-            hazards
-                .stream()
+            hazards.stream()
                 .map(
                     hazard ->
                         new Annotation(
@@ -38,14 +42,9 @@ record Annotation(
                                 : fails.test(hazard) ? Level.ERROR : Level.WARNING,
                             relative(requireNonNullElse(hazard.file(), script)),
                             hazard.line(),
-                            hazard.message()
-                                + ".\nSafer: "
-                                + hazard.safer())),
-            warnings
-                .stream()
-                .map(
-                    warning ->
-                        new Annotation("warning", Level.WARNING, null, null, warning)))
+                            hazard.message() + ".\nSafer: " + hazard.safer())),
+            warnings.stream()
+                .map(warning -> new Annotation("warning", Level.WARNING, null, null, warning)))
         .toList();
   }
 

@@ -1,14 +1,14 @@
 package dev.lockstep.command.plan;
-import java.util.function.Function;
-import dev.lockstep.document.HazardReport;
-import com.fasterxml.jackson.annotation.JsonUnwrapped;
-import dev.lockstep.document.PlanReport;
 
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.lockstep.client.ClientOptions;
-import dev.lockstep.input.Problem;
-import dev.lockstep.input.Texts;
+import dev.lockstep.document.HazardReport;
+import dev.lockstep.document.PlanReport;
 import dev.lockstep.hazard.Hazard;
 import dev.lockstep.hazard.Review;
+import dev.lockstep.input.Problem;
+import dev.lockstep.input.Refused;
+import dev.lockstep.input.Texts;
 import dev.lockstep.migrate.Directory;
 import dev.lockstep.migrate.DirectoryOptions;
 import dev.lockstep.migrate.SchemaSetting;
@@ -17,7 +17,6 @@ import dev.lockstep.plan.DownParts;
 import dev.lockstep.plan.Planner;
 import dev.lockstep.report.PlanReports;
 import dev.lockstep.schemas.Plan;
-import dev.lockstep.input.Refused;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Scripts;
 import dev.lockstep.terminal.Stop;
@@ -35,6 +34,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -113,23 +113,39 @@ public final class PlanCommand implements Callable<Integer> {
       throw new Problem("--undo goes with one script; a directory has its own down parts");
     }
     try {
-  if (isDirectory) { DirectoryPlan plan = ofDirectory(); return judge(plan, PlanText::ofDirectory, plan.hazards(), plan.warnings(), fatal); }
-  PlanReport plan = ofScript(paths.get(0));
-  return judge(plan, PlanText::ofScript, plan.hazards(), plan.warnings(), fatal);
-} catch (Problem refused) { annotate(Annotation.of(refused, isDirectory ? null : paths.get(0))); throw refused; } }
+      if (isDirectory) {
+        DirectoryPlan plan = ofDirectory();
+        return judge(plan, PlanText::ofDirectory, plan.hazards(), plan.warnings(), fatal);
+      }
+      PlanReport plan = ofScript(paths.get(0));
+      return judge(plan, PlanText::ofScript, plan.hazards(), plan.warnings(), fatal);
+    } catch (Problem refused) {
+      annotate(Annotation.of(refused, isDirectory ? null : paths.get(0)));
+      throw refused;
+    }
+  }
 
-private record Judged(@JsonUnwrapped Object plan, boolean passed) {}
+  private record Judged(@JsonUnwrapped Object plan, boolean passed) {}
 
-private <T> int judge(T plan, Function<T, String> asText, List<HazardReport> hazards, List<String> warnings, Set<String> fatal) {
- Predicate<HazardReport> fails = hazard -> (fatal.contains(hazard.type()) || (!fatal.isEmpty() && hazard.type().equals(Hazard.Type.UNKNOWN_STATEMENT.word()))) && !hazard.allowed();
+  private <T> int judge(
+      T plan,
+      Function<T, String> asText,
+      List<HazardReport> hazards,
+      List<String> warnings,
+      Set<String> fatal) {
+    Predicate<HazardReport> fails =
+        hazard ->
+            (fatal.contains(hazard.type())
+                    || (!fatal.isEmpty()
+                        && hazard.type().equals(Hazard.Type.UNKNOWN_STATEMENT.word())))
+                && !hazard.allowed();
     long failed = hazards.stream().filter(fails).count();
     String verdict =
         failed == 0 ? "" : "Failed: " + Texts.count(failed, "hazard") + " of a type in --fail-on.";
     if (format == null) {
       options
           .output()
-          .result(
-              new Judged(plan, failed == 0), same -> asText.apply(plan) + "\n" + verdict);
+          .result(new Judged(plan, failed == 0), same -> asText.apply(plan) + "\n" + verdict);
     } else {
       annotate(Annotation.of(hazards, warnings, paths.get(0), fails));
       options
@@ -199,9 +215,15 @@ private <T> int judge(T plan, Function<T, String> asText, List<HazardReport> haz
     Optional<String> given =
         Optional.ofNullable(undo)
             .map(path -> Tools.asUndo(Path.of(path), Scripts.read(path), choices));
-    List<String> warnings = new ArrayList<>(report.warnings()); warnOfDownPart(warnings, () -> given
+    List<String> warnings = new ArrayList<>(report.warnings());
+    warnOfDownPart(
+        warnings,
+        () ->
+            given
                 .or(() -> Tools.downPart(Path.of(file), text, choices))
-                .flatMap(down -> Script.dataDropped("it", down))); return new PlanReport(report.steps(), report.statements(), report.pointsOfNoReturn(), report.hazards(), warnings);
+                .flatMap(down -> Script.dataDropped("it", down)));
+    return new PlanReport(
+        report.steps(), report.statements(), report.pointsOfNoReturn(), report.hazards(), warnings);
   }
 
   private DirectoryPlan ofDirectory() {
@@ -212,7 +234,13 @@ private <T> int judge(T plan, Function<T, String> asText, List<HazardReport> haz
             what -> what.equals("schema") && schema != null ? schema.first() : standIn(what));
     int first =
         from == null ? 0 : directory.files.indexOf(directory.require("--from", from).get(0));
-    DirectoryPlan report = new DirectoryPlan(directory.tool.word(), new ArrayList<>(), new ArrayList<>(), new ArrayList<>(directory.tool.notes)); Review review = new Review();
+    DirectoryPlan report =
+        new DirectoryPlan(
+            directory.tool.word(),
+            new ArrayList<>(),
+            new ArrayList<>(),
+            new ArrayList<>(directory.tool.notes));
+    Review review = new Review();
     List<MigrationFile> planned = new ArrayList<>();
     for (int i = 0; i < directory.files.size(); i++) {
       MigrationFile file = directory.files.get(i);
@@ -232,7 +260,10 @@ private <T> int judge(T plan, Function<T, String> asText, List<HazardReport> haz
       for (Body body : directory.tool.frame(script.file(), script.body())) {
         if (body.equals(script.body())) {
           add(report, script.file().name(), body, script.steps(), review);
-          warnOfDownPart(report.warnings(), () -> Script.undoing(
+          warnOfDownPart(
+              report.warnings(),
+              () ->
+                  Script.undoing(
                           directory.tool, script.file(), schema, new Script.Wishes(true, online))
                       .flatMap(Script::dataDropped));
         } else if (callbacks.add(body.path())) {
@@ -248,13 +279,13 @@ private <T> int judge(T plan, Function<T, String> asText, List<HazardReport> haz
     try {
       warning.get().ifPresent(warnings::add);
     } catch (FilesRefused refused) {
-      refused.faults.forEach(
-          fault -> warnings.add("a down part could not run: " + fault));
+      refused.faults.forEach(fault -> warnings.add("a down part could not run: " + fault));
     } catch (Refused refused) {
-      warnings.add("the down part could not run: line "
-                  + refused.refusal().getLine()
-                  + ": "
-                  + refused.getMessage());
+      warnings.add(
+          "the down part could not run: line "
+              + refused.refusal().getLine()
+              + ": "
+              + refused.getMessage());
     }
   }
 
@@ -278,9 +309,8 @@ private <T> int judge(T plan, Function<T, String> asText, List<HazardReport> haz
       throw new FilesRefused(
           body.path(), refused.refusal().getLine(), refused.refusal().getMessage());
     }
-    report.files().add(new DirectoryPlan.File(name, plan)); plan.hazards().forEach(hazard -> report.hazards().add(hazard.withFile(body.path().toString())));
-    plan.warnings()
-        .forEach(
-            warning -> report.warnings().add(body.path() + ", " + warning));
+    report.files().add(new DirectoryPlan.File(name, plan));
+    plan.hazards().forEach(hazard -> report.hazards().add(hazard.withFile(body.path().toString())));
+    plan.warnings().forEach(warning -> report.warnings().add(body.path() + ", " + warning));
   }
 }

@@ -1,9 +1,9 @@
 package dev.lockstep.command.plan;
+
 import dev.lockstep.document.HazardReport;
 import dev.lockstep.document.PlanReport;
-import dev.lockstep.schemas.Treatment;
-
 import dev.lockstep.input.Texts;
+import dev.lockstep.schemas.Treatment;
 import dev.lockstep.terminal.Output;
 import java.util.ArrayList;
 import java.util.List;
@@ -46,14 +46,14 @@ final class PlanText {
           "Point of no return"
               + (steps > 1 ? " of step " + point.step() : "")
               + ": when every node has "
-              + (point.afterLine() > 0
-                  ? "run line " + point.afterLine() + " and "
-                  : "")
+              + (point.afterLine() > 0 ? "run line " + point.afterLine() + " and " : "")
               + "voted yes."
               + (point.linesBeyond().isEmpty()
                   ? ""
                   : " The drops and upkeep of line "
-                      + point.linesBeyond().stream().map(String::valueOf).collect(Collectors.joining(", "))
+                      + point.linesBeyond().stream()
+                          .map(String::valueOf)
+                          .collect(Collectors.joining(", "))
                       + " follow it.")
               + "\n");
     }
@@ -70,8 +70,10 @@ final class PlanText {
   static String ofDirectory(DirectoryPlan report) {
     List<List<String>> rows =
         new ArrayList<>(List.of(List.of("MIGRATION", "STEPS", "STATEMENTS", "HAZARDS")));
-    for (DirectoryPlan.File named : report.files()) { PlanReport file = named.plan(); String treatments = file.statements()
-              .stream()
+    for (DirectoryPlan.File named : report.files()) {
+      PlanReport file = named.plan();
+      String treatments =
+          file.statements().stream()
               .collect(
                   Collectors.groupingBy(
                       statement -> Texts.word(statement.treatment()),
@@ -117,9 +119,7 @@ final class PlanText {
                   ? ""
                   : "\n  Safer: "
                       + Output.cell(hazard.safer())
-                      + (hazard.online()
-                          ? "\n  Or give --online, which removes this hazard."
-                          : ""))
+                      + (hazard.online() ? "\n  Or give --online, which removes this hazard." : ""))
               + "\n");
     }
     warnings.forEach(warning -> text.append("Warning: ").append(warning).append('\n'));
@@ -127,6 +127,7 @@ final class PlanText {
   }
 
   private static boolean hasAutocommit(PlanReport report) {
-    return report.statements().stream().anyMatch(statement -> statement.treatment() == Treatment.AUTOCOMMIT);
+    return report.statements().stream()
+        .anyMatch(statement -> statement.treatment() == Treatment.AUTOCOMMIT);
   }
 }

@@ -1,11 +1,11 @@
 package dev.lockstep.command.plan;
-import dev.lockstep.client.HttpApi;
-import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.lockstep.client.HttpApi;
 import java.util.List;
 
 /** Annotations as a log of SARIF 2.1.0. */
@@ -14,7 +14,8 @@ final class Sarif {
 
   static ObjectNode of(List<Annotation> annotations) {
     ObjectNode log =
-        JsonNodeFactory.instance.objectNode()
+        JsonNodeFactory.instance
+            .objectNode()
             .put("$schema", "https://json.schemastore.org/sarif-2.1.0.json")
             .put("version", "2.1.0");
     ObjectNode run = log.putArray("runs").addObject();

@@ -1,11 +1,10 @@
 package dev.lockstep.command.process;
-import java.time.Instant;
 
 import dev.lockstep.backup.BackupFile;
 import dev.lockstep.client.ClientOptions;
-import dev.lockstep.log.PrivateFiles;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Texts;
+import dev.lockstep.log.PrivateFiles;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Scripts;
 import dev.lockstep.terminal.Stop;
@@ -16,6 +15,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
+import java.time.Instant;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
 import picocli.CommandLine.Mixin;
@@ -36,7 +36,7 @@ public final class BackupCommand implements Callable<Integer> {
 
   @Mixin ClientOptions options;
 
-private record Taken(String file, long bytes, Instant time) {}
+  private record Taken(String file, long bytes, Instant time) {}
 
   @Override
   public Integer call() throws InterruptedException {

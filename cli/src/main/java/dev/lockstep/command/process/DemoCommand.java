@@ -1,30 +1,30 @@
 package dev.lockstep.command.process;
-import dev.lockstep.client.HttpApi;
-import java.util.List;
-import dev.lockstep.replay.ReplayReport;
-import dev.lockstep.document.SagaReport;
-import dev.lockstep.submission.SubmitOption;
-import dev.lockstep.submission.SubmitOptions;
-import dev.lockstep.input.Texts;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.client.Client;
+import dev.lockstep.client.HttpApi;
 import dev.lockstep.client.SagaText;
 import dev.lockstep.command.replay.ReplayText;
+import dev.lockstep.document.SagaReport;
 import dev.lockstep.embedded.LocalPostgres;
 import dev.lockstep.embedded.Ports;
+import dev.lockstep.input.Texts;
 import dev.lockstep.process.DataFolder;
 import dev.lockstep.process.LocalCluster;
 import dev.lockstep.process.Services;
 import dev.lockstep.recorder.Recorder;
 import dev.lockstep.replay.Replay;
+import dev.lockstep.replay.ReplayReport;
+import dev.lockstep.submission.SubmitOption;
+import dev.lockstep.submission.SubmitOptions;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import org.slf4j.LoggerFactory;
@@ -142,7 +142,10 @@ public final class DemoCommand implements Callable<Integer> {
   private static boolean tryOnCanary(LocalCluster cluster, Client client, Output output)
       throws SQLException, InterruptedException {
     output.line("5. A change is tried on node b alone: lockstep submit --canary b --undo down.sql");
-    SubmitOptions flags = new SubmitOptions().with(SubmitOption.UNDO, "ALTER TABLE account DROP COLUMN nickname").with(SubmitOption.CANARY, List.of("b"));
+    SubmitOptions flags =
+        new SubmitOptions()
+            .with(SubmitOption.UNDO, "ALTER TABLE account DROP COLUMN nickname")
+            .with(SubmitOption.CANARY, List.of("b"));
     String state =
         submit(
             client,
@@ -155,8 +158,7 @@ public final class DemoCommand implements Callable<Integer> {
         "\n   lockstep approve would give it to the rest. lockstep cancel takes it back:\n");
     client.cancel("add-nickname");
     boolean withdrawn =
-        client
-            .follow("add-nickname", Duration.ofMinutes(1), progress -> {}).cancelled();
+        client.follow("add-nickname", Duration.ofMinutes(1), progress -> {}).cancelled();
     showAccount(cluster, output);
     return state.equals("trial") && withdrawn;
   }
@@ -206,7 +208,8 @@ public final class DemoCommand implements Callable<Integer> {
       throws InterruptedException {
     output.line("\n" + sql.indent(5));
     client.submit(id, sql, flags);
-    SagaReport saga = client.follow(id, Duration.ofMinutes(1), SagaReport::isOnTrial, progress -> {});
+    SagaReport saga =
+        client.follow(id, Duration.ofMinutes(1), SagaReport::isOnTrial, progress -> {});
     output.line(SagaText.describe(saga).indent(3));
     return Texts.word(saga.state());
   }

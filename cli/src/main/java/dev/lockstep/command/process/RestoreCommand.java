@@ -1,6 +1,4 @@
 package dev.lockstep.command.process;
-import java.time.Instant;
-import java.util.List;
 
 import static java.util.Objects.requireNonNull;
 
@@ -17,6 +15,8 @@ import dev.lockstep.terminal.Output;
 import dev.lockstep.terminal.Scripts;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Instant;
+import java.util.List;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
@@ -50,7 +50,7 @@ public final class RestoreCommand implements Callable<Integer> {
   @Option(names = "--json", description = "Print one JSON document, also on failure.")
   boolean json;
 
-private record Restored(Instant time, List<Restore.RestoredFleet> fleets) {}
+  private record Restored(Instant time, List<Restore.RestoredFleet> fleets) {}
 
   @Override
   public Integer call() throws Exception {
@@ -70,7 +70,10 @@ private record Restored(Instant time, List<Restore.RestoredFleet> fleets) {}
                   ? kafka.settings()
                   : kafka.settings(
                       services, DataFolder.claim(services, requireNonNull(data)), true);
-          new Output(spec, json).result(new Restored(head.time(), Restore.into(settings, file, head)), RestoreCommand::describe);
+          new Output(spec, json)
+              .result(
+                  new Restored(head.time(), Restore.into(settings, file, head)),
+                  RestoreCommand::describe);
           return Exit.DONE;
         });
   }
@@ -87,12 +90,9 @@ private record Restored(Instant time, List<Restore.RestoredFleet> fleets) {}
                   + listed(", with the nodes ", fleet.nodes())
                   + ".\n")
           .append(
-              listed("  Cancelled, because they were about to run: ", fleet.cancelled())
-                  .indent(0))
+              listed("  Cancelled, because they were about to run: ", fleet.cancelled()).indent(0))
           .append(
-              listed(
-                      "  Still waiting; cancel any that you have cancelled since: ",
-                      fleet.waiting())
+              listed("  Still waiting; cancel any that you have cancelled since: ", fleet.waiting())
                   .indent(0));
     }
     return text
@@ -100,8 +100,6 @@ private record Restored(Instant time, List<Restore.RestoredFleet> fleets) {}
   }
 
   private static String listed(String words, List<String> names) {
-    return names.isEmpty()
-        ? ""
-        : words + Texts.names(names);
+    return names.isEmpty() ? "" : words + Texts.names(names);
   }
 }

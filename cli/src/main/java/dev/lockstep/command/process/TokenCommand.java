@@ -1,10 +1,10 @@
 package dev.lockstep.command.process;
-import dev.lockstep.input.Texts;
 
 import dev.lockstep.config.UsersFile;
-import dev.lockstep.input.Names;
 import dev.lockstep.http.Permission;
 import dev.lockstep.http.User;
+import dev.lockstep.input.Names;
+import dev.lockstep.input.Texts;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
 import java.util.List;
@@ -46,7 +46,7 @@ public final class TokenCommand implements Callable<Integer> {
       description = "Print the token, its hash and the entry as one JSON document.")
   boolean json;
 
-private record Made(String name, String token, String hash, String entry) {}
+  private record Made(String name, String token, String hash, String entry) {}
 
   @Override
   public Integer call() {
@@ -76,8 +76,7 @@ private record Made(String name, String token, String hash, String entry) {}
             entry.append(
                 "      \"" + fleet + "\": " + held.stream().map(Texts::word).toList() + "\n"));
     Output output = new Output(spec, json);
-    output.result(
-        new Made(name, token, User.hash(token), entry.toString()), Made::entry);
+    output.result(new Made(name, token, User.hash(token), entry.toString()), Made::entry);
     if (!json) {
       output.progress(
           "Give " + name + " this token, which is not shown again: LOCKSTEP_TOKEN=" + token);

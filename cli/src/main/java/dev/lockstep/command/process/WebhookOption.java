@@ -2,8 +2,8 @@ package dev.lockstep.command.process;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.lockstep.log.PrivateFiles;
 import dev.lockstep.input.Problem;
+import dev.lockstep.log.PrivateFiles;
 import dev.lockstep.terminal.Scripts;
 import dev.lockstep.webhook.Receiver;
 import java.io.IOException;

@@ -1,8 +1,5 @@
 package dev.lockstep.command.replay;
-import dev.lockstep.replay.JournalCheck;
-import dev.lockstep.replay.ReplayReport;
 import dev.lockstep.client.Waiting;
-import dev.lockstep.recorder.WholeJournal;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -17,9 +14,12 @@ import dev.lockstep.process.KafkaOptions;
 import dev.lockstep.process.Services;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.recorder.Recorder;
+import dev.lockstep.recorder.Unjournalled;
+import dev.lockstep.recorder.WholeJournal;
+import dev.lockstep.replay.JournalCheck;
 import dev.lockstep.replay.Recording;
 import dev.lockstep.replay.Replay;
-import dev.lockstep.recorder.Unjournalled;
+import dev.lockstep.replay.ReplayReport;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Scripts;
 import dev.lockstep.terminal.Stop;
@@ -91,7 +91,12 @@ public final class ReplayCommand implements Callable<Integer> {
     }
     try (Services services = new Services()) {
       if (all) {
-        JournalCheck check = kafka.isGiven() ? WholeJournal.check(attach(services), options.fleet.name()) : options.server().replayAll(); options.output().result(check, ReplayText::describeAll); return check.matches() ? Exit.DONE : Exit.FAILED;
+        JournalCheck check =
+            kafka.isGiven()
+                ? WholeJournal.check(attach(services), options.fleet.name())
+                : options.server().replayAll();
+        options.output().result(check, ReplayText::describeAll);
+        return check.matches() ? Exit.DONE : Exit.FAILED;
       }
       Recording recording =
           file != null
@@ -109,13 +114,19 @@ public final class ReplayCommand implements Callable<Integer> {
       if (step) {
         return new Stepper(replay, options.output()).run(requireNonNullElse(until, 1));
       }
-      ReplayReport report = until == null ? replay.report(Replay.END).withUnjournalled(unjournalled) : replay.report(Math.min(until, replay.inputs())); options.output().result(report, ReplayText::describe); return report.matches() && (report.unjournalled() == null || report.unjournalled().crash() == null) ? Exit.DONE : Exit.FAILED;
+      ReplayReport report =
+          until == null
+              ? replay.report(Replay.END).withUnjournalled(unjournalled)
+              : replay.report(Math.min(until, replay.inputs()));
+      options.output().result(report, ReplayText::describe);
+      return report.matches()
+              && (report.unjournalled() == null || report.unjournalled().crash() == null)
+          ? Exit.DONE
+          : Exit.FAILED;
     } catch (EventLog.Unavailable e) {
       throw new Stop(Exit.NO_ANSWER, String.valueOf(e.getMessage()), null);
     }
   }
-
-
 
   private EventLog attach(Services services) throws InterruptedException {
     return services.add(EventLog.attach(kafka.settings()));

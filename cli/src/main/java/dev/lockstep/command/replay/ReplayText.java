@@ -1,11 +1,12 @@
 package dev.lockstep.command.replay;
-import dev.lockstep.replay.JournalCheck;
-import dev.lockstep.document.Json;
-import dev.lockstep.replay.ReplayReport;
-import static java.util.Objects.requireNonNullElse;
-import dev.lockstep.replay.Difference;
 
+import static java.util.Objects.requireNonNullElse;
+
+import dev.lockstep.document.Json;
 import dev.lockstep.input.Texts;
+import dev.lockstep.replay.Difference;
+import dev.lockstep.replay.JournalCheck;
+import dev.lockstep.replay.ReplayReport;
 import dev.lockstep.terminal.Output;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,7 +26,10 @@ public final class ReplayText {
                     + " of fleet "
                     + Output.cell(report.fleet())
                     + ", from "
-                    + report.timeline().stream().findFirst().map(step -> step.input().time().toString()).orElse("")
+                    + report.timeline().stream()
+                        .findFirst()
+                        .map(step -> step.input().time().toString())
+                        .orElse("")
                     + "\n")
             .append(timeline(report.timeline()));
     if (report.difference() != null) {
@@ -38,7 +42,9 @@ public final class ReplayText {
           + ":\n"
           + Json.tree(report.after()).toPrettyString();
     }
-    ReplayReport.Waiting waiting = requireNonNullElse(report.unjournalled(), new ReplayReport.Waiting(0, null)); text.append(comparison(report.olderInputs(), report.inputs()) + ".\n")
+    ReplayReport.Waiting waiting =
+        requireNonNullElse(report.unjournalled(), new ReplayReport.Waiting(0, null));
+    text.append(comparison(report.olderInputs(), report.inputs()) + ".\n")
         .append(
             waiting.crash() != null
                 ? "The deciders fail on an input that is not journalled yet, at "
@@ -51,7 +57,9 @@ public final class ReplayText {
     return text + Output.cell(report.cause());
   }
 
-  static String describeAll(JournalCheck report) { JournalCheck.Found found = report.difference(); return found == null
+  static String describeAll(JournalCheck report) {
+    JournalCheck.Found found = report.difference();
+    return found == null
         ? (report.olderInputs() > 0
                 ? comparison(report.olderInputs(), report.inputs()) + ".\nIn all: "
                 : "The replay matches the record: ")
@@ -61,7 +69,14 @@ public final class ReplayText {
             + " of fleet "
             + Output.cell(report.fleet())
             + "."
-        : difference(found.what()) + "The replay differs from the record at input " + found.what().input() + " (" + found.at().time() + ", " + found.at().event() + ").";
+        : difference(found.what())
+            + "The replay differs from the record at input "
+            + found.what().input()
+            + " ("
+            + found.at().time()
+            + ", "
+            + found.at().event()
+            + ").";
   }
 
   private static String comparison(long older, long inputs) {
@@ -72,7 +87,8 @@ public final class ReplayText {
         ? "This was recorded under older rules, so it is shown from its recorded facts and was not decided anew"
         : "The first "
             + Texts.count(older, "input")
-            + " of " + inputs
+            + " of "
+            + inputs
             + ", recorded under older rules, "
             + (older == 1 ? "was" : "were")
             + " not decided anew. For the rest the replay matches the record";
@@ -100,9 +116,6 @@ public final class ReplayText {
         : "--- recorded fact "
             + difference.fact()
             + "\n+++ recomputed\n"
-            + difference.diff()
-                .stream()
-                .map(line -> line + "\n")
-                .collect(Collectors.joining());
+            + difference.diff().stream().map(line -> line + "\n").collect(Collectors.joining());
   }
 }

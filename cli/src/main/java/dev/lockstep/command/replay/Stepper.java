@@ -1,15 +1,15 @@
 package dev.lockstep.command.replay;
-import dev.lockstep.document.FailureReport;
-import dev.lockstep.replay.ReplayReport;
-import dev.lockstep.state.SagaView;
-import dev.lockstep.input.Texts;
-import static java.util.Objects.requireNonNull;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.client.SagaText;
+import dev.lockstep.document.FailureReport;
 import dev.lockstep.input.Problem;
+import dev.lockstep.input.Texts;
 import dev.lockstep.replay.Replay;
+import dev.lockstep.replay.ReplayReport;
+import dev.lockstep.state.SagaView;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Meter;
 import dev.lockstep.terminal.Output;
@@ -64,8 +64,12 @@ final class Stepper {
   }
 
   private String picture(int at) {
-    ReplayReport report = replay.report(at); List<ReplayReport.Step> steps = report.timeline();
-String state = report.difference() != null ? ReplayText.difference(report.difference()) : state(requireNonNull(report.after()));
+    ReplayReport report = replay.report(at);
+    List<ReplayReport.Step> steps = report.timeline();
+    String state =
+        report.difference() != null
+            ? ReplayText.difference(report.difference())
+            : state(requireNonNull(report.after()));
     return ReplayText.timeline(steps.subList(Math.max(0, steps.size() - CONTEXT), steps.size()))
         + "\n"
         + state
@@ -77,12 +81,28 @@ String state = report.difference() != null ? ReplayText.difference(report.differ
   }
 
   private static String state(ReplayReport.After after) {
- SagaView saga = after.own();
- String version = "; fleet at version " + after.view().version() + "\n";
- return saga == null ? "Saga: " + version : "Saga: " + Texts.word(saga.phase()) + (saga.round() == null ? "" : ", round " + saga.round().getNumber() + (saga.roundOpen() ? " is open" : " has ended")) + version
-   + Output.table(saga.parts().stream().limit(NODES_SHOWN).map(part -> Output.row(part.node(), part.progress())).toList()).indent(2) + SagaText.failure("Error", FailureReport.of(saga.error())); }
+    SagaView saga = after.own();
+    String version = "; fleet at version " + after.view().version() + "\n";
+    return saga == null
+        ? "Saga: " + version
+        : "Saga: "
+            + Texts.word(saga.phase())
+            + (saga.round() == null
+                ? ""
+                : ", round "
+                    + saga.round().getNumber()
+                    + (saga.roundOpen() ? " is open" : " has ended"))
+            + version
+            + Output.table(
+                    saga.parts().stream()
+                        .limit(NODES_SHOWN)
+                        .map(part -> Output.row(part.node(), part.progress()))
+                        .toList())
+                .indent(2)
+            + SagaText.failure("Error", FailureReport.of(saga.error()));
+  }
 
-private static String stty(String... arguments) throws IOException, InterruptedException {
+  private static String stty(String... arguments) throws IOException, InterruptedException {
     Process process =
         new ProcessBuilder(Stream.concat(Stream.of("stty"), Stream.of(arguments)).toList())
             .redirectInput(ProcessBuilder.Redirect.INHERIT)

@@ -1,10 +1,10 @@
 package dev.lockstep.command.saga;
-import dev.lockstep.document.SagaReport;
 
 import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.client.SagaText;
 import dev.lockstep.client.Waiting;
+import dev.lockstep.document.SagaReport;
 import dev.lockstep.input.Problem;
 import dev.lockstep.terminal.Exit;
 import java.time.Duration;

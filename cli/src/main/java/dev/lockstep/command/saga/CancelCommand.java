@@ -1,9 +1,9 @@
 package dev.lockstep.command.saga;
-import dev.lockstep.document.SagaReport;
 
 import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.client.SagaText;
+import dev.lockstep.document.SagaReport;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Stop;
 import java.time.Duration;

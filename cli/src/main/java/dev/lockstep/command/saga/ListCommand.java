@@ -1,10 +1,10 @@
 package dev.lockstep.command.saga;
-import dev.lockstep.schemas.Phase;
-import dev.lockstep.request.SagaQuery;
-import dev.lockstep.document.SagaReport;
-import dev.lockstep.input.Texts;
 
 import dev.lockstep.client.ClientOptions;
+import dev.lockstep.document.SagaReport;
+import dev.lockstep.input.Texts;
+import dev.lockstep.request.SagaQuery;
+import dev.lockstep.schemas.Phase;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
 import java.util.ArrayList;
@@ -49,8 +49,15 @@ public final class ListCommand implements Callable<Integer> {
 
   @Override
   public Integer call() {
-    Phase phase = state == null || state.isEmpty() ? null : Texts.constant(List.of(Phase.values()), "state", state);
-options.output().result(options.server().sagas(new SagaQuery(phase, search, fold, null, offset, limit)), ListCommand::describe);
+    Phase phase =
+        state == null || state.isEmpty()
+            ? null
+            : Texts.constant(List.of(Phase.values()), "state", state);
+    options
+        .output()
+        .result(
+            options.server().sagas(new SagaQuery(phase, search, fold, null, offset, limit)),
+            ListCommand::describe);
     return Exit.DONE;
   }
 
@@ -62,14 +69,20 @@ options.output().result(options.server().sagas(new SagaQuery(phase, search, fold
     List<List<String>> rows = new ArrayList<>();
     rows.add(List.of("ID", "STATE", "VERSION", "SUBMITTED", "NOTE"));
     for (SagaReport saga : page.sagas()) {
-      rows.add(Output.row(saga.id(), saga.state(), saga.version(), saga.submittedAt(), note(saga))); }
+      rows.add(Output.row(saga.id(), saga.state(), saga.version(), saga.submittedAt(), note(saga)));
+    }
     int shown = page.sagas().size();
     return Output.table(rows)
         + (shown < count ? shown + " of " + count + " shown; see --limit and --offset." : "");
   }
 
-
-private static String note(SagaReport saga) {
- if (saga.at() != null && saga.state() == Phase.QUEUED) { return "scheduled for " + saga.at(); }
- return saga.waitingFor() != null ? "waits for " + saga.waitingFor() : (saga.error() == null ? "" : saga.error().message()) + (saga.followers() > 0 ? " (and " + saga.followers() + " behind it)" : ""); }
+  private static String note(SagaReport saga) {
+    if (saga.at() != null && saga.state() == Phase.QUEUED) {
+      return "scheduled for " + saga.at();
+    }
+    return saga.waitingFor() != null
+        ? "waits for " + saga.waitingFor()
+        : (saga.error() == null ? "" : saga.error().message())
+            + (saga.followers() > 0 ? " (and " + saga.followers() + " behind it)" : "");
+  }
 }

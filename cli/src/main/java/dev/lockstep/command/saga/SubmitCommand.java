@@ -1,21 +1,20 @@
 package dev.lockstep.command.saga;
-import java.util.Objects;
-import dev.lockstep.document.SagaReport;
-import dev.lockstep.submission.SubmitOption;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.lockstep.client.UndoOption;
 import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.client.SagaOptions;
 import dev.lockstep.client.SagaText;
+import dev.lockstep.client.UndoOption;
 import dev.lockstep.client.Waiting;
 import dev.lockstep.command.plan.PlanCommand;
+import dev.lockstep.document.SagaReport;
 import dev.lockstep.input.Problem;
 import dev.lockstep.migrate.DirectoryOptions;
 import dev.lockstep.serverless.NodeOptions;
+import dev.lockstep.submission.SubmitOption;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Scripts;
 import dev.lockstep.terminal.Stop;
@@ -25,6 +24,7 @@ import dev.lockstep.tools.Tools;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.Callable;
@@ -74,7 +74,7 @@ public final class SubmitCommand implements Callable<Integer> {
 
   @Mixin SagaOptions how = new SagaOptions(SubmitOption.Use.SUBMIT);
 
-@Mixin UndoOption undo;
+  @Mixin UndoOption undo;
   @Mixin NodeOptions nodes;
   @Mixin ClientOptions options;
 
@@ -89,9 +89,19 @@ public final class SubmitCommand implements Callable<Integer> {
     String script = script();
     Choices choices = new DirectoryOptions().choices(PlanCommand::standIn);
     String up = Tools.upPart(path, script, choices);
-String down = undo.isTrial(how) ? undo.undo(choices).map(Body::sql).or(() -> Tools.downPart(path, script, choices)).orElse(null) : null;
-if (!nodes.areGiven()) { return nodes.run(options, NodeOptions.Use.CHANGES, null, client -> submit(client, sagaId, up, down)); }
-    check(up); return nodes.alone(
+    String down =
+        undo.isTrial(how)
+            ? undo.undo(choices)
+                .map(Body::sql)
+                .or(() -> Tools.downPart(path, script, choices))
+                .orElse(null)
+            : null;
+    if (!nodes.areGiven()) {
+      return nodes.run(
+          options, NodeOptions.Use.CHANGES, null, client -> submit(client, sagaId, up, down));
+    }
+    check(up);
+    return nodes.alone(
         options,
         NodeOptions.Use.CHANGES,
         null,
@@ -108,12 +118,16 @@ if (!nodes.areGiven()) { return nodes.run(options, NodeOptions.Use.CHANGES, null
         });
   }
 
-  private void check(String script) { PlanCommand.plan(script, how.has(SubmitOption.STEPS), how.has(SubmitOption.ONLINE)); }
+  private void check(String script) {
+    PlanCommand.plan(script, how.has(SubmitOption.STEPS), how.has(SubmitOption.ONLINE));
+  }
 
-private int submit(Client client, String sagaId, String script, @Nullable String down) {
+  private int submit(Client client, String sagaId, String script, @Nullable String down) {
     SagaReport saga;
     try {
-      saga = client.submit(sagaId, script, how.given().with(SubmitOption.UNDO, down)); } catch (Problem e) { Stop stop = Stop.of(e);
+      saga = client.submit(sagaId, script, how.given().with(SubmitOption.UNDO, down));
+    } catch (Problem e) {
+      Stop stop = Stop.of(e);
       if (stop.exit() == Exit.NO_ANSWER) {
         // A script that would be refused anyway is the more useful thing to hear about.
         check(script);
@@ -137,7 +151,8 @@ private int submit(Client client, String sagaId, String script, @Nullable String
           options.output(),
           sagaId,
           nodes.areGiven() ? null : timeout,
-          undo.isTrial(how), saga.ignored().isEmpty() ? List.of() : List.of(warnings.get(warnings.size() - 1)));
+          undo.isTrial(how),
+          saga.ignored().isEmpty() ? List.of() : List.of(warnings.get(warnings.size() - 1)));
     }
     options.output().result(saga, SagaText::describe);
     return Exit.DONE;

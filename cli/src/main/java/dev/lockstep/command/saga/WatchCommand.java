@@ -1,13 +1,13 @@
 package dev.lockstep.command.saga;
-import java.time.Duration;
-import dev.lockstep.document.FleetReport;
-import java.time.Instant;
-import dev.lockstep.document.Json;
 
 import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
+import dev.lockstep.document.FleetReport;
+import dev.lockstep.document.Json;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
@@ -46,7 +46,15 @@ public final class WatchCommand implements Callable<Integer> {
     }
     while (seen < until && !output.isClosed()) {
       long after = seen;
-for (FleetReport.Change change : client.poll(api -> api.changes(after, (int) Math.min(1000, until - after), Client.pollUntil(Instant.MAX))).changes()) {
+      for (FleetReport.Change change :
+          client
+              .poll(
+                  api ->
+                      api.changes(
+                          after,
+                          (int) Math.min(1000, until - after),
+                          Client.pollUntil(Instant.MAX)))
+              .changes()) {
         output.line(
             options.json
                 ? Json.tree(change).toString()

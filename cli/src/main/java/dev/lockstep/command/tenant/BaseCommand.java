@@ -1,11 +1,9 @@
 package dev.lockstep.command.tenant;
-import dev.lockstep.document.SagaReport;
-import dev.lockstep.submission.SubmitOption;
-import dev.lockstep.submission.SubmitOptions;
 
 import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.client.SagaText;
+import dev.lockstep.document.SagaReport;
 import dev.lockstep.input.Problem;
 import dev.lockstep.migrate.Directory;
 import dev.lockstep.migrate.DirectoryOptions;
@@ -13,6 +11,8 @@ import dev.lockstep.migrate.Recorded;
 import dev.lockstep.migrate.Source;
 import dev.lockstep.migrate.TenantBase;
 import dev.lockstep.migrate.ToolHistories;
+import dev.lockstep.submission.SubmitOption;
+import dev.lockstep.submission.SubmitOptions;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Scripts;
 import dev.lockstep.terminal.Stop;
@@ -51,7 +51,12 @@ final class BaseCommand implements Callable<Integer> {
     String sql = source == null ? Scripts.read(paths.get(0).toString()) : source.sql();
     String id = "tenant-base-" + UUID.randomUUID();
     try {
-      client.submit(id, sql, new SubmitOptions().with(SubmitOption.STEPS, true).with(SubmitOption.TENANT_BASE, true)); } catch (Problem e) { Stop stop = Stop.of(e);
+      client.submit(
+          id,
+          sql,
+          new SubmitOptions().with(SubmitOption.STEPS, true).with(SubmitOption.TENANT_BASE, true));
+    } catch (Problem e) {
+      Stop stop = Stop.of(e);
       Integer line = stop.line();
       if (source == null || line == null) {
         throw stop.showing(sql);
@@ -78,7 +83,8 @@ final class BaseCommand implements Callable<Integer> {
   }
 
   private Source applied(Client client) {
-    ToolHistories members = new ToolHistories(() -> client.api().toolHistories(List.of(), false), true);
+    ToolHistories members =
+        new ToolHistories(() -> client.api().toolHistories(List.of(), false), true);
     Directory directory =
         files.read(
             paths, what -> what.equals("table") ? "flyway_schema_history" : members.session(what));

@@ -1,10 +1,10 @@
 package dev.lockstep.command.tenant;
-import dev.lockstep.schemas.TenantState;
-import dev.lockstep.probe.Tenants;
-import dev.lockstep.document.TenantsReport;
-import dev.lockstep.input.Texts;
 
 import dev.lockstep.client.ClientOptions;
+import dev.lockstep.document.TenantsReport;
+import dev.lockstep.input.Texts;
+import dev.lockstep.probe.Tenants;
+import dev.lockstep.schemas.TenantState;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
 import java.util.ArrayList;
@@ -35,7 +35,18 @@ final class ListTenants implements Callable<Integer> {
 
   @Override
   public Integer call() {
-    TenantsReport report = options.server().tenants(new Tenants.Filter(node.isEmpty() ? null : node, null, state.isEmpty() ? null : Texts.constant(List.of(TenantState.values()), "state", state), 0, Long.MAX_VALUE));
+    TenantsReport report =
+        options
+            .server()
+            .tenants(
+                new Tenants.Filter(
+                    node.isEmpty() ? null : node,
+                    null,
+                    state.isEmpty()
+                        ? null
+                        : Texts.constant(List.of(TenantState.values()), "state", state),
+                    0,
+                    Long.MAX_VALUE));
     options.output().result(report, ListTenants::describe);
     return report.complete() ? Exit.DONE : Exit.NO_ANSWER;
   }
@@ -44,21 +55,23 @@ final class ListTenants implements Callable<Integer> {
   private static String describe(TenantsReport report) {
     List<List<String>> rows =
         new ArrayList<>(List.of(List.of("TENANT", "NODE", "STATE", "VERSION", "NOTE")));
-    report.tenants()
-        .stream()
+    report.tenants().stream()
         .sorted(Comparator.comparing(tenant -> tenant.state() != TenantState.ACTIVE))
         .forEach(
             tenant ->
                 rows.add(
-                    Output.row(tenant.name(), tenant.node(), tenant.state(), tenant.version(), tenant.note())));
+                    Output.row(
+                        tenant.name(),
+                        tenant.node(),
+                        tenant.state(),
+                        tenant.version(),
+                        tenant.note())));
     String counts =
-        report.counts()
-            .entrySet().stream()
+        report.counts().entrySet().stream()
             .map(count -> count.getValue() + " " + count.getKey())
             .collect(Collectors.joining(", "));
     return (rows.size() == 1 ? "" : Output.table(rows))
-        + report.skipped()
-            .stream()
+        + report.skipped().stream()
             .map(
                 node ->
                     "Not listed: node "

@@ -1,12 +1,12 @@
 package dev.lockstep.command.tenant;
-import dev.lockstep.document.ErrorReport;
-import dev.lockstep.request.NewTenant;
-import dev.lockstep.document.TenantRequestReport;
 
 import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.client.SagaText;
+import dev.lockstep.document.ErrorReport;
+import dev.lockstep.document.TenantRequestReport;
 import dev.lockstep.input.Problem;
+import dev.lockstep.request.NewTenant;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
 import dev.lockstep.terminal.Stop;
@@ -34,7 +34,6 @@ import picocli.CommandLine.Parameters;
     footer =
         "%nExamples:%n  lockstep tenant list%n  lockstep tenant add t_acme --node eu%n  lockstep tenant add t_restored --node eu --adopt --at 41")
 public final class TenantCommand {
-
 
   private TenantCommand() {}
 
@@ -98,9 +97,7 @@ public final class TenantCommand {
           options.output(),
           timeout,
           about(
-              name,
-              () ->
-                  client.api().addTenant(new NewTenant(name, node, all, adopt, at, asIs))));
+              name, () -> client.api().addTenant(new NewTenant(name, node, all, adopt, at, asIs))));
     }
   }
 
@@ -130,18 +127,23 @@ public final class TenantCommand {
           client,
           options.output(),
           timeout,
-          about(
-              name,
-              () ->
-                  client.api().removeTenant(name, node)));
+          about(name, () -> client.api().removeTenant(name, node)));
     }
   }
 
   /** A refusal names the tenant too. */
-  private static TenantRequestReport about(@Nullable String tenant, Supplier<TenantRequestReport> request) {
+  private static TenantRequestReport about(
+      @Nullable String tenant, Supplier<TenantRequestReport> request) {
     try {
       return request.get();
-    } catch (Problem e) { throw Stop.of(e).with(document -> document.withError(new ErrorReport.Detail(document.error().message(), document.error().line(), tenant))); }
+    } catch (Problem e) {
+      throw Stop.of(e)
+          .with(
+              document ->
+                  document.withError(
+                      new ErrorReport.Detail(
+                          document.error().message(), document.error().line(), tenant)));
+    }
   }
 
   private static int follow(
@@ -149,12 +151,11 @@ public final class TenantCommand {
     Instant deadline = Client.deadline(timeout);
     TenantRequestReport request = accepted;
     while (isWaiting(request) && Instant.now().isBefore(deadline)) {
-      request = client.poll(api -> api.tenantRequest(accepted.request(), Client.pollUntil(deadline)));
+      request =
+          client.poll(api -> api.tenantRequest(accepted.request(), Client.pollUntil(deadline)));
     }
     output.result(request, TenantCommand::describe);
-    return isWaiting(request)
-        ? Exit.NO_ANSWER
-        : request.error() != null ? Exit.FAILED : Exit.DONE;
+    return isWaiting(request) ? Exit.NO_ANSWER : request.error() != null ? Exit.FAILED : Exit.DONE;
   }
 
   private static boolean isWaiting(TenantRequestReport request) {
@@ -163,9 +164,7 @@ public final class TenantCommand {
 
   private static String describe(TenantRequestReport request) {
     String subject =
-        (request.name() != null
-                ? "Tenant " + Output.cell(request.name())
-                : "Every unknown tenant")
+        (request.name() != null ? "Tenant " + Output.cell(request.name()) : "Every unknown tenant")
             + " of node "
             + Output.cell(request.node());
     return switch (request.state()) {

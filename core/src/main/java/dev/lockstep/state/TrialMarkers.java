@@ -4,40 +4,34 @@ import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Inspected;
 import dev.lockstep.schemas.Trace;
 import dev.lockstep.schemas.TrialRow;
-import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** The records of a trial's change on a node. */
-public final class Traces {
-  private Traces() {}
+public final class TrialMarkers {
+  private TrialMarkers() {}
 
   static Trace of(TrialRow trial, long version, @Nullable Inspected before) {
-    return new Trace(
-        trial, version, before, Joins.UNSET, null, Map.of(), 0, 0L, null, false, false);
+    return Trace.newBuilder().setTrial(trial).setVersion(version).setBefore(before).build();
   }
 
   /** With nothing out, and nothing to wait for. */
-  public static Trace.Builder idle(Trace trace) {
-    return Trace.newBuilder(trace)
-        .setCall(Joins.UNSET)
-        .setAfter(null)
-        .setAsked(Map.of())
-        .setDueAt(0);
+  public static Trace.Builder idle(Trace marker) {
+    return Outstanding.of(marker).withdrawn().in(marker);
   }
 
   /**
    * Empty if this log does not know it. A saga that was recovered counts only at the trial's
    * version.
    */
-  static Optional<SagaView> sagaOf(FleetRecords records, Trace trace) {
-    return Optional.ofNullable(records.saga(trace.getTrial().getId()))
+  static Optional<SagaView> sagaOf(FleetRecords records, Trace marker) {
+    return Optional.ofNullable(records.saga(marker.getTrial().getId()))
         .map(SagaView::new)
         .filter(
             saga ->
-                saga.outline().getUid().equals(trace.getTrial().getUid())
+                saga.outline().getUid().equals(marker.getTrial().getUid())
                     && saga.startedAt() > 0
-                    && (!saga.isCommitted() || saga.version() == trace.getVersion()));
+                    && (!saga.isCommitted() || saga.version() == marker.getVersion()));
   }
 
   /**
@@ -53,8 +47,8 @@ public final class Traces {
     return row == null ? null : of(row, announced.getVersion() + 1, null);
   }
 
-  private static boolean awaitsComparison(Trace trace, FleetRecords records) {
-    return trace.getShown()
-        || sagaOf(records, trace).filter(saga -> saga.error() != null).isPresent();
+  private static boolean awaitsComparison(Trace marker, FleetRecords records) {
+    return marker.getShown()
+        || sagaOf(records, marker).filter(saga -> saga.error() != null).isPresent();
   }
 }

@@ -18,11 +18,11 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Holds what a node has announced against the fleet's history. */
-public final class Divergence {
-  private Divergence() {}
+public final class LedgerFit {
+  private LedgerFit() {}
 
   /** Why a node that is at this version cannot be brought to the fleet's by catching up. */
-  public static @Nullable Why of(
+  public static @Nullable Why objection(
       FleetView fleet, NodeView node, Announced announced, long version) {
     if (announced.getForeign() != null) {
       return Code.QUOTED.with(announced.getForeign());
@@ -47,9 +47,9 @@ public final class Divergence {
         : contents(fleet, node, announced);
   }
 
-  public static @Nullable Why of(FleetView fleet, NodeView node) {
+  public static @Nullable Why objection(FleetView fleet, NodeView node) {
     Announced announced = node.announced();
-    return announced == null ? null : of(fleet, node, announced, node.version());
+    return announced == null ? null : objection(fleet, node, announced, node.version());
   }
 
   /**
@@ -61,8 +61,8 @@ public final class Divergence {
     if (announced == null || node.isMember() || node.standing() == Standing.REMOVED) {
       return false;
     }
-    return announced.getStranded().stream().anyMatch(vote -> isKin(fleet, vote.getFleetId()))
-        || (isKin(fleet, announced.getLedgerFleet())
+    return announced.getStranded().stream().anyMatch(vote -> isOwnFleet(fleet, vote.getFleetId()))
+        || (isOwnFleet(fleet, announced.getLedgerFleet())
             && lead(fleet, announced, node.version()) != null);
   }
 
@@ -82,7 +82,7 @@ public final class Divergence {
   }
 
   /** Whether a fleet's id is this fleet's, or was before its log was lost. */
-  public static boolean isKin(FleetView fleet, String fleetId) {
+  public static boolean isOwnFleet(FleetView fleet, String fleetId) {
     return fleetId.equals(fleet.id()) || fleet.ancestors().contains(fleetId);
   }
 

@@ -1,14 +1,10 @@
 package dev.lockstep.fleet;
-import java.util.Map;
-import dev.lockstep.schemas.PartsMoved;
-import dev.lockstep.schemas.StagingNoted;
-import dev.lockstep.schemas.VoteCounted;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.history.Comparison;
+import dev.lockstep.history.MarkDelivery;
 import dev.lockstep.plan.Plans;
-import dev.lockstep.history.Transcripts;
-import dev.lockstep.membership.TakeBacks;
 import dev.lockstep.schemas.Change;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.CommandSent;
@@ -17,10 +13,10 @@ import dev.lockstep.schemas.CommitDecided;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Label;
 import dev.lockstep.schemas.Outline;
+import dev.lockstep.schemas.PartsMoved;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Prepare;
-import dev.lockstep.schemas.Promise;
 import dev.lockstep.schemas.Purpose;
 import dev.lockstep.schemas.QueuedRound;
 import dev.lockstep.schemas.SagaAccepted;
@@ -28,19 +24,21 @@ import dev.lockstep.schemas.SagaEnded;
 import dev.lockstep.schemas.SagaRecovered;
 import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Stage;
+import dev.lockstep.schemas.StagingNoted;
 import dev.lockstep.schemas.Sweep;
 import dev.lockstep.schemas.TakeBack;
 import dev.lockstep.schemas.Transcribe;
-import dev.lockstep.schemas.TrialStage;
+import dev.lockstep.schemas.VoteCounted;
 import dev.lockstep.schemas.Work;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.SagaView;
 import dev.lockstep.submission.Submissions;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 
 /** What an entry's facts send to the outside. */
-public final class Effects {
+public final class Outputs {
   /**
    * A longer script would gain little from a queued round, and is not worth sending and holding
    * twice.
@@ -55,17 +53,37 @@ public final class Effects {
 
     void remove(long saga);
 
-static Works in(Map<Long, Work> map) { return new Works() {
- @Override public Work get(long saga) { return requireNonNull(map.get(saga)); }
+    static Works in(Map<Long, Work> map) {
+      return new Works() {
+        @Override
+        public Work get(long saga) {
+          return requireNonNull(map.get(saga));
+        }
 
- @Override public void put(long saga, Work work) { map.put(saga, work); }
+        @Override
+        public void put(long saga, Work work) {
+          map.put(saga, work);
+        }
 
- @Override public void remove(long saga) { map.remove(saga); } }; } }
+        @Override
+        public void remove(long saga) {
+          map.remove(saga);
+        }
+      };
+    }
+  }
 
-  private Effects() {}
+  private Outputs() {}
 
-/** False if the entry only notes one member's report of many, for which nobody need be woken. */
-public static boolean isNews(Entry entry) { return entry.getFacts().stream().anyMatch(fact -> !(fact instanceof PartsMoved || fact instanceof StagingNoted || fact instanceof VoteCounted)); }
+  /** False if the entry only notes one member's report of many, for which nobody need be woken. */
+  public static boolean isNews(Entry entry) {
+    return entry.getFacts().stream()
+        .anyMatch(
+            fact ->
+                !(fact instanceof PartsMoved
+                    || fact instanceof StagingNoted
+                    || fact instanceof VoteCounted));
+  }
 
   /** Call it right after the decision, with the fleet as that left it. */
   public static void publish(
@@ -75,11 +93,8 @@ public static boolean isNews(Entry entry) { return entry.getFacts().stream().any
       Consumer<Command> commands,
       Consumer<Change> changes) {
     for (Object fact : entry.getFacts()) {
-      if (fact instanceof SagaAccepted accepted) {
-        works.put(
-            accepted.getOutline().getNumber(),
-            Submissions.work((Planned) entry.getInput(), accepted.getOutline()));
-      } else if (fact instanceof CommandSent sent) {
+      keep(fleet, entry, fact, works);
+      if (fact instanceof CommandSent sent) {
         publish(fleet, sent, works, commands);
       } else if (fact instanceof SagaRecovered recovered && recovered.getVersion() > 0) {
         changes.accept(withoutScript(fleet, recovered));
@@ -94,9 +109,22 @@ public static boolean isNews(Entry entry) { return entry.getFacts().stream().any
                 labelled(fleet, works, saga),
                 List.copyOf(fleet.saga(saga).reshaped()),
                 false));
-      } else if (fact instanceof SagaEnded ended && !keepsUndo(fleet.saga(ended.getSaga()))) {
-        works.remove(ended.getSaga());
       }
+    }
+  }
+
+  /** Brings only the works up to date, for an entry whose outputs were sent long ago. */
+  public static void keep(FleetView fleet, Entry entry, Works works) {
+    entry.getFacts().forEach(fact -> keep(fleet, entry, fact, works));
+  }
+
+  private static void keep(FleetView fleet, Entry entry, Object fact, Works works) {
+    if (fact instanceof SagaAccepted accepted) {
+      works.put(
+          accepted.getOutline().getNumber(),
+          Submissions.work((Planned) entry.getInput(), accepted.getOutline()));
+    } else if (fact instanceof SagaEnded ended && !keepsUndo(fleet.saga(ended.getSaga()))) {
+      works.remove(ended.getSaga());
     }
   }
 
@@ -114,18 +142,19 @@ public static boolean isNews(Entry entry) { return entry.getFacts().stream().any
     }
     List<?> orders =
         command.getOrder() instanceof Transcribe transcribe
-            ? Transcripts.fill(fleet, transcribe.getSince())
+            ? MarkDelivery.fill(fleet, transcribe.getSince())
             : List.of(command.getOrder());
     orders.forEach(
         order ->
             commands.accept(
-                new Command(
-                    command.getNodes(),
-                    command.getBystanders(),
-                    order,
-                    work,
-                    command.getEpochs(),
-                    command.getOverlap())));
+                Command.newBuilder()
+                    .setNodes(command.getNodes())
+                    .setBystanders(command.getBystanders())
+                    .setOrder(order)
+                    .setWork(work)
+                    .setEpochs(command.getEpochs())
+                    .setOverlap(command.getOverlap())
+                    .build()));
   }
 
   /** A canary may come back with the change at any time, as from a backup. */
@@ -139,22 +168,22 @@ public static boolean isNews(Entry entry) { return entry.getFacts().stream().any
   private static Work labelled(FleetView fleet, Works works, long number) {
     Work work = works.get(number);
     SagaView saga = fleet.saga(number);
-    boolean rehearses = saga.isAt(TrialStage.REHEARSAL);
-    return new Work(
-        work.getId(),
-        work.getSql(),
-        work.getPlan(),
-        saga.options(),
-        label(saga.outline()),
-        saga.stagesOnline(),
-        saga.outline().getPerTenant() ? fleet.tenancy() : null,
-        rehearses
-            ? Purpose.REHEARSAL
-            : saga.hasCanaries() && !saga.approved() ? Purpose.TRIAL : Purpose.COMMIT,
-        rehearses ? work.getUndo() : null,
-        rehearses || (saga.isUndecided() && fleet.foundsTenants(saga))
-            ? TakeBacks.inspection(fleet, 0)
-            : null);
+    boolean rehearses = saga.purpose() == Purpose.REHEARSAL;
+    return Work.newBuilder()
+        .setId(work.getId())
+        .setSql(work.getSql())
+        .setPlan(work.getPlan())
+        .setOptions(saga.options())
+        .setLabel(label(saga.outline()))
+        .setStagedOnline(saga.stagesOnline())
+        .setTenancy(saga.outline().getPerTenant() ? fleet.tenancy() : null)
+        .setPurpose(saga.purpose())
+        .setUndo(rehearses ? work.getUndo() : null)
+        .setInspect(
+            rehearses || (saga.isUndecided() && fleet.foundsTenants(saga))
+                ? Comparison.question(fleet, 0, List.of(), true)
+                : null)
+        .build();
   }
 
   private static Work undoing(FleetView fleet, Works works, long saga) {
@@ -162,37 +191,36 @@ public static boolean isNews(Entry entry) { return entry.getFacts().stream().any
   }
 
   private static Label label(Outline outline) {
-    return new Label(
-        outline.getUid(),
-        outline.getScriptDigest(),
-        outline.getPlanDigest(),
-        outline.getStep(),
-        outline.getSteps(),
-        outline.getMigrating() == null ? null : outline.getMigrating().getMigration(),
-        outline.getPerTenant(),
-        outline.getMigrating() != null && outline.getMigrating().getUndo());
+    return Label.newBuilder()
+        .setUid(outline.getUid())
+        .setScriptDigest(outline.getScriptDigest())
+        .setPlanDigest(outline.getPlanDigest())
+        .setStep(outline.getStep())
+        .setSteps(outline.getSteps())
+        .setMigration(outline.getMigrating() == null ? null : outline.getMigrating().getMigration())
+        .setPerTenant(outline.getPerTenant())
+        .setUndo(outline.getMigrating() != null && outline.getMigrating().getUndo())
+        .build();
   }
 
   /** It keeps the versions of {@code changes} rising by one. */
   private static Change withoutScript(FleetView fleet, SagaRecovered saga) {
     Outline outline = saga.getOutline();
-    Plan nothing = new Plan(List.of(), Scope.DATABASE, 0, "", List.of(), 0, null, List.of());
+    Plan nothing =
+        Plan.newBuilder().setStatements(List.of()).setScope(Scope.DATABASE).setDigest("").build();
     return new Change(
         fleet.id(),
         saga.getVersion(),
         outline.getNumber(),
         saga.getTime(),
-        new Work(
-            outline.getId(),
-            "",
-            nothing,
-            outline.getOptions(),
-            label(outline),
-            false,
-            null,
-            Purpose.COMMIT,
-            null,
-            null),
+        Work.newBuilder()
+            .setId(outline.getId())
+            .setSql("")
+            .setPlan(nothing)
+            .setOptions(outline.getOptions())
+            .setLabel(label(outline))
+            .setPurpose(Purpose.COMMIT)
+            .build(),
         List.of(),
         true);
   }
@@ -211,10 +239,7 @@ public static boolean isNews(Entry entry) { return entry.getFacts().stream().any
     if (order instanceof QueuedRound queued) {
       return sagaOf(queued.getPrepare());
     }
-    // Rebuilding the state reads the entries of older rules too.
-    if (order instanceof Promise promise) {
-      return sagaOf(promise.getPrepare());
-    }
+
     return (order instanceof Prepare prepare ? prepare.getRound() : ((Commit) order).getRound())
         .getSaga();
   }

@@ -20,11 +20,11 @@ import java.util.TreeMap;
  * Keeps the members' ledgers told of migrations that were applied without a saga, such as imported
  * ones. Otherwise they would be pending again once the log is lost.
  */
-public final class Transcripts {
+public final class MarkDelivery {
   /** So that a command stays below the largest record. */
   private static final int PAGE = 2000;
 
-  private Transcripts() {}
+  private MarkDelivery() {}
 
   /** Returns the new revision, which is also above {@code seen}. */
   public static long raiseRevision(Decision decision, long seen) {

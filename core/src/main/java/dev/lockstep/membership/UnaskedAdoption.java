@@ -2,7 +2,7 @@ package dev.lockstep.membership;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.history.Divergence;
+import dev.lockstep.history.LedgerFit;
 import dev.lockstep.reason.Code;
 import dev.lockstep.schemas.AncestorFound;
 import dev.lockstep.schemas.Announced;
@@ -14,6 +14,7 @@ import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.Joins;
 import dev.lockstep.state.NodeView;
+import dev.lockstep.state.Outstanding;
 import java.util.List;
 
 /**
@@ -22,11 +23,11 @@ import java.util.List;
  * so its schema is not compared. If its ledger turns out to tell another history, it waits for a
  * person.
  */
-final class Resumption {
+final class UnaskedAdoption {
   private final Decision decision;
   private final FleetView fleet;
 
-  Resumption(Decision decision) {
+  UnaskedAdoption(Decision decision) {
     this.decision = decision;
     this.fleet = decision.fleet;
   }
@@ -40,7 +41,7 @@ final class Resumption {
       return false;
     }
     String ledgerFleet = requireNonNull(node.announced()).getLedgerFleet();
-    if (!ledgerFleet.isEmpty() && !Divergence.isKin(fleet, ledgerFleet)) {
+    if (!ledgerFleet.isEmpty() && !LedgerFit.isOwnFleet(fleet, ledgerFleet)) {
       decision.record(new AncestorFound(ledgerFleet));
     }
     Join join = Joins.fresh(true, node.join().getIgnore());
@@ -63,18 +64,19 @@ final class Resumption {
     if (node.standing() == Standing.PAUSED
         || node.standing() == Standing.REMOVED
         || node.join().getAdopt()
-        || node.trace() != null
-        || Divergence.inherits(announced)) {
+        || node.trialMarker() != null
+        || LedgerFit.inherits(announced)) {
       return false;
     }
-    boolean isKin = Divergence.isKin(fleet, announced.getLedgerFleet());
+    boolean isOwn = LedgerFit.isOwnFleet(fleet, announced.getLedgerFleet());
     boolean expected =
         announced.getServerless()
-            ? isKin || (fleet.version() == 0 && fleet.ancestors().isEmpty())
-            : isKin && fleet.isRestored();
+            ? isOwn || (fleet.version() == 0 && fleet.ancestors().isEmpty())
+            : isOwn && fleet.isRestored();
     // One that is behind, or that a person has sent back in, joins as any other.
     return expected
-        && (Divergence.of(fleet, node) != null
-            || (node.version() == fleet.version() && node.join().getAskedAt() == Joins.UNSET));
+        && (LedgerFit.objection(fleet, node) != null
+            || (node.version() == fleet.version()
+                && node.join().getAskedAt() == Outstanding.UNSET));
   }
 }

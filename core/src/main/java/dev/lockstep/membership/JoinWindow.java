@@ -3,11 +3,10 @@ package dev.lockstep.membership;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.lockstep.input.Ignored;
+import dev.lockstep.history.Comparison;
 import dev.lockstep.reason.Code;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Failure;
-import dev.lockstep.schemas.Inspect;
 import dev.lockstep.schemas.Inspected;
 import dev.lockstep.schemas.Intake;
 import dev.lockstep.schemas.IntakeNoted;
@@ -17,10 +16,9 @@ import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.StandingChanged;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
-import dev.lockstep.state.Joins;
 import dev.lockstep.state.NodeView;
+import dev.lockstep.state.Outstanding;
 import java.time.Duration;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -31,18 +29,15 @@ import org.jspecify.annotations.Nullable;
  * Between two sagas, holds the queue while joining nodes take their last versions and are compared
  * with members. Without the hold, a busy fleet would always be a version ahead.
  */
-public final class JoinBarrier {
+public final class JoinWindow {
   /** How long sagas wait for a joining node, and then how long it waits for its next turn. */
   private static final long PATIENCE = Duration.ofSeconds(10).toMillis();
-
-  /** Several, so that one member's drift does not keep a node out. */
-  static final int MEMBERS_ASKED = 3;
 
   private final Decision decision;
   private final FleetView fleet;
   private final Joining joining;
 
-  public JoinBarrier(Decision decision) {
+  public JoinWindow(Decision decision) {
     this.decision = decision;
     this.fleet = decision.fleet;
     this.joining = new Joining(decision);
@@ -54,28 +49,29 @@ public final class JoinBarrier {
         .filter(
             node ->
                 node.join().getUnasked()
-                    && node.trace() == null
+                    && node.trialMarker() == null
                     && isCandidate(node)
                     && isReady(node))
-        .forEach(new Resumption(decision)::conclude);
+        .forEach(new UnaskedAdoption(decision)::conclude);
     while (true) {
-      Intake intake = fleet.intake();
+      Intake window = fleet.joinWindow();
       List<NodeView> candidates = fleet.nodes().stream().filter(this::isCandidate).toList();
-      boolean asking = intake != null && intake.getCall() != Joins.UNSET;
+      boolean asking = window != null && Outstanding.of(window).isOut();
       if (!asking
           && (candidates.isEmpty() || (!members(false).isEmpty() && members(true).isEmpty()))) {
         close();
         return false;
       }
-      if (intake == null) {
+      if (window == null) {
         decision.record(
             new IntakeNoted(
-                new Intake(decision.now + PATIENCE, Joins.UNSET, List.of(), List.of(), Map.of())));
+                new Intake(
+                    decision.now + PATIENCE, Outstanding.UNSET, List.of(), List.of(), Map.of())));
       } else if (asking
-          && intake.getAnswers().size()
-              == intake.getJoiners().size() + intake.getMembers().size()) {
-        judge(intake);
-      } else if (fleet.firstQueued().isPresent() && decision.isDue(intake.getUntil())) {
+          && window.getAnswers().size()
+              == window.getJoiners().size() + window.getMembers().size()) {
+        judge(window);
+      } else if (fleet.firstQueued().isPresent() && decision.isDue(window.getUntil())) {
         candidates.forEach(
             node ->
                 decision.record(
@@ -90,32 +86,34 @@ public final class JoinBarrier {
       } else if (asking || candidates.stream().noneMatch(this::isReady) || awaitsFirstMember()) {
         return true;
       } else {
-        ask(intake, candidates.stream().filter(this::isReady).toList());
+        ask(window, candidates.stream().filter(this::isReady).toList());
       }
     }
   }
 
   public void read(NodeView node, Inspected inspected) {
-    Intake intake = fleet.intake();
-    if (intake != null && inspected.getCall() == intake.getCall() && isAsked(intake, node)) {
-      Map<String, Inspected> answers = new HashMap<>(intake.getAnswers());
+    Intake window = fleet.joinWindow();
+    if (window != null
+        && Outstanding.of(window).isAnsweredBy(inspected.getCall())
+        && isAsked(window, node)) {
+      Map<String, Inspected> answers = new HashMap<>(window.getAnswers());
       answers.put(node.name(), inspected);
       decision.record(
           new IntakeNoted(
               new Intake(
-                  intake.getUntil(),
-                  intake.getCall(),
-                  intake.getJoiners(),
-                  intake.getMembers(),
+                  window.getUntil(),
+                  window.getCall(),
+                  window.getJoiners(),
+                  window.getMembers(),
                   answers)));
     }
   }
 
   /** The node's answer will not come, or no longer holds; the question is put again. */
   void callOff(NodeView node) {
-    Intake intake = fleet.intake();
-    if (intake != null && isAsked(intake, node)) {
-      forgetQuestion(intake);
+    Intake window = fleet.joinWindow();
+    if (window != null && isAsked(window, node)) {
+      forgetQuestion(window);
     }
   }
 
@@ -128,7 +126,7 @@ public final class JoinBarrier {
 
   private boolean isReady(NodeView node) {
     Adoption adoption = new Adoption(decision, node);
-    return !Joins.awaitsAnswer(node.join())
+    return !node.joinOrder().isOut()
         && !adoption.hasSteps()
         && (!TakeBacks.holdsUp(fleet, node) || adoption.replacesLedger())
         && (node.version() == fleet.version() || adoption.replacesLedger());
@@ -145,21 +143,17 @@ public final class JoinBarrier {
    * Asks the nodes that can share one question, and members of their major version if there are
    * any.
    */
-  private void ask(Intake intake, List<NodeView> ready) {
+  private void ask(Intake window, List<NodeView> ready) {
     NodeView first = ready.get(0);
     List<String> members =
-        members(true).stream()
-            .sorted(Comparator.comparing(member -> !major(member).equals(major(first))))
-            .limit(MEMBERS_ASKED)
-            .map(NodeView::name)
-            .toList();
+        Comparison.witnesses(members(false), first).stream().map(NodeView::name).toList();
     // The first node of a fleet without members is what the others are compared with.
     List<String> joiners =
         ready.stream()
             .filter(
                 node ->
                     node.join().getIgnore().equals(first.join().getIgnore())
-                        && major(node).equals(major(first))
+                        && Comparison.haveOneMajor(node, first)
                         && comparesTenants(node) == comparesTenants(first))
             .limit(members.isEmpty() ? 1 : ready.size())
             .map(NodeView::name)
@@ -167,27 +161,23 @@ public final class JoinBarrier {
 
     decision.record(
         new IntakeNoted(
-            new Intake(intake.getUntil(), decision.callId(), joiners, members, Map.of())));
+            new Intake(window.getUntil(), decision.callId(), joiners, members, Map.of())));
     decision.send(
         Stream.concat(joiners.stream(), members.stream()).toList(),
-        new Inspect(
-            decision.callId(),
-            Ignored.join(fleet.ignore(), first.join().getIgnore()),
-            fleet.roles(),
-            fleet.tenancy(),
-            comparesTenants(first)));
+        Comparison.question(
+            fleet, decision.callId(), first.join().getIgnore(), comparesTenants(first)));
   }
 
   /** Otherwise the ledger vouches for them. It does not for a former canary's. */
   private static boolean comparesTenants(NodeView node) {
-    return node.trace() != null && !node.join().getAsIs();
+    return node.trialMarker() != null && !node.join().getAsIs();
   }
 
-  private void judge(Intake intake) {
-    forgetQuestion(intake);
-    for (String name : intake.getJoiners()) {
+  private void judge(Intake window) {
+    forgetQuestion(window);
+    for (String name : window.getJoiners()) {
       NodeView node = requireNonNull(fleet.node(name));
-      Failure objection = objection(intake, node);
+      Failure objection = objection(window, node);
       if (objection != null) {
         joining.setBack(node, objection);
       } else if (new Adoption(decision, node).replacesLedger()) {
@@ -198,21 +188,21 @@ public final class JoinBarrier {
     }
   }
 
-  private @Nullable Failure objection(Intake intake, NodeView node) {
-    Inspected own = requireNonNull(intake.getAnswers().get(node.name()));
+  private @Nullable Failure objection(Intake window, NodeView node) {
+    Inspected own = requireNonNull(window.getAnswers().get(node.name()));
     Failure objection = own.getFailure();
     if (objection != null) {
       return objection;
     }
     List<NodeView> members =
-        intake.getMembers().stream().map(name -> requireNonNull(fleet.node(name))).toList();
+        window.getMembers().stream().map(name -> requireNonNull(fleet.node(name))).toList();
     if (members.isEmpty() && !node.wasMember() && !node.join().getAdopt()) {
       return Code.NOTHING_TO_COMPARE_WITH.with().failure(Cause.SCRIPT, node.name());
     }
-    boolean hasPeer = members.stream().anyMatch(member -> major(member).equals(major(node)));
+    boolean hasPeer = members.stream().anyMatch(member -> Comparison.haveOneMajor(member, node));
     for (NodeView member : members) {
-      Inspected theirs = requireNonNull(intake.getAnswers().get(member.name()));
-      if (theirs.getFailure() == null && matches(own, theirs, hasPeer)) {
+      Inspected theirs = requireNonNull(window.getAnswers().get(member.name()));
+      if (theirs.getFailure() == null && Comparison.areAlike(own, theirs, hasPeer)) {
         return null;
       }
       if (objection == null) {
@@ -231,37 +221,20 @@ public final class JoinBarrier {
         .toList();
   }
 
-  private void forgetQuestion(Intake intake) {
+  private void forgetQuestion(Intake window) {
     decision.record(
         new IntakeNoted(
-            new Intake(intake.getUntil(), Joins.UNSET, List.of(), List.of(), Map.of())));
+            new Intake(window.getUntil(), Outstanding.UNSET, List.of(), List.of(), Map.of())));
   }
 
   /** An urgent saga does not wait. The joining nodes get another turn after it. */
   public void close() {
-    if (fleet.intake() != null) {
+    if (fleet.joinWindow() != null) {
       decision.record(new IntakeNoted(null));
     }
   }
 
-  private static boolean isAsked(Intake intake, NodeView node) {
-    return intake.getJoiners().contains(node.name()) || intake.getMembers().contains(node.name());
-  }
-
-  /**
-   * Whether a node's schema is a member's, and so are those of its tenants if it has any. Across
-   * major versions only what is portable counts.
-   */
-  static boolean matches(Inspected node, Inspected member, boolean sameMajor) {
-    return sameMajor
-        ? node.getDigest().equals(member.getDigest())
-            && (node.getTenants().isEmpty() || node.getTenants().equals(member.getTenants()))
-        : node.getPortable().equals(member.getPortable())
-            && (node.getTenants().isEmpty()
-                || node.getTenantsPortable().equals(member.getTenantsPortable()));
-  }
-
-  static String major(NodeView node) {
-    return requireNonNull(node.announced()).getPostgres().replaceAll("\\D.*", "");
+  private static boolean isAsked(Intake window, NodeView node) {
+    return window.getJoiners().contains(node.name()) || window.getMembers().contains(node.name());
   }
 }

@@ -1,0 +1,107 @@
+package dev.lockstep.state;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.lockstep.schemas.Migrating;
+import dev.lockstep.schemas.Migration;
+import dev.lockstep.schemas.MigrationState;
+import dev.lockstep.schemas.MigrationStatus;
+import dev.lockstep.schemas.MigrationsMarked;
+import dev.lockstep.schemas.Outline;
+
+/** Applies what becomes of a fleet's migrations. */
+record MigrationFacts(FleetRecords records, long time) {
+  void on(MigrationsMarked fact) {
+    fact.getMigrations()
+        .forEach(
+            migration ->
+                note(
+                    new MigrationState(
+                        migration, fact.getStatus(), "", time, fact.getRevision(), false, "")));
+    if (fact.getStatus() != MigrationStatus.APPLIED
+        && fact.getMigrations().stream().anyMatch(TenantMigrations::has)) {
+      records.fleet().setTenancy(records.tenancy().setPartial(true).build());
+    }
+  }
+
+  /** One that was urgent, or marked by hand, may lie ahead of others that are still to run. */
+  void note(MigrationState state) {
+    records.note(state);
+    raiseHighest(state);
+  }
+
+  /**
+   * An attempt to undo a migration has been accepted or has ended. A ledger may know the attempt
+   * and not the migration.
+   */
+  void noteUndo(Outline attempt, boolean committed, long at) {
+    Migration migration = requireNonNull(attempt.getMigrating()).getMigration();
+    MigrationState before =
+        requireNonNullElse(
+            records.migration(migration.getKey()),
+            new MigrationState(migration, MigrationStatus.MARKED, "", at, 0L, false, ""));
+    if (!committed) {
+      records.note(MigrationState.newBuilder(before).setUndo(attempt.getId()).build());
+      return;
+    }
+    records.note(
+        new MigrationState(
+            before.getMigration(),
+            MigrationStatus.UNDONE,
+            attempt.getId(),
+            at,
+            0L,
+            false,
+            attempt.getId()));
+    records.fleet().setMigrated(null);
+    records.fleet().setTenantsMigrated(null);
+    records.migrations().forEach(this::raiseHighest);
+  }
+
+  private void raiseHighest(MigrationState state) {
+    boolean ofTenants = TenantMigrations.has(state.getMigration());
+    Migration highest =
+        ofTenants ? records.fleet().getTenantsMigrated() : records.fleet().getMigrated();
+    if (Facts.isApplied(state)
+        && state.getStatus() != MigrationStatus.MARKED
+        && !state.getUrgent()
+        && !state.getMigration().getRank().isEmpty()
+        && (highest == null || highest.getRank().compareTo(state.getMigration().getRank()) < 0)) {
+      if (ofTenants) {
+        records.fleet().setTenantsMigrated(state.getMigration());
+      } else {
+        records.fleet().setMigrated(state.getMigration());
+      }
+    }
+  }
+
+  /** The last step of a file speaks for it. An attempt that was overtaken by another has no say. */
+  void noteAttempt(Outline outline, MigrationStatus status, long time) {
+    Migrating migrating = outline.getMigrating();
+    if (migrating != null && outline.getStep() == outline.getSteps() && migrating.getUndo()) {
+      records.fleet().getUndoing().remove(Long.valueOf(outline.getNumber()));
+      if (status == MigrationStatus.QUEUED) {
+        records.fleet().getUndoing().add(outline.getNumber());
+      }
+      if (status != MigrationStatus.FAILED) {
+        noteUndo(outline, status == MigrationStatus.APPLIED, time);
+      }
+    } else if (migrating != null
+        && outline.getStep() == outline.getSteps()
+        && (status == MigrationStatus.QUEUED
+            || requireNonNull(records.migration(migrating.getMigration().getKey()))
+                .getSaga()
+                .equals(outline.getId()))) {
+      note(
+          new MigrationState(
+              migrating.getMigration(),
+              status,
+              outline.getId(),
+              time,
+              0L,
+              outline.getOptions().getUrgent(),
+              ""));
+    }
+  }
+}

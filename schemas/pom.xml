@@ -38,6 +38,7 @@
             </goals>
             <configuration>
               <stringType>String</stringType>
+              <recordSpecificClass>dev.lockstep.schemas.Generated</recordSpecificClass>
               <includes>
                 <include>lockstep.avdl</include>
               </includes>

@@ -1,5 +1,4 @@
 package dev.lockstep.migrate;
-import dev.lockstep.schemas.Entry;
 
 import static java.util.Objects.requireNonNull;
 

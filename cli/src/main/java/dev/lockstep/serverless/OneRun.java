@@ -13,7 +13,6 @@ import dev.lockstep.document.SagaReport;
 import dev.lockstep.engine.Engine;
 import dev.lockstep.input.Problem;
 import dev.lockstep.ledger.RunLedger;
-import dev.lockstep.log.GeneratedClasses;
 import dev.lockstep.log.Log;
 import dev.lockstep.log.MemoryLog;
 import dev.lockstep.log.Threads;
@@ -31,8 +30,8 @@ import dev.lockstep.submission.SubmitOptions;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
 import dev.lockstep.terminal.Stop;
+import dev.lockstep.visit.FencedNode;
 import dev.lockstep.visit.NodeVisit;
-import dev.lockstep.visit.Settlement;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -70,7 +69,6 @@ public final class OneRun {
     this.services = services;
     this.setup = setup;
     this.output = output;
-    GeneratedClasses.trust();
     members = List.copyOf(urls.keySet());
     visits = new Visits(services, urls);
     boolean changes = use == NodeOptions.Use.CHANGES;
@@ -230,7 +228,7 @@ public final class OneRun {
   private Ledgers settle(Ledgers found) {
     output.progress("The last run did not finish; settling what it has left.");
     settled =
-        Settlement.of(visits.all, fleetId, news -> output.progress("  " + news))
+        FencedNode.settle(visits.all, fleetId, news -> output.progress("  " + news))
             .map(Job::work)
             .orElse(null);
     Ledgers level = visits.survey();

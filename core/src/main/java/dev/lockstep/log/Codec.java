@@ -1,4 +1,11 @@
 package dev.lockstep.log;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.Map;
+import org.apache.avro.specific.SpecificDatumReader;
+import org.apache.avro.io.DatumReader;
+import org.apache.avro.io.DecoderFactory;
+import java.nio.ByteOrder;
+import org.apache.avro.AvroRuntimeException;
 
 import dev.lockstep.input.Limits;
 import dev.lockstep.schemas.Change;
@@ -28,11 +35,12 @@ import org.jspecify.annotations.Nullable;
 
 /** Avro's single-object encoding of one kind of record. Safe for use by many threads. */
 public final class Codec<T extends SpecificRecordBase> {
-  static {
-    GeneratedClasses.trust();
-  }
+  
 
-  public static final Codec<Intent> INTENT = new Codec<>(Intent.getClassSchema());
+  /** Two bytes that mark the encoding, and the fingerprint. */
+private static final int HEADER = 2 + Long.BYTES;
+
+public static final Codec<Intent> INTENT = new Codec<>(Intent.getClassSchema());
   public static final Codec<Command> COMMAND = new Codec<>(Command.getClassSchema());
   public static final Codec<Outcome> OUTCOME = new Codec<>(Outcome.getClassSchema());
   public static final Codec<Entry> ENTRY = new Codec<>(Entry.getClassSchema());
@@ -49,13 +57,15 @@ public final class Codec<T extends SpecificRecordBase> {
   private final Schema schema;
   private final long fingerprint;
   private final BinaryMessageEncoder<T> encoder;
-  private final BinaryMessageDecoder<T> decoder;
+  private final SpecificData model;
+
+/** By the fingerprint of the schema that a record was written with. */
+private final Map<Long, DatumReader<T>> readers = new ConcurrentHashMap<>();
 
   private Codec(Schema schema) {
     this.schema = schema;
     fingerprint = SchemaNormalization.parsingFingerprint64(schema);
-    SpecificData model =
-        new SpecificData() {
+    model = new SpecificData() {
           /** Decoded state is changed in place, and Avro's own lists cannot remove or sort. */
           @Override
           public Object newArray(@Nullable Object old, int size, Schema array) {
@@ -66,17 +76,11 @@ public final class Codec<T extends SpecificRecordBase> {
     SpecificData writing = new SpecificData();
     writing.setCustomCoders(true);
     encoder = new BinaryMessageEncoder<>(writing, schema);
-    decoder =
-        new BinaryMessageDecoder<>(
-            model, schema, written -> ReleasedSchemas.find(schema.getFullName(), written));
+    
   }
 
   /** Takes a body that another program wrote with a schema of its own, and encodes it with ours. */
-  public byte[] translate(Schema writer, InputStream body) throws IOException {
-    return encode(
-        new org.apache.avro.message.RawMessageDecoder<T>(SpecificData.get(), writer, schema)
-            .decode(body));
-  }
+  public byte[] translate(Schema writer, byte[] bytes, int from) throws IOException { return encode(read(new SpecificDatumReader<>(writer, schema, model), bytes, from)); }
 
   public Schema schema() {
     return schema;
@@ -92,11 +96,9 @@ public final class Codec<T extends SpecificRecordBase> {
 
   /** For what Lockstep itself stored, where an unreadable record must stop the program. */
   public T decode(byte[] bytes) {
-    try {
-      return decoder.decode(bytes);
-    } catch (org.apache.avro.message.MissingSchemaException e) {
-      throw isNewer(bytes) ? new NewerRecord(schema.getName()) : e;
-    } catch (IOException e) {
+    requireKnown(bytes);
+if (!isSingleObject(bytes)) { throw new AvroRuntimeException("it is not in the single-object encoding"); }
+try { return read(readers.computeIfAbsent(fingerprintOf(bytes), this::readerOf), bytes, HEADER); } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
   }
@@ -117,14 +119,25 @@ public final class Codec<T extends SpecificRecordBase> {
     }
   }
 
-  public void requireKnown(byte @Nullable [] bytes) {
+  private DatumReader<T> readerOf(long written) {
+ Schema writer = written == fingerprint ? schema : ReleasedSchemas.find(schema.getFullName(), written);
+ if (writer == null) { throw new AvroRuntimeException("it is no " + schema.getName()); }
+ return new SpecificDatumReader<>(writer, schema, model);
+}
+
+/** Only on an array does Avro see that a length is beyond the end, before it allocates that much. */
+private T read(DatumReader<T> reader, byte[] bytes, int from) throws IOException {
+ return reader.read(null, DecoderFactory.get().binaryDecoder(bytes, from, bytes.length - from, null));
+}
+
+public void requireKnown(byte @Nullable [] bytes) {
     if (bytes != null && isNewer(bytes)) {
       throw new NewerRecord(schema.getName());
     }
   }
 
   public static boolean isSingleObject(byte[] bytes) {
-    return bytes.length >= 2 + Long.BYTES && bytes[0] == (byte) 0xC3 && bytes[1] == 1;
+    return bytes.length >= HEADER && bytes[0] == (byte) 0xC3 && bytes[1] == 1;
   }
 
   /** Whether it has the single-object encoding, in a schema that Lockstep does not know. */
@@ -132,11 +145,13 @@ public final class Codec<T extends SpecificRecordBase> {
     if (!isSingleObject(bytes)) {
       return false;
     }
-    long written = ByteBuffer.wrap(bytes).order(java.nio.ByteOrder.LITTLE_ENDIAN).getLong(2);
+    long written = fingerprintOf(bytes);
     return written != fingerprint && !ReleasedSchemas.has(written);
   }
 
-  /** Saga and workers must skip exactly the same outcomes, so both read them here. */
+  private static long fingerprintOf(byte[] bytes) { return ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).getLong(2); }
+
+/** Saga and workers must skip exactly the same outcomes, so both read them here. */
   public static Optional<Outcome> readOutcome(byte @Nullable [] bytes) {
     return OUTCOME.read(bytes, Limits.SMALL_RECORD_BYTES);
   }

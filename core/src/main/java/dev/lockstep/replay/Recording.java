@@ -4,7 +4,6 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.input.Problem;
-import dev.lockstep.log.GeneratedClasses;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.FleetState;
 import dev.lockstep.schemas.MigrationState;
@@ -42,7 +41,6 @@ public record Recording(String fleet, String saga, List<Segment> segments) {
               ? "a newer Lockstep has exported it"
               : "it is not a saga that Lockstep has exported");
     }
-    GeneratedClasses.trust();
     List<Segment> segments = new ArrayList<>();
     for (int i = 0; i < json.path("segments").size(); i++) {
       String at = "/segments/" + i;

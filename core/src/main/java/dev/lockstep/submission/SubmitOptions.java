@@ -6,7 +6,6 @@ import dev.lockstep.input.Durations;
 import dev.lockstep.input.Limits;
 import dev.lockstep.input.Refused;
 import dev.lockstep.input.Texts;
-import dev.lockstep.log.GeneratedClasses;
 import dev.lockstep.schemas.CommitMode;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Submit;
@@ -116,7 +115,6 @@ public final class SubmitOptions {
   }
 
   public static Options.Builder defaults() {
-    GeneratedClasses.trust();
     return Options.newBuilder();
   }
 

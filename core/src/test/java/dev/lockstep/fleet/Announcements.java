@@ -10,10 +10,7 @@ import dev.lockstep.schemas.Site;
 
 /** Announcements of healthy nodes, each on a server of its own. */
 final class Announcements {
-  static {
-    // It tells Avro to trust the classes that a builder needs.
-    requireNonNull(Codec.OUTCOME);
-  }
+  
 
   private Announcements() {}
 

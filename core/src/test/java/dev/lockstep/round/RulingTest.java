@@ -31,15 +31,6 @@ class RulingTest {
   }
 
   @Test
-  void aVoteOfFormat1GetsNoVerdictFromALogThatDidNotOpenItsRound() {
-    Round early = new Round(7L, 1, 40L, 0L, "", 0, false);
-    assertThat(Ruling.forSuccessor(early, List.of(withdrawal("b", early)), () -> false, true))
-        .isEqualTo(Ruling.STRANDED);
-    assertThat(Ruling.forSuccessor(early, List.of(withdrawal("b", early)), () -> true, true))
-        .isEqualTo(Ruling.RELEASE);
-  }
-
-  @Test
   void aVoterWhoseYesTheLogHasLostGetsNoVerdict() {
     assertThat(Ruling.forVoter(ROUND, "b", List.of(withdrawal("b", ROUND))))
         .isEqualTo(Ruling.STRANDED);

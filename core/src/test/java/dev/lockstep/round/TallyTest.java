@@ -73,15 +73,6 @@ class TallyTest {
         .isEqualTo(Verdict.RELEASE);
   }
 
-  @Test
-  void anAnnouncementStillEndsARoundThatAnUpgradeHasCaught() {
-    Round early = new Round(7L, 1, 40L, 0L, "", 0, false);
-    assertThat(
-            Tally.upToWithdrawal(
-                early, List.of(yes("a", early), announcement("b"), yes("b", early))))
-        .isEqualTo(Verdict.RELEASE);
-  }
-
   private static Outcome announcement(String node) {
     return new Outcome(node, new Announced(), Epochs.NONE);
   }

@@ -23,7 +23,8 @@ import java.util.TreeSet;
 final class ModelDatabase {
   private static final String UNDO = "undo ";
 
-  record Vote(String fleetId, Round round, Job job) {}
+  /** {@code tenants} are those that its transaction has run in. */
+  record Vote(String fleetId, Round round, Job job, Set<String> tenants) {}
 
   /** The node that its worker is started for. */
   final String node;
@@ -37,6 +38,7 @@ final class ModelDatabase {
   final List<String> scripts = new ArrayList<>();
 
   final ModelTrial trial = new ModelTrial();
+  final ModelTenants tenants = new ModelTenants();
   final List<LedgerRow> ledger = new ArrayList<>();
   final TreeMap<String, RecordedMigration> recorded = new TreeMap<>();
   final Set<Long> leftovers = new TreeSet<>();
@@ -60,6 +62,9 @@ final class ModelDatabase {
 
   /** As it was when its last trial began. */
   ModelDatabase trialBackup;
+
+  /** What a run without a server keeps with each commit. */
+  Job lastJob;
 
   Vote vote;
   ModelWorker holder;
@@ -173,6 +178,7 @@ final class ModelDatabase {
       ledger.remove(ledger.size() - 1);
       scripts.remove(scripts.size() - 1);
     }
+    tenants.goBackTo(version());
   }
 
   void restoreIntoTrial() {
@@ -182,9 +188,10 @@ final class ModelDatabase {
     ledger.clear();
     ledger.addAll(trialBackup.ledger);
     trial.copyFrom(trialBackup.trial);
+    tenants.goBackTo(version());
   }
 
-  void apply(String fleetId, Job job, Referee referee) {
+  void apply(String fleetId, Job job, Set<String> inTenants, Referee referee) {
     String script = scriptOf(job.work());
     boolean tried = trial.has(job.uid());
     Referee.require(
@@ -213,6 +220,8 @@ final class ModelDatabase {
       trial.clear();
     }
     referee.applied(job.version(), job.uid());
+    lastJob = job;
+    tenants.run(job, inTenants);
     scripts.add(script);
     ledger.add(new LedgerRow(job.version(), job.work().getId(), 1L, job.work().getLabel()));
     ledgerFleet = fleetId;

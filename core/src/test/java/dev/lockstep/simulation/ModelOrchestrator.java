@@ -1,4 +1,5 @@
 package dev.lockstep.simulation;
+import java.util.Collections;
 
 import static java.util.Objects.requireNonNull;
 
@@ -140,6 +141,11 @@ final class ModelOrchestrator implements Outputs.Works {
     outcomesRead = copy.outcomesRead();
     pausedUntil = 0;
     fleet = FleetView.forDeciding("fleet", store);
+  }
+
+  /** On a state that was read from the ledgers. It cannot be restarted then. */
+  void startFrom(FleetView read) {
+    fleet = read; outcomesRead = world.outcomes.size(); intentsRead = (int) read.intentsRead(); world.intents.addAll(Collections.nCopies(intentsRead, null));
   }
 
   private Outcome mutated(Outcome outcome) {

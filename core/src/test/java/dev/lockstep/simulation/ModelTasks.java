@@ -25,6 +25,7 @@ import dev.lockstep.schemas.Rehearsed;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.Staged;
 import dev.lockstep.schemas.TakenBack;
+import dev.lockstep.schemas.TenantChanged;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.schemas.Withdrew;
@@ -56,9 +57,18 @@ final class ModelTasks {
   private long withdrewAt = -1;
 
   ModelTasks(World world, ModelWorker worker) {
+    this(world, worker, worker.db);
+  }
+
+  /** For the tasks that need no log. */
+  ModelTasks(World world, ModelDatabase db) {
+    this(world, null, db);
+  }
+
+  private ModelTasks(World world, ModelWorker worker, ModelDatabase db) {
     this.world = world;
     this.worker = worker;
-    this.db = worker.db;
+    this.db = db;
     this.ledger = new ModelLedger(world, db);
   }
 
@@ -177,7 +187,7 @@ final class ModelTasks {
     if (failure != null) {
       return new Result.Failed<>(failure);
     }
-    db.vote = new ModelDatabase.Vote(world.fleetId, task.round(), task.job());
+    db.vote = new ModelDatabase.Vote(world.fleetId, task.round(), task.job(), db.tenants.level());
     world.referee.voted(task.round(), db.node);
     world.tell(() -> db.name + " votes yes");
     return new Result.Succeeded<>(
@@ -186,6 +196,7 @@ final class ModelTasks {
             .setMembers(task.memberCount())
             .setMode(db.twoPhase ? CommitMode.TWO_PHASE : CommitMode.LEASED)
             .setBlocking(!world.faulty || world.random.nextBoolean())
+            .setTenants(db.tenants.census(task.job()))
             .build());
   }
 
@@ -258,9 +269,8 @@ final class ModelTasks {
 
   Staged on(Task.Staging task) {
     Job job = task.job();
-    if (db.version() < job.version()) {
-      db.stage(job);
-    }
+    // The first saga in the tenants is staged only to compare them.
+if (db.version() < job.version() && Plans.stages(job.work())) { db.stage(job); }
     if (interrupted && db.oneTable) {
       world.tell(() -> db.name + " gives up its build for " + job.work().getId());
     }
@@ -301,6 +311,20 @@ final class ModelTasks {
             .setFailure(problem == null ? failure : failure(Cause.SCRIPT, problem))
             .build(),
         false);
+  }
+
+  /** It waits for the lock that a vote holds on the node's tenants. */
+  TenantChanged on(Task.ChangingTenant task) {
+    if (db.vote != null && world.mutation != Mutation.A_NEW_TENANT_PASSES_A_VOTE) {
+      throw new Unfinished(false);
+    }
+    Failure failure =
+        db.trial.row == null ? mishap(true) : failure(Cause.TRANSIENT, "it is a canary");
+    if (failure == null) {
+      db.tenants.change(task.order().getRequest());
+      world.count("requests about tenants: " + task.order().getRequest().getAction());
+    }
+    return new TenantChanged(task.order().getCall(), failure);
   }
 
   private void appendEarlierOutcomes() {
@@ -359,7 +383,7 @@ final class ModelTasks {
     boolean promotes = db.trial.has(held.job().uid());
     if (commit) {
       world.referee.committedOnANode(round);
-      db.apply(held.fleetId(), held.job(), world.referee);
+      db.apply(held.fleetId(), held.job(), held.tenants(), world.referee);
     } else {
       world.referee.rolledBackOnANode(round);
     }
@@ -377,7 +401,7 @@ final class ModelTasks {
 
   private void apply(Job job, String verb) {
     boolean promotes = db.trial.has(job.uid());
-    db.apply(world.fleetId, job, world.referee);
+    db.apply(world.fleetId, job, db.tenants.level(), world.referee);
     world.tell(() -> db.name + " " + (promotes ? "keeps" : verb) + " " + job.work().getId());
   }
 
@@ -406,6 +430,4 @@ final class ModelTasks {
         && db.node.equals("b")
         && job.version() % 3 != 0;
   }
-
-
 }

@@ -27,7 +27,7 @@ import java.util.Optional;
  */
 final class ModelWorker implements Driver, LogFollower.Nodes {
   /** The kinds of step: an append, the two topics, and for each lane its work and its result. */
-  private static final List<Lane> LANES = List.of(Lane.VOTE, Lane.BACKGROUND, Lane.URGENT);
+  private static final List<Lane> LANES = List.of(Lane.values());
 
   static final int STEPS = 3 + 2 * LANES.size();
 

@@ -32,5 +32,11 @@ enum Mutation {
   /** A worker does not say that its node has a trial's change. */
   AN_ANNOUNCEMENT_HIDES_THE_TRIAL,
   /** A catch-up goes on although a dump has been loaded. */
-  CATCH_UP_OVER_A_DUMP
+  CATCH_UP_OVER_A_DUMP,
+  /** A tenant becomes active between a vote and its verdict. */
+  A_NEW_TENANT_PASSES_A_VOTE,
+  /** Without a server, a commit does not keep its job for a node that has lost its vote. */
+  A_COMMIT_KEEPS_NO_JOB,
+  /** After a killed run, a ledger says that it lacks a saga which it has. */
+  A_LEDGER_DENIES_ITS_COMMIT
 }

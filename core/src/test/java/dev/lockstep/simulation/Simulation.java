@@ -1,8 +1,10 @@
 package dev.lockstep.simulation;
 
+import dev.lockstep.schemas.AlterTenant;
 import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.CommitMode;
+import dev.lockstep.schemas.Declare;
 import dev.lockstep.schemas.Join;
 import dev.lockstep.schemas.NodeAction;
 import dev.lockstep.schemas.Options;
@@ -10,6 +12,7 @@ import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.Submit;
+import dev.lockstep.schemas.TenantAction;
 import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
@@ -80,6 +83,8 @@ final class Simulation {
    */
   private final boolean undoes;
 
+  private final boolean hasTenants;
+
   private int submitted;
 
   Simulation(long seed, int size, Mutation mutation, Map<String, Integer> counts) {
@@ -95,6 +100,10 @@ final class Simulation {
     IntStream.range(0, size)
         .forEach(i -> world.add(new ModelDatabase("n" + i, "n" + i, random.nextInt(4) > 0)));
     world.declare();
+    hasTenants = mishap == Mishap.NONE && random.nextInt(3) == 0;
+    if (hasTenants) {
+      world.intents.add(new Declare(List.of(), null, "t_*", null)); world.orchestrator.readAll();
+    }
   }
 
   /** Prints what happens, for a schedule that is run alone. */
@@ -136,6 +145,11 @@ final class Simulation {
         world.fleet().saga(last).phase() == Phase.COMMITTED,
         "a saga commits once the faults are over");
     requireOneHistory();
+    if (hasTenants) {
+      submit(SCRIPTS.get(0));
+      converge();
+      world.databases.forEach(db -> db.tenants.requireLevel());
+    }
     world.referee.requireQueuedRoundsOpened();
   }
 
@@ -220,6 +234,9 @@ final class Simulation {
       if (streaks && step == 0 && random.nextBoolean()) {
         IntStream.range(0, 12).forEach(i -> submit(SCRIPTS.get(0)));
       }
+      if (hasTenants && random.nextInt(30 * size) == 0) {
+        changeTenant();
+      }
       if (random.nextInt(calm) == 0) {
         fault(world.databases.get(random.nextInt(world.databases.size())));
       }
@@ -235,6 +252,24 @@ final class Simulation {
             .get(random.nextInt(world.workers.size()))
             .step(random.nextInt(ModelWorker.STEPS));
       }
+    }
+  }
+
+  private void changeTenant() {
+    ModelDatabase db = world.databases.get(random.nextInt(size));
+    String name = "t_" + random.nextInt(6);
+    int kind = random.nextInt(4);
+    if (kind == 0) {
+      db.tenants.appear(name);
+    } else {
+      world.intents.add(
+          new AlterTenant(
+              db.node,
+              name,
+              kind == 1 ? TenantAction.REMOVE : TenantAction.ADD,
+              false,
+              null,
+              false));
     }
   }
 
@@ -280,7 +315,7 @@ final class Simulation {
         options(false));
   }
 
-  private static Planned scriptOf(String file) {
+  static Planned scriptOf(String file) {
     return SCRIPTS.get(Integer.parseInt(file.substring(1)) % 4);
   }
 
@@ -292,7 +327,7 @@ final class Simulation {
             Submit.newBuilder()
                 .setId(id)
                 .setSql(script.getSubmit().getSql())
-                .setOptions(options(world.faulty))
+                .setOptions(world.placed(options(world.faulty), script))
                 .setSteps(true)
                 .setAt(at)
                 .build(),
@@ -468,6 +503,7 @@ final class Simulation {
         && fleet.activeSagas().isEmpty()
         && fleet.queued() == 0
         && fleet.schedule().isEmpty()
+        && fleet.tenantRequests().isEmpty()
         && world.workers.stream().allMatch(worker -> world.now >= worker.frozenUntil)
         && fleet.nodes().stream().allMatch(this::isSettled);
   }

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
@@ -30,39 +29,43 @@ class SimulationTest {
         .forEach(seed -> run(seed, Mutation.NONE, counts));
     System.out.println(
         "Simulated " + (only == null ? SCHEDULES : 1) + " schedules: " + new TreeMap<>(counts));
-    assertThat(
-            only != null
-                || counts
-                    .keySet()
-                    .containsAll(
-                        List.of(
-                            "re-runs",
-                            "nodes admitted",
-                            "verdicts followed",
-                            "queued rounds begun ahead of the saga",
-                            "rounds disturbed",
-                            "sagas passed",
-                            "stagings checked again",
-                            "builds evicted",
-                            "migrations made urgent",
-                            "upkeep cancelled",
-                            "sagas aborted",
-                            "verdicts read by workers",
-                            "seats refused",
-                            "votes stranded",
-                            "stranded votes ended",
-                            "sagas recovered",
-                            "dumps loaded",
-                            "sagas held",
-                            "sagas scheduled",
-                            "migrations committed",
-                            "migrations undone",
-                            "trials begun",
-                            "trials approved",
-                            "trials taken back",
-                            "trials taken back by hand",
-                            "canaries restored into their trial")))
-        .isTrue();
+    if (only == null) {
+      assertThat(counts)
+          .containsKeys(
+              "re-runs",
+              "nodes admitted",
+              "verdicts followed",
+              "queued rounds begun ahead of the saga",
+              "rounds disturbed",
+              "sagas passed",
+              "stagings checked again",
+              "builds evicted",
+              "migrations made urgent",
+              "upkeep cancelled",
+              "sagas aborted",
+              "verdicts read by workers",
+              "seats refused",
+              "votes stranded",
+              "stranded votes ended",
+              "sagas recovered",
+              "dumps loaded",
+              "sagas held",
+              "sagas scheduled",
+              "migrations committed",
+              "migrations undone",
+              "trials begun",
+              "trials approved",
+              "trials taken back",
+              "trials taken back by hand",
+              "canaries restored into their trial",
+              "requests about tenants: ADD",
+              "requests about tenants: REMOVE",
+              "requests about tenants: CATCH_UP",
+              "killed runs' votes committed",
+              "killed runs' votes rolled back",
+              "killed runs' jobs run again",
+              "settlements killed");
+    }
   }
 
   @ParameterizedTest
@@ -86,8 +89,14 @@ class SimulationTest {
   private static void run(long seed, Mutation mutation, Map<String, Integer> counts) {
     int size = seed % 50_000 == 0 ? 1000 : seed % 1000 == 0 ? 50 : 1 + (int) (seed % 5);
     try {
-      Simulation simulation = new Simulation(seed, size, mutation, counts);
-      (Long.getLong("lockstep.seed") == null ? simulation : simulation.aloud()).run();
+      boolean aloud = Long.getLong("lockstep.seed") != null;
+      if (seed % 7 == 6 && size <= 5) {
+        KilledRuns runs = new KilledRuns(seed, size, mutation, counts);
+        (aloud ? runs.aloud() : runs).run();
+      } else {
+        Simulation simulation = new Simulation(seed, size, mutation, counts);
+        (aloud ? simulation.aloud() : simulation).run();
+      }
     } catch (AssertionError | RuntimeException e) {
       throw new AssertionError("seed " + seed + ", " + size + " nodes: " + e, e);
     }

@@ -1,4 +1,5 @@
 package dev.lockstep.simulation;
+import dev.lockstep.schemas.Scope;
 
 import static java.util.Objects.requireNonNull;
 
@@ -43,7 +44,9 @@ final class World {
 
   /** The lengths of the logs, and the saga's state. */
   record Backup(
-      int intents, int outcomes, int commands, int changes, ModelOrchestrator.Copy state) {}
+      int intents, int outcomes, int commands, int changes, ModelOrchestrator.Copy state) {
+    static final Backup EMPTY = new Backup(0, 0, 0, 0, ModelOrchestrator.Copy.EMPTY);
+  }
 
   final Mutation mutation;
   final SplittableRandom random;
@@ -132,8 +135,7 @@ final class World {
       Submit submit =
           Submit.newBuilder()
               .setId(file)
-              .setSql(script.getSubmit().getSql())
-              .setOptions(options)
+              .setSql(script.getSubmit().getSql()).setOptions(placed(options, script))
               .setSteps(true)
               .setMigrating(new Migrating(migration(file), before, false, false))
               .build();
@@ -157,7 +159,12 @@ final class World {
     }
   }
 
-  static Migration migration(String file) {
+  /** Beside tenants, what is about the instance has to be shared. */
+Options placed(Options options, Planned script) {
+ return Options.newBuilder(options).setShared(fleet().tenancy() != null && script.getPlans().get(0).getScope() != Scope.DATABASE).build();
+}
+
+static Migration migration(String file) {
     return new Migration(file, file, file, "checksum");
   }
 
@@ -233,7 +240,7 @@ final class World {
 
   /** The same on an empty log, which gives the fleet another id. */
   void loseLog() {
-    restore(new Backup(0, 0, 0, 0, ModelOrchestrator.Copy.EMPTY));
+    restore(Backup.EMPTY);
     fleetId += "'";
     declare();
   }

@@ -195,7 +195,7 @@ public final class Wire implements Serializer<byte[]>, Deserializer<byte[]> {
   private static byte[] translate(Schema writer, byte[] intent, int head) {
     try {
       return Codec.INTENT.translate(
-          writer, new ByteArrayInputStream(intent, head, intent.length - head));
+          writer, intent, head);
     } catch (IOException | RuntimeException | StackOverflowError garbage) {
       return intent;
     }

@@ -1,6 +1,5 @@
 package dev.lockstep.deployment;
 
-import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.embedded.Ports;
@@ -30,14 +29,13 @@ class MovedColumnsUpgradeTest {
 
   @AutoClose private final Services services = new Services();
   private final String listen = "127.0.0.1:" + Ports.free();
-  private final Path launcher =
-      Path.of(requireNonNullElse(System.getenv("LOCKSTEP_FORMAT_2"), "/nonexistent"), "lockstep");
+
   private final Database moved = Database.create(Cluster.server(0));
   private final Database held = Database.create(Cluster.server(2));
 
   @Test
   void aJoiningNodeGetsTheMovedColumnsAndWhatWasStagedIsEnded() throws Exception {
-    Needs.that(Files.isExecutable(launcher), "a built checkout of format 2 in LOCKSTEP_FORMAT_2");
+    Path launcher = Needs.release(2);
     String schema = Files.readString(Path.of("src/test/resources/online/shop.sql"));
     String config =
         ScriptFiles.of(

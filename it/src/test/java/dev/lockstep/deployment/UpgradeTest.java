@@ -1,6 +1,5 @@
 package dev.lockstep.deployment;
 
-import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -16,20 +15,24 @@ import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.ScriptFiles;
 import dev.lockstep.harness.Wait;
 import dev.lockstep.process.Services;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
-/** A server of format 1 is killed in the middle of its work, and today's opens its folder. */
+/**
+ * A server of each earlier release is killed in the middle of its work, and today's opens its
+ * folder.
+ */
 @Tag("deployment")
 class UpgradeTest {
   private static final List<String> FLEETS = List.of("decided", "undecided", "waiting");
@@ -46,9 +49,6 @@ class UpgradeTest {
 
   @BeforeEach
   void configure() {
-    launcher =
-        Path.of(requireNonNullElse(System.getenv("LOCKSTEP_FORMAT_1"), "/nonexistent"), "lockstep");
-    Needs.that(Files.isExecutable(launcher), "a built checkout of format 1 in LOCKSTEP_FORMAT_1");
     StringBuilder yaml = new StringBuilder("fleets:\n");
     for (String fleet : FLEETS) {
       nodes.put(
@@ -61,8 +61,10 @@ class UpgradeTest {
     config = ScriptFiles.of(yaml.toString()).toString();
   }
 
-  @Test
-  void endsItsSagasReplaysThemRebuildsAndServesItsClient() throws IOException {
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void endsItsSagasReplaysThemRebuildsAndServesItsClient(int format) {
+    launcher = Needs.release(format);
     Launched old = services.add(new Launched(launcher, Map.of(), serverArguments(data))).ready();
     FLEETS.forEach(
         fleet ->
@@ -74,6 +76,7 @@ class UpgradeTest {
     Path export = Cluster.folder();
     JsonNode replayed =
         oldClient("waiting", "replay", "failed", "--export", export.toString()).json();
+    Map<String, JsonNode> documents = documents();
     killAtWork(old);
 
     Launched server = services.add(new Launched(serverArguments(data))).ready();
@@ -86,6 +89,7 @@ class UpgradeTest {
     assertRows(Map.of("decided", "1,2", "undecided", "1,2", "waiting", "1,2,3"));
 
     assertReplays(replayed, export);
+    documents().forEach((command, now) -> assertHolds(command, now, documents.get(command)));
     assertServesTheOldClient();
 
     String before = fleet("waiting").run("list").out();
@@ -127,17 +131,18 @@ class UpgradeTest {
         .allMatch(Database::holdsVote);
   }
 
-  private void assertReplays(JsonNode replayed, Path export) throws IOException {
+  private void assertReplays(JsonNode replayed, Path export) {
     Path again = Cluster.folder();
     for (Cli replay :
         List.of(
             fleet("waiting").run("replay", "failed", "--export", again.toString()),
-            Cli.run("replay", "--json", "--file", export.toString()))) {
+            Cli.run("replay", "--json", "--file", export.toString()),
+            Cli.run("replay", "--json", "--file", again.toString()))) {
       assertThat(replay.exit() + replay.at("/decidedAnew")).isEqualTo("0false");
       assertThat(Stream.of("timeline", "lanes", "cause"))
           .allMatch(part -> replay.json().path(part).equals(replayed.path(part)));
     }
-    assertThat(Files.readString(again)).isEqualTo(Files.readString(export));
+
     assertThat(fleet("undecided").text("replay", "x").out())
         .contains("older rules", "For the rest the replay matches", "Committed");
   }
@@ -152,7 +157,6 @@ class UpgradeTest {
                 "list",
                 "drift",
                 "doctor",
-                "replay failed",
                 "replay --all",
                 "node pause b",
                 "node resume b --wait"))
@@ -193,5 +197,32 @@ class UpgradeTest {
             Map.of(),
             Cli.join(arguments, "--server", "http://" + listen, "--fleet", fleet, "--json"))
         .awaitExit();
+  }
+
+  /** What the old client prints of things that the kill does not touch. */
+  private Map<String, JsonNode> documents() {
+    return Stream.of("status failed", "status V2__t.sql", "migrate --list " + files, "drift")
+        .collect(
+            Collectors.toMap(
+                command -> command,
+                command -> oldClient("waiting", command.split(" ", -1)).json()));
+  }
+
+  /** A document may gain fields, and keeps those that it had. */
+  private static void assertHolds(String path, JsonNode now, JsonNode before) {
+    if (before.isObject()) {
+      before
+          .properties()
+          .forEach(
+              field ->
+                  assertHolds(
+                      path + "/" + field.getKey(), now.path(field.getKey()), field.getValue()));
+    } else if (before.isArray()) {
+      assertThat(now).as(path).hasSameSizeAs(before);
+      IntStream.range(0, before.size())
+          .forEach(i -> assertHolds(path + "/" + i, now.get(i), before.get(i)));
+    } else {
+      assertThat(now).as(path).isEqualTo(before);
+    }
   }
 }

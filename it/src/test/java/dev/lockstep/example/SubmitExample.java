@@ -30,11 +30,7 @@ public final class SubmitExample {
   private SubmitExample() {}
 
   public static Phase submit(String kafka, String fleet, String id, String sql) throws Exception {
-    // Avro builds generated classes only in packages that it is told to trust.
-    org.apache.avro.util.ClassSecurityValidator.setGlobal(
-        org.apache.avro.util.ClassSecurityValidator.composite(
-            org.apache.avro.util.ClassSecurityValidator.getGlobal(),
-            type -> type.getPackageName().equals("dev.lockstep.schemas")));
+    
     Map<String, Object> config =
         Map.of("bootstrap.servers", kafka, "isolation.level", "read_committed");
     try (var producer =

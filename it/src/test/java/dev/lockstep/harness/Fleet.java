@@ -26,10 +26,11 @@ public final class Fleet extends Remote implements AutoCloseable {
   private final Cluster cluster = Cluster.shared();
   private final Map<Integer, Worker> workers = new ConcurrentHashMap<>();
 
+  private final Layout layout;
+
   /** Declares the nodes, but starts no worker. */
   public Fleet(List<Database> nodes) {
-    super(Cluster.shared().url, Cluster.name("fleet"));
-    this.nodes = new ArrayList<>(nodes);
+    this(nodes, Layout.SERVER);
     Unchecked.run(
         () ->
             cluster.orchestrator.request(
@@ -41,17 +42,42 @@ public final class Fleet extends Remote implements AutoCloseable {
                     null)));
   }
 
+  private Fleet(List<Database> nodes, Layout layout) {
+    super(Cluster.shared().url, Cluster.name("fleet"));
+    this.nodes = new ArrayList<>(nodes);
+    this.layout = layout;
+  }
+
+  /** Its commands get the nodes as flags. */
+  static Fleet withoutAServer(int... servers) {
+    return new Fleet(databases(servers), Layout.NO_SERVER);
+  }
+
+  private static List<Database> databases(int... servers) {
+    return IntStream.of(servers)
+        .mapToObj(server -> Database.create(Cluster.server(server)))
+        .toList();
+  }
+
+  @Override
+  public Cli text(String... arguments) {
+    return layout == Layout.SERVER
+        ? super.text(arguments)
+        : Cli.run(
+            Cli.join(
+                arguments,
+                IntStream.range(0, nodes.size())
+                    .mapToObj(node -> "--node=" + nodeName(node) + "=" + node(node).url())
+                    .toArray(String[]::new)));
+  }
+
   /** One node on each of the three servers; c's has no prepared transactions. */
   public static Fleet ofThree() {
     return on(0, 1, 2);
   }
 
   public static Fleet on(int... servers) {
-    Fleet fleet =
-        new Fleet(
-            IntStream.of(servers)
-                .mapToObj(server -> Database.create(Cluster.server(server)))
-                .toList());
+    Fleet fleet = new Fleet(databases(servers));
     IntStream.range(0, servers.length).forEach(fleet::startWorker);
     fleet.awaitActive();
     return fleet;
@@ -62,11 +88,7 @@ public final class Fleet extends Remote implements AutoCloseable {
     if (!oneProcess) {
       return on(servers);
     }
-    Fleet fleet =
-        new Fleet(
-            IntStream.of(servers)
-                .mapToObj(server -> Database.create(Cluster.server(server)))
-                .toList());
+    Fleet fleet = new Fleet(databases(servers));
     fleet.startWorker(0);
     IntStream.range(1, servers.length)
         .forEach(
@@ -170,11 +192,14 @@ public final class Fleet extends Remote implements AutoCloseable {
     return IntStream.range(0, nodes.size())
         .boxed()
         .flatMap(
-            node ->
-                node(node)
-                    .leaks(Digests.of(cluster.log.fleetId(name) + "/" + nodeName(node), 16))
-                    .stream())
+            node -> node(node).leaks(Digests.of(fleetId(node) + "/" + nodeName(node), 16)).stream())
         .toList();
+  }
+
+  private String fleetId(int node) {
+    return layout == Layout.SERVER || !node(node).has("lockstep.serverless")
+        ? cluster.log.fleetId(name)
+        : node(node).query("SELECT fleet_id FROM lockstep.serverless").get(0);
   }
 
   public void assertEquals(Database oracle) {

@@ -49,4 +49,13 @@ public final class Needs {
     that(Files.exists(sample), name + " under LOCKSTEP_SAMPLES");
     return sample;
   }
+
+  /** The launcher of the release that wrote this format. */
+  public static Path release(int format) {
+    String variable = "LOCKSTEP_FORMAT_" + format;
+    Path launcher =
+        Path.of(requireNonNullElse(System.getenv(variable), "/nonexistent"), "lockstep");
+    that(Files.isExecutable(launcher), "a built checkout of format " + format + " in " + variable);
+    return launcher;
+  }
 }

@@ -4,7 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.input.Durations;
+import dev.lockstep.log.Threads;
 import java.nio.file.Path;
+import java.util.concurrent.CompletableFuture;
 
 /** A fleet of some server, through the command line. */
 public class Remote {
@@ -37,6 +39,12 @@ public class Remote {
     return run(
         flags(
             flags, "submit", "--wait", "--timeout", Durations.format(Wait.LIMIT), file.toString()));
+  }
+
+  /** Applies it on another thread, so that a test can watch the nodes meanwhile. */
+  public CompletableFuture<Cli> applyMeanwhile(Path file) {
+    return CompletableFuture.supplyAsync(
+        () -> apply(file), body -> Threads.daemon("apply", body).start());
   }
 
   /** Submits, and returns the id. */

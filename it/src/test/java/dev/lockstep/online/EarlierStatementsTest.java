@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
+import dev.lockstep.harness.Layout;
+import dev.lockstep.harness.OnBothLogs;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
@@ -16,6 +18,7 @@ import org.junit.jupiter.params.provider.ValueSource;
  * that the script means.
  */
 @Tag("postgres")
+@OnBothLogs
 class EarlierStatementsTest {
   private static final String GIVEN =
       """
@@ -36,7 +39,11 @@ class EarlierStatementsTest {
   private static final String REPLACE_G =
       "CREATE OR REPLACE FUNCTION g(int) RETURNS int LANGUAGE sql IMMUTABLE AS 'SELECT $1 * 3'; ";
 
-  @AutoClose private final Fleet fleet = Fleet.on(0, 2);
+  @AutoClose private final Fleet fleet;
+
+  EarlierStatementsTest(Layout layout) {
+    fleet = layout.fleet(0, 2);
+  }
 
   @ParameterizedTest
   @ValueSource(

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
+import dev.lockstep.harness.Layout;
 import dev.lockstep.harness.Needs;
 import dev.lockstep.harness.Unchecked;
 import dev.lockstep.harness.Wait;
@@ -22,6 +23,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** Every node against a plain PostgreSQL that ran just the committed scripts. */
 @Tag("postgres")
@@ -41,11 +44,12 @@ class OracleTest {
 
   private final Map<String, Integer> counts = new TreeMap<>();
 
-  @Test
-  void randomScriptsEndAsOnAPlainPostgres() {
+  @ParameterizedTest
+  @EnumSource
+  void randomScriptsEndAsOnAPlainPostgres(Layout layout) {
     for (long seed = 1; seed <= (Needs.SOAK ? 30 : 2); seed++) {
       List<List<String>> scripts = RandomScripts.generate(seed, 50);
-      Optional<String> difference = firstDifference(scripts);
+      Optional<String> difference = firstDifference(layout, scripts);
       if (difference.isPresent()) {
         throw new AssertionError(
             "seed "
@@ -53,7 +57,8 @@ class OracleTest {
                 + ": "
                 + difference.get()
                 + "\nshrunk to "
-                + RandomScripts.shrink(scripts, fewer -> firstDifference(fewer).isPresent()));
+                + RandomScripts.shrink(
+                    scripts, fewer -> firstDifference(layout, fewer).isPresent()));
       }
     }
     System.out.println("Random scripts: " + counts);
@@ -175,9 +180,9 @@ class OracleTest {
     }
   }
 
-  private Optional<String> firstDifference(List<List<String>> scripts) {
+  private Optional<String> firstDifference(Layout layout, List<List<String>> scripts) {
     Database oracle = Database.oracle();
-    try (Fleet fleet = Fleet.ofThree()) {
+    try (Fleet fleet = layout.fleet(0, 1, 2)) {
       fleet.installGate(1);
       fleet.openGate(1, true);
       for (List<String> script : scripts) {

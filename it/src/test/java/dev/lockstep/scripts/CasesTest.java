@@ -5,12 +5,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
+import dev.lockstep.harness.Layout;
+import dev.lockstep.harness.OnBothLogs;
 import dev.lockstep.harness.ScriptFiles;
 import dev.lockstep.harness.Wait;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -20,8 +24,15 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Small scripts that break other tools. */
 @Tag("postgres")
+@OnBothLogs
 class CasesTest {
-  @AutoClose private final Fleet fleet = Fleet.ofThree();
+  @AutoClose private final Fleet fleet;
+  private final Layout layout;
+
+  CasesTest(Layout layout) {
+    this.layout = layout;
+    fleet = layout.fleet(0, 1, 2);
+  }
 
   @BeforeEach
   void setUp() {
@@ -86,8 +97,10 @@ class CasesTest {
     assertThat(fleet.nodes).noneMatch(node -> node.has("customers"));
     Cli result = fleet.apply(ScriptFiles.ofCase("unpreparable")).assertCommitted();
     assertThat(result.ofNodes("commit")).containsOnly("leased");
-    assertThat(result.at("/nodes/0/why")).startsWith("cannot PREPARE");
-    assertThat(result.at("/nodes/2/why")).contains("max_prepared_transactions");
+    if (layout == Layout.SERVER) {
+      assertThat(result.at("/nodes/0/why")).startsWith("cannot PREPARE");
+      assertThat(result.at("/nodes/2/why")).contains("max_prepared_transactions");
+    }
     fleet.assertEquals(oracle("unpreparable"));
   }
 
@@ -117,11 +130,11 @@ class CasesTest {
     assertThat(fleet.leaks()).isEmpty();
 
     fleet.node(1).execute("DROP DATABASE \"Acme Ltd\"");
-    String id = fleet.run("submit", ScriptFiles.ofCase("tenant").toString()).at("/id");
+    CompletableFuture<Cli> saga = fleet.applyMeanwhile(ScriptFiles.ofCase("tenant"));
     Database tenant = fleet.node(0).sibling("Acme Ltd");
     Wait.until().pollInterval(Duration.ofMillis(1)).until(tenant::exists);
     assertThat(tenant.has("named_item")).isTrue();
-    fleet.await(id).assertCommitted();
+    saga.join().assertCommitted();
     assertThat(fleet.nodes)
         .allMatch(
             node ->
@@ -129,6 +142,9 @@ class CasesTest {
                     .equals(List.of("acme_owner")));
     String expected = oracle("tenant").sibling("Acme Ltd").dump();
     fleet.nodes.forEach(node -> assertThat(node.sibling("Acme Ltd").dump()).isEqualTo(expected));
+    // The servers are shared with this test's run on the other log.
+    Stream.concat(fleet.nodes.stream(), Stream.of(Database.oracle()))
+        .forEach(node -> node.byHand("DROP DATABASE \"Acme Ltd\" (FORCE)", "DROP ROLE acme_owner"));
   }
 
   @Test

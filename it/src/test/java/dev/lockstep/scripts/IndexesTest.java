@@ -3,19 +3,24 @@ package dev.lockstep.scripts;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
+import dev.lockstep.harness.Layout;
+import dev.lockstep.harness.OnBothLogs;
 import dev.lockstep.harness.ScriptFiles;
 import dev.lockstep.harness.Wait;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 @Tag("postgres")
+@OnBothLogs
 class IndexesTest {
   private static final String TABLES =
       """
@@ -29,7 +34,11 @@ class IndexesTest {
       CREATE UNIQUE INDEX t_b ON t (b);
       """;
 
-  @AutoClose private final Fleet fleet = Fleet.on(0, 2);
+  @AutoClose private final Fleet fleet;
+
+  IndexesTest(Layout layout) {
+    fleet = layout.fleet(0, 2);
+  }
 
   @BeforeEach
   void createTables() {
@@ -121,9 +130,12 @@ class IndexesTest {
 
   @Test
   void failedUpkeepIsAWarningAndLeavesNothing() throws SQLException {
-    String id;
+    CompletableFuture<Cli> saga;
     try (Connection old = fleet.node(0).hold("INSERT INTO t VALUES (1)")) {
-      id = fleet.submit("CREATE TABLE made ();\nREINDEX INDEX CONCURRENTLY t_b;\nVACUUM made");
+      saga =
+          fleet.applyMeanwhile(
+              ScriptFiles.of(
+                  "CREATE TABLE made ();\nREINDEX INDEX CONCURRENTLY t_b;\nVACUUM made"));
       Wait.until("the rebuild has begun", () -> fleet.node(0).has("t_b_ccnew"));
       fleet
           .node(0)
@@ -132,7 +144,7 @@ class IndexesTest {
       Wait.until("the cleanup has begun", () -> fleet.node(0).isRunning("DROP INDEX"));
       Database.execute(old, "ROLLBACK");
     }
-    assertThat(fleet.await(id).assertCommitted().at("/warnings/0"))
+    assertThat(saga.join().assertCommitted().at("/warnings/0"))
         .contains("upkeep failed: node a, line 2");
     Wait.until(
         "the vacuum is counted",

@@ -2,20 +2,31 @@ package dev.lockstep.scripts;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
+import dev.lockstep.harness.Layout;
 import dev.lockstep.harness.Needs;
+import dev.lockstep.harness.OnBothLogs;
 import dev.lockstep.harness.Wait;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Public sample databases, on three nodes of which one is a stock PostgreSQL. */
 @Tag("postgres")
+@OnBothLogs
 class SamplesTest {
-  @AutoClose private final Fleet fleet = Fleet.ofThree();
+  @AutoClose private final Fleet fleet;
+  private final Layout layout;
+
+  SamplesTest(Layout layout) {
+    this.layout = layout;
+    fleet = layout.fleet(0, 1, 2);
+  }
 
   @Test
   @Tag("superuser")
@@ -25,7 +36,7 @@ class SamplesTest {
       Path script = Needs.sample("pagila/pagila-" + part + ".sql");
       oracle.psql(script);
       assertThat(fleet.apply(script).assertCommitted().ofNodes("commit"))
-          .containsExactly("two-phase", "two-phase", "leased");
+          .isEqualTo(layout.commitModes(0, 1, 2));
     }
     fleet.assertEquals(oracle);
   }
@@ -40,14 +51,14 @@ class SamplesTest {
     fleet.nodes.forEach(node -> assertThat(node.sibling("chinook").dump()).isEqualTo(expected));
 
     fleet.nodes.forEach(node -> node.sibling("chinook").execute("DELETE FROM playlist_track"));
-    String id = fleet.run("submit", script.toString()).at("/id");
+    CompletableFuture<Cli> saga = fleet.applyMeanwhile(script);
     Wait.until(
         "the saga has ended",
         () -> {
           assertThat(fleet.nodes).allMatch(node -> node.sibling("chinook").exists());
-          return fleet.run("status", id).at("/state").matches("committed|aborted");
+          return saga.isDone();
         });
-    fleet.await(id).assertCommitted();
+    saga.join().assertCommitted();
     assertThat(fleet.leaks()).isEmpty();
     fleet.nodes.forEach(node -> assertThat(node.sibling("chinook").dump()).isEqualTo(expected));
   }

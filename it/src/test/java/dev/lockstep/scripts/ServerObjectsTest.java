@@ -7,7 +7,9 @@ import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
+import dev.lockstep.harness.Layout;
 import dev.lockstep.harness.Needs;
+import dev.lockstep.harness.OnBothLogs;
 import dev.lockstep.harness.ScriptFiles;
 import dev.lockstep.harness.Unchecked;
 import java.sql.Connection;
@@ -19,13 +21,19 @@ import org.junit.jupiter.api.Test;
 
 /** Databases, roles and tablespaces. */
 @Tag("postgres")
+@OnBothLogs
 class ServerObjectsTest {
   private final String name = Cluster.name("object");
+  private final Layout layout;
+
+  ServerObjectsTest(Layout layout) {
+    this.layout = layout;
+  }
 
   @Test
   void aTransactionInsideANewDatabaseCanSetItsModeAfterASetting() {
     String name = Cluster.name("d");
-    try (Fleet one = Fleet.on(0)) {
+    try (Fleet one = layout.fleet(0)) {
       one.apply(
               "CREATE DATABASE "
                   + name
@@ -54,7 +62,7 @@ class ServerObjectsTest {
         Unchecked.get(
                 () -> Programs.run(List.of(Needs.program("pg_dump"), "--create", source.url())))
             .output();
-    try (Fleet fleet = Fleet.on(0, 2)) {
+    try (Fleet fleet = layout.fleet(0, 2)) {
       fleet.apply(ScriptFiles.of(dump)).assertCommitted();
       fleet.nodes.forEach(node -> assertThat(node.sibling(name).dump()).isEqualTo(source.dump()));
     }
@@ -62,7 +70,7 @@ class ServerObjectsTest {
 
   @Test
   void fillsANewDatabaseUnderItsOwnSettingsAndCopiesIt() {
-    try (Fleet fleet = Fleet.on(0, 2)) {
+    try (Fleet fleet = layout.fleet(0, 2)) {
       fleet
           .apply(
               """
@@ -87,7 +95,7 @@ class ServerObjectsTest {
 
   @Test
   void abortsARoutineThatWouldCreateARoleFromInsideANewDatabase() {
-    try (Fleet fleet = Fleet.on(0, 2)) {
+    try (Fleet fleet = layout.fleet(0, 2)) {
       for (String call : List.of("SELECT f()", "CREATE TABLE t AS SELECT f()")) {
         fleet
             .apply(
@@ -106,7 +114,7 @@ class ServerObjectsTest {
 
   @Test
   void fillsANewDatabaseAsItsOwnerAndUnderTheRolesSettings() {
-    try (Fleet fleet = Fleet.on(0, 2)) {
+    try (Fleet fleet = layout.fleet(0, 2)) {
       fleet
           .apply("CREATE ROLE NAME; GRANT NAME TO CURRENT_USER".replace("NAME", name))
           .assertCommitted();
@@ -136,7 +144,7 @@ class ServerObjectsTest {
 
   @Test
   void dropsADatabaseWithAClientOnlyByForce() throws SQLException {
-    try (Fleet fleet = Fleet.on(0, 2)) {
+    try (Fleet fleet = layout.fleet(0, 2)) {
       fleet
           .apply(
               "CREATE ROLE NAME; GRANT NAME TO CURRENT_USER; CREATE DATABASE NAME OWNER NAME"
@@ -168,7 +176,7 @@ class ServerObjectsTest {
   @Test
   @Tag("superuser")
   void createsAndDropsATablespaceButNotOneInUse() {
-    try (Fleet fleet = Fleet.on(0, 2)) {
+    try (Fleet fleet = layout.fleet(0, 2)) {
       fleet.apply("CREATE TABLE t (a int)").assertCommitted();
       fleet
           .apply(
@@ -198,7 +206,7 @@ class ServerObjectsTest {
 
   @Test
   void runsServerWideScriptsOncePerServer() {
-    try (Fleet fleet = Fleet.on(0, 0, 2, 2)) {
+    try (Fleet fleet = layout.fleet(0, 0, 2, 2)) {
       Cli result =
           fleet
               .apply(

@@ -7,6 +7,8 @@ import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
+import dev.lockstep.harness.Layout;
+import dev.lockstep.harness.OnBothLogs;
 import dev.lockstep.harness.ScriptFiles;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
@@ -17,12 +19,19 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** The one transaction on each node, and what a script can and cannot do to it. */
 @Tag("postgres")
+@OnBothLogs
 class TransactionsTest {
-  @AutoClose private final Fleet fleet = Fleet.ofThree();
+  @AutoClose private final Fleet fleet;
+  private final Layout layout;
+
+  TransactionsTest(Layout layout) {
+    this.layout = layout;
+    fleet = layout.fleet(0, 1, 2);
+  }
 
   @Test
   void aCheckThatFailsOnOneNodeOfFiveChangesNoneAndIsExplained() {
-    try (Fleet five = Fleet.on(0, 1, 2, 0, 1)) {
+    try (Fleet five = layout.fleet(0, 1, 2, 0, 1)) {
       five.apply("CREATE TABLE t (a int)").assertCommitted();
       five.node(3).byHand("INSERT INTO t VALUES (-1)");
       Cli result =
@@ -131,8 +140,7 @@ class TransactionsTest {
         fleet.apply("INSERT INTO t DEFAULT VALUES; SELECT pg_notify('a', 'b')").assertCommitted();
     assertThat(hidden.ofNodes("commit")).containsOnly("leased");
     assertThat(hidden.at("/warnings/0")).contains("sequence");
-    assertThat(fleet.apply("SELECT 1").ofNodes("commit"))
-        .containsExactly("two-phase", "two-phase", "leased");
+    assertThat(fleet.apply("SELECT 1").ofNodes("commit")).isEqualTo(layout.commitModes(0, 1, 2));
   }
 
   @Test

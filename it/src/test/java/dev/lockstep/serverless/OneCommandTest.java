@@ -43,7 +43,7 @@ class OneCommandTest {
         .containsExactlyInAnyOrder("applied", "up-to-date");
     nodes.assertEach(LOG, "1");
 
-    // A run that starts a broker notes that on the nodes first.
+    // A run that starts workers notes that on the nodes first.
     String noted = "SELECT xmin FROM lockstep.serverless";
     List<String> before = nodes.get(0).query(noted);
     assertThat(nodes.apply(folder).at("/state")).isEqualTo("up-to-date");

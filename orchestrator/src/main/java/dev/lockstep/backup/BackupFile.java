@@ -98,8 +98,6 @@ public final class BackupFile {
 
   /** Reads it to its end. Throws a {@link Problem} unless it is a whole backup. */
   public static Head read(Path file, Reader reader) throws IOException, InterruptedException {
-    // It makes Avro trust the generated classes.
-    var unused = Codec.ENTRY.schema();
     try (InputStream raw = Files.newInputStream(file)) {
       try (InputStream in = new GZIPInputStream(raw, 64 << 10);
           DataFileStream<BackupRecord> records =

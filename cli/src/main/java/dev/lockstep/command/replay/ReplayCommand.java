@@ -1,5 +1,4 @@
 package dev.lockstep.command.replay;
-import dev.lockstep.client.Waiting;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;

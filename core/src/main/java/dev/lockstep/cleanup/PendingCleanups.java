@@ -104,8 +104,7 @@ public final class PendingCleanups {
       for (Debt debt : node.debts()) {
         if (node.up()
             && requireNonNull(node.announced()).getStranded().isEmpty()
-            && !debt.getSent()
-            && !(undecided && debt.getAttempts() > 0 && !isAwaited(debt))
+            && !debt.getSent() && !isStaging(node, debt) && !(undecided && debt.getAttempts() > 0 && !isAwaited(debt))
             && decision.isDue(debt.getDueAt())) {
           due.computeIfAbsent(debt, same -> new ArrayList<>()).add(node.name());
         }
@@ -119,7 +118,12 @@ public final class PendingCleanups {
         });
   }
 
-  /** Its own saga has not ended, and one that it has passed may be waiting for that. */
+  /** A cleanup would end that staging, and the saga would wait for its report for ever. */
+private boolean isStaging(NodeView node, Debt debt) {
+  return fleet.active(debt.getSaga()).filter(SagaView::isUndecided).flatMap(saga -> saga.member(node.name())).filter(part -> part.progress() == Progress.STAGING).isPresent();
+}
+
+/** Its own saga has not ended, and one that it has passed may be waiting for that. */
   private boolean isAwaited(Debt debt) {
     return fleet.active(debt.getSaga()).isPresent();
   }

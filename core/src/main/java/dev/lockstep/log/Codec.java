@@ -1,11 +1,4 @@
 package dev.lockstep.log;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.Map;
-import org.apache.avro.specific.SpecificDatumReader;
-import org.apache.avro.io.DatumReader;
-import org.apache.avro.io.DecoderFactory;
-import java.nio.ByteOrder;
-import org.apache.avro.AvroRuntimeException;
 
 import dev.lockstep.input.Limits;
 import dev.lockstep.schemas.Change;
@@ -20,27 +13,31 @@ import dev.lockstep.schemas.Reply;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Work;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.ArrayList;
+import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.avro.AvroRuntimeException;
 import org.apache.avro.Schema;
 import org.apache.avro.SchemaNormalization;
-import org.apache.avro.message.BinaryMessageDecoder;
+import org.apache.avro.io.DatumReader;
+import org.apache.avro.io.DecoderFactory;
 import org.apache.avro.message.BinaryMessageEncoder;
 import org.apache.avro.specific.SpecificData;
+import org.apache.avro.specific.SpecificDatumReader;
 import org.apache.avro.specific.SpecificRecordBase;
 import org.jspecify.annotations.Nullable;
 
 /** Avro's single-object encoding of one kind of record. Safe for use by many threads. */
 public final class Codec<T extends SpecificRecordBase> {
-  
 
   /** Two bytes that mark the encoding, and the fingerprint. */
-private static final int HEADER = 2 + Long.BYTES;
+  private static final int HEADER = 2 + Long.BYTES;
 
-public static final Codec<Intent> INTENT = new Codec<>(Intent.getClassSchema());
+  public static final Codec<Intent> INTENT = new Codec<>(Intent.getClassSchema());
   public static final Codec<Command> COMMAND = new Codec<>(Command.getClassSchema());
   public static final Codec<Outcome> OUTCOME = new Codec<>(Outcome.getClassSchema());
   public static final Codec<Entry> ENTRY = new Codec<>(Entry.getClassSchema());
@@ -59,13 +56,14 @@ public static final Codec<Intent> INTENT = new Codec<>(Intent.getClassSchema());
   private final BinaryMessageEncoder<T> encoder;
   private final SpecificData model;
 
-/** By the fingerprint of the schema that a record was written with. */
-private final Map<Long, DatumReader<T>> readers = new ConcurrentHashMap<>();
+  /** By the fingerprint of the schema that a record was written with. */
+  private final Map<Long, DatumReader<T>> readers = new ConcurrentHashMap<>();
 
   private Codec(Schema schema) {
     this.schema = schema;
     fingerprint = SchemaNormalization.parsingFingerprint64(schema);
-    model = new SpecificData() {
+    model =
+        new SpecificData() {
           /** Decoded state is changed in place, and Avro's own lists cannot remove or sort. */
           @Override
           public Object newArray(@Nullable Object old, int size, Schema array) {
@@ -76,11 +74,12 @@ private final Map<Long, DatumReader<T>> readers = new ConcurrentHashMap<>();
     SpecificData writing = new SpecificData();
     writing.setCustomCoders(true);
     encoder = new BinaryMessageEncoder<>(writing, schema);
-    
   }
 
   /** Takes a body that another program wrote with a schema of its own, and encodes it with ours. */
-  public byte[] translate(Schema writer, byte[] bytes, int from) throws IOException { return encode(read(new SpecificDatumReader<>(writer, schema, model), bytes, from)); }
+  public byte[] translate(Schema writer, byte[] bytes, int from) throws IOException {
+    return encode(read(new SpecificDatumReader<>(writer, schema, model), bytes, from));
+  }
 
   public Schema schema() {
     return schema;
@@ -97,8 +96,12 @@ private final Map<Long, DatumReader<T>> readers = new ConcurrentHashMap<>();
   /** For what Lockstep itself stored, where an unreadable record must stop the program. */
   public T decode(byte[] bytes) {
     requireKnown(bytes);
-if (!isSingleObject(bytes)) { throw new AvroRuntimeException("it is not in the single-object encoding"); }
-try { return read(readers.computeIfAbsent(fingerprintOf(bytes), this::readerOf), bytes, HEADER); } catch (IOException e) {
+    if (!isSingleObject(bytes)) {
+      throw new AvroRuntimeException("it is not in the single-object encoding");
+    }
+    try {
+      return read(readers.computeIfAbsent(fingerprintOf(bytes), this::readerOf), bytes, HEADER);
+    } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
   }
@@ -120,17 +123,23 @@ try { return read(readers.computeIfAbsent(fingerprintOf(bytes), this::readerOf),
   }
 
   private DatumReader<T> readerOf(long written) {
- Schema writer = written == fingerprint ? schema : ReleasedSchemas.find(schema.getFullName(), written);
- if (writer == null) { throw new AvroRuntimeException("it is no " + schema.getName()); }
- return new SpecificDatumReader<>(writer, schema, model);
-}
+    Schema writer =
+        written == fingerprint ? schema : ReleasedSchemas.find(schema.getFullName(), written);
+    if (writer == null) {
+      throw new AvroRuntimeException("it is no " + schema.getName());
+    }
+    return new SpecificDatumReader<>(writer, schema, model);
+  }
 
-/** Only on an array does Avro see that a length is beyond the end, before it allocates that much. */
-private T read(DatumReader<T> reader, byte[] bytes, int from) throws IOException {
- return reader.read(null, DecoderFactory.get().binaryDecoder(bytes, from, bytes.length - from, null));
-}
+  /**
+   * Only on an array does Avro see that a length is beyond the end, before it allocates that much.
+   */
+  private T read(DatumReader<T> reader, byte[] bytes, int from) throws IOException {
+    return reader.read(
+        null, DecoderFactory.get().binaryDecoder(bytes, from, bytes.length - from, null));
+  }
 
-public void requireKnown(byte @Nullable [] bytes) {
+  public void requireKnown(byte @Nullable [] bytes) {
     if (bytes != null && isNewer(bytes)) {
       throw new NewerRecord(schema.getName());
     }
@@ -149,9 +158,11 @@ public void requireKnown(byte @Nullable [] bytes) {
     return written != fingerprint && !ReleasedSchemas.has(written);
   }
 
-  private static long fingerprintOf(byte[] bytes) { return ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).getLong(2); }
+  private static long fingerprintOf(byte[] bytes) {
+    return ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).getLong(2);
+  }
 
-/** Saga and workers must skip exactly the same outcomes, so both read them here. */
+  /** Saga and workers must skip exactly the same outcomes, so both read them here. */
   public static Optional<Outcome> readOutcome(byte @Nullable [] bytes) {
     return OUTCOME.read(bytes, Limits.SMALL_RECORD_BYTES);
   }

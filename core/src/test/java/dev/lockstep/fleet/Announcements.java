@@ -1,8 +1,5 @@
 package dev.lockstep.fleet;
 
-import static java.util.Objects.requireNonNull;
-
-import dev.lockstep.log.Codec;
 import dev.lockstep.round.Epochs;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Outcome;
@@ -10,7 +7,6 @@ import dev.lockstep.schemas.Site;
 
 /** Announcements of healthy nodes, each on a server of its own. */
 final class Announcements {
-  
 
   private Announcements() {}
 

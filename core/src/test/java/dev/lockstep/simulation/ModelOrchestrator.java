@@ -1,5 +1,4 @@
 package dev.lockstep.simulation;
-import java.util.Collections;
 
 import static java.util.Objects.requireNonNull;
 
@@ -21,6 +20,7 @@ import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
 import dev.lockstep.state.SagaView;
 import dev.lockstep.state.StateStore;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -145,7 +145,10 @@ final class ModelOrchestrator implements Outputs.Works {
 
   /** On a state that was read from the ledgers. It cannot be restarted then. */
   void startFrom(FleetView read) {
-    fleet = read; outcomesRead = world.outcomes.size(); intentsRead = (int) read.intentsRead(); world.intents.addAll(Collections.nCopies(intentsRead, null));
+    fleet = read;
+    outcomesRead = world.outcomes.size();
+    intentsRead = (int) read.intentsRead();
+    world.intents.addAll(Collections.nCopies(intentsRead, null));
   }
 
   private Outcome mutated(Outcome outcome) {

@@ -270,7 +270,9 @@ final class ModelTasks {
   Staged on(Task.Staging task) {
     Job job = task.job();
     // The first saga in the tenants is staged only to compare them.
-if (db.version() < job.version() && Plans.stages(job.work())) { db.stage(job); }
+    if (db.version() < job.version() && Plans.stages(job.work())) {
+      db.stage(job);
+    }
     if (interrupted && db.oneTable) {
       world.tell(() -> db.name + " gives up its build for " + job.work().getId());
     }

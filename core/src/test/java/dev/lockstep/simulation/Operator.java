@@ -39,9 +39,8 @@ final class Operator {
       } else if (failure != null
           && db.vote != null
           && failure.getMessage().contains("cannot be decided")
-          && world.databases.stream().filter(other -> other.trial.row != null).count() > 1) {
-        // Its round lacked two diverged canaries, and its name tells the members only if it lacked
-        // at most one node.
+          && world.databases.size() - world.referee.membersOf(db.vote.round()).size() > 1) {
+        // Its name tells the members only if its round lacked at most one node.
         db.vote = null;
         world.alter(db.node, NodeAction.ADD, true, false);
       } else if (failure != null && world.logWasRestored && world.fleet().version() == 0) {

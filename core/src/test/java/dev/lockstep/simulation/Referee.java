@@ -47,6 +47,10 @@ final class Referee {
         "a committed saga is never taken back");
   }
 
+  Set<String> membersOf(Round round) {
+    return members.get(round);
+  }
+
   boolean isOpened(Prepare prepare) {
     return members.containsKey(prepare.getRound());
   }

@@ -102,7 +102,8 @@ final class Simulation {
     world.declare();
     hasTenants = mishap == Mishap.NONE && random.nextInt(3) == 0;
     if (hasTenants) {
-      world.intents.add(new Declare(List.of(), null, "t_*", null)); world.orchestrator.readAll();
+      world.intents.add(new Declare(List.of(), null, "t_*", null));
+      world.orchestrator.readAll();
     }
   }
 
@@ -494,6 +495,7 @@ final class Simulation {
       world.passTime(1000);
     }
     world.tell(() -> world.fleet().snapshot().toString());
+world.fleet().activeSagas().forEach(saga -> world.tell(() -> saga.snapshot().toString()));
     Referee.require(false, "every saga ends, and nothing leaks");
   }
 

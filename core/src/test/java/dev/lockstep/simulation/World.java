@@ -1,5 +1,4 @@
 package dev.lockstep.simulation;
-import dev.lockstep.schemas.Scope;
 
 import static java.util.Objects.requireNonNull;
 
@@ -16,6 +15,7 @@ import dev.lockstep.schemas.NodeAction;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Planned;
+import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.Timeout;
 import dev.lockstep.state.FleetView;
@@ -135,7 +135,8 @@ final class World {
       Submit submit =
           Submit.newBuilder()
               .setId(file)
-              .setSql(script.getSubmit().getSql()).setOptions(placed(options, script))
+              .setSql(script.getSubmit().getSql())
+              .setOptions(placed(options, script))
               .setSteps(true)
               .setMigrating(new Migrating(migration(file), before, false, false))
               .build();
@@ -160,11 +161,14 @@ final class World {
   }
 
   /** Beside tenants, what is about the instance has to be shared. */
-Options placed(Options options, Planned script) {
- return Options.newBuilder(options).setShared(fleet().tenancy() != null && script.getPlans().get(0).getScope() != Scope.DATABASE).build();
-}
+  Options placed(Options options, Planned script) {
+    return Options.newBuilder(options)
+        .setShared(
+            fleet().tenancy() != null && script.getPlans().get(0).getScope() != Scope.DATABASE)
+        .build();
+  }
 
-static Migration migration(String file) {
+  static Migration migration(String file) {
     return new Migration(file, file, file, "checksum");
   }
 

@@ -3,7 +3,6 @@ package dev.lockstep.events;
 import dev.lockstep.input.Problem;
 import dev.lockstep.log.Codec;
 import dev.lockstep.log.Threads;
-import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -194,8 +193,7 @@ public final class Wire implements Serializer<byte[]>, Deserializer<byte[]> {
 
   private static byte[] translate(Schema writer, byte[] intent, int head) {
     try {
-      return Codec.INTENT.translate(
-          writer, intent, head);
+      return Codec.INTENT.translate(writer, intent, head);
     } catch (IOException | RuntimeException | StackOverflowError garbage) {
       return intent;
     }

@@ -1,4 +1,5 @@
 package dev.lockstep.benchmark;
+import java.util.LinkedHashMap;
 
 import static dev.lockstep.benchmark.Bench.median;
 import static dev.lockstep.benchmark.Bench.millis;
@@ -124,46 +125,44 @@ class MigrateBenchmark {
     }
   }
 
-  @Test
-  void withoutAServer() {
-    List<Database> byFlyway = bench.nodes(16, 4);
-    double flyway = ParallelFlyway.run(folders, byFlyway);
-    List<Database> nodes = bench.nodes(16, 4);
-    String[] command =
-        Cli.join(
-            Cli.join(
-                new String[] {Path.of("../lockstep").toAbsolutePath().toString(), "migrate"},
-                folders),
-            IntStream.range(0, 16)
-                .mapToObj(i -> "--node=n" + i + "=" + nodes.get(i).url())
-                .toArray(String[]::new));
-    Bench.process(Cli.join(command, "--list"));
-    report(
-        "migrate without a server on 16 nodes", Bench.process(command), "parallel Flyway", flyway);
-    assertThat(nodes).allMatch(node -> node.ledger().size() > 300);
-    // Autovacuum's work on the new catalogs would be charged to whoever runs next.
-    Stream.concat(nodes.stream(), byFlyway.stream())
-        .forEach(node -> node.execute("VACUUM ANALYZE"));
-    List<Double> ours = new ArrayList<>();
-    List<Double> theirs = new ArrayList<>();
-    for (int run = 0; run < 7; run++) {
-      ours.add(Bench.process(command));
-      theirs.add(ParallelFlyway.run(folders, byFlyway));
+@Test
+void withoutAServer() {
+  Path later = Folders.of("V99990101000000__table.sql | CREATE TABLE later (id int)");
+  String[] all = Cli.join(folders, later.toString());
+  Map<String, List<Double>> ours = new LinkedHashMap<>();
+  Map<String, List<Double>> theirs = new LinkedHashMap<>();
+  // The launcher makes its archive of classes at the first command.
+  alone(folders, bench.nodes(1, 4));
+  List<Database> nodes = new ArrayList<>();
+  List<Database> byFlyway = new ArrayList<>();
+  BiConsumer<String, String[]> both = (what, files) -> {
+    ours.computeIfAbsent(what, first -> new ArrayList<>()).add(alone(files, nodes));
+    theirs.computeIfAbsent(what, first -> new ArrayList<>()).add(ParallelFlyway.run(files, byFlyway));
+  };
+  for (int run = 0; run < RUNS; run++) {
+    for (List<Database> side : List.of(nodes, byFlyway)) {
+      drop(side);
+      side.clear();
+      side.addAll(bench.nodes(16, 4));
     }
-    report("the same with nothing to do", median(ours), "parallel Flyway", median(theirs));
-    report(
-        "the same with one statement to run",
-        median(
-            3,
-            () ->
-                Bench.process(
-                    Stream.concat(
-                            Stream.of(command[0], "submit", "-c", "SELECT 1"),
-                            Stream.of(command).skip(2L + folders.length))
-                        .toArray(String[]::new))),
-        "parallel Flyway with nothing to do",
-        median(theirs));
+    both.accept("the whole history", all);
   }
+  // Autovacuum's work on the new catalogs would be charged to whoever runs next.
+  Stream.concat(nodes.stream(), byFlyway.stream()).forEach(node -> node.execute("VACUUM ANALYZE"));
+  for (int run = 1; run <= 11; run++) {
+    both.accept("nothing to do", all);
+    Folders.add(later, "V99990101000000." + run + "__column.sql | ALTER TABLE later ADD c" + run + " int");
+    both.accept("one pending file", all);
+  }
+  assertThat(Stream.concat(nodes.stream(), byFlyway.stream())).allMatch(node -> node.columns("later").size() == 12);
+  System.out.println("Each run: " + ours + "; Flyway: " + theirs);
+  ours.forEach((what, times) -> report("without a server on 16 nodes, " + what, median(times), "parallel Flyway", median(theirs.get(what))));
+}
+
+private static double alone(String[] folders, List<Database> nodes) {
+  return Bench.process(Cli.join(Cli.join(new String[] {Path.of("../lockstep").toAbsolutePath().toString(), "migrate"}, folders),
+     IntStream.range(0, nodes.size()).mapToObj(i -> "--node=n" + i + "=" + nodes.get(i).url()).toArray(String[]::new)));
+}
 
   @Test
   void aHundredNodes() throws Exception {

@@ -30,7 +30,7 @@ public final class SubmitExample {
   private SubmitExample() {}
 
   public static Phase submit(String kafka, String fleet, String id, String sql) throws Exception {
-    
+
     Map<String, Object> config =
         Map.of("bootstrap.servers", kafka, "isolation.level", "read_committed");
     try (var producer =

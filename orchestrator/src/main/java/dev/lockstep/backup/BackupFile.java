@@ -2,7 +2,6 @@ package dev.lockstep.backup;
 
 import dev.lockstep.events.Topic;
 import dev.lockstep.input.Problem;
-import dev.lockstep.log.Codec;
 import dev.lockstep.schemas.BackupRecord;
 import java.io.IOException;
 import java.io.InputStream;

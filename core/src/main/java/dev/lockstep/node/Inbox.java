@@ -236,7 +236,7 @@ final class Inbox {
     }
 
     void on(Recite order) {
-      inTurn(new Task.Reciting(order), context::emit);
+      inTurn(new Task.ReadingLedger(order), context::emit);
     }
 
     void on(Consult order) {
@@ -244,7 +244,7 @@ final class Inbox {
     }
 
     void on(Transcribe order) {
-      inTurn(new Task.Transcribing(order), done -> {});
+      inTurn(new Task.RecordingMarks(order), done -> {});
     }
 
     /** The process answers it, beside the lanes. */

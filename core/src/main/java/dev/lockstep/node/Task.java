@@ -80,10 +80,10 @@ public sealed interface Task<R> {
   record OpenLedger(@Nullable Tenancy tenancy) implements Task<Done> {}
 
   /** Record in the ledger which migrations are applied. */
-  record Transcribing(Transcribe order) implements Task<Done> {}
+  record RecordingMarks(Transcribe order) implements Task<Done> {}
 
   /** Read a page of the ledger. */
-  record Reciting(Recite order) implements Task<Recited> {}
+  record ReadingLedger(Recite order) implements Task<Recited> {}
 
   /** Read one version of the ledger. */
   record Consulting(Consult order) implements Task<Consulted> {}

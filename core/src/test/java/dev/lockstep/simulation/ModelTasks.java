@@ -111,12 +111,12 @@ final class ModelTasks {
     return Task.Done.DONE;
   }
 
-  Task.Done on(Task.Transcribing task) {
+  Task.Done on(Task.RecordingMarks task) {
     ledger.transcribe(task.order());
     return Task.Done.DONE;
   }
 
-  Recited on(Task.Reciting task) {
+  Recited on(Task.ReadingLedger task) {
     return ledger.recite(task.order());
   }
 

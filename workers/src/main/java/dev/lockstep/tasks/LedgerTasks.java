@@ -57,7 +57,7 @@ public final class LedgerTasks {
   private final Ledger ledger;
   private final Attempts attempts;
 
-  /** Where the first transcript that failed began. No later one may claim a higher revision. */
+  /** Where the first delivery of marks that failed began. No later one may claim a higher revision. */
   private long completeUpTo = Long.MAX_VALUE;
 
   LedgerTasks(NodeNames names, Fence fence, Ledger ledger, Attempts attempts) {
@@ -89,7 +89,7 @@ public final class LedgerTasks {
     }
   }
 
-  Recited on(Task.Reciting task) throws SQLException {
+  Recited on(Task.ReadingLedger task) throws SQLException {
     return new LedgerHistory(names, fence.acting).recite(task.order());
   }
 
@@ -98,7 +98,7 @@ public final class LedgerTasks {
   }
 
   /** After a failure the next announcement shows the older revision, and they are sent again. */
-  Task.Done on(Task.Transcribing task) throws SQLException {
+  Task.Done on(Task.RecordingMarks task) throws SQLException {
     Transcribe order = task.order();
     List<RecordedMigration> all = order.getMigrations();
     boolean written =

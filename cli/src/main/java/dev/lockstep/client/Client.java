@@ -10,6 +10,7 @@ import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Stop;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -20,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * What commands do with a fleet's API beyond one request: wait for a saga, and outlast a server's
  * restart.
  */
-public record Client(FleetApi api) {
+public record Client(FleetApi api, BooleanSupplier mayComeBack) {
   private static final Duration POLL = Duration.ofSeconds(20);
   private static final Duration PROGRESS_POLL = Duration.ofSeconds(1);
 
@@ -68,7 +69,7 @@ public record Client(FleetApi api) {
         return question.apply(api);
       } catch (Stop stop) {
         if (stop.exit() != Exit.NO_ANSWER
-            || !(api instanceof HttpApi http && http.connection.wasReached())
+            || !mayComeBack.getAsBoolean()
             || Instant.now().isAfter(giveUp)
             || Instant.now().isAfter(deadline)) {
           throw stop;

@@ -27,7 +27,7 @@ public final class ClientOptions {
   public boolean json;
 
   public Client client() {
-    return new Client(server());
+    return server().client();
   }
 
   public HttpApi server() {

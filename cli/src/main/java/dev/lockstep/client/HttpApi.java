@@ -13,6 +13,7 @@ import dev.lockstep.document.TenantRequestReport;
 import dev.lockstep.document.TenantsReport;
 import dev.lockstep.document.ToolHistoriesReport;
 import dev.lockstep.input.Names;
+import dev.lockstep.input.Texts;
 import dev.lockstep.probe.Tenants;
 import dev.lockstep.replay.JournalCheck;
 import dev.lockstep.replay.Recording;
@@ -24,7 +25,6 @@ import dev.lockstep.request.NewNode;
 import dev.lockstep.request.NewTenant;
 import dev.lockstep.request.SagaQuery;
 import dev.lockstep.request.SubmitRequest;
-import dev.lockstep.terminal.Output;
 import java.net.URLEncoder;
 import java.time.Duration;
 import java.util.List;
@@ -51,8 +51,14 @@ public final class HttpApi implements FleetApi {
     return Recording.read(get(saga(id) + "/export", JsonNode.class));
   }
 
+  /** It takes as long as the journal is. */
   public JournalCheck replayAll() {
-    return get("/replay", JournalCheck.class);
+    return connection.call("GET", fleet + "/replay", null, JournalCheck.class, Duration.ZERO);
+  }
+
+  /** A client that outlasts a restart of this server, once that has answered. */
+  public Client client() {
+    return new Client(this, connection::wasReached);
   }
 
   @Override
@@ -250,7 +256,9 @@ public final class HttpApi implements FleetApi {
                 + encode(
                     value instanceof Duration wait
                         ? Math.max(0, wait.toMillis()) + "ms"
-                        : Output.cell(value)));
+                        : value instanceof Enum<?> constant
+                            ? Texts.word(constant)
+                            : value.toString()));
       }
     }
     return query.toString();

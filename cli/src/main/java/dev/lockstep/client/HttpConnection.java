@@ -17,6 +17,7 @@ import java.io.OutputStream;
 import java.net.HttpURLConnection;
 import java.net.URI;
 import java.time.Duration;
+import java.util.stream.Stream;
 import javax.net.ssl.SSLHandshakeException;
 import org.jspecify.annotations.Nullable;
 
@@ -44,8 +45,14 @@ public final class HttpConnection {
   }
 
   <T> T call(String method, String path, @Nullable Object body, Class<T> answer) {
+    return call(method, path, body, answer, PATIENCE);
+  }
+
+  /** A patience of zero has no end. */
+  <T> T call(
+      String method, String path, @Nullable Object body, Class<T> answer, Duration patience) {
     try {
-      HttpURLConnection http = open(method, path, body);
+      HttpURLConnection http = open(method, path, body, patience);
       if (http.getResponseCode() >= 300) {
         throw failure(http);
       }
@@ -71,7 +78,7 @@ public final class HttpConnection {
     byte[] buffer = new byte[64 << 10];
     InputStream in;
     try {
-      HttpURLConnection http = open("GET", path, null);
+      HttpURLConnection http = open("GET", path, null, PATIENCE);
       if (http.getResponseCode() != 200) {
         throw failure(http);
       }
@@ -110,13 +117,12 @@ public final class HttpConnection {
             null);
   }
 
-  private HttpURLConnection open(String method, String path, @Nullable Object body)
-      throws IOException {
+  private HttpURLConnection open(
+      String method, String path, @Nullable Object body, Duration patience) throws IOException {
     HttpURLConnection http = (HttpURLConnection) URI.create(server + path).toURL().openConnection();
     http.setRequestMethod(method);
     http.setConnectTimeout(5000);
-    // Checking a whole journal takes as long as that is.
-    http.setReadTimeout(path.matches("/v1/fleets/[^/]*/replay") ? 0 : (int) PATIENCE.toMillis());
+    http.setReadTimeout((int) patience.toMillis());
     http.setInstanceFollowRedirects(false);
     http.setRequestProperty("Lockstep-Sender", ClientOptions.sender());
     if (http instanceof javax.net.ssl.HttpsURLConnection https) {
@@ -145,13 +151,10 @@ public final class HttpConnection {
       return passing
           ? new Stop(Exit.NO_ANSWER, error.message(), error.line())
           : new Refused(
-              switch (status) {
-                case 404 -> Objection.UNKNOWN;
-                case 409 -> Objection.CONFLICT;
-                case 413 -> Objection.TOO_LARGE;
-                case 429 -> Objection.BUSY;
-                default -> Objection.INVALID;
-              },
+              Stream.of(Objection.values())
+                  .filter(objection -> ErrorReport.status(objection) == status)
+                  .findFirst()
+                  .orElse(Objection.INVALID),
               error.line(),
               error.message());
     }

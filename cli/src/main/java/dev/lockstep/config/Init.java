@@ -11,6 +11,7 @@ import dev.lockstep.schemas.Submit;
 import dev.lockstep.sql.ScriptText;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.SagaView;
+import dev.lockstep.submission.SubmitOption;
 import dev.lockstep.submission.SubmitOptions;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Scripts;
@@ -57,8 +58,9 @@ public record Init(String file, String sql) {
       }
       if (saga == null) {
         return Optional.of(
-            SubmitOptions.submit(
-                id, sql, SubmitOptions.defaults().setRetryFor(Limits.DURATION.toMillis()).build()));
+            new SubmitOptions()
+                .with(SubmitOption.RETRY_FOR, Limits.DURATION)
+                .toSubmit(SubmitOption.Use.SUBMIT, id, sql));
       }
       // A ledger of format 1 has no digests.
       boolean same = Set.of("", ScriptText.digest(sql)).contains(saga.outline().getScriptDigest());

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.document.HistoryReport;
 import dev.lockstep.input.Problem;
+import dev.lockstep.input.StepIds;
 import dev.lockstep.submission.Submissions;
 import dev.lockstep.terminal.Scripts;
 import dev.lockstep.tools.Content;
@@ -107,7 +108,7 @@ public final class Marks {
       Agenda agenda, HistoryReport history, boolean mayBaseline) {
     Set<String> ids =
         history.unlabelled().stream()
-            .map(id -> id.replaceFirst("(@\\d+)?(~\\d+)?$", ""))
+            .map(id -> StepIds.chainOf(id).replaceFirst("@\\d+$", ""))
             .collect(Collectors.toSet());
     if (mayBaseline
         && !agenda.due().isEmpty()

@@ -112,8 +112,12 @@ public final class Services implements AutoCloseable {
     }
   }
 
+  public boolean hasFailed() {
+    return failed.isDone();
+  }
+
   public void throwIfFailed() {
-    if (failed.isDone()) {
+    if (hasFailed()) {
       await();
     }
   }

@@ -12,6 +12,7 @@ import dev.lockstep.input.TenantPattern;
 import dev.lockstep.input.Texts;
 import dev.lockstep.node.Settlement;
 import dev.lockstep.process.Services;
+import dev.lockstep.submission.SubmitOption;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Stop;
 import dev.lockstep.visit.NodeVisit;
@@ -21,6 +22,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -42,7 +44,12 @@ public final class NodeOptions {
 
   /** These need someone to be there later. */
   private static final List<String> NEED_A_SERVER =
-      List.of("--server", "--hold", "--at", "--canary", "--urgent", "--detach", "--forget");
+      Stream.concat(
+              Stream.of("--server", "--detach", "--forget"),
+              Stream.of(SubmitOption.values())
+                  .filter(SubmitOption::needsAServer)
+                  .map(SubmitOption::flag))
+          .toList();
 
   @Option(
       names = "--node",

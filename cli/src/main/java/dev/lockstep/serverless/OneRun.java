@@ -1,7 +1,6 @@
 package dev.lockstep.serverless;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
@@ -12,31 +11,27 @@ import dev.lockstep.document.DriftReport;
 import dev.lockstep.document.SagaReport;
 import dev.lockstep.engine.Engine;
 import dev.lockstep.input.Problem;
+import dev.lockstep.input.StepIds;
 import dev.lockstep.ledger.RunLedger;
 import dev.lockstep.log.Log;
 import dev.lockstep.log.MemoryLog;
 import dev.lockstep.log.Threads;
-import dev.lockstep.membership.LedgerReading;
-import dev.lockstep.node.Job;
 import dev.lockstep.process.Services;
-import dev.lockstep.report.NodeReports;
 import dev.lockstep.request.DirectApi;
 import dev.lockstep.request.FleetApi;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.Work;
 import dev.lockstep.sql.ScriptText;
-import dev.lockstep.state.FleetView;
 import dev.lockstep.submission.SubmitOptions;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
 import dev.lockstep.terminal.Stop;
-import dev.lockstep.visit.FencedNode;
 import dev.lockstep.visit.NodeVisit;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.UUID;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -52,12 +47,10 @@ public final class OneRun {
   private final String fleetId;
   private final String tenants;
   private final Ledgers ledgers;
+  private final Optional<Work> settled;
   private final OwnWorkers workers;
   private final FleetApi api;
   private List<String> members;
-
-  /** The last that a killed run had committed. */
-  private @Nullable Work settled;
 
   OneRun(
       Services services,
@@ -69,55 +62,17 @@ public final class OneRun {
     this.services = services;
     this.setup = setup;
     this.output = output;
-    members = List.copyOf(urls.keySet());
     visits = new Visits(services, urls);
-    boolean changes = use == NodeOptions.Use.CHANGES;
-    if (changes) {
-      visits.claim(output::progress);
-      visits.requireNoServer();
-    }
-    boolean wasInUse = !changes && visits.areInUse();
-    Ledgers found = visits.survey();
-    // One node's ledger speaks for all only if they are level, which they need not be while others
-    // are at work.
-    boolean atRest = changes || (!wasInUse && !visits.areInUse());
-    if (!changes && atRest && found.wasCutShort()) {
-      throw new Stop(
-          Exit.FAILED,
-          "the last run did not finish, so the nodes may differ; run migrate, which settles that first",
-          null);
-    }
-    fleetId =
-        found
-            .fleetId()
-            .orElseGet(() -> UUID.randomUUID().toString().replace("-", "").substring(0, 24));
-    tenants = requireNonNullElse(setup.tenants(), found.tenants());
-    if (changes && !found.tenants().isEmpty() && !found.tenants().equals(tenants)) {
-      output.progress(
-          "Warning: the pattern of tenants changes from "
-              + found.tenants()
-              + " to "
-              + tenants
-              + ".");
-    }
-    FleetView fleet = history(found);
-    if (atRest && use != NodeOptions.Use.COMPARES) {
-      found.requireOneFleet(fleet, apart);
-      if (found.isUnfinished()) {
-        found = settle(found);
-        fleet = history(found);
-      }
-      found.requireLevel();
-    }
-    if ("".equals(NodeReports.pattern(fleet))) {
-      throw new Problem(
-          "the fleet's history has run in tenants, and the nodes do not have their pattern; give --tenants PATTERN");
-    }
-    ledgers = found;
+    members = visits.names();
+    Beginning found = new Beginning(visits, setup, use, apart, output);
+    fleetId = found.fleetId;
+    tenants = found.tenants;
+    ledgers = found.ledgers;
+    settled = found.settled;
     Log log = new MemoryLog(setup.name(), fleetId);
-    var unused = log.appendAll(found.announcements());
-    workers = new OwnWorkers(services, output, visits, log, fleet, this::note);
-    api = new DirectApi(workers.engine, workers, sender());
+    var unused = log.appendAll(ledgers.announcements());
+    workers = new OwnWorkers(services, output, visits, log, found.read, this::note);
+    api = new DirectApi(workers.engine, new OwnHosts(visits, workers), Supplier::get, sender());
   }
 
   static Engine.Sender sender() {
@@ -162,7 +117,7 @@ public final class OneRun {
   /** After the timeout, whatever is running is cancelled. */
   public Client client(@Nullable Duration timeout) {
     workers.limitTo(timeout);
-    return new Client(api);
+    return new Client(api, () -> false);
   }
 
   /**
@@ -203,56 +158,24 @@ public final class OneRun {
 
   /** The id under which a killed run has just applied this script, or its first steps. */
   public Optional<String> idOfKilled(String script) {
-    return Optional.ofNullable(settled)
-        .flatMap(
-            work ->
-                Optional.ofNullable(work.getLabel())
-                    .filter(
-                        label ->
-                            label.getMigration() == null
-                                && label.getScriptDigest().equals(ScriptText.digest(script)))
-                    .map(
-                        label ->
-                            label.getStep() < label.getSteps()
-                                ? work.getId().replaceFirst("~\\d+$", "")
-                                : work.getId()));
+    return settled.flatMap(
+        work ->
+            Optional.ofNullable(work.getLabel())
+                .filter(
+                    label ->
+                        label.getMigration() == null
+                            && label.getScriptDigest().equals(ScriptText.digest(script)))
+                .map(
+                    label ->
+                        label.getStep() < label.getSteps()
+                            ? StepIds.chainOf(work.getId())
+                            : work.getId()));
   }
 
   public boolean hadMember(String name) {
     return ledgers.nodes().stream()
         .flatMap(node -> node.lastRun().stream())
         .anyMatch(run -> run.members().contains(name));
-  }
-
-  /** Returns what the nodes hold afterwards. */
-  private Ledgers settle(Ledgers found) {
-    output.progress("The last run did not finish; settling what it has left.");
-    settled =
-        FencedNode.settle(visits.all, fleetId, news -> output.progress("  " + news))
-            .map(Job::work)
-            .orElse(null);
-    Ledgers level = visits.survey();
-    level.requireLevel();
-    // The members stay as they were, since this run may be about to refuse a change to them.
-    write(
-        new RunLedger.Note(
-            fleetId,
-            level.leader().version(),
-            found.lastRun().map(RunLedger.Note::members).orElse(members),
-            tenants,
-            false));
-    return visits.survey();
-  }
-
-  private FleetView history(Ledgers found) {
-    NodeVisit fullest = visits.of(found.fullest());
-    return new LedgerReading(
-            setup.name(),
-            fleetId,
-            System.currentTimeMillis(),
-            tenants,
-            requireNonNullElse(setup.ignore(), List.of()))
-        .read(fullest.versions(), fullest.recordedMigrations(), found.announcements());
   }
 
   private void note(boolean unfinished) {
@@ -270,9 +193,5 @@ public final class OneRun {
                     members,
                     tenants,
                     unfinished)));
-  }
-
-  private void write(RunLedger.Note note) {
-    Threads.each(visits.all, visit -> visit.write(note));
   }
 }

@@ -1,22 +1,17 @@
 package dev.lockstep.serverless;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.client.Client;
-import dev.lockstep.config.NodeArguments;
-import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.engine.MemoryEngine;
-import dev.lockstep.input.Ignored;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Texts;
 import dev.lockstep.log.Log;
 import dev.lockstep.log.Threads;
+import dev.lockstep.membership.LedgerReading;
 import dev.lockstep.probe.Inquirer;
-import dev.lockstep.process.NodeCopy;
 import dev.lockstep.process.Services;
 import dev.lockstep.report.NodeReports;
-import dev.lockstep.request.Hosts;
 import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.MigrationsMarked;
@@ -47,7 +42,7 @@ import org.jspecify.annotations.Nullable;
  * The workers of a run without a server. They start at the first request that the ledgers alone
  * cannot answer.
  */
-final class OwnWorkers implements MemoryEngine.Run, Hosts {
+final class OwnWorkers implements MemoryEngine.Run {
   /** For a cancelled saga to clean up. */
   private static final Duration WINDING_UP = Duration.ofSeconds(40);
 
@@ -67,12 +62,17 @@ final class OwnWorkers implements MemoryEngine.Run, Hosts {
   private Instant deadline = Instant.MAX;
 
   OwnWorkers(
-      Services services, Output output, Visits visits, Log log, FleetView fleet, Notes notes) {
+      Services services,
+      Output output,
+      Visits visits,
+      Log log,
+      LedgerReading.Result read,
+      Notes notes) {
     this.services = services;
     this.output = output;
     this.visits = visits;
     this.notes = notes;
-    engine = new MemoryEngine(log, fleet, this);
+    engine = new MemoryEngine(log, read, this);
   }
 
   boolean haveStarted() {
@@ -124,25 +124,8 @@ final class OwnWorkers implements MemoryEngine.Run, Hosts {
         .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
   }
 
-  @Override
-  public Runnable prepare(String fleet, String node, @Nullable String text, boolean inUse) {
-    NodeUrl url = NodeArguments.parse(node, requireNonNull(text));
-    visits.requireNoneAt(node, url);
-    return () -> worker().serve(node, url);
-  }
-
-  @Override
-  public void move(String fleet, String node, String url) {
-    throw new Problem("without a server a node's URL is given with each run");
-  }
-
-  @Override
-  public void fill(String fleet, String node, String url, Dumping dump, Ignored ignored) {
-    NodeCopy.fill(node, NodeArguments.parse(node, url), dump, ignored);
-  }
-
   /** Returns once each node's worker has its seat. */
-  private Worker worker() {
+  Worker worker() {
     if (worker == null) {
       notes.write(true);
       long read = engine.log().end(Outcome.class);
@@ -199,7 +182,7 @@ final class OwnWorkers implements MemoryEngine.Run, Hosts {
 
   private void finish() {
     deadline = Instant.MAX;
-    if (windUp()) {
+    if (!services.hasFailed() && windUp()) {
       notes.write(false);
     } else {
       output.progress(

@@ -24,6 +24,10 @@ final class Visits {
             node -> services.add(new NodeVisit(node.getKey(), node.getValue(), services::fail)));
   }
 
+  List<String> names() {
+    return all.stream().map(visit -> visit.name).toList();
+  }
+
   NodeVisit of(String node) {
     return all.stream().filter(visit -> visit.name.equals(node)).findFirst().orElseThrow();
   }

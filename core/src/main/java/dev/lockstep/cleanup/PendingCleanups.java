@@ -74,7 +74,7 @@ public final class PendingCleanups {
       noteLeftovers(node, cleaned.getSaga());
     }
     Debt debt = node.debt(cleaned.getSaga()).orElse(null);
-    if (debt == null || (cleaned.getFailure() == null && !debt.getSent())) {
+    if (debt == null || (cleaned.getFailure() == null && !Outstanding.of(debt).isOut())) {
       return;
     }
     if (cleaned.getFailure() == null) {
@@ -102,10 +102,13 @@ public final class PendingCleanups {
     Map<Debt, List<String>> due = new LinkedHashMap<>();
     for (NodeView node : fleet.nodes()) {
       for (Debt debt : node.debts()) {
+        Outstanding order = Outstanding.of(debt);
         if (node.up()
             && requireNonNull(node.announced()).getStranded().isEmpty()
-            && !debt.getSent() && !isStaging(node, debt) && !(undecided && debt.getAttempts() > 0 && !isAwaited(debt))
-            && decision.isDue(debt.getDueAt())) {
+            && !order.isOut()
+            && !isStaging(node, debt)
+            && !(undecided && order.failures() > 0 && !isAwaited(debt))
+            && decision.isDue(order.dueAt())) {
           due.computeIfAbsent(debt, same -> new ArrayList<>()).add(node.name());
         }
       }
@@ -119,11 +122,16 @@ public final class PendingCleanups {
   }
 
   /** A cleanup would end that staging, and the saga would wait for its report for ever. */
-private boolean isStaging(NodeView node, Debt debt) {
-  return fleet.active(debt.getSaga()).filter(SagaView::isUndecided).flatMap(saga -> saga.member(node.name())).filter(part -> part.progress() == Progress.STAGING).isPresent();
-}
+  private boolean isStaging(NodeView node, Debt debt) {
+    return fleet
+        .active(debt.getSaga())
+        .filter(SagaView::isUndecided)
+        .flatMap(saga -> saga.member(node.name()))
+        .filter(part -> part.progress() == Progress.STAGING)
+        .isPresent();
+  }
 
-/** Its own saga has not ended, and one that it has passed may be waiting for that. */
+  /** Its own saga has not ended, and one that it has passed may be waiting for that. */
   private boolean isAwaited(Debt debt) {
     return fleet.active(debt.getSaga()).isPresent();
   }

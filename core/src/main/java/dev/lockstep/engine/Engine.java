@@ -5,8 +5,10 @@ import dev.lockstep.probe.Inquirer;
 import dev.lockstep.report.FleetIndex;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.state.FleetView;
+import dev.lockstep.state.NodeView;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Predicate;
 
@@ -36,4 +38,11 @@ public interface Engine extends Inquirer {
 
   /** Returns whether the condition holds, as soon as it does or the time is up. */
   boolean await(Duration limit, Predicate<FleetView> condition);
+
+  /** Whether the fleet has such a node, and it passes the test. */
+  default boolean has(String node, Predicate<NodeView> test) {
+    return query(
+        view ->
+            Optional.ofNullable(view.exists() ? view.node(node) : null).filter(test).isPresent());
+  }
 }

@@ -5,10 +5,12 @@ import dev.lockstep.fleet.FleetDecider;
 import dev.lockstep.fleet.Outputs;
 import dev.lockstep.log.Log;
 import dev.lockstep.log.Threads;
+import dev.lockstep.membership.LedgerReading;
 import dev.lockstep.report.FleetIndex;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Heartbeat;
 import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.SagaRecovered;
 import dev.lockstep.schemas.Source;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.MemoryStore;
@@ -45,21 +47,27 @@ public final class MemoryEngine implements Engine, AutoCloseable {
   private final Log log;
   private final Run run;
   private final FleetView fleet;
+  private final List<SagaRecovered> recovered;
   private final FleetIndex index;
   private final Liveness liveness = new Liveness();
   private final Outputs.Works works = Outputs.Works.in(new HashMap<>());
   private final List<Log.Following> threads = new ArrayList<>();
 
-  /** {@code fleet} is in memory, and has read all that the log holds. */
-  public MemoryEngine(Log log, FleetView fleet, Run run) {
+  /** The log holds the announcements that were read with the ledgers. */
+  public MemoryEngine(Log log, LedgerReading.Result read, Run run) {
     this.log = log;
-    this.fleet = fleet;
+    fleet = read.fleet();
+    recovered = read.sagas();
     this.run = run;
     index = new FleetIndex(fleet, new MemoryStore());
   }
 
   /** Begins to read what workers report, and to keep time. */
   public void start(Consumer<Throwable> onFailure) {
+    // A node that is behind learns from these that their scripts are gone.
+    recovered.stream()
+        .filter(saga -> saga.getVersion() > 0)
+        .forEach(saga -> append(Outputs.withoutScript(fleet, saga)));
     threads.add(
         log.follow(
             Outcome.class,

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.input.Digests;
 import dev.lockstep.input.Limits;
+import dev.lockstep.input.StepIds;
 import dev.lockstep.plan.Plans;
 import dev.lockstep.reason.Code;
 import dev.lockstep.reason.Why;
@@ -277,11 +278,8 @@ final class Admission {
     }
   }
 
-  /**
-   * The last step carries the submitted id, so that waiting for that id waits for the whole chain.
-   */
   private static String stepId(Planned planned, int step) {
-    return planned.getSubmit().getId() + (step == planned.getPlans().size() ? "" : "~" + step);
+    return StepIds.of(planned.getSubmit().getId(), step, planned.getPlans().size());
   }
 
   /** A round that is released does not give back what its small nodes have drawn from sequences. */

@@ -204,7 +204,7 @@ public final class Outputs {
   }
 
   /** It keeps the versions of {@code changes} rising by one. */
-  private static Change withoutScript(FleetView fleet, SagaRecovered saga) {
+  public static Change withoutScript(FleetView fleet, SagaRecovered saga) {
     Outline outline = saga.getOutline();
     Plan nothing =
         Plan.newBuilder().setStatements(List.of()).setScope(Scope.DATABASE).setDigest("").build();

@@ -16,7 +16,7 @@ public interface Log {
   /** A record with its offset and its size. */
   record Stored<T>(T record, long offset, int bytes) {}
 
-  /** Gives records in order, on the caller's thread. */
+  /** Gives records in order, on the caller's thread. The caller may change them. */
   interface Cursor<T> extends AutoCloseable {
     /** Empty if no further record comes. */
     Optional<Stored<T>> next();

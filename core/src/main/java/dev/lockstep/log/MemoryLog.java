@@ -2,6 +2,7 @@ package dev.lockstep.log;
 
 import dev.lockstep.input.Limits;
 import dev.lockstep.schemas.Heartbeat;
+import dev.lockstep.sql.Cursor;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -10,11 +11,12 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.stream.LongStream;
+import org.apache.avro.specific.SpecificData;
 import org.apache.avro.specific.SpecificRecordBase;
 
 /**
  * A log that lasts as long as its process. Readers share its records, which are never encoded, so
- * nobody may change one.
+ * nobody may change one. Only a cursor gives copies.
  */
 public final class MemoryLog implements Log {
   /** What each record counts as, for a reader that bounds its memory. */
@@ -110,7 +112,14 @@ public final class MemoryLog implements Log {
 
       @Override
       public Optional<Stored<T>> next() {
-        return copy(type, position, ++position).stream().findFirst();
+        Optional<Stored<T>> next = copy(type, position, position + 1).stream().findFirst();
+        position += next.isPresent() ? 1 : 0;
+        return next.map(
+            stored ->
+                new Stored<>(
+                    SpecificData.get().deepCopy(stored.record().getSchema(), stored.record()),
+                    stored.offset(),
+                    BYTES));
       }
 
       @Override

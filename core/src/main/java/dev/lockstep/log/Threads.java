@@ -90,7 +90,7 @@ public final class Threads {
   /** The process is stopping, or the caller has given up. */
   public static Problem interrupted(InterruptedException cause) {
     Thread.currentThread().interrupt();
-    return new Problem("the server is stopping", cause);
+    return new Problem("Lockstep is stopping", cause);
   }
 
   public static void sleep(Duration time) {

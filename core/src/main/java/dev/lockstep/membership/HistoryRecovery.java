@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.history.UnknownVersions;
+import dev.lockstep.input.StepIds;
 import dev.lockstep.reason.Code;
 import dev.lockstep.saga.CompensatingPhase;
 import dev.lockstep.schemas.Cause;
@@ -102,7 +103,7 @@ final class HistoryRecovery {
     Label label = requireNonNullElse(row.getLabel(), UNKNOWN);
     String id = row.getSaga().isEmpty() ? UnknownVersions.idOf(version) : row.getSaga();
     boolean isLast = label.getStep() >= label.getSteps();
-    String chainId = isLast ? id : id.replaceFirst("~\\d+$", "");
+    String chainId = isLast ? id : StepIds.chainOf(id);
     List<Long> earlier = new ArrayList<>(earlierSteps(label, chainId));
     SagaView standIn = fleet.saga(chainId);
     long chainNumber =

@@ -120,7 +120,7 @@ public final class JoinWindow {
   private boolean isCandidate(NodeView node) {
     return node.isJoining()
         && node.up()
-        && decision.isDue(node.join().getDueAt())
+        && decision.isDue(node.joinOrder().dueAt())
         && ((node.join().getNear() && !TakeBacks.holdsUp(fleet, node)) || isReady(node));
   }
 

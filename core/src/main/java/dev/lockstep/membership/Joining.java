@@ -126,7 +126,7 @@ public final class Joining {
       return;
     } else if (divergence != null && !node.join().getAdopt()) {
       new Membership(decision).change(node, Standing.DIVERGED, divergence);
-    } else if (decision.isDue(node.join().getDueAt())) {
+    } else if (decision.isDue(node.joinOrder().dueAt())) {
       if (adoption.hasSteps()) {
         adoption.takeStep();
       } else if (!adoption.replacesLedger()

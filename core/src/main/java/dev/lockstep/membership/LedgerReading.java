@@ -11,6 +11,7 @@ import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.RecordedMigration;
 import dev.lockstep.schemas.Restored;
 import dev.lockstep.schemas.RevisionRaised;
+import dev.lockstep.schemas.SagaRecovered;
 import dev.lockstep.schemas.Source;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.StandingChanged;
@@ -23,6 +24,9 @@ import java.util.List;
  * begin with.
  */
 public final class LedgerReading {
+  /** A state in memory, and the sagas that were found for it. */
+  public record Result(FleetView fleet, List<SagaRecovered> sagas) {}
+
   private final Decision decision;
 
   /** {@code tenants} is their pattern, or empty. */
@@ -48,7 +52,7 @@ public final class LedgerReading {
    * The history is that of the node that has got furthest. One that is behind it is diverged.
    * {@code nodes} has an announcement of each, at the offsets from 0.
    */
-  public FleetView read(
+  public Result read(
       List<LedgerRow> versions, List<RecordedMigration> migrations, List<Outcome> nodes) {
     FleetView fleet = decision.fleet;
     HistoryRecovery recovery = new HistoryRecovery(decision);
@@ -70,6 +74,11 @@ public final class LedgerReading {
         decision.record(new RevisionRaised(announced.getRevision()));
       }
     }
-    return fleet;
+    return new Result(
+        fleet,
+        decision.facts().stream()
+            .filter(SagaRecovered.class::isInstance)
+            .map(SagaRecovered.class::cast)
+            .toList());
   }
 }

@@ -69,7 +69,7 @@ public final class StrandedVotes {
     Verdict verdict = consultation.verdict();
     if (verdict != Verdict.COMMIT
         && !answers.keySet().containsAll(reachable())
-        && !decision.isDue(node.join().getDueAt())) {
+        && !decision.isDue(node.joinOrder().dueAt())) {
       return;
     }
     if (verdict != Verdict.OPEN) {

@@ -176,7 +176,7 @@ public final class TakeBacks {
               .because(Why.of(marker.getFailure()))
               .warning(saga.number()));
       new Membership(decision).change(node, Standing.JOINING, null);
-    } else if (!isAwaited(marker) && decision.isDue(marker.getDueAt())) {
+    } else if (!isAwaited(marker) && decision.isDue(Outstanding.of(marker).dueAt())) {
       send(node, marker, saga);
     }
   }
@@ -209,7 +209,7 @@ public final class TakeBacks {
   }
 
   private void send(NodeView node, Trace marker, @Nullable SagaView saga) {
-    note(node, TrialMarkers.idle(marker).setCall(call()));
+    note(node, Outstanding.of(marker).withdrawn().sent(call()).in(marker));
     TakeBack order =
         new TakeBack(
             saga == null ? Outstanding.UNSET : saga.number(),
@@ -253,8 +253,10 @@ public final class TakeBacks {
     } else {
       note(
           node,
-          TrialMarkers.idle(marker)
-              .setCall(call())
+          Outstanding.of(marker)
+              .withdrawn()
+              .sent(call())
+              .in(marker)
               .setAfter(own)
               .setAsked(asked.stream().collect(Collectors.toMap(NodeView::name, NodeView::epoch))));
       decision.send(

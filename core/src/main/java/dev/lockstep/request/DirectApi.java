@@ -13,18 +13,15 @@ import dev.lockstep.document.TenantsReport;
 import dev.lockstep.document.ToolHistoriesReport;
 import dev.lockstep.engine.Engine;
 import dev.lockstep.fleet.TenantScripts;
-import dev.lockstep.input.Heap;
 import dev.lockstep.input.Ignored;
 import dev.lockstep.input.Names;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Refused;
-import dev.lockstep.input.Secrets;
 import dev.lockstep.log.Log;
 import dev.lockstep.probe.Checkups;
 import dev.lockstep.probe.Drift;
 import dev.lockstep.probe.Histories;
 import dev.lockstep.probe.Inquirer;
-import dev.lockstep.probe.MemberDump;
 import dev.lockstep.probe.Tenants;
 import dev.lockstep.reason.Code;
 import dev.lockstep.report.MigrationReports;
@@ -44,7 +41,6 @@ import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Refusal;
 import dev.lockstep.schemas.RequestRepeated;
-import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.TenantAction;
 import dev.lockstep.schemas.TenantRequestNoted;
 import dev.lockstep.schemas.TenantState;
@@ -54,16 +50,14 @@ import dev.lockstep.state.NodeView;
 import dev.lockstep.state.SagaView;
 import dev.lockstep.state.TenantMigrations;
 import dev.lockstep.submission.RecordRoom;
-import dev.lockstep.submission.Submissions;
 import dev.lockstep.submission.SubmitOption;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.UUID;
 import java.util.function.Function;
-import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -77,12 +71,19 @@ public final class DirectApi implements FleetApi {
 
   private static final String OF_MIGRATIONS = "them with lockstep migrate --list";
 
+  /** Bounds how many requests hold the nodes' schemas in memory at once. */
+  public interface Probing {
+    <T> T inTurn(Supplier<T> question);
+  }
+
   private final Engine engine;
+  private final Probing probing;
   private final Hosts hosts;
   private final Engine.Sender sender;
   private final String fleet;
 
-  public DirectApi(Engine engine, Hosts hosts, Engine.Sender sender) {
+  public DirectApi(Engine engine, Hosts hosts, Probing probing, Engine.Sender sender) {
+    this.probing = probing;
     this.engine = engine;
     this.hosts = hosts;
     this.sender = sender;
@@ -95,7 +96,9 @@ public final class DirectApi implements FleetApi {
     List<RequestRepeated> repeated =
         Facts.of(
             decide(
-                plan(request.options().toSubmit(SubmitOption.Use.SUBMIT, id, request.sql())), id),
+                Door.plan(
+                    engine, request.options().toSubmit(SubmitOption.Use.SUBMIT, id, request.sql())),
+                id),
             RequestRepeated.class);
     List<String> ignored = repeated.isEmpty() ? List.of() : repeated.get(0).getIgnored();
     SagaReport saga = report(id).withRepeated(!repeated.isEmpty()).withIgnored(ignored);
@@ -193,7 +196,7 @@ public final class DirectApi implements FleetApi {
 
   @Override
   public ToolHistoriesReport toolHistories(List<String> tables, boolean shared) {
-    return Histories.of(withNodes(), tables, !keyPrefix(shared).isEmpty());
+    return probing.inTurn(() -> Histories.of(withNodes(), tables, !shared && hasTenants()));
   }
 
   @Override
@@ -214,10 +217,16 @@ public final class DirectApi implements FleetApi {
               engine.query(
                   view ->
                       RecordRoom.requireForNodes(view, List.of(name), engine.log().recordBytes()));
-              return hosts.prepare(fleet, name, request.url(), is(name, DirectApi::isActive));
+              return hosts.prepare(
+                  fleet, name, request.url(), engine.has(name, NodeView::isActive));
             });
     if (request.from() != null) {
-      copy(request, nodeName(request.from()));
+      String member = nodeName(request.from());
+      probing.inTurn(
+          () -> {
+            MemberCopy.make(engine, hosts, request, member);
+            return member;
+          });
     }
     decide(intent, "node " + name);
     hosting.run();
@@ -257,13 +266,13 @@ public final class DirectApi implements FleetApi {
 
   @Override
   public TenantsReport tenants(Tenants.Filter filter) {
-    if (keyPrefix(false).isEmpty()) {
+    if (!hasTenants()) {
       throw new Refused(Code.NO_TENANTS.with(fleet).refusal(Objection.UNKNOWN));
     }
-    if (filter.node() != null && !is(filter.node(), any -> true)) {
+    if (filter.node() != null && !engine.has(filter.node(), any -> true)) {
       throw new Refused(Code.UNKNOWN_NODE_NAME.with(fleet).refusal(Objection.UNKNOWN));
     }
-    return Tenants.of(withNodes(), filter);
+    return probing.inTurn(() -> Tenants.of(withNodes(), filter));
   }
 
   @Override
@@ -348,12 +357,12 @@ public final class DirectApi implements FleetApi {
   @Override
   public DriftReport drift(List<String> ignore) {
     Refused.unlessValid(() -> Ignored.require(ignore));
-    return new Drift(withNodes(), ignore).report();
+    return probing.inTurn(() -> new Drift(withNodes(), ignore).report());
   }
 
   @Override
   public DoctorReport doctor() {
-    return Checkups.of(withNodes());
+    return probing.inTurn(() -> Checkups.of(withNodes()));
   }
 
   /** The engine, once it is current and is seen to have nodes to ask. */
@@ -365,32 +374,10 @@ public final class DirectApi implements FleetApi {
     return engine;
   }
 
-  /** Refuses at the door what the deciders would. */
-  private Planned plan(Submit submit) {
-    boolean isRead =
-        !submit.getOptions().getDryRun()
-            && engine.query(view -> view.exists() && view.needsSecondApprover());
-    for (String script :
-        Stream.of(submit.getSql(), submit.getUndo()).filter(Objects::nonNull).toList()) {
-      Heap.require(script);
-      if (isRead) {
-        // An approver sees a script only with its passwords masked, and the mask can take too much.
-        Secrets.lineOfMaskedCode(script)
-            .ifPresent(
-                line -> {
-                  throw new Refused(
-                      line,
-                      "what follows the word password here would be hidden from the approver; give a password as :'secret.NAME', and reword anything else");
-                });
-      }
-    }
-    return Refused.unlessValid(
-        () -> RecordRoom.require(Submissions.plan(submit), engine.log().recordBytes()));
-  }
-
   private HistoryReport queue(FilesRequest request, SubmitOption.Use use) {
     String prefix = keyPrefix(request.options().has(SubmitOption.SHARED));
-    List<Planned> files = request.submits(use, prefix).stream().map(this::plan).toList();
+    List<Planned> files =
+        request.submits(use, prefix).stream().map(submit -> Door.plan(engine, submit)).toList();
     for (Planned file : files) {
       engine
           .query(view -> TenantScripts.objection(view, file))
@@ -405,42 +392,16 @@ public final class DirectApi implements FleetApi {
 
   /** Of the history that a request means. */
   private String keyPrefix(boolean shared) {
+    return hasTenants() && !shared ? TenantMigrations.PREFIX : "";
+  }
+
+  private boolean hasTenants() {
     engine.catchUp();
-    return shared || !engine.query(view -> NodeReports.pattern(view) != null)
-        ? ""
-        : TenantMigrations.PREFIX;
+    return engine.query(view -> NodeReports.pattern(view) != null);
   }
 
   private HistoryReport history(String keyPrefix) {
     return engine.query(view -> MigrationReports.of(view, keyPrefix));
-  }
-
-  private void copy(NewNode request, String member) {
-    if (!is(member, DirectApi::isActive)) {
-      throw new Refused(
-          Objection.CONFLICT,
-          "node " + member + " is not active, so it cannot be copied; see lockstep nodes");
-    }
-    if (is(request.name(), NodeView::isMember)) {
-      throw new Refused(
-          Objection.CONFLICT,
-          "node "
-              + request.name()
-              + " is a member already; to give it a new database, pause it first");
-    }
-    Ignored ignored =
-        Refused.unlessValid(
-            () -> new Ignored(engine.query(view -> Ignored.join(view.ignore(), request.ignore()))));
-    try {
-      hosts.fill(
-          fleet,
-          request.name(),
-          requireNonNull(request.url()),
-          () -> MemberDump.of(engine, member, request.withRows()),
-          ignored);
-    } catch (Problem e) {
-      throw new Refused(Objection.CONFLICT, e.getMessage() + "; nothing was changed");
-    }
   }
 
   private NodeReport leave(String name, NodeAction action) {
@@ -451,16 +412,6 @@ public final class DirectApi implements FleetApi {
 
   private NodeReport node(String name) {
     return engine.query(view -> NodeReports.node(view, requireNonNull(view.node(name))));
-  }
-
-  private boolean is(String node, Predicate<NodeView> test) {
-    return engine.query(
-        view ->
-            Optional.ofNullable(view.exists() ? view.node(node) : null).filter(test).isPresent());
-  }
-
-  private static boolean isActive(NodeView node) {
-    return node.isMember() && node.up();
   }
 
   private static String nodeName(String name) {

@@ -4,6 +4,7 @@ import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_DEFAULT;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import dev.lockstep.input.Fields;
 import dev.lockstep.input.Refused;
 import dev.lockstep.schemas.Migrating;
 import dev.lockstep.schemas.Migration;
@@ -45,7 +46,7 @@ public record FilesRequest(
                 .setUndo(first.getUndo())
                 .build());
       } else if (undoes) {
-        throw Refused.invalid("the body must be a JSON object with the field \"sql\"");
+        throw Fields.missing("sql");
       }
       before = migration;
     }

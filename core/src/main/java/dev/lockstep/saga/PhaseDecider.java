@@ -13,6 +13,7 @@ import dev.lockstep.schemas.Round;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
+import dev.lockstep.state.Outstanding;
 import dev.lockstep.state.Participant;
 import dev.lockstep.state.SagaView;
 import java.time.Duration;
@@ -69,7 +70,8 @@ abstract class PhaseDecider {
 
   /** Whether it has yet to make its first attempt at this saga's cleanup, and can. */
   boolean isCleaning(NodeView node) {
-    return node.up() && node.debt(number).filter(debt -> debt.getAttempts() == 0).isPresent();
+    return node.up()
+        && node.debt(number).filter(debt -> Outstanding.of(debt).failures() == 0).isPresent();
   }
 
   void move(List<String> nodes, Progress progress) {

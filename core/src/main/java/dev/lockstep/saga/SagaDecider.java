@@ -5,7 +5,6 @@ import dev.lockstep.history.LedgerFit;
 import dev.lockstep.reason.Code;
 import dev.lockstep.schemas.BystandersChosen;
 import dev.lockstep.schemas.Cause;
-import dev.lockstep.schemas.Debt;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.Release;
@@ -14,6 +13,7 @@ import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.NodeView;
+import dev.lockstep.state.Outstanding;
 import dev.lockstep.state.Participant;
 import dev.lockstep.state.SagaStage;
 import dev.lockstep.state.SagaView;
@@ -137,7 +137,9 @@ public final class SagaDecider extends PhaseDecider {
     }
     // What an earlier saga has left should be gone before the next one runs, unless that is urgent.
     if (!saga.isUrgent()
-        && members.stream().anyMatch(node -> node.debts().stream().anyMatch(Debt::getSent))) {
+        && members.stream()
+            .anyMatch(
+                node -> node.debts().stream().map(Outstanding::of).anyMatch(Outstanding::isOut))) {
       return;
     }
     if (saga.options().getHold() && !saga.approved()) {

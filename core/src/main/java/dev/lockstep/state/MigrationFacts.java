@@ -17,8 +17,9 @@ record MigrationFacts(FleetRecords records, long time) {
         .forEach(
             migration ->
                 note(
-                    new MigrationState(
-                        migration, fact.getStatus(), "", time, fact.getRevision(), false, "")));
+                    state(migration, fact.getStatus(), "", time)
+                        .setRevision(fact.getRevision())
+                        .build()));
     if (fact.getStatus() != MigrationStatus.APPLIED
         && fact.getMigrations().stream().anyMatch(TenantMigrations::has)) {
       records.fleet().setTenancy(records.tenancy().setPartial(true).build());
@@ -40,23 +41,28 @@ record MigrationFacts(FleetRecords records, long time) {
     MigrationState before =
         requireNonNullElse(
             records.migration(migration.getKey()),
-            new MigrationState(migration, MigrationStatus.MARKED, "", at, 0L, false, ""));
+            state(migration, MigrationStatus.MARKED, "", at).build());
     if (!committed) {
       records.note(MigrationState.newBuilder(before).setUndo(attempt.getId()).build());
       return;
     }
     records.note(
-        new MigrationState(
-            before.getMigration(),
-            MigrationStatus.UNDONE,
-            attempt.getId(),
-            at,
-            0L,
-            false,
-            attempt.getId()));
+        state(before.getMigration(), MigrationStatus.UNDONE, attempt.getId(), at)
+            .setUndo(attempt.getId())
+            .build());
     records.fleet().setMigrated(null);
     records.fleet().setTenantsMigrated(null);
     records.migrations().forEach(this::raiseHighest);
+  }
+
+  /** {@code saga} is empty for one that was marked. */
+  static MigrationState.Builder state(
+      Migration migration, MigrationStatus status, String saga, long time) {
+    return MigrationState.newBuilder()
+        .setMigration(migration)
+        .setStatus(status)
+        .setSaga(saga)
+        .setTime(time);
   }
 
   private void raiseHighest(MigrationState state) {
@@ -94,14 +100,9 @@ record MigrationFacts(FleetRecords records, long time) {
                 .getSaga()
                 .equals(outline.getId()))) {
       note(
-          new MigrationState(
-              migrating.getMigration(),
-              status,
-              outline.getId(),
-              time,
-              0L,
-              outline.getOptions().getUrgent(),
-              ""));
+          state(migrating.getMigration(), status, outline.getId(), time)
+              .setUrgent(outline.getOptions().getUrgent())
+              .build());
     }
   }
 }

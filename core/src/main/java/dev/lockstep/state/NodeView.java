@@ -63,6 +63,10 @@ public final class NodeView {
     return node.getJoin();
   }
 
+  public boolean isActive() {
+    return isMember() && up();
+  }
+
   /** The catch-up or the step of adoption that it was last sent. */
   public Outstanding joinOrder() {
     return Outstanding.of(join());

@@ -7,7 +7,6 @@ import dev.lockstep.schemas.Appointment;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.ChainResumed;
 import dev.lockstep.schemas.CommitMode;
-import dev.lockstep.schemas.MigrationState;
 import dev.lockstep.schemas.MigrationStatus;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Outline;
@@ -269,14 +268,12 @@ record QueueFacts(FleetRecords records, long time) {
     } else if (outline.getMigrating() != null && outline.getStep() == outline.getSteps()) {
       migrations()
           .note(
-              new MigrationState(
-                  outline.getMigrating().getMigration(),
-                  committed ? MigrationStatus.APPLIED : MigrationStatus.FAILED,
-                  outline.getId(),
-                  fact.getTime(),
-                  0L,
-                  false,
-                  ""));
+              MigrationFacts.state(
+                      outline.getMigrating().getMigration(),
+                      committed ? MigrationStatus.APPLIED : MigrationStatus.FAILED,
+                      outline.getId(),
+                      fact.getTime())
+                  .build());
     }
   }
 

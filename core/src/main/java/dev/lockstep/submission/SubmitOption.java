@@ -109,6 +109,30 @@ public enum SubmitOption {
     return use.compareTo(least) >= 0;
   }
 
+  /** Whether someone must be there after the command has ended. A new option has to say. */
+  public boolean needsAServer() {
+    return switch (this) {
+      case HOLD, URGENT, AT, CANARY -> true;
+      case COMMIT,
+          LOCK_TIMEOUT,
+          LOCK_BUDGET,
+          RETRY_FOR,
+          STATEMENT_TIMEOUT,
+          AWAIT_REPLICAS,
+          REPLICA_TIMEOUT,
+          REQUIRE_ALL,
+          ONLINE,
+          SHARED,
+          STEPS,
+          RESUME,
+          AFTER,
+          DRY_RUN,
+          UNDO,
+          TENANT_BASE ->
+          false;
+    };
+  }
+
   public String flag() {
     return "--" + Texts.word(this);
   }

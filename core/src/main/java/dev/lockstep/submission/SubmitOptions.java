@@ -3,6 +3,7 @@ package dev.lockstep.submission;
 import com.fasterxml.jackson.annotation.JsonAnyGetter;
 import com.fasterxml.jackson.annotation.JsonAnySetter;
 import dev.lockstep.input.Durations;
+import dev.lockstep.input.Fields;
 import dev.lockstep.input.Limits;
 import dev.lockstep.input.Refused;
 import dev.lockstep.input.Texts;
@@ -91,6 +92,7 @@ public final class SubmitOptions {
             option ->
                 !Objects.equals(own.fields.get(option.field()), others.fields.get(option.field())))
         .map(SubmitOption::flag)
+        .sorted()
         .toList();
   }
 
@@ -146,7 +148,7 @@ public final class SubmitOptions {
         .findFirst()
         .ifPresent(
             field -> {
-              throw Refused.invalid("unknown field \"" + field + "\"");
+              throw Fields.unknown(field);
             });
     options.setGrowingWaits(
         !has(SubmitOption.LOCK_TIMEOUT) && options.getRetryFor() >= TIME_TO_GROW);
@@ -166,24 +168,24 @@ public final class SubmitOptions {
   private static Object read(SubmitOption option, Object given) {
     String field = option.field();
     return switch (option.form) {
-      case FLAG -> as(Boolean.class, given, field, "true or false");
+      case FLAG -> as(Boolean.class, given, field);
       case DURATION, POSITIVE_DURATION -> Durations.parse(field, text(given, field)).toMillis();
       case MODE -> Texts.constant(List.of(CommitMode.values()), field, text(given, field));
       case ID, SCRIPT -> text(given, field);
       case TIME -> time(text(given, field));
       case NODES ->
-          ((List<?>) as(List.class, given, field, "an array"))
+          ((List<?>) as(List.class, given, field))
               .stream().map(node -> text(node, field)).distinct().sorted().toList();
     };
   }
 
   private static String text(Object given, String field) {
-    return as(String.class, given, field, "a string of valid Unicode");
+    return as(String.class, given, field);
   }
 
-  private static <T> T as(Class<T> type, Object given, String field, String what) {
+  private static <T> T as(Class<T> type, Object given, String field) {
     if (!type.isInstance(given)) {
-      throw Refused.invalid("\"" + field + "\" must be " + what);
+      throw Fields.mustBe(field, type);
     }
     return type.cast(given);
   }

@@ -61,7 +61,8 @@ class LedgerFitTest {
             .read(
                 List.of(new LedgerRow(1L, "s1", 1L, null), new LedgerRow(2L, "s2", 1L, null)),
                 List.of(),
-                List.of(new Outcome("a", at(2, "s2").build(), Epochs.NONE)));
+                List.of(new Outcome("a", at(2, "s2").build(), Epochs.NONE)))
+            .fleet();
     Facts.apply(
         fleet,
         Entry.newBuilder()

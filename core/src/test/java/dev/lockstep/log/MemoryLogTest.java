@@ -53,4 +53,14 @@ class MemoryLogTest {
   private static Outcome outcome(long saga) {
     return new Outcome("a", new Cancelled(saga), Epochs.NONE);
   }
+
+  @Test
+  void aCursorSkipsNothingAtTheEndAndGivesCopies() {
+    try (Log.Cursor<Outcome> cursor = log.cursor(Outcome.class, 0)) {
+      assertThat(cursor.next()).isEmpty();
+      log.await(log.append(outcome(1)));
+      cursor.next().orElseThrow().record().setNode("changed");
+    }
+    assertThat(log.cursor(Outcome.class, 0).next().orElseThrow().record()).isEqualTo(outcome(1));
+  }
 }

@@ -105,7 +105,8 @@ final class KilledRuns {
     }
     world.orchestrator.startFrom(
         new LedgerReading("fleet", world.fleetId, world.now, "", List.of())
-            .read(first.ledger, List.of(), world.outcomes));
+            .read(first.ledger, List.of(), world.outcomes)
+            .fleet());
     world.changes.addAll(Collections.nCopies(first.ledger.size(), null));
     world.startWorkers();
     world.settle();

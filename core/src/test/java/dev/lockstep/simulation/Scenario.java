@@ -104,7 +104,7 @@ final class Scenario {
         world.intents.add(new Restored());
       }
       case "tenants" -> world.intents.add(new Declare(List.of(), null, rest.get(0), null));
-case "second-approver" -> world.intents.add(new Declare(List.of(), null, null, true));
+      case "second-approver" -> world.intents.add(new Declare(List.of(), null, null, true));
       case "as" -> world.user = rest.get(0).equals("nobody") ? "" : rest.get(0);
       case "lose-log" -> world.loseLog();
       case "pass" -> pass(Durations.parse(rest.get(0)));

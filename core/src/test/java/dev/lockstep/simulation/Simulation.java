@@ -495,7 +495,7 @@ final class Simulation {
       world.passTime(1000);
     }
     world.tell(() -> world.fleet().snapshot().toString());
-world.fleet().activeSagas().forEach(saga -> world.tell(() -> saga.snapshot().toString()));
+    world.fleet().activeSagas().forEach(saga -> world.tell(() -> saga.snapshot().toString()));
     Referee.require(false, "every saga ends, and nothing leaks");
   }
 

@@ -1,6 +1,7 @@
 package dev.lockstep.benchmark;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import dev.lockstep.client.Client;
 import dev.lockstep.client.HttpApi;
@@ -199,7 +200,7 @@ final class Bench implements AutoCloseable {
   }
 
   static double saga(Remote fleet, String sql, SubmitOptions options) {
-    Client client = new Client(new HttpApi(fleet.server, fleet.name, null));
+    Client client = new HttpApi(fleet.server, fleet.name, null).client();
     String id = Cluster.name("saga");
     return millis(
         () -> {

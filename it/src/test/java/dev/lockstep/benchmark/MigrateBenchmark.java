@@ -1,5 +1,4 @@
 package dev.lockstep.benchmark;
-import java.util.LinkedHashMap;
 
 import static dev.lockstep.benchmark.Bench.median;
 import static dev.lockstep.benchmark.Bench.millis;
@@ -16,6 +15,7 @@ import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -125,44 +125,63 @@ class MigrateBenchmark {
     }
   }
 
-@Test
-void withoutAServer() {
-  Path later = Folders.of("V99990101000000__table.sql | CREATE TABLE later (id int)");
-  String[] all = Cli.join(folders, later.toString());
-  Map<String, List<Double>> ours = new LinkedHashMap<>();
-  Map<String, List<Double>> theirs = new LinkedHashMap<>();
-  // The launcher makes its archive of classes at the first command.
-  alone(folders, bench.nodes(1, 4));
-  List<Database> nodes = new ArrayList<>();
-  List<Database> byFlyway = new ArrayList<>();
-  BiConsumer<String, String[]> both = (what, files) -> {
-    ours.computeIfAbsent(what, first -> new ArrayList<>()).add(alone(files, nodes));
-    theirs.computeIfAbsent(what, first -> new ArrayList<>()).add(ParallelFlyway.run(files, byFlyway));
-  };
-  for (int run = 0; run < RUNS; run++) {
-    for (List<Database> side : List.of(nodes, byFlyway)) {
-      drop(side);
-      side.clear();
-      side.addAll(bench.nodes(16, 4));
+  @Test
+  void withoutAServer() {
+    Path later = Folders.of("V99990101000000__table.sql | CREATE TABLE later (id int)");
+    String[] all = Cli.join(folders, later.toString());
+    Map<String, List<Double>> ours = new LinkedHashMap<>();
+    Map<String, List<Double>> theirs = new LinkedHashMap<>();
+    // The launcher makes its archive of classes at the first command.
+    alone(folders, bench.nodes(1, 4));
+    List<Database> nodes = new ArrayList<>();
+    List<Database> byFlyway = new ArrayList<>();
+    BiConsumer<String, String[]> both =
+        (what, files) -> {
+          ours.computeIfAbsent(what, first -> new ArrayList<>()).add(alone(files, nodes));
+          theirs
+              .computeIfAbsent(what, first -> new ArrayList<>())
+              .add(ParallelFlyway.run(files, byFlyway));
+        };
+    for (int run = 0; run < RUNS; run++) {
+      for (List<Database> side : List.of(nodes, byFlyway)) {
+        drop(side);
+        side.clear();
+        side.addAll(bench.nodes(16, 4));
+      }
+      both.accept("the whole history", all);
     }
-    both.accept("the whole history", all);
+    // Autovacuum's work on the new catalogs would be charged to whoever runs next.
+    Stream.concat(nodes.stream(), byFlyway.stream())
+        .forEach(node -> node.execute("VACUUM ANALYZE"));
+    for (int run = 1; run <= 11; run++) {
+      both.accept("nothing to do", all);
+      Folders.add(
+          later,
+          "V99990101000000." + run + "__column.sql | ALTER TABLE later ADD c" + run + " int");
+      both.accept("one pending file", all);
+    }
+    assertThat(Stream.concat(nodes.stream(), byFlyway.stream()))
+        .allMatch(node -> node.columns("later").size() == 12);
+    System.out.println("Each run: " + ours + "; Flyway: " + theirs);
+    ours.forEach(
+        (what, times) ->
+            report(
+                "without a server on 16 nodes, " + what,
+                median(times),
+                "parallel Flyway",
+                median(theirs.get(what))));
   }
-  // Autovacuum's work on the new catalogs would be charged to whoever runs next.
-  Stream.concat(nodes.stream(), byFlyway.stream()).forEach(node -> node.execute("VACUUM ANALYZE"));
-  for (int run = 1; run <= 11; run++) {
-    both.accept("nothing to do", all);
-    Folders.add(later, "V99990101000000." + run + "__column.sql | ALTER TABLE later ADD c" + run + " int");
-    both.accept("one pending file", all);
-  }
-  assertThat(Stream.concat(nodes.stream(), byFlyway.stream())).allMatch(node -> node.columns("later").size() == 12);
-  System.out.println("Each run: " + ours + "; Flyway: " + theirs);
-  ours.forEach((what, times) -> report("without a server on 16 nodes, " + what, median(times), "parallel Flyway", median(theirs.get(what))));
-}
 
-private static double alone(String[] folders, List<Database> nodes) {
-  return Bench.process(Cli.join(Cli.join(new String[] {Path.of("../lockstep").toAbsolutePath().toString(), "migrate"}, folders),
-     IntStream.range(0, nodes.size()).mapToObj(i -> "--node=n" + i + "=" + nodes.get(i).url()).toArray(String[]::new)));
-}
+  private static double alone(String[] folders, List<Database> nodes) {
+    return Bench.process(
+        Cli.join(
+            Cli.join(
+                new String[] {Path.of("../lockstep").toAbsolutePath().toString(), "migrate"},
+                folders),
+            IntStream.range(0, nodes.size())
+                .mapToObj(i -> "--node=n" + i + "=" + nodes.get(i).url())
+                .toArray(String[]::new)));
+  }
 
   @Test
   void aHundredNodes() throws Exception {

@@ -139,7 +139,8 @@ class TransactionsTest {
     Cli hidden =
         fleet.apply("INSERT INTO t DEFAULT VALUES; SELECT pg_notify('a', 'b')").assertCommitted();
     assertThat(hidden.ofNodes("commit")).containsOnly("leased");
-    assertThat(hidden.at("/warnings/0")).contains("sequence");
+    // A leased vote is not first tried as a prepared one, so it draws only once.
+    assertThat(hidden.at("/warnings/0").contains("sequence")).isEqualTo(layout == Layout.SERVER);
     assertThat(fleet.apply("SELECT 1").ofNodes("commit")).isEqualTo(layout.commitModes(0, 1, 2));
   }
 
@@ -249,7 +250,7 @@ class TransactionsTest {
             "first")
         .assertStopped(2, "unchanged");
     fleet
-        .apply(script.formatted("2"), "--steps", "--resume", "first~2")
+        .apply(script.formatted("2"), "--steps", "--resume", "first~1")
         .assertStopped(2, "resume the chain, first");
     fleet
         .apply(script.formatted("2"), "--steps", "--resume", "first", "--id", "second")

@@ -100,6 +100,9 @@ class OneCommandTest {
     // Node b is now as it would be after a restore.
     Cli drift = Cli.run("drift", a, b, c);
     assertThat(drift.exit() + drift.out()).startsWith("3Node b is at version 1");
+    Cli behind = Cli.run("node", "add", "b=" + nodes.get(1).url(), "--adopt", a, c);
+    assertThat(behind.out() + behind.err()).contains("--as-is");
+    assertThat(behind.exit()).isNotZero();
     nodes.get(1).byHand("INSERT INTO log VALUES (2)");
     Cli adopted = Cli.run("node", "add", "b=" + nodes.get(1).url(), "--adopt", "--as-is", a, c);
     assertThat(adopted.exit()).as(adopted.toString()).isZero();

@@ -170,7 +170,8 @@ public final class Api implements AutoCloseable {
     config.routes.exception(
         Refused.class,
         (e, request) ->
-            refuse(request, status(e.refusal().getObjection()), e, e.refusal().getLine()));
+            refuse(
+                request, ErrorReport.status(e.refusal().getObjection()), e, e.refusal().getLine()));
     config.routes.exception(Problem.class, (e, request) -> refuse(request, 503, e, null));
     config.routes.exception(
         HttpResponseException.class, (e, request) -> refuse(request, e.getStatus(), e, null));
@@ -212,16 +213,6 @@ public final class Api implements AutoCloseable {
     } catch (TimeoutException e) {
       throw new Problem("the server is still starting; try again shortly", e);
     }
-  }
-
-  private static int status(Objection objection) {
-    return switch (objection) {
-      case INVALID -> 400;
-      case UNKNOWN -> 404;
-      case CONFLICT -> 409;
-      case TOO_LARGE -> 413;
-      case BUSY -> 429;
-    };
   }
 
   private static void refuse(Context request, int status, Exception why, @Nullable Integer line) {

@@ -17,6 +17,7 @@ import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.type.LogicalType;
 import dev.lockstep.document.Json;
+import dev.lockstep.input.Fields;
 import dev.lockstep.input.Refused;
 import java.io.IOException;
 import java.util.stream.Stream;
@@ -58,7 +59,7 @@ final class Body {
     try {
       return JSON.treeToValue(tree, type);
     } catch (UnrecognizedPropertyException e) {
-      throw Refused.invalid("unknown field \"" + e.getPropertyName() + "\"");
+      throw Fields.unknown(e.getPropertyName());
     } catch (JsonMappingException e) {
       throw mismatch(tree, e);
     } catch (JsonProcessingException e) {
@@ -86,7 +87,7 @@ final class Body {
       given = step.getFieldName() == null ? given.path(step.getIndex()) : given.path(field);
     }
     return given.isMissingNode()
-        ? Refused.invalid("the body must be a JSON object with the field \"" + field + "\"")
+        ? Fields.missing(field)
         : mustBe(
             field,
             error instanceof MismatchedInputException mismatch
@@ -95,17 +96,7 @@ final class Body {
   }
 
   private static Refused mustBe(String field, Class<?> type) {
-    return type.isRecord()
-        ? notAnObject()
-        : Refused.invalid(
-            "\""
-                + field
-                + "\" must be "
-                + (type == String.class
-                    ? "a string of valid Unicode"
-                    : type == boolean.class
-                        ? "true or false"
-                        : type == Long.class ? "a whole number" : "an array"));
+    return type.isRecord() ? notAnObject() : Fields.mustBe(field, type);
   }
 
   private static Refused notAnObject() {

@@ -65,6 +65,7 @@ record Call(Backend backend, Context http) {
     return new DirectApi(
         orchestrator().engine(fleet()),
         backend.hosts(),
+        this::inTurn,
         new Engine.Sender(
             (name.isEmpty() ? "" : Texts.clip(name, 100) + " from ") + http.ip(), caller().name()));
   }

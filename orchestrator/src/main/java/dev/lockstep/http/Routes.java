@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.lockstep.document.DriftReport;
 import dev.lockstep.document.FleetReport;
-import dev.lockstep.document.NodeReport;
 import dev.lockstep.document.PlanReport;
 import dev.lockstep.document.SagaReport;
 import dev.lockstep.document.ScriptReport;
@@ -118,13 +117,12 @@ public final class Routes {
           read(
               "/migrations/foreign",
               call ->
-                  call.inTurn(
-                      () ->
-                          call.api()
-                              .toolHistories(
-                                  call.http().queryParams("table"), call.flag("shared")))),
+                  call.api().toolHistories(call.http().queryParams("table"), call.flag("shared"))),
           read("/nodes", call -> call.api().nodes()),
-          change("POST /nodes", Permission.MANAGE, Routes::addNode),
+          change(
+              "POST /nodes",
+              Permission.MANAGE,
+              call -> call.api().addNode(call.body(NewNode.class))),
           change(
               "POST /nodes/{node}/pause",
               Permission.MANAGE,
@@ -152,11 +150,8 @@ public final class Routes {
               call ->
                   awaited(
                       call,
-                      call.inTurn(
-                              () ->
-                                  call.api()
-                                      .removeTenant(
-                                          call.http().pathParam("tenant"), call.text("node")))
+                      call.api()
+                          .removeTenant(call.http().pathParam("tenant"), call.text("node"))
                           .request())),
           read("/tenant-requests/{request}", Routes::tenantRequest),
           read("/version", Routes::version),
@@ -169,7 +164,7 @@ public final class Routes {
                   call.waiting(
                       wait -> call.api().changes(call.number("after", 0), call.limit(100), wait))),
           read("/drift", Routes::drift),
-          read("/doctor", call -> call.inTurn(call.api()::doctor)));
+          read("/doctor", call -> call.api().doctor()));
 
   private Routes() {}
 
@@ -278,13 +273,6 @@ public final class Routes {
     return call.inTurn(() -> WholeJournal.check(call.orchestrator().log(), call.fleet()));
   }
 
-  private static NodeReport addNode(Call call) throws IOException {
-    NewNode node = call.body(NewNode.class);
-    return node.from() == null
-        ? call.api().addNode(node)
-        : call.inTurn(() -> call.api().addNode(node));
-  }
-
   private static TenantsReport tenants(Call call) {
     Tenants.Filter filter =
         new Tenants.Filter(
@@ -293,7 +281,7 @@ public final class Routes {
             call.state(TenantState.values()),
             call.number("offset", 0),
             call.number("limit", Long.MAX_VALUE));
-    return call.inTurn(() -> call.api().tenants(filter));
+    return call.api().tenants(filter);
   }
 
   private static TenantRequestReport tenantRequest(Call call) {
@@ -315,7 +303,7 @@ public final class Routes {
 
   private static DriftReport drift(Call call) {
     List<String> ignore = call.http().queryParams("ignore");
-    DriftReport report = call.inTurn(() -> call.api().drift(ignore));
+    DriftReport report = call.api().drift(ignore);
     call.orchestrator().drift().note(call.fleet(), ignore, report);
     return report;
   }

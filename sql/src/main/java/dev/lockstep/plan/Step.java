@@ -193,17 +193,14 @@ final class Step {
     Target target = Treatments.named(database);
     target.setCreator(creator);
     statements.add(
-        new Statement(
-            command.start(),
-            command.start() + command.text().length(),
-            command.line(),
-            Treatment.STAGED,
-            Kind.CONNECT,
-            target,
-            null,
-            null,
-            null,
-            List.of()));
+        Statement.newBuilder()
+            .setStart(command.start())
+            .setEnd(command.start() + command.text().length())
+            .setLine(command.line())
+            .setTreatment(Treatment.STAGED)
+            .setKind(Kind.CONNECT)
+            .setTarget(target)
+            .build());
     inside = true;
   }
 

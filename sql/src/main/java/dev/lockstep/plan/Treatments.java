@@ -59,6 +59,7 @@ final class Treatments {
     return planned(sql, Treatment.ORDINARY, sql.data() == null ? Kind.PLAIN : Kind.COPY, null);
   }
 
+  /** A script can have 100,000 of them, for which Avro's builder is too slow. */
   static Statement planned(Sql sql, Treatment treatment, Kind kind, @Nullable Target target) {
     return new Statement(
         sql.start(),

@@ -57,7 +57,9 @@ public final class LedgerTasks {
   private final Ledger ledger;
   private final Attempts attempts;
 
-  /** Where the first delivery of marks that failed began. No later one may claim a higher revision. */
+  /**
+   * Where the first delivery of marks that failed began. No later one may claim a higher revision.
+   */
   private long completeUpTo = Long.MAX_VALUE;
 
   LedgerTasks(NodeNames names, Fence fence, Ledger ledger, Attempts attempts) {

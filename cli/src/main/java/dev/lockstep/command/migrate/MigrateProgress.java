@@ -8,6 +8,7 @@ import dev.lockstep.client.Waiting;
 import dev.lockstep.document.FleetReport;
 import dev.lockstep.document.HistoryReport;
 import dev.lockstep.document.SagaReport;
+import dev.lockstep.input.StepIds;
 import dev.lockstep.migrate.Recorded;
 import dev.lockstep.migrate.Script;
 import dev.lockstep.migrate.State;
@@ -81,7 +82,7 @@ final class MigrateProgress {
         version = change.version();
         String id = change.id();
         done = Math.max(done, ids.indexOf(id) + 1);
-        if (ids.contains(id) || ids.contains(id.replaceFirst("~\\d+$", ""))) {
+        if (ids.contains(id) || ids.contains(StepIds.chainOf(id))) {
           change.warnings().forEach(warning -> warnings.putIfAbsent(warning, id));
         }
       }

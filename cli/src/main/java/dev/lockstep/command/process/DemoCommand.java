@@ -82,11 +82,11 @@ public final class DemoCommand implements Callable<Integer> {
               LocalCluster.start(services, Ports.loopback(0), DataFolder.temporary(services), 3);
           return tour(
                   cluster,
-                  new Client(
-                      new HttpApi(
+                  new HttpApi(
                           cluster.server().url(),
                           LocalCluster.FLEET,
-                          System.getenv("LOCKSTEP_TOKEN"))),
+                          System.getenv("LOCKSTEP_TOKEN"))
+                      .client(),
                   output)
               ? Exit.DONE
               : Exit.FAILED;

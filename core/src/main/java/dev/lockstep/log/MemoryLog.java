@@ -2,7 +2,6 @@ package dev.lockstep.log;
 
 import dev.lockstep.input.Limits;
 import dev.lockstep.schemas.Heartbeat;
-import dev.lockstep.sql.Cursor;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

@@ -85,7 +85,7 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <!-- The driver sends the JVM's time zone; an odd one shows if it reaches a script. -->
-          <argLine>-Xmx2g -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=160m -Duser.timezone=Pacific/Chatham</argLine>
+          <argLine>-Xmx2g -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=160m -Duser.timezone=Pacific/Chatham -Dlogback.configurationFile=logback-test.xml</argLine>
         </configuration>
       </plugin>
     </plugins>

@@ -1,4 +1,6 @@
 package dev.lockstep.cli;
+import dev.lockstep.serverless.HeadStart;
+import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -99,7 +101,11 @@ public final class Lockstep {
   private Lockstep() {}
 
   public static void main(String[] arguments) {
-    System.exit(run(writer(FileDescriptor.out), writer(FileDescriptor.err), arguments));
+    HeadStart.takeIfWanted(arguments);
+// picocli would search every jar for Groovy, and load each type that it can convert.
+System.setProperty("picocli.disable.closures", "true");
+System.setProperty("picocli.converters.excludes", "java\\.(sql|time)\\..*");
+System.exit(run(writer(FileDescriptor.out), writer(FileDescriptor.err), arguments));
   }
 
   /** Runs one command, and returns its exit code. */

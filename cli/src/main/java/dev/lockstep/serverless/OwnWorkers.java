@@ -130,13 +130,7 @@ final class OwnWorkers implements MemoryEngine.Run {
       notes.write(true);
       long read = engine.log().end(Outcome.class);
       services.add(engine).start(services::fail);
-      worker =
-          services.add(
-              new Worker(
-                  engine.log(),
-                  visits.all.stream()
-                      .collect(Collectors.toMap(visit -> visit.name, visit -> visit.url)),
-                  services::fail));
+      worker = services.add(new Worker(engine.log(), Map.of(), services::fail)); for (NodeVisit visit : visits.all) { worker.serve(visit.name, visit.url, visit::lend); }
       services.add(this::finish);
       Predicate<NodeView> seated = node -> node.epoch() >= read && node.up();
       engine.await(CONNECTING, fleet -> fleet.nodes().stream().allMatch(seated));

@@ -24,7 +24,14 @@ import java.util.stream.Stream;
 final class Flyway extends Tool {
   private static final Pattern NAME =
       Pattern.compile("([VUB])(\\d[\\d._]*?)(?:__.*)?\\.(\\w+)|R__(.+)\\.(\\w+)");
-  private static final Pattern CALLBACK =
+  private static final Pattern SIGN = Pattern.compile("[VvB]\\d|R__");
+private static final Pattern CONFIGURATION = Pattern.compile("flyway(\\.user)?\\.(conf|toml)");
+private static final Pattern VERSION = Pattern.compile("[Vv]?(\\d+(?:\\.\\d+)*+)");
+
+/** Those that begin a number, and the parts at the end that are zero. */
+private static final Pattern ZEROS = Pattern.compile("(?<!\\d)0+(?=\\d)|(\\.0+)++$");
+
+private static final Pattern CALLBACK =
       Pattern.compile("((?:before|after)[A-Z][A-Za-z]*|createSchema)(?:__.*)?");
 
   /**
@@ -62,13 +69,13 @@ final class Flyway extends Tool {
 
   @Override
   Optional<Sign> sign(Entry entry) {
-    return when(entry.isSql() && entry.name().matches("([VvB]\\d|R__).*"), Sign.OWN);
+    return when(entry.isSql() && SIGN.matcher(entry.name()).lookingAt(), Sign.OWN);
   }
 
   @Override
   boolean take(Entry entry) {
     String name = entry.name();
-    if (name.matches("flyway(\\.user)?\\.(conf|toml)")) {
+    if (CONFIGURATION.matcher(name).matches()) {
       return notes.add(
           entry.path()
               + " is not read; give its schemas and placeholders as --schema and --placeholder");
@@ -158,9 +165,7 @@ final class Flyway extends Tool {
 
   @Override
   public Optional<String> normal(String version) {
-    return Optional.of(version.replaceFirst("^[Vv]", "").replace('_', '.'))
-        .filter(text -> text.matches("\\d+(\\.\\d+)*+"))
-        .map(text -> text.replaceAll("(?<!\\d)0+(?=\\d)", "").replaceAll("(\\.0)++$", ""));
+    return Optional.of(VERSION.matcher(version.replace('_', '.'))).filter(Matcher::matches).map(form -> ZEROS.matcher(form.group(1)).replaceAll(""));
   }
 
   @Override

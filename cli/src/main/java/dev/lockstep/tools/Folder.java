@@ -1,4 +1,5 @@
 package dev.lockstep.tools;
+import java.util.concurrent.ConcurrentHashMap;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -36,7 +37,10 @@ public final class Folder {
           "go", "java", "kt", "scala", "groovy", "class", "sh", "bash", "ps1", "bat", "cmd", "py",
           "js", "ts", "cjs", "mjs", "cts", "mts", "rs");
 
-  /** A file, by the folder that was given and its path in there. */
+  /** Every tool looks at every name, with a few patterns that are constants. */
+private static final Map<String, Pattern> NAMES = new ConcurrentHashMap<>();
+
+/** A file, by the folder that was given and its path in there. */
   record Entry(Path root, Path relative) {
     Path path() {
       return root.resolve(relative);
@@ -61,7 +65,7 @@ public final class Folder {
 
     /** Whether it lies directly in the given folder, and its name matches in any letter case. */
     boolean isNamed(String pattern) {
-      return depth() == 1 && name().matches("(?i)" + pattern);
+      return depth() == 1 && NAMES.computeIfAbsent(pattern, text -> Pattern.compile(text, Pattern.CASE_INSENSITIVE)).matcher(name()).matches();
     }
 
     boolean isSql() {
@@ -124,7 +128,7 @@ public final class Folder {
   /** For looking at ASCII in a file of any size and encoding. */
   static String beginning(Path path, int bytes) {
     try (InputStream in = Files.newInputStream(path)) {
-      return new String(in.readNBytes(bytes), ISO_8859_1).replaceFirst("^\u00EF\u00BB\u00BF", "");
+      String text = new String(in.readNBytes(bytes), ISO_8859_1); return text.startsWith("\u00EF\u00BB\u00BF") ? text.substring(3) : text;
     } catch (IOException e) {
       throw new Problem("cannot read " + path + ": " + Scripts.describe(e), e);
     }

@@ -58,7 +58,7 @@ final class MasterChangelog {
   }
 
   static boolean is(Entry entry) {
-    return entry.extension().matches("xml|ya?ml|json")
+    return List.of("xml", "yml", "yaml", "json").contains(entry.extension())
         && OPENING.matcher(Folder.beginning(entry.path(), 32_000)).find();
   }
 

@@ -1,4 +1,5 @@
 package dev.lockstep.log;
+import java.util.function.Supplier;
 
 import dev.lockstep.input.Limits;
 import dev.lockstep.schemas.Change;
@@ -37,57 +38,60 @@ public final class Codec<T extends SpecificRecordBase> {
   /** Two bytes that mark the encoding, and the fingerprint. */
   private static final int HEADER = 2 + Long.BYTES;
 
-  public static final Codec<Intent> INTENT = new Codec<>(Intent.getClassSchema());
-  public static final Codec<Command> COMMAND = new Codec<>(Command.getClassSchema());
-  public static final Codec<Outcome> OUTCOME = new Codec<>(Outcome.getClassSchema());
-  public static final Codec<Entry> ENTRY = new Codec<>(Entry.getClassSchema());
-  public static final Codec<Change> CHANGE = new Codec<>(Change.getClassSchema());
-  public static final Codec<Heartbeat> HEARTBEAT = new Codec<>(Heartbeat.getClassSchema());
-  public static final Codec<FleetState> FLEET = new Codec<>(FleetState.getClassSchema());
-  public static final Codec<SagaState> SAGA = new Codec<>(SagaState.getClassSchema());
-  public static final Codec<Work> WORK = new Codec<>(Work.getClassSchema());
+  public static final Codec<Intent> INTENT = new Codec<>(Intent::getClassSchema);
+  public static final Codec<Command> COMMAND = new Codec<>(Command::getClassSchema);
+  public static final Codec<Outcome> OUTCOME = new Codec<>(Outcome::getClassSchema);
+  public static final Codec<Entry> ENTRY = new Codec<>(Entry::getClassSchema);
+  public static final Codec<Change> CHANGE = new Codec<>(Change::getClassSchema);
+  public static final Codec<Heartbeat> HEARTBEAT = new Codec<>(Heartbeat::getClassSchema);
+  public static final Codec<FleetState> FLEET = new Codec<>(FleetState::getClassSchema);
+  public static final Codec<SagaState> SAGA = new Codec<>(SagaState::getClassSchema);
+  public static final Codec<Work> WORK = new Codec<>(Work::getClassSchema);
 
   public static final Codec<MigrationState> MIGRATION =
-      new Codec<>(MigrationState.getClassSchema());
-  public static final Codec<Reply> REPLY = new Codec<>(Reply.getClassSchema());
+      new Codec<>(MigrationState::getClassSchema);
+  public static final Codec<Reply> REPLY = new Codec<>(Reply::getClassSchema);
 
-  private final Schema schema;
-  private final long fingerprint;
-  private final BinaryMessageEncoder<T> encoder;
-  private final SpecificData model;
+  private record Form<T>(Schema schema, long fingerprint, BinaryMessageEncoder<T> encoder, SpecificData reading) {}
+
+  private final Supplier<Schema> source;
+  private volatile @Nullable Form<T> form;
 
   /** By the fingerprint of the schema that a record was written with. */
   private final Map<Long, DatumReader<T>> readers = new ConcurrentHashMap<>();
 
-  private Codec(Schema schema) {
-    this.schema = schema;
-    fingerprint = SchemaNormalization.parsingFingerprint64(schema);
-    model =
-        new SpecificData() {
+  private Codec(Supplier<Schema> source) { this.source = source; }
+
+  /** It is made at the first use, because a short command needs one codec at most. */
+  private Form<T> form() {
+    Form<T> known = form;
+    if (known == null) {
+      Schema schema = source.get();
+      SpecificData reading = new SpecificData() {
           /** Decoded state is changed in place, and Avro's own lists cannot remove or sort. */
-          @Override
-          public Object newArray(@Nullable Object old, int size, Schema array) {
-            return new ArrayList<>();
-          }
+          @Override public Object newArray(@Nullable Object old, int size, Schema array) { return new ArrayList<>(); }
         };
-    // The generated coders are much faster, but for decoding they would make Avro's own lists.
-    SpecificData writing = new SpecificData();
-    writing.setCustomCoders(true);
-    encoder = new BinaryMessageEncoder<>(writing, schema);
+      // The generated coders are much faster, but for decoding they would make Avro's own lists.
+      SpecificData writing = new SpecificData();
+      writing.setCustomCoders(true);
+      known = new Form<>(schema, SchemaNormalization.parsingFingerprint64(schema), new BinaryMessageEncoder<>(writing, schema), reading);
+      form = known;
+    }
+    return known;
   }
 
   /** Takes a body that another program wrote with a schema of its own, and encodes it with ours. */
   public byte[] translate(Schema writer, byte[] bytes, int from) throws IOException {
-    return encode(read(new SpecificDatumReader<>(writer, schema, model), bytes, from));
+    return encode(read(new SpecificDatumReader<>(writer, schema(), form().reading()), bytes, from));
   }
 
   public Schema schema() {
-    return schema;
+    return form().schema();
   }
 
   public byte[] encode(T value) {
     try {
-      return encoder.encode(value).array();
+      return form().encoder().encode(value).array();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -124,11 +128,11 @@ public final class Codec<T extends SpecificRecordBase> {
 
   private DatumReader<T> readerOf(long written) {
     Schema writer =
-        written == fingerprint ? schema : ReleasedSchemas.find(schema.getFullName(), written);
+        written == form().fingerprint() ? schema() : ReleasedSchemas.find(schema().getFullName(), written);
     if (writer == null) {
-      throw new AvroRuntimeException("it is no " + schema.getName());
+      throw new AvroRuntimeException("it is no " + schema().getName());
     }
-    return new SpecificDatumReader<>(writer, schema, model);
+    return new SpecificDatumReader<>(writer, schema(), form().reading());
   }
 
   /**
@@ -141,7 +145,7 @@ public final class Codec<T extends SpecificRecordBase> {
 
   public void requireKnown(byte @Nullable [] bytes) {
     if (bytes != null && isNewer(bytes)) {
-      throw new NewerRecord(schema.getName());
+      throw new NewerRecord(schema().getName());
     }
   }
 
@@ -155,7 +159,7 @@ public final class Codec<T extends SpecificRecordBase> {
       return false;
     }
     long written = fingerprintOf(bytes);
-    return written != fingerprint && !ReleasedSchemas.has(written);
+    return written != form().fingerprint() && !ReleasedSchemas.has(written);
   }
 
   private static long fingerprintOf(byte[] bytes) {
@@ -168,6 +172,6 @@ public final class Codec<T extends SpecificRecordBase> {
   }
 
   public boolean isOf(Class<?> type) {
-    return schema.getFullName().equals(type.getName());
+    return schema().getFullName().equals(type.getName());
   }
 }

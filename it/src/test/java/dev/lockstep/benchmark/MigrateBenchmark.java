@@ -131,8 +131,7 @@ class MigrateBenchmark {
     String[] all = Cli.join(folders, later.toString());
     Map<String, List<Double>> ours = new LinkedHashMap<>();
     Map<String, List<Double>> theirs = new LinkedHashMap<>();
-    // The launcher makes its archive of classes at the first command.
-    alone(folders, bench.nodes(1, 4));
+    
     List<Database> nodes = new ArrayList<>();
     List<Database> byFlyway = new ArrayList<>();
     BiConsumer<String, String[]> both =

@@ -1,4 +1,6 @@
 package dev.lockstep.connection;
+import java.util.GregorianCalendar;
+import java.text.NumberFormat;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
@@ -391,4 +393,9 @@ public final class NodeUrl {
   public String toString() {
     return "postgres://" + properties.getProperty("user") + "@" + hosts + "/" + database;
   }
+
+/** Each of many first connections at once would otherwise load the JDK's locales for itself. */
+public static void loadDriver() {
+  var unused = List.of(new Driver(), new GregorianCalendar(), NumberFormat.getIntegerInstance());
+}
 }

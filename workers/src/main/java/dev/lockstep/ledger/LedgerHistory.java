@@ -1,4 +1,6 @@
 package dev.lockstep.ledger;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 import static java.util.Objects.requireNonNull;
 
@@ -43,23 +45,33 @@ public final class LedgerHistory {
 
   private final NodeNames names;
   private final Db db;
-  private final boolean exists;
-  private final boolean recordsMigrations;
+  private final Map<String, Boolean> tables; private final boolean exists;
+  private final boolean recordsMigrations; private @Nullable List<Last> own; private @Nullable List<RunLedger.Note> lastRun;
 
-  public LedgerHistory(NodeNames names, Db db) throws SQLException {
-    this.names = names;
-    this.db = db;
-    exists = LedgerLayout.has(db, "applied");
-    recordsMigrations = LedgerLayout.has(db, "recorded_migrations");
-  }
+/** It is for one look, and asks for the node's last row only once. */
+public LedgerHistory(NodeNames names, Db db) throws SQLException {
+  this.names = names;
+  this.db = db;
+  tables = LedgerLayout.tables(db);
+  exists = tables.containsKey("applied");
+  recordsMigrations = tables.containsKey("recorded_migrations");
+}
 
   public boolean recordsMigrations() {
     return recordsMigrations;
   }
 
   public Optional<Last> own() throws SQLException {
-    return last("node = ?");
+    if (own == null) { own = last("node = ?").stream().toList(); }
+return own.stream().findFirst(); }
+
+/** What a run without a server has noted, if that has written the last version. */
+public Optional<RunLedger.Note> lastRun() throws SQLException {
+  if (lastRun == null) {
+    lastRun = !tables.getOrDefault("serverless", false) ? List.of() : new RunLedger(names.node()).read(db, fleetId(), own().map(Last::version).orElse(0L)).stream().toList();
   }
+  return lastRun.stream().findFirst();
+}
 
   /** Of the other node that has got furthest. */
   public Optional<Last> other() throws SQLException {
@@ -128,20 +140,29 @@ public final class LedgerHistory {
             names.node() + TrialLedger.SUFFIX);
   }
 
-  public Recited recite(Recite order) throws SQLException {
+  /** All its own rows, or else those of the node that it was copied from. */
+public List<LedgerRow> versions() throws SQLException {
+  return versions(meant(false), 0, Integer.MAX_VALUE);
+}
+
+public List<RecordedMigration> migrations() throws SQLException {
+  return migrations("", Integer.MAX_VALUE);
+}
+
+public Recited recite(Recite order) throws SQLException {
     String afterKey = order.getAfterKey();
     return afterKey == null
         ? new Recited(
             order.getCall(),
-            versions(meant(order.getInherited()), order.getFromVersion()),
+            versions(meant(order.getInherited()), order.getFromVersion(), Limits.LEDGER_PAGE),
             List.of())
-        : new Recited(order.getCall(), List.of(), migrations(afterKey));
+        : new Recited(order.getCall(), List.of(), migrations(afterKey, Limits.LEDGER_PAGE));
   }
 
   public Consulted consult(Consult order) throws SQLException {
     Optional<Last> own = own();
     String uid =
-        versions(own, order.getVersion()).stream()
+        versions(own, order.getVersion(), 1).stream()
             .filter(row -> row.getVersion() == order.getVersion() && row.getLabel() != null)
             .map(row -> requireNonNull(row.getLabel()).getUid())
             .findFirst()
@@ -150,7 +171,7 @@ public final class LedgerHistory {
         order.getCall(), order.getVersion(), own.map(Last::version).orElse(0L), uid);
   }
 
-  private List<LedgerRow> versions(Optional<Last> line, long from) throws SQLException {
+  private List<LedgerRow> versions(Optional<Last> line, long from, int most) throws SQLException {
     return line.isEmpty()
         ? List.of()
         : db.list(
@@ -162,11 +183,10 @@ public final class LedgerHistory {
                     row.getTimestamp(3).getTime(),
                     Labels.read(row.getString(4))),
             line.get().node(),
-            from,
-            Limits.LEDGER_PAGE);
+            from, most);
   }
 
-  private List<RecordedMigration> migrations(String afterKey) throws SQLException {
+  private List<RecordedMigration> migrations(String afterKey, int most) throws SQLException {
     return !recordsMigrations
         ? List.of()
         : db.list(
@@ -182,9 +202,7 @@ public final class LedgerHistory {
                     MigrationStatus.valueOf(row.getString(5)),
                     row.getLong(6),
                     row.getLong(7)),
-            fleetId(),
-            afterKey,
-            Limits.LEDGER_PAGE);
+            fleetId(), afterKey, most);
   }
 
   private Optional<Last> last(String which) throws SQLException {

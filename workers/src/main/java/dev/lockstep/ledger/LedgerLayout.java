@@ -1,4 +1,6 @@
 package dev.lockstep.ledger;
+import java.util.stream.Collectors;
+import java.util.Map;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.session.Diagnosis;
@@ -57,7 +59,13 @@ public final class LedgerLayout {
         table);
   }
 
-  public static boolean isUpToDate(Db db) throws SQLException {
+  /** Those that it has, each with whether this role may read it. */
+static Map<String, Boolean> tables(Db db) throws SQLException {
+  return db.list("SELECT relname, pg_catalog.has_table_privilege(oid, 'SELECT') FROM pg_catalog.pg_class WHERE relname IN ('applied', 'recorded_migrations', 'serverless') AND relnamespace = (SELECT oid FROM pg_catalog.pg_namespace WHERE nspname = 'lockstep')",
+    row -> Map.entry(row.getString(1), row.getBoolean(2))).stream().collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
+}
+
+public static boolean isUpToDate(Db db) throws SQLException {
     return has(db, "recorded_migrations")
         && db.exists(
             "SELECT FROM pg_attribute WHERE attrelid = to_regclass('lockstep.applied') AND attname = 'details'");
@@ -71,7 +79,7 @@ public final class LedgerLayout {
    * CREATE ... IF NOT EXISTS would need the privilege to create even where a DBA has done it
    * already.
    */
-  synchronized void bringUpToDate(Db db) throws SQLException {
+  public synchronized void bringUpToDate(Db db) throws SQLException {
     if (labels || (triedAt != null && System.nanoTime() - triedAt < RETRY)) {
       return;
     }

@@ -41,11 +41,8 @@ public final class RunLedger {
   }
 
   /** {@code fleetId} and {@code version} are the ledger's. */
-  public Optional<Note> read(Db db, String fleetId, long version) throws SQLException {
-    if (!LedgerLayout.has(db, "serverless")
-        || !db.exists("SELECT WHERE has_table_privilege('lockstep.serverless', 'SELECT')")) {
-      return Optional.empty();
-    }
+  Optional<Note> read(Db db, String fleetId, long version) throws SQLException {
+    
     return db.first(
         "SELECT fleet_id, members, tenants, unfinished FROM lockstep.serverless WHERE node = ? AND version = ? AND ? IN ('', fleet_id)",
         row ->

@@ -145,7 +145,7 @@ public final class Sessions {
     return String.join(
             ", ",
             fence.mark(),
-            Db.setting("TimeZone", setting(defaults, "timezone").orElse(fence.facts.timeZone())),
+            Db.setting("TimeZone", setting(defaults, "timezone").orElse(fence.timeZone())),
             Db.setting("DateStyle", "ISO" + order),
             Db.setting("standard_conforming_strings", "on"),
             Db.setting("idle_session_timeout", 0))

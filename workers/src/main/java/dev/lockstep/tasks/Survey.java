@@ -47,7 +47,7 @@ public final class Survey {
           "permission denied: its role can neither create nor write the ledger lockstep.applied; see lockstep doctor");
     }
     LedgerHistory history = new LedgerHistory(names, db);
-    Announced found = glance();
+    Announced found = glance(history);
     return Announced.newBuilder(found)
         .setSeen(seen)
         .setLoaded(history.isOlderThanEveryTable())
@@ -61,14 +61,12 @@ public final class Survey {
    * The ledger and the votes, without the slow look at the other objects. The role need only be
    * able to read.
    */
-  public Announced glance() throws SQLException {
-    Db db = fence.acting;
-    LedgerHistory history = new LedgerHistory(names, db);
+  public Announced glance(LedgerHistory history) throws SQLException { Db db = fence.acting;
     Optional<LedgerHistory.Last> own = history.own();
     long version = own.map(LedgerHistory.Last::version).orElse(0L);
     String ledgerFleet = history.fleetId();
     List<String> gids = gids(fence);
-    Optional<RunLedger.Note> lastRun = new RunLedger(names.node()).read(db, ledgerFleet, version);
+    Optional<RunLedger.Note> lastRun = history.lastRun();
     boolean abandoned = !fence.serverless && lastRun.filter(RunLedger.Note::unfinished).isPresent();
     String foreign = foreign(gids, ledgerFleet);
     return Announced.newBuilder()
@@ -78,7 +76,7 @@ public final class Survey {
         .setServer(fence.server())
         .setPostgres(fence.facts.version())
         .setTwoPhase(fence.facts.twoPhase() && !fence.serverless)
-        .setRole(db.texts("SELECT session_user").get(0))
+        .setRole(fence.facts.login())
         .setVersion(version)
         .setLastSaga(own.map(LedgerHistory.Last::saga).orElse(""))
         .setLastUid(own.map(LedgerHistory.Last::uid).orElse(""))

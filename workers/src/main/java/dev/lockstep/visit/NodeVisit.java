@@ -1,4 +1,5 @@
 package dev.lockstep.visit;
+import dev.lockstep.ledger.LedgerLayout;
 
 import dev.lockstep.catalog.Sites;
 import dev.lockstep.connection.NodeUrl;
@@ -70,17 +71,17 @@ public final class NodeVisit implements AutoCloseable {
   public final NodeUrl url;
   private final CountDownLatch closed = new CountDownLatch(1);
 
-  /** It is approached, and never taken. */
+  /** Only a worker that it is lent to takes it. */
   private volatile Fence fence;
 
-  private volatile boolean claimed;
+  private volatile boolean claimed; private volatile boolean lent; private final Consumer<Throwable> onLoss; private final LedgerLayout layout = new LedgerLayout();
 
   /**
    * {@code onLoss} hears if another run has got the node while this one's connection was broken.
    */
   public NodeVisit(String name, NodeUrl url, Consumer<Throwable> onLoss) {
     this.name = name;
-    this.url = url;
+    this.url = url; this.onLoss = onLoss;
     try {
       fence = Fence.approach(url);
     } catch (SQLException e) {
@@ -89,7 +90,7 @@ public final class NodeVisit implements AutoCloseable {
     } catch (Problem e) {
       throw new Problem("node " + name + ": " + e.getMessage(), e);
     }
-    Threads.daemon("visit-" + name, () -> keep(onLoss)).start();
+    Threads.daemon("visit-" + name, this::keep).start();
   }
 
   /** Whether no other run without a server has the node. */
@@ -103,7 +104,10 @@ public final class NodeVisit implements AutoCloseable {
     look(fence -> fence.db.exists("SELECT pg_advisory_unlock(?, 0)", Fence.RUN));
   }
 
-  /** Whether some worker holds its fence. */
+  /** For the run's own worker, which so needs no further connection, and never has the fence without the claim. */
+public Fence lend() throws SQLException { lent = true; return open(); }
+
+/** Whether some worker holds its fence. */
   public boolean isServed() {
     return isLocked(Fence.FENCE);
   }
@@ -131,66 +135,19 @@ public final class NodeVisit implements AutoCloseable {
     return look(
         fence -> {
           LedgerHistory history = history(fence);
-          String ledgerFleet = history.fleetId();
-          Optional<RunLedger.Note> lastRun =
-              new RunLedger(name)
-                  .read(
-                      fence.acting,
-                      ledgerFleet,
-                      history.own().map(LedgerHistory.Last::version).orElse(0L));
-          String fleetId = lastRun.map(RunLedger.Note::fleetId).orElse(ledgerFleet);
+          Optional<RunLedger.Note> lastRun = history.lastRun(); String fleetId = lastRun.isPresent() ? lastRun.get().fleetId() : history.fleetId();
           return new Found(
               name,
               fleetId,
               history.first(),
-              new Survey(new NodeNames(fleetId, name), "", fence).glance(),
+              new Survey(new NodeNames(fleetId, name), "", fence).glance(history),
               lastRun);
         });
   }
 
-  public List<LedgerRow> versions() {
-    return look(
-        fence -> {
-          LedgerHistory history = history(fence);
-          List<LedgerRow> all = new ArrayList<>();
-          for (boolean more = true; more; ) {
-            List<LedgerRow> page =
-                history
-                    .recite(
-                        new Recite(
-                            0L,
-                            false,
-                            all.isEmpty() ? 0 : all.get(all.size() - 1).getVersion() + 1,
-                            null))
-                    .getRows();
-            all.addAll(page);
-            more = page.size() == Limits.LEDGER_PAGE;
-          }
-          return all;
-        });
-  }
+public List<LedgerRow> versions() { return look(fence -> history(fence).versions()); }
 
-  public List<RecordedMigration> recordedMigrations() {
-    return look(
-        fence -> {
-          LedgerHistory history = history(fence);
-          List<RecordedMigration> all = new ArrayList<>();
-          for (boolean more = true; more; ) {
-            List<RecordedMigration> page =
-                history
-                    .recite(
-                        new Recite(
-                            0L,
-                            false,
-                            0L,
-                            all.isEmpty() ? "" : all.get(all.size() - 1).getMigration().getKey()))
-                    .getMigrations();
-            all.addAll(page);
-            more = page.size() == Limits.LEDGER_PAGE;
-          }
-          return all;
-        });
-  }
+public List<RecordedMigration> recordedMigrations() { return look(fence -> history(fence).migrations()); }
 
   Consulted consult(long version) {
     return look(fence -> history(fence).consult(new Consult(0L, version)));
@@ -205,7 +162,7 @@ public final class NodeVisit implements AutoCloseable {
   public RunLedger.Note write(RunLedger.Note note) {
     return look(
         fence -> {
-          if (!new Ledger(new NodeNames(note.fleetId(), name)).open(fence).hasLabels()) {
+          layout.bringUpToDate(fence.acting); if (!layout.hasLabels()) {
             throw new Problem(
                 "node "
                     + name
@@ -223,7 +180,7 @@ public final class NodeVisit implements AutoCloseable {
 
   <T> T look(Look<T> look) {
     try {
-      return look.at(fence);
+      return look.at(open());
     } catch (SQLException e) {
       String message = "node " + name + ": " + Diagnosis.message(e);
       throw fence.db.isClosed()
@@ -240,47 +197,50 @@ public final class NodeVisit implements AutoCloseable {
     return open.db.exists("SELECT WHERE pg_try_advisory_lock(?, 0)", Fence.RUN);
   }
 
-  /** A node may restart during the run, as it may under a server. */
-  private void keep(Consumer<Throwable> onLoss) {
+/** A node may restart during the run, as it may under a server. */
+private synchronized Fence open() throws SQLException {
+  if (fence.db.isClosed() && closed.getCount() > 0) {
+    Fence next = Fence.approach(url);
     try {
-      while (!closed.await(PING.toMillis(), TimeUnit.MILLISECONDS)) {
-        try {
-          fence.ping();
-        } catch (SQLException | Problem broken) {
-          if (closed.getCount() > 0 && !reconnect()) {
-            onLoss.accept(
-                new Problem(
-                    "the connection to node "
-                        + name
-                        + " broke, and another run has taken the node since"));
-            return;
-          }
-        }
-      }
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-    } finally {
-      fence.close();
-    }
-  }
-
-  /** Returns false if another run has the node now. */
-  private boolean reconnect() throws InterruptedException {
-    try {
-      fence.close();
-      fence = Fence.approach(url);
-      for (long end = System.nanoTime() + LINGERING.toNanos();
-          claimed && !claim(fence);
-          Thread.sleep(250)) {
+      for (long end = System.nanoTime() + LINGERING.toNanos(); claimed && !claim(next); Threads.sleep(Duration.ofMillis(50))) {
         if (System.nanoTime() > end) {
-          return false;
+          Problem lost = new Problem("the connection to node " + name + " broke, and another run has taken the node since");
+          onLoss.accept(lost);
+          throw lost;
         }
       }
-    } catch (SQLException | Problem stillAway) {
-      // The next ping tries again.
+    } catch (SQLException | RuntimeException e) {
+      next.close();
+      throw e;
     }
-    return true;
+    fence = next;
   }
+  return fence;
+}
+
+/** PostgreSQL ends the connection if it stays silent. A worker pings by itself. */
+private void keep() {
+  try {
+    while (!closed.await(PING.toMillis(), TimeUnit.MILLISECONDS)) {
+      if (!lent) { ping(); }
+    }
+  } catch (InterruptedException e) {
+    Thread.currentThread().interrupt();
+  } finally {
+    fence.close();
+  }
+}
+
+private void ping() {
+  try {
+    open().ping();
+  } catch (SQLException | Problem broken) {
+    // The next ping or look connects again.
+    fence.close();
+  }
+}
+
+
 
   @Override
   public void close() {

@@ -38,7 +38,7 @@ final class NodeWorker {
 
   private final String id = UUID.randomUUID().toString();
   private final NodeNames names;
-  private final NodeUrl url;
+  private final NodeUrl url; private final Fence.Source fences;
   private final Channels channels;
   private final Executor tasks;
   private final Thread thread;
@@ -50,7 +50,7 @@ final class NodeWorker {
   /** The announcement that the saga still believes, if it is ours. */
   private long believed = Epochs.NONE;
 
-  NodeWorker(NodeNames names, NodeUrl url, Channels channels, Executor tasks) {
+  NodeWorker(NodeNames names, NodeUrl url, Fence.Source fences, Channels channels, Executor tasks) { this.fences = fences;
     this.names = names;
     this.url = url;
     this.channels = channels;
@@ -141,8 +141,7 @@ final class NodeWorker {
     // A node that keeps failing would use up the turns of the others.
     try (Fence fence =
         problem == null
-            ? channels.pacing().inTurn(() -> Fence.approach(url))
-            : Fence.approach(url)) {
+            ? channels.pacing().inTurn(fences::approach) : fences.approach()) {
       boolean taken;
       try {
         taken = awaitFence(fence);

@@ -1,4 +1,5 @@
 package dev.lockstep.worker;
+import dev.lockstep.session.Fence;
 
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.input.Limits;
@@ -74,13 +75,12 @@ public final class Worker implements AutoCloseable {
   }
 
   /** Begins to serve a node, in the place of an earlier URL for it. */
-  public synchronized void serve(String name, NodeUrl url) {
-    drop(name);
+  public void serve(String name, NodeUrl url) { serve(name, url, () -> Fence.approach(url)); }
+
+public synchronized void serve(String name, NodeUrl url, Fence.Source fences) { drop(name);
     NodeWorker node =
         new NodeWorker(
-            new NodeNames(log.fleetId(), name),
-            url,
-            new Channels(outcomes, dispatch, new Changes(log), pacing),
+            new NodeNames(log.fleetId(), name), url, fences, new Channels(outcomes, dispatch, new Changes(log), pacing),
             tasks);
     nodes.put(name, node);
     node.start();

@@ -1,8 +1,7 @@
 package dev.lockstep.cli;
-import dev.lockstep.serverless.HeadStart;
-import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import dev.lockstep.command.migrate.MigrateCommand;
 import dev.lockstep.command.migrate.UndoCommand;
@@ -32,6 +31,7 @@ import dev.lockstep.command.tenant.TenantCommand;
 import dev.lockstep.input.Durations;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Secrets;
+import dev.lockstep.serverless.HeadStart;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
 import dev.lockstep.terminal.Stop;
@@ -102,10 +102,10 @@ public final class Lockstep {
 
   public static void main(String[] arguments) {
     HeadStart.takeIfWanted(arguments);
-// picocli would search every jar for Groovy, and load each type that it can convert.
-System.setProperty("picocli.disable.closures", "true");
-System.setProperty("picocli.converters.excludes", "java\\.(sql|time)\\..*");
-System.exit(run(writer(FileDescriptor.out), writer(FileDescriptor.err), arguments));
+    // picocli would search every jar for Groovy, and load each type that it can convert.
+    System.setProperty("picocli.disable.closures", "true");
+    System.setProperty("picocli.converters.excludes", "java\\.(sql|time)\\..*");
+    System.exit(run(writer(FileDescriptor.out), writer(FileDescriptor.err), arguments));
   }
 
   /** Runs one command, and returns its exit code. */

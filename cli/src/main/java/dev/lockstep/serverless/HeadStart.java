@@ -1,17 +1,22 @@
 package dev.lockstep.serverless;
-import dev.lockstep.schemas.Announced;
-import dev.lockstep.input.Digests;
-import dev.lockstep.schemas.FleetState;
-import java.util.List;
-import org.slf4j.LoggerFactory;
+
+import static org.junit.jupiter.params.provider.Arguments.arguments;
+
 import dev.lockstep.connection.NodeUrl;
+import dev.lockstep.input.Digests;
+import dev.lockstep.log.Threads;
+import dev.lockstep.schemas.Announced;
+import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.FleetState;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.SagaState;
-import dev.lockstep.log.Threads;
-import static org.junit.jupiter.params.provider.Arguments.arguments;
-import dev.lockstep.schemas.Entry;
+import java.util.List;
+import org.slf4j.LoggerFactory;
 
-/** Starts, while the command line is still being read, the libraries that a run without a server will need. */
+/**
+ * Starts, while the command line is still being read, the libraries that a run without a server
+ * will need.
+ */
 public final class HeadStart {
   private HeadStart() {}
 
@@ -26,6 +31,14 @@ public final class HeadStart {
 
   public static void take() {
     NodeUrl.loadDriver();
-    var unused = List.of(LoggerFactory.getILoggerFactory(), Announced.getClassSchema(), Digests.of("", 1), Entry.getClassSchema(), FleetState.getClassSchema(), SagaState.getClassSchema(), Outcome.getClassSchema());
+    var unused =
+        List.of(
+            LoggerFactory.getILoggerFactory(),
+            Announced.getClassSchema(),
+            Digests.of("", 1),
+            Entry.getClassSchema(),
+            FleetState.getClassSchema(),
+            SagaState.getClassSchema(),
+            Outcome.getClassSchema());
   }
 }

@@ -130,7 +130,10 @@ final class OwnWorkers implements MemoryEngine.Run {
       notes.write(true);
       long read = engine.log().end(Outcome.class);
       services.add(engine).start(services::fail);
-      worker = services.add(new Worker(engine.log(), Map.of(), services::fail)); for (NodeVisit visit : visits.all) { worker.serve(visit.name, visit.url, visit::lend); }
+      worker = services.add(new Worker(engine.log(), Map.of(), services::fail));
+      for (NodeVisit visit : visits.all) {
+        worker.serve(visit.name, visit.url, visit::lend);
+      }
       services.add(this::finish);
       Predicate<NodeView> seated = node -> node.epoch() >= read && node.up();
       engine.await(CONNECTING, fleet -> fleet.nodes().stream().allMatch(seated));

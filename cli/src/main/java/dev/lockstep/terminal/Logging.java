@@ -1,4 +1,5 @@
 package dev.lockstep.terminal;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import ch.qos.logback.classic.Level;
@@ -12,17 +13,23 @@ import ch.qos.logback.core.ConsoleAppender;
 import ch.qos.logback.core.encoder.Encoder;
 import ch.qos.logback.core.spi.ContextAwareBase;
 import ch.qos.logback.core.status.NopStatusListener;
-/** What a process prints on standard error as it works. Reading this from XML would be a tenth of a short command's time. */
+
+/**
+ * What a process prints on standard error as it works. Reading this from XML would be a tenth of a
+ * short command's time.
+ */
 public final class Logging extends ContextAwareBase implements Configurator {
   /** Logback finds it as a service. */
   public Logging() {}
 
-  @Override public ExecutionStatus configure(LoggerContext loggers) {
+  @Override
+  public ExecutionStatus configure(LoggerContext loggers) {
     if (System.getProperty("logback.configurationFile") != null) {
       return ExecutionStatus.INVOKE_NEXT_IF_ANY;
     }
     loggers.getStatusManager().add(new NopStatusListener());
-    Encoder<ILoggingEvent> encoder = "json".equals(System.getenv("LOCKSTEP_LOG_FORMAT")) ? json() : text();
+    Encoder<ILoggingEvent> encoder =
+        "json".equals(System.getenv("LOCKSTEP_LOG_FORMAT")) ? json() : text();
     encoder.setContext(loggers);
     encoder.start();
     ConsoleAppender<ILoggingEvent> console = new ConsoleAppender<>();
@@ -33,7 +40,9 @@ public final class Logging extends ContextAwareBase implements Configurator {
     Logger root = loggers.getLogger(Logger.ROOT_LOGGER_NAME);
     root.addAppender(console);
     root.setLevel(Level.toLevel(System.getenv("LOCKSTEP_LIBRARY_LOG"), Level.OFF));
-    loggers.getLogger("dev.lockstep").setLevel(Level.toLevel(System.getenv("LOCKSTEP_LOG"), Level.INFO));
+    loggers
+        .getLogger("dev.lockstep")
+        .setLevel(Level.toLevel(System.getenv("LOCKSTEP_LOG"), Level.INFO));
     return ExecutionStatus.DO_NOT_INVOKE_NEXT_IF_ANY;
   }
 

@@ -25,13 +25,13 @@ final class Flyway extends Tool {
   private static final Pattern NAME =
       Pattern.compile("([VUB])(\\d[\\d._]*?)(?:__.*)?\\.(\\w+)|R__(.+)\\.(\\w+)");
   private static final Pattern SIGN = Pattern.compile("[VvB]\\d|R__");
-private static final Pattern CONFIGURATION = Pattern.compile("flyway(\\.user)?\\.(conf|toml)");
-private static final Pattern VERSION = Pattern.compile("[Vv]?(\\d+(?:\\.\\d+)*+)");
+  private static final Pattern CONFIGURATION = Pattern.compile("flyway(\\.user)?\\.(conf|toml)");
+  private static final Pattern VERSION = Pattern.compile("[Vv]?(\\d+(?:\\.\\d+)*+)");
 
-/** Those that begin a number, and the parts at the end that are zero. */
-private static final Pattern ZEROS = Pattern.compile("(?<!\\d)0+(?=\\d)|(\\.0+)++$");
+  /** Those that begin a number, and the parts at the end that are zero. */
+  private static final Pattern ZEROS = Pattern.compile("(?<!\\d)0+(?=\\d)|(\\.0+)++$");
 
-private static final Pattern CALLBACK =
+  private static final Pattern CALLBACK =
       Pattern.compile("((?:before|after)[A-Z][A-Za-z]*|createSchema)(?:__.*)?");
 
   /**
@@ -165,7 +165,9 @@ private static final Pattern CALLBACK =
 
   @Override
   public Optional<String> normal(String version) {
-    return Optional.of(VERSION.matcher(version.replace('_', '.'))).filter(Matcher::matches).map(form -> ZEROS.matcher(form.group(1)).replaceAll(""));
+    return Optional.of(VERSION.matcher(version.replace('_', '.')))
+        .filter(Matcher::matches)
+        .map(form -> ZEROS.matcher(form.group(1)).replaceAll(""));
   }
 
   @Override

@@ -1,5 +1,4 @@
 package dev.lockstep.tools;
-import java.util.concurrent.ConcurrentHashMap;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -24,6 +23,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -38,9 +38,9 @@ public final class Folder {
           "js", "ts", "cjs", "mjs", "cts", "mts", "rs");
 
   /** Every tool looks at every name, with a few patterns that are constants. */
-private static final Map<String, Pattern> NAMES = new ConcurrentHashMap<>();
+  private static final Map<String, Pattern> NAMES = new ConcurrentHashMap<>();
 
-/** A file, by the folder that was given and its path in there. */
+  /** A file, by the folder that was given and its path in there. */
   record Entry(Path root, Path relative) {
     Path path() {
       return root.resolve(relative);
@@ -65,7 +65,11 @@ private static final Map<String, Pattern> NAMES = new ConcurrentHashMap<>();
 
     /** Whether it lies directly in the given folder, and its name matches in any letter case. */
     boolean isNamed(String pattern) {
-      return depth() == 1 && NAMES.computeIfAbsent(pattern, text -> Pattern.compile(text, Pattern.CASE_INSENSITIVE)).matcher(name()).matches();
+      return depth() == 1
+          && NAMES
+              .computeIfAbsent(pattern, text -> Pattern.compile(text, Pattern.CASE_INSENSITIVE))
+              .matcher(name())
+              .matches();
     }
 
     boolean isSql() {
@@ -128,7 +132,8 @@ private static final Map<String, Pattern> NAMES = new ConcurrentHashMap<>();
   /** For looking at ASCII in a file of any size and encoding. */
   static String beginning(Path path, int bytes) {
     try (InputStream in = Files.newInputStream(path)) {
-      String text = new String(in.readNBytes(bytes), ISO_8859_1); return text.startsWith("\u00EF\u00BB\u00BF") ? text.substring(3) : text;
+      String text = new String(in.readNBytes(bytes), ISO_8859_1);
+      return text.startsWith("\u00EF\u00BB\u00BF") ? text.substring(3) : text;
     } catch (IOException e) {
       throw new Problem("cannot read " + path + ": " + Scripts.describe(e), e);
     }

@@ -355,7 +355,9 @@ public abstract class Tool {
 
   /** Text that sorts as the number does. */
   static String numberRank(String number) {
-    return "0".repeat(Math.max(0, 3 - Integer.toString(number.length()).length())) + number.length() + number;
+    return "0".repeat(Math.max(0, 3 - Integer.toString(number.length()).length()))
+        + number.length()
+        + number;
   }
 
   static boolean looksNumbered(Entry entry) {

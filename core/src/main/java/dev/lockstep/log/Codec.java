@@ -1,5 +1,4 @@
 package dev.lockstep.log;
-import java.util.function.Supplier;
 
 import dev.lockstep.input.Limits;
 import dev.lockstep.schemas.Change;
@@ -21,6 +20,7 @@ import java.util.ArrayList;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
 import org.apache.avro.AvroRuntimeException;
 import org.apache.avro.Schema;
 import org.apache.avro.SchemaNormalization;
@@ -48,11 +48,11 @@ public final class Codec<T extends SpecificRecordBase> {
   public static final Codec<SagaState> SAGA = new Codec<>(SagaState::getClassSchema);
   public static final Codec<Work> WORK = new Codec<>(Work::getClassSchema);
 
-  public static final Codec<MigrationState> MIGRATION =
-      new Codec<>(MigrationState::getClassSchema);
+  public static final Codec<MigrationState> MIGRATION = new Codec<>(MigrationState::getClassSchema);
   public static final Codec<Reply> REPLY = new Codec<>(Reply::getClassSchema);
 
-  private record Form<T>(Schema schema, long fingerprint, BinaryMessageEncoder<T> encoder, SpecificData reading) {}
+  private record Form<T>(
+      Schema schema, long fingerprint, BinaryMessageEncoder<T> encoder, SpecificData reading) {}
 
   private final Supplier<Schema> source;
   private volatile @Nullable Form<T> form;
@@ -60,21 +60,32 @@ public final class Codec<T extends SpecificRecordBase> {
   /** By the fingerprint of the schema that a record was written with. */
   private final Map<Long, DatumReader<T>> readers = new ConcurrentHashMap<>();
 
-  private Codec(Supplier<Schema> source) { this.source = source; }
+  private Codec(Supplier<Schema> source) {
+    this.source = source;
+  }
 
   /** It is made at the first use, because a short command needs one codec at most. */
   private Form<T> form() {
     Form<T> known = form;
     if (known == null) {
       Schema schema = source.get();
-      SpecificData reading = new SpecificData() {
-          /** Decoded state is changed in place, and Avro's own lists cannot remove or sort. */
-          @Override public Object newArray(@Nullable Object old, int size, Schema array) { return new ArrayList<>(); }
-        };
+      SpecificData reading =
+          new SpecificData() {
+            /** Decoded state is changed in place, and Avro's own lists cannot remove or sort. */
+            @Override
+            public Object newArray(@Nullable Object old, int size, Schema array) {
+              return new ArrayList<>();
+            }
+          };
       // The generated coders are much faster, but for decoding they would make Avro's own lists.
       SpecificData writing = new SpecificData();
       writing.setCustomCoders(true);
-      known = new Form<>(schema, SchemaNormalization.parsingFingerprint64(schema), new BinaryMessageEncoder<>(writing, schema), reading);
+      known =
+          new Form<>(
+              schema,
+              SchemaNormalization.parsingFingerprint64(schema),
+              new BinaryMessageEncoder<>(writing, schema),
+              reading);
       form = known;
     }
     return known;
@@ -128,7 +139,9 @@ public final class Codec<T extends SpecificRecordBase> {
 
   private DatumReader<T> readerOf(long written) {
     Schema writer =
-        written == form().fingerprint() ? schema() : ReleasedSchemas.find(schema().getFullName(), written);
+        written == form().fingerprint()
+            ? schema()
+            : ReleasedSchemas.find(schema().getFullName(), written);
     if (writer == null) {
       throw new AvroRuntimeException("it is no " + schema().getName());
     }

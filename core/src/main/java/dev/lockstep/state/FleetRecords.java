@@ -163,7 +163,10 @@ public final class FleetRecords {
   }
 
   @Nullable MigrationState migration(String key) {
-    byte[] stored = keeping == Keeping.IN_MEMORY || newMigrations.containsKey(key) ? null : store.get(migrationKey(key));
+    byte[] stored =
+        keeping == Keeping.IN_MEMORY || newMigrations.containsKey(key)
+            ? null
+            : store.get(migrationKey(key));
     return stored == null ? newMigrations.get(key) : Codec.MIGRATION.decode(stored);
   }
 

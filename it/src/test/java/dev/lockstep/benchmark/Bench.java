@@ -44,9 +44,9 @@ final class Bench implements AutoCloseable {
   }
 
   Bench(String... settings) {
-Path archive = Path.of("../cli/target/lockstep.jsa");
-process("../lockstep", "--version");
-Wait.until("the launcher has made its archive of classes", () -> Files.size(archive) > 0);
+    Path archive = Path.of("../cli/target/lockstep.jsa");
+    process("../lockstep", "--version");
+    Wait.until("the launcher has made its archive of classes", () -> Files.size(archive) > 0);
     this.settings = List.of(Cli.join(settings, "track_commit_timestamp=on"));
   }
 

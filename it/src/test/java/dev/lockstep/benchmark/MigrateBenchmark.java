@@ -131,7 +131,7 @@ class MigrateBenchmark {
     String[] all = Cli.join(folders, later.toString());
     Map<String, List<Double>> ours = new LinkedHashMap<>();
     Map<String, List<Double>> theirs = new LinkedHashMap<>();
-    
+
     List<Database> nodes = new ArrayList<>();
     List<Database> byFlyway = new ArrayList<>();
     BiConsumer<String, String[]> both =

@@ -12,17 +12,49 @@ import dev.lockstep.harness.Proxy;
 import dev.lockstep.harness.Wait;
 import dev.lockstep.http.Routes;
 import dev.lockstep.schemas.Phase;
+import dev.lockstep.submission.SubmitOption;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Locale;
+import java.util.Map;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** What an operator's tools read. */
 class OperationsTest {
   @AutoClose private final Fleet fleet = Fleet.on(0, 2);
+
+  @ParameterizedTest
+  @CsvSource({
+    "SUBMIT, sagas, sql id",
+    "MIGRATE, migrations, files outOfOrder",
+    "UNDO, migrations~1undo, files"
+  })
+  void theOpenApiFileHasTheOptionsOfTheTable(SubmitOption.Use use, String route, String own) {
+    JsonNode api = Http.json(fleet.server + "/openapi.json");
+    JsonNode body =
+        api.at(
+            "/paths/~1v1~1fleets~1{fleet}~1"
+                + route
+                + "/post/requestBody/content/application~1json/schema");
+    assertThat(
+            (body.has("$ref") ? api.at(body.get("$ref").asText().substring(1)) : body)
+                .path("properties")
+                .propertyStream()
+                .map(Map.Entry::getKey))
+        .containsExactlyInAnyOrderElementsOf(
+            Stream.concat(
+                    Stream.of(own.split(" ")),
+                    Stream.of(SubmitOption.values())
+                        .filter(option -> option.appliesTo(use))
+                        .map(SubmitOption::field))
+                .toList());
+  }
 
   @Test
   void theOpenApiFileHasExactlyTheRoutesAndTheFieldsThatTheyAnswerWith() {

@@ -7,9 +7,14 @@ import dev.lockstep.harness.Folders;
 import dev.lockstep.harness.Launched;
 import dev.lockstep.harness.Proxy;
 import dev.lockstep.harness.Wait;
+import dev.lockstep.log.Threads;
+import dev.lockstep.session.Fence;
 import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -97,6 +102,36 @@ class KilledRunTest {
     }
     nodes.assertLevel();
     nodes.assertEach("SELECT unfinished FROM lockstep.serverless", "f");
+  }
+
+  /** The claim is on the worker's connection, so both must come back. */
+  @Test
+  void aRunOutlivesTheEndOfItsConnectionsAndStillKeepsAnotherWaiting() throws SQLException {
+    CompletableFuture<Cli> first;
+    CompletableFuture<Cli> second;
+    Connection gate = nodes.get(1).hold("LOCK log");
+    try (gate) {
+      first =
+          CompletableFuture.supplyAsync(
+              () -> nodes.run("submit", "--id", "first", "-c", "INSERT INTO log VALUES (1)"),
+              body -> Threads.daemon("first", body).start());
+      Wait.until("it waits for the lock", () -> nodes.get(1).isRunning("INSERT INTO log"));
+      second =
+          CompletableFuture.supplyAsync(
+              () -> nodes.migrate(next), body -> Threads.daemon("second", body).start());
+      assertThat(
+              nodes
+                  .get(1)
+                  .query(
+                      "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory' AND classid = "
+                          + Fence.RUN
+                          + " AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"))
+          .containsExactly("t");
+    }
+    first.join().assertCommitted();
+    assertThat(second.join().exit()).as(second.join().toString()).isZero();
+    nodes.assertLevel("first", "V1__next.sql");
+    nodes.assertEach("SELECT n FROM log", "1");
   }
 
   private void killAt(String request, Callable<Boolean> otherNode, String... flags) {

@@ -21,7 +21,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-@Tag("deployment")
+@Tag("postgres")
 class OneCommandTest {
   private static final String LOG = "SELECT n FROM log ORDER BY n";
 
@@ -113,6 +113,7 @@ class OneCommandTest {
   }
 
   @Test
+  @Tag("deployment")
   void aTeamMovesUpToAServerAndBackWithNoImport() {
     nodes.all().forEach(node -> node.byHand("CREATE TABLE log AS SELECT 1 AS n"));
     nodes.apply(folder, "--baseline", "1");

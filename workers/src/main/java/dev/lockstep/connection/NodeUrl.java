@@ -1,6 +1,4 @@
 package dev.lockstep.connection;
-import java.util.GregorianCalendar;
-import java.text.NumberFormat;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
@@ -11,6 +9,8 @@ import dev.lockstep.input.Problem;
 import java.net.URLDecoder;
 import java.net.URLEncoder;
 import java.sql.SQLException;
+import java.text.NumberFormat;
+import java.util.GregorianCalendar;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -394,8 +394,8 @@ public final class NodeUrl {
     return "postgres://" + properties.getProperty("user") + "@" + hosts + "/" + database;
   }
 
-/** Each of many first connections at once would otherwise load the JDK's locales for itself. */
-public static void loadDriver() {
-  var unused = List.of(new Driver(), new GregorianCalendar(), NumberFormat.getIntegerInstance());
-}
+  /** Each of many first connections at once would otherwise load the JDK's locales for itself. */
+  public static void loadDriver() {
+    var unused = List.of(new Driver(), new GregorianCalendar(), NumberFormat.getIntegerInstance());
+  }
 }

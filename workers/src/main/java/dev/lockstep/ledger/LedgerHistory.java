@@ -1,6 +1,4 @@
 package dev.lockstep.ledger;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
 
 import static java.util.Objects.requireNonNull;
 
@@ -19,7 +17,9 @@ import dev.lockstep.schemas.TrialRow;
 import dev.lockstep.session.NodeNames;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads the history that a ledger holds, which may be another node's if the database is a copy. The
@@ -45,33 +45,43 @@ public final class LedgerHistory {
 
   private final NodeNames names;
   private final Db db;
-  private final Map<String, Boolean> tables; private final boolean exists;
-  private final boolean recordsMigrations; private @Nullable List<Last> own; private @Nullable List<RunLedger.Note> lastRun;
+  private final Map<String, Boolean> tables;
+  private final boolean exists;
+  private final boolean recordsMigrations;
+  private @Nullable List<Last> own;
+  private @Nullable List<RunLedger.Note> lastRun;
 
-/** It is for one look, and asks for the node's last row only once. */
-public LedgerHistory(NodeNames names, Db db) throws SQLException {
-  this.names = names;
-  this.db = db;
-  tables = LedgerLayout.tables(db);
-  exists = tables.containsKey("applied");
-  recordsMigrations = tables.containsKey("recorded_migrations");
-}
+  /** It is for one look, and asks for the node's last row only once. */
+  public LedgerHistory(NodeNames names, Db db) throws SQLException {
+    this.names = names;
+    this.db = db;
+    tables = LedgerLayout.tables(db);
+    exists = tables.containsKey("applied");
+    recordsMigrations = tables.containsKey("recorded_migrations");
+  }
 
   public boolean recordsMigrations() {
     return recordsMigrations;
   }
 
   public Optional<Last> own() throws SQLException {
-    if (own == null) { own = last("node = ?").stream().toList(); }
-return own.stream().findFirst(); }
-
-/** What a run without a server has noted, if that has written the last version. */
-public Optional<RunLedger.Note> lastRun() throws SQLException {
-  if (lastRun == null) {
-    lastRun = !tables.getOrDefault("serverless", false) ? List.of() : new RunLedger(names.node()).read(db, fleetId(), own().map(Last::version).orElse(0L)).stream().toList();
+    if (own == null) {
+      own = last("node = ?").stream().toList();
+    }
+    return own.stream().findFirst();
   }
-  return lastRun.stream().findFirst();
-}
+
+  /** What a run without a server has noted, if that has written the last version. */
+  public Optional<RunLedger.Note> lastRun() throws SQLException {
+    if (lastRun == null) {
+      lastRun =
+          !tables.getOrDefault("serverless", false)
+              ? List.of()
+              : new RunLedger(names.node())
+                  .read(db, fleetId(), own().map(Last::version).orElse(0L)).stream().toList();
+    }
+    return lastRun.stream().findFirst();
+  }
 
   /** Of the other node that has got furthest. */
   public Optional<Last> other() throws SQLException {
@@ -141,15 +151,15 @@ public Optional<RunLedger.Note> lastRun() throws SQLException {
   }
 
   /** All its own rows, or else those of the node that it was copied from. */
-public List<LedgerRow> versions() throws SQLException {
-  return versions(meant(false), 0, Integer.MAX_VALUE);
-}
+  public List<LedgerRow> versions() throws SQLException {
+    return versions(meant(false), 0, Integer.MAX_VALUE);
+  }
 
-public List<RecordedMigration> migrations() throws SQLException {
-  return migrations("", Integer.MAX_VALUE);
-}
+  public List<RecordedMigration> migrations() throws SQLException {
+    return migrations("", Integer.MAX_VALUE);
+  }
 
-public Recited recite(Recite order) throws SQLException {
+  public Recited recite(Recite order) throws SQLException {
     String afterKey = order.getAfterKey();
     return afterKey == null
         ? new Recited(
@@ -183,7 +193,8 @@ public Recited recite(Recite order) throws SQLException {
                     row.getTimestamp(3).getTime(),
                     Labels.read(row.getString(4))),
             line.get().node(),
-            from, most);
+            from,
+            most);
   }
 
   private List<RecordedMigration> migrations(String afterKey, int most) throws SQLException {
@@ -202,7 +213,9 @@ public Recited recite(Recite order) throws SQLException {
                     MigrationStatus.valueOf(row.getString(5)),
                     row.getLong(6),
                     row.getLong(7)),
-            fleetId(), afterKey, most);
+            fleetId(),
+            afterKey,
+            most);
   }
 
   private Optional<Last> last(String which) throws SQLException {

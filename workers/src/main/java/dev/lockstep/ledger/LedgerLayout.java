@@ -1,11 +1,11 @@
 package dev.lockstep.ledger;
-import java.util.stream.Collectors;
-import java.util.Map;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.session.Diagnosis;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Map;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -60,12 +60,16 @@ public final class LedgerLayout {
   }
 
   /** Those that it has, each with whether this role may read it. */
-static Map<String, Boolean> tables(Db db) throws SQLException {
-  return db.list("SELECT relname, pg_catalog.has_table_privilege(oid, 'SELECT') FROM pg_catalog.pg_class WHERE relname IN ('applied', 'recorded_migrations', 'serverless') AND relnamespace = (SELECT oid FROM pg_catalog.pg_namespace WHERE nspname = 'lockstep')",
-    row -> Map.entry(row.getString(1), row.getBoolean(2))).stream().collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
-}
+  static Map<String, Boolean> tables(Db db) throws SQLException {
+    return db
+        .list(
+            "SELECT relname, pg_catalog.has_table_privilege(oid, 'SELECT') FROM pg_catalog.pg_class WHERE relname IN ('applied', 'recorded_migrations', 'serverless') AND relnamespace = (SELECT oid FROM pg_catalog.pg_namespace WHERE nspname = 'lockstep')",
+            row -> Map.entry(row.getString(1), row.getBoolean(2)))
+        .stream()
+        .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
+  }
 
-public static boolean isUpToDate(Db db) throws SQLException {
+  public static boolean isUpToDate(Db db) throws SQLException {
     return has(db, "recorded_migrations")
         && db.exists(
             "SELECT FROM pg_attribute WHERE attrelid = to_regclass('lockstep.applied') AND attname = 'details'");

@@ -42,7 +42,7 @@ public final class RunLedger {
 
   /** {@code fleetId} and {@code version} are the ledger's. */
   Optional<Note> read(Db db, String fleetId, long version) throws SQLException {
-    
+
     return db.first(
         "SELECT fleet_id, members, tenants, unfinished FROM lockstep.serverless WHERE node = ? AND version = ? AND ? IN ('', fleet_id)",
         row ->
@@ -77,13 +77,16 @@ public final class RunLedger {
    * again.
    */
   public String keeping(Job job) {
-    return "UPDATE lockstep.serverless SET version = %d, saga = %d, bystander = %b, work = '%s' WHERE node = %s"
-        .formatted(
-            job.version(),
-            job.saga(),
-            job.bystander(),
-            Base64.getEncoder().encodeToString(Codec.WORK.encode(job.work())),
-            Db.literal(node));
+    return "UPDATE lockstep.serverless SET version = "
+        + job.version()
+        + ", saga = "
+        + job.saga()
+        + ", bystander = "
+        + job.bystander()
+        + ", work = '"
+        + Base64.getEncoder().encodeToString(Codec.WORK.encode(job.work()))
+        + "' WHERE node = "
+        + Db.literal(node);
   }
 
   /**

@@ -1,4 +1,5 @@
 package dev.lockstep.session;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.connection.Db;
@@ -8,7 +9,6 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Collectors;
@@ -42,24 +42,31 @@ public final class Fence implements AutoCloseable {
   public static final int RUN = FENCE + 8;
 
   /** With these PostgreSQL notices a client that has died or vanished, also within a statement. */
-  private static final List<List<String>> NOTICING = List.of(List.of(Db.setting("client_connection_check_interval", 1000)), List.of(Db.setting("tcp_keepalives_idle", 5), Db.setting("tcp_keepalives_interval", 1), Db.setting("tcp_keepalives_count", 5)));
+  private static final List<List<String>> NOTICING =
+      List.of(
+          List.of(Db.setting("client_connection_check_interval", 1000)),
+          List.of(
+              Db.setting("tcp_keepalives_idle", 5),
+              Db.setting("tcp_keepalives_interval", 1),
+              Db.setting("tcp_keepalives_count", 5)));
 
-/** A frozen worker stops pinging, and PostgreSQL then ends its connection. */
+  /** A frozen worker stops pinging, and PostgreSQL then ends its connection. */
   private static final Duration FROZEN = Duration.ofSeconds(6);
 
   private static final Duration REPLY = Duration.ofSeconds(10);
 
   private static final String APPROACH =
-"""
+      """
       SET search_path = ''; SET statement_timeout = 0; SET lock_timeout = '2s'; SET jit = off;
       SET plan_cache_mode = force_generic_plan; SET idle_session_timeout = %d;
       SELECT split_part(current_setting('server_version'), ' ', 1), current_setting('max_prepared_transactions')::int > 0,
              extract(epoch FROM current_setting('deadlock_timeout')::interval) * 1000, oid::int, to_regrole('lockstep') IS NOT NULL,
              session_user, current_user, pg_is_in_recovery()
       FROM pg_database WHERE datname = current_database()
-      """.formatted(FROZEN.toMillis());
+      """
+          .formatted(FROZEN.toMillis());
 
-/** The fence has passed to another worker, or what is known of the node no longer holds. */
+  /** The fence has passed to another worker, or what is known of the node no longer holds. */
   public static final class Lost extends Problem {
     public Lost(String message) {
       super(message);
@@ -67,14 +74,23 @@ public final class Fence implements AutoCloseable {
   }
 
   /** Gives a worker a connection for each holding of the fence. The worker closes it. */
-public interface Source { Fence approach() throws SQLException; }
+  public interface Source {
+    Fence approach() throws SQLException;
+  }
 
-/** What the server is like. {@code hasLockstepRole} says that it has a role named lockstep. {@code role} is the one that a new connection gets. */
+  /**
+   * What the server is like. {@code hasLockstepRole} says that it has a role named lockstep. {@code
+   * role} is the one that a new connection gets.
+   */
   public record Facts(
       String version,
       boolean twoPhase,
       long deadlockTimeout,
-      int database, boolean hasLockstepRole, String login, String role, boolean standby) {}
+      int database,
+      boolean hasLockstepRole,
+      String login,
+      String role,
+      boolean standby) {}
 
   /** In the login role, which alone may see and cancel the worker's other backends. */
   public final Db db;
@@ -95,7 +111,8 @@ public interface Source { Fence approach() throws SQLException; }
   private final int proposal = ThreadLocalRandom.current().nextInt(1, Integer.MAX_VALUE);
   private int server;
   private int shownTenants;
-  private @Nullable String timeoutOrigin; private volatile @Nullable String timeZone;
+  private @Nullable String timeoutOrigin;
+  private volatile @Nullable String timeZone;
 
   private Fence(Db db, Db acting, Facts facts, boolean serverless, boolean proxied) {
     this.serverless = serverless;
@@ -118,26 +135,56 @@ public interface Source { Fence approach() throws SQLException; }
       if (unfit.isPresent()) {
         throw new Problem(unfit.get() + "; use PostgreSQL's own address, or a pool of sessions");
       }
-      Facts facts = db.first(APPROACH, row -> new Facts(row.getString(1), row.getBoolean(2), row.getLong(3), row.getInt(4), row.getBoolean(5), row.getString(6), row.getString(7), row.getBoolean(8))).orElseThrow();
-if (facts.standby()) { throw new Problem("the instance is a standby, and cannot be changed"); }
-Fence fence = new Fence(db, facts.role().equals(facts.login()) ? db : db.as(facts.role()), facts, url.isForOneRun(), proxied);
-db.exists("SET ROLE NONE; SELECT pg_advisory_lock_shared(?, ?)", PROOF, fence.proposal);
-return fence;
+      Facts facts =
+          db.first(
+                  APPROACH,
+                  row ->
+                      new Facts(
+                          row.getString(1),
+                          row.getBoolean(2),
+                          row.getLong(3),
+                          row.getInt(4),
+                          row.getBoolean(5),
+                          row.getString(6),
+                          row.getString(7),
+                          row.getBoolean(8)))
+              .orElseThrow();
+      if (facts.standby()) {
+        throw new Problem("the instance is a standby, and cannot be changed");
+      }
+      Fence fence =
+          new Fence(
+              db,
+              facts.role().equals(facts.login()) ? db : db.as(facts.role()),
+              facts,
+              url.isForOneRun(),
+              proxied);
+      db.exists("SET ROLE NONE; SELECT pg_advisory_lock_shared(?, ?)", PROOF, fence.proposal);
+      return fence;
     } catch (SQLException | RuntimeException e) {
       db.close();
       throw e;
     }
   }
 
-/** The driver always sends a time zone, which hides the server's. initdb gives the log the same one. */
-private String findTimeZone() throws SQLException {
-  List<String> configured = acting.exists("SELECT WHERE has_table_privilege('pg_file_settings', 'select') AND has_function_privilege('pg_show_all_file_settings()', 'execute')")
-     ? acting.texts("SELECT setting FROM pg_file_settings WHERE lower(name) = 'timezone' ORDER BY seqno DESC") : List.of();
-  return (configured.isEmpty() ? db.texts("SHOW log_timezone") : configured).get(0);
-}
+  /**
+   * The driver always sends a time zone, which hides the server's. initdb gives the log the same
+   * one.
+   */
+  private String findTimeZone() throws SQLException {
+    List<String> configured =
+        acting.exists(
+                "SELECT WHERE has_table_privilege('pg_file_settings', 'select') AND has_function_privilege('pg_show_all_file_settings()', 'execute')")
+            ? acting.texts(
+                "SELECT setting FROM pg_file_settings WHERE lower(name) = 'timezone' ORDER BY seqno DESC")
+            : List.of();
+    return (configured.isEmpty() ? db.texts("SHOW log_timezone") : configured).get(0);
+  }
 
-/** That of the server. It is known once the fence is taken. */
-String timeZone() { return requireNonNull(timeZone); }
+  /** That of the server. It is known once the fence is taken. */
+  String timeZone() {
+    return requireNonNull(timeZone);
+  }
 
   /**
    * Polled, because a standby that waited for the lock would deadlock the holder's index builds.
@@ -150,21 +197,24 @@ String timeZone() { return requireNonNull(timeZone); }
       findNoticing();
     }
     endPredecessors();
-    server = agreeOnServer(); timeZone = findTimeZone();
+    server = agreeOnServer();
+    timeZone = findTimeZone();
     return true;
   }
 
-/** PostgreSQL refuses the check of the client's connection on some platforms. */
-private void findNoticing() throws SQLException {
-  for (List<String> settings : NOTICING) {
-    try {
-      db.execute("SELECT " + String.join(", ", settings));
-      noticing.addAll(settings);
-    } catch (SQLException e) {
-      if (db.isClosed()) { throw e; }
+  /** PostgreSQL refuses the check of the client's connection on some platforms. */
+  private void findNoticing() throws SQLException {
+    for (List<String> settings : NOTICING) {
+      try {
+        db.execute("SELECT " + String.join(", ", settings));
+        noticing.addAll(settings);
+      } catch (SQLException e) {
+        if (db.isClosed()) {
+          throw e;
+        }
+      }
     }
   }
-}
 
   /** Their statements run on after their client has died, and could finish after we have looked. */
   private void endPredecessors() throws SQLException {

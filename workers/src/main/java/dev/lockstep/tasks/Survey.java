@@ -61,7 +61,8 @@ public final class Survey {
    * The ledger and the votes, without the slow look at the other objects. The role need only be
    * able to read.
    */
-  public Announced glance(LedgerHistory history) throws SQLException { Db db = fence.acting;
+  public Announced glance(LedgerHistory history) throws SQLException {
+    Db db = fence.acting;
     Optional<LedgerHistory.Last> own = history.own();
     long version = own.map(LedgerHistory.Last::version).orElse(0L);
     String ledgerFleet = history.fleetId();

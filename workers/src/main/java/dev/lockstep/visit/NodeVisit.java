@@ -1,12 +1,10 @@
 package dev.lockstep.visit;
-import dev.lockstep.ledger.LedgerLayout;
 
 import dev.lockstep.catalog.Sites;
 import dev.lockstep.connection.NodeUrl;
-import dev.lockstep.input.Limits;
 import dev.lockstep.input.Problem;
-import dev.lockstep.ledger.Ledger;
 import dev.lockstep.ledger.LedgerHistory;
+import dev.lockstep.ledger.LedgerLayout;
 import dev.lockstep.ledger.RunLedger;
 import dev.lockstep.log.Threads;
 import dev.lockstep.schemas.Announced;
@@ -14,7 +12,6 @@ import dev.lockstep.schemas.Consult;
 import dev.lockstep.schemas.Consulted;
 import dev.lockstep.schemas.LedgerRow;
 import dev.lockstep.schemas.Probe;
-import dev.lockstep.schemas.Recite;
 import dev.lockstep.schemas.RecordedMigration;
 import dev.lockstep.session.Diagnosis;
 import dev.lockstep.session.Fence;
@@ -23,7 +20,6 @@ import dev.lockstep.tasks.NodeDatabase;
 import dev.lockstep.tasks.Survey;
 import java.sql.SQLException;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CountDownLatch;
@@ -74,14 +70,18 @@ public final class NodeVisit implements AutoCloseable {
   /** Only a worker that it is lent to takes it. */
   private volatile Fence fence;
 
-  private volatile boolean claimed; private volatile boolean lent; private final Consumer<Throwable> onLoss; private final LedgerLayout layout = new LedgerLayout();
+  private volatile boolean claimed;
+  private volatile boolean lent;
+  private final Consumer<Throwable> onLoss;
+  private final LedgerLayout layout = new LedgerLayout();
 
   /**
    * {@code onLoss} hears if another run has got the node while this one's connection was broken.
    */
   public NodeVisit(String name, NodeUrl url, Consumer<Throwable> onLoss) {
     this.name = name;
-    this.url = url; this.onLoss = onLoss;
+    this.url = url;
+    this.onLoss = onLoss;
     try {
       fence = Fence.approach(url);
     } catch (SQLException e) {
@@ -104,10 +104,16 @@ public final class NodeVisit implements AutoCloseable {
     look(fence -> fence.db.exists("SELECT pg_advisory_unlock(?, 0)", Fence.RUN));
   }
 
-  /** For the run's own worker, which so needs no further connection, and never has the fence without the claim. */
-public Fence lend() throws SQLException { lent = true; return open(); }
+  /**
+   * For the run's own worker, which so needs no further connection, and never has the fence without
+   * the claim.
+   */
+  public Fence lend() throws SQLException {
+    lent = true;
+    return open();
+  }
 
-/** Whether some worker holds its fence. */
+  /** Whether some worker holds its fence. */
   public boolean isServed() {
     return isLocked(Fence.FENCE);
   }
@@ -135,7 +141,8 @@ public Fence lend() throws SQLException { lent = true; return open(); }
     return look(
         fence -> {
           LedgerHistory history = history(fence);
-          Optional<RunLedger.Note> lastRun = history.lastRun(); String fleetId = lastRun.isPresent() ? lastRun.get().fleetId() : history.fleetId();
+          Optional<RunLedger.Note> lastRun = history.lastRun();
+          String fleetId = lastRun.isPresent() ? lastRun.get().fleetId() : history.fleetId();
           return new Found(
               name,
               fleetId,
@@ -145,9 +152,13 @@ public Fence lend() throws SQLException { lent = true; return open(); }
         });
   }
 
-public List<LedgerRow> versions() { return look(fence -> history(fence).versions()); }
+  public List<LedgerRow> versions() {
+    return look(fence -> history(fence).versions());
+  }
 
-public List<RecordedMigration> recordedMigrations() { return look(fence -> history(fence).migrations()); }
+  public List<RecordedMigration> recordedMigrations() {
+    return look(fence -> history(fence).migrations());
+  }
 
   Consulted consult(long version) {
     return look(fence -> history(fence).consult(new Consult(0L, version)));
@@ -162,7 +173,8 @@ public List<RecordedMigration> recordedMigrations() { return look(fence -> histo
   public RunLedger.Note write(RunLedger.Note note) {
     return look(
         fence -> {
-          layout.bringUpToDate(fence.acting); if (!layout.hasLabels()) {
+          layout.bringUpToDate(fence.acting);
+          if (!layout.hasLabels()) {
             throw new Problem(
                 "node "
                     + name
@@ -197,50 +209,56 @@ public List<RecordedMigration> recordedMigrations() { return look(fence -> histo
     return open.db.exists("SELECT WHERE pg_try_advisory_lock(?, 0)", Fence.RUN);
   }
 
-/** A node may restart during the run, as it may under a server. */
-private synchronized Fence open() throws SQLException {
-  if (fence.db.isClosed() && closed.getCount() > 0) {
-    Fence next = Fence.approach(url);
+  /** A node may restart during the run, as it may under a server. */
+  private synchronized Fence open() throws SQLException {
+    if (fence.db.isClosed() && closed.getCount() > 0) {
+      Fence next = Fence.approach(url);
+      try {
+        for (long end = System.nanoTime() + LINGERING.toNanos();
+            claimed && !claim(next);
+            Threads.sleep(Duration.ofMillis(50))) {
+          if (System.nanoTime() > end) {
+            Problem lost =
+                new Problem(
+                    "the connection to node "
+                        + name
+                        + " broke, and another run has taken the node since");
+            onLoss.accept(lost);
+            throw lost;
+          }
+        }
+      } catch (SQLException | RuntimeException e) {
+        next.close();
+        throw e;
+      }
+      fence = next;
+    }
+    return fence;
+  }
+
+  /** PostgreSQL ends the connection if it stays silent. A worker pings by itself. */
+  private void keep() {
     try {
-      for (long end = System.nanoTime() + LINGERING.toNanos(); claimed && !claim(next); Threads.sleep(Duration.ofMillis(50))) {
-        if (System.nanoTime() > end) {
-          Problem lost = new Problem("the connection to node " + name + " broke, and another run has taken the node since");
-          onLoss.accept(lost);
-          throw lost;
+      while (!closed.await(PING.toMillis(), TimeUnit.MILLISECONDS)) {
+        if (!lent) {
+          ping();
         }
       }
-    } catch (SQLException | RuntimeException e) {
-      next.close();
-      throw e;
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    } finally {
+      fence.close();
     }
-    fence = next;
   }
-  return fence;
-}
 
-/** PostgreSQL ends the connection if it stays silent. A worker pings by itself. */
-private void keep() {
-  try {
-    while (!closed.await(PING.toMillis(), TimeUnit.MILLISECONDS)) {
-      if (!lent) { ping(); }
+  private void ping() {
+    try {
+      open().ping();
+    } catch (SQLException | Problem broken) {
+      // The next ping or look connects again.
+      fence.close();
     }
-  } catch (InterruptedException e) {
-    Thread.currentThread().interrupt();
-  } finally {
-    fence.close();
   }
-}
-
-private void ping() {
-  try {
-    open().ping();
-  } catch (SQLException | Problem broken) {
-    // The next ping or look connects again.
-    fence.close();
-  }
-}
-
-
 
   @Override
   public void close() {

@@ -38,7 +38,8 @@ final class NodeWorker {
 
   private final String id = UUID.randomUUID().toString();
   private final NodeNames names;
-  private final NodeUrl url; private final Fence.Source fences;
+  private final NodeUrl url;
+  private final Fence.Source fences;
   private final Channels channels;
   private final Executor tasks;
   private final Thread thread;
@@ -50,7 +51,8 @@ final class NodeWorker {
   /** The announcement that the saga still believes, if it is ours. */
   private long believed = Epochs.NONE;
 
-  NodeWorker(NodeNames names, NodeUrl url, Fence.Source fences, Channels channels, Executor tasks) { this.fences = fences;
+  NodeWorker(NodeNames names, NodeUrl url, Fence.Source fences, Channels channels, Executor tasks) {
+    this.fences = fences;
     this.names = names;
     this.url = url;
     this.channels = channels;
@@ -140,8 +142,7 @@ final class NodeWorker {
     boolean announced = false;
     // A node that keeps failing would use up the turns of the others.
     try (Fence fence =
-        problem == null
-            ? channels.pacing().inTurn(fences::approach) : fences.approach()) {
+        problem == null ? channels.pacing().inTurn(fences::approach) : fences.approach()) {
       boolean taken;
       try {
         taken = awaitFence(fence);

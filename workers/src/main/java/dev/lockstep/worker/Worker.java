@@ -1,5 +1,4 @@
 package dev.lockstep.worker;
-import dev.lockstep.session.Fence;
 
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.input.Limits;
@@ -15,6 +14,7 @@ import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Prepare;
 import dev.lockstep.schemas.Probe;
 import dev.lockstep.schemas.Round;
+import dev.lockstep.session.Fence;
 import dev.lockstep.session.NodeNames;
 import java.util.ArrayList;
 import java.util.List;
@@ -75,12 +75,18 @@ public final class Worker implements AutoCloseable {
   }
 
   /** Begins to serve a node, in the place of an earlier URL for it. */
-  public void serve(String name, NodeUrl url) { serve(name, url, () -> Fence.approach(url)); }
+  public void serve(String name, NodeUrl url) {
+    serve(name, url, () -> Fence.approach(url));
+  }
 
-public synchronized void serve(String name, NodeUrl url, Fence.Source fences) { drop(name);
+  public synchronized void serve(String name, NodeUrl url, Fence.Source fences) {
+    drop(name);
     NodeWorker node =
         new NodeWorker(
-            new NodeNames(log.fleetId(), name), url, fences, new Channels(outcomes, dispatch, new Changes(log), pacing),
+            new NodeNames(log.fleetId(), name),
+            url,
+            fences,
+            new Channels(outcomes, dispatch, new Changes(log), pacing),
             tasks);
     nodes.put(name, node);
     node.start();

@@ -1,7 +1,6 @@
 package dev.lockstep.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import dev.lockstep.command.migrate.MigrateCommand;
 import dev.lockstep.command.migrate.UndoCommand;

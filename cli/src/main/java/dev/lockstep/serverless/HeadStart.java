@@ -1,7 +1,5 @@
 package dev.lockstep.serverless;
 
-import static org.junit.jupiter.params.provider.Arguments.arguments;
-
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.input.Digests;
 import dev.lockstep.log.Threads;

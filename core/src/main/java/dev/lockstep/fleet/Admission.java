@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.input.Digests;
 import dev.lockstep.input.Limits;
 import dev.lockstep.input.StepIds;
+import dev.lockstep.membership.HistoryRecovery;
 import dev.lockstep.plan.Plans;
 import dev.lockstep.reason.Code;
 import dev.lockstep.reason.Why;
@@ -206,7 +207,9 @@ final class Admission {
     if (last.resumedBy() != null) {
       return conflict(Code.RESUMED_ALREADY.with(id, last.resumedBy()));
     }
-    return null;
+    return HistoryRecovery.possibleResumption(fleet, last, done.size())
+        .map(by -> conflict(Code.RESUMED_PERHAPS.with(by, id)))
+        .orElse(null);
   }
 
   private void accept(Planned planned, long offset, List<Long> done) {

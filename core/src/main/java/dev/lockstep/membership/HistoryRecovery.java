@@ -28,10 +28,12 @@ import dev.lockstep.state.SagaView;
 import dev.lockstep.submission.SubmitOptions;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /** Takes into the fleet's history what a ledger has, and the log has lost. No saga is running. */
-final class HistoryRecovery {
+public final class HistoryRecovery {
   /** So that one entry stays small, however far apart two rows are. */
   private static final int MOST_AT_ONCE = 500;
 
@@ -124,6 +126,29 @@ final class HistoryRecovery {
             outline(chainNumber, chainId, label, label.getSteps(), earlier),
             isLast ? version : 0,
             row.getTime()));
+  }
+
+  /**
+   * A ledger does not say which chain another has resumed. This is a later one that lacks just the
+   * steps which a recovered one has done. A migration's attempts are known by its key instead.
+   */
+  public static Optional<String> possibleResumption(FleetView fleet, SagaView chain, int done) {
+    if (!chain.isRecovered() || chain.outline().getMigrating() != null || done == 0) {
+      return Optional.empty();
+    }
+    long stopped = fleet.saga(chain.outline().getEarlier().get(done - 1).longValue()).version();
+    return LongStream.rangeClosed(2 * stopped + 2, 2 * fleet.version() + 1)
+        .map(number -> -number)
+        .filter(fleet::knows)
+        .mapToObj(fleet::saga)
+        .filter(
+            saga ->
+                saga.isCommitted()
+                    && saga.outline().getMigrating() == null
+                    && saga.outline().getStep() == done + 1)
+        .map(saga -> StepIds.chainOf(saga.id()))
+        .filter(id -> fleet.saga(StepIds.of(id, done, done + 1)) == null)
+        .findFirst();
   }
 
   /** A migration's steps may have committed in attempts of other ids. */

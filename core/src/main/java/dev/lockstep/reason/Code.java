@@ -36,6 +36,8 @@ public enum Code {
       "step {step} of {id} has committed, so the script must keep it unchanged and have more after it"),
   RESUME_CHANGES_A_MIGRATION("{because}; if nothing is left to do, use --mark-applied"),
   RESUMED_ALREADY("{id} was already resumed as {by}; resume that one instead"),
+  RESUMED_PERHAPS(
+      "{by} began at the step where {id} stopped, so it may have resumed it, and the ledgers cannot tell; submit what is left as a script of its own"),
   UNKNOWN_SAGA("fleet {fleet} has no saga with that id"),
   CANCEL_AFTER_COMMIT("too late to cancel: every node has voted, and the saga has committed"),
   CANCEL_WHILE_COMMITTING("too late to cancel: every node has voted, and the saga is committing"),

@@ -201,7 +201,8 @@ class UpgradeTest {
 
   /** What the old client prints of things that the kill does not touch. */
   private Map<String, JsonNode> documents() {
-    return Stream.of("status failed", "status V2__t.sql", "migrate --list " + files, "drift")
+    return Stream.of(
+            "status failed", "status V2__t.sql", "migrate --list " + files, "list --state aborted")
         .collect(
             Collectors.toMap(
                 command -> command,

@@ -257,7 +257,7 @@ class TransactionsTest {
         .assertCommitted();
     fleet
         .apply(script.formatted("2"), "--steps", "--resume", "first")
-        .assertStopped(2, "already resumed");
+        .assertStopped(2, layout == Layout.SERVER ? "already resumed" : "second began at the step");
     assertThat(fleet.nodes)
         .allMatch(
             node ->

@@ -23,7 +23,7 @@ class ReadmeTest {
   /** As Linux writes a socket's state. */
   private static final String LISTENING = "0A";
 
-  private final Nodes nodes = Nodes.on(0, 2);
+  private final Nodes nodes = Nodes.on(2, 2);
 
   @Test
   void printsWhatTheReadmeShowsAndOpensNoPort() throws Exception {

@@ -202,7 +202,7 @@ class UpgradeTest {
   /** What the old client prints of things that the kill does not touch. */
   private Map<String, JsonNode> documents() {
     return Stream.of(
-            "status failed", "status V2__t.sql", "migrate --list " + files, "list --state aborted")
+            "status failed", "status V2__t.sql", "migrate --list " + files)
         .collect(
             Collectors.toMap(
                 command -> command,

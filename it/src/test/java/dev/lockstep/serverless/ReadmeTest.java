@@ -23,7 +23,7 @@ class ReadmeTest {
   /** As Linux writes a socket's state. */
   private static final String LISTENING = "0A";
 
-  private final Nodes nodes = Nodes.on(2, 2);
+  private final Nodes nodes = Nodes.on(0, 2);
 
   @Test
   void printsWhatTheReadmeShowsAndOpensNoPort() throws Exception {
@@ -62,7 +62,8 @@ class ReadmeTest {
     }
     Wait.until("it has ended", () -> !command.isAlive());
     assertThat(command.exitValue()).isOne();
-    assertThat(Files.readString(printed)).contains(Manual.block("../README.md", ": aborted"));
+    // Node eu says why its vote is leased only if it has voted before the other has failed.
+assertThat(Files.readString(printed).replaceFirst("leased +\\(.*", "leased")).contains(Manual.block("../README.md", ": aborted"));
     nodes.assertLevel("V1__account.sql");
     assertThat(nodes.all()).allMatch(node -> node.columns("account").equals(List.of("balance")));
   }

@@ -8,16 +8,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param collation the whole clause, or empty
  * @param value its default, or the expression that generates it
- * @param tuned whether it says how it is stored, or has options of a foreign table
- */
+  */
 public record Column(
     String name,
     TypeName type,
     String collation,
     Source source,
     @Nullable Expression value,
-    List<Constraint> constraints,
-    boolean tuned) {
+    List<Constraint> constraints) {
   /** Where its values come from when a write gives none. */
   public enum Source {
     NOTHING,

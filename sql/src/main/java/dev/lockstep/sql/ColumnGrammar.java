@@ -54,7 +54,7 @@ final class ColumnGrammar {
     Column.Source source = type.isSerial() ? Column.Source.SEQUENCE : Column.Source.NOTHING;
     Expression value = null;
     String collation = "";
-    boolean tuned = false;
+    
     List<Constraint> constraints = new ArrayList<>();
     while (!in.isDone()) {
       String constraint = in.take("constraint") ? in.identifier() : "";
@@ -78,7 +78,7 @@ final class ColumnGrammar {
         source = in.take("stored") ? Column.Source.STORED : source;
         in.take("virtual");
       } else if (in.takeAny("storage", "compression", "options")) {
-        tuned = true;
+        
         if (in.anyParentheses().isEmpty()) {
           in.token();
         }
@@ -86,7 +86,7 @@ final class ColumnGrammar {
         constraints.add(constraint(constraint, name, in));
       }
     }
-    return new Column(name, type, collation, source, value, constraints, tuned);
+    return new Column(name, type, collation, source, value, constraints);
   }
 
   /** {@code column} is the one in whose definition it stands. */
@@ -148,16 +148,15 @@ final class ColumnGrammar {
     in.expect("references");
     Name table = in.name();
     List<String> columns = columns(in.anyParentheses());
-    boolean matchFull = in.take("match") && in.keyword().equals("full");
-    boolean acts = false;
+    if (in.take("match")) { in.keyword(); }
     while (in.take("on", "delete") || in.take("on", "update")) {
       if (!in.take("restrict") && !in.take("no", "action")) {
         Cursor.require(in.take("cascade") || in.take("set", "null") || in.take("set", "default"));
         in.anyParentheses();
-        acts = true;
+        
       }
     }
-    return new Constraint.Reference(table, columns, matchFull, acts);
+    return new Constraint.Reference(table, columns);
   }
 
   private static void indexParameters(Cursor in) {

@@ -39,12 +39,8 @@ public record Constraint(
     INITIALLY_DEFERRED
   }
 
-  /**
-   * What a foreign key refers to. Without columns, that is the primary key.
-   *
-   * @param acts whether a change of that row changes the rows that refer to it
-   */
-  public record Reference(Name table, List<String> columns, boolean matchFull, boolean acts) {}
+/** What a foreign key refers to. Without columns, that is the primary key. */
+public record Reference(Name table, List<String> columns) {}
 
   public boolean isKey() {
     return type == Type.UNIQUE || type == Type.PRIMARY_KEY;

@@ -140,7 +140,7 @@ class SagaPageTest extends ConsoleCase {
           "main",
           "Its script has ",
           "breaks-clients, line 5501",
-          "hold, lock timeout 2s",
+          "lock timeout 2s, hold",
           "1 to 5000 of 5502",
           "passwords masked",
           "From line 5502 on, the mask may hide");

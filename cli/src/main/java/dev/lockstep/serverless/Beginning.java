@@ -15,6 +15,7 @@ import dev.lockstep.terminal.Output;
 import dev.lockstep.terminal.Stop;
 import dev.lockstep.visit.FencedNode;
 import dev.lockstep.visit.NodeVisit;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
@@ -40,12 +41,17 @@ final class Beginning {
   private final FleetSetup setup;
 
   Beginning(
-      Visits visits, FleetSetup setup, NodeOptions.Use use, @Nullable String apart, Output output) {
+      Visits visits,
+      FleetSetup setup,
+      NodeOptions.Use use,
+      @Nullable String apart,
+      Instant deadline,
+      Output output) {
     this.visits = visits;
     this.setup = setup;
     boolean changes = use == NodeOptions.Use.CHANGES;
     if (changes) {
-      visits.claim(output::progress);
+      visits.claim(deadline, output::progress);
       visits.requireNoServer();
     }
     boolean wasInUse = !changes && visits.areInUse();

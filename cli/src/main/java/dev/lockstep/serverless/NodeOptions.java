@@ -6,6 +6,7 @@ import dev.lockstep.config.ConfigFile;
 import dev.lockstep.config.FleetSetup;
 import dev.lockstep.config.NodeArguments;
 import dev.lockstep.connection.NodeUrl;
+import dev.lockstep.engine.MemoryEngine;
 import dev.lockstep.input.Limits;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.TenantPattern;
@@ -18,6 +19,7 @@ import dev.lockstep.terminal.Stop;
 import dev.lockstep.visit.NodeVisit;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -85,7 +87,7 @@ public final class NodeOptions {
     }
     return !areGiven()
         ? body.run(options.client())
-        : alone(options, use, null, run -> body.run(run.client(timeout)));
+        : alone(options, use, null, timeout, run -> body.run(run.client()));
   }
 
   /** What a command does with a run. */
@@ -94,8 +96,14 @@ public final class NodeOptions {
   }
 
   /** {@code apart} is a node that is being added or removed, and is no member meanwhile. */
-  public int alone(ClientOptions options, Use use, @Nullable String apart, RunBody body)
+  public int alone(
+      ClientOptions options,
+      Use use,
+      @Nullable String apart,
+      @Nullable Duration timeout,
+      RunBody body)
       throws Exception {
+    Instant deadline = Client.deadline(timeout);
     NEED_A_SERVER.stream()
         .filter(options::has)
         .findFirst()
@@ -119,7 +127,7 @@ public final class NodeOptions {
     return Services.run(
         services -> {
           try {
-            OneRun run = new OneRun(services, fleet, urls, use, apart, options.output());
+            OneRun run = new OneRun(services, fleet, urls, use, apart, deadline, options.output());
             if (use == Use.CHANGES) {
               run.applyInit(!options.has("--dry-run"));
             }
@@ -130,7 +138,7 @@ public final class NodeOptions {
             return exit;
           } catch (NodeVisit.Unreachable e) {
             throw new Stop(Exit.NO_ANSWER, String.valueOf(e.getMessage()), null);
-          } catch (Settlement.Stuck e) {
+          } catch (Settlement.Stuck | MemoryEngine.MemberLost e) {
             throw new Stop(Exit.FAILED, String.valueOf(e.getMessage()), null);
           }
         });

@@ -27,7 +27,7 @@ import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Output;
 import dev.lockstep.terminal.Stop;
 import dev.lockstep.visit.NodeVisit;
-import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -47,6 +47,7 @@ public final class OneRun {
   private final String fleetId;
   private final String tenants;
   private final Ledgers ledgers;
+  private final Instant deadline;
   private final Optional<Work> settled;
   private final OwnWorkers workers;
   private final FleetApi api;
@@ -58,13 +59,15 @@ public final class OneRun {
       Map<String, NodeUrl> urls,
       NodeOptions.Use use,
       @Nullable String apart,
+      Instant deadline,
       Output output) {
     this.services = services;
     this.setup = setup;
+    this.deadline = deadline;
     this.output = output;
     visits = new Visits(services, urls);
     members = visits.names();
-    Beginning found = new Beginning(visits, setup, use, apart, output);
+    Beginning found = new Beginning(visits, setup, use, apart, deadline, output);
     fleetId = found.fleetId;
     tenants = found.tenants;
     ledgers = found.ledgers;
@@ -88,7 +91,7 @@ public final class OneRun {
           "the fleet's init script has not run yet, and a dry run cannot rehearse anything on top of it");
     }
     if (pending.isPresent()) {
-      Client client = client(null);
+      Client client = new Client(api, () -> false);
       SagaReport saga =
           client.follow(
               client
@@ -114,9 +117,9 @@ public final class OneRun {
     }
   }
 
-  /** After the timeout, whatever is running is cancelled. */
-  public Client client(@Nullable Duration timeout) {
-    workers.limitTo(timeout);
+  /** After the run's timeout, whatever is running is cancelled. */
+  public Client client() {
+    workers.limitTo(deadline);
     return new Client(api, () -> false);
   }
 

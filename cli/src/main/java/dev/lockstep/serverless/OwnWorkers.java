@@ -2,7 +2,6 @@ package dev.lockstep.serverless;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.lockstep.client.Client;
 import dev.lockstep.engine.MemoryEngine;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Texts;
@@ -60,6 +59,7 @@ final class OwnWorkers implements MemoryEngine.Run {
   private final Notes notes;
   private @Nullable Worker worker;
   private Instant deadline = Instant.MAX;
+  private boolean gaveUp;
 
   OwnWorkers(
       Services services,
@@ -80,8 +80,8 @@ final class OwnWorkers implements MemoryEngine.Run {
   }
 
   /** After it, whatever is running is cancelled. */
-  void limitTo(@Nullable Duration timeout) {
-    deadline = Client.deadline(timeout);
+  void limitTo(Instant end) {
+    deadline = end;
   }
 
   @Override
@@ -103,7 +103,8 @@ final class OwnWorkers implements MemoryEngine.Run {
     if (Instant.now().isAfter(deadline) && !engine.query(fleet -> fleet.activeSagas().isEmpty())) {
       deadline = Instant.MAX;
       output.progress("The time of --timeout is up.");
-      if (!windUp()) {
+      gaveUp = !windUp();
+      if (gaveUp) {
         throw new Stop(
             Exit.NO_ANSWER,
             "some node has not finished its part; run this command again, which settles that first",
@@ -179,6 +180,10 @@ final class OwnWorkers implements MemoryEngine.Run {
 
   private void finish() {
     deadline = Instant.MAX;
+    // The command has said so already.
+    if (gaveUp || engine.hasLostAMember()) {
+      return;
+    }
     if (!services.hasFailed() && windUp()) {
       notes.write(false);
     } else {

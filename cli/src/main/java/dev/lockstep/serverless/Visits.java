@@ -4,8 +4,11 @@ import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.input.Problem;
 import dev.lockstep.log.Threads;
 import dev.lockstep.process.Services;
+import dev.lockstep.terminal.Exit;
+import dev.lockstep.terminal.Stop;
 import dev.lockstep.visit.NodeVisit;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -40,7 +43,7 @@ final class Visits {
    * Waits until this run has every node. It holds none while it waits, so two runs cannot wait for
    * each other.
    */
-  void claim(Consumer<String> news) {
+  void claim(Instant deadline, Consumer<String> news) {
     for (int attempt = 0; ; attempt++) {
       // Two runs with the same nodes meet at the first.
       List<Boolean> got =
@@ -60,6 +63,12 @@ final class Visits {
             "Another run has node "
                 + all.get(got.indexOf(false)).name
                 + "; waiting for it to end.");
+      }
+      if (Instant.now().isAfter(deadline)) {
+        throw new Stop(
+            Exit.FAILED,
+            "the time of --timeout is up, and another run is still at work; nothing was changed",
+            null);
       }
       Threads.sleep(Duration.ofMillis(ThreadLocalRandom.current().nextInt(100, 400)));
     }

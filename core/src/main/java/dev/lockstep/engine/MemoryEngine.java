@@ -1,8 +1,11 @@
 package dev.lockstep.engine;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.lockstep.fleet.DueRecords;
 import dev.lockstep.fleet.FleetDecider;
 import dev.lockstep.fleet.Outputs;
+import dev.lockstep.input.Problem;
 import dev.lockstep.log.Log;
 import dev.lockstep.log.Threads;
 import dev.lockstep.membership.LedgerReading;
@@ -12,18 +15,25 @@ import dev.lockstep.schemas.Heartbeat;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.SagaRecovered;
 import dev.lockstep.schemas.Source;
+import dev.lockstep.schemas.Standing;
+import dev.lockstep.schemas.StandingChanged;
+import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.MemoryStore;
+import dev.lockstep.state.NodeView;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.apache.avro.specific.SpecificRecordBase;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The deciders on a log in memory. Its state is never stored, because the ledgers are the record of
@@ -32,6 +42,19 @@ import org.apache.avro.specific.SpecificRecordBase;
 public final class MemoryEngine implements Engine, AutoCloseable {
   private static final Duration TICK = Duration.ofMillis(100);
   private static final int TICKS_A_SECOND = 10;
+
+  /**
+   * A member no longer has what this run left there. With no log that lasts, it could never catch
+   * up on a saga that went on without it.
+   */
+  public static final class MemberLost extends Problem {
+    MemberLost(String node) {
+      super(
+          "node "
+              + node
+              + " has changed while this run was cut off from it, as by another run or a restore. This run has stopped, and what it was applying may not be applied; run it again, which settles that first");
+    }
+  }
 
   /** The run that the engine serves. It is called without the engine's lock. */
   public interface Run {
@@ -49,9 +72,13 @@ public final class MemoryEngine implements Engine, AutoCloseable {
   private final FleetView fleet;
   private final List<SagaRecovered> recovered;
   private final FleetIndex index;
+  private final Set<String> members;
   private final Liveness liveness = new Liveness();
   private final Outputs.Works works = Outputs.Works.in(new HashMap<>());
   private final List<Log.Following> threads = new ArrayList<>();
+
+  /** Once it is set, nothing more is ordered or answered. */
+  private @Nullable String lostMember;
 
   /** The log holds the announcements that were read with the ledgers. */
   public MemoryEngine(Log log, LedgerReading.Result read, Run run) {
@@ -60,6 +87,11 @@ public final class MemoryEngine implements Engine, AutoCloseable {
     recovered = read.sagas();
     this.run = run;
     index = new FleetIndex(fleet, new MemoryStore());
+    members =
+        fleet.nodes().stream()
+            .filter(NodeView::isMember)
+            .map(NodeView::name)
+            .collect(Collectors.toSet());
   }
 
   /** Begins to read what workers report, and to keep time. */
@@ -118,11 +150,13 @@ public final class MemoryEngine implements Engine, AutoCloseable {
 
   @Override
   public synchronized <T> T query(Function<FleetView, T> query) {
+    requireMembers();
     return query.apply(fleet);
   }
 
   @Override
   public synchronized <T> T read(Function<FleetIndex, T> reading) {
+    requireMembers();
     fleet.save().forEach(saga -> index.sagas().update(fleet, saga));
     return reading.apply(index);
   }
@@ -136,7 +170,7 @@ public final class MemoryEngine implements Engine, AutoCloseable {
         if (Threads.await(
             this,
             Duration.ofNanos(Math.min(TICK.toNanos(), deadline - System.nanoTime())),
-            () -> condition.test(fleet))) {
+            () -> query(condition::test))) {
           return true;
         }
       }
@@ -154,12 +188,29 @@ public final class MemoryEngine implements Engine, AutoCloseable {
     Entry entry = input.entry(fleet, log.fleetId(), source, 0, offset, System.currentTimeMillis());
     index.noteInput(entry);
     entry.setFacts(FleetDecider.decide(fleet, entry));
-    Outputs.publish(fleet, entry, works, this::append, this::append);
+    Facts.of(entry, StandingChanged.class).stream()
+        .filter(
+            change -> change.getStanding() != Standing.MEMBER && members.contains(change.getNode()))
+        .findFirst()
+        .ifPresent(change -> lostMember = requireNonNullElse(lostMember, change.getNode()));
+    if (lostMember == null) {
+      Outputs.publish(fleet, entry, works, this::append, this::append);
+    }
     index.noteFacts(entry);
-    if (Outputs.isNews(entry)) {
+    if (lostMember != null || Outputs.isNews(entry)) {
       notifyAll();
     }
     return entry;
+  }
+
+  public synchronized boolean hasLostAMember() {
+    return lostMember != null;
+  }
+
+  private void requireMembers() {
+    if (lostMember != null) {
+      throw new MemberLost(lostMember);
+    }
   }
 
   private void keepTime() {

@@ -201,8 +201,7 @@ class UpgradeTest {
 
   /** What the old client prints of things that the kill does not touch. */
   private Map<String, JsonNode> documents() {
-    return Stream.of(
-            "status failed", "status V2__t.sql", "migrate --list " + files)
+    return Stream.of("status failed", "status V2__t.sql", "migrate --list " + files)
         .collect(
             Collectors.toMap(
                 command -> command,

@@ -19,6 +19,8 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /**
  * A run is killed with node b behind a proxy. The next has nothing of it but what the nodes hold,
@@ -132,6 +134,37 @@ class KilledRunTest {
     assertThat(second.join().exit()).as(second.join().toString()).isZero();
     nodes.assertLevel("first", "V1__next.sql");
     nodes.assertEach("SELECT n FROM log", "1");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"leased, COMMIT", "two-phase, COMMIT PREPARED"})
+  void aRunThatAnotherHasOvertakenAtItsCommitDoesNotReportOne(String mode, String commit) {
+    Nodes one = new Nodes(List.of(nodes.get(1)));
+    Proxy.Hold hold = proxy.hold(mode.equals("leased") ? commit + Proxy.SEPARATOR : commit);
+    try (Launched first =
+        new Launched(
+            "submit",
+            "--id",
+            "first",
+            "--commit",
+            mode,
+            "-c",
+            "INSERT INTO log VALUES (1)",
+            "--node=a=" + proxy.url())) {
+      hold.awaitReached();
+      first.signal("STOP");
+      hold.release(Proxy.Fate.CUT_BEFORE);
+      nodes
+          .get(1)
+          .query(
+              "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'lockstep'");
+      one.apply(next);
+      first.signal("CONT");
+      first.awaitExit().assertStopped(1, "node a has changed while this run was cut off");
+    }
+    one.assertLevel("V1__next.sql");
+    one.assertEach("TABLE log");
+    one.assertEach("SELECT unfinished FROM lockstep.serverless", "f");
   }
 
   private void killAt(String request, Callable<Boolean> otherNode, String... flags) {

@@ -12,9 +12,12 @@ import dev.lockstep.harness.Needs;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.ScriptFiles;
 import dev.lockstep.harness.Unchecked;
+import dev.lockstep.session.Fence;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -194,6 +197,15 @@ class OneCommandTest {
         .containsExactly("1", "2", "1", "2");
     assertThat(nodes.get(1).query("TABLE t_3.log")).containsExactly("1", "2");
     nodes.assertLevel("V1__log.sql", "once");
+  }
+
+  @Test
+  void aTimeoutEndsTheWaitForAnotherRun() throws SQLException {
+    Connection other = nodes.get(1).hold("SELECT pg_advisory_lock(" + Fence.RUN + ", 0)");
+    try (other) {
+      nodes.migrate(folder, "--timeout", "200ms").assertStopped(1, "another run is still at work");
+    }
+    assertThat(nodes.all()).noneMatch(node -> node.has("log"));
   }
 
   @Test

@@ -63,7 +63,8 @@ class ReadmeTest {
     Wait.until("it has ended", () -> !command.isAlive());
     assertThat(command.exitValue()).isOne();
     // Node eu says why its vote is leased only if it has voted before the other has failed.
-assertThat(Files.readString(printed).replaceFirst("leased +\\(.*", "leased")).contains(Manual.block("../README.md", ": aborted"));
+    assertThat(Files.readString(printed).replaceFirst("leased +\\(.*", "leased"))
+        .contains(Manual.block("../README.md", ": aborted"));
     nodes.assertLevel("V1__account.sql");
     assertThat(nodes.all()).allMatch(node -> node.columns("account").equals(List.of("balance")));
   }

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param collation the whole clause, or empty
  * @param value its default, or the expression that generates it
-  */
+ */
 public record Column(
     String name,
     TypeName type,

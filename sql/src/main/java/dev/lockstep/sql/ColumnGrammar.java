@@ -54,7 +54,7 @@ final class ColumnGrammar {
     Column.Source source = type.isSerial() ? Column.Source.SEQUENCE : Column.Source.NOTHING;
     Expression value = null;
     String collation = "";
-    
+
     List<Constraint> constraints = new ArrayList<>();
     while (!in.isDone()) {
       String constraint = in.take("constraint") ? in.identifier() : "";
@@ -78,7 +78,7 @@ final class ColumnGrammar {
         source = in.take("stored") ? Column.Source.STORED : source;
         in.take("virtual");
       } else if (in.takeAny("storage", "compression", "options")) {
-        
+
         if (in.anyParentheses().isEmpty()) {
           in.token();
         }
@@ -148,12 +148,13 @@ final class ColumnGrammar {
     in.expect("references");
     Name table = in.name();
     List<String> columns = columns(in.anyParentheses());
-    if (in.take("match")) { in.keyword(); }
+    if (in.take("match")) {
+      in.keyword();
+    }
     while (in.take("on", "delete") || in.take("on", "update")) {
       if (!in.take("restrict") && !in.take("no", "action")) {
         Cursor.require(in.take("cascade") || in.take("set", "null") || in.take("set", "default"));
         in.anyParentheses();
-        
       }
     }
     return new Constraint.Reference(table, columns);

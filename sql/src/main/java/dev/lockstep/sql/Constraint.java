@@ -39,8 +39,8 @@ public record Constraint(
     INITIALLY_DEFERRED
   }
 
-/** What a foreign key refers to. Without columns, that is the primary key. */
-public record Reference(Name table, List<String> columns) {}
+  /** What a foreign key refers to. Without columns, that is the primary key. */
+  public record Reference(Name table, List<String> columns) {}
 
   public boolean isKey() {
     return type == Type.UNIQUE || type == Type.PRIMARY_KEY;

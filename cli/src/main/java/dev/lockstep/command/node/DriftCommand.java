@@ -43,7 +43,8 @@ public final class DriftCommand implements Callable<Integer> {
     List<String> patterns =
         Ignored.join(ignore, anyOrder ? List.of(Ignored.COLUMN_ORDER + ":*") : List.of());
     return nodes.areGiven()
-        ? nodes.alone(options, NodeOptions.Use.COMPARES, null, run -> show(run.drift(patterns)))
+        ? nodes.alone(
+            options, NodeOptions.Use.COMPARES, null, null, run -> show(run.drift(patterns)))
         : nodes.run(
             options, NodeOptions.Use.COMPARES, null, client -> show(client.api().drift(patterns)));
   }

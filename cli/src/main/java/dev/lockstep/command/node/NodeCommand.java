@@ -139,8 +139,9 @@ public final class NodeCommand {
           options,
           NodeOptions.Use.CHANGES,
           name,
+          null,
           run -> {
-            int exit = entering.send(run.client(null), options, api -> api.addNode(body));
+            int exit = entering.send(run.client(), options, api -> api.addNode(body));
             if (exit == Exit.DONE) {
               run.noteMember(name, parsed);
             }
@@ -245,6 +246,7 @@ public final class NodeCommand {
           options,
           NodeOptions.Use.CHANGES,
           Names.require("node", node),
+          null,
           run -> {
             if (!run.hadMember(node)) {
               throw new Problem("the fleet has no node " + node);

@@ -105,6 +105,7 @@ public final class SubmitCommand implements Callable<Integer> {
         options,
         NodeOptions.Use.CHANGES,
         null,
+        timeout,
         run -> {
           // Whoever repeats a command that was killed does not want its script to run twice.
           Optional<String> killed =
@@ -114,7 +115,7 @@ public final class SubmitCommand implements Callable<Integer> {
                   options
                       .output()
                       .progress("That run had this script, so it is not run a second time."));
-          return submit(run.client(timeout), killed.orElse(sagaId), up, down);
+          return submit(run.client(), killed.orElse(sagaId), up, down);
         });
   }
 

@@ -45,7 +45,7 @@ final class Bench implements AutoCloseable {
 
   Bench(String... settings) {
     Path archive = Path.of("../cli/target/lockstep.jsa");
-    process("../lockstep", "--version");
+    process(Path.of("../lockstep").toAbsolutePath().toString(), "--version");
     Wait.until("the launcher has made its archive of classes", () -> Files.size(archive) > 0);
     this.settings = List.of(Cli.join(settings, "track_commit_timestamp=on"));
   }

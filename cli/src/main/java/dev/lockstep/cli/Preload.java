@@ -10,6 +10,7 @@ import java.util.jar.JarEntry;
 import java.util.jar.JarFile;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.slf4j.LoggerFactory;
 
 /**
  * Loads the classes that client commands need, for the launcher's archive. It takes a script on
@@ -24,6 +25,7 @@ public final class Preload {
 
   public static void main(String[] arguments) throws IOException {
     HeadStart.take();
+    var unused = LoggerFactory.getILoggerFactory();
     Lockstep.run(
         new PrintWriter(Writer.nullWriter()),
         new PrintWriter(Writer.nullWriter()),

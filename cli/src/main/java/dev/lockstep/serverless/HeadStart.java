@@ -2,14 +2,12 @@ package dev.lockstep.serverless;
 
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.input.Digests;
+import dev.lockstep.log.Codec;
 import dev.lockstep.log.Threads;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Entry;
-import dev.lockstep.schemas.FleetState;
 import dev.lockstep.schemas.Outcome;
-import dev.lockstep.schemas.SagaState;
 import java.util.List;
-import org.slf4j.LoggerFactory;
 
 /**
  * Starts, while the command line is still being read, the libraries that a run without a server
@@ -31,12 +29,11 @@ public final class HeadStart {
     NodeUrl.loadDriver();
     var unused =
         List.of(
-            LoggerFactory.getILoggerFactory(),
             Announced.getClassSchema(),
             Digests.of("", 1),
             Entry.getClassSchema(),
-            FleetState.getClassSchema(),
-            SagaState.getClassSchema(),
+            Codec.FLEET.schema(),
+            Codec.SAGA.schema(),
             Outcome.getClassSchema());
   }
 }

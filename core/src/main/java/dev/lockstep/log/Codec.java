@@ -97,7 +97,7 @@ public final class Codec<T extends SpecificRecordBase> {
   }
 
   public Schema schema() {
-    return form().schema();
+    return source.get();
   }
 
   public byte[] encode(T value) {

@@ -41,6 +41,20 @@ public final class PendingCleanups {
     }
   }
 
+  /** The first saga in the tenants may be staged only to compare them, which leaves nothing. */
+  public void noteStaged(NodeView node, long saga) {
+    if (fleet
+        .active(saga)
+        .filter(
+            state ->
+                state.isUndecided()
+                    && state.outline().getPerTenant()
+                    && !state.outline().getSweeps())
+        .isEmpty()) {
+      noteLeftovers(node, saga);
+    }
+  }
+
   /** A node may hold objects of a saga. Unless that saga still needs them, they must go. */
   public void noteLeftovers(NodeView node, long saga) {
     if (node.debt(saga).isPresent()) {
@@ -121,13 +135,18 @@ public final class PendingCleanups {
         });
   }
 
-  /** A cleanup would end that staging, and the saga would wait for its report for ever. */
+  /**
+   * A cleanup would end the node's staging, and the saga would wait for its report for ever. It
+   * waits for the last member's report, because the others lead to no look.
+   */
   private boolean isStaging(NodeView node, Debt debt) {
     return fleet
         .active(debt.getSaga())
-        .filter(SagaView::isUndecided)
-        .flatMap(saga -> saga.member(node.name()))
-        .filter(part -> part.progress() == Progress.STAGING)
+        .filter(
+            saga ->
+                saga.isUndecided()
+                    && saga.member(node.name()).isPresent()
+                    && saga.hasMember(part -> part.progress() == Progress.STAGING))
         .isPresent();
   }
 

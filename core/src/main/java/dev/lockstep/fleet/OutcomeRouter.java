@@ -115,7 +115,7 @@ final class OutcomeRouter {
 
   void on(Staged event) {
     toSaga(event.getSaga(), (saga, part) -> new StagingPhase(decision, saga).read(part, event));
-    seated().ifPresent(node -> new PendingCleanups(decision).noteLeftovers(node, event.getSaga()));
+    seated().ifPresent(node -> new PendingCleanups(decision).noteStaged(node, event.getSaga()));
   }
 
   void on(VotedNo event) {

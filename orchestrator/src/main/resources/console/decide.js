@@ -1,4 +1,4 @@
-// Approving and cancelling. Both go for a whole chain, so `saga` here is always its last step.
+// Approving, cancelling, and pausing a backfill. All go for a whole chain, so `saga` here is always its last step.
 import {call, fleetPath, sagaPath} from './api.js';
 import {action, count, el, names, note, sagaLink} from './dom.js';
 import {may, userName} from './session.js';
@@ -23,6 +23,7 @@ function meaning(saga) {
 
 function cancelQuestion(saga) {
   if (saga.state === 'committing') return 'The change has committed, and stays. Stop its upkeep?';
+  if (['running', 'pausing', 'paused'].includes(saga.backfill)) return 'The rows that the backfill has changed stay changed, and the nodes may differ in them. Cancel the rest?';
   if (!saga.canary || saga.dryRun || saga.state === 'held') return saga.steps ? 'Cancel the steps that have not committed?' : 'Cancel this saga?';
   return saga.hasUndo ? 'Take this change back on any canary that has it?' : 'There is no undo script, so any canary that has the change will be diverged. Cancel it?';
 }
@@ -32,8 +33,10 @@ export function decisionButtons(fleet, saga, refused) {
   const mayCancel = may('approve', fleet) || (isOwn(saga) && may('submit', fleet));
   // A button that looks the same keeps its old handler, so it carries the state that its question is about.
   return [isDue(saga) && !obstacle(fleet, saga) && el('button.primary', {'data-state': saga.state, onclick: send(saga.canary ? `approve?ifState=${saga.state}` : 'approve', `${meaning(saga)} Approve ${saga.id}?`)}, 'Approve'),
+    mayCancel && ['rehearsing', 'running'].includes(saga.backfill) && el('button', {onclick: send('pause', null)}, 'Pause'),
+    mayCancel && (saga.backfill === 'paused' || (saga.backfill === 'running' && saga.nodes.some(node => node.state === 'stopped'))) && el('button.primary', {onclick: send('resume', null)}, 'Resume'),
     mayCancel && (UNDECIDED.includes(saga.state) || saga.inUpkeep) &&
-      el('button', {'data-state': saga.state, onclick: send('cancel', cancelQuestion(saga))}, saga.inUpkeep ? 'Stop the upkeep' : 'Cancel')];
+      el('button', {'data-state': saga.state, 'data-backfill': saga.backfill, onclick: send('cancel', cancelQuestion(saga))}, saga.inUpkeep ? 'Stop the upkeep' : 'Cancel')];
 }
 
 export async function decisionNote(fleet, saga, submitted, signal) {

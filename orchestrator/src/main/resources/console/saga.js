@@ -79,7 +79,7 @@ function explanation(fleet, saga, awaited, replay) {
   replay.difference && note('bad', el('pre', replay.difference.crash ?? replay.difference.diff.join('\n')))];
 }
 
-const stepsCard = (fleet, chain, id) => card('Steps', el('span.muted', 'Each step is atomic, and the chain is not.'), scroll('Steps', table(['Step', 'Saga', 'State', 'Version'],
+const stepsCard = (fleet, chain, id) => card('Steps', el('span.muted', chain.backfill ? 'Each step but a backfill is atomic, and the chain is not.' : 'Each step is atomic, and the chain is not.'), scroll('Steps', table(['Step', 'Saga', 'State', 'Version'],
   chain.steps.map((step, i) => [i + 1, step.id === id ? el('strong', step.id) : sagaLink(fleet, step.id), badge(step.state), step.version]))));
 
 function nodesCard(saga) {
@@ -91,12 +91,12 @@ function nodesCard(saga) {
     el('span', {title: node.why}, node.commit), nodeNote(node)]))));
 }
 
-function nodeNote({error, interrupted, build, rehearsal, tenants, tenantsLeftOut, bystander}) {
+function nodeNote({error, interrupted, build, rehearsal, tenants, tenantsLeftOut, bystander, rows}) {
   const place = error && [error.tenant && `tenant ${error.tenant}`, error.line && `line ${error.line}`, error.sqlstate && `SQLSTATE ${error.sqlstate}`].filter(Boolean).join(', ');
   const list = (label, items) => items?.length > 0 && el('', el('span.muted', `${label} `), items.join(', '));
   return [error && [el('', place && `${place}: `, error.message), [error.detail, error.blocker].map(text => text && el('.muted', text))],
     interrupted && el('', 'It was stopped before its end, so the script may fail here too.'),
-    build && progress(build), bystander && el('', 'It writes only its ledger, because another node runs the script on its instance.'),
+    build && progress(build), rows != null && el('', `${rows.toLocaleString('en')} rows changed`), bystander && el('', 'It writes only its ledger, because another node runs the script on its instance.'),
     tenants != null && el('', count(tenants, 'tenant'), tenantsLeftOut > 0 && `, and ${tenantsLeftOut} left out`),
     rehearsal?.millis != null && el('', `${span(rehearsal.millis)} in its transaction`),
     list('Locks', rehearsal?.locks.map(lock => `${lock.object} (${lock.mode})`)), list('Rewrites', rehearsal?.rewritten), list('Reshapes', rehearsal?.reshaped)];
@@ -104,6 +104,6 @@ function nodeNote({error, interrupted, build, rehearsal, tenants, tenantsLeftOut
 
 function progress(build) {
   const words = [build.tenant && `tenant ${build.tenant}, ${build.tenantNumber} of ${build.tenants}`, build.phase, build.percent != null && `${build.percent}%`,
-    build.rows != null && `${build.rows.toLocaleString('en')} rows`, build.secondsLeft != null && `${span(build.secondsLeft * 1000)} left`];
+    build.rows != null && `${build.rows.toLocaleString('en')} rows`, build.rowsPerSecond != null && `${build.rowsPerSecond.toLocaleString('en')} a second`, build.secondsLeft != null && `${span(build.secondsLeft * 1000)} left`];
   return el('', el('progress', {max: 100, value: build.percent, 'aria-label': build.phase || 'progress'}), words.filter(Boolean).join(', '));
 }

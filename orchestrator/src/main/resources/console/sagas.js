@@ -5,7 +5,7 @@ import {badge, card, count, el, fill, href, names, pager, sagaLink, span, table,
 const PAGE = 20;
 const UNDER_WAY = ['trial', 'held', 'committing', 'preparing', 'staging', 'compensating'];
 
-export const badges = saga => el('span.row', badge(saga.state), saga.urgent && badge('urgent'), saga.online && badge('online'), saga.dryRun && badge('dry run'));
+export const badges = saga => el('span.row', badge(saga.state), saga.urgent && badge('urgent'), saga.online && badge('online'), saga.backfill && badge(saga.backfill === 'paused' ? 'paused' : 'backfill'), saga.dryRun && badge('dry run'));
 export const followersLink = (fleet, saga) => saga.followers > 0 &&
   el('a', {href: `${href('fleets', fleet)}?${new URLSearchParams({behind: saga.id})}`}, `${count(saga.followers, 'saga')} behind it did not run`);
 
@@ -13,6 +13,7 @@ function remark(fleet, saga) {
   if (saga.behind) return ['Did not run, because ', sagaLink(fleet, saga.behind), ' did not commit'];
   if (saga.state === 'trial') return `On trial on ${names(saga.canary)}. Every other saga waits until it is approved or cancelled.`;
   if (saga.state === 'held') return 'Waits for an approval.';
+  if (saga.backfill === 'paused') return 'Its backfill is paused, and later sagas wait.';
   const failure = saga.error ?? saga.lastFailure;
   return [failure && el('', failure.node && `${failure.node}: `, failure.message), followersLink(fleet, saga),
     saga.waitingFor && el('', 'Waits for ', sagaLink(fleet, saga.waitingFor)),

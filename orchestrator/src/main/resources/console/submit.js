@@ -98,6 +98,7 @@ function outcome(report, body) {
   if (body.dryRun) return 'It runs on every member, and is rolled back.';
   if (body.canary) return `It commits on ${names(body.canary)} first, and waits for an approval.`;
   if (report.statements.some(each => each.treatment === 'autocommit')) return 'It has an autocommit step, which is not atomic.';
+  if (report.statements.some(each => each.treatment === 'backfill')) return 'It has a backfill, which is not atomic.';
   return `${report.steps > 1 ? `Each of ${report.steps} steps` : 'It'} is applied on every member or on none.`;
 }
 

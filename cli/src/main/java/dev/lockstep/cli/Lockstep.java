@@ -20,6 +20,7 @@ import dev.lockstep.command.process.TokenCommand;
 import dev.lockstep.command.process.WorkerCommand;
 import dev.lockstep.command.replay.ReplayCommand;
 import dev.lockstep.command.saga.ApproveCommand;
+import dev.lockstep.command.saga.BackfillCommand;
 import dev.lockstep.command.saga.CancelCommand;
 import dev.lockstep.command.saga.ListCommand;
 import dev.lockstep.command.saga.StatusCommand;
@@ -81,6 +82,7 @@ public final class Lockstep {
           ListCommand.class,
           CancelCommand.class,
           ApproveCommand.class,
+          BackfillCommand.class,
           ReplayCommand.class,
           NodesCommand.class,
           NodeCommand.class,

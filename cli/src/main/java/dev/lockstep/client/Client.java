@@ -4,7 +4,6 @@ import dev.lockstep.document.SagaReport;
 import dev.lockstep.log.Threads;
 import dev.lockstep.request.FleetApi;
 import dev.lockstep.request.SubmitRequest;
-import dev.lockstep.schemas.Phase;
 import dev.lockstep.submission.SubmitOptions;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Stop;
@@ -96,8 +95,7 @@ public record Client(FleetApi api, BooleanSupplier mayComeBack) {
         !saga.hasEnded() && !farEnough.test(saga) && Instant.now().isBefore(deadline);
         progress.accept(saga)) {
       // The progress of a copy or a build is in no revision.
-      Duration poll =
-          saga.state() == Phase.STAGING || saga.state() == Phase.COMMITTING ? PROGRESS_POLL : POLL;
+      Duration poll = saga.isAtWork() ? PROGRESS_POLL : POLL;
       long since = saga.revision();
       saga = about(id, () -> poll(deadline, same -> api.saga(id, shorter(poll, deadline), since)));
     }

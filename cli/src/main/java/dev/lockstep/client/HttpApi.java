@@ -7,6 +7,7 @@ import dev.lockstep.document.DoctorReport;
 import dev.lockstep.document.DriftReport;
 import dev.lockstep.document.FleetReport;
 import dev.lockstep.document.HistoryReport;
+import dev.lockstep.document.LivePlanReport;
 import dev.lockstep.document.NodeReport;
 import dev.lockstep.document.SagaReport;
 import dev.lockstep.document.TenantRequestReport;
@@ -20,6 +21,7 @@ import dev.lockstep.replay.Recording;
 import dev.lockstep.request.FilesRequest;
 import dev.lockstep.request.FleetApi;
 import dev.lockstep.request.JoinRequest;
+import dev.lockstep.request.LivePlanRequest;
 import dev.lockstep.request.MarkRequest;
 import dev.lockstep.request.NewNode;
 import dev.lockstep.request.NewTenant;
@@ -101,6 +103,11 @@ public final class HttpApi implements FleetApi {
   @Override
   public SagaReport approve(String id, @Nullable String ifState) {
     return post(saga(id) + "/approve" + query("ifState", ifState), Map.of(), SagaReport.class);
+  }
+
+  @Override
+  public SagaReport steerBackfill(String id, boolean pause) {
+    return post(saga(id) + (pause ? "/pause" : "/resume"), Map.of(), SagaReport.class);
   }
 
   @Override
@@ -215,6 +222,11 @@ public final class HttpApi implements FleetApi {
   @Override
   public DriftReport drift(List<String> ignore) {
     return get("/drift" + query("ignore", ignore), DriftReport.class);
+  }
+
+  @Override
+  public LivePlanReport plan(LivePlanRequest request) {
+    return post("/plan", request, LivePlanReport.class);
   }
 
   @Override

@@ -66,7 +66,11 @@ public final class NodeProgress {
   private static String note(PartReport node) {
     return node.bystander()
         ? "ledger only; another node runs it on this instance"
-        : node.progress() != null ? progress(node.progress()) : Output.cell(node.why());
+        : node.progress() != null
+            ? progress(node.progress())
+            : node.rows() != null
+                ? String.format(Locale.ROOT, "%,d rows changed", node.rows())
+                : Output.cell(node.why());
   }
 
   /** In a pipe, a line for each node's new state. A large fleet gets counts, by tenths. */
@@ -136,6 +140,9 @@ public final class NodeProgress {
         + build.phase()
         + (build.percent() == null ? "" : ", " + build.percent() + "%")
         + (build.rows() == null ? "" : String.format(Locale.ROOT, ", %,d rows", build.rows()))
+        + (build.rowsPerSecond() == null
+            ? ""
+            : String.format(Locale.ROOT, ", %,d a second", build.rowsPerSecond()))
         + (build.secondsLeft() == null ? "" : ", about " + timeLeft(build.secondsLeft()) + " left");
   }
 

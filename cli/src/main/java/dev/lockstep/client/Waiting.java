@@ -81,6 +81,8 @@ public final class Waiting {
         saga.waitingFor() != null
             || saga.state() == Phase.HELD
             || saga.isOnTrial()
+            || saga.backfill() == SagaReport.Backfill.PAUSED
+            || (saga.backfill() == SagaReport.Backfill.RUNNING && saga.lastFailure() != null)
             || (saga.state() == Phase.QUEUED && saga.at() != null);
     return (waits ? Output.cell(saga.summary()) + "\n" : "")
         + SagaText.failure("Held up", saga.lastFailure())

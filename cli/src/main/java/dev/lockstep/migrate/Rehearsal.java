@@ -63,8 +63,7 @@ public record Rehearsal(List<Script> scripts, Source source, @Nullable String ob
     String sql = join(scripts).sql();
     try {
       for (Script script : scripts) {
-        if (script.steps()
-            && Planner.planMigration(script.source().sql(), true, false).size() > 1) {
+        if (Planner.planMigration(script.source().sql(), script.steps(), false).size() > 1) {
           return "it runs in steps, and a later step needs the earlier ones committed";
         }
       }

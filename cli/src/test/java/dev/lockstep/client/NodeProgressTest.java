@@ -36,7 +36,15 @@ class NodeProgressTest {
                         i < ready
                             ? null
                             : new PartReport.Build(
-                                "filling t", 99 - 99 * i / nodes, null, null, null, 0, 0))
+                                "filling t",
+                                99 - 99 * i / nodes,
+                                null,
+                                null,
+                                null,
+                                null,
+                                null,
+                                0,
+                                0))
                     .build())
         .toList();
   }

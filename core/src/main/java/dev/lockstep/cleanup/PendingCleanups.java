@@ -120,7 +120,6 @@ public final class PendingCleanups {
         if (node.up()
             && requireNonNull(node.announced()).getStranded().isEmpty()
             && !order.isOut()
-            && !isStaging(node, debt)
             && !(undecided && order.failures() > 0 && !isAwaited(debt))
             && decision.isDue(order.dueAt())) {
           due.computeIfAbsent(debt, same -> new ArrayList<>()).add(node.name());
@@ -133,21 +132,6 @@ public final class PendingCleanups {
               new DebtRecorded(nodes, Outstanding.of(debt).sent(debt.getSaga()).in(debt)));
           decision.send(nodes, order(debt));
         });
-  }
-
-  /**
-   * A cleanup would end the node's staging, and the saga would wait for its report for ever. It
-   * waits for the last member's report, because the others lead to no look.
-   */
-  private boolean isStaging(NodeView node, Debt debt) {
-    return fleet
-        .active(debt.getSaga())
-        .filter(
-            saga ->
-                saga.isUndecided()
-                    && saga.member(node.name()).isPresent()
-                    && saga.hasMember(part -> part.progress() == Progress.STAGING))
-        .isPresent();
   }
 
   /** Its own saga has not ended, and one that it has passed may be waiting for that. */
@@ -168,6 +152,10 @@ public final class PendingCleanups {
                 ? Lane.VOTE
                 : saga.isUrgent() ? Lane.URGENT : Lane.BACKGROUND;
     return new Cleanup(
-        debt.getSaga(), debt.getReindexed(), lane, saga != null && saga.upkeepCancelled());
+        debt.getSaga(),
+        debt.getReindexed(),
+        lane,
+        saga != null && saga.upkeepCancelled(),
+        saga != null && saga.hasBegunBackfill() && !saga.isCommitted());
   }
 }

@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One node's share of a saga. It was {@code interrupted} if it stopped for another node's error.
+ * {@code rows} are those that its backfill has changed.
  */
 @RecordBuilder
 public record PartReport(
@@ -26,6 +27,7 @@ public record PartReport(
     @JsonInclude(NON_NULL) @Nullable Rehearsal rehearsal,
     @Nullable FailureReport error,
     boolean interrupted,
+    @JsonInclude(NON_NULL) @Nullable Long rows,
     @JsonProperty("build") @JsonInclude(NON_NULL) @Nullable Build progress)
     implements PartReportBuilder.With {
   @RecordBuilder
@@ -41,12 +43,14 @@ public record PartReport(
 
   public record Lock(String object, String mode) {}
 
-  /** How far an index build, a copy or upkeep has come. */
+  /** How far an index build, a copy, a backfill or upkeep has come. */
   public record Build(
       String phase,
       @Nullable Integer percent,
       @Nullable Long rows,
+      @JsonInclude(NON_NULL) @Nullable Long rowsPerSecond,
       @Nullable Long secondsLeft,
+      @JsonInclude(NON_NULL) @Nullable String blocker,
       @JsonInclude(NON_NULL) @Nullable String tenant,
       @JsonInclude(NON_DEFAULT) int tenantNumber,
       @JsonInclude(NON_DEFAULT) int tenants) {
@@ -55,7 +59,9 @@ public record PartReport(
           build.getPhase(),
           build.getPercent(),
           build.getRows(),
+          build.getRowsPerSecond(),
           build.getSecondsLeft(),
+          build.getBlocker(),
           build.getTenant(),
           build.getTenantNumber(),
           build.getTenants());

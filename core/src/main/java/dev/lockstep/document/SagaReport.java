@@ -42,6 +42,7 @@ public record SagaReport(
     @Nullable String partOf,
     @Nullable String migration,
     boolean online,
+    @JsonInclude(NON_NULL) @Nullable Backfill backfill,
     boolean urgent,
     boolean perTenant,
     @Nullable String waitingFor,
@@ -60,6 +61,17 @@ public record SagaReport(
     @JsonInclude(NON_NULL) @Nullable Boolean repeated,
     @JsonInclude(NON_EMPTY) List<String> ignored)
     implements SagaReportBuilder.With {
+  /** How the backfill of the step that it has reached stands. */
+  public enum Backfill {
+    WAITING,
+    REHEARSING,
+    RUNNING,
+    PAUSING,
+    PAUSED,
+    STOPPED,
+    DONE
+  }
+
   public record Step(String id, Phase state, @Nullable Long version) {}
 
   /** {@code counts} are of all the fleet's sagas, by state. */
@@ -71,6 +83,12 @@ public record SagaReport(
 
   public boolean isOnTrial() {
     return state == Phase.TRIAL;
+  }
+
+  /** Whether it, or a step before it, may be at a long task. */
+  public boolean isAtWork() {
+    return Stream.concat(Stream.of(state), steps.stream().map(Step::state))
+        .anyMatch(each -> each == Phase.STAGING || each == Phase.COMMITTING);
   }
 
   /** Whether it, or a step before it, is held or on trial. */

@@ -180,7 +180,7 @@ final class Admission {
       return Code.NOTHING_TO_RESUME.with(id).refusal(Objection.INVALID);
     }
     if (last.outline().getStep() != last.outline().getSteps()) {
-      return conflict(Code.RESUME_OF_A_STEP.with(id, id.substring(0, id.lastIndexOf('~'))));
+      return conflict(Code.RESUME_OF_A_STEP.with(id, StepIds.chainOf(id)));
     }
     if (!last.is(SagaStage.ABORTED)) {
       return conflict(Code.RESUME_NOT_ABORTED.with(id));
@@ -259,6 +259,7 @@ final class Admission {
                   .setUpkeep(Plans.hasUpkeep(plan))
                   .setOnline(online)
                   .setAutocommit(Plans.has(plan, Treatment.AUTOCOMMIT))
+                  .setBackfill(Plans.isBackfill(plan))
                   .setPerTenant(TenantScripts.runsInTenants(fleet, submit.getOptions()))
                   .setUndoDigest(undoDigest(planned))
                   .setUser(decision.user)

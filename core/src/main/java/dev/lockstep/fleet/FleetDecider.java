@@ -21,6 +21,7 @@ import dev.lockstep.schemas.Refusal;
 import dev.lockstep.schemas.RestoreNoted;
 import dev.lockstep.schemas.Restored;
 import dev.lockstep.schemas.Source;
+import dev.lockstep.schemas.SteerBackfill;
 import dev.lockstep.schemas.Tenancy;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
@@ -115,6 +116,10 @@ public final class FleetDecider {
 
   void on(Cancel input) {
     new SagaRequests(decision).cancel(input.getId());
+  }
+
+  void on(SteerBackfill input) {
+    new SagaRequests(decision).steer(input.getId(), input.getPause());
   }
 
   void on(Declare input) {

@@ -11,6 +11,7 @@ import dev.lockstep.membership.StrandedVotes;
 import dev.lockstep.membership.TakeBacks;
 import dev.lockstep.membership.TenantRequests;
 import dev.lockstep.round.Tally;
+import dev.lockstep.saga.BackfillPhase;
 import dev.lockstep.saga.Cancellation;
 import dev.lockstep.saga.CommittingPhase;
 import dev.lockstep.saga.PreparingPhase;
@@ -115,6 +116,9 @@ final class OutcomeRouter {
 
   void on(Staged event) {
     toSaga(event.getSaga(), (saga, part) -> new StagingPhase(decision, saga).read(part, event));
+    toSaga(
+        event.getSaga(),
+        (saga, part) -> new BackfillPhase(decision, saga).count(part, event.getBackfill()));
     seated().ifPresent(node -> new PendingCleanups(decision).noteStaged(node, event.getSaga()));
   }
 
@@ -155,6 +159,10 @@ final class OutcomeRouter {
   }
 
   void on(Cleaned event) {
+    toSaga(
+        event.getSaga(),
+        (saga, part) -> new BackfillPhase(decision, saga).count(part, event.getBackfill()));
+    toSaga(event.getSaga(), (saga, part) -> new StagingPhase(decision, saga).read(part, event));
     toSaga(event.getSaga(), (saga, part) -> new SweepingPhase(decision, saga).read(part, event));
     seated().ifPresent(node -> new PendingCleanups(decision).read(node, event));
   }

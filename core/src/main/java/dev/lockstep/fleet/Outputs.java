@@ -122,7 +122,10 @@ public final class Outputs {
     if (fact instanceof SagaAccepted accepted) {
       works.put(
           accepted.getOutline().getNumber(),
-          Submissions.work((Planned) entry.getInput(), accepted.getOutline()));
+          Submissions.work(
+              (Planned) entry.getInput(),
+              accepted.getOutline().getId(),
+              accepted.getOutline().getStep()));
     } else if (fact instanceof SagaEnded ended && !keepsUndo(fleet.saga(ended.getSaga()))) {
       works.remove(ended.getSaga());
     }

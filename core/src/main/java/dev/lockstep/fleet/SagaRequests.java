@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.reason.Code;
 import dev.lockstep.reason.Why;
+import dev.lockstep.saga.BackfillPhase;
 import dev.lockstep.saga.Cancellation;
 import dev.lockstep.schemas.CancelRequested;
 import dev.lockstep.schemas.CancellerNoted;
@@ -25,7 +26,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Users' requests about a saga that is under way: cancel and approve. Both go for a whole chain.
+ * Users' requests about a saga that is under way: to cancel it, to approve it, and to pause or
+ * resume its backfills. Each goes for a whole chain.
  */
 final class SagaRequests {
   private final Decision decision;
@@ -60,6 +62,29 @@ final class SagaRequests {
         }
       }
     }
+  }
+
+  void steer(String id, boolean pause) {
+    SagaView saga = find(id);
+    if (saga == null) {
+      return;
+    }
+    List<SagaView> backfills = steps(saga).filter(SagaView::isBackfill).toList();
+    if (backfills.stream().noneMatch(SagaView::isUndecided)) {
+      decision.refuse(
+          Objection.CONFLICT,
+          (backfills.isEmpty()
+                  ? Code.NO_BACKFILL
+                  : backfills.stream().allMatch(SagaView::isCommitted)
+                      ? Code.BACKFILL_COMMITTED
+                      : Code.BACKFILL_ABORTED)
+              .with(id));
+      return;
+    }
+    decision.record(new RequestRepeated(saga.number(), List.of()));
+    backfills.stream()
+        .filter(SagaView::isUndecided)
+        .forEach(step -> new BackfillPhase(decision, step).steer(pause));
   }
 
   /** A trial can have two approvals, and one that was meant for its start must not end it. */

@@ -16,7 +16,7 @@ import java.util.stream.Stream;
 public final class TenantScripts {
   private TenantScripts() {}
 
-  static boolean runsInTenants(FleetView fleet, Options options) {
+  public static boolean runsInTenants(FleetView fleet, Options options) {
     return fleet.tenancy() != null && !options.getShared() && !options.getTenantBase();
   }
 

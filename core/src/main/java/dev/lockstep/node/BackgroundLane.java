@@ -91,6 +91,7 @@ final class BackgroundLane {
             || (task instanceof Task.ChangingTenant && task.equals(earlier))
             || (task instanceof Task.Staging build
                 && earlier instanceof Task.Staging before
-                && build.job().version() == before.job().version()));
+                && build.job().version() == before.job().version()
+                && build.job().isRehearsal() == before.job().isRehearsal()));
   }
 }

@@ -2,6 +2,7 @@ package dev.lockstep.node;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.plan.Plans;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.Lane;
 import dev.lockstep.schemas.Options;
@@ -101,5 +102,9 @@ public record Job(long saga, long version, Work work, Place place, Row row, Over
   /** Where its work outside the transaction runs. */
   Lane backgroundLane() {
     return options().getUrgent() ? Lane.URGENT : Lane.BACKGROUND;
+  }
+
+  public boolean isBackfill() {
+    return Plans.isBackfill(work.getPlan());
   }
 }

@@ -191,7 +191,7 @@ public final class Settlement {
       for (long saga : node.leftovers()) {
         require(
             node,
-            node.clean(new Cleanup(saga, 0L, Lane.BACKGROUND, false)).getFailure(),
+            node.clean(new Cleanup(saga, 0L, Lane.BACKGROUND, false, false)).getFailure(),
             "its cleanup fails");
         tell(node, "dropped what had been staged");
       }

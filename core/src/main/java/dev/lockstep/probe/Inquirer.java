@@ -3,6 +3,7 @@ package dev.lockstep.probe;
 import dev.lockstep.schemas.Probe;
 import dev.lockstep.schemas.Question;
 import dev.lockstep.schemas.Tenancy;
+import dev.lockstep.schemas.Work;
 import dev.lockstep.state.FleetView;
 import java.time.Duration;
 import java.util.List;
@@ -18,10 +19,11 @@ public interface Inquirer {
       List<String> arguments,
       List<String> roles,
       @Nullable String tenant,
-      String key) {
+      String key,
+      List<Work> works) {
     Inquiry(
         Question question, List<String> arguments, List<String> roles, @Nullable String tenant) {
-      this(question, arguments, roles, tenant, "");
+      this(question, arguments, roles, tenant, "", List.of());
     }
 
     public Probe probe(String token, List<String> workers, @Nullable Tenancy tenancy) {
@@ -34,6 +36,7 @@ public interface Inquirer {
           .setTenancy(tenancy)
           .setTenant(tenant)
           .setKey(key)
+          .setWorks(works)
           .build();
     }
   }

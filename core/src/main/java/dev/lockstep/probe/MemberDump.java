@@ -40,7 +40,7 @@ public final class MemberDump {
             .ask(
                 List.of(member),
                 new Inquirer.Inquiry(
-                    Question.DUMP, withRows, List.of(), null, envelopes.publicKey()),
+                    Question.DUMP, withRows, List.of(), null, envelopes.publicKey(), List.of()),
                 PATIENCE)
             .get(member);
     if (!(answer instanceof Dump dump)) {

@@ -201,6 +201,14 @@ public enum Code {
       "after the undo script of trial {id} its schema is neither what it was nor a member's; lockstep drift shows how"),
   TRIAL_UNKNOWN("it has the change of a trial, {id}, of which this log knows nothing"),
 
+  // About backfills.
+  NO_BACKFILL("saga {id} has no backfill"),
+  BACKFILL_COMMITTED("the backfill of saga {id} has run to its end"),
+  BACKFILL_ABORTED(
+      "saga {id} has aborted; to go on from where its backfill stopped, run migrate again, or submit the script with --resume {id}"),
+  BACKFILL_CONTINUED(
+      "the backfill went on from where an earlier one had stopped, and did not meet the rows before that again"),
+
   // About undoing migrations.
   UNDO_UNDER_WAY("saga {id} is undoing a migration; wait for it, or cancel it"),
   UNDO_NOT_APPLIED("{name} is not applied, so it cannot be undone"),

@@ -13,6 +13,9 @@ import dev.lockstep.schemas.AlterTenant;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Approve;
 import dev.lockstep.schemas.ApproveIf;
+import dev.lockstep.schemas.BackfillBegan;
+import dev.lockstep.schemas.BackfillSteered;
+import dev.lockstep.schemas.BackfillStopped;
 import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.CancelRequested;
 import dev.lockstep.schemas.Cause;
@@ -56,6 +59,7 @@ import dev.lockstep.schemas.Stage;
 import dev.lockstep.schemas.Staged;
 import dev.lockstep.schemas.StagingNeeded;
 import dev.lockstep.schemas.StandingChanged;
+import dev.lockstep.schemas.SteerBackfill;
 import dev.lockstep.schemas.SuccessorNoted;
 import dev.lockstep.schemas.TakeBack;
 import dev.lockstep.schemas.TakenBack;
@@ -166,9 +170,17 @@ public final class Narrator {
         && isOwn(stage.getSaga())) {
       decide(
           "stage on " + Texts.names(f.getCommand().getNodes()),
-          fleet.saga(stage.getSaga()).stagesOnline()
-              ? "its online statements need it"
-              : "the plan has statements that cannot run in a transaction");
+          fleet.saga(stage.getSaga()).isBackfill()
+              ? "it is a backfill"
+              : fleet.saga(stage.getSaga()).stagesOnline()
+                  ? "its online statements need it"
+                  : "the plan has statements that cannot run in a transaction");
+    } else if (fact instanceof BackfillBegan f && isOwn(f.getSaga())) {
+      decide("begin the backfill", "every member has rehearsed a batch");
+    } else if (fact instanceof BackfillSteered f && isOwn(f.getSaga())) {
+      decide(f.getPaused() ? "pause the backfill" : "resume the backfill", "");
+    } else if (fact instanceof BackfillStopped f && isOwn(f.getSaga())) {
+      decide("stop " + f.getNode(), Failures.describe(f.getFailure()));
     } else if (fact instanceof StagingNeeded f && isOwn(f.getSaga())) {
       decide("go online", "a node has a big table");
     } else if (fact instanceof CommandSent f
@@ -284,6 +296,9 @@ public final class Narrator {
     if (input instanceof ApproveIf approve) {
       return "approve " + approve.getId() + " --if-state " + approve.getState();
     }
+    if (input instanceof SteerBackfill steer) {
+      return "backfill " + (steer.getPause() ? "pause " : "resume ") + steer.getId();
+    }
     if (input instanceof AlterNode alter) {
       return "node " + Texts.word(alter.getAction());
     }
@@ -306,7 +321,9 @@ public final class Narrator {
       return "voted no" + because(e.getFailure());
     }
     if (event instanceof Staged e) {
-      return e.getFailure() == null ? "staged" : "could not stage" + because(e.getFailure());
+      return e.getFailure() == null
+          ? (e.getRehearsal() ? "rehearsed a batch" : "staged")
+          : "could not stage" + because(e.getFailure());
     }
     if (event instanceof Rehearsed e) {
       return "rehearsed in " + e.getMillis() + " ms" + because(e.getFailure());

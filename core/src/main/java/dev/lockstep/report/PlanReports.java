@@ -4,6 +4,7 @@ import dev.lockstep.document.HazardReport;
 import dev.lockstep.document.HazardReportBuilder;
 import dev.lockstep.document.PartReport;
 import dev.lockstep.document.PlanReport;
+import dev.lockstep.hazard.Advice;
 import dev.lockstep.hazard.Hazard;
 import dev.lockstep.hazard.Review;
 import dev.lockstep.input.Refused;
@@ -85,12 +86,16 @@ public final class PlanReports {
         .toList();
   }
 
-  /** The hazards of the statements that are online. */
+  /**
+   * The hazards of the statements that are online. A copy of a table fires no trigger, so it cannot
+   * stand for an UPDATE that does.
+   */
   private static Set<Hazard> stagedAway(List<Plan> plans, Review.Result reviewed) {
     return plans.stream()
         .flatMap(plan -> plan.getStatements().stream())
         .filter(statement -> statement.getTreatment() == Treatment.ONLINE)
         .flatMap(statement -> reviewed.of(statement).slow().stream())
+        .filter(hazard -> hazard.advice() != Advice.FIRE_IN_BATCHES)
         .collect(Collectors.toSet());
   }
 

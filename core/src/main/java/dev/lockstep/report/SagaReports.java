@@ -8,6 +8,7 @@ import dev.lockstep.document.PartReportBuilder;
 import dev.lockstep.document.PartReportRehearsalBuilder;
 import dev.lockstep.document.SagaReport;
 import dev.lockstep.document.SagaReportBuilder;
+import dev.lockstep.input.StepIds;
 import dev.lockstep.input.Texts;
 import dev.lockstep.saga.Setbacks;
 import dev.lockstep.saga.Turns;
@@ -90,7 +91,8 @@ public final class SagaReports {
                 .toList())
         .summary(Summaries.of(fleet, chain, reached))
         .round(reached.round() == null ? 0 : reached.round().getNumber())
-        .lastFailure(FailureReport.of(trying ? reached.setback() : null))
+        .lastFailure(
+            FailureReport.of(trying ? reached.firstStop().orElse(reached.setback()) : null))
         .steps(
             chain.size() == 1
                 ? List.of()
@@ -117,13 +119,11 @@ public final class SagaReports {
                 .findFirst()
                 .orElse(null))
         .secondApprover(outline.getSecondApprover())
-        .partOf(
-            outline.getStep() < outline.getSteps()
-                ? saga.id().substring(0, saga.id().lastIndexOf('~'))
-                : null)
+        .partOf(outline.getStep() < outline.getSteps() ? StepIds.chainOf(saga.id()) : null)
         .migration(
             outline.getMigrating() == null ? null : outline.getMigrating().getMigration().getName())
         .online(chain.stream().anyMatch(step -> step.outline().getOnline()))
+        .backfill(BackfillReports.state(chain))
         .urgent(saga.isUrgent())
         .perTenant(outline.getPerTenant())
         .waitingFor(Turns.waitingFor(fleet, reached).map(SagaView::id).orElse(null))
@@ -175,7 +175,10 @@ public final class SagaReports {
     if (saga.hasEnded() && !saga.isCommitted() && part.takesPart()) {
       state = debt(fleet, saga, part) == null ? "clean" : "owing";
     }
-    state = TrialReports.state(fleet, saga, part).orElse(state);
+    state =
+        TrialReports.state(fleet, saga, part)
+            .or(() -> BackfillReports.state(saga, part))
+            .orElse(state);
     CommitMode mode = part.mode();
 
     if (mode == CommitMode.AUTO) {
@@ -199,6 +202,7 @@ public final class SagaReports {
         .rehearsal(saga.options().getDryRun() ? rehearsal(saga, part) : null)
         .error(noted.error())
         .interrupted(noted.interrupted())
+        .rows(part.progress() == Progress.STAGING ? null : part.rows())
         .progress(
             builds
                 .progress(fleet.name(), part.node(), saga.number())

@@ -27,17 +27,24 @@ final class Summaries {
     SagaView last = chain.get(chain.size() - 1);
     int done = (int) chain.stream().takeWhile(step -> step.number() != reached.number()).count();
     if (done == 0 || last.phase() == Phase.COMMITTED) {
-      return ofOne(fleet, reached, "Nothing");
+      return BackfillReports.summary(reached, last.id())
+          .orElseGet(() -> ofOne(fleet, reached, "Nothing"));
     }
     String steps = done + " of " + chain.size() + " steps committed. ";
-    String rest = ofOne(fleet, reached, "Nothing of step " + (done + 1));
+    String rest =
+        BackfillReports.summary(reached, last.id())
+            .orElseGet(() -> ofOne(fleet, reached, "Nothing of step " + (done + 1)));
     if (last.resumedBy() != null) {
       return steps + rest + " It was resumed as " + last.resumedBy() + ".";
     }
     return steps
         + rest
         + (last.phase() == Phase.ABORTED && last.outline().getMigrating() == null
-            ? " To go on, submit the script with --steps --resume " + last.outline().getId() + "."
+            ? " To go on, submit the script with "
+                + (chain.stream().anyMatch(step -> step.isBackfill()) ? "its flags and" : "--steps")
+                + " --resume "
+                + last.id()
+                + "."
             : "");
   }
 

@@ -6,6 +6,7 @@ import dev.lockstep.document.DoctorReport;
 import dev.lockstep.document.DriftReport;
 import dev.lockstep.document.FleetReport;
 import dev.lockstep.document.HistoryReport;
+import dev.lockstep.document.LivePlanReport;
 import dev.lockstep.document.NodeReport;
 import dev.lockstep.document.SagaReport;
 import dev.lockstep.document.TenantRequestReport;
@@ -14,14 +15,17 @@ import dev.lockstep.document.ToolHistoriesReport;
 import dev.lockstep.engine.Engine;
 import dev.lockstep.fleet.TenantScripts;
 import dev.lockstep.input.Ignored;
+import dev.lockstep.input.Limits;
 import dev.lockstep.input.Names;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Refused;
+import dev.lockstep.input.Texts;
 import dev.lockstep.log.Log;
 import dev.lockstep.probe.Checkups;
 import dev.lockstep.probe.Drift;
 import dev.lockstep.probe.Histories;
 import dev.lockstep.probe.Inquirer;
+import dev.lockstep.probe.LivePlans;
 import dev.lockstep.probe.Tenants;
 import dev.lockstep.reason.Code;
 import dev.lockstep.report.MigrationReports;
@@ -41,6 +45,8 @@ import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Refusal;
 import dev.lockstep.schemas.RequestRepeated;
+import dev.lockstep.schemas.SteerBackfill;
+import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.TenantAction;
 import dev.lockstep.schemas.TenantRequestNoted;
 import dev.lockstep.schemas.TenantState;
@@ -51,6 +57,7 @@ import dev.lockstep.state.SagaView;
 import dev.lockstep.state.TenantMigrations;
 import dev.lockstep.submission.RecordRoom;
 import dev.lockstep.submission.SubmitOption;
+import dev.lockstep.submission.SubmitOptions;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -58,6 +65,8 @@ import java.util.Objects;
 import java.util.UUID;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -111,6 +120,24 @@ public final class DirectApi implements FleetApi {
                     + " was submitted before with another "
                     + String.join(" and ", ignored)
                     + "; this is that first saga, unchanged. To run the script otherwise, cancel it and choose a new id"));
+  }
+
+  /**
+   * Resumes an aborted chain with its own script and options, under the id of a further attempt.
+   */
+  public SagaReport submitAgain(Submit aborted) {
+    Matcher attempt = Pattern.compile("(?s)(.*?)(?:@(\\d{1,6}))?").matcher(aborted.getId());
+    String id =
+        attempt.matches() && attempt.group(2) != null
+            ? attempt.group(1) + "@" + (Integer.parseInt(attempt.group(2)) + 1)
+            : Texts.clip(aborted.getId(), Limits.ID_LENGTH - 10) + "@2";
+    return submit(
+        new SubmitRequest(
+            id,
+            aborted.getSql(),
+            SubmitOptions.of(aborted)
+                .with(SubmitOption.AT, null)
+                .with(SubmitOption.RESUME, aborted.getId())));
   }
 
   @Override
@@ -169,6 +196,12 @@ public final class DirectApi implements FleetApi {
   @Override
   public SagaReport approve(String id, @Nullable String ifState) {
     decide(ifState == null ? new Approve(id) : new ApproveIf(id, ifState), id);
+    return report(id);
+  }
+
+  @Override
+  public SagaReport steerBackfill(String id, boolean pause) {
+    decide(new SteerBackfill(id, pause), id);
     return report(id);
   }
 
@@ -358,6 +391,13 @@ public final class DirectApi implements FleetApi {
   public DriftReport drift(List<String> ignore) {
     Refused.unlessValid(() -> Ignored.require(ignore));
     return probing.inTurn(() -> new Drift(withNodes(), ignore).report());
+  }
+
+  @Override
+  public LivePlanReport plan(LivePlanRequest request) {
+    Inquirer nodes = withNodes();
+    List<LivePlans.Script> scripts = request.planned(engine);
+    return probing.inTurn(() -> LivePlans.of(nodes, scripts));
   }
 
   @Override

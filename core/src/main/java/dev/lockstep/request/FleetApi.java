@@ -4,6 +4,7 @@ import dev.lockstep.document.DoctorReport;
 import dev.lockstep.document.DriftReport;
 import dev.lockstep.document.FleetReport;
 import dev.lockstep.document.HistoryReport;
+import dev.lockstep.document.LivePlanReport;
 import dev.lockstep.document.NodeReport;
 import dev.lockstep.document.SagaReport;
 import dev.lockstep.document.TenantRequestReport;
@@ -33,6 +34,9 @@ public interface FleetApi {
   SagaReport cancel(String id);
 
   SagaReport approve(String id, @Nullable String ifState);
+
+  /** Pauses the backfills of a saga, or lets them go on. */
+  SagaReport steerBackfill(String id, boolean pause);
 
   /** In a fleet with tenants it is theirs, unless the {@code shared} one is asked for. */
   HistoryReport history(boolean shared);
@@ -78,6 +82,9 @@ public interface FleetApi {
 
   /** Waits for a version after the given one. */
   FleetReport.Changes changes(long after, int limit, Duration wait);
+
+  /** It changes nothing. */
+  LivePlanReport plan(LivePlanRequest request);
 
   DriftReport drift(List<String> ignore);
 

@@ -35,7 +35,7 @@ public final class SagaDecider extends PhaseDecider {
       case ATTEMPTING -> {
         if (saga.awaitsConsent()) {
           decision.record(new SagaHeld(number));
-        } else {
+        } else if (!saga.isPaused()) {
           attempt();
         }
       }
@@ -136,10 +136,12 @@ public final class SagaDecider extends PhaseDecider {
       return;
     }
     // What an earlier saga has left should be gone before the next one runs, unless that is urgent.
-    if (!saga.isUrgent()
-        && members.stream()
-            .anyMatch(
-                node -> node.debts().stream().map(Outstanding::of).anyMatch(Outstanding::isOut))) {
+    // Its own cleanup would drop what its vote needs.
+    if (members.stream()
+        .flatMap(node -> node.debts().stream())
+        .anyMatch(
+            debt ->
+                (!saga.isUrgent() || debt.getSaga() == number) && Outstanding.of(debt).isOut())) {
       return;
     }
     if (saga.options().getHold() && !saga.approved()) {

@@ -1,5 +1,6 @@
 package dev.lockstep.saga;
 
+import dev.lockstep.schemas.Cleaned;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Founders;
 import dev.lockstep.schemas.Progress;
@@ -25,9 +26,10 @@ public final class StagingPhase extends PhaseDecider {
     Failure failure = staged.getFailure();
     // An answer for a version that another saga has taken meanwhile is about an older schema.
     boolean current =
-        staged.getVersion() == saga.version()
-            || staged.getVersion() == 0
-            || outline.getAutocommit();
+        (staged.getVersion() == saga.version()
+                || staged.getVersion() == 0
+                || (saga.stagesForGood() && !staged.getSkipped()))
+            && staged.getRehearsal() == saga.rehearsesBackfill();
     boolean done = current && failure == null;
     move(part, done ? Progress.READY : Progress.WAITING);
     if (done) {
@@ -38,8 +40,17 @@ public final class StagingPhase extends PhaseDecider {
               : new TenantReports(decision, saga).compare(part.node(), founders);
       decision.record(new StagingNoted(number, part.node(), true, founders));
       uneven.ifPresent(this::abort);
+    } else if (current && failure != null && saga.isBackfill()) {
+      new BackfillPhase(decision, saga).fail(part, failure);
     } else if (current && failure != null) {
       retries().retryOrAbort(failure);
+    }
+  }
+
+  /** A cleanup ends the node's staging without a report, so it is ordered again. */
+  public void read(Participant part, Cleaned cleaned) {
+    if (part.progress() == Progress.STAGING && saga.isUndecided()) {
+      move(part, Progress.WAITING);
     }
   }
 
@@ -51,11 +62,13 @@ public final class StagingPhase extends PhaseDecider {
                 (outline.getStages() || fleet.foundsTenants(saga))
                     && !part.bystander()
                     && !part.staged()
+                    && part.stopped() == null
                     && part.progress() != Progress.STAGING);
     if (!unstaged.isEmpty()) {
       move(unstaged, Progress.STAGING);
       sendWithWork(unstaged, new Stage(number, saga.version()));
     }
-    return !saga.hasMember(part -> part.progress() == Progress.STAGING);
+    return !saga.hasMember(part -> part.progress() == Progress.STAGING)
+        && (!saga.isBackfill() || new BackfillPhase(decision, saga).conclude());
   }
 }

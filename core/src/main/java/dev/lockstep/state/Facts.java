@@ -35,6 +35,7 @@ public final class Facts {
   static Object[] appliers(FleetRecords records, long time) {
     return new Object[] {
       new SagaFacts(records, time),
+      new BackfillFacts(records),
       new QueueFacts(records, time),
       new NodeFacts(records),
       new FleetFacts(records),

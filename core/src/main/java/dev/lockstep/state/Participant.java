@@ -1,6 +1,7 @@
 package dev.lockstep.state;
 
 import dev.lockstep.schemas.CommitMode;
+import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Founders;
 import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.Progress;
@@ -78,5 +79,15 @@ public final class Participant {
   /** Whether it has been told to commit, and has not said that it did. */
   public boolean isUnconfirmed() {
     return progress() == Progress.COMMITTING || progress() == Progress.STUCK;
+  }
+
+  /** Why its backfill has stopped, if it has. */
+  public @Nullable Failure stopped() {
+    return part.getStopped();
+  }
+
+  /** Those that its backfill had changed when it last came to rest. */
+  public @Nullable Long rows() {
+    return part.getRows();
   }
 }

@@ -274,7 +274,7 @@ record SagaFacts(FleetRecords records, long time) {
       saga.setPassedAt(records.fleet().getVersion());
     }
     saga.setVersion(records.fleet().getVersion() + 1);
-    if (!saga.getOutline().getAutocommit()) {
+    if (!new SagaView(saga).stagesForGood()) {
       saga.getParts().forEach(part -> part.setStaged(false));
     }
   }

@@ -11,6 +11,7 @@ import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.TrialStage;
 import java.util.Collections;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -72,9 +73,13 @@ public final class SagaView {
 
   /**
    * What its last round was for, or the next would be. A saga with canaries has three: all
-   * rehearse, the canaries vote, and after the approval all vote.
+   * rehearse, the canaries vote, and after the approval all vote. A backfill is a rehearsal until
+   * it begins.
    */
   public Purpose purpose() {
+    if (rehearsesBackfill()) {
+      return Purpose.REHEARSAL;
+    }
     if (!hasCanaries() || approved()) {
       return Purpose.COMMIT;
     }
@@ -82,6 +87,37 @@ public final class SagaView {
       case REHEARSAL -> Purpose.REHEARSAL;
       case VOTE, BEGUN -> Purpose.TRIAL;
     };
+  }
+
+  public boolean isBackfill() {
+    return outline().getBackfill();
+  }
+
+  /** Whether it is a backfill of which no batch may commit yet. */
+  public boolean rehearsesBackfill() {
+    return isBackfill() && !saga.getBackfillBegan();
+  }
+
+  public boolean hasBegunBackfill() {
+    return saga.getBackfillBegan();
+  }
+
+  /** The error of a member whose backfill has stopped. */
+  public Optional<Failure> firstStop() {
+    return parts().stream()
+        .filter(Participant::takesPart)
+        .map(Participant::stopped)
+        .filter(Objects::nonNull)
+        .findFirst();
+  }
+
+  public boolean isPaused() {
+    return saga.getPaused() && isUndecided();
+  }
+
+  /** Whether what its members have staged stays done when another saga passes it. */
+  public boolean stagesForGood() {
+    return outline().getAutocommit() || isBackfill();
   }
 
   /** Whether its canaries have been told to commit, whatever has come of that. */

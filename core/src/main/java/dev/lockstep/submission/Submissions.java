@@ -12,7 +12,6 @@ import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Migrating;
 import dev.lockstep.schemas.Migration;
 import dev.lockstep.schemas.Options;
-import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Purpose;
@@ -49,9 +48,7 @@ public final class Submissions {
     }
     Options options = submit.getOptions();
     SubmitOptions.requireDurations(submit);
-    if (submit.getResume() != null && !submit.getSteps()) {
-      throw Refused.invalid("only a script with --steps can be resumed");
-    }
+
     Migrating migrating = submit.getMigrating();
     if (submit.getAt() < 0 || (options.getDryRun() && (options.getHold() || migrating != null))) {
       throw Refused.invalid(
@@ -68,6 +65,11 @@ public final class Submissions {
         migrating == null
             ? Planner.plan(submit.getSql(), submit.getSteps(), options.getOnline())
             : Planner.planMigration(submit.getSql(), submit.getSteps(), options.getOnline());
+    if (submit.getResume() != null
+        && !submit.getSteps()
+        && plans.stream().noneMatch(Plans::isBackfill)) {
+      throw Refused.invalid("only a script with --steps or with a backfill can be resumed");
+    }
     if (options.getOnline() || ScriptText.saysOnline(submit.getSql())) {
       SizeGuards.attach(submit.getSql(), plans);
     }
@@ -108,12 +110,12 @@ public final class Submissions {
   }
 
   /** What a worker needs of one step. A step of a chain takes along only its own text. */
-  public static Work work(Planned planned, Outline outline) {
+  public static Work work(Planned planned, String id, int step) {
     Submit submit = planned.getSubmit();
-    Plan plan = planned.getPlans().get(outline.getStep() - 1);
-    if (outline.getSteps() == 1) {
+    Plan plan = planned.getPlans().get(step - 1);
+    if (planned.getPlans().size() == 1) {
       return Work.newBuilder()
-          .setId(outline.getId())
+          .setId(id)
           .setSql(submit.getSql())
           .setPlan(plan)
           .setOptions(submit.getOptions())
@@ -141,10 +143,11 @@ public final class Submissions {
                   : new CopyData(data.getStart() + shift, data.getEnd() + shift, data.getLine()),
               s.getAlteration(),
               s.getGuard(),
-              s.getSecrets()));
+              s.getSecrets(),
+              s.getBatching()));
     }
     return Work.newBuilder()
-        .setId(outline.getId())
+        .setId(id)
         .setSql(text.toString())
         .setPlan(
             Plan.newBuilder()
@@ -156,6 +159,7 @@ public final class Submissions {
                 .setUnpreparableAt(plan.getUnpreparableAt())
                 .setTenantObstacle(plan.getTenantObstacle())
                 .setUpcoming(plan.getUpcoming())
+                .setInSteps(plan.getInSteps())
                 .build())
         .setOptions(submit.getOptions())
         .setPurpose(Purpose.COMMIT)

@@ -45,7 +45,7 @@ public enum SubmitOption {
       Use.UNDO,
       "In a fleet with tenants: run once on each node, and not once in each tenant."),
   STEPS(Form.FLAG, Use.SUBMIT, "Run the script as a chain of sagas, each atomic."),
-  RESUME(Form.ID, Use.SUBMIT, "With --steps: skip the steps that this aborted chain committed."),
+  RESUME(Form.ID, Use.SUBMIT, "Skip the steps that this aborted chain committed."),
   AFTER(Form.ID, Use.SUBMIT, "Abort unless this earlier saga commits."),
   DRY_RUN(Form.FLAG, Use.SUBMIT, "Rehearse on the real nodes, with real locks, and roll back."),
   HOLD(

@@ -106,6 +106,9 @@ final class Trials {
 
   private static void requireOneTransaction(String script, List<Plan> plans) {
     require(
+        plans.stream().noneMatch(Plans::isBackfill),
+        "a backfill commits batch by batch, so it cannot be tried on a canary; submit it without --canary");
+    require(
         plans.size() == 1 && !Plans.has(plans.get(0), Treatment.AUTOCOMMIT),
         "a trial is one transaction, which every member rehearses, and this needs several steps; try one step at a time");
     require(

@@ -79,11 +79,13 @@ class FleetDeciderTest {
                 .setOptions(SubmitOptions.defaults().build())
                 .build()));
     given(new Cancel("s"));
-    given(new Outcome("a", new Cleaned(saga, null, List.of()), EPOCH));
+    given(new Outcome("a", new Cleaned(saga, null, List.of(), null), EPOCH));
     assertThat(fleet.node("a").debts()).isEmpty();
     given(
         new Outcome(
-            "a", new Cleaned(saga, Failures.of(Cause.BLOCKED, "a", "busy"), List.of()), EPOCH));
+            "a",
+            new Cleaned(saga, Failures.of(Cause.BLOCKED, "a", "busy"), List.of(), null),
+            EPOCH));
     assertThat(fleet.node("a").debts()).extracting(Debt::getSaga).containsExactly(saga);
   }
 
@@ -146,7 +148,7 @@ class FleetDeciderTest {
     given(new Declare(List.of("b", "c"), null, null, null));
     given(Announcements.of("b", offset, 0));
     given(new Outcome("a", new VotedNo(round, Failures.of(Cause.SCRIPT, "a", "no")), EPOCH));
-    given(new Outcome("a", new Cleaned(round.getSaga(), null, List.of()), EPOCH));
+    given(new Outcome("a", new Cleaned(round.getSaga(), null, List.of(), null), EPOCH));
     assertThat(fleet.nodes())
         .extracting(NodeView::standing)
         .hasSize(3)

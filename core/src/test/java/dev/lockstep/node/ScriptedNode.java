@@ -126,7 +126,11 @@ final class ScriptedNode implements Driver {
           case "sweep" -> new Sweep(saga, saga);
           case "cleanup" ->
               new Cleanup(
-                  saga, 0L, urgent ? Lane.URGENT : Lane.BACKGROUND, words.contains("stops-upkeep"));
+                  saga,
+                  0L,
+                  urgent ? Lane.URGENT : Lane.BACKGROUND,
+                  words.contains("stops-upkeep"),
+                  false);
           case "catch-up" -> new CatchUp();
           case "roll-call" -> new RollCall(saga);
           case "not-seated" -> new NotSeated("another has the seat", List.of());

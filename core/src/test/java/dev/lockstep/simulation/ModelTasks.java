@@ -29,6 +29,7 @@ import dev.lockstep.schemas.TenantChanged;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.schemas.Withdrew;
+import dev.lockstep.state.SagaView;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalLong;
@@ -270,17 +271,48 @@ final class ModelTasks {
   Staged on(Task.Staging task) {
     Job job = task.job();
     // The first saga in the tenants is staged only to compare them.
-    if (db.version() < job.version() && Plans.stages(job.work())) {
+    if (db.version() < job.version() && Plans.stages(job.work()) && !job.isBackfill()) {
       db.stage(job);
     }
     if (interrupted && db.oneTable) {
       world.tell(() -> db.name + " gives up its build for " + job.work().getId());
     }
-    if (!interrupted && job.overlap().getPassedAt() > 0) {
+    if (!interrupted && job.overlap().getPassedAt() > 0 && !job.isBackfill()) {
       world.count("stagings checked again");
       world.tell(() -> db.name + " checks what it has staged for " + job.work().getId());
     }
-    return new Staged(job.saga(), mishap(true), job.version(), null);
+    Failure failure = mishap(true);
+    if (job.isBackfill() && db.version() < job.version()) {
+      backfill(job, failure == null);
+    }
+    return new Staged(
+        job.saga(),
+        failure,
+        job.version(),
+        null,
+        job.isBackfill() && job.isRehearsal(),
+        db.version() >= job.version(),
+        null);
+  }
+
+  private void backfill(Job job, boolean succeeds) {
+    if (job.isRehearsal()) {
+      if (succeeds) {
+        world.referee.rehearsed(job.uid(), db.node);
+        world.tell(() -> db.name + " rehearses a batch");
+      }
+      return;
+    }
+    SagaView saga = world.logWasRestored ? null : world.fleet().saga(job.work().getId());
+    Referee.require(
+        saga == null
+            || !saga.hasMember(part -> !world.referee.hasRehearsed(job.uid(), part.node())),
+        "every member rehearses a backfill before any batch commits");
+    if (succeeds) {
+      db.leftovers.add(job.saga());
+    }
+    world.count("backfills run");
+    world.tell(() -> db.name + (succeeds ? " runs its batches" : " stops its batches"));
   }
 
   Cleaned on(Task.Sweeping task) {
@@ -351,6 +383,7 @@ final class ModelTasks {
     if (db.version() != job.version() - 1) {
       failure = failure(Cause.TRANSIENT, "applied already");
     } else if ((Plans.stages(job.work()) || findsBigTable(job))
+        && !(job.isBackfill() && job.isRehearsal())
         && !db.leftovers.contains(job.saga())
         && !db.trial.has(job.uid())) {
       failure = failure(Cause.UNSTAGED, "gone");
@@ -365,14 +398,16 @@ final class ModelTasks {
     Referee.require(
         db.vote == null
             || db.vote.round().getSaga() != saga
-            // A canary's last vote needs nothing that was staged.
+            // A canary's last vote needs nothing that was staged, and a cleanup leaves a backfill's
+            // cursor.
+            || db.vote.job().isBackfill()
             || db.trial.has(db.vote.job().uid()),
         "no cleanup of a saga runs between its vote and the verdict");
     Failure failure = mishap(false);
     if (failure == null && db.leftovers.remove(saga)) {
       world.tell(() -> db.name + " drops what was staged");
     }
-    return new Cleaned(saga, failure, List.of());
+    return new Cleaned(saga, failure, List.of(), null);
   }
 
   private boolean endVote(Round round, boolean commit) {

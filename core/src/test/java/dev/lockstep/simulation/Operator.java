@@ -5,6 +5,7 @@ import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.NodeAction;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Standing;
+import dev.lockstep.schemas.SteerBackfill;
 import dev.lockstep.state.NodeView;
 import dev.lockstep.state.SagaView;
 import java.util.Comparator;
@@ -19,6 +20,9 @@ final class Operator {
   }
 
   void attend() {
+    world.fleet().activeSagas().stream()
+        .filter(SagaView::isPaused)
+        .forEach(saga -> world.intents.add(new SteerBackfill(saga.id(), false)));
     world.fleet().activeSagas().stream()
         .filter(saga -> saga.phase() == Phase.HELD)
         .forEach(saga -> world.approve(saga.id().replaceFirst("~.*", "")));

@@ -128,4 +128,14 @@ final class Referee {
     require(
         sagaOfVersion.computeIfAbsent(version, v -> saga).equals(saga), "every node has one order");
   }
+
+  private final Set<String> rehearsals = new HashSet<>();
+
+  void rehearsed(String uid, String node) {
+    rehearsals.add(uid + "/" + node);
+  }
+
+  boolean hasRehearsed(String uid, String node) {
+    return rehearsals.contains(uid + "/" + node);
+  }
 }

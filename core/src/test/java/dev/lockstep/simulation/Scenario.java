@@ -11,6 +11,7 @@ import dev.lockstep.schemas.MigrationStatus;
 import dev.lockstep.schemas.NodeAction;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Restored;
+import dev.lockstep.schemas.SteerBackfill;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.SagaView;
@@ -69,7 +70,8 @@ final class Scenario {
       }
       case "submit" ->
           world.intents.add(
-              Submissions.plan(submit(rest, parts.length > 1 ? parts[1] : "SELECT 1")));
+              Submissions.plan(
+                  submit(rest, parts.length > 1 ? parts[1].replace('~', '\n') : "SELECT 1")));
       case "migrate" ->
           world.migrate(
               rest.stream().filter(word -> !word.startsWith("--")).toList(),
@@ -89,6 +91,8 @@ final class Scenario {
               rest, parts.length > 1 ? parts[1] : "SELECT 1", SubmitOptions.defaults().build());
       case "approve" -> world.approve(rest.get(0));
       case "approve-if" -> world.approveIf(rest.get(0), rest.get(1));
+      case "backfill" ->
+          world.intents.add(new SteerBackfill(rest.get(1), rest.get(0).equals("pause")));
       case "cancel" -> world.intents.add(new Cancel(rest.get(0)));
       case "node" ->
           world.alter(

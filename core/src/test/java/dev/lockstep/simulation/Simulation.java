@@ -11,6 +11,7 @@ import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Standing;
+import dev.lockstep.schemas.SteerBackfill;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.TenantAction;
 import dev.lockstep.state.Facts;
@@ -51,7 +52,8 @@ final class Simulation {
               "SELECT 1; COMMIT; SELECT 2",
               "SELECT 1; COMMIT; ".repeat(5) + "DROP INDEX CONCURRENTLY i",
               "REINDEX TABLE CONCURRENTLY t",
-              "-- lockstep: online\nALTER TABLE t ADD CHECK (a > 0)")
+              "-- lockstep: online\nALTER TABLE t ADD CHECK (a > 0)",
+              "-- lockstep: batch\nUPDATE t SET a = a + 1")
           .map(
               sql ->
                   Submissions.plan(
@@ -377,6 +379,12 @@ final class Simulation {
         .trial()
         .filter(saga -> saga.phase() == Phase.TRIAL && random.nextBoolean())
         .ifPresent(new Operator(world)::endTrial);
+    world.fleet().activeSagas().stream()
+        .filter(saga -> saga.isBackfill() && random.nextInt(3) == 0)
+        .forEach(
+            saga ->
+                world.intents.add(
+                    new SteerBackfill(saga.id(), !saga.isPaused() && random.nextBoolean())));
     world.fleet().activeSagas().stream()
         .filter(saga -> saga.options().getHold() && random.nextBoolean())
         .forEach(saga -> world.approve(saga.id().replaceFirst("~.*", "")));

@@ -44,12 +44,15 @@ class FaultMatrixTest {
   @Test
   void everyFaultEndsAllOrNothingExactlyOnceAndWithoutALeak() {
     inject(
-        paths(Stream.of(MatrixChange.values()).filter(change -> !change.needsTenants()).toList()));
+        paths(
+            Stream.of(MatrixChange.values())
+                .filter(change -> !change.needsTenants() && change != MatrixChange.BACKFILL)
+                .toList()));
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"IN_TENANTS", "NEW_TENANT"})
-  void soDoesEveryFaultAmongTenants(MatrixChange change) {
+  @EnumSource(names = {"IN_TENANTS", "NEW_TENANT", "BACKFILL"})
+  void soDoesEveryFaultAmongTenantsAndInABackfill(MatrixChange change) {
     inject(paths(List.of(change)));
   }
 
@@ -132,7 +135,9 @@ class FaultMatrixTest {
             ? List.of("auto")
             : List.of("two-phase", "leased")) {
       for (boolean commits : List.of(true, false)) {
-        changes.forEach(change -> paths.add(new MatrixFleet.Path(change, mode, commits, false)));
+        changes.stream()
+            .filter(change -> commits || change != MatrixChange.BACKFILL)
+            .forEach(change -> paths.add(new MatrixFleet.Path(change, mode, commits, false)));
         Stream.of(MatrixChange.ALTER, MatrixChange.INDEX_SWAP)
             .filter(changes::contains)
             .forEach(change -> paths.add(new MatrixFleet.Path(change, mode, commits, true)));

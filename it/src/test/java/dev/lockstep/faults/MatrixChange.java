@@ -48,6 +48,15 @@ enum MatrixChange {
       "SELECT concat(t, pg_typeof(a), (SELECT count(*) FROM pg_constraint WHERE conrelid = t.tableoid AND convalidated AND contype <> 'n')) FROM NAME t",
       List.of("(1,1)integer2"),
       List.of("(1,1,2)bigint2")),
+  /** It is only committed, since an abort would leave its rows as they are. */
+  BACKFILL(
+      List.of(
+          "CREATE TABLE NAME (id int PRIMARY KEY, n int)",
+          "INSERT INTO NAME VALUES (1, 0), (2, 0)"),
+      "-- lockstep: batch 1\nUPDATE NAME SET n = n + 1;",
+      "SELECT concat(string_agg(n::text, ''), ' ', (SELECT count(*) FROM lockstep.backfills)) FROM NAME",
+      List.of(),
+      List.of("11 0")),
   IN_TENANTS(
       Stream.of("t_1", "t_2")
           .flatMap(

@@ -5,10 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
-import dev.lockstep.harness.Folders;
 import dev.lockstep.hazard.Advice;
-import java.nio.file.Path;
-import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 
@@ -25,8 +22,9 @@ class AdviceTest {
   private record Recipe(String hazardous, String safer, String outcome) {}
 
   private static final String VALID = "SELECT convalidated FROM pg_constraint WHERE conname = 'c'";
-  private static final String FILL =
-      "UPDATE t SET c = a WHERE id <= 50; COMMIT; UPDATE t SET c = a WHERE id > 50";
+  private static final String MARK =
+      "CREATE FUNCTION mark() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.b = -1; RETURN NEW; END'; CREATE TRIGGER mark BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION mark();";
+  private static final String FILL = "-- lockstep: batch 10~UPDATE t SET c = a";
   private static final String TRIGGER =
       "CREATE TRIGGER c BEFORE INSERT OR UPDATE ON t FOR EACH ROW EXECUTE FUNCTION copy_a()";
   private static final String FILLED = "SELECT every(c IS NOT DISTINCT FROM a) FROM t";
@@ -116,9 +114,9 @@ class AdviceTest {
               "SELECT relispartition FROM pg_class WHERE relname = 'd2'");
       case LATER_SAGA ->
           new Recipe(
-              "ALTER TABLE t ADD c int; UPDATE t SET c = a WHERE b > 0",
-              "ALTER TABLE t ADD c int; COMMIT; UPDATE t SET c = a WHERE b > 0",
-              FILLED);
+              "ALTER TABLE t ADD c int; INSERT INTO bare SELECT -a, b FROM t",
+              "ALTER TABLE t ADD c int~~INSERT INTO bare SELECT -a, b FROM t",
+              "SELECT count(*) = 200 FROM bare");
       case NEW_COLUMN ->
           new Recipe(
               "ALTER TABLE t ALTER a TYPE bigint",
@@ -144,7 +142,17 @@ class AdviceTest {
           new Recipe(
               "UPDATE t SET a = 1",
               FILL.replace("c = a", "a = 1"),
-              "SELECT every(a = 1) AND count(DISTINCT xmin::text) = 2 FROM t");
+              "SELECT every(a = 1) AND count(DISTINCT xmin::text) >= 10 FROM t");
+      case FIRE_IN_BATCHES ->
+          new Recipe(
+              MARK + "UPDATE t SET a = 1",
+              MARK + "~-- lockstep: batch~UPDATE t SET a = 1",
+              "SELECT every(b = -1) FROM t");
+      case PLAIN_WRITE ->
+          new Recipe(
+              "UPDATE t SET a = other.b FROM t other WHERE other.id = t.id - 1",
+              "CREATE TABLE c AS SELECT id, b FROM t;~-- lockstep: batch~UPDATE t SET a = c.b FROM c WHERE c.id = t.id - 1",
+              "SELECT every(a = greatest(1, id - 1)) FROM t");
       case QUIET_TIME ->
           allowed(
               "blocking-index",
@@ -201,16 +209,7 @@ class AdviceTest {
               ? recipe.safer().replace("SPACE SPACE", "SPACE " + Sample.tablespace(fleet.node(0)))
               : recipe.safer();
       String folder = Sample.before(files);
-      // The marker has a file cut at its COMMITs.
-      IntStream.of(2, 3)
-          .forEach(
-              version ->
-                  Folders.add(
-                      Path.of(folder),
-                      "V"
-                          + version
-                          + "__x.sql.conf | executeInTransaction="
-                          + !files.contains("COMMIT")));
+
       Cli gate = Cli.run("plan", "--fail-on", "any", "--from", "2", folder);
       assertThat(gate.exit()).as(gate.toString()).isZero();
       Cli applied = fleet.run("migrate", folder);

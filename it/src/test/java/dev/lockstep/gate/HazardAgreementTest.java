@@ -110,9 +110,9 @@ class HazardAgreementTest {
       ALTER TABLE p DETACH PARTITION p1 | blocking-drop none
       DROP INDEX t_a | blocking-drop none
       TRUNCATE bare | data-loss none
-      DELETE FROM bare | data-loss scan
+      DELETE FROM bare | data-loss scan, whole-table-update scan
       UPDATE t SET a = 1 | whole-table-update scan
-      ALTER TABLE t ADD c int; UPDATE t SET c = 1 WHERE b > 5 | scan-under-lock may-scan
+      ALTER TABLE t ADD c int; UPDATE t SET c = 1 WHERE b > 5 | whole-table-update may-scan, scan-under-lock may-scan
       ALTER TABLE t DROP r | data-loss, breaks-clients
       ALTER TABLE t RENAME a TO z | breaks-clients
       DROP TABLE bare | data-loss, breaks-clients

@@ -6,6 +6,7 @@ import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
+import dev.lockstep.harness.Wait;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -58,6 +59,20 @@ class OutsideTransactionTest {
         .contains("each node keeps what it had done")
         .doesNotContain("Nothing");
     assertThat(fleet.node(1).query("TABLE log")).hasSize(4);
+  }
+
+  @Test
+  void anAutocommitStepThatMakesWayForAnUrgentSagaRunsAgain() {
+    fleet.installGate(1);
+    fleet.apply("CREATE TABLE log (a int)").assertCommitted();
+    String id =
+        fleet.submit(
+            "DO $$ BEGIN INSERT INTO log VALUES (1); PERFORM gate(); COMMIT; END $$", "--steps");
+    Wait.until("it holds the table", () -> fleet.node(1).isRunning("PERFORM gate"));
+    fleet.apply("ALTER TABLE log ADD b int", "--urgent").assertCommitted();
+    fleet.openGate(1, false);
+    fleet.await(id).assertCommitted();
+    assertThat(fleet.node(1).query("SELECT a FROM log")).containsExactly("1");
   }
 
   @Test

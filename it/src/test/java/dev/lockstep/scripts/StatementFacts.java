@@ -113,7 +113,9 @@ final class StatementFacts {
                   add(
                       words(write.verb()),
                       whole(write.table().name()),
-                      write.condition() == null ? "" : "where"));
+                      write.condition() == null || write.verb() == Query.Verb.MERGE
+                          ? ""
+                          : "where"));
       query.sources().forEach(source -> add("reads", whole(source.table())));
       query.calls().forEach(call -> add("+calls", whole(call)));
     } else if (command instanceof RowCommand.Copy copy && copy.query() != null) {

@@ -17,6 +17,7 @@ import dev.lockstep.harness.Wait;
 import dev.lockstep.process.Services;
 import dev.lockstep.schemas.Refusal;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -366,6 +367,11 @@ class TenantScriptsTest {
                 "120 tenants",
                 "ALTER SYSTEM SET max_locks_per_transaction");
 
+        String file = Files.writeString(Cluster.folder(), script).toString();
+        Cli plan = fleet.text("plan", "--live", file);
+        assertThat(plan.exit() + plan.out())
+            .startsWith("1")
+            .contains("do not fit PostgreSQL's lock table");
         String message = fleet.apply(script).assertAborted().at("/error/message");
         assertThat(message).contains("would fill PostgreSQL's lock table", "in each of 60 tenants");
         assertThat(withColumn(fleet, "email")).isEmpty();
@@ -377,6 +383,11 @@ class TenantScriptsTest {
                 port,
                 Integer.parseInt(
                     message.replaceAll(".*max_locks_per_transaction = (\\d+).*", "$1"))));
+        fleet.awaitActive();
+        Wait.untilAsserted(
+            () ->
+                assertThat(fleet.text("plan", "--live", file).out())
+                    .contains("The tenants fit the lock table"));
         fleet.apply(script).assertCommitted();
         assertThat(withColumn(fleet, "email")).hasSize(120);
       }

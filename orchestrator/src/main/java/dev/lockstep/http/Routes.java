@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.lockstep.document.DriftReport;
 import dev.lockstep.document.FleetReport;
+import dev.lockstep.document.LivePlanReport;
 import dev.lockstep.document.PlanReport;
 import dev.lockstep.document.SagaReport;
 import dev.lockstep.document.ScriptReport;
@@ -30,6 +31,7 @@ import dev.lockstep.report.ScriptReports;
 import dev.lockstep.request.FilesRequest;
 import dev.lockstep.request.FleetApi;
 import dev.lockstep.request.JoinRequest;
+import dev.lockstep.request.LivePlanRequest;
 import dev.lockstep.request.MarkRequest;
 import dev.lockstep.request.NewNode;
 import dev.lockstep.request.NewTenant;
@@ -38,11 +40,14 @@ import dev.lockstep.request.SubmitRequest;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Phase;
+import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.TenantState;
 import java.io.IOException;
 import java.net.URLEncoder;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 
 /** Every route under {@code /v1}, by method and path. A test holds openapi.json to this list. */
@@ -85,11 +90,19 @@ public final class Routes {
                           call.api()
                               .saga(call.id(), wait, call.number("since", FleetApi.TO_THE_END)))),
           read("/sagas/{id}/script", Routes::script),
-          change("POST /sagas/{id}/cancel", Permission.READ, Routes::cancel),
+          change(
+              "POST /sagas/{id}/cancel",
+              Permission.READ,
+              call -> ofOwnSaga(call).cancel(call.id())),
           change(
               "POST /sagas/{id}/approve",
               Permission.APPROVE,
               call -> call.api().approve(call.id(), call.text("ifState"))),
+          change(
+              "POST /sagas/{id}/pause",
+              Permission.READ,
+              call -> ofOwnSaga(call).steerBackfill(call.id(), true)),
+          change("POST /sagas/{id}/resume", Permission.READ, Routes::resume),
           read("/sagas/{id}/replay", Routes::replay),
           read("/sagas/{id}/export", call -> recording(call).toJson()),
           read("/replay", Routes::replayAll),
@@ -163,6 +176,7 @@ public final class Routes {
               call ->
                   call.waiting(
                       wait -> call.api().changes(call.number("after", 0), call.limit(100), wait))),
+          Map.entry("POST " + FLEET + "/plan", Routes::livePlan),
           read("/drift", Routes::drift),
           read("/doctor", call -> call.api().doctor()));
 
@@ -215,6 +229,12 @@ public final class Routes {
         });
   }
 
+  /** It changes nothing, but the nodes evaluate parts of the scripts. */
+  private static LivePlanReport livePlan(Call call) throws IOException {
+    call.caller().require(Permission.SUBMIT, call.fleet());
+    return call.api().plan(call.scripts(LivePlanRequest.class, TOO_LARGE));
+  }
+
   private static SagaReport submit(Call call) throws IOException {
     SagaReport saga = call.api().submit(call.scripts(SubmitRequest.class, Limits.SCRIPT_TOO_LARGE));
     call.http()
@@ -227,7 +247,8 @@ public final class Routes {
     return saga;
   }
 
-  private static SagaReport cancel(Call call) {
+  /** Whoever may submit may steer their own sagas. */
+  private static FleetApi ofOwnSaga(Call call) {
     User caller = call.caller();
     boolean isOwn =
         !caller.name().isEmpty() && call.api().outline(call.id()).getUser().equals(caller.name());
@@ -236,7 +257,28 @@ public final class Routes {
             ? Permission.SUBMIT
             : Permission.APPROVE,
         call.fleet());
-    return call.api().cancel(call.id());
+    return call.api();
+  }
+
+  /**
+   * A backfill that has aborted goes on as a new saga, from the script in the journal. A migration
+   * comes again from its folder.
+   */
+  private static SagaReport resume(Call call) {
+    SagaReport saga = ofOwnSaga(call).saga(call.id(), Duration.ZERO, FleetApi.TO_THE_END);
+    Optional<Planned> sent =
+        saga.state() == Phase.ABORTED
+                && saga.backfill() == SagaReport.Backfill.STOPPED
+                && saga.migration() == null
+            ? call.orchestrator()
+                .view()
+                .submitOf(call.fleet(), call.api().outline(call.id()).getNumber())
+            : Optional.empty();
+    if (sent.isEmpty()) {
+      return call.api().steerBackfill(call.id(), false);
+    }
+    call.caller().require(Permission.SUBMIT, call.fleet());
+    return call.api().submitAgain(sent.get().getSubmit());
   }
 
   private static ScriptReport script(Call call) {

@@ -3,6 +3,7 @@ package dev.lockstep.orchestrator;
 import dev.lockstep.engine.Engine;
 import dev.lockstep.engine.Liveness;
 import dev.lockstep.events.EventLog;
+import dev.lockstep.query.BackfillGauges;
 import dev.lockstep.query.DriftMonitor;
 import dev.lockstep.query.Gauges;
 import dev.lockstep.query.JournalView;
@@ -76,6 +77,15 @@ public final class Orchestrator implements AutoCloseable {
   public String metrics() {
     Gauges more = new Gauges();
     drift.measure(more);
+    view.fleets()
+        .forEach(
+            name ->
+                view.query(
+                    name,
+                    fleet -> {
+                      BackfillGauges.measure(fleet, liveness, more);
+                      return name;
+                    }));
     more.set("lockstep.webhook.delay.seconds", webhookDelay.get().toSeconds());
     return view.metrics(
             (fleet, node) ->

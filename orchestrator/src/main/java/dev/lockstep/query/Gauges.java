@@ -16,6 +16,14 @@ public final class Gauges {
               "lockstep.committing.seconds",
               "How long a decided saga has been waiting for its nodes."),
           Map.entry("lockstep.trial.seconds", "How long the current trial has lasted."),
+          Map.entry("lockstep.backfill.paused", "1 if the backfill is paused."),
+          Map.entry("lockstep.backfill.rows", "Rows that the backfill has changed."),
+          Map.entry("lockstep.backfill.rows.per.second", "The backfill's rate."),
+          Map.entry("lockstep.backfill.seconds.left", "How long the backfill may still take."),
+          Map.entry(
+              "lockstep.backfill.blocked",
+              "1 if the backfill waits for a lock, a standby or a slot."),
+          Map.entry("lockstep.backfill.stopped", "1 if the backfill has stopped for an error."),
           Map.entry("lockstep.sagas", "Sagas, by state."),
           Map.entry(
               "lockstep.votes.in.doubt", "1 if the node may hold a vote that nobody is ending."),

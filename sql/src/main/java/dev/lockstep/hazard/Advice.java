@@ -25,15 +25,21 @@ public enum Advice {
       "Give the table a CHECK that matches the bounds and excludes nulls, NOT VALID, and validate it in a later saga. Attach it after that."),
   PROVE_DEFAULT(
       "Give the default partition a CHECK that excludes the new bounds, NOT VALID, and validate it in a later saga. Add the partition after that."),
-  LATER_SAGA("Move this statement to a later saga, or put a COMMIT before it and use --steps."),
+  LATER_SAGA(
+      "Move this statement to a later saga: a later file or script, or a later step of this one."),
   NEW_COLUMN(
-      "Add a new column that a trigger keeps up to date, fill it in batches, and move the clients to it. A dry run shows whether the plain change rewrites."),
+      "Add a new column that a trigger keeps up to date, fill it by a backfill, and move the clients to it. A dry run shows whether the plain change rewrites."),
   FILL_LATER(
-      "Add the column without a default, set the default in a second statement, and fill the old rows in batches in later sagas."),
+      "Add the column without a default, set the default in a second statement, and fill the old rows by a backfill that sets it to DEFAULT."),
   TRIGGER_INSTEAD(
-      "Use a plain column that a trigger keeps up to date, and fill the old rows in batches in later sagas."),
+      "Use a plain column that a trigger keeps up to date, and fill the old rows by a backfill."),
   GIVE_DEFAULT("Give the column a constant DEFAULT, which rewrites nothing."),
-  BATCHES("Update a range of keys in each statement, with COMMIT between them, and use --steps."),
+  BATCHES(
+      "Run it as a backfill: put the comment \"-- lockstep: batch\" above it, outside any BEGIN."),
+  FIRE_IN_BATCHES(
+      "To fire its triggers, run it as a backfill: put the comment \"-- lockstep: batch\" above it, outside any BEGIN."),
+  PLAIN_WRITE(
+      "Write it as an UPDATE or a DELETE of its own, and put the comment \"-- lockstep: batch\" above that. If it needs other rows of its table, copy what it needs into another table first."),
   QUIET_TIME(
       "PostgreSQL has no form of this without the lock. Measure it with --dry-run, choose a quiet time with --at, and allow it with a comment."),
   ALONE(

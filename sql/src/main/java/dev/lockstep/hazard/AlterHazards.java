@@ -43,12 +43,7 @@ final class AlterHazards {
     } else if (command instanceof Definition.ConstrainDomain domain) {
       schema.constrain(domain.name());
       if (findings.isOld(domain.name()) && domain.validates()) {
-        findings.add(
-            Hazard.Type.SCAN_UNDER_LOCK,
-            "it scans every table with a column of domain "
-                + domain.name()
-                + ", and blocks writes to them meanwhile",
-            Advice.CHECK_THE_COLUMNS);
+        findings.addOfDomain(domain.name());
       }
     }
   }

@@ -5,6 +5,7 @@ import dev.lockstep.sql.Lock;
 import dev.lockstep.sql.Name;
 import dev.lockstep.sql.ObjectKind;
 import dev.lockstep.sql.Thing;
+import java.util.Collections;
 import java.util.List;
 
 /** What a CREATE locks and reads of the tables that exist. */
@@ -36,7 +37,7 @@ final class CreateHazards {
     } else if (command instanceof Definition.Create create) {
       Thing thing = create.thing();
       switch (thing.kind()) {
-        case TRIGGER -> findings.lock(thing.holder(), Lock.SHARE_ROW_EXCLUSIVE);
+        case TRIGGER -> lookAtTrigger(thing);
         case POLICY, RULE -> findings.lock(thing.holder(), Lock.ACCESS_EXCLUSIVE);
         case TYPE, SCHEMA, SEQUENCE -> findings.create(thing.name(), create.ifNotExists());
         default -> {}
@@ -44,12 +45,21 @@ final class CreateHazards {
     }
   }
 
+  private void lookAtTrigger(Thing trigger) {
+    findings.lock(trigger.holder(), Lock.SHARE_ROW_EXCLUSIVE);
+    List<String> events = findings.words().stream().takeWhile(word -> !word.equals("on")).toList();
+    if (events.contains("update")
+        && Collections.indexOfSubList(events, List.of("update", "of")) < 0) {
+      schema.table(trigger.holder()).triggers.put(trigger.name().last(), true);
+    }
+  }
+
   private void lookAtIndex(Definition.CreateIndex index) {
     Name table = index.table().name();
     schema.putIndex(table.beside(index.name()), table, index.columns());
     KnownTable known = schema.table(table);
-    if (index.unique() && index.columns().size() == 1 && !index.partial()) {
-      known.keys.addAll(index.columns());
+    if (index.unique() && !index.partial()) {
+      known.addKey(index.columns());
     }
     if (index.concurrently()) {
       return;
@@ -75,6 +85,9 @@ final class CreateHazards {
     }
     KnownTable known = schema.table(table);
     known.partitioned = create.partitioned();
+    if (create.models().isEmpty() && create.parents().isEmpty()) {
+      known.keys.clear();
+    }
     create.columns().forEach(column -> known.define(table, column));
     create.constraints().forEach(constraint -> known.define(table, constraint));
     create

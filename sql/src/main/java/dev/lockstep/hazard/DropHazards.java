@@ -57,6 +57,9 @@ final class DropHazards {
       lookAtIndex(name, drop.concurrently());
     } else if (thing.table() != null) {
       findings.lock(thing.table(), Lock.ACCESS_EXCLUSIVE);
+      if (thing.kind() == ObjectKind.TRIGGER) {
+        findings.schema.table(thing.table()).triggers.remove(name.last());
+      }
     } else if (NAMED_BY_CLIENTS.contains(thing.kind()) && findings.isOld(name)) {
       findings.addDropOf(thing);
     }

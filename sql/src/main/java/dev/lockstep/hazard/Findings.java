@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.sql.Lock;
 import dev.lockstep.sql.Name;
+import dev.lockstep.sql.Query;
+import dev.lockstep.sql.RangedWrite;
 import dev.lockstep.sql.Sql;
 import dev.lockstep.sql.Thing;
 import java.util.ArrayList;
@@ -47,6 +49,8 @@ final class Findings {
   private final Map<Name, List<Dropped>> dropped = new HashMap<>();
   private final Map<Name, Lock> held = new HashMap<>();
   private Review.Entry entry = Review.Entry.of(0, Set.of());
+  private @Nullable Sql statement;
+  private boolean backfill;
   private boolean inBlock;
   private int line;
   private @Nullable Name strongest;
@@ -58,15 +62,38 @@ final class Findings {
     schema.setSearchPath(List.of());
   }
 
-  Review.Entry beginStatement(Sql sql, Set<Hazard.Type> allowed) {
+  Review.Entry beginStatement(Sql sql, Set<Hazard.Type> allowed, boolean isBackfill) {
     inBlock = false;
+    statement = sql;
+    backfill = isBackfill;
     line = sql.line();
     entry = Review.Entry.of(line, allowed);
     return entry;
   }
 
+  boolean isBackfill() {
+    return backfill;
+  }
+
+  /** Those of the statement at hand. */
+  List<String> words() {
+    return requireNonNull(statement).names();
+  }
+
+  /** How the statement at hand becomes a backfill. */
+  Advice wayToBatches(Query.Write write) {
+    if (inBlock || RangedWrite.objection(requireNonNull(statement)).isPresent()) {
+      return Advice.PLAIN_WRITE;
+    }
+    return write.verb() == Query.Verb.UPDATE
+            && schema.table(write.table().name()).triggers.containsValue(true)
+        ? Advice.FIRE_IN_BATCHES
+        : Advice.BATCHES;
+  }
+
   /** For a statement inside a block. */
   void moveTo(Sql inner) {
+    statement = inner;
     line = inner.line();
     inBlock = true;
   }
@@ -194,6 +221,20 @@ final class Findings {
                     ? null
                     : new Hazard.Impact(
                         tables.get(0), Lock.ACCESS_EXCLUSIVE, Hazard.Work.REWRITE, tables, false)));
+  }
+
+  /** The domain stands for the tables that have a column of it. */
+  void addOfDomain(Name domain) {
+    entry
+        .hazards()
+        .add(
+            hazard(
+                Hazard.Type.SCAN_UNDER_LOCK,
+                "it scans every table with a column of domain "
+                    + domain
+                    + ", and blocks writes to them meanwhile",
+                Advice.CHECK_THE_COLUMNS,
+                new Hazard.Impact(domain, Lock.SHARE, Hazard.Work.SCAN, List.of(domain), false)));
   }
 
   /** A hazard of a table that is locked; none if the table is new. */

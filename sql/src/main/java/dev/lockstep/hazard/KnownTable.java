@@ -24,8 +24,14 @@ final class KnownTable {
   final Set<String> notNull = new HashSet<>();
   final Map<String, Check> checks = new HashMap<>();
 
-  /** Columns that identify one row. */
-  final Set<String> keys = new HashSet<>(Set.of("id"));
+  /**
+   * Sets of columns that identify one row. Of a table whose definition is not known, id is taken
+   * for one.
+   */
+  final Set<Set<String>> keys = new HashSet<>(Set.of(Set.of("id")));
+
+  /** Those that every UPDATE fires, and whether each is enabled. */
+  final Map<String, Boolean> triggers = new HashMap<>();
 
   boolean partitioned;
   @Nullable Name defaultPartition;
@@ -42,7 +48,21 @@ final class KnownTable {
   boolean hasCheckOn(Bounds bounds) {
     return !bounds.values().isEmpty()
         && checks.values().stream()
-            .anyMatch(check -> check.valid() && check.terms().containsAll(bounds.values()));
+            .anyMatch(
+                check ->
+                    check.valid()
+                        && bounds.values().stream()
+                            .map(KnownTable::withoutMidnight)
+                            .allMatch(
+                                value ->
+                                    check.terms().stream()
+                                        .map(KnownTable::withoutMidnight)
+                                        .anyMatch(value::equals)));
+  }
+
+  /** PostgreSQL prints a date with a time where its column has one. */
+  private static String withoutMidnight(String literal) {
+    return literal.replaceFirst(" 00:00:00([+-][\\d:]+)?$", "");
   }
 
   void define(Name table, Column column) {
@@ -77,12 +97,30 @@ final class KnownTable {
           new Check(Set.copyOf(columns), Set.copyOf(columns), constraint.valid()));
     } else if (constraint.isKey()) {
       notNull.addAll(constraint.type() == Constraint.Type.PRIMARY_KEY ? columns : List.of());
-      keys.addAll(columns.size() == 1 ? columns : List.of());
+      addKey(columns);
+    }
+  }
+
+  void addKey(List<String> columns) {
+    if (!columns.isEmpty() && !columns.contains("")) {
+      keys.add(Set.copyOf(columns));
     }
   }
 
   private void put(Constraint constraint, String chosenName, Check check) {
     checks.put(constraint.name().isEmpty() ? chosenName : constraint.name(), check);
+  }
+
+  /** {@code words} are those of a clause that may enable or disable a trigger. */
+  void switchTriggers(List<String> words) {
+    if (words.size() > 2 && words.get(words.size() - 2).equals("trigger")) {
+      String which = words.get(words.size() - 1);
+      triggers.replaceAll(
+          (name, enabled) ->
+              List.of(name, "all", "user").contains(which)
+                  ? words.get(0).equals("enable") && !words.get(1).equals("replica")
+                  : enabled);
+    }
   }
 
   void validate(String name) {
@@ -92,15 +130,18 @@ final class KnownTable {
 
   void dropColumn(String column) {
     notNull.remove(column);
-    keys.remove(column);
+    keys.removeIf(key -> key.contains(column));
     checks.values().removeIf(check -> check.terms().contains(column));
   }
 
   void renameColumn(String column, String renamed) {
     boolean proved = excludesNulls(column);
-    boolean key = keys.contains(column);
+    List<List<String>> renamedKeys =
+        keys.stream()
+            .map(key -> key.stream().map(each -> each.equals(column) ? renamed : each).toList())
+            .toList();
     dropColumn(column);
     notNull.addAll(proved ? Set.of(renamed) : Set.of());
-    keys.addAll(key ? Set.of(renamed) : Set.of());
+    renamedKeys.forEach(this::addKey);
   }
 }

@@ -23,6 +23,7 @@ import java.util.stream.Stream;
 final class LaterSteps {
   private static final int MOST_STATEMENTS = 200;
   private static final int MOST_WORDS = 5000;
+  private static final int LONGEST_TEXT = 10_000;
 
   private LaterSteps() {}
 
@@ -57,6 +58,8 @@ final class LaterSteps {
         SizeGuard guard = statement.getGuard();
         if (step > 0
             && guard != null
+            && statement.getEnd() - statement.getStart() <= LONGEST_TEXT
+            && statement.getSecrets().isEmpty()
             && Stream.concat(guard.getTables().stream(), guard.getScanned().stream())
                 .allMatch(table -> Collections.disjoint(replaced, Expression.of(table).names()))) {
           upcoming.add(
@@ -67,7 +70,8 @@ final class LaterSteps {
                               ? statement.getAlteration()
                               : null)
                       .build(),
-                  List.copyOf(fresh)));
+                  List.copyOf(fresh),
+                  statement.getTreatment() == Treatment.ONLINE ? "" : sql.text()));
           fresh.clear();
         }
         sql.withBody()

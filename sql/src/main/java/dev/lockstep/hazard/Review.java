@@ -4,12 +4,14 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Statement;
+import dev.lockstep.schemas.Treatment;
 import dev.lockstep.sql.Command;
 import dev.lockstep.sql.Definition;
 import dev.lockstep.sql.InstanceCommand;
 import dev.lockstep.sql.Lexer;
 import dev.lockstep.sql.Lock;
 import dev.lockstep.sql.Maintenance;
+import dev.lockstep.sql.Name;
 import dev.lockstep.sql.PsqlCommand;
 import dev.lockstep.sql.RowCommand;
 import dev.lockstep.sql.SessionCommand;
@@ -22,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 
 /** Reads scripts in the order in which they run, and remembers what each shows about the schema. */
 public final class Review {
@@ -86,6 +89,12 @@ public final class Review {
     plans.forEach(
         plan ->
             cuts.add(plan.getStatements().stream().mapToInt(Statement::getEnd).max().orElse(0)));
+    Set<Integer> backfills =
+        plans.stream()
+            .flatMap(plan -> plan.getStatements().stream())
+            .filter(statement -> statement.getTreatment() == Treatment.BACKFILL)
+            .map(Statement::getStart)
+            .collect(Collectors.toSet());
     Allowances allowances = new Allowances(script);
     Map<Integer, Entry> entries = new LinkedHashMap<>();
     Lexer lexer = new Lexer(script);
@@ -97,7 +106,8 @@ public final class Review {
           cuts.removeFirst();
           findings.endTransaction();
         }
-        Entry entry = findings.beginStatement(sql, allowances.above(sql));
+        Entry entry =
+            findings.beginStatement(sql, allowances.above(sql), backfills.contains(sql.start()));
         ValueHazards.look(sql, findings);
         if (!inNewDatabase) {
           look(sql, findings);
@@ -111,13 +121,27 @@ public final class Review {
     return new Result(entries);
   }
 
+  /**
+   * For a node, which has told it what its catalogs say: one statement, by itself or {@code
+   * underLock} of an earlier one. Nothing counts as new.
+   */
+  public Entry next(Sql sql, boolean underLock) {
+    Findings findings = new Findings(schema, true);
+    if (underLock) {
+      findings.lock(Name.of("another table"), Lock.ACCESS_EXCLUSIVE);
+    }
+    Entry entry = findings.beginStatement(sql, Set.of(), false);
+    look(sql, findings);
+    return entry;
+  }
+
   /** Learns from a script that has run already, and whose hazards no longer matter. */
   public void learn(String script) {
     Findings findings = new Findings(schema, false);
     Lexer.statements(script)
         .forEach(
             sql -> {
-              findings.beginStatement(sql, Set.of());
+              findings.beginStatement(sql, Set.of(), false);
               look(sql, findings);
             });
   }

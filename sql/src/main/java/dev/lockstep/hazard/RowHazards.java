@@ -1,15 +1,19 @@
 package dev.lockstep.hazard;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.sql.Builtins;
 import dev.lockstep.sql.Lock;
 import dev.lockstep.sql.Name;
 import dev.lockstep.sql.Query;
 import dev.lockstep.sql.RowCommand;
 import dev.lockstep.sql.Term;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 
 /** The hazards of statements that read, write or lock rows. */
 final class RowHazards {
@@ -80,66 +84,70 @@ final class RowHazards {
 
   private void lookAtWrite(Query query, Query.Write write, Map<Name, Hazard.Work> read) {
     Name table = write.table().name();
-    if (write.verb() == Query.Verb.MERGE) {
-      read.put(table, Hazard.Work.MAY_SCAN);
-      lookAtMerge(query, write);
+    boolean merges = write.verb() == Query.Verb.MERGE;
+    boolean all = !merges && write.terms().isEmpty();
+    Hazard.Work work = all ? Hazard.Work.SCAN : Hazard.Work.MAY_SCAN;
+    boolean lookUp = isLookUp(query, write);
+    if (!lookUp && (merges || write.changesRows())) {
+      read.put(table, work);
     }
-    if (write.verb() != Query.Verb.UPDATE && write.verb() != Query.Verb.DELETE) {
+    if (!write.changesRows()) {
       return;
     }
-    List<Term> terms = write.terms();
-    boolean all = terms.isEmpty();
+    boolean empties =
+        (all && write.verb() == Query.Verb.DELETE)
+            || (write.merges().contains(Query.Verb.DELETE) && !lookUp);
     findings.lookThrough(table);
-    if (all && write.verb() == Query.Verb.DELETE) {
+    if (empties) {
       findings.assumeOld(table, "");
     }
     findings.lock(table, Lock.ROW_EXCLUSIVE);
-    if (all && write.verb() == Query.Verb.DELETE) {
+    if (empties) {
       findings.add(
           Hazard.Type.DATA_LOSS,
-          "it deletes every row of " + table,
+          "it " + (all ? "deletes" : "may delete") + " every row of " + table,
           Advice.CONFIRM,
           table,
-          Hazard.Work.SCAN);
-    } else if (write.verb() == Query.Verb.UPDATE
-        && (write.mayReachAllRows()
-            || (write.joins()
-                && !sources(query).isEmpty()
-                && terms.stream().allMatch(term -> term.form() == Term.Form.EQUALS_COLUMN)))) {
+          work);
+    }
+    if (!lookUp && !findings.isBackfill()) {
       findings.add(
           Hazard.Type.WHOLE_TABLE_UPDATE,
-          "it " + (all ? "locks" : "may lock") + " every row of " + table + " until the commit",
-          Advice.BATCHES,
+          (all
+                  ? "it locks every row of "
+                  : "it does not look its rows up by a unique key, so it may lock many rows of ")
+              + table
+              + " until the commit",
+          findings.wayToBatches(write),
           table,
-          all ? Hazard.Work.SCAN : Hazard.Work.MAY_SCAN);
-    }
-    // With a second table, the key in the condition may be that one's.
-    if (write.joins() || !isByKey(table, terms)) {
-      read.put(table, all ? Hazard.Work.SCAN : Hazard.Work.MAY_SCAN);
+          work);
     }
   }
 
-  private void lookAtMerge(Query query, Query.Write merge) {
-    Name table = merge.table().name();
-    findings.lookThrough(table);
-    if (merge.merges().contains(Query.Verb.DELETE)) {
-      findings.assumeOld(table, "");
-      findings.lock(table, Lock.ROW_EXCLUSIVE);
-      findings.add(
-          Hazard.Type.DATA_LOSS,
-          "it may delete every row of " + table,
-          Advice.CONFIRM,
-          table,
-          Hazard.Work.MAY_SCAN);
-    } else if (merge.merges().contains(Query.Verb.UPDATE) && !sources(query).isEmpty()) {
-      findings.lock(table, Lock.ROW_EXCLUSIVE);
-      findings.add(
-          Hazard.Type.WHOLE_TABLE_UPDATE,
-          "it may lock every row of " + table + " until the commit",
-          Advice.BATCHES,
-          table,
-          Hazard.Work.MAY_SCAN);
+  /**
+   * Whether it finds its rows by a unique key, whose values are literals or come from a list of
+   * them.
+   */
+  private boolean isLookUp(Query query, Query.Write write) {
+    boolean listed =
+        write.joins()
+            && query.sources().isEmpty()
+            && Builtins.areAll(requireNonNull(write.joined()).calls());
+    Set<String> given = new HashSet<>();
+    for (Term term : write.terms()) {
+      boolean own = term.table().equals(write.alias()) || term.table().isEmpty();
+      boolean otherIsOwn =
+          term.other().size() > 1
+              && term.other().get(term.other().size() - 2).equals(write.alias());
+      if (own
+          && (term.form() == Term.Form.EQUALS_LITERAL
+              || (listed && term.other().size() > 1 && !otherIsOwn))) {
+        given.add(term.column());
+      } else if (listed && !own && otherIsOwn) {
+        given.add(term.other().get(term.other().size() - 1));
+      }
     }
+    return hasKey(write.table().name(), given);
   }
 
   private void lookAtTruncate(Name table, boolean cascade) {
@@ -197,12 +205,17 @@ final class RowHazards {
         && (!name.startsWith("pg_") || name.startsWith("pg_sleep"));
   }
 
-  /** Whether the condition picks single rows by literal values of a unique column. */
+  /** Whether the condition picks single rows by literal values of a unique key. */
   private boolean isByKey(Name table, List<Term> condition) {
-    return condition.stream()
-        .anyMatch(
-            term ->
-                term.form() == Term.Form.EQUALS_LITERAL
-                    && findings.schema.table(table).keys.contains(term.column()));
+    return hasKey(
+        table,
+        condition.stream()
+            .filter(term -> term.form() == Term.Form.EQUALS_LITERAL)
+            .map(Term::column)
+            .collect(Collectors.toSet()));
+  }
+
+  private boolean hasKey(Name table, Set<String> columns) {
+    return findings.schema.table(table).keys.stream().anyMatch(columns::containsAll);
   }
 }

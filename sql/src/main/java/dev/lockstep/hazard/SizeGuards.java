@@ -2,12 +2,18 @@ package dev.lockstep.hazard;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.SizeGuard;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Treatment;
+import dev.lockstep.sql.Clause;
+import dev.lockstep.sql.Definition;
 import dev.lockstep.sql.Name;
+import dev.lockstep.sql.Query;
+import dev.lockstep.sql.Sql;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -25,20 +31,59 @@ public final class SizeGuards {
       if (statement.getTreatment() == Treatment.ONLINE) {
         requireNonNull(statement.getAlteration()).setMayBlock(!hazards.isEmpty() && open.isEmpty());
       }
-      if (statement.getTreatment() != Treatment.AUTOCOMMIT && !open.isEmpty()) {
+      List<String> allowed =
+          reviewed.of(statement).allowed().stream().map(Hazard.Type::word).toList();
+      List<String> doubted =
+          statement.getTreatment() == Treatment.ORDINARY && statement.getKind() != Kind.COPY
+              ? doubted(Sql.of(script, statement), reviewed.of(statement).allowed())
+              : List.of();
+      if (statement.getTreatment() != Treatment.AUTOCOMMIT
+          && statement.getTreatment() != Treatment.BACKFILL
+          && !(open.isEmpty() && doubted.isEmpty())) {
         statement.setGuard(
             new SizeGuard(
                 "",
-                hazards.stream()
-                    .map(each -> each.type().word())
-                    .distinct()
-                    .collect(Collectors.joining(", ")),
-                open.get(0).message(),
-                sized(open, false),
-                sized(open, true)));
+                types(hazards),
+                open.isEmpty() ? "" : open.get(0).message(),
+                Stream.concat(sized(open, false).stream(), doubted.stream()).distinct().toList(),
+                sized(open, true),
+                allowed));
       }
     }
     plans.get(0).setUpcoming(LaterSteps.of(script, plans));
+  }
+
+  /** As a comment allows them. */
+  public static String types(List<Hazard> hazards) {
+    return hazards.stream()
+        .map(each -> each.type().word())
+        .distinct()
+        .collect(Collectors.joining(", "));
+  }
+
+  /**
+   * The tables of which only a catalog can tell that the statement is quick: whether id is unique,
+   * whether there is a default partition, whether a type has constraints.
+   */
+  private static List<String> doubted(Sql sql, Set<Hazard.Type> allowed) {
+    Stream<Name> tables = Stream.empty();
+    if (sql.command() instanceof Query query && !allowed.contains(Hazard.Type.WHOLE_TABLE_UPDATE)) {
+      tables =
+          query.writes().stream()
+              .filter(Query.Write::changesRows)
+              .map(write -> write.table().name());
+    } else if (sql.command() instanceof Definition.CreateTable table && table.bounds() != null) {
+      tables = table.parents().stream();
+    } else if (sql.command() instanceof Definition.AlterTable alter
+        && alter.clauses().stream()
+            .anyMatch(
+                clause ->
+                    clause instanceof Clause.Attach
+                        || (clause instanceof Clause.AddColumn add
+                            && !add.column().type().isBuiltIn()))) {
+      tables = Stream.of(alter.table().name());
+    }
+    return tables.map(Name::quoted).toList();
   }
 
   /** For work on tables that only a function knows, the locked one stands in. */

@@ -97,6 +97,8 @@ final class TableHazards {
       }
     } else if (clause instanceof Clause.Move && !known.partitioned) {
       rewrites(Advice.QUIET_TIME, Hazard.Work.REWRITE);
+    } else if (clause instanceof Clause.Configure configure) {
+      known.switchTriggers(configure.written().names());
     } else if (clause instanceof Clause.Unknown) {
       Review.unknown(findings);
     }

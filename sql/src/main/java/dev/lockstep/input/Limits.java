@@ -11,6 +11,7 @@ public final class Limits {
   public static final int TARGETS = 1000;
 
   public static final int STEPS = 1000;
+  public static final int BATCH_ROWS = 1_000_000;
   public static final int QUEUE = 10_000;
   public static final int SCHEDULED = 1000;
   public static final int URGENT = 1000;

@@ -2,9 +2,12 @@ package dev.lockstep.plan;
 
 import dev.lockstep.input.Refused;
 import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Scope;
+import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Treatment;
+import dev.lockstep.schemas.Work;
 import dev.lockstep.sql.Definition;
 import dev.lockstep.sql.Lexer;
 import dev.lockstep.sql.ScriptText;
@@ -12,6 +15,7 @@ import dev.lockstep.sql.SessionCommand;
 import dev.lockstep.sql.Sql;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /** Tells whether a script can run only in steps, so that one that need not be cut stays atomic. */
 public final class Cuts {
@@ -34,26 +38,29 @@ public final class Cuts {
     return !begins.isEmpty() && !begins.get(0) && begins.get(begins.size() - 1);
   }
 
+  /** A backfill is a step of its own either way. */
   public static boolean areNeeded(String script, boolean online) {
-    Plan plan;
+    List<Plan> plans;
     try {
-      plan = Planner.planMigration(script, false, online).get(0);
+      plans = Planner.planMigration(script, false, online);
       if ((online || ScriptText.saysOnline(script))
-          && Planner.planMigration(script, true, online).stream().mapToLong(Cuts::countOnline).sum()
-              > countOnline(plan)) {
+          && countOnline(Planner.planMigration(script, true, online)) > countOnline(plans)) {
         return true;
       }
     } catch (Refused refused) {
       return true;
     }
-    boolean followsTombstone =
-        plan.getStatements().stream()
-            .dropWhile(statement -> statement.getTreatment() != Treatment.RETIRED)
-            .anyMatch(
-                statement ->
-                    statement.getTreatment() == Treatment.ORDINARY
-                        && statement.getKind() != Kind.SETTING);
-    return plan.getScope() == Scope.MIXED || followsTombstone || usesNewEnumValue(script);
+    return plans.stream().anyMatch(plan -> plan.getScope() == Scope.MIXED || followsTombstone(plan))
+        || usesNewEnumValue(script);
+  }
+
+  private static boolean followsTombstone(Plan plan) {
+    return plan.getStatements().stream()
+        .dropWhile(statement -> statement.getTreatment() != Treatment.RETIRED)
+        .anyMatch(
+            statement ->
+                statement.getTreatment() == Treatment.ORDINARY
+                    && statement.getKind() != Kind.SETTING);
   }
 
   private static boolean usesNewEnumValue(String script) {
@@ -70,9 +77,59 @@ public final class Cuts {
     return false;
   }
 
-  private static long countOnline(Plan plan) {
-    return plan.getStatements().stream()
+  private static long countOnline(List<Plan> plans) {
+    return plans.stream()
+        .flatMap(plan -> plan.getStatements().stream())
         .filter(statement -> statement.getTreatment() == Treatment.ONLINE)
         .count();
+  }
+
+  /**
+   * What to do so that all before a statement has committed when it runs, as a sentence without its
+   * full stop. Empty if nothing runs before it.
+   */
+  public static Optional<String> wayOn(Work work, Statement statement) {
+    if (isFirst(work.getPlan(), statement)) {
+      return Optional.empty();
+    }
+    String line = "line " + statement.getLine();
+    Options options = work.getOptions();
+    boolean isFile = work.getLabel() != null && work.getLabel().getMigration() != null;
+    if (options.getDryRun() || !options.getCanary().isEmpty()) {
+      return Optional.of("Apply what comes before " + line + " first, as a script of its own");
+    }
+    if (!work.getPlan().getInSteps()
+        && stepsWouldDo(work, statement)
+        && (!isFile || areNeeded(work.getSql(), options.getOnline()))) {
+      return Optional.of("Use --steps, which runs " + line + " in a later step");
+    }
+    return Optional.of(
+        isFile
+            ? "Move " + line + " and what follows it into a later file"
+            : "Put a COMMIT before "
+                + line
+                + (work.getPlan().getInSteps() ? "" : ", and use --steps"));
+  }
+
+  private static boolean stepsWouldDo(Work work, Statement statement) {
+    try {
+      return Planner.planMigration(
+              work.getSql(), true, work.getOptions().getOnline() || statement.getGuard() != null)
+          .stream()
+          .skip(1)
+          .anyMatch(
+              plan ->
+                  plan.getStatements().stream()
+                      .anyMatch(
+                          each -> each.getStart() == statement.getStart() && isFirst(plan, each)));
+    } catch (Refused refused) {
+      return false;
+    }
+  }
+
+  private static boolean isFirst(Plan plan, Statement statement) {
+    return plan.getStatements().stream()
+        .noneMatch(
+            each -> each.getKind() != Kind.SETTING && each.getStart() < statement.getStart());
   }
 }

@@ -2,6 +2,7 @@ package dev.lockstep.plan;
 
 import dev.lockstep.input.Limits;
 import dev.lockstep.input.Refused;
+import dev.lockstep.schemas.Batching;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Plan;
@@ -14,6 +15,7 @@ import dev.lockstep.sql.Definition;
 import dev.lockstep.sql.InstanceCommand;
 import dev.lockstep.sql.Lexer;
 import dev.lockstep.sql.PsqlCommand;
+import dev.lockstep.sql.RangedWrite;
 import dev.lockstep.sql.ScriptText;
 import dev.lockstep.sql.SessionCommand;
 import dev.lockstep.sql.Sql;
@@ -35,6 +37,7 @@ public final class Planner {
   private final List<Plan> plans = new ArrayList<>();
   private final Irreversibles irreversibles = new Irreversibles();
   private final CarriedSettings settings = new CarriedSettings();
+  private final BatchComments batches;
   private final boolean online;
   private final Set<String> createdTables = new HashSet<>();
   private Step step = new Step(List.of());
@@ -55,10 +58,14 @@ public final class Planner {
   private Planner(String script, boolean steps, boolean online) {
     this.online = online || ScriptText.saysOnline(script);
     this.script = script;
+    batches = new BatchComments(script);
     this.steps = steps;
   }
 
-  /** One plan, or with {@code steps} one for each saga of the chain. Throws {@link Refused}. */
+  /**
+   * One plan for each saga of the chain. Without {@code steps}, only a backfill cuts the script.
+   * Throws {@link Refused}.
+   */
   public static List<Plan> plan(String script, boolean steps, boolean online) {
     ScriptText.check(script);
     return new Planner(script, steps, online).run(false);
@@ -83,12 +90,13 @@ public final class Planner {
         connect(command);
       }
     }
+    batches.end();
     requireClosedTransaction();
     if (statements == 0 && !mayBeEmpty) {
       throw new Refused(Objection.INVALID, null, "the script is empty: it has no statement to run");
     }
     order.finish();
-    plans.add(step.plan(script));
+    plans.add(step.plan(script, steps));
     return plans;
   }
 
@@ -126,7 +134,10 @@ public final class Planner {
     boolean delimits =
         command instanceof SessionCommand.Begin || command instanceof SessionCommand.Commit;
     boolean setsMode = command instanceof SessionCommand.SetTransaction;
-    if (command instanceof SessionCommand.Setting setting) {
+    Optional<Batching> batching = batches.above(sql);
+    if (batching.isPresent()) {
+      takeBackfill(sql, batching.get());
+    } else if (command instanceof SessionCommand.Setting setting) {
       takeSetting(sql, setting);
     } else if (step.isInside()) {
       takeInside(sql);
@@ -211,7 +222,7 @@ public final class Planner {
             || command instanceof SessionCommand.RollbackTo;
     Scope scope = isSavepoint ? null : Traits.isServerWide(command) ? Scope.SERVER : Scope.DATABASE;
     Statement statement = treat(sql);
-    if (steps && step.hasWork() && wantsCut(sql, statement, scope)) {
+    if (step.isBackfill() || (steps && step.hasWork() && wantsCut(sql, statement, scope))) {
       cut(sql);
       statement = treat(sql);
     }
@@ -276,6 +287,30 @@ public final class Planner {
             + sql.line()
             + " commits by itself, so it is not atomic: each node keeps what it has done there, and after a crash or a retry it may run twice");
     committed = true;
+    add(sql, statement, Scope.DATABASE);
+  }
+
+  /** It is a step of its own. */
+  private void takeBackfill(Sql sql, Batching batching) {
+    String objection =
+        step.isInside()
+            ? "it is inside a new database, which nobody uses yet; remove the comment"
+            : beginAt > 0
+                ? "each batch commits, and the BEGIN at line "
+                    + beginAt
+                    + " is open; put its COMMIT before this statement"
+                : localSettingAt > 0
+                    ? "the SET LOCAL at line " + localSettingAt + " would not reach them; use SET"
+                    : RangedWrite.objection(sql).orElse(null);
+    if (objection != null) {
+      throw sql.refused("this statement cannot run in batches: " + objection);
+    }
+    if (step.hasWork()) {
+      cut(sql);
+    }
+    Statement statement = Treatments.planned(sql, Treatment.BACKFILL, Kind.PLAIN, null);
+    statement.setBatching(batching);
+    endedLocalSettingAt = 0;
     add(sql, statement, Scope.DATABASE);
   }
 
@@ -381,14 +416,22 @@ public final class Planner {
   }
 
   private String remedy() {
-    return steps
-        ? "; split the script in two"
+    return steps || !canRunInSteps()
+        ? "; split the script before this line"
         : "; use --steps to run the script as a chain of atomic steps, or split it";
+  }
+
+  private boolean canRunInSteps() {
+    try {
+      return new Planner(script, true, online).run(true).size() > 1;
+    } catch (Refused alsoThen) {
+      return false;
+    }
   }
 
   private void cut(Sql next) {
     order.finish();
-    plans.add(step.plan(script));
+    plans.add(step.plan(script, steps));
     if (plans.size() >= Limits.STEPS) {
       throw tooLarge(next.line(), Limits.STEPS + " steps");
     }

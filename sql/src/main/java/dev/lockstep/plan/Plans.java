@@ -14,7 +14,11 @@ public final class Plans {
 
   /** Whether it stages on every node. Online statements do so only where a table is big. */
   public static boolean stages(Plan plan) {
-    return has(plan, Treatment.STAGED) || has(plan, Treatment.AUTOCOMMIT);
+    return has(plan, Treatment.STAGED) || has(plan, Treatment.AUTOCOMMIT) || isBackfill(plan);
+  }
+
+  public static boolean isBackfill(Plan plan) {
+    return has(plan, Treatment.BACKFILL);
   }
 
   public static boolean stages(Work work) {

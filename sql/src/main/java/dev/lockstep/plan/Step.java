@@ -50,6 +50,7 @@ final class Step {
   private int serverChangeAt;
   private int unpreparableAt;
   private boolean inside;
+  private boolean backfill;
   private @Nullable TenantObstacle tenantObstacle;
 
   Step(List<Statement> carriedSettings) {
@@ -59,6 +60,10 @@ final class Step {
   /** Whether it holds anything but settings. */
   boolean hasWork() {
     return scope != null || ordinaryAt > 0;
+  }
+
+  boolean isBackfill() {
+    return backfill;
   }
 
   boolean hasOtherScopeThan(Scope other) {
@@ -137,6 +142,7 @@ final class Step {
     }
     Command command = sql.command();
     command.effects().writes().forEach(table -> writtenTables.add(table.last()));
+    backfill |= statement.getTreatment() == Treatment.BACKFILL;
     firesTriggersEarly |= statement.getKind() == Kind.AFTER_WRITES;
     if (its != null && hasOtherScopeThan(its)) {
       mixedAt = mixedAt == 0 ? sql.line() : mixedAt;
@@ -235,7 +241,7 @@ final class Step {
     }
   }
 
-  Plan plan(String script) {
+  Plan plan(String script, boolean inSteps) {
     StringBuilder text = new StringBuilder();
     for (Statement statement : statements) {
       CopyData data = statement.getData();
@@ -250,6 +256,7 @@ final class Step {
         .setWarnings(warnings)
         .setUnpreparableAt(unpreparableAt)
         .setTenantObstacle(tenantObstacle)
+        .setInSteps(inSteps)
         .build();
   }
 }

@@ -71,7 +71,8 @@ final class Treatments {
         sql.data(),
         null,
         null,
-        secrets(sql, treatment, kind));
+        secrets(sql, treatment, kind),
+        null);
   }
 
   static Target named(String name) {

@@ -1,35 +1,50 @@
 package dev.lockstep.plan;
 
+import dev.lockstep.schemas.Statement;
+import dev.lockstep.schemas.Treatment;
+import dev.lockstep.schemas.Work;
 import dev.lockstep.sql.Maintenance;
-import dev.lockstep.sql.Query;
 import dev.lockstep.sql.SessionCommand;
 import dev.lockstep.sql.Sql;
 import java.util.HashSet;
 import java.util.Optional;
-import java.util.stream.Stream;
+import java.util.Set;
 
 /** Tells what would let a statement go online that the planner has left ordinary. */
 public final class Unstaged {
   private Unstaged() {}
 
-  /** {@code earlier} are the ordinary statements before it in its step. Empty if nothing would. */
-  public static Optional<String> wayOn(Sql sql, Stream<Sql> earlier) {
-    Actions actions = Actions.of(sql.command()).orElse(null);
-    if (actions != null && new OnlineOrder(new HashSet<>()).admits(actions)) {
-      String what =
-          earlier
-              .filter(each -> hinders(each, actions))
-              .map(each -> "Line " + each.line())
-              .findFirst()
-              .orElse("An earlier statement");
-      return Optional.of(what + " keeps line " + sql.line() + " from being staged, so use --steps");
-    } else if (sql.command() instanceof Query query && query.verb() == Query.Verb.UPDATE) {
-      return Optional.of(
-          "An UPDATE is staged only if it sets whole columns from others of its row, with no query, join or RETURNING; update in batches instead, in an autocommit step");
-    } else if (sql.command() instanceof Maintenance rewrite && rewrite.names().size() != 1) {
+  /** For a statement of this work. Empty if nothing would. */
+  public static Optional<String> wayOn(Work work, Statement statement) {
+    Sql sql = Sql.of(work.getSql(), statement);
+    if (sql.command() instanceof Maintenance rewrite
+        && rewrite.rewrites()
+        && rewrite.verb() != Maintenance.Verb.REPACK
+        && rewrite.names().size() != 1) {
       return Optional.of("Name one table in each statement");
     }
-    return Optional.empty();
+    Actions actions =
+        Actions.of(sql.command()).filter(new OnlineOrder(new HashSet<>())::admits).orElse(null);
+    if (actions == null
+        || new OnlineTable(actions.table().name())
+                .take(actions, Set.of())
+                .compareTo(OnlineTable.Need.A_WRITE)
+            <= 0) {
+      return Optional.empty();
+    }
+    String what =
+        work.getPlan().getStatements().stream()
+            .filter(
+                each ->
+                    each.getStart() < statement.getStart()
+                        && each.getTreatment() == Treatment.ORDINARY)
+            .map(each -> Sql.of(work.getSql(), each))
+            .filter(each -> hinders(each, actions))
+            .map(each -> "Line " + each.line())
+            .findFirst()
+            .orElse("An earlier statement");
+    return Cuts.wayOn(work, statement)
+        .map(cut -> what + " keeps line " + sql.line() + " from being staged. " + cut);
   }
 
   private static boolean hinders(Sql earlier, Actions actions) {

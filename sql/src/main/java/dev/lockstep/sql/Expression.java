@@ -41,6 +41,10 @@ public final class Expression {
             .orElseGet(() -> new Phrase(text, List.of())));
   }
 
+  Phrase phrase() {
+    return phrase;
+  }
+
   public String text() {
     return phrase.text();
   }
@@ -163,7 +167,7 @@ public final class Expression {
 
   private static List<Term> terms(Phrase condition, int nesting) {
     if (condition.says("or") || condition.says("case") || nesting > MOST_NESTING) {
-      return List.of(new Term(Term.Form.OTHER, ""));
+      return List.of(Term.OTHER);
     }
     List<Term> terms = new ArrayList<>();
     for (Phrase term : condition.split("and")) {
@@ -189,20 +193,34 @@ public final class Expression {
     Phrase test = term.from(length);
     Term.Form form = Term.Form.OTHER;
     if (length == 0) {
-      return new Term(form, "");
+      return Term.OTHER;
     } else if (test.size() == 2 && test.is(0, "is", "null")) {
       form = Term.Form.IS_NULL;
     } else if (test.size() == 3 && test.is(0, "is", "not", "null")) {
       form = Term.Form.IS_NOT_NULL;
-    } else if ((test.is(0, "=") && test.isLiteral(1))
-        || (test.is(0, "in", "(") && test.isLiteral(2))) {
+    } else if ((test.is(0, "=") && isValue(test.from(1)))
+        || (test.is(0, "in", "(")
+            && test.inside(1).size() == test.size() - 3
+            && test.inside(1).split(",").stream().allMatch(Expression::isValue))) {
       form = Term.Form.EQUALS_LITERAL;
     } else if (test.is(0, "=")
         && test.size() > 1
         && columnLength(test.from(1)) == test.size() - 1) {
       form = Term.Form.EQUALS_COLUMN;
     }
-    return new Term(form, term.value(length - 1));
+    return new Term(
+        form,
+        term.value(length - 3),
+        term.value(length - 1),
+        form == Term.Form.EQUALS_COLUMN ? new Cursor(test.from(1)).name().parts() : List.of());
+  }
+
+  /** A literal, perhaps with a sign or a cast. */
+  private static boolean isValue(Phrase value) {
+    return value.isLiteral(value.is(0, "-") ? 1 : 0)
+        && IntStream.range(0, value.size())
+            .takeWhile(i -> !value.is(i, ":", ":"))
+            .noneMatch(value::isName);
   }
 
   /** How many tokens the qualified name at its start has. */

@@ -18,6 +18,9 @@ final class Queries {
     SOURCES
   }
 
+  /** A condition of this many tokens is not taken for a look-up by a key. */
+  private static final int LOOK_UP = 100;
+
   private final Phrase phrase;
   private final List<Query.Write> writes = new ArrayList<>();
   private final List<Query.Source> sources = new ArrayList<>();
@@ -187,11 +190,16 @@ final class Queries {
     if (in.sees("(") || in.sees("from", "(") || Builtins.isAmong(Builtins.CLOCK_WORDS, table)) {
       return;
     }
-    // The start of the condition is enough to tell a look-up by a key.
-    Phrase filter = in.take("where") ? in.ahead().slice(0, 4) : phrase.slice(0, 0);
+
+    Phrase filter = in.take("where") ? in.ahead().slice(0, LOOK_UP) : phrase.slice(0, 0);
+    Phrase condition =
+        filter.isEmpty()
+            ? filter
+            : new Cursor(filter.rest(0))
+                .until("order", "group", "limit", "for", "union", "on", "returning");
     sources.add(
         new Query.Source(
-            table, filter.says("or") ? List.of() : new Expression(filter.slice(0, 3)).terms()));
+            table, condition.size() == LOOK_UP ? List.of() : new Expression(condition).terms()));
   }
 
   private void takeWrite(int i) {

@@ -39,7 +39,11 @@ public record Query(
    *
    * @param alias what the statement calls the table
    * @param assignments of an update; none unless each sets one whole column to an expression
-   * @param joins whether it has {@code FROM} or {@code USING}
+   * @param columns all that an update sets, wholly or in part
+   * @param condition of a merge, that of its join, unless it also reaches the rows that do not
+   *     match
+   * @param joined what follows {@code FROM} or {@code USING}
+   * @param changesRows whether it updates or deletes any
    * @param merges what a merge does to the table's rows in a branch that has no condition of its
    *     own
    */
@@ -48,12 +52,30 @@ public record Query(
       Relation table,
       String alias,
       List<Assignment> assignments,
+      List<String> columns,
       @Nullable Expression condition,
-      boolean joins,
+      @Nullable Expression joined,
+      boolean changesRows,
       boolean returns,
       Set<Verb> merges) {
+    public boolean joins() {
+      return joined != null;
+    }
+
     public List<Term> terms() {
       return condition == null ? List.of() : condition.terms();
+    }
+
+    /** A query for the rows that it reaches, and perhaps others. */
+    public String selection() {
+      return "SELECT FROM "
+          + (table.only() ? "ONLY " : "")
+          + table.name().quoted()
+          + " AS "
+          + Name.quote(alias)
+          + (condition == null
+              ? ""
+              : (joined == null ? "" : ", " + joined.text()) + " WHERE " + condition.text());
     }
 
     /** Whether it has no condition, or only asks whether a column is null. */

@@ -115,6 +115,14 @@ public final class Sql implements Lexer.Piece {
         : effects().runsCode() ? new Expression(phrase).calls() : List.of();
   }
 
+  /** What stands before the statement's own write, which is its WITH. Empty if that writes too. */
+  public String definitions() {
+    Cursor in = new Cursor(phrase);
+    return command() instanceof Query query && query.writes().size() == 1 && phrase.is(0, "with")
+        ? in.until("update", "delete", "merge").text() + " "
+        : "";
+  }
+
   /** The same statement for a transaction, if it builds or drops an index concurrently. */
   public String withoutConcurrently() {
     Phrase word = phrase.at(phrase.find("concurrently"));

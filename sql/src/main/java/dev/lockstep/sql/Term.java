@@ -1,7 +1,16 @@
 package dev.lockstep.sql;
 
-/** One of the conditions that an expression joins with {@code AND}. */
-public record Term(Form form, String column) {
+import java.util.List;
+
+/**
+ * One of the conditions that an expression joins with {@code AND}.
+ *
+ * @param table what stands before the column's name, or empty
+ * @param other the parts of the name that it equals, if there is one
+ */
+public record Term(Form form, String table, String column, List<String> other) {
+  static final Term OTHER = new Term(Form.OTHER, "", "", List.of());
+
   public enum Form {
     /** The column equals a literal, or one of a list of them. */
     EQUALS_LITERAL,

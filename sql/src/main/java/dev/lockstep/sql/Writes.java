@@ -23,26 +23,24 @@ final class Writes {
                 && in.seesName()
                 && !in.seesAny("set", "using", "where", "returning"));
     String alias = hasAlias ? in.identifier() : table.name().last();
-    if (verb == Query.Verb.INSERT || verb == Query.Verb.MERGE) {
-      boolean merges = verb == Query.Verb.MERGE;
-      Phrase rest = in.rest();
+    if (verb == Query.Verb.INSERT) {
       return new Query.Write(
-          verb,
-          table,
-          alias,
-          List.of(),
-          null,
-          merges,
-          false,
-          merges ? unconditional(rest) : Set.of());
+          verb, table, alias, List.of(), List.of(), null, null, false, false, Set.of());
+    }
+    if (verb == Query.Verb.MERGE) {
+      return merge(table, alias, in);
     }
     List<Query.Assignment> assignments = List.of();
+    List<String> columns = List.of();
     if (verb == Query.Verb.UPDATE) {
       in.expect("set");
-      assignments = assignments(in.until("from", "where", "returning"));
+      Phrase list = in.until("from", "where", "returning");
+      assignments = assignments(list);
+      columns = columns(list);
     }
     boolean joins = in.takeAny("from", "using");
-    Cursor.require(joins != in.until("where", "returning").isEmpty());
+    Phrase joined = in.until("where", "returning");
+    Cursor.require(joins != joined.isEmpty());
     Expression condition = null;
     if (in.take("where")) {
       Cursor.require(!in.isDone());
@@ -50,7 +48,47 @@ final class Writes {
       condition = new Expression(in.until("returning"));
     }
     return new Query.Write(
-        verb, table, alias, assignments, condition, joins, in.sees("returning"), Set.of());
+        verb,
+        table,
+        alias,
+        assignments,
+        columns,
+        condition,
+        joins ? new Expression(joined) : null,
+        true,
+        in.sees("returning"),
+        Set.of());
+  }
+
+  private static Query.Write merge(Relation table, String alias, Cursor in) {
+    in.expect("using");
+    Phrase join = in.until("when");
+    Phrase branches = in.rest();
+    // The source may be a join, with an ON of its own.
+    int on =
+        IntStream.range(0, join.size())
+            .filter(i -> join.is(i, "on") && join.depth(i) == 0)
+            .max()
+            .orElse(0);
+    Cursor.require(on > 0);
+    return new Query.Write(
+        Query.Verb.MERGE,
+        table,
+        alias,
+        List.of(),
+        List.of(),
+        branches.says("by", "source") ? null : new Expression(join.from(on + 1)),
+        new Expression(join.slice(0, on)),
+        branches.says("then", "update") || branches.says("then", "delete"),
+        false,
+        unconditional(branches));
+  }
+
+  private static List<String> columns(Phrase list) {
+    return list.split(",").stream()
+        .flatMap(each -> (each.is(0, "(") ? each.inside(0).split(",") : List.of(each)).stream())
+        .map(target -> target.value(0))
+        .toList();
   }
 
   private static Set<Query.Verb> unconditional(Phrase merge) {

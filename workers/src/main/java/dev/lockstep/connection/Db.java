@@ -15,6 +15,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
 import org.postgresql.core.BaseConnection;
 import org.postgresql.core.NativeQuery;
 import org.postgresql.core.Query;
@@ -38,6 +39,10 @@ public final class Db implements AutoCloseable {
 
   public interface Row<T> {
     T read(ResultSet row) throws SQLException;
+  }
+
+  public interface Attempt<T> {
+    T make() throws SQLException;
   }
 
   private final BaseConnection connection;
@@ -97,6 +102,10 @@ public final class Db implements AutoCloseable {
 
   public static String literal(String text) {
     return "E'" + text.replace("\\", "\\\\").replace("'", "''") + "'";
+  }
+
+  public static String literal(List<String> texts) {
+    return texts.stream().map(Db::literal).collect(Collectors.joining(", ", "ARRAY[", "]::text[]"));
   }
 
   /** A column of the type text[]. */
@@ -244,6 +253,29 @@ public final class Db implements AutoCloseable {
       queries.add(new NativeQuery(sql, new int[0], /* multiStatement= */ false, SqlCommand.BLANK));
     }
     return connection.getQueryExecutor().wrap(queries);
+  }
+
+  /**
+   * Rolls back whatever the attempt does. Empty if PostgreSQL rejects a name, a value or a form in
+   * it.
+   */
+  public <T> Optional<T> tryOut(Attempt<T> attempt) throws SQLException {
+    boolean inside = inTransaction();
+    send(inside ? "SAVEPOINT lockstep_probe" : "BEGIN");
+    Optional<T> result;
+    try {
+      result = Optional.of(attempt.make());
+    } catch (SQLException e) {
+      if (!requireNonNullElse(e.getSQLState(), "").matches("(42|22|0A|3F).*")) {
+        throw e;
+      }
+      result = Optional.empty();
+    }
+    sendAll(
+        inside
+            ? List.of("ROLLBACK TO lockstep_probe", "RELEASE lockstep_probe")
+            : List.of("ROLLBACK"));
+    return result;
   }
 
   public void copyIn(String sql, String data) throws SQLException {

@@ -54,4 +54,10 @@ public final class Replies extends ResultHandlerBase {
 
   @Override
   public void handleWarning(SQLWarning notice) {}
+
+  /** The number at the end of a statement's tag. */
+  public long rows(int statement) {
+    String tag = tag(statement);
+    return Long.parseLong(tag.substring(tag.lastIndexOf(' ') + 1));
+  }
 }

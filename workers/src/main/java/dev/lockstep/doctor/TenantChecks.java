@@ -55,10 +55,10 @@ final class TenantChecks {
 
   private static Finding lockTable(LockTable.Usage usage, int own) {
     long tenants = Math.max(own, usage.tenants());
-    long each = usage.usable() / Math.max(1, tenants);
+    long each = usage.space().usable() / Math.max(1, tenants);
     String message =
         "the lock table holds "
-            + usage.size()
+            + usage.space().size()
             + " locks, so a script can take "
             + each
             + " in each of this instance's "
@@ -70,7 +70,7 @@ final class TenantChecks {
             each == 0 ? Level.ERROR : Level.WARNING,
             message + "; a new column takes 1 to 3, and a new table about " + LOCKS_OF_A_TABLE,
             "ALTER SYSTEM SET max_locks_per_transaction = "
-                + usage.settingFor(LOCKS_OF_A_TABLE * tenants)
+                + usage.space().settingFor(LOCKS_OF_A_TABLE * tenants)
                 + " or more, on the standbys first, and restart.");
   }
 }

@@ -17,6 +17,7 @@ import java.util.Optional;
 public final class Ledger {
   public final TenantLedger tenants;
   public final TrialLedger trial;
+  public final BackfillLedger backfills;
 
   private final NodeNames names;
   private final LedgerLayout layout = new LedgerLayout();
@@ -25,6 +26,7 @@ public final class Ledger {
     this.names = names;
     tenants = new TenantLedger(names.node());
     trial = new TrialLedger(names.node());
+    backfills = new BackfillLedger(names);
   }
 
   /** Call it before anything is written, and only with the node's seat. */

@@ -89,7 +89,12 @@ public final class LedgerLayout {
     }
     if (!has(db, "applied")) {
       boolean hasSchema = db.exists("SELECT FROM pg_namespace WHERE nspname = 'lockstep'");
-      db.execute((hasSchema ? "" : "CREATE SCHEMA lockstep; ") + CREATE + UPGRADE);
+      db.execute(
+          (hasSchema ? "" : "CREATE SCHEMA lockstep; ")
+              + CREATE
+              + UPGRADE
+              + "; "
+              + BackfillLedger.CREATE);
     }
     labels = isUpToDate(db) || upgrade(db);
     triedAt = System.nanoTime();

@@ -7,7 +7,6 @@ import dev.lockstep.session.Fence;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Locale;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -208,7 +207,7 @@ public final class TenantLedger {
             progress.mustMatch(),
             OLDEST,
             STAMP,
-            array(names));
+            Db.literal(names));
   }
 
   public String enrolling(List<String> names) {
@@ -278,14 +277,10 @@ public final class TenantLedger {
   }
 
   private String where(List<String> names) {
-    return " WHERE node = " + Db.literal(node) + " AND name = ANY (" + array(names) + ")";
+    return " WHERE node = " + Db.literal(node) + " AND name = ANY (" + Db.literal(names) + ")";
   }
 
   private static String word(Mark mark) {
     return Db.literal(mark.name().toLowerCase(Locale.ROOT));
-  }
-
-  private static String array(List<String> names) {
-    return names.stream().map(Db::literal).collect(Collectors.joining(", ", "ARRAY[", "]::text[]"));
   }
 }

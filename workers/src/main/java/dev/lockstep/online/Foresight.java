@@ -9,6 +9,7 @@ import dev.lockstep.schemas.Alteration;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Upcoming;
 import dev.lockstep.shadow.Obstacle;
+import dev.lockstep.sql.Lexer;
 import java.sql.SQLException;
 import java.util.Collection;
 import java.util.Collections;
@@ -58,24 +59,25 @@ final class Foresight {
       foresight.pass(upcoming.getChanged());
       Statement statement = upcoming.getStatement();
       Alteration online = statement.getAlteration();
-      for (String name :
-          online != null
-              ? List.of(online.getTable())
-              : Guards.sized(requireNonNull(statement.getGuard()))) {
-        Table table = Table.find(db, name).filter(Table::big).orElse(null);
-        if (table != null && online == null) {
-          refusal.ofGuard(table, statement);
-        } else if (table != null
-            && online != null
-            && Rewrites.areNeeded(run, db, table, List.of(online)).orElse(false)) {
-          refusal.ofTable(
-              table,
-              Stream.concat(
-                      foresight.ofTable(table).stream(),
-                      foresight.ofStatement(table, online).stream())
-                  .toList(),
-              List.of(statement));
-        }
+      Table table =
+          online == null ? null : Table.find(db, online.getTable()).filter(Table::big).orElse(null);
+      if (!upcoming.getSql().isEmpty()) {
+        Guards.foresee(
+                run,
+                db,
+                Lexer.statements(upcoming.getSql()).findFirst().orElseThrow(),
+                requireNonNull(statement.getGuard()))
+            .ifPresent(breach -> refusal.ofGuard(breach, statement));
+      } else if (table != null
+          && online != null
+          && Rewrites.areNeeded(run, db, table, List.of(online)).orElse(false)) {
+        refusal.ofTable(
+            table,
+            Stream.concat(
+                    foresight.ofTable(table).stream(),
+                    foresight.ofStatement(table, online).stream())
+                .toList(),
+            List.of(statement));
       }
     }
     refusal.throwIfAnyLater();

@@ -8,6 +8,7 @@ import dev.lockstep.operation.Table;
 import dev.lockstep.schemas.Alteration;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.Way;
 import dev.lockstep.session.RaisedError;
 import dev.lockstep.shadow.Copying;
 import dev.lockstep.shadow.Layout;
@@ -21,6 +22,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
@@ -78,7 +80,7 @@ public final class OnlineStaging {
     changes = TableChange.of(run, db, new ProvenKeys(run));
     Set<String> begun = workshop.resume(db);
     chooseWays();
-    Refusal refusal = foresee();
+    Refusal refusal = foresee(Set.of());
     if (!copied.isEmpty() || !inPlace.isEmpty()) {
       Guards.checkAllFrom(run, db, first, refusal);
     }
@@ -94,6 +96,23 @@ public final class OnlineStaging {
     for (Twins ofTable : twins) {
       ofTable.build();
     }
+  }
+
+  /**
+   * For a live plan: as far as {@link #stageInPlace} goes before it makes anything. {@code earlier}
+   * are the words of the steps and scripts before this one. Returns the error that would come.
+   */
+  public Optional<RaisedError> predict(Set<String> earlier) throws SQLException {
+    changes = TableChange.of(run, db, new ProvenKeys(run));
+    chooseWays();
+    return foresee(earlier).asError();
+  }
+
+  /** After that, for a table as the script spells it. */
+  public Way wayOf(String table) {
+    return copied.containsKey(table)
+        ? Way.COPY
+        : inPlace.containsKey(table) ? Way.STAGED : Way.AS_WRITTEN;
   }
 
   private void chooseWays() throws SQLException {
@@ -148,9 +167,10 @@ public final class OnlineStaging {
   }
 
   /** A table with obstacles that comments allow to block is left to run as written. */
-  private Refusal foresee() throws SQLException {
+  private Refusal foresee(Set<String> earlier) throws SQLException {
     Map<TableChange, List<Obstacle>> found = new LinkedHashMap<>();
     Foresight foresight = new Foresight(db);
+    foresight.pass(earlier);
     List<TableChange> staged =
         Stream.concat(copied.values().stream(), inPlace.values().stream()).toList();
     int last = staged.stream().mapToInt(TableChange::last).max().orElse(-1);

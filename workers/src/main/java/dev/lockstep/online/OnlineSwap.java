@@ -181,7 +181,7 @@ public final class OnlineSwap {
           Cause.SCRIPT,
           "0A000",
           "this statement may read a table that is being exchanged for its copy, and is not staged itself",
-          "Move it before or after the statements on the big tables, or put a COMMIT before it and use --steps.");
+          "Move it before or after the statements on the big tables.");
     }
   }
 

@@ -2,23 +2,24 @@ package dev.lockstep.online;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.hazard.Hazard;
+import dev.lockstep.hazard.SizeGuards;
 import dev.lockstep.input.Texts;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.operation.Table;
+import dev.lockstep.plan.Cuts;
 import dev.lockstep.plan.Unstaged;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Statement;
-import dev.lockstep.schemas.Treatment;
+import dev.lockstep.schemas.Work;
 import dev.lockstep.session.RaisedError;
 import dev.lockstep.shadow.Obstacle;
-import dev.lockstep.sql.Sql;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** All that keeps a script from going online on one node, as one error. */
@@ -29,7 +30,7 @@ final class Refusal {
   private final ScriptRun run;
   private final List<String> reasons = new ArrayList<>();
   private final Set<String> waysOn = new LinkedHashSet<>();
-  private final Set<Statement> guarded = new LinkedHashSet<>();
+  private final Set<String> comments = new LinkedHashSet<>();
   private int position = ScriptRun.NOWHERE;
 
   Refusal(ScriptRun run) {
@@ -54,43 +55,65 @@ final class Refusal {
           statements);
       obstacles.stream()
           .flatMap(obstacle -> Stream.ofNullable(obstacle.wayOn()))
+          .map(way -> way.replace(Obstacle.CUT, cutBefore(statements)))
           .forEach(waysOn::add);
     }
     return this;
   }
 
-  /** For a statement that is not staged. */
-  Refusal ofGuard(Table big, Statement statement) {
+  /** For a statement that is not staged. That of a later step has no text here. */
+  Refusal ofGuard(Guard.Breach breach, Statement statement) {
     boolean own = reasons.isEmpty() && run.isAtStatement() && run.statement().equals(statement);
+    Hazard hazard = breach.hazards().get(0);
+    Work work = run.job.work();
     add(
         (own ? "this" : "line " + statement.getLine())
             + " cannot go online, and table "
-            + big.ownName()
+            + breach.table().ownName()
             + " is big: "
-            + requireNonNull(statement.getGuard()).getMessage(),
-        List.of(statement));
-    waysOn.add(wayOn(statement));
+            + breach.why(),
+        List.of());
+    comments.add(comment(SizeGuards.types(breach.hazards()), statement));
+    Optional<String> cut =
+        !run.statements().contains(statement)
+            ? Optional.empty()
+            : requireNonNull(hazard.impact()).indirect()
+                ? Cuts.wayOn(work, statement)
+                : Unstaged.wayOn(work, statement);
+    if (cut.isEmpty() || hazard.type() == Hazard.Type.WHOLE_TABLE_UPDATE) {
+      waysOn.add(hazard.advice().text().replaceFirst("\\.$", ""));
+    } else {
+      waysOn.add(cut.get());
+    }
     return this;
   }
 
-  /** The statement of a later step has no text here. */
-  private String wayOn(Statement statement) {
-    if (requireNonNull(statement.getGuard()).getTables().isEmpty()) {
-      return "Put a COMMIT before line " + statement.getLine() + ", and use --steps";
-    }
-    int place = run.statements().indexOf(statement);
-    Stream<Sql> earlier =
-        IntStream.range(0, place)
-            .filter(each -> run.statements().get(each).getTreatment() == Treatment.ORDINARY)
-            .mapToObj(run::sql);
-    return (place < 0 ? Optional.<String>empty() : Unstaged.wayOn(run.sql(place), earlier))
-        .orElse("lockstep plan --online shows a safer form");
+  private static String comment(String types, Statement statement) {
+    return "\"-- lockstep: allow " + types + "\" above line " + statement.getLine();
+  }
+
+  /** Before the statement at which the obstacle was found, or else the table's last. */
+  private String cutBefore(List<Statement> statements) {
+    Statement statement =
+        run.isAtStatement() && statements.contains(run.statement())
+            ? run.statement()
+            : statements.get(statements.size() - 1);
+    return Cuts.wayOn(run.job.work(), statement).orElse("Make that change in an earlier saga");
   }
 
   private void add(String reason, List<Statement> statements) {
     position = reasons.isEmpty() ? run.position() : position;
     reasons.add(reason);
-    statements.stream().filter(statement -> statement.getGuard() != null).forEach(guarded::add);
+    statements.stream()
+        .filter(statement -> statement.getGuard() != null)
+        .forEach(
+            statement ->
+                comments.add(comment(requireNonNull(statement.getGuard()).getHazard(), statement)));
+  }
+
+  /** Empty if there is none. */
+  Optional<RaisedError> asError() {
+    return reasons.isEmpty() ? Optional.empty() : Optional.of(error(""));
   }
 
   void throwIfAny() throws RaisedError {
@@ -109,22 +132,16 @@ final class Refusal {
 
   RaisedError error(String opening) {
     run.failAt(position, "");
-    String comments =
-        guarded.stream()
-            .map(
-                statement ->
-                    "\"-- lockstep: allow "
-                        + requireNonNull(statement.getGuard()).getHazard()
-                        + "\" above line "
-                        + statement.getLine())
-            .collect(Collectors.joining(", and "));
+
     return new RaisedError(
         Cause.SCRIPT,
         "0A000",
         opening + Texts.clip(String.join(". Also, ", reasons), LONGEST),
         waysOn.stream().map(way -> way + ". ").collect(Collectors.joining())
             + "To let it block the table instead, "
-            + (comments.isEmpty() ? "run it without --online" : "write " + comments)
+            + (comments.isEmpty()
+                ? "run it without --online"
+                : "write " + String.join(", and ", comments))
             + ".");
   }
 }

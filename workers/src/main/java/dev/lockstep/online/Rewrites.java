@@ -1,7 +1,5 @@
 package dev.lockstep.online;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.lockstep.connection.Db;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.operation.Table;
@@ -13,7 +11,7 @@ import java.util.List;
 import java.util.Optional;
 
 /** Asks PostgreSQL whether statements rewrite or scan a table, by trying them on an empty one. */
-final class Rewrites {
+public final class Rewrites {
   private static final String FILES =
       """
       SELECT relfilenode FROM pg_catalog.pg_class WHERE oid = ANY (
@@ -41,8 +39,8 @@ final class Rewrites {
   private Rewrites() {}
 
   /** Empty if PostgreSQL rejects them on the table as it stands. */
-  static Optional<Boolean> areNeeded(ScriptRun run, Db db, Table table, List<Alteration> statements)
-      throws SQLException {
+  public static Optional<Boolean> areNeeded(
+      ScriptRun run, Db db, Table table, List<Alteration> statements) throws SQLException {
     if (statements.stream().anyMatch(Alteration::getCopies)) {
       return Optional.of(true);
     }
@@ -65,25 +63,14 @@ final class Rewrites {
     }
     // A temporary table would keep the transaction from being prepared.
     String probe = table.schema() + "." + run.temporary("probe");
-    boolean inside = db.inTransaction();
-    db.send(inside ? "SAVEPOINT lockstep_probe" : "BEGIN");
-    Optional<Boolean> rewrites;
-    try {
-      db.send("CREATE TABLE " + probe + " (LIKE " + table.name() + " INCLUDING INDEXES)");
-      List<String> before = db.texts(FILES, probe, probe);
-      db.sendAll(clauses.stream().map(clause -> "ALTER TABLE " + probe + " " + clause).toList());
-      rewrites = Optional.of(!db.texts(FILES, probe, probe).equals(before));
-    } catch (SQLException e) {
-      if (!requireNonNullElse(e.getSQLState(), "").matches("(42|22|0A|3F).*")) {
-        throw e;
-      }
-      rewrites = Optional.empty();
-    }
-    db.sendAll(
-        inside
-            ? List.of("ROLLBACK TO lockstep_probe", "RELEASE lockstep_probe")
-            : List.of("ROLLBACK"));
-    return rewrites;
+    return db.tryOut(
+        () -> {
+          db.send("CREATE TABLE " + probe + " (LIKE " + table.name() + " INCLUDING INDEXES)");
+          List<String> before = db.texts(FILES, probe, probe);
+          db.sendAll(
+              clauses.stream().map(clause -> "ALTER TABLE " + probe + " " + clause).toList());
+          return !db.texts(FILES, probe, probe).equals(before);
+        });
   }
 
   /** Whether a big table refers to a column whose type changes, and would be scanned for that. */

@@ -28,7 +28,7 @@ record TwinConstraint(ScriptRun run, String table, String name) {
           List.of(alter("ADD CONSTRAINT " + name + " " + definition + " NOT VALID")));
     }
     if (!validated.orElse(false)) {
-      run.watch.report(new IndexBuild("validating a constraint", null, null, null, null, 0, 0));
+      run.watch.report(IndexBuild.newBuilder().setPhase("validating a constraint").build());
       try {
         db.send(alter("VALIDATE CONSTRAINT " + name));
       } finally {

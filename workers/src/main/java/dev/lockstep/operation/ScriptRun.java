@@ -3,6 +3,7 @@ package dev.lockstep.operation;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.connection.Db;
+import dev.lockstep.connection.Replies;
 import dev.lockstep.connection.SecretValues;
 import dev.lockstep.input.Texts;
 import dev.lockstep.ledger.Ledger;
@@ -61,6 +62,7 @@ public final class ScriptRun {
   private String sent = "";
   private @Nullable String tenant;
   private @Nullable String tenantPath;
+  private @Nullable String row;
 
   public ScriptRun(
       Job job, NodeNames names, Fence fence, Watch watch, Ledger ledger, boolean decided) {
@@ -87,6 +89,7 @@ public final class ScriptRun {
 
   public Statement moveTo(int next) throws SQLException {
     position = next;
+    row = null;
     sent = "";
     watch.check();
     return statement();
@@ -119,6 +122,15 @@ public final class ScriptRun {
   /** Says which tenant the error that follows is about. */
   public void failIn(@Nullable String name) {
     tenant = name;
+  }
+
+  /** Says by its key which row the error that follows is about. */
+  public void failOn(@Nullable String key) {
+    row = key;
+  }
+
+  public @Nullable String row() {
+    return row;
   }
 
   public @Nullable String tenant() {
@@ -250,6 +262,15 @@ public final class ScriptRun {
       db.copyIn(sent, job.work().getSql().substring(data.getStart(), data.getEnd()));
     }
     sent = "";
+  }
+
+  /** Runs another form of the current statement, whose words have kept their lines. */
+  public Replies executeAs(Db db, String text) throws SQLException {
+    Replies replies = new Replies();
+    sent = text;
+    db.send(List.of(text), replies);
+    sent = "";
+    return replies;
   }
 
   /** Runs the current, staged statement with other words in place of its object's name. */

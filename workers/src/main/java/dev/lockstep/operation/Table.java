@@ -5,6 +5,7 @@ import dev.lockstep.session.RaisedError;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.LongStream;
 
 /**
  * A table on this node. {@code name} and {@code schema} are quoted for SQL, and {@code ownName} is
@@ -90,16 +91,29 @@ public record Table(
     return "ALTER TABLE " + name + " " + clause;
   }
 
-  /** Its OID, and those of its partitions. */
+  /** Its OID, and those of its partitions and heirs. */
   public long[] members(Db db) throws SQLException {
     return db
         .list(
-            "SELECT ?::bigint::oid UNION SELECT relid FROM pg_catalog.pg_partition_tree(?::bigint::oid)",
+            "WITH RECURSIVE tree (id) AS (SELECT ?::bigint::oid UNION SELECT inhrelid FROM pg_catalog.pg_inherits JOIN tree ON inhparent = id) TABLE tree",
             row -> row.getLong(1),
-            oid,
             oid)
         .stream()
         .mapToLong(Long::longValue)
+        .toArray();
+  }
+
+  /** Those, and the tables above it: all through which its rows can be read. */
+  public long[] lineage(Db db) throws SQLException {
+    return LongStream.concat(
+            LongStream.of(members(db)),
+            db
+                .list(
+                    "WITH RECURSIVE above (id) AS (SELECT inhparent FROM pg_catalog.pg_inherits WHERE inhrelid = ? UNION SELECT inhparent FROM pg_catalog.pg_inherits JOIN above ON inhrelid = id) TABLE above",
+                    row -> row.getLong(1),
+                    oid)
+                .stream()
+                .mapToLong(Long::longValue))
         .toArray();
   }
 

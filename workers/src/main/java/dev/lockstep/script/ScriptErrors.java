@@ -1,5 +1,6 @@
 package dev.lockstep.script;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.catalog.QualifiedNames;
@@ -7,6 +8,8 @@ import dev.lockstep.input.Secrets;
 import dev.lockstep.input.TenantPattern;
 import dev.lockstep.input.Texts;
 import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.plan.Cuts;
+import dev.lockstep.probe.LockSpace;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.CopyData;
 import dev.lockstep.schemas.Failure;
@@ -40,11 +43,23 @@ public final class ScriptErrors {
       Pattern.compile("lockstep_(?:tmp|old)_[0-9a-f]+_\\d+_(\\d{1,6})(?:_[0-9a-f]{6})?(?:_part)?");
 
   private static final Pattern QUALIFIER = Pattern.compile("(?:\"(?:[^\"]|\"\")++\"|[\\w$]++)\\.");
-  private static final String STEPS = "Use --steps to run the script as a chain of atomic steps.";
+
+  /** An error that was explained while its run was still there. */
+  static final class Explained extends SQLException {
+    private final transient Failure failure;
+
+    Explained(Failure failure) {
+      super(failure.getMessage());
+      this.failure = failure;
+    }
+  }
 
   private ScriptErrors() {}
 
   public static Failure of(SQLException error, ScriptRun run) {
+    if (error instanceof Explained explained) {
+      return explained.failure;
+    }
     Failure failure = Diagnosis.of(error, run.names.node(), run.watch);
     failure.setTenant(run.tenant());
     if (run.tenant() != null && !run.isAtStatement() && "3F000".equals(failure.getSqlstate())) {
@@ -56,6 +71,13 @@ public final class ScriptErrors {
     explainKeptType(failure, error, run);
     if (run.usesSecrets() && Diagnosis.serverMessage(error) != null) {
       withholdValues(failure);
+    }
+    if (run.row() != null) {
+      failure.setMessage(
+          "at the row "
+              + run.fence.db.secrets.hideParts(requireNonNull(run.row()))
+              + ": "
+              + failure.getMessage());
     }
     String sql = run.isAtStatement() ? run.text() : "";
     if (run.isAtStatement()) {
@@ -142,11 +164,11 @@ public final class ScriptErrors {
   private static @Nullable String hint(Failure failure, ScriptRun run) {
     boolean inside = run.isAtStatement() && run.statement().getTreatment() == Treatment.STAGED;
     if ((failure.getMessage() + failure.getDetail()).contains(NodeNames.TOMBSTONE)) {
-      return "What this script drops stays until after the commit. " + STEPS;
+      return "What this script drops stays until after the commit." + cut(run);
     }
     return switch (requireNonNullElse(failure.getSqlstate(), "")) {
       case "55P04" ->
-          "A new enum value can be used only after its transaction has committed. " + STEPS;
+          "A new enum value can be used only after its transaction has committed." + cut(run);
       case "25001" ->
           "The script runs as one READ COMMITTED transaction, and PostgreSQL does not allow this inside it. For a partitioned table, name its partitions.";
       case "55006" ->
@@ -156,23 +178,31 @@ public final class ScriptErrors {
                   && run.target().getForce()
               ? "A dry run does not end clients, as the real one would."
               : failure.getMessage().contains("pending trigger")
-                  ? "Deferred triggers wait for the commit. Put SET CONSTRAINTS ALL IMMEDIATE before this statement, or use --steps."
+                  ? "Deferred triggers wait for the commit. Put SET CONSTRAINTS ALL IMMEDIATE before this statement."
                   : null;
       case "3F000" ->
           "If the node's URL names a schema, create that first, or give it to migrate as --schema.";
       case "2D000" ->
-          "Lockstep runs it inside a transaction, so a block or procedure cannot commit by itself. With --steps, DO $$ BEGIN CALL …; COMMIT; END $$ runs as an autocommit step, which is not atomic.";
+          "Lockstep runs it inside a transaction, so a block or procedure cannot commit by itself. Written as DO $$ BEGIN CALL …; COMMIT; END $$"
+              + (run.job.work().getPlan().getInSteps() ? "" : " and with --steps")
+              + ", it runs as an autocommit step, which is not atomic.";
       case "42704" ->
           inside && run.followsChanges()
-              ? "This runs before the script's transaction, so a role that the script creates is not there yet. "
-                  + STEPS
+              ? "This runs before the script's transaction, so a role that the script creates is not there yet."
+                  + cut(run)
               : null;
       case "53200" ->
           run.tenant() == null
               ? null
-              : "PostgreSQL's lock table may be full. Raise max_locks_per_transaction, or split the script.";
+              : "PostgreSQL's lock table may be full. " + LockSpace.wayOn(run.job.work().getPlan());
       default -> null;
     };
+  }
+
+  private static String cut(ScriptRun run) {
+    return run.isAtStatement()
+        ? Cuts.wayOn(run.job.work(), run.statement()).map(way -> " " + way + ".").orElse("")
+        : "";
   }
 
   private static String withUsersNames(String text, ScriptRun run) {

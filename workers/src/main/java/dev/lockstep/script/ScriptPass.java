@@ -1,5 +1,6 @@
 package dev.lockstep.script;
 
+import dev.lockstep.backfill.Backfill;
 import dev.lockstep.connection.Db;
 import dev.lockstep.node.NodeDecider;
 import dev.lockstep.online.Guards;
@@ -11,6 +12,7 @@ import dev.lockstep.operation.TwinIndex;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Treatment;
+import dev.lockstep.session.RaisedError;
 import dev.lockstep.sql.Command;
 import dev.lockstep.sql.Query;
 import dev.lockstep.sql.RowCommand;
@@ -116,9 +118,7 @@ final class ScriptPass {
   private void apply(Statement statement) throws SQLException {
     boolean ordinary = statement.getTreatment() == Treatment.ORDINARY;
     Optional<Operation> operation = Operations.of(statement.getKind());
-    if (Guards.isGuarded(statement)) {
-      alone(Guards::check);
-    }
+    boolean onTrust = Guards.isGuarded(statement) && checkGuard();
     if (movingSequences.contains(run.position())) {
       alone(OtherSchemas::beforeSetval);
     }
@@ -137,6 +137,8 @@ final class ScriptPass {
       alone(operation.get()::applyInTransaction);
     } else if (statement.getTreatment() == Treatment.ONLINE) {
       alone((same, transaction) -> online.apply(transaction));
+    } else if (statement.getTreatment() == Treatment.BACKFILL && !run.job.isRehearsal()) {
+      alone(ScriptPass::endBackfill);
     } else if (ordinary && online.mayHaveMade()) {
       alone((same, transaction) -> online.claimOrCreate(transaction));
     } else if (statement.getKind() == Kind.REBUILD) {
@@ -152,11 +154,20 @@ final class ScriptPass {
         pipeline.addCurrent();
         setTimeouts();
       }
+    } else if (ordinary && onTrust) {
+      alone(Guards::runWithinBudget);
     } else if (ordinary && travelsAlone(statement)) {
       alone(ScriptRun::execute);
     } else if (ordinary) {
       pipeline.addCurrent();
     }
+  }
+
+  private boolean checkGuard() throws SQLException {
+    pipeline.flush();
+    boolean onTrust = Guards.check(run, db);
+    pipeline.checkUndisturbed();
+    return onTrust;
   }
 
   /** A query's rows are paged, and code can catch a cancel or change the encoding. */
@@ -169,6 +180,16 @@ final class ScriptPass {
         || command instanceof RowCommand.Indirect
         || (command instanceof Query query
             && (query.writes().isEmpty() || query.verb() == Query.Verb.SELECT));
+  }
+
+  /**
+   * It has not run to its end in a tenant that has come since, nor on a standby that has taken
+   * over.
+   */
+  private static void endBackfill(ScriptRun run, Db db) throws SQLException {
+    if (!Backfill.end(run, db)) {
+      throw RaisedError.unstaged();
+    }
   }
 
   /** That of a partitioned table is upkeep. */

@@ -1,7 +1,9 @@
 package dev.lockstep.script;
 
+import dev.lockstep.backfill.Backfill;
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
+import dev.lockstep.input.Texts;
 import dev.lockstep.ledger.TenantLedger;
 import dev.lockstep.online.OnlineStaging;
 import dev.lockstep.online.OnlineSwap;
@@ -13,6 +15,7 @@ import dev.lockstep.operation.Operations;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.plan.Plans;
 import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Treatment;
@@ -22,6 +25,7 @@ import dev.lockstep.tenant.Census;
 import dev.lockstep.tenant.OtherSchemas;
 import dev.lockstep.tenant.TenantSession;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
@@ -60,7 +64,9 @@ public final class Staging {
     if (run.wasPassed() && (!isKeptWhenPassed() || (stagesOnline() && Twins.areOutdated(run)))) {
       new Leftovers(run.names).drop(node, run.job.saga());
     }
-    if (run.isPerTenant()) {
+    if (run.isPerTenant() && run.job.isBackfill()) {
+      backfillTenants();
+    } else if (run.isPerTenant()) {
       stageTenants();
     } else {
       stageHere();
@@ -94,6 +100,49 @@ public final class Staging {
             stageHere();
           }
         });
+  }
+
+  /** After the rehearsal, a tenant that fails stops alone. */
+  private void backfillTenants() throws SQLException {
+    List<Failure> failures = new ArrayList<>();
+    TenantSession.inEach(
+        Census.before(run, node).active(),
+        run,
+        sessions,
+        node,
+        tenant -> {
+          if (run.ledger.tenants.hasLeft(run.fence.acting, tenant.finding(), true)) {
+            return;
+          }
+          try {
+            if (!run.decided) {
+              OtherSchemas.beforeAutocommitStep(run, node);
+            }
+            stageHere();
+          } catch (SQLException e) {
+            Failure failure =
+                node.isClosed() || run.job.isRehearsal() ? null : ScriptErrors.of(e, run);
+            if (failure == null || failure.getCause() != Cause.SCRIPT) {
+              throw e;
+            }
+            failures.add(failure);
+            if (node.inTransaction()) {
+              node.send("ROLLBACK");
+            }
+          }
+        });
+    if (failures.size() > 1) {
+      Failure first = failures.get(0);
+      first.setDetail(
+          (first.getDetail() == null ? "" : first.getDetail() + " ")
+              + "It has stopped in "
+              + Texts.count(failures.size(), "tenant")
+              + ": "
+              + Texts.names(failures.stream().map(Failure::getTenant).toList()));
+    }
+    if (!failures.isEmpty()) {
+      throw new ScriptErrors.Explained(failures.get(0));
+    }
   }
 
   /**
@@ -131,7 +180,8 @@ public final class Staging {
             run.lastPosition(
                 statement ->
                     statement.getTreatment() == Treatment.STAGED
-                        || statement.getTreatment() == Treatment.AUTOCOMMIT));
+                        || statement.getTreatment() == Treatment.AUTOCOMMIT
+                        || statement.getTreatment() == Treatment.BACKFILL));
     setTimeouts();
     OnlineStaging online = new OnlineStaging(run, node);
     boolean databasesMade = CreateDatabase.keepOrDrop(run, node);
@@ -181,6 +231,8 @@ public final class Staging {
       setTimeouts();
     } else if (statement.getKind() == Kind.CONNECT) {
       connect();
+    } else if (statement.getTreatment() == Treatment.BACKFILL) {
+      Backfill.stage(run, db);
     } else if (statement.getKind() == Kind.ROUTINE) {
       runRoutine();
     } else if (statement.getTreatment() == Treatment.STAGED
@@ -216,7 +268,7 @@ public final class Staging {
           Cause.SCRIPT,
           "0A000",
           "this statement changes a role, database or tablespace from inside a database that is being staged, which could not be undone",
-          "Write the change as a plain statement, or move it before CREATE DATABASE and use --steps.");
+          "Write the change as a plain statement, or make it in an earlier saga.");
     }
     if (ownTransaction) {
       db.send("COMMIT");

@@ -4,6 +4,7 @@ import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.plan.Plans;
+import dev.lockstep.schemas.Change;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.Work;
 import dev.lockstep.session.Sessions;
@@ -28,12 +29,22 @@ public final class TenantReplay {
         && Sql.of(work).map(Sql::command).noneMatch(Definition.AddEnumValue.class::isInstance);
   }
 
-  public static boolean isAutocommitStep(Work work) {
-    return Plans.has(work.getPlan(), Treatment.AUTOCOMMIT);
+  public static boolean commitsByItself(Work work) {
+    return Plans.has(work.getPlan(), Treatment.AUTOCOMMIT) || Plans.isBackfill(work.getPlan());
+  }
+
+  /** For a tenant that nobody sees yet, where a backfill is an ordinary statement. */
+  public static Change unbatched(Change change) {
+    Change plain =
+        Plans.isBackfill(change.getWork().getPlan()) ? Change.newBuilder(change).build() : change;
+    plain.getWork().getPlan().getStatements().stream()
+        .filter(statement -> statement.getTreatment() == Treatment.BACKFILL)
+        .forEach(statement -> statement.setTreatment(Treatment.ORDINARY));
+    return plain;
   }
 
   /** Before that version's transaction. */
-  public static void runAutocommitStep(ScriptRun run, Sessions sessions, Db db, String schema)
+  public static void runBeforehand(ScriptRun run, Sessions sessions, Db db, String schema)
       throws SQLException {
     TenantSession session = new TenantSession(run, sessions, db, 1);
     db.send(session.enter(schema));

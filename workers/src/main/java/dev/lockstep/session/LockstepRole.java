@@ -28,6 +28,7 @@ public final class LockstepRole {
         AND objid IS DISTINCT FROM pg_catalog.to_regclass('lockstep.recorded_migrations')
         AND objid IS DISTINCT FROM pg_catalog.to_regclass('lockstep.tenants')
         AND objid IS DISTINCT FROM pg_catalog.to_regclass('lockstep.serverless')
+        AND objid IS DISTINCT FROM pg_catalog.to_regclass('lockstep.backfills')
       """;
 
   private LockstepRole() {}

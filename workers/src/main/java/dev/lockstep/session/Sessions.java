@@ -134,8 +134,17 @@ public final class Sessions {
         marking(keptDefaults));
   }
 
-  /** Marks a connection, and gives it the time zone and date order that psql would get. */
   private String marking(List<String> defaults) {
+    return fence.mark() + ", " + asPsql(fence, defaults);
+  }
+
+  /** Makes a connection that only visits read and print values as a working one does. */
+  public static void resemble(Fence fence, Db visitor, String database) throws SQLException {
+    visitor.send("SELECT " + asPsql(fence, visitor.texts(DEFAULTS, database)));
+  }
+
+  /** The time zone and date order that psql would get. */
+  private static String asPsql(Fence fence, List<String> defaults) {
     String order =
         setting(defaults, "datestyle")
             .map(style -> style.toUpperCase(Locale.ROOT))
@@ -144,7 +153,6 @@ public final class Sessions {
             .orElse("");
     return String.join(
             ", ",
-            fence.mark(),
             Db.setting("TimeZone", setting(defaults, "timezone").orElse(fence.timeZone())),
             Db.setting("DateStyle", "ISO" + order),
             Db.setting("standard_conforming_strings", "on"),

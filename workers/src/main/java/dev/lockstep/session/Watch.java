@@ -185,7 +185,8 @@ public final class Watch {
     return unwanted ? Reason.UNWANTED : reason;
   }
 
-  synchronized @Nullable String blocker() {
+  /** Whoever was last seen in its way, while its waits were limited. */
+  public synchronized @Nullable String blocker() {
     return blocker;
   }
 
@@ -234,17 +235,23 @@ public final class Watch {
                 row ->
                     pace.report(row.getString(1), row.getDouble(2), row.getObject(3, Long.class)),
                 backend);
-    if (work.isEmpty() || backend == 0 || !fence.db.exists(IS_WAITING, backend)) {
+    if (work.isEmpty()) {
       return work;
     }
-    return fence
-        .db
-        .first(WAIT, row -> Texts.clip(row.getString(4), 200), backend)
+    Optional<String> waitsFor =
+        backend == 0 || !fence.db.exists(IS_WAITING, backend)
+            ? Optional.empty()
+            : fence.db.first(WAIT, row -> row.getString(4), backend);
+    return waitsFor
+        .or(() -> Optional.ofNullable(work.get().getBlocker()))
+        .map(holder -> Texts.clip(holder, 200))
         .map(
             holder ->
                 IndexBuild.newBuilder(work.get())
                     .setPhase(work.get().getPhase() + ", blocked by " + holder)
+                    .setBlocker(holder)
                     .setSecondsLeft(null)
+                    .setRowsPerSecond(null)
                     .build())
         .or(() -> work);
   }

@@ -1,10 +1,13 @@
 package dev.lockstep.shadow;
 
+import dev.lockstep.batch.BatchSize;
+import dev.lockstep.batch.ReplicaLag;
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
 import dev.lockstep.input.Texts;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.IndexBuild;
 import dev.lockstep.session.Diagnosis;
 import dev.lockstep.session.Pace;
 import java.sql.SQLException;
@@ -19,9 +22,8 @@ import java.util.stream.Stream;
 /** Does what a workshop has left to do. Each step records its end in its own transaction. */
 public final class Copying {
   /** Short, so that vacuum and the standbys can follow. It locks no row. */
-  private static final long BATCH_NANOS = Duration.ofMillis(200).toNanos();
+  private static final Duration BATCH = Duration.ofMillis(200);
 
-  private static final int FIRST_PAGES = 32;
   private static final int MOST_PAGES = 4096;
   private static final long PAUSE = Duration.ofMillis(50).toNanos();
 
@@ -127,7 +129,7 @@ public final class Copying {
   }
 
   private void copy(List<Step> steps) throws SQLException {
-    int size = FIRST_PAGES;
+    BatchSize size = new BatchSize(BATCH, MOST_PAGES);
     for (Step step : steps) {
       // The partitions of a table are one piece of work.
       List<Step> parts = steps.stream().filter(each -> each.label().equals(step.label())).toList();
@@ -137,13 +139,13 @@ public final class Copying {
       long rows = step.nextPage() < step.pages() ? rowsSoFar(step) : 0;
       for (long page = step.nextPage(); page < step.pages(); ) {
         moveTo(step);
-        replicas.await(db, rows);
-        run.watch.report(pace.report(step.label(), (pagesBefore + page) / total, rows));
+        IndexBuild progress = pace.report(step.label(), (pagesBefore + page) / total, rows);
+        run.watch.report(progress);
+        replicas.await(db, progress);
         long began = System.nanoTime();
-        long end = Math.min(step.pages(), page + size);
+        long end = Math.min(step.pages(), page + size.next());
         rows += copy(step, page, end);
-        double speed = (double) BATCH_NANOS / (System.nanoTime() - began);
-        size = (int) Math.max(1, Math.min(MOST_PAGES, size * Math.min(speed, 4)));
+        size.took(size.next(), System.nanoTime() - began);
         page = end;
       }
     }
@@ -166,8 +168,7 @@ public final class Copying {
                 .formatted(RowMapping.PLACE, from, to));
     Replies replies = new Replies();
     db.send(statements, replies);
-    String tag = replies.tag(replies.count() - 1);
-    long rows = Long.parseLong(tag.substring(tag.lastIndexOf(' ') + 1));
+    long rows = replies.rows(replies.count() - 1);
     db.sendAll(
         List.of(
             "UPDATE "
@@ -184,7 +185,7 @@ public final class Copying {
 
   private void build(Step step) throws SQLException {
     moveTo(step);
-    replicas.await(db, 0);
+    replicas.await(db, pace.report(step.label(), -1, null));
     report(step.label());
     String done = "DELETE FROM " + workshop.name("steps") + " WHERE number = " + step.number();
     if (step.kind() == Orders.Kind.ALONE) {

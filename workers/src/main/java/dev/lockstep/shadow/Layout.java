@@ -110,7 +110,8 @@ public final class Layout {
       throw Unfit.from(
           table,
           e,
-          "Remove what PostgreSQL names, or if an earlier statement makes or renames it, put a COMMIT after that and use --steps");
+          "Remove what PostgreSQL names, unless an earlier statement makes or renames it. "
+              + Obstacle.CUT);
     }
   }
 

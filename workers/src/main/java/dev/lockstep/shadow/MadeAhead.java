@@ -79,7 +79,7 @@ final class MadeAhead {
                         Cause.SCRIPT,
                         "0A000",
                         "an online change cannot use a range or a base type that the same step creates",
-                        Obstacle.CUT + ".")));
+                        "Make it in an earlier saga.")));
   }
 
   void setAside(Db db) throws SQLException {

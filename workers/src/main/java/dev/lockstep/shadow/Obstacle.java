@@ -23,7 +23,11 @@ import org.jspecify.annotations.Nullable;
  * @param names a statement that removes it has one of these
  */
 public record Obstacle(String what, @Nullable String wayOn, List<String> names) {
-  public static final String CUT = "Put a COMMIT after the earlier statement, and use --steps";
+  /**
+   * Stands in a way on for the sentence that says how to cut the script, which depends on how that
+   * was submitted.
+   */
+  public static final String CUT = "{cut}";
 
   private static final String OF_TABLE = CatalogQueries.resource(Obstacle.class, "obstacles.sql");
   private static final String OF_UPDATE =
@@ -92,7 +96,7 @@ public record Obstacle(String what, @Nullable String wayOn, List<String> names) 
                 : " is not immutable, so it may read or write other rows"),
         builtIn
             ? "Write its value as a literal"
-            : "If the function only computes, declare it IMMUTABLE; otherwise update in batches, in an autocommit step",
+            : "If the function only computes, declare it IMMUTABLE; otherwise run the UPDATE as a backfill, with the comment \"-- lockstep: batch\" above it",
         List.of(name));
   }
 

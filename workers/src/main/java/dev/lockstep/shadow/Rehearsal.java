@@ -129,9 +129,7 @@ public final class Rehearsal implements Window.Occasion {
       throw new Unfit(
           exchange.spelled,
           "too many statements change its rows for one copy",
-          "Join the updates with CASE, or put a COMMIT before line "
-              + run.statement().getLine()
-              + " and use --steps");
+          Obstacle.CUT + ", or join the updates with CASE");
     }
     for (Action action : statement.getActions()) {
       if (action.getKind() == ActionKind.CLUSTER) {

@@ -143,7 +143,7 @@ public final class Swap implements Window.Occasion {
             Cause.SCRIPT,
             "0A000",
             "an earlier statement of the script changes " + what,
-            Obstacle.CUT + ".")
+            "Make that change in an earlier saga.")
         : RaisedError.unstaged();
   }
 

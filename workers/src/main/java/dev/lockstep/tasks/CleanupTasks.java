@@ -6,6 +6,7 @@ import dev.lockstep.node.Task;
 import dev.lockstep.operation.Leftovers;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.plan.Plans;
+import dev.lockstep.schemas.BackfillCount;
 import dev.lockstep.schemas.Cleaned;
 import dev.lockstep.schemas.Cleanup;
 import dev.lockstep.schemas.Failure;
@@ -14,6 +15,7 @@ import dev.lockstep.script.ScriptErrors;
 import dev.lockstep.script.Upkeep;
 import dev.lockstep.session.Attempts;
 import dev.lockstep.session.Fence;
+import dev.lockstep.session.Owners;
 import dev.lockstep.session.Sessions;
 import java.sql.SQLException;
 import java.util.List;
@@ -51,13 +53,29 @@ public final class CleanupTasks {
     Failure second =
         dropReindexed(
             Plans.has(job.work().getPlan(), Kind.REINDEX_CONCURRENTLY) ? job.version() : 0);
-    return new Cleaned(job.saga(), failure == null ? second : failure, upkeep);
+    return new Cleaned(job.saga(), failure == null ? second : failure, upkeep, null);
   }
 
   public Cleaned clean(Cleanup order) throws SQLException {
     Failure failure = dropLeftovers(order.getSaga());
     Failure second = dropReindexed(order.getReindexed());
-    return new Cleaned(order.getSaga(), failure == null ? second : failure, List.of());
+    return new Cleaned(
+        order.getSaga(),
+        failure == null ? second : failure,
+        List.of(),
+        order.getCountsRows() ? countRows(order.getSaga()) : null);
+  }
+
+  /** Null also if the role may not read the cursors, which the backfill itself has reported. */
+  @Nullable BackfillCount countRows(long saga) throws SQLException {
+    try {
+      return ledger.backfills.count(fence.acting, saga);
+    } catch (SQLException e) {
+      if (!Owners.DENIED.equals(e.getSQLState())) {
+        throw e;
+      }
+      return null;
+    }
   }
 
   /** The sagas that have left objects here. */

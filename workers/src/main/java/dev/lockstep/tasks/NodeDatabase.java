@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.catalog.ForeignHistory;
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.ledger.Ledger;
+import dev.lockstep.outlook.Outlooks;
 import dev.lockstep.schemas.Lane;
 import dev.lockstep.schemas.Probe;
 import dev.lockstep.schemas.Question;
@@ -97,6 +98,9 @@ public final class NodeDatabase {
 
   /** Answers on a connection of its own, so it may be called beside a task. */
   public SpecificRecord answer(Probe probe) {
+    if (probe.getQuestion() == Question.PLAN) {
+      return Outlooks.answer(ledger, url, fence, probe, names);
+    }
     if (probe.getQuestion() == Question.DUMP) {
       return Dumps.answer(ledger, url, fence, probe, names);
     }

@@ -150,20 +150,30 @@ public final class NodeTasks {
 
   private Staged stage(Job job, boolean decided) throws SQLException {
     ScriptRun run = begin(job, decided);
+    Staged.Builder staged =
+        Staged.newBuilder()
+            .setSaga(job.saga())
+            .setVersion(job.version())
+            .setRehearsal(job.isBackfill() && job.isRehearsal());
     return attempt(
-        db -> {
-          Founders founders = null;
-          if (job.row() == Job.Row.NO_TRIAL
-              || (ledger.find(db, job.version()).isEmpty()
-                  && ledger.trial.find(db, job).isEmpty())) {
-            founders = FirstTenants.requireLevel(run, sessions, db);
-            if (Plans.stages(job.work())) {
-              new Staging(run, sessions, db).stage(copied);
-            }
-          }
-          return new Staged(job.saga(), null, job.version(), founders);
-        },
-        error -> new Staged(job.saga(), ScriptErrors.of(error, run), job.version(), null));
+            db -> {
+              Founders founders = null;
+              if (job.row() == Job.Row.NO_TRIAL
+                  || (ledger.find(db, job.version()).isEmpty()
+                      && ledger.trial.find(db, job).isEmpty())) {
+                founders = FirstTenants.requireLevel(run, sessions, db);
+                if (Plans.stages(job.work())) {
+                  new Staging(run, sessions, db).stage(copied);
+                }
+              } else {
+                staged.setSkipped(true);
+              }
+              return staged.setFounders(founders);
+            },
+            error -> staged.setFailure(ScriptErrors.of(error, run)))
+        .setBackfill(
+            job.isBackfill() && !job.isRehearsal() ? cleanup().countRows(job.saga()) : null)
+        .build();
   }
 
   /**

@@ -201,7 +201,7 @@ final class TenantCatchUp {
       read = change.getVersion();
       if (work.getTenancy() != null
           || (work.getOptions().getTenantBase() && read <= progress.baseUntil())) {
-        lacking.add(change);
+        lacking.add(hidden ? TenantReplay.unbatched(change) : change);
         characters += work.getSql().length();
       }
     }
@@ -212,7 +212,7 @@ final class TenantCatchUp {
     int size = 1;
     while (size < lacking.size()
         && TenantReplay.canBeFollowed(lacking.get(size - 1).getWork())
-        && !TenantReplay.isAutocommitStep(lacking.get(size).getWork())) {
+        && !TenantReplay.commitsByItself(lacking.get(size).getWork())) {
       size++;
     }
     return lacking.subList(0, size);
@@ -221,8 +221,8 @@ final class TenantCatchUp {
   /** A crash may lose a hidden schema's transaction, together with what it notes. */
   private void applyNext(Db db) throws SQLException {
     List<Change> batch = nextBatch();
-    if (TenantReplay.isAutocommitStep(batch.get(0).getWork())) {
-      TenantReplay.runAutocommitStep(
+    if (TenantReplay.commitsByItself(batch.get(0).getWork())) {
+      TenantReplay.runBeforehand(
           begin(batch.get(0)), steps.sessions(), db, hidden ? hiddenName(name) : name);
     }
     db.send(Stream.concat(Stream.of(BEGIN), unhiding()).toList(), new Replies());
@@ -276,7 +276,7 @@ final class TenantCatchUp {
     if (read < version
         || (!lacking.isEmpty()
             && (nextBatch().size() < lacking.size()
-                || TenantReplay.isAutocommitStep(lacking.get(0).getWork())))) {
+                || TenantReplay.commitsByItself(lacking.get(0).getWork())))) {
       return;
     }
     if (hidden) {

@@ -2,6 +2,7 @@ package dev.lockstep.tenant;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.probe.LockSpace;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.session.Fence;
 import dev.lockstep.session.RaisedError;
@@ -14,8 +15,6 @@ import java.util.Locale;
  * measured as it goes, and stopped while there is still room.
  */
 public final class LockTable {
-  /** The rest is the application's. */
-  private static final double USABLE = 0.9;
 
   private static final String LOOK =
       """
@@ -33,19 +32,16 @@ public final class LockTable {
   /**
    * The table at one moment.
    *
-   * @param setting max_locks_per_transaction
-   * @param slots the number that PostgreSQL multiplies it by
    * @param nodes those on this server that have tenants
    * @param tenants of all those nodes
    */
-  public record Usage(int setting, int slots, long own, long others, int nodes, long tenants) {
+  public record Usage(LockSpace space, long own, long others, int nodes, long tenants) {
     public static Usage of(Db db, int pid) throws SQLException {
       return db.list(
               LOOK,
               row ->
                   new Usage(
-                      row.getInt(1),
-                      row.getInt(2),
+                      new LockSpace(row.getInt(1), row.getInt(2)),
                       row.getLong(3),
                       row.getLong(4),
                       row.getInt(5),
@@ -53,19 +49,6 @@ public final class LockTable {
               pid,
               pid)
           .get(0);
-    }
-
-    public long size() {
-      return (long) setting * slots;
-    }
-
-    public long usable() {
-      return (long) (USABLE * size());
-    }
-
-    /** The setting under which so many locks fit, with a tenth more for tenants that differ. */
-    public long settingFor(long locks) {
-      return 16 * (long) Math.ceil(1.1 * locks / USABLE / slots / 16);
     }
   }
 
@@ -92,7 +75,7 @@ public final class LockTable {
     afterFirst = done == 1 ? usage.own() : afterFirst;
     // The first tenant's count includes the locks that a transaction takes only once.
     double each = done == 1 ? usage.own() : Math.max(0, usage.own() - afterFirst) / (done - 1.0);
-    long room = usage.usable() - usage.own() - usage.others();
+    long room = usage.space().usable() - usage.own() - usage.others();
     long rest = (long) Math.ceil(each * (tenants - done));
     if ((done == 1 ? each : rest) > room) {
       run.leaveTenant();
@@ -117,10 +100,10 @@ public final class LockTable {
             "the script would fill PostgreSQL's lock table, so it was stopped: it takes about %d locks in each of %d tenants, the table holds %d, and others use %d. It needs max_locks_per_transaction = %d, and that is %d",
             Math.max(1, Math.round(each)),
             tenants,
-            usage.size(),
+            usage.space().size(),
             usage.others(),
-            usage.settingFor(all),
-            usage.setting()),
-        "Raise it on the standbys first, and restart PostgreSQL. Or split the script into smaller ones.");
+            usage.space().settingFor(all),
+            usage.space().setting()),
+        LockSpace.wayOn(run.job.work().getPlan()));
   }
 }

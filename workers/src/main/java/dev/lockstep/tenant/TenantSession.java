@@ -38,7 +38,7 @@ public final class TenantSession {
   }
 
   private final ScriptRun run;
-  private final Sessions sessions;
+  private final List<String> reset;
   private final String afterTenant;
   private final boolean leavesTraces;
 
@@ -47,8 +47,12 @@ public final class TenantSession {
 
   /** The connection must have its own search path still. */
   public TenantSession(ScriptRun run, Sessions sessions, Db db, int tenants) throws SQLException {
+    this(run, sessions.resetInTransaction(), db, tenants);
+  }
+
+  private TenantSession(ScriptRun run, List<String> reset, Db db, int tenants) throws SQLException {
     this.run = run;
-    this.sessions = sessions;
+    this.reset = reset;
     String path = db.texts("SELECT pg_catalog.current_setting('search_path')").get(0);
     boolean sizesMatter =
         run.statements().stream()
@@ -68,6 +72,15 @@ public final class TenantSession {
         !sizesMatter && PLAIN_PATH.matcher(path).matches()
             ? path.replaceAll("(?<![^ ,])(\\w+)(?![^ ,])", "\"$1\"")
             : null;
+  }
+
+  /**
+   * The statement that leads a transaction into one of so many tenants, for a look that is rolled
+   * back.
+   */
+  public static String entering(ScriptRun run, Db db, String schema, int tenants)
+      throws SQLException {
+    return new TenantSession(run, List.of(), db, tenants).enter(schema);
   }
 
   /** Whether a script can leave settings, temporary objects or deferred triggers behind. */
@@ -93,7 +106,13 @@ public final class TenantSession {
     try {
       for (int i = 0; i < tenants.size(); i++) {
         String name = tenants.get(i).name();
-        run.watch.reportTenant(new IndexBuild("", null, null, null, name, i + 1, tenants.size()));
+        run.watch.reportTenant(
+            IndexBuild.newBuilder()
+                .setPhase("")
+                .setTenant(name)
+                .setTenantNumber(i + 1)
+                .setTenants(tenants.size())
+                .build());
         List<String> statements = new ArrayList<>(i == 0 ? List.of() : session.reset());
         statements.add(session.enter(name));
         db.send(statements, new Replies());
@@ -140,6 +159,6 @@ public final class TenantSession {
    * The statements that undo what the script has done to the session. A transaction can run them.
    */
   public List<String> reset() {
-    return !leavesTraces ? List.of() : sessions.resetInTransaction();
+    return !leavesTraces ? List.of() : reset;
   }
 }

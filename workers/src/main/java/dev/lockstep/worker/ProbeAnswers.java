@@ -44,9 +44,13 @@ final class ProbeAnswers implements AutoCloseable {
                   ? "its dump is larger than the "
                       + room
                       + " that Kafka takes, even compressed; copy fewer rows"
-                  : "its schema is larger than the "
-                      + room
-                      + " that can be compared; leave parts out with --ignore",
+                  : probe.getQuestion() == Question.PLAN
+                      ? "its answer is larger than the "
+                          + room
+                          + " that Kafka takes; plan fewer files"
+                      : "its schema is larger than the "
+                          + room
+                          + " that can be compared; leave parts out with --ignore",
               false));
     }
     var unused = log.append(reply);

@@ -13,7 +13,6 @@ import dev.lockstep.migrate.Recorded;
 import dev.lockstep.migrate.Script;
 import dev.lockstep.migrate.State;
 import dev.lockstep.request.FleetApi;
-import dev.lockstep.schemas.Phase;
 import dev.lockstep.terminal.Meter;
 import dev.lockstep.terminal.Output;
 import java.time.Duration;
@@ -99,7 +98,7 @@ final class MigrateProgress {
             ids.size(),
             (current
                     + "\n"
-                    + (saga != null && saga.state() == Phase.STAGING
+                    + (saga != null && saga.isAtWork()
                         ? NodeProgress.table(saga.nodes()).indent(2)
                         : "")
                     + trouble)

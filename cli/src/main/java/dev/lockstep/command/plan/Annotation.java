@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.document.HazardReport;
 import dev.lockstep.input.Problem;
+import dev.lockstep.migrate.Source;
 import dev.lockstep.terminal.Stop;
 import dev.lockstep.tools.FilesRefused;
 import java.io.File;
@@ -15,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A hazard, warning or refusal of {@code plan}, as a pipeline shows it beside the file. {@code
- * rule} is a hazard's type, or {@code refused} or {@code warning}.
+ * rule} is a hazard's type, or {@code refused}, {@code obstacle} or {@code warning}.
  */
 record Annotation(
     String rule, Level level, @Nullable String file, @Nullable Integer line, String message) {
@@ -46,6 +47,11 @@ record Annotation(
             warnings.stream()
                 .map(warning -> new Annotation("warning", Level.WARNING, null, null, warning)))
         .toList();
+  }
+
+  static Annotation obstacle(Source.Place place, String message) {
+    return new Annotation(
+        "obstacle", Level.ERROR, relative(place.path().toString()), place.line(), message);
   }
 
   static List<Annotation> of(Problem refused, @Nullable String script) {

@@ -1,35 +1,33 @@
 package dev.lockstep.command.plan;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
+import dev.lockstep.command.migrate.PendingFiles;
 import dev.lockstep.document.HazardReport;
+import dev.lockstep.document.LivePlanReport;
 import dev.lockstep.document.PlanReport;
 import dev.lockstep.hazard.Hazard;
 import dev.lockstep.hazard.Review;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Refused;
 import dev.lockstep.input.Texts;
-import dev.lockstep.migrate.Directory;
 import dev.lockstep.migrate.DirectoryOptions;
-import dev.lockstep.migrate.SchemaSetting;
 import dev.lockstep.migrate.Script;
 import dev.lockstep.plan.DownParts;
 import dev.lockstep.plan.Planner;
 import dev.lockstep.report.PlanReports;
 import dev.lockstep.schemas.Plan;
+import dev.lockstep.serverless.NodeOptions;
 import dev.lockstep.terminal.Exit;
 import dev.lockstep.terminal.Scripts;
 import dev.lockstep.terminal.Stop;
-import dev.lockstep.tools.Body;
 import dev.lockstep.tools.Choices;
-import dev.lockstep.tools.FilesRefused;
-import dev.lockstep.tools.MigrationFile;
-import dev.lockstep.tools.MigrationFile.Role;
 import dev.lockstep.tools.Tools;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -49,9 +47,9 @@ import picocli.CommandLine.Parameters;
 @CommandLine.Command(
     name = "plan",
     description =
-        "Show how a script or a migration directory would run, and its hazards. Needs no server.",
+        "Show how a script or a migration directory would run, and its hazards. Only --live asks the nodes.",
     footer =
-        "%nExamples:%n  lockstep plan add-email.sql%n  lockstep plan --from 42 --fail-on any --report github db/migration")
+        "%nExamples:%n  lockstep plan add-email.sql%n  lockstep plan --from 42 --fail-on any --report github db/migration%n  lockstep plan --live --online db/migration --config lockstep.yaml")
 public final class PlanCommand implements Callable<Integer> {
   @Parameters(
       paramLabel = "FILE|DIR",
@@ -95,11 +93,19 @@ public final class PlanCommand implements Callable<Integer> {
       description = "The script's undo script, to be warned of the data that it drops.")
   @Nullable String undo;
 
+  @Option(
+      names = "--live",
+      description =
+          "Also ask the nodes for sizes, rows and obstacles, and change nothing. Of a directory it takes the pending files. Exits 1 if the run would be refused.")
+  boolean live;
+
+  @Mixin PendingFiles pending;
+  @Mixin NodeOptions nodes;
   @Mixin DirectoryOptions files;
   @Mixin ClientOptions options;
 
   @Override
-  public Integer call() {
+  public Integer call() throws Exception {
     Set<String> fatal = fatalTypes();
     if (format != null && (options.json || !format.matches("(?i)sarif|github"))) {
       throw new Problem(
@@ -112,27 +118,86 @@ public final class PlanCommand implements Callable<Integer> {
     if (isDirectory && undo != null) {
       throw new Problem("--undo goes with one script; a directory has its own down parts");
     }
+    Stream.of(
+            "--node",
+            "--config",
+            "--tenants",
+            "--target",
+            "--shared",
+            "--import",
+            "--baseline",
+            "--mark-applied")
+        .filter(flag -> !live && options.has(flag))
+        .findFirst()
+        .ifPresent(
+            flag -> {
+              throw new Problem(flag + " goes with --live");
+            });
+    if (live && from != null) {
+      throw new Problem("--live takes the files that are pending, so it does not go with --from");
+    }
     try {
-      if (isDirectory) {
-        DirectoryPlan plan = ofDirectory();
-        return judge(plan, PlanText::ofDirectory, plan.hazards(), plan.warnings(), fatal);
-      }
-      PlanReport plan = ofScript(paths.get(0));
-      return judge(plan, PlanText::ofScript, plan.hazards(), plan.warnings(), fatal);
+      return live
+          ? nodes.run(
+              options, NodeOptions.Use.READS, null, client -> plan(client, isDirectory, fatal))
+          : plan(null, isDirectory, fatal);
     } catch (Problem refused) {
       annotate(Annotation.of(refused, isDirectory ? null : paths.get(0)));
       throw refused;
     }
   }
 
-  private record Judged(@JsonUnwrapped Object plan, boolean passed) {}
+  /** Without a client, no node is asked. */
+  private int plan(@Nullable Client client, boolean isDirectory, Set<String> fatal) {
+    LivePlan question = new LivePlan();
+    List<Annotation> obstacles = new ArrayList<>();
+    Supplier<@Nullable LivePlanReport> asking =
+        () -> client == null ? null : question.ask(client, online, pending.shared, obstacles);
+    if (!isDirectory) {
+      PlanReport plan = ofScript(paths.get(0), question);
+      return judge(
+          plan,
+          PlanText::ofScript,
+          plan.hazards(),
+          plan.warnings(),
+          fatal,
+          asking.get(),
+          obstacles);
+    }
+    List<Path> roots = paths.stream().map(Path::of).toList();
+    DirectoryPlanner planner =
+        new DirectoryPlanner(new Script.Wishes(steps, online), files.schema().orElse(null));
+    DirectoryPlan plan;
+    if (client == null) {
+      plan = planner.from(files, roots, from);
+    } else {
+      PendingFiles.Found found = pending.find(client, roots, files, steps, online);
+      found.scripts().forEach(question::add);
+      plan = planner.of(found);
+    }
+    return judge(
+        plan,
+        PlanText::ofDirectory,
+        plan.hazards(),
+        plan.warnings(),
+        fatal,
+        asking.get(),
+        obstacles);
+  }
+
+  private record Judged(
+      @JsonUnwrapped Object plan,
+      @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable LivePlanReport live,
+      boolean passed) {}
 
   private <T> int judge(
       T plan,
       Function<T, String> asText,
       List<HazardReport> hazards,
       List<String> warnings,
-      Set<String> fatal) {
+      Set<String> fatal,
+      @Nullable LivePlanReport answer,
+      List<Annotation> obstacles) {
     Predicate<HazardReport> fails =
         hazard ->
             (fatal.contains(hazard.type())
@@ -142,20 +207,33 @@ public final class PlanCommand implements Callable<Integer> {
     long failed = hazards.stream().filter(fails).count();
     String verdict =
         failed == 0 ? "" : "Failed: " + Texts.count(failed, "hazard") + " of a type in --fail-on.";
+    int exit =
+        failed > 0 || (answer != null && answer.refused())
+            ? Exit.FAILED
+            : answer != null && !answer.silent().isEmpty() ? Exit.NO_ANSWER : Exit.DONE;
+    String told = answer == null ? "" : "\n" + LivePlanText.of(answer) + "\n";
     if (format == null) {
       options
           .output()
-          .result(new Judged(plan, failed == 0), same -> asText.apply(plan) + "\n" + verdict);
+          .result(
+              new Judged(plan, answer, exit == Exit.DONE),
+              same -> asText.apply(plan) + "\n" + told + verdict);
     } else {
-      annotate(Annotation.of(hazards, warnings, paths.get(0), fails));
+      annotate(
+          Stream.concat(
+                  Annotation.of(hazards, warnings, paths.get(0), fails).stream(),
+                  obstacles.stream())
+              .toList());
       options
           .output()
           .progress(
-              verdict.isEmpty()
-                  ? "Passed, with " + Texts.count(hazards.size(), "hazard") + "."
-                  : verdict);
+              (told
+                      + (exit == Exit.DONE
+                          ? "Passed, with " + Texts.count(hazards.size(), "hazard") + "."
+                          : verdict))
+                  .strip());
     }
-    return failed == 0 ? Exit.DONE : Exit.FAILED;
+    return exit;
   }
 
   private Set<String> fatalTypes() {
@@ -206,17 +284,18 @@ public final class PlanCommand implements Callable<Integer> {
     }
   }
 
-  private PlanReport ofScript(String file) {
+  private PlanReport ofScript(String file, LivePlan question) {
     Choices choices = files.choices(PlanCommand::standIn);
     String text = Scripts.read(file);
     String script = Tools.upPart(Path.of(file), text, choices);
     List<Plan> plans = plan(script, steps, online);
+    question.add(file, script, steps);
     PlanReport report = showing(script, () -> PlanReports.of(script, plans, new Review()));
     Optional<String> given =
         Optional.ofNullable(undo)
             .map(path -> Tools.asUndo(Path.of(path), Scripts.read(path), choices));
     List<String> warnings = new ArrayList<>(report.warnings());
-    warnOfDownPart(
+    DirectoryPlanner.warnOfDownPart(
         warnings,
         () ->
             given
@@ -224,93 +303,5 @@ public final class PlanCommand implements Callable<Integer> {
                 .flatMap(down -> Script.dataDropped("it", down)));
     return new PlanReport(
         report.steps(), report.statements(), report.pointsOfNoReturn(), report.hazards(), warnings);
-  }
-
-  private DirectoryPlan ofDirectory() {
-    SchemaSetting schema = files.schema().orElse(null);
-    Directory directory =
-        files.read(
-            paths.stream().map(Path::of).toList(),
-            what -> what.equals("schema") && schema != null ? schema.first() : standIn(what));
-    int first =
-        from == null ? 0 : directory.files.indexOf(directory.require("--from", from).get(0));
-    DirectoryPlan report =
-        new DirectoryPlan(
-            directory.tool.word(),
-            new ArrayList<>(),
-            new ArrayList<>(),
-            new ArrayList<>(directory.tool.notes));
-    Review review = new Review();
-    List<MigrationFile> planned = new ArrayList<>();
-    for (int i = 0; i < directory.files.size(); i++) {
-      MigrationFile file = directory.files.get(i);
-      if (i < first && !directory.tool.runsLast(file)) {
-        learn(review, file);
-      } else if (file.role() == Role.CODE) {
-        report.warnings().add(file.path() + " is not SQL; migrate stops before it");
-      } else if (file.content().skipped() != null) {
-        report.warnings().add(file.name() + " is skipped: " + file.content().skipped());
-      } else {
-        planned.add(file);
-      }
-    }
-    Set<Path> callbacks = new HashSet<>();
-    for (Script script :
-        Script.of(directory.tool, planned, schema, new Script.Wishes(steps, online))) {
-      for (Body body : directory.tool.frame(script.file(), script.body())) {
-        if (body.equals(script.body())) {
-          add(report, script.file().name(), body, script.steps(), review);
-          warnOfDownPart(
-              report.warnings(),
-              () ->
-                  Script.undoing(
-                          directory.tool, script.file(), schema, new Script.Wishes(true, online))
-                      .flatMap(Script::dataDropped));
-        } else if (callbacks.add(body.path())) {
-          add(report, String.valueOf(body.path().getFileName()), body, script.steps(), review);
-        }
-      }
-    }
-    return report;
-  }
-
-  /** A down part that cannot run keeps nobody from applying its migration. */
-  private static void warnOfDownPart(List<String> warnings, Supplier<Optional<String>> warning) {
-    try {
-      warning.get().ifPresent(warnings::add);
-    } catch (FilesRefused refused) {
-      refused.faults.forEach(fault -> warnings.add("a down part could not run: " + fault));
-    } catch (Refused refused) {
-      warnings.add(
-          "the down part could not run: line "
-              + refused.refusal().getLine()
-              + ": "
-              + refused.getMessage());
-    }
-  }
-
-  /** An older file need not be fit to run, and then teaches nothing. */
-  private static void learn(Review review, MigrationFile file) {
-    try {
-      if (file.role() != Role.CODE && file.content().skipped() == null) {
-        review.learn(file.content().body().plain());
-      }
-    } catch (Problem unreadable) {
-      // At worst a later statement is taken for a hazard that it is not.
-    }
-  }
-
-  private void add(DirectoryPlan report, String name, Body body, boolean inSteps, Review review) {
-    String sql = "\n".repeat(body.firstLine() - 1) + body.plain();
-    PlanReport plan;
-    try {
-      plan = PlanReports.of(sql, Planner.planMigration(sql, inSteps, online), review);
-    } catch (Refused refused) {
-      throw new FilesRefused(
-          body.path(), refused.refusal().getLine(), refused.refusal().getMessage());
-    }
-    report.files().add(new DirectoryPlan.File(name, plan));
-    plan.hazards().forEach(hazard -> report.hazards().add(hazard.withFile(body.path().toString())));
-    plan.warnings().forEach(warning -> report.warnings().add(body.path() + ", " + warning));
   }
 }

@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** A plan's report as text. */
 final class PlanText {
@@ -32,6 +33,12 @@ final class PlanText {
     }
     StringBuilder text = new StringBuilder(Output.table(rows));
     for (PlanReport.Entry statement : report.statements()) {
+      if (statement.treatment() == Treatment.BACKFILL) {
+        text.append(
+            "Line "
+                + statement.line()
+                + " runs in batches. Each commits, and stays if the saga aborts.\n");
+      }
       if (!statement.stages().isEmpty()) {
         text.append(
             "Where the table is big, line "
@@ -59,9 +66,11 @@ final class PlanText {
     }
     return text
         + remarks(report.hazards(), report.warnings())
-        + (hasAutocommit(report)
+        + (!notAtomic(Stream.of(report)).isEmpty()
             ? Texts.count(steps, "step")
-                + ". An autocommit step is not atomic; any other is applied on every node or on none."
+                + ". Each, but for "
+                + notAtomic(Stream.of(report))
+                + ", is applied on every node or on none."
             : steps > 1
                 ? steps + " steps, each applied on every node or on none."
                 : "One saga, applied on every node or on none.");
@@ -90,6 +99,7 @@ final class PlanText {
               treatments.isEmpty() ? "none" : treatments,
               file.hazards().isEmpty() ? "" : "" + file.hazards().size()));
     }
+    String exceptions = notAtomic(report.files().stream().map(DirectoryPlan.File::plan));
     return Output.table(rows)
         + remarks(report.hazards(), report.warnings())
         + Texts.count(report.files().size(), "migration")
@@ -98,9 +108,7 @@ final class PlanText {
         + ", with "
         + Texts.count(report.hazards().size(), "hazard")
         + ". Each step"
-        + (report.files().stream().anyMatch(file -> hasAutocommit(file.plan()))
-            ? ", but for an autocommit step,"
-            : "")
+        + (exceptions.isEmpty() ? "" : ", but for " + exceptions + ",")
         + " is applied on every node or on none, and its commit is a point of no return.";
   }
 
@@ -126,8 +134,16 @@ final class PlanText {
     return text.toString();
   }
 
-  private static boolean hasAutocommit(PlanReport report) {
-    return report.statements().stream()
-        .anyMatch(statement -> statement.treatment() == Treatment.AUTOCOMMIT);
+  private static String notAtomic(Stream<PlanReport> reports) {
+    return reports
+        .flatMap(report -> report.statements().stream())
+        .map(PlanReport.Entry::treatment)
+        .distinct()
+        .flatMap(
+            treatment ->
+                treatment == Treatment.AUTOCOMMIT
+                    ? Stream.of("an autocommit step")
+                    : treatment == Treatment.BACKFILL ? Stream.of("a backfill") : Stream.empty())
+        .collect(Collectors.joining(" or "));
   }
 }

@@ -1,0 +1,198 @@
+package dev.lockstep.backfill;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.lockstep.connection.Db;
+import dev.lockstep.connection.Replies;
+import dev.lockstep.input.Digests;
+import dev.lockstep.ledger.BackfillLedger;
+import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.operation.Table;
+import dev.lockstep.schemas.BackfillStart;
+import dev.lockstep.schemas.Batching;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.IndexBuild;
+import dev.lockstep.session.RaisedError;
+import dev.lockstep.sql.RangedWrite;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** The run's current statement, as a backfill of the table that its name means in a session. */
+public final class Backfill {
+  /** A script may have set a role that cannot write the ledger. */
+  static final List<String> OWN_ROLE =
+      List.of("SET LOCAL SESSION AUTHORIZATION DEFAULT", "SET LOCAL role TO DEFAULT");
+
+  private static final String STAMP =
+      """
+      (SELECT pg_catalog.concat_ws('/', c.oid, relnamespace, relname, (
+        SELECT pg_catalog.string_agg(pg_catalog.concat_ws(':', attnum, atttypid, attcollation), ' ' ORDER BY attnum) FROM pg_catalog.pg_attribute WHERE attrelid = c.oid AND attname = ANY (%s::name[])))
+      FROM pg_catalog.pg_class c WHERE c.oid = %d)""";
+
+  final ScriptRun run;
+  final Db db;
+  final RangedWrite write;
+  final Table table;
+  final Key key;
+  final boolean mayMoveKey;
+
+  /** An expression for the stamp as it is at the time. */
+  final String stamp;
+
+  private final Start start;
+  private final BackfillLedger.Subject subject;
+
+  private Backfill(ScriptRun run, Db db, Table table) throws SQLException {
+    this.run = run;
+    this.db = db;
+    this.table = table;
+    write = new RangedWrite(run.sql());
+    if (run.tenant() != null
+        && !db.exists(
+            "SELECT WHERE ?::pg_catalog.regnamespace = pg_catalog.quote_ident(current_schema)::pg_catalog.regnamespace",
+            table.schema())) {
+      throw new RaisedError(
+          Cause.SCRIPT,
+          "0A000",
+          "the backfill changes table " + table.name() + ", which is in no tenant that it runs in",
+          "If that is meant, do it in a script with --shared.");
+    }
+    Fitness fitness = Fitness.of(db, table, write);
+    if (!fitness.obstacles().isEmpty()) {
+      throw new RaisedError("0A000", Fitness.refusal(String.join(". Also, ", fitness.obstacles())));
+    }
+    key = requireNonNull(fitness.key());
+    mayMoveKey = fitness.mayMoveKey();
+    stamp =
+        STAMP.formatted(
+            Db.literal(
+                Stream.concat(key.names().stream(), write.write().columns().stream()).toList()),
+            table.oid());
+    Replies stamped = new Replies();
+    db.send(List.of("SELECT " + stamp), stamped);
+    subject =
+        new BackfillLedger.Subject(
+            table.name(),
+            digest(run),
+            write.write().columns(),
+            key.columns().stream()
+                .map(
+                    column ->
+                        column.name()
+                            + " "
+                            + column.type()
+                            + column.collation()
+                            + " "
+                            + column.operators().get(0))
+                .collect(Collectors.joining(", ")),
+            stamped.texts().get(0));
+    start =
+        Start.of(
+            subject,
+            write,
+            batching(run).getStart(),
+            run.ledger.backfills.of(run.fence.acting, table.name()));
+  }
+
+  /** Changes nothing, and throws if the backfill would be refused. */
+  public static void check(ScriptRun run, Db db, Table table) throws SQLException {
+    var unused = new Backfill(run, db, table);
+  }
+
+  /**
+   * Runs its batches to the table's last key. In a rehearsal it rolls a few back. It may be called
+   * again after any failure.
+   */
+  public static void stage(ScriptRun run, Db db) throws SQLException {
+    run.ledger.backfills.open(run.fence);
+    run.watch.report(IndexBuild.newBuilder().setPhase("checking the backfill").build());
+    try {
+      String nowhere = new RangedWrite(run.sql()).within("false");
+      // So PostgreSQL raises the errors that are about no row, also for an empty table.
+      db.send("BEGIN");
+      run.executeAs(db, nowhere);
+      db.send("ROLLBACK");
+      new Backfill(run, db, tableOf(run, db).orElseThrow(RaisedError::unstaged)).stage();
+    } finally {
+      run.watch.report(null);
+    }
+  }
+
+  private void stage() throws SQLException {
+    BackfillLedger.Cursor from = start.from();
+    String uid = run.job.uid();
+    if (from != null && from.finished() && from.uid().equals(uid)) {
+      return;
+    }
+    BackfillLedger.Cursor cursor =
+        from == null
+            ? new BackfillLedger.Cursor(subject, List.of(), 0, 0, uid, false, false)
+            : new BackfillLedger.Cursor(
+                subject,
+                from.last(),
+                from.met(),
+                from.rows(),
+                uid,
+                false,
+                from.continued() || (from.met() > 0 && !from.uid().equals(uid)));
+    if (run.job.isRehearsal()) {
+      new Batches(this, cursor).rehearse();
+      return;
+    }
+    db.sendAll(
+        Stream.of(
+                List.of("BEGIN", "SET LOCAL synchronous_commit = off"),
+                OWN_ROLE,
+                run.ledger.backfills.beginning(cursor, run.job.saga(), start.replaced()),
+                List.of("COMMIT"))
+            .flatMap(List::stream)
+            .toList());
+    new Batches(this, cursor).run();
+  }
+
+  /**
+   * In the transaction that makes its version: deletes its cursor. Returns false if it has not run
+   * to its end here. Nothing but settings may follow.
+   */
+  public static boolean end(ScriptRun run, Db db) throws SQLException {
+    Optional<Table> table = tableOf(run, db);
+    if (table.isEmpty() || !run.ledger.backfills.exists(run.fence.acting)) {
+      return false;
+    }
+    Replies replies = new Replies();
+    db.send(
+        Stream.concat(
+                OWN_ROLE.stream(),
+                Stream.of(
+                    run.ledger.backfills.ending(table.get().name(), digest(run), run.job.uid())))
+            .toList(),
+        replies);
+    return replies.rows(OWN_ROLE.size()) > 0;
+  }
+
+  /** The table as FROM takes it. */
+  String from() {
+    return (write.write().table().only() ? "ONLY " : "") + table.name();
+  }
+
+  static Batching batching(ScriptRun run) {
+    return requireNonNull(run.statement().getBatching());
+  }
+
+  private static Optional<Table> tableOf(ScriptRun run, Db db) throws SQLException {
+    return Table.find(db, new RangedWrite(run.sql()).table().quoted());
+  }
+
+  /**
+   * The word restart makes it another backfill, which keeps a cursor of its own through a crash.
+   */
+  private static String digest(ScriptRun run) {
+    return Digests.of(
+        (batching(run).getStart() == BackfillStart.RESTART ? "restart " : "")
+            + new RangedWrite(run.sql()).wording(),
+        32);
+  }
+}

@@ -1,0 +1,164 @@
+package dev.lockstep.backfill;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.lockstep.catalog.QueryPlan;
+import dev.lockstep.connection.Db;
+import dev.lockstep.operation.Table;
+import dev.lockstep.sql.Command;
+import dev.lockstep.sql.Expression;
+import dev.lockstep.sql.Lexer;
+import dev.lockstep.sql.Name;
+import dev.lockstep.sql.Query;
+import dev.lockstep.sql.RangedWrite;
+import dev.lockstep.sql.Sql;
+import java.sql.SQLException;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds out whether a statement reads other rows of its own table: itself, through a view, or in a
+ * function.
+ */
+final class Reads {
+  private static final String FUNCTIONS =
+      """
+      SELECT lanname, provolatile, coalesce(pg_catalog.pg_get_function_sqlbody(p.oid), prosrc)
+      FROM pg_catalog.pg_proc p JOIN pg_catalog.pg_language l ON l.oid = prolang JOIN pg_catalog.pg_namespace n ON n.oid = pronamespace
+      WHERE proname = ?::name AND coalesce(nspname = nullif(?, ''), pg_catalog.pg_function_is_visible(p.oid))
+      """;
+
+  private static final String RELATION =
+      "SELECT oid = ANY (?::bigint[]::oid[]), CASE relkind WHEN 'v' THEN pg_catalog.pg_get_viewdef(oid) END FROM pg_catalog.pg_class WHERE oid = pg_catalog.to_regclass(?)";
+
+  private record Routine(String language, String volatility, String body) {}
+
+  private record Source(boolean isOwn, @Nullable String query) {}
+
+  private final Db db;
+  private final Table table;
+  private final long[] lineage;
+  private final Set<Name> relations = new HashSet<>();
+  private final Set<Name> functions = new HashSet<>();
+  private final Set<String> objections = new LinkedHashSet<>();
+
+  private Reads(Db db, Table table) throws SQLException {
+    this.db = db;
+    this.table = table;
+    lineage = table.lineage(db);
+  }
+
+  /** Each as words that can follow "it". */
+  static List<String> objections(Db db, Table table, RangedWrite write) throws SQLException {
+    Reads reads = new Reads(db, table);
+    for (String twice :
+        QueryPlan.ifValid(db, write.within("true"))
+            .map(QueryPlan::scannedTwice)
+            .orElse(List.of())) {
+      reads.relation(Expression.of(twice).leadingName().orElseThrow(), null);
+    }
+    reads.query(write.query(), null);
+    for (Name call : write.callsInQueries()) {
+      if (reads.routines(call).stream().anyMatch(routine -> routine.volatility().equals("v"))) {
+        reads.objections.add(
+            RangedWrite.variesInQuery("the volatile function " + call)
+                + ", or declare the function STABLE if it only reads");
+      }
+    }
+    return List.copyOf(reads.objections);
+  }
+
+  /** {@code within} is the function of the statement that has led here. */
+  private void query(Query query, @Nullable Name within) throws SQLException {
+    for (Query.Source source : query.sources()) {
+      relation(source.table(), within);
+    }
+    for (Query.Write write : within == null ? List.<Query.Write>of() : query.writes()) {
+      relation(write.table().name(), within);
+    }
+    for (Name call : query.calls()) {
+      function(call, requireNonNullElse(within, call));
+    }
+  }
+
+  private void relation(Name name, @Nullable Name within) throws SQLException {
+    for (Source source :
+        !relations.add(name)
+            ? List.<Source>of()
+            : db.list(
+                RELATION,
+                row -> new Source(row.getBoolean(1), row.getString(2)),
+                lineage,
+                name.quoted())) {
+      if (source.isOwn()) {
+        objections.add(
+            (within == null ? "" : "calls " + within + ", which ")
+                + RangedWrite.readsItself(table.ownName()));
+      } else if (source.query() != null
+          && Lexer.statements(source.query()).findFirst().orElseThrow().command()
+              instanceof Query query) {
+        query(query, within);
+      }
+    }
+  }
+
+  private void function(Name name, Name within) throws SQLException {
+    for (Routine routine : functions.add(name) ? routines(name) : List.<Routine>of()) {
+      boolean known =
+          switch (routine.language()) {
+            case "c", "internal" -> true;
+            case "plpgsql" -> code(routine.body(), within);
+            case "sql" ->
+                code(
+                    "BEGIN "
+                        + routine.body().replaceFirst("(?s)^BEGIN ATOMIC(.*)END$", "$1")
+                        + "\n; END",
+                    within);
+            default -> false;
+          };
+      if (!known && !routine.volatility().equals("i")) {
+        objections.add(
+            "calls "
+                + within
+                + ", and Lockstep cannot tell whether that reads other rows of "
+                + table.ownName()
+                + "; declare the function IMMUTABLE if it only computes, or write what it reads as a join");
+      }
+    }
+  }
+
+  /** Returns whether all that the block runs can be read. */
+  private boolean code(String block, Name within) throws SQLException {
+    Sql whole =
+        Lexer.statements("DO $lockstep$" + block.replace("$lockstep$", "$_$") + "$lockstep$")
+            .findFirst()
+            .orElseThrow();
+    for (Name call : whole.calls()) {
+      function(call, within);
+    }
+    List<Sql> all = whole.withBody().toList();
+    for (Sql sql : all) {
+      if (sql.command() instanceof Query query) {
+        query(query, within);
+      }
+    }
+    return all.stream()
+        .noneMatch(
+            sql ->
+                sql.command() instanceof Command.Unknown
+                    || (sql.command() instanceof Query query
+                        && query.sources().stream()
+                            .anyMatch(source -> source.table().isComputed())));
+  }
+
+  private List<Routine> routines(Name name) throws SQLException {
+    return db.list(
+        FUNCTIONS,
+        row -> new Routine(row.getString(1), row.getString(2), row.getString(3)),
+        name.last(),
+        name.schema().orElse(""));
+  }
+}

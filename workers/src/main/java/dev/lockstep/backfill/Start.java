@@ -1,0 +1,76 @@
+package dev.lockstep.backfill;
+
+import dev.lockstep.input.Texts;
+import dev.lockstep.ledger.BackfillLedger;
+import dev.lockstep.schemas.BackfillStart;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.session.RaisedError;
+import dev.lockstep.sql.RangedWrite;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where a backfill begins, given the unfinished ones of its table. It goes on from its own cursor.
+ * Where a second run over some rows could give them other values, and it cannot tell whether that
+ * would be one, its comment must say.
+ *
+ * @param from null for the first key
+ * @param replaced the cursors that mean nothing any more once it has begun
+ */
+record Start(BackfillLedger.@Nullable Cursor from, List<BackfillLedger.Cursor> replaced) {
+  static Start of(
+      BackfillLedger.Subject subject,
+      RangedWrite write,
+      BackfillStart said,
+      List<BackfillLedger.Cursor> unfinished)
+      throws RaisedError {
+    Predicate<BackfillLedger.Cursor> isSame =
+        cursor -> cursor.subject().statement().equals(subject.statement());
+    List<BackfillLedger.Cursor> related =
+        unfinished.stream()
+            .filter(
+                isSame.or(
+                    cursor ->
+                        !Collections.disjoint(cursor.subject().sets(), subject.sets())
+                            || (said == BackfillStart.CONTINUE
+                                && cursor.subject().sets().equals(subject.sets()))))
+            .toList();
+    Optional<BackfillLedger.Cursor> own =
+        related.stream().filter(isSame.and(cursor -> cursor.subject().equals(subject))).findFirst();
+    List<BackfillLedger.Cursor> begun =
+        related.stream().filter(cursor -> cursor.met() > 0).toList();
+    if (own.isPresent() || begun.isEmpty() || said == BackfillStart.RESTART) {
+      return new Start(own.orElse(null), related);
+    }
+    BackfillLedger.Cursor last = begun.get(0);
+    if (said == BackfillStart.CONTINUE && last.subject().key().equals(subject.key())) {
+      return new Start(last, related);
+    }
+    if (said == BackfillStart.CONTINUE) {
+      throw new RaisedError(
+          Cause.SCRIPT,
+          "55000",
+          "the earlier backfill of this table went by another key, so this one cannot go on from there",
+          "Write \"-- lockstep: batch restart\", with a condition that leaves out the rows that are done.");
+    }
+    for (BackfillLedger.Cursor cursor : begun) {
+      if (cursor.subject().sets().stream().anyMatch(write::reads)) {
+        throw new RaisedError(
+            Cause.SCRIPT,
+            "55000",
+            "an unfinished backfill has changed "
+                + Texts.count(cursor.rows(), "row")
+                + " of this table, up to the key ("
+                + Texts.clip(String.join(", ", cursor.last()), 200)
+                + "), and since then the "
+                + (isSame.test(cursor) ? "table or one of its columns" : "statement")
+                + " has changed; Lockstep cannot tell whether those rows are done",
+            "To leave them as they are, write \"-- lockstep: batch continue\". To run the statement on them too, write \"-- lockstep: batch restart\".");
+      }
+    }
+    return new Start(null, related);
+  }
+}

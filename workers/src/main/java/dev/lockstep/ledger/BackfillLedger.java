@@ -1,0 +1,205 @@
+package dev.lockstep.ledger;
+
+import dev.lockstep.connection.Db;
+import dev.lockstep.schemas.BackfillCount;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.session.Fence;
+import dev.lockstep.session.NodeNames;
+import dev.lockstep.session.Owners;
+import dev.lockstep.session.RaisedError;
+import java.sql.SQLException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * {@code lockstep.backfills}: how far each unfinished backfill has come. A row moves in each
+ * batch's own transaction, outlasts an abort, and is deleted by the transaction that makes the
+ * backfill's version.
+ *
+ * <p>A row speaks for the table beside it under any node's name, since a copy of the database has
+ * both.
+ */
+public final class BackfillLedger {
+  /**
+   * The key includes the node, so that a logical replica's own rows do not clash with its
+   * publisher's.
+   */
+  static final String CREATE =
+      "CREATE TABLE IF NOT EXISTS lockstep.backfills (relation text, statement text, node text, sets text[] NOT NULL, key text NOT NULL, stamp text NOT NULL,"
+          + " last_key text[] NOT NULL, keys_met bigint NOT NULL, rows_changed bigint NOT NULL, finished boolean NOT NULL, continued boolean NOT NULL,"
+          + " saga text NOT NULL, uid text NOT NULL, moved_at timestamptz NOT NULL DEFAULT now(), PRIMARY KEY (relation, statement, node))";
+
+  /** A subscriber that lacks a published table stops replicating altogether. */
+  private static final String WOULD_BE_SENT =
+      """
+      SELECT FROM pg_catalog.pg_publication_tables, pg_catalog.pg_replication_slots
+      WHERE schemaname = 'lockstep' AND plugin = 'pgoutput' AND database = pg_catalog.current_database()
+      """;
+
+  /**
+   * What a backfill does, and to what.
+   *
+   * @param statement a digest
+   * @param sets the columns that it sets
+   * @param key the order in which it meets the rows
+   * @param stamp differs once the table, or a column of either kind, is another
+   */
+  public record Subject(
+      String relation, String statement, List<String> sets, String key, String stamp) {}
+
+  /**
+   * How far a backfill has come.
+   *
+   * @param last the last key that it has met, or nothing before the first
+   * @param uid that of the saga which has moved it last
+   * @param continued whether an earlier saga has moved it too
+   */
+  public record Cursor(
+      Subject subject,
+      List<String> last,
+      long met,
+      long rows,
+      String uid,
+      boolean finished,
+      boolean continued) {}
+
+  private final NodeNames names;
+  private volatile boolean exists;
+
+  BackfillLedger(NodeNames names) {
+    this.names = names;
+  }
+
+  /** For a ledger that an earlier release has made. */
+  public synchronized void open(Fence fence) throws SQLException {
+    if (exists(fence.acting)) {
+      return;
+    }
+    if (fence.acting.exists(WOULD_BE_SENT)) {
+      throw new RaisedError(
+          Cause.SCRIPT,
+          "55000",
+          "a backfill needs a new table in the ledger, which is published, so a subscriber that lacks the table would stop",
+          "As the worker's role, run this on each subscriber and then on the node: " + CREATE);
+    }
+    if (!fence.acting.exists(
+        "SELECT WHERE pg_catalog.has_schema_privilege('lockstep', 'CREATE')")) {
+      throw new RaisedError(
+          Cause.SCRIPT,
+          Owners.DENIED,
+          "a backfill needs a new table in the ledger, and the worker's role may not make it",
+          "Run this as the ledger's owner, and grant the worker's role all privileges on the table: "
+              + CREATE);
+    }
+    fence.acting.execute(CREATE);
+  }
+
+  public boolean exists(Db db) throws SQLException {
+    exists = exists || LedgerLayout.has(db, "backfills");
+    return exists;
+  }
+
+  /** This node's first, and the latest first. */
+  public List<Cursor> of(Db db, String relation) throws SQLException {
+    return !exists(db)
+        ? List.of()
+        : db.list(
+            "SELECT statement, sets, key, stamp, last_key, keys_met, rows_changed, uid, finished, continued FROM lockstep.backfills WHERE relation = ? ORDER BY node <> ?, moved_at DESC",
+            row ->
+                new Cursor(
+                    new Subject(
+                        relation,
+                        row.getString(1),
+                        Db.array(row, 2),
+                        row.getString(3),
+                        row.getString(4)),
+                    Db.array(row, 5),
+                    row.getLong(6),
+                    row.getLong(7),
+                    row.getString(8),
+                    row.getBoolean(9),
+                    row.getBoolean(10)),
+            relation,
+            names.node());
+  }
+
+  /** What a saga has done here; null if it has not begun. */
+  public @Nullable BackfillCount count(Db db, long saga) throws SQLException {
+    return !exists(db)
+        ? null
+        : db.first(
+                "SELECT pg_catalog.sum(rows_changed), pg_catalog.bool_or(continued) FROM lockstep.backfills WHERE saga = ? HAVING pg_catalog.count(*) > 0",
+                row -> new BackfillCount(row.getLong(1), row.getBoolean(2)),
+                sagaKey(saga))
+            .orElse(null);
+  }
+
+  /** The statements that give a saga its cursor, in the place of others. */
+  public List<String> beginning(Cursor cursor, long saga, List<Cursor> replaced) {
+    Subject subject = cursor.subject();
+    return List.of(
+        "DELETE FROM lockstep.backfills WHERE relation = "
+            + Db.literal(subject.relation())
+            + " AND statement = ANY ("
+            + Db.literal(replaced.stream().map(each -> each.subject().statement()).toList())
+            + ")",
+        "INSERT INTO lockstep.backfills VALUES ("
+            + String.join(
+                ", ",
+                Db.literal(subject.relation()),
+                Db.literal(subject.statement()),
+                Db.literal(names.node()),
+                Db.literal(subject.sets()),
+                Db.literal(subject.key()),
+                Db.literal(subject.stamp()),
+                Db.literal(cursor.last()),
+                Long.toString(cursor.met()),
+                Long.toString(cursor.rows()),
+                "false",
+                Boolean.toString(cursor.continued()),
+                Db.literal(sagaKey(saga)),
+                Db.literal(cursor.uid()))
+            + ")");
+  }
+
+  /**
+   * The statement that changes one row, unless that has moved meanwhile, or the expression {@code
+   * stamp} gives another one now.
+   */
+  public String moving(Cursor from, Cursor to, String stamp) {
+    return "UPDATE lockstep.backfills SET last_key = "
+        + Db.literal(to.last())
+        + ", keys_met = "
+        + to.met()
+        + ", rows_changed = "
+        + to.rows()
+        + ", finished = "
+        + to.finished()
+        + ", moved_at = pg_catalog.now()"
+        + where(from.subject().relation(), from.subject().statement(), from.uid())
+        + " AND keys_met = "
+        + from.met()
+        + " AND stamp = "
+        + stamp;
+  }
+
+  /** The statement that deletes one row if the saga has finished. */
+  public String ending(String relation, String statement, String uid) {
+    return "DELETE FROM lockstep.backfills" + where(relation, statement, uid) + " AND finished";
+  }
+
+  private String where(String relation, String statement, String uid) {
+    return " WHERE relation = "
+        + Db.literal(relation)
+        + " AND statement = "
+        + Db.literal(statement)
+        + " AND node = "
+        + Db.literal(names.node())
+        + " AND uid = "
+        + Db.literal(uid);
+  }
+
+  private String sagaKey(long saga) {
+    return names.fleetId() + "/" + names.node() + "/" + saga;
+  }
+}

@@ -114,8 +114,8 @@ class AdviceTest {
               "SELECT relispartition FROM pg_class WHERE relname = 'd2'");
       case LATER_SAGA ->
           new Recipe(
-              "ALTER TABLE t ADD c int; INSERT INTO bare SELECT -a, b FROM t",
-              "ALTER TABLE t ADD c int~~INSERT INTO bare SELECT -a, b FROM t",
+              "ALTER TABLE t ADD c int; INSERT INTO bare SELECT -id, -id FROM t",
+              "ALTER TABLE t ADD c int~~INSERT INTO bare SELECT -id, -id FROM t",
               "SELECT count(*) = 200 FROM bare");
       case NEW_COLUMN ->
           new Recipe(
@@ -145,8 +145,7 @@ class AdviceTest {
               "SELECT every(a = 1) AND count(DISTINCT xmin::text) >= 10 FROM t");
       case FIRE_IN_BATCHES ->
           new Recipe(
-              MARK + "UPDATE t SET a = 1",
-              MARK + "~-- lockstep: batch~UPDATE t SET a = 1",
+              MARK + "~~UPDATE t SET a = 1", MARK + "~~-- lockstep: batch~UPDATE t SET a = 1",
               "SELECT every(b = -1) FROM t");
       case PLAIN_WRITE ->
           new Recipe(

@@ -71,8 +71,7 @@ public final class Voting {
       run.watch.shortenWaits(firstWaits);
     }
     Transaction.Applied applied = Transaction.apply(run, sessions, db, false);
-    boolean again = applied.again() || round.getNumber() > 1;
-    Footprint footprint = measure(run, db, applied);
+    Footprint footprint = measure(run, db, applied); boolean drewAgain = (applied.again() || round.getNumber() > 1) && footprint.drawsFromSequence();
     List<String> reshaped = List.of();
     if (why == null) {
       try {
@@ -84,11 +83,9 @@ public final class Voting {
         }
         why = whyNotPrepared(e, asked);
         // The text cannot always tell, and the failed attempt has rolled the script back.
-        again = true;
         sessions.rewind(db);
         applied = Transaction.apply(run, sessions, db, false);
-        footprint = measure(run, db, applied);
-      }
+        footprint = measure(run, db, applied); drewAgain = footprint.drawsFromSequence(); }
     }
     if (why != null) {
       reshaped = footprint.reshaped();
@@ -102,8 +99,7 @@ public final class Voting {
         .setWhy(why)
         .setBlocking(footprint.blocking())
         .setReshaped(Footprint.listed(applied.generalise(reshaped)))
-        .setDrewAgain(again && footprint.drawsFromSequence())
-        .setTenants(applied.summary())
+        .setDrewAgain(drewAgain).setTenants(applied.summary())
         .build();
   }
 

@@ -171,7 +171,7 @@ public final class Fence implements AutoCloseable {
    * The driver always sends a time zone, which hides the server's. initdb gives the log the same
    * one.
    */
-  private String findTimeZone() throws SQLException {
+  String findTimeZone() throws SQLException {
     List<String> configured =
         acting.exists(
                 "SELECT WHERE has_table_privilege('pg_file_settings', 'select') AND has_function_privilege('pg_show_all_file_settings()', 'execute')")

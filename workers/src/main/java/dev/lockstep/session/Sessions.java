@@ -135,16 +135,15 @@ public final class Sessions {
   }
 
   private String marking(List<String> defaults) {
-    return fence.mark() + ", " + asPsql(fence, defaults);
-  }
+    return fence.mark() + ", " + asPsql(fence, fence.timeZone(), defaults); }
 
   /** Makes a connection that only visits read and print values as a working one does. */
   public static void resemble(Fence fence, Db visitor, String database) throws SQLException {
-    visitor.send("SELECT " + asPsql(fence, visitor.texts(DEFAULTS, database)));
+    visitor.send("SELECT " + asPsql(fence, fence.findTimeZone(), visitor.texts(DEFAULTS, database)));
   }
 
   /** The time zone and date order that psql would get. */
-  private static String asPsql(Fence fence, List<String> defaults) {
+  private static String asPsql(Fence fence, String serversZone, List<String> defaults) {
     String order =
         setting(defaults, "datestyle")
             .map(style -> style.toUpperCase(Locale.ROOT))
@@ -153,7 +152,7 @@ public final class Sessions {
             .orElse("");
     return String.join(
             ", ",
-            Db.setting("TimeZone", setting(defaults, "timezone").orElse(fence.timeZone())),
+            Db.setting("TimeZone", setting(defaults, "timezone").orElse(serversZone)),
             Db.setting("DateStyle", "ISO" + order),
             Db.setting("standard_conforming_strings", "on"),
             Db.setting("idle_session_timeout", 0))

@@ -41,14 +41,17 @@ class OnlineBenchmark {
       """;
 
   enum Change {
-    BACKFILL(
+    NEW_COLUMN(
         """
         ALTER TABLE orders ADD cents bigint DEFAULT 0;
         UPDATE orders SET cents = total * 100;
         ALTER TABLE orders ALTER cents SET NOT NULL;
         CREATE INDEX ON orders (cents);
         """),
-    WIDER_KEY("ALTER TABLE orders ALTER id TYPE bigint");
+    WIDER_KEY("ALTER TABLE orders ALTER id TYPE bigint"),
+    BATCHES("-- lockstep: batch\nUPDATE orders SET note = upper(note)"),
+    BATCHES_WITH_A_JOIN(
+        "-- lockstep: batch\nUPDATE orders o SET total = total + c.id % 7 FROM customers c WHERE c.id = o.customer AND (c.id % 2 = 0 OR total > 500)");
 
     final String script;
 

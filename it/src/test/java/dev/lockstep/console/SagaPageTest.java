@@ -2,6 +2,7 @@ package dev.lockstep.console;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Wait;
 import java.sql.Connection;
@@ -78,6 +79,29 @@ class SagaPageTest extends ConsoleCase {
         assertThat(browser.text("[aria-label=Nodes]")).doesNotContain("interrupted", "failed");
       }
       browser.awaitText(".note", "Committed as version 2");
+    }
+  }
+
+  @Test
+  void aBackfillShowsItsRowsAndIsPausedAndResumed() throws SQLException {
+    try (Fleet fleet = Fleet.on(0)) {
+      fleet
+          .apply(
+              "CREATE TABLE t (id int PRIMARY KEY, n int DEFAULT 0); INSERT INTO t SELECT generate_series(1, 2000)")
+          .assertCommitted();
+      try (Connection application =
+          fleet.node(0).hold("SELECT FROM t WHERE id = 1500 FOR UPDATE")) {
+        open(fleet, "/sagas/" + fleet.submit("-- lockstep: batch\nUPDATE t SET n = n + 1"));
+        browser.awaitText("[aria-label=Nodes]", "1,499 rows", "blocked by pid");
+        browser.inspect("backfill");
+        browser.click("Pause");
+        browser.awaitText("[aria-label=Nodes]", "paused", "1,499 rows changed");
+        Database.execute(application, "COMMIT");
+      }
+      assertThat(fleet.node(0).query("SELECT sum(n) FROM t")).containsExactly("1499");
+      browser.click("Resume");
+      browser.awaitText(".note", "Committed as version 2");
+      assertThat(fleet.node(0).query("SELECT DISTINCT n FROM t")).containsExactly("1");
     }
   }
 

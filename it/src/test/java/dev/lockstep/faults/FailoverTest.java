@@ -8,8 +8,10 @@ import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Proxy;
+import dev.lockstep.harness.Wait;
 import dev.lockstep.process.Services;
 import java.nio.file.Path;
+import java.sql.Connection;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
@@ -93,5 +95,60 @@ class FailoverTest {
     returned.close();
     fleet.await(id).assertCommitted();
     assertThat(promoted.columns("t")).containsExactly("a", "b");
+  }
+
+  /**
+   * The standby has the batches up to row 49. The primary is lost with a later batch, with its
+   * vote, or after its commit.
+   */
+  @ParameterizedTest
+  @CsvSource({"batch, leased", "vote, two-phase", "commit, leased"})
+  void aBackfillMeetsEachRowOnceThoughTheStandbyIsBehind(String lostAt, String mode)
+      throws Exception {
+    LocalPostgres primary = services.add(Cluster.startServer(Cluster.folder(), Ports.free(), true));
+    Database old = Database.create(primary);
+    Fleet fleet = services.add(new Fleet(List.of(old, Database.create(Cluster.server(0)))));
+    Proxy proxy = services.add(new Proxy(old));
+    int port = Ports.free();
+    fleet.startWorker(
+        0,
+        proxy.url().replace("/" + old.name(), ",127.0.0.1:" + port + "/" + old.name())
+            + "&target_session_attrs=read-write");
+    fleet.startWorker(1);
+    fleet
+        .apply(
+            "CREATE TABLE t (id int PRIMARY KEY, n int DEFAULT 0); INSERT INTO t SELECT generate_series(1, 100)")
+        .assertCommitted();
+    Connection first = services.add(old.hold("SELECT FROM t WHERE id = 50 FOR UPDATE"));
+    Connection second = services.add(old.hold("SELECT FROM t WHERE id = 80 FOR UPDATE"));
+    String id = fleet.submit("-- lockstep: batch 7\nUPDATE t SET n = n + 1", "--commit", mode);
+    fleet.awaitStatus(id, "/nodes/0/build/rows", "49");
+    Path standby = old.baseBackup("-R");
+    Database.execute(first, "COMMIT");
+    fleet.awaitStatus(id, "/nodes/0/build/rows", "79");
+
+    if (lostAt.equals("vote")) {
+      Proxy.Hold vote = proxy.hold("PREPARE TRANSACTION");
+      Database.execute(second, "COMMIT");
+      vote.awaitReached();
+      proxy.unplug(true);
+      vote.release(Proxy.Fate.CUT_BEFORE);
+    } else if (lostAt.equals("commit")) {
+      Database.execute(second, "COMMIT");
+      fleet.await(id).assertCommitted();
+    }
+    proxy.unplug(true);
+    primary.close();
+    Database promoted =
+        new Database(services.add(Cluster.startServer(standby, port, true)), old.name());
+    String counts = "SELECT n || ' ' || count(*) FROM t GROUP BY n ORDER BY n";
+    assertThat(promoted.query(counts)).containsExactly("0 51", "1 49");
+    promoted.query("SELECT pg_promote()");
+    fleet.nodes.set(0, promoted);
+
+    fleet.await(id).assertCommitted();
+    Wait.until("the standby has the version", () -> promoted.ledger().contains(id));
+    assertThat(fleet.nodes)
+        .allSatisfy(node -> assertThat(node.query(counts)).containsExactly("1 100"));
   }
 }

@@ -145,7 +145,8 @@ class AdviceTest {
               "SELECT every(a = 1) AND count(DISTINCT xmin::text) >= 10 FROM t");
       case FIRE_IN_BATCHES ->
           new Recipe(
-              MARK + "~~UPDATE t SET a = 1", MARK + "~~-- lockstep: batch~UPDATE t SET a = 1",
+              MARK + "~~UPDATE t SET a = 1",
+              MARK + "~~-- lockstep: batch~UPDATE t SET a = 1",
               "SELECT every(b = -1) FROM t");
       case PLAIN_WRITE ->
           new Recipe(

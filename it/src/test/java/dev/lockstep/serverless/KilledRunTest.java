@@ -3,6 +3,7 @@ package dev.lockstep.serverless;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.harness.Cli;
+import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Folders;
 import dev.lockstep.harness.Launched;
 import dev.lockstep.harness.Proxy;
@@ -104,6 +105,36 @@ class KilledRunTest {
     }
     nodes.assertLevel();
     nodes.assertEach("SELECT unfinished FROM lockstep.serverless", "f");
+  }
+
+  @Test
+  void aBackfillGoesOnWhereEachNodeWasKilled() throws SQLException {
+    nodes
+        .all()
+        .forEach(
+            node ->
+                node.byHand(
+                    "ALTER TABLE log ADD id int PRIMARY KEY",
+                    "INSERT INTO log SELECT 0, generate_series(1, 100)"));
+    Path folder =
+        Folders.of(
+            "V1__count.sql | -- lockstep: batch 7~UPDATE log SET n = n + 1;~ALTER TABLE log ADD CHECK (n = 1)");
+    try (Connection application = nodes.get(1).hold("SELECT FROM log WHERE id = 50 FOR UPDATE");
+        Launched run =
+            new Launched(Cli.join(new String[] {"migrate", folder.toString()}, nodes.flags()))) {
+      Wait.until(
+          "one node is done, and the other at the row",
+          () ->
+              nodes.all().stream()
+                  .flatMap(node -> node.query("SELECT sum(n) FROM log").stream())
+                  .toList()
+                  .equals(List.of("100", "49")));
+      run.kill();
+      Database.execute(application, "COMMIT");
+    }
+    nodes.apply(folder);
+    nodes.assertEach("SELECT n || ' ' || count(*) FROM log GROUP BY n", "1 100");
+    nodes.assertEach("TABLE lockstep.backfills");
   }
 
   /** The claim is on the worker's connection, so both must come back. */

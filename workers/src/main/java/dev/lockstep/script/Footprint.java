@@ -79,10 +79,20 @@ final class Footprint {
     return !locked.isEmpty();
   }
 
-/** A sequence that has a stronger lock too was altered or exchanged, which a rollback undoes. The transaction must still be open. */
+  /**
+   * A sequence that has a stronger lock too was altered or exchanged, which a rollback undoes. The
+   * transaction must still be open.
+   */
   boolean drawsFromSequence() throws SQLException {
-    return locked.stream().filter(each -> each.sequenceLock() != null).collect(Collectors.groupingBy(each -> requireNonNull(each.name()))).values().stream()
-        .anyMatch(locks -> locks.size() == 1 && "RowExclusiveLock".equals(locks.get(0).sequenceLock())) && hasDrawn();
+    return locked.stream()
+            .filter(each -> each.sequenceLock() != null)
+            .collect(Collectors.groupingBy(each -> requireNonNull(each.name())))
+            .values()
+            .stream()
+            .anyMatch(
+                locks ->
+                    locks.size() == 1 && "RowExclusiveLock".equals(locks.get(0).sequenceLock()))
+        && hasDrawn();
   }
 
   /** To set a sequence or to read it takes the same lock as to draw from it. */
@@ -94,7 +104,9 @@ final class Footprint {
     } catch (SQLException e) {
       // An identity column draws without the privilege that this needs.
       drawn = "42501".equals(e.getSQLState());
-      if (!drawn && !"55000".equals(e.getSQLState())) { throw e; }
+      if (!drawn && !"55000".equals(e.getSQLState())) {
+        throw e;
+      }
     }
     transaction.sendAll(List.of("ROLLBACK TO lockstep_probe", "RELEASE lockstep_probe"));
     return drawn;

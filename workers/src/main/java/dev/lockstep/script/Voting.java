@@ -71,7 +71,8 @@ public final class Voting {
       run.watch.shortenWaits(firstWaits);
     }
     Transaction.Applied applied = Transaction.apply(run, sessions, db, false);
-    Footprint footprint = measure(run, db, applied); boolean drewAgain = (applied.again() || round.getNumber() > 1) && footprint.drawsFromSequence();
+    Footprint footprint = measure(run, db, applied);
+    boolean drewAgain = (applied.again() || round.getNumber() > 1) && footprint.drawsFromSequence();
     List<String> reshaped = List.of();
     if (why == null) {
       try {
@@ -85,7 +86,9 @@ public final class Voting {
         // The text cannot always tell, and the failed attempt has rolled the script back.
         sessions.rewind(db);
         applied = Transaction.apply(run, sessions, db, false);
-        footprint = measure(run, db, applied); drewAgain = footprint.drawsFromSequence(); }
+        footprint = measure(run, db, applied);
+        drewAgain = footprint.drawsFromSequence();
+      }
     }
     if (why != null) {
       reshaped = footprint.reshaped();
@@ -99,7 +102,8 @@ public final class Voting {
         .setWhy(why)
         .setBlocking(footprint.blocking())
         .setReshaped(Footprint.listed(applied.generalise(reshaped)))
-        .setDrewAgain(drewAgain).setTenants(applied.summary())
+        .setDrewAgain(drewAgain)
+        .setTenants(applied.summary())
         .build();
   }
 

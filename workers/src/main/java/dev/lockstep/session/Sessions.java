@@ -135,11 +135,13 @@ public final class Sessions {
   }
 
   private String marking(List<String> defaults) {
-    return fence.mark() + ", " + asPsql(fence, fence.timeZone(), defaults); }
+    return fence.mark() + ", " + asPsql(fence, fence.timeZone(), defaults);
+  }
 
   /** Makes a connection that only visits read and print values as a working one does. */
   public static void resemble(Fence fence, Db visitor, String database) throws SQLException {
-    visitor.send("SELECT " + asPsql(fence, fence.findTimeZone(), visitor.texts(DEFAULTS, database)));
+    visitor.send(
+        "SELECT " + asPsql(fence, fence.findTimeZone(), visitor.texts(DEFAULTS, database)));
   }
 
   /** The time zone and date order that psql would get. */

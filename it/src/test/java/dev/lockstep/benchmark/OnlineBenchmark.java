@@ -20,6 +20,7 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * A million rows, or as many as the property lockstep.rows says, are changed under writes. All
@@ -48,10 +49,7 @@ class OnlineBenchmark {
         ALTER TABLE orders ALTER cents SET NOT NULL;
         CREATE INDEX ON orders (cents);
         """),
-    WIDER_KEY("ALTER TABLE orders ALTER id TYPE bigint"),
-    BATCHES("-- lockstep: batch\nUPDATE orders SET note = upper(note)"),
-    BATCHES_WITH_A_JOIN(
-        "-- lockstep: batch\nUPDATE orders o SET total = total + c.id % 7 FROM customers c WHERE c.id = o.customer AND (c.id % 2 = 0 OR total > 500)");
+    WIDER_KEY("ALTER TABLE orders ALTER id TYPE bigint");
 
     final String script;
 
@@ -67,10 +65,7 @@ class OnlineBenchmark {
   @ParameterizedTest
   @EnumSource(Change.class)
   void aChangeUnderWrites(Change change) {
-    Database direct = bench.nodes(1, 1).get(0);
-    direct.execute(SCHEMA);
-    load(direct);
-    Timing plain = underWrites(direct, () -> direct.execute(change.script));
+    Timing plain = directly(change.script);
     for (String mode : List.of("two-phase", "leased")) {
       // The second node is empty, as a new shard would be.
       List<Database> nodes = bench.nodes(2, 2);
@@ -96,6 +91,45 @@ class OnlineBenchmark {
         repack(nodes.get(0), online);
       }
     }
+  }
+
+  /**
+   * The loop is the least that any batches cost: it runs inside PostgreSQL, knows the keys, and
+   * keeps no cursor.
+   */
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "UPDATE orders o SET note = upper(note) WHERE true",
+        "UPDATE orders o SET total = total + c.id % 7 FROM customers c WHERE c.id = o.customer AND (c.id % 2 = 0 OR total > 500)"
+      })
+  void aBackfillUnderWrites(String statement) {
+    Timing plain = directly(statement);
+    Timing loop =
+        directly(
+            "DO $$ BEGIN FOR low IN 0.."
+                + ROWS
+                + " BY 10000 LOOP SET LOCAL synchronous_commit = off; "
+                + statement
+                + " AND o.id > low AND o.id <= low + 10000; COMMIT; END LOOP; END $$");
+    List<Database> nodes = bench.nodes(2, 2);
+    Remote fleet = warm(nodes, "auto");
+    load(nodes.get(0));
+    Timing backfill =
+        underWrites(
+            nodes.get(0), () -> fleet.apply("-- lockstep: batch\n" + statement).assertCommitted());
+    String what = statement.contains("FROM") ? "a backfill with a join" : "a backfill";
+    report(what, backfill.whole(), "the plain statement", plain.whole());
+    report(what, backfill.whole(), "a bare loop", loop.whole());
+    report(
+        "worst stall of " + what, backfill.worstStall(), "the plain statement", plain.worstStall());
+  }
+
+  private Timing directly(String script) {
+    Database node = bench.nodes(1, 1).get(0);
+    node.execute(SCHEMA);
+    load(node);
+    return underWrites(node, () -> node.execute(script));
   }
 
   /** It makes the same copy, but can change no type. */

@@ -54,7 +54,7 @@ class ManualTest {
     List<String> unknown = new ArrayList<>();
     for (Path page : pages()) {
       for (MatchResult line : COMMAND.matcher(Files.readString(page)).results().toList()) {
-        String name = line.group(1).replaceFirst("^((?:node |tenant )?[a-z-]+).*", "$1");
+        String name = line.group(1).replaceFirst("^((?:node |tenant |backfill )?[a-z-]+).*", "$1");
         Cli help = helps.computeIfAbsent(name, each -> Cli.run((each + " --help").split(" ", -1)));
         Stream.concat(
                 Stream.of("lockstep " + name),

@@ -2,6 +2,7 @@ package dev.lockstep.backfill;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.catalog.QueryPlan;
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
 import dev.lockstep.input.Digests;
@@ -31,6 +32,9 @@ public final class Backfill {
       (SELECT pg_catalog.concat_ws('/', c.oid, relnamespace, relname, (
         SELECT pg_catalog.string_agg(pg_catalog.concat_ws(':', attnum, atttypid, attcollation), ' ' ORDER BY attnum) FROM pg_catalog.pg_attribute WHERE attrelid = c.oid AND attname = ANY (%s::name[])))
       FROM pg_catalog.pg_class c WHERE c.oid = %d)""";
+
+  private static final String ROWS =
+      "SELECT coalesce(pg_catalog.sum(greatest(reltuples::bigint, pg_catalog.pg_stat_get_live_tuples(oid))), 0) FROM pg_catalog.pg_class WHERE oid = ANY (?::bigint[]::oid[]) AND relkind = 'r'";
 
   final ScriptRun run;
   final Db db;
@@ -171,6 +175,19 @@ public final class Backfill {
             .toList(),
         replies);
     return replies.rows(OWN_ROLE.size()) > 0;
+  }
+
+  /**
+   * An estimate. That of the planner comes last, because it grows with the old versions of rows.
+   */
+  long rows() throws SQLException {
+    long counted =
+        db.list(
+                ROWS,
+                row -> row.getLong(1),
+                write.write().table().only() ? new long[] {table.oid()} : table.members(db))
+            .get(0);
+    return counted > 0 ? counted : QueryPlan.of(db, "SELECT FROM " + from()).rows();
   }
 
   /** The table as FROM takes it. */

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.batch.BatchSize;
 import dev.lockstep.batch.ReplicaLag;
-import dev.lockstep.catalog.QueryPlan;
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
 import dev.lockstep.input.Limits;
@@ -106,9 +105,7 @@ final class Batches {
   void run() throws SQLException {
     double all =
         Math.max(
-            1,
-            QueryPlan.of(db, "SELECT FROM " + backfill.from()).rows()
-                + (backfill.write.write().columns().isEmpty() ? cursor.rows() : 0));
+            1, backfill.rows() + (backfill.write.write().columns().isEmpty() ? cursor.rows() : 0));
     ReplicaLag replicas = new ReplicaLag(run.watch, backfill.table.lineage(db));
     Pace pace = new Pace();
     for (long sent = cursor.rows(); !cursor.finished(); step(most)) {

@@ -69,4 +69,12 @@ public final class DirectoryOptions {
   public Optional<SchemaSetting> schema() {
     return schemas.isEmpty() ? Optional.empty() : Optional.of(new SchemaSetting(schemas));
   }
+
+  /** For what only the nodes know. */
+  public static String standIn(String what) {
+    return what.equals("schema")
+        ? "public"
+        : what.equals("table") ? "flyway_schema_history" : "the_" + what;
+  }
+
 }

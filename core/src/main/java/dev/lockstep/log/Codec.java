@@ -52,7 +52,7 @@ public final class Codec<T extends SpecificRecordBase> {
   public static final Codec<Reply> REPLY = new Codec<>(Reply::getClassSchema);
 
   private record Form<T>(
-      Schema schema, long fingerprint, BinaryMessageEncoder<T> encoder, SpecificData reading) {}
+      long fingerprint, BinaryMessageEncoder<T> encoder, SpecificData reading) {}
 
   private final Supplier<Schema> source;
   private volatile @Nullable Form<T> form;
@@ -82,7 +82,6 @@ public final class Codec<T extends SpecificRecordBase> {
       writing.setCustomCoders(true);
       known =
           new Form<>(
-              schema,
               SchemaNormalization.parsingFingerprint64(schema),
               new BinaryMessageEncoder<>(writing, schema),
               reading);

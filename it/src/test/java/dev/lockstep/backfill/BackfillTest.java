@@ -185,6 +185,11 @@ class BackfillTest {
         CREATE FUNCTION move() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.id := NEW.id + 1000; RETURN NEW; END';
         CREATE TRIGGER move BEFORE UPDATE ON moving FOR EACH ROW EXECUTE FUNCTION move();
         INSERT INTO moving VALUES (1, 0);
+        CREATE SCHEMA app; CREATE TABLE app.t (id int PRIMARY KEY, n int);
+        CREATE FUNCTION app.most() RETURNS int LANGUAGE sql STABLE SET search_path = app AS 'SELECT max(n) FROM t';
+        CREATE FUNCTION returned() RETURNS int LANGUAGE plpgsql STABLE AS 'BEGIN RETURN max(n) FROM orders; END';
+        CREATE FUNCTION assigned() RETURNS int LANGUAGE plpgsql STABLE AS 'DECLARE v int; BEGIN v := max(n) FROM orders; RETURN v; END';
+        CREATE VIEW lucky AS SELECT id FROM customer ORDER BY random() LIMIT 3;
         CREATE RULE noted AS ON UPDATE TO customer DO ALSO NOTIFY customers;
         """)
         .assertCommitted();
@@ -198,6 +203,10 @@ class BackfillTest {
         WITH orders AS (TABLE orders) UPDATE public.orders o SET n = (SELECT max(n) FROM orders) | reads other rows of orders
         DELETE FROM orders WHERE id - 1 IN (SELECT id FROM open_orders) | reads other rows of orders
         UPDATE orders SET n = rank_of(id) | calls rank_of, which reads other rows
+        UPDATE app.t SET n = app.most() | calls app.most, which reads other rows
+        UPDATE orders SET n = returned() | calls returned, which reads other rows
+        UPDATE orders SET n = assigned() | calls assigned, which reads other rows
+        UPDATE orders SET n = 1 FROM lucky WHERE lucky.id = customer_id | through view lucky
         UPDATE orders SET n = anything('SELECT 1') | cannot tell
         UPDATE orders SET n = (SELECT ticket()) | volatile function ticket
         DELETE FROM orders WHERE parent IS NULL | orders_parent_fkey
@@ -292,8 +301,32 @@ class BackfillTest {
     assertThat(fleet.node(0).query("TABLE lockstep.backfills")).isEmpty();
   }
 
+  /** Each time the first 59 rows have been met, and Lockstep must not guess whether they still count as done. */
   @Test
-  void itYieldsToALockedRowAndMeetsTheRowsThatComeMeanwhile() throws SQLException, IOException {
+  void itAsksAfterAnyChangeThatItsCursorMayNotHaveSurvived() {
+    """
+    SET lockstep.big_table = 0; ALTER TABLE t ALTER z TYPE bigint | UPDATE t SET n = v::int
+    TRUNCATE t; INSERT INTO t SELECT generate_series(1, 100) | UPDATE t SET n = v::int
+    ALTER TABLE t RENAME TO u | UPDATE u SET n = n + v::int
+    ALTER TABLE t RENAME n TO m | UPDATE t SET m = m + v::int
+    SELECT | UPDATE t SET n = v::int, z = (n IS NULL)::int
+    """.lines().map(line -> line.split(" \\| ", 2)).forEach(change -> {
+      fleet.nodes.forEach(node -> node.execute("DROP TABLE IF EXISTS t, u"));
+      fleet.apply("CREATE TABLE t (id int PRIMARY KEY, n int, v text DEFAULT '1', z int); INSERT INTO t SELECT generate_series(1, 100); UPDATE t SET v = 'x' WHERE id = 60").assertCommitted();
+      fleet.nodes.forEach(node -> node.execute("DELETE FROM lockstep.backfills"));
+      fleet.apply(BATCH + "UPDATE t SET n = v::int").assertAborted("22P02", 2);
+      fleet.nodes.forEach(node -> node.execute("UPDATE t SET v = '1'"));
+      fleet.apply(change[0], "--online").assertCommitted();
+      assertThat(fleet.apply(BATCH + change[1]).at("/error/message")).as(change[0]).contains("59 rows", "cannot tell");
+    });
+    fleet.apply("ALTER TABLE t RENAME TO u").assertCommitted();
+    fleet.apply("-- lockstep: batch continue\nUPDATE u SET n = coalesce(n, 0) + 1").assertCommitted();
+    fleet.apply("ALTER TABLE u RENAME TO t").assertCommitted();
+    assertCounts(fleet, "1 100");
+    assertThat(fleet.node(0).query("TABLE lockstep.backfills")).isEmpty();
+  }
+
+  @Test void itYieldsToALockedRowAndMeetsTheRowsThatComeMeanwhile() throws SQLException, IOException {
     counters(fleet, 3000);
     CompletableFuture<Cli> running;
     try (Connection application = fleet.node(0).hold("UPDATE t SET v = 'mine' WHERE id = 2500")) {

@@ -23,7 +23,7 @@ class AdviceTest {
 
   private static final String VALID = "SELECT convalidated FROM pg_constraint WHERE conname = 'c'";
   private static final String MARK =
-      "CREATE FUNCTION mark() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.b = -1; RETURN NEW; END'; CREATE TRIGGER mark BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION mark();";
+      "CREATE FUNCTION mark() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.b = 777; RETURN NEW; END'; CREATE TRIGGER mark BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION mark();";
   private static final String FILL = "-- lockstep: batch 10~UPDATE t SET c = a";
   private static final String TRIGGER =
       "CREATE TRIGGER c BEFORE INSERT OR UPDATE ON t FOR EACH ROW EXECUTE FUNCTION copy_a()";
@@ -147,7 +147,7 @@ class AdviceTest {
           new Recipe(
               MARK + "~~UPDATE t SET a = 1",
               MARK + "~~-- lockstep: batch~UPDATE t SET a = 1",
-              "SELECT every(b = -1) FROM t");
+              "SELECT every(b = 777) FROM t");
       case PLAIN_WRITE ->
           new Recipe(
               "UPDATE t SET a = other.b FROM t other WHERE other.id = t.id - 1",

@@ -65,6 +65,9 @@ class PlanAgreementTest {
       DELETE FROM fired_X WHERE a % 2 = 0 OR id > 200
       DELETE FROM fired_X WHERE id IN (3, 5)
       DO $$ BEGIN END $$
+      DO $$ DECLARE v int := 5; BEGIN UPDATE t_X SET status = 'var' WHERE id = v; END $$
+      DO $$ BEGIN UPDATE t_X SET status = 'few' WHERE a < 4; END $$
+      DO $$ BEGIN ALTER TABLE t_X ADD inner_checked positive_X; END $$
       ALTER TABLE bare_X ADD PRIMARY KEY USING INDEX bare_X_id
       ALTER TABLE t_X ALTER proved SET NOT NULL
       ALTER TABLE t_X ALTER a SET NOT NULL

@@ -81,7 +81,7 @@ class ArchitectureTest {
                 "script",
                 "operation",
                 "online",
-                "shadow",
+                "shadow", "backfill", "batch", "outlook",
                 "moved",
                 "tenant",
                 "ledger",

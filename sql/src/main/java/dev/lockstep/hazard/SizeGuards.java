@@ -35,7 +35,7 @@ public final class SizeGuards {
           reviewed.of(statement).allowed().stream().map(Hazard.Type::word).toList();
       List<String> doubted =
           statement.getTreatment() == Treatment.ORDINARY && statement.getKind() != Kind.COPY
-              ? doubted(Sql.of(script, statement), reviewed.of(statement).allowed())
+              ? Sql.of(script, statement).withBody().flatMap(sql -> doubted(sql, reviewed.of(statement).allowed())).toList()
               : List.of();
       if (statement.getTreatment() != Treatment.AUTOCOMMIT
           && statement.getTreatment() != Treatment.BACKFILL
@@ -65,7 +65,7 @@ public final class SizeGuards {
    * The tables of which only a catalog can tell that the statement is quick: whether id is unique,
    * whether there is a default partition, whether a type has constraints.
    */
-  private static List<String> doubted(Sql sql, Set<Hazard.Type> allowed) {
+  private static Stream<String> doubted(Sql sql, Set<Hazard.Type> allowed) {
     Stream<Name> tables = Stream.empty();
     if (sql.command() instanceof Query query && !allowed.contains(Hazard.Type.WHOLE_TABLE_UPDATE)) {
       tables =
@@ -83,7 +83,7 @@ public final class SizeGuards {
                             && !add.column().type().isBuiltIn()))) {
       tables = Stream.of(alter.table().name());
     }
-    return tables.map(Name::quoted).toList();
+    return tables.filter(table -> !table.isComputed()).map(Name::quoted);
   }
 
   /** For work on tables that only a function knows, the locked one stands in. */

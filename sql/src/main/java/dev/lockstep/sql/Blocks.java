@@ -36,7 +36,7 @@ final class Blocks {
   private final List<Sql> body = new ArrayList<>();
   private final Set<Name> calls = new LinkedHashSet<>();
   private final int nesting;
-  private boolean declaring;
+  private boolean declaring; private boolean loops;
 
   private Blocks(Sql outer) {
     nesting = outer.nesting() + 1;
@@ -58,7 +58,7 @@ final class Blocks {
     }
     Blocks block = new Blocks(sql);
     block.take(sql, code, language.equalsIgnoreCase("plpgsql"));
-    return new RowCommand.Block(block.body, List.copyOf(block.calls));
+    return new RowCommand.Block(block.body, List.copyOf(block.calls), block.loops);
   }
 
   static List<Sql> ofRoutine(Sql sql, Phrase options, Phrase standardBody) {
@@ -98,8 +98,7 @@ final class Blocks {
 
   /** What stands between two semicolons: words of control, and then a statement. */
   private void takePiece(Sql piece) {
-    Cursor in = new Cursor(piece.phrase());
-    calls.addAll(new Expression(piece.phrase()).calls());
+    Cursor in = new Cursor(piece.phrase()); loops |= piece.phrase().says("loop"); calls.addAll(new Expression(piece.phrase()).calls());
     try {
       skipControl(piece, in);
       Phrase statement = in.rest();

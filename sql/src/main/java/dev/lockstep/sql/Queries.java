@@ -25,7 +25,7 @@ final class Queries {
   private final List<Query.Write> writes = new ArrayList<>();
   private final List<Query.Source> sources = new ArrayList<>();
   private final Set<String> defined = new HashSet<>();
-  private final List<Part> parts = new ArrayList<>(List.of(Part.EXPRESSION));
+  private final List<Part> parts = new ArrayList<>();
   private Query.Verb verb = Query.Verb.SELECT;
   private boolean sourceIsNext;
   private boolean usesIndexes;
@@ -36,8 +36,9 @@ final class Queries {
 
   private int brackets;
 
-  private Queries(Phrase phrase) {
-    this.phrase = phrase;
+  private Queries(Phrase phrase) { this(phrase, Part.EXPRESSION); }
+
+ private Queries(Phrase phrase, Part first) { this.phrase = phrase; parts.add(first);
     for (int i = 0; i < phrase.size(); i++) {
       take(i);
     }
@@ -55,10 +56,9 @@ final class Queries {
     return new Queries(phrase).query();
   }
 
-  /** A condition or an assignment of a block, with the queries in it. */
+  /** A condition or an assignment of a block, with the queries in it. PL/pgSQL runs it as if SELECT stood before it. */
   static Query within(Phrase code) {
-    return new Queries(code).query();
-  }
+    return new Queries(code, code.isAny(0, "fetch", "move") ? Part.EXPRESSION : Part.QUERY).query(); }
 
   /** In a block, INTO names a variable. */
   static Command statement(Phrase phrase, boolean inBlock) {

@@ -112,8 +112,7 @@ public final class RangedWrite {
   }
 
   /**
-   * Whether what it does to a row may depend on this column's value. To ask whether that is null
-   * does not count.
+   * Whether what it does to a row may depend on this column's value. A condition that it must be null does not count.
    */
   public boolean reads(String column) {
     int uses = 0;
@@ -121,8 +120,7 @@ public final class RangedWrite {
       boolean ofAnother = phrase.is(i - 1, ".") && !phrase.value(i - 2).equals(write.alias());
       if (phrase.isName(i)
           && phrase.value(i).equals(column)
-          && !ofAnother
-          && !phrase.is(i + 1, "is", "null")) {
+          && !ofAnother) {
         uses++;
       }
     }
@@ -135,7 +133,8 @@ public final class RangedWrite {
                         && phrase.value(i).equals(write.alias())
                         && (!phrase.is(i + 1, ".") || phrase.is(i + 2, "*")))
             .count();
-    return uses > Collections.frequency(write.columns(), column) || wholeRows > 1;
+    long nullTests = write.terms().stream().filter(term -> term.form() == Term.Form.IS_NULL && term.column().equals(column) && (term.table().isEmpty() || term.table().equals(write.alias()))).count();
+    return uses > Collections.frequency(write.columns(), column) + nullTests || wholeRows > 1;
   }
 
   /**

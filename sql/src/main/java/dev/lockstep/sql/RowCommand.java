@@ -56,7 +56,7 @@ public sealed interface RowCommand extends Command
    *
    * @param calls the functions that it calls anywhere
    */
-  record Block(List<Sql> body, List<Name> calls) implements RowCommand {
+  record Block(List<Sql> body, List<Name> calls, boolean loops) implements RowCommand {
     @Override
     public Effects effects() {
       return Effects.of(body.stream().map(Sql::effects).toList()).runningCode(true);

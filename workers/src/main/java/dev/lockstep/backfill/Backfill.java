@@ -1,4 +1,5 @@
 package dev.lockstep.backfill;
+import java.util.Set;
 
 import static java.util.Objects.requireNonNull;
 
@@ -36,6 +37,8 @@ public final class Backfill {
   private static final String ROWS =
       "SELECT coalesce(pg_catalog.sum(greatest(reltuples::bigint, pg_catalog.pg_stat_get_live_tuples(oid))), 0) FROM pg_catalog.pg_class WHERE oid = ANY (?::bigint[]::oid[]) AND relkind = 'r'";
 
+  private static final String FILES = "SELECT pg_catalog.concat(oid, ':', relfilenode) FROM pg_catalog.pg_class WHERE oid = ANY (?::bigint[]::oid[])";
+
   final ScriptRun run;
   final Db db;
   final RangedWrite write;
@@ -65,10 +68,7 @@ public final class Backfill {
           "If that is meant, do it in a script with --shared.");
     }
     Fitness fitness = Fitness.of(db, table, write);
-    if (!fitness.obstacles().isEmpty()) {
-      throw new RaisedError("0A000", Fitness.refusal(String.join(". Also, ", fitness.obstacles())));
-    }
-    key = requireNonNull(fitness.key());
+    fitness.require(obstacle -> true); key = requireNonNull(fitness.key());
     mayMoveKey = fitness.mayMoveKey();
     stamp =
         STAMP.formatted(
@@ -92,18 +92,22 @@ public final class Backfill {
                             + " "
                             + column.operators().get(0))
                 .collect(Collectors.joining(", ")),
-            stamped.texts().get(0));
+            stamped.texts().get(0), table.oid(), db.texts(FILES, (Object) table.members(db)));
     start =
         Start.of(
             subject,
             write,
             batching(run).getStart(),
-            run.ledger.backfills.of(run.fence.acting, table.name()));
+            run.job.uid(), run.ledger.backfills.of(run.fence.acting, table.name(), table.lineage(db)));
   }
 
-  /** Changes nothing, and throws if the backfill would be refused. */
-  public static void check(ScriptRun run, Db db, Table table) throws SQLException {
-    var unused = new Backfill(run, db, table);
+/** Changes nothing, and throws if the backfill would be refused. The statements that run before it have these {@code words}, and may be going to give the table a key. */
+  public static void check(ScriptRun run, Db db, Table table, Set<String> words, boolean getsKey) throws SQLException {
+    Fitness fitness = Fitness.of(db, table, new RangedWrite(run.sql()));
+    fitness.require(obstacle -> obstacle.culprit().equals(Fitness.NO_KEY) ? !getsKey : !words.contains(obstacle.culprit()));
+    if (fitness.obstacles().isEmpty()) {
+      var unused = new Backfill(run, db, table);
+    }
   }
 
   /**

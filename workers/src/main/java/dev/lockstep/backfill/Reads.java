@@ -1,4 +1,5 @@
 package dev.lockstep.backfill;
+import dev.lockstep.sql.Builtins;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -26,23 +27,24 @@ import org.jspecify.annotations.Nullable;
 final class Reads {
   private static final String FUNCTIONS =
       """
-      SELECT lanname, provolatile, coalesce(pg_catalog.pg_get_function_sqlbody(p.oid), prosrc)
+      SELECT lanname, provolatile, coalesce(pg_catalog.pg_get_function_sqlbody(p.oid), prosrc), p.oid,
+        (SELECT pg_catalog.substr(c, 13) FROM pg_catalog.unnest(proconfig) c WHERE pg_catalog.starts_with(c, 'search_path='))
       FROM pg_catalog.pg_proc p JOIN pg_catalog.pg_language l ON l.oid = prolang JOIN pg_catalog.pg_namespace n ON n.oid = pronamespace
       WHERE proname = ?::name AND coalesce(nspname = nullif(?, ''), pg_catalog.pg_function_is_visible(p.oid))
       """;
 
   private static final String RELATION =
-      "SELECT oid = ANY (?::bigint[]::oid[]), CASE relkind WHEN 'v' THEN pg_catalog.pg_get_viewdef(oid) END FROM pg_catalog.pg_class WHERE oid = pg_catalog.to_regclass(?)";
+      "SELECT oid = ANY (?::bigint[]::oid[]), CASE relkind WHEN 'v' THEN pg_catalog.pg_get_viewdef(oid) END, oid FROM pg_catalog.pg_class WHERE oid = pg_catalog.to_regclass(?)";
 
-  private record Routine(String language, String volatility, String body) {}
+  private record Routine(String language, String volatility, String body, long oid, @Nullable String searchPath) {}
 
-  private record Source(boolean isOwn, @Nullable String query) {}
+  private record Source(boolean isOwn, @Nullable String query, long oid) {}
 
   private final Db db;
   private final Table table;
   private final long[] lineage;
-  private final Set<Name> relations = new HashSet<>();
-  private final Set<Name> functions = new HashSet<>();
+  private final Set<Long> views = new HashSet<>();
+  private final Set<Long> functions = new HashSet<>();
   private final Set<String> objections = new LinkedHashSet<>();
 
   private Reads(Db db, Table table) throws SQLException {
@@ -61,14 +63,16 @@ final class Reads {
       reads.relation(Expression.of(twice).leadingName().orElseThrow(), null);
     }
     reads.query(write.query(), null);
-    for (Name call : write.callsInQueries()) {
-      if (reads.routines(call).stream().anyMatch(routine -> routine.volatility().equals("v"))) {
-        reads.objections.add(
-            RangedWrite.variesInQuery("the volatile function " + call)
-                + ", or declare the function STABLE if it only reads");
+    reads.requireSteady(write.callsInQueries(), "");
+    return List.copyOf(reads.objections);
+  }
+
+  private void requireSteady(List<Name> calls, String place) throws SQLException {
+    for (Name call : calls) {
+      if (routines(call).stream().anyMatch(routine -> routine.volatility().equals("v"))) {
+        objections.add(RangedWrite.variesInQuery("the volatile function " + call + place) + (Builtins.isRandom(call) ? "" : ", or declare the function STABLE if it only reads"));
       }
     }
-    return List.copyOf(reads.objections);
   }
 
   /** {@code within} is the function of the statement that has led here. */
@@ -86,39 +90,36 @@ final class Reads {
 
   private void relation(Name name, @Nullable Name within) throws SQLException {
     for (Source source :
-        !relations.add(name)
-            ? List.<Source>of()
-            : db.list(
+        db.list(
                 RELATION,
-                row -> new Source(row.getBoolean(1), row.getString(2)),
-                lineage,
+                row -> new Source(row.getBoolean(1), row.getString(2), row.getLong(3)), lineage,
                 name.quoted())) {
       if (source.isOwn()) {
         objections.add(
             (within == null ? "" : "calls " + within + ", which ")
                 + RangedWrite.readsItself(table.ownName()));
-      } else if (source.query() != null
-          && Lexer.statements(source.query()).findFirst().orElseThrow().command()
-              instanceof Query query) {
-        query(query, within);
+      } else if (source.query() != null && views.add(source.oid())) {
+        view(name, Lexer.statements(source.query()).findFirst().orElseThrow(), within);
       }
     }
   }
 
+  private void view(Name name, Sql definition, @Nullable Name within) throws SQLException {
+    if (definition.command() instanceof Query query) {
+      query(query, within);
+      requireSteady(within == null ? query.calls() : List.of(), ", through view " + name + ",");
+    }
+    if (within == null && definition.names().contains("tablesample")) {
+      objections.add(RangedWrite.variesInQuery("TABLESAMPLE, through view " + name + ","));
+    }
+  }
+
   private void function(Name name, Name within) throws SQLException {
-    for (Routine routine : functions.add(name) ? routines(name) : List.<Routine>of()) {
-      boolean known =
-          switch (routine.language()) {
-            case "c", "internal" -> true;
-            case "plpgsql" -> code(routine.body(), within);
-            case "sql" ->
-                code(
-                    "BEGIN "
-                        + routine.body().replaceFirst("(?s)^BEGIN ATOMIC(.*)END$", "$1")
-                        + "\n; END",
-                    within);
-            default -> false;
-          };
+    for (Routine routine : routines(name)) {
+      boolean known = !functions.add(routine.oid()) || (routine.searchPath() == null ? body(routine, within) : db.tryOut(() -> {
+          db.exists("SELECT pg_catalog.set_config('search_path', ?, true)", routine.searchPath());
+          return body(routine, within);
+        }).orElse(false));
       if (!known && !routine.volatility().equals("i")) {
         objections.add(
             "calls "
@@ -130,7 +131,16 @@ final class Reads {
     }
   }
 
-  /** Returns whether all that the block runs can be read. */
+  /** Returns whether all that it runs can be read. */
+  private boolean body(Routine routine, Name within) throws SQLException {
+    return switch (routine.language()) {
+      case "c", "internal" -> true;
+      case "plpgsql" -> code(routine.body(), within);
+      case "sql" -> code("BEGIN " + routine.body().replaceFirst("(?s)^BEGIN ATOMIC(.*)END$", "$1") + "\n; END", within);
+      default -> false;
+    };
+  }
+
   private boolean code(String block, Name within) throws SQLException {
     Sql whole =
         Lexer.statements("DO $lockstep$" + block.replace("$lockstep$", "$_$") + "$lockstep$")
@@ -145,8 +155,7 @@ final class Reads {
         query(query, within);
       }
     }
-    return all.stream()
-        .noneMatch(
+    return !whole.shiftsNames() && all.stream().noneMatch(
             sql ->
                 sql.command() instanceof Command.Unknown
                     || (sql.command() instanceof Query query
@@ -157,8 +166,7 @@ final class Reads {
   private List<Routine> routines(Name name) throws SQLException {
     return db.list(
         FUNCTIONS,
-        row -> new Routine(row.getString(1), row.getString(2), row.getString(3)),
-        name.last(),
+        row -> new Routine(row.getString(1), row.getString(2), row.getString(3), row.getLong(4), row.getString(5)), name.last(),
         name.schema().orElse(""));
   }
 }

@@ -21,53 +21,35 @@ import org.jspecify.annotations.Nullable;
  * @param replaced the cursors that mean nothing any more once it has begun
  */
 record Start(BackfillLedger.@Nullable Cursor from, List<BackfillLedger.Cursor> replaced) {
-  static Start of(
-      BackfillLedger.Subject subject,
-      RangedWrite write,
-      BackfillStart said,
-      List<BackfillLedger.Cursor> unfinished)
-      throws RaisedError {
-    Predicate<BackfillLedger.Cursor> isSame =
-        cursor -> cursor.subject().statement().equals(subject.statement());
-    List<BackfillLedger.Cursor> related =
-        unfinished.stream()
-            .filter(
-                isSame.or(
-                    cursor ->
-                        !Collections.disjoint(cursor.subject().sets(), subject.sets())
-                            || (said == BackfillStart.CONTINUE
-                                && cursor.subject().sets().equals(subject.sets()))))
-            .toList();
-    Optional<BackfillLedger.Cursor> own =
-        related.stream().filter(isSame.and(cursor -> cursor.subject().equals(subject))).findFirst();
-    List<BackfillLedger.Cursor> begun =
-        related.stream().filter(cursor -> cursor.met() > 0).toList();
-    if (own.isPresent() || begun.isEmpty() || said == BackfillStart.RESTART) {
+/** {@code uid} is the saga's. */
+  static Start of(BackfillLedger.Subject subject, RangedWrite write, BackfillStart said, String uid, List<BackfillLedger.Cursor> unfinished) throws RaisedError {
+    Predicate<BackfillLedger.Cursor> isSame = cursor -> cursor.subject().statement().equals(subject.statement());
+    List<BackfillLedger.Cursor> related = unfinished.stream()
+        .filter(isSame.or(cursor -> !Collections.disjoint(cursor.subject().sets(), subject.sets()) || (said == BackfillStart.CONTINUE && cursor.subject().sets().equals(subject.sets()))))
+        .toList();
+    // What is loaded into an emptied table while the saga runs is the application's to get right.
+    Optional<BackfillLedger.Cursor> own = related.stream()
+        .filter(isSame.and(cursor -> cursor.subject().stamp().equals(subject.stamp()) && cursor.subject().key().equals(subject.key()) && (cursor.uid().equals(uid) || !cursor.subject().hasOtherFilesThan(subject))))
+        .findFirst();
+    List<BackfillLedger.Cursor> begun = related.stream().filter(cursor -> cursor.met() > 0).toList();
+    // Once this saga has moved a cursor, its comment has been obeyed, and says nothing of that one.
+    BackfillStart meant = said == BackfillStart.RESTART && begun.stream().anyMatch(cursor -> cursor.uid().equals(uid)) ? BackfillStart.UNSAID : said;
+    if (own.isPresent() || begun.isEmpty() || meant == BackfillStart.RESTART) {
       return new Start(own.orElse(null), related);
     }
     BackfillLedger.Cursor last = begun.get(0);
-    if (said == BackfillStart.CONTINUE && last.subject().key().equals(subject.key())) {
+    if (meant == BackfillStart.CONTINUE && last.subject().key().equals(subject.key()) && last.subject().isOfTheTableOf(subject)) {
       return new Start(last, related);
     }
-    if (said == BackfillStart.CONTINUE) {
-      throw new RaisedError(
-          Cause.SCRIPT,
-          "55000",
-          "the earlier backfill of this table went by another key, so this one cannot go on from there",
+    if (meant == BackfillStart.CONTINUE) {
+      throw new RaisedError(Cause.SCRIPT, "55000", "the earlier backfill of these rows went by the key of another table or by another key, so this one cannot go on from there",
           "Write \"-- lockstep: batch restart\", with a condition that leaves out the rows that are done.");
     }
     for (BackfillLedger.Cursor cursor : begun) {
-      if (cursor.subject().sets().stream().anyMatch(write::reads)) {
-        throw new RaisedError(
-            Cause.SCRIPT,
-            "55000",
-            "an unfinished backfill has changed "
-                + Texts.count(cursor.rows(), "row")
-                + " of this table, up to the key ("
-                + Texts.clip(String.join(", ", cursor.last()), 200)
-                + "), and since then the "
-                + (isSame.test(cursor) ? "table or one of its columns" : "statement")
-                + " has changed; Lockstep cannot tell whether those rows are done",
+      if (cursor.subject().sets().stream().anyMatch(column -> isSame.test(cursor) || write.reads(column))) {
+        throw new RaisedError(Cause.SCRIPT, "55000",
+            "an unfinished backfill has changed " + Texts.count(cursor.rows(), "row") + " of this table, up to the key (" + Texts.clip(String.join(", ", cursor.last()), 200) + "), and since then the "
+                + (isSame.test(cursor) ? "table has been rewritten, emptied or altered" : "statement has changed") + "; Lockstep cannot tell whether those rows are done",
             "To leave them as they are, write \"-- lockstep: batch continue\". To run the statement on them too, write \"-- lockstep: batch restart\".");
       }
     }

@@ -25,7 +25,7 @@ public final class QueryPlan {
     Replies replies = new Replies();
     db.send(List.of("EXPLAIN (VERBOSE, FORMAT JSON) " + statement), replies);
     return new QueryPlan(
-        Json.read(replies.texts().get(0).getBytes(UTF_8), JsonNode.class).get(0).get("Plan"));
+        Json.read(replies.texts().get(0).getBytes(UTF_8), JsonNode.class).path(0).path("Plan"));
   }
 
   /** Empty if PostgreSQL rejects the statement, which leaves an open transaction unharmed. */

@@ -1,4 +1,6 @@
 package dev.lockstep.ledger;
+import java.util.stream.Collectors;
+import java.util.Set;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.schemas.BackfillCount;
@@ -25,7 +27,7 @@ public final class BackfillLedger {
    * publisher's.
    */
   static final String CREATE =
-      "CREATE TABLE IF NOT EXISTS lockstep.backfills (relation text, statement text, node text, sets text[] NOT NULL, key text NOT NULL, stamp text NOT NULL,"
+      "CREATE TABLE IF NOT EXISTS lockstep.backfills (relation text, statement text, node text, sets text[] NOT NULL, key text NOT NULL, stamp text NOT NULL," + " relid bigint NOT NULL, files text[] NOT NULL, set_numbers smallint[] NOT NULL,"
           + " last_key text[] NOT NULL, keys_met bigint NOT NULL, rows_changed bigint NOT NULL, finished boolean NOT NULL, continued boolean NOT NULL,"
           + " saga text NOT NULL, uid text NOT NULL, moved_at timestamptz NOT NULL DEFAULT now(), PRIMARY KEY (relation, statement, node))";
 
@@ -36,16 +38,35 @@ public final class BackfillLedger {
       WHERE schemaname = 'lockstep' AND plugin = 'pgoutput' AND database = pg_catalog.current_database()
       """;
 
-  /**
-   * What a backfill does, and to what.
+  /** The columns that it sets come under the names that they have now. */
+  private static final String FIND = """
+      SELECT relation, statement, ARRAY(
+          SELECT coalesce(attname::text, name) FROM ROWS FROM (pg_catalog.unnest(sets), pg_catalog.unnest(set_numbers)) WITH ORDINALITY given (name, number, place)
+            LEFT JOIN pg_catalog.pg_attribute ON (attrelid, attnum) = (relid::oid, number) AND NOT attisdropped AND relid = ANY (?::bigint[]) ORDER BY place),
+        key, stamp, relid, files, last_key, keys_met, rows_changed, uid, finished, continued
+      FROM lockstep.backfills WHERE relation = ? OR relid = ANY (?::bigint[]) ORDER BY node <> ?, moved_at DESC
+      """;
+
+  /** What a backfill does, and to what.
    *
    * @param statement a digest
    * @param sets the columns that it sets
    * @param key the order in which it meets the rows
    * @param stamp differs once the table, or a column of either kind, is another
+   * @param files for each table that holds its rows, the OID and that of its file, with a colon between
    */
-  public record Subject(
-      String relation, String statement, List<String> sets, String key, String stamp) {}
+  public record Subject(String relation, String statement, List<String> sets, String key, String stamp, long oid, List<String> files) {
+    public boolean isOfTheTableOf(Subject other) { return oid == other.oid || relation.equals(other.relation); }
+
+    /** Whether a table that both have was truncated or rewritten between them. */
+    public boolean hasOtherFilesThan(Subject other) {
+      Set<String> tables = other.files.stream().map(Subject::owner).collect(Collectors.toSet());
+      Set<String> same = Set.copyOf(other.files);
+      return files.stream().anyMatch(file -> tables.contains(owner(file)) && !same.contains(file));
+    }
+
+    private static String owner(String file) { return file.substring(0, file.indexOf(':')); }
+  }
 
   /**
    * How far a backfill has come.
@@ -99,28 +120,12 @@ public final class BackfillLedger {
     return exists;
   }
 
-  /** This node's first, and the latest first. */
-  public List<Cursor> of(Db db, String relation) throws SQLException {
-    return !exists(db)
-        ? List.of()
-        : db.list(
-            "SELECT statement, sets, key, stamp, last_key, keys_met, rows_changed, uid, finished, continued FROM lockstep.backfills WHERE relation = ? ORDER BY node <> ?, moved_at DESC",
-            row ->
-                new Cursor(
-                    new Subject(
-                        relation,
-                        row.getString(1),
-                        Db.array(row, 2),
-                        row.getString(3),
-                        row.getString(4)),
-                    Db.array(row, 5),
-                    row.getLong(6),
-                    row.getLong(7),
-                    row.getString(8),
-                    row.getBoolean(9),
-                    row.getBoolean(10)),
-            relation,
-            names.node());
+/** Those of a table's name, and of the tables with these OIDs. This node's come first, and the latest first. */
+  public List<Cursor> of(Db db, String relation, long[] lineage) throws SQLException {
+    return !exists(db) ? List.of() : db.list(FIND,
+        row -> new Cursor(new Subject(row.getString(1), row.getString(2), Db.array(row, 3), row.getString(4), row.getString(5), row.getLong(6), Db.array(row, 7)),
+            Db.array(row, 8), row.getLong(9), row.getLong(10), row.getString(11), row.getBoolean(12), row.getBoolean(13)),
+        lineage, relation, lineage, names.node());
   }
 
   /** What a saga has done here; null if it has not begun. */
@@ -138,9 +143,7 @@ public final class BackfillLedger {
   public List<String> beginning(Cursor cursor, long saga, List<Cursor> replaced) {
     Subject subject = cursor.subject();
     return List.of(
-        "DELETE FROM lockstep.backfills WHERE relation = "
-            + Db.literal(subject.relation())
-            + " AND statement = ANY ("
+        "DELETE FROM lockstep.backfills WHERE (relation = " + Db.literal(subject.relation()) + " OR relid = " + subject.oid() + ") AND statement = ANY ("
             + Db.literal(replaced.stream().map(each -> each.subject().statement()).toList())
             + ")",
         "INSERT INTO lockstep.backfills VALUES ("
@@ -151,7 +154,8 @@ public final class BackfillLedger {
                 Db.literal(names.node()),
                 Db.literal(subject.sets()),
                 Db.literal(subject.key()),
-                Db.literal(subject.stamp()),
+                Db.literal(subject.stamp()), Long.toString(subject.oid()), Db.literal(subject.files()),
+ "ARRAY(SELECT attnum FROM pg_catalog.unnest(" + Db.literal(subject.sets()) + ") WITH ORDINALITY given (name, place) JOIN pg_catalog.pg_attribute ON attrelid = " + subject.oid() + " AND attname = name ORDER BY place)",
                 Db.literal(cursor.last()),
                 Long.toString(cursor.met()),
                 Long.toString(cursor.rows()),

@@ -1,4 +1,5 @@
 package dev.lockstep.online;
+import dev.lockstep.sql.RowCommand;
 
 import static java.util.Objects.requireNonNull;
 
@@ -51,7 +52,9 @@ public final class Guard {
     IN_A_PLAN
   }
 
-  private final ScriptRun run;
+  private record Write(Sql sql, Query.Write write) {}
+
+ private final ScriptRun run;
   private final Db db;
   private final Sql sql;
   private final SizeGuard guard;
@@ -116,17 +119,21 @@ public final class Guard {
         big = big == null && (underLock || table.isVisibleTo(run.fence.acting)) ? table : big;
       }
       List<Hazard> hazards = Stream.concat(Stream.of(hazard), slow.stream()).distinct().toList();
-      Query.Write write =
-          hazard.type() == Hazard.Type.WHOLE_TABLE_UPDATE && !scansUnderLock
-              ? conditionalWrite(impact.table())
-              : null;
-      if (big != null && write == null) {
+      List<Write> writes = hazard.type() == Hazard.Type.WHOLE_TABLE_UPDATE && !scansUnderLock ? conditionalWrites(impact.table()) : List.of();
+      if (big != null && writes.isEmpty()) {
         return Optional.of(new Breach(big, hazards, null));
       }
-      if (big != null && write != null) {
-        Optional<Long> rows = ReachedRows.of(db, sql, write);
-        if (rows.isPresent() ? rows.get() >= ReachedRows.many(db) : isRefusedUncounted(write)) {
-          return Optional.of(new Breach(big, hazards, rows.orElse(null)));
+      if (big != null) {
+        long reached = 0;
+        for (Write write : writes) {
+          Optional<Long> rows = ReachedRows.of(db, write.sql(), write.write());
+          if (rows.isEmpty() && isRefusedUncounted(write.write())) {
+            return Optional.of(new Breach(big, hazards, null));
+          }
+          reached += rows.orElse(0L);
+        }
+        if (reached >= ReachedRows.many(db)) {
+          return Optional.of(new Breach(big, hazards, reached));
         }
       }
     }
@@ -139,23 +146,18 @@ public final class Guard {
    */
   private boolean isRefusedUncounted(Query.Write write) throws SQLException {
     return switch (moment) {
-      case AT_ITS_PLACE -> QueryPlan.ifValid(db, sql.text()).isPresent();
+      case AT_ITS_PLACE -> sql.command() instanceof RowCommand.Block || QueryPlan.ifValid(db, sql.text()).isPresent();
       case AHEAD -> write.mayReachAllRows();
       case IN_A_PLAN -> true;
     };
   }
 
-  /**
-   * The write of that table whose rows PostgreSQL can be asked about. One in a block has variables.
-   */
-  private Query.@Nullable Write conditionalWrite(Name table) {
-    List<Query.Write> writes =
-        sql.command() instanceof Query query
-            ? query.writes().stream()
-                .filter(write -> write.changesRows() && write.table().name().equals(table))
-                .toList()
-            : List.of();
-    return writes.size() == 1 && !writes.get(0).terms().isEmpty() ? writes.get(0) : null;
+/** The writes of that table, if PostgreSQL can be asked about the rows of them all. */
+  private List<Write> conditionalWrites(Name table) {
+    List<Write> writes = sql.withBody()
+        .flatMap(inner -> inner.command() instanceof Query query ? query.writes().stream().filter(write -> write.changesRows() && write.table().name().equals(table)).map(write -> new Write(inner, write)) : Stream.empty())
+        .toList();
+    return sql.loops() || sql.shiftsNames() || writes.stream().anyMatch(each -> each.write().terms().isEmpty()) ? List.of() : writes;
   }
 
   private static Hazard.Impact impact(Hazard hazard) {

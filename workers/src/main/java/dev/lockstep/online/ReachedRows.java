@@ -1,65 +1,61 @@
 package dev.lockstep.online;
-
-import dev.lockstep.catalog.QueryPlan;
-import dev.lockstep.connection.Db;
-import dev.lockstep.connection.Replies;
 import dev.lockstep.sql.Builtins;
-import dev.lockstep.sql.Expression;
-import dev.lockstep.sql.Query;
-import dev.lockstep.sql.Sql;
-import java.sql.SQLException;
+import dev.lockstep.connection.Db;
+import java.time.Duration;
+import dev.lockstep.sql.Lexer;
 import java.util.List;
 import java.util.Optional;
+import dev.lockstep.sql.Query;
+import dev.lockstep.catalog.QueryPlan;
+import dev.lockstep.connection.Replies;
+import java.sql.SQLException;
+import dev.lockstep.sql.Sql;
 
-/** How many rows an UPDATE, a DELETE or a MERGE reaches, as PostgreSQL expects. */
+/** How many rows an UPDATE, a DELETE or a MERGE reaches. PostgreSQL only guesses about an expression, a new column or a new table. So they are counted, where that is quick and runs no code of the user's. */
 public final class ReachedRows {
-  private static final String MANY =
-      "SELECT coalesce(nullif(pg_catalog.current_setting('lockstep.many_rows', true), ''), '1000')::bigint";
+  private static final Duration COUNTING = Duration.ofSeconds(1);
 
-  /** PostgreSQL only guesses about a column without statistics, such as a new one. */
-  private static final String UNSURVEYED =
-      """
-      SELECT FROM pg_catalog.pg_attribute a JOIN pg_catalog.pg_class c ON c.oid = attrelid JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
-      WHERE attrelid = pg_catalog.to_regclass(?) AND a.attname = ANY (?::name[])
-        AND NOT EXISTS (SELECT FROM pg_catalog.pg_stats s WHERE (schemaname, tablename, s.attname) = (nspname, relname, a.attname))
-      """;
+  private static final String MANY = "SELECT coalesce(nullif(pg_catalog.current_setting('lockstep.many_rows', true), ''), '1000')::bigint";
+
+  private static final String RUNS_CODE = "SELECT FROM pg_catalog.unnest(?::text[]) name JOIN pg_catalog.pg_class c ON c.oid = pg_catalog.to_regclass(name) WHERE relkind NOT IN ('r', 'p', 'm')";
 
   private ReachedRows() {}
 
-  /**
-   * Where PostgreSQL would guess, they are counted, up to many. Empty if it rejects the statement
-   * as the tables stand.
-   */
+  /** Empty if PostgreSQL rejects the statement as the tables stand. */
   public static Optional<Long> of(Db db, Sql sql, Query.Write write) throws SQLException {
     String selection = sql.definitions() + write.selection();
     Optional<Long> expected = QueryPlan.ifValid(db, selection).map(QueryPlan::rows);
-    long many = many(db);
-    if (expected.isEmpty()
-        || write.condition() == null
-        || !Builtins.areAll(Expression.of(selection).calls())
-        || !db.exists(
-            UNSURVEYED,
-            write.table().name().quoted(),
-            write.condition().names().toArray(String[]::new))) {
+    if (expected.isEmpty() || write.condition() == null || !isHarmless(db, selection)) {
       return expected;
     }
-    return db.tryOut(
-            () -> {
-              Replies replies = new Replies();
-              db.send(
-                  List.of(
-                      "SELECT pg_catalog.count(*) FROM ("
-                          + selection
-                          + " LIMIT "
-                          + many
-                          + ") reached"),
-                  replies);
-              return Long.parseLong(replies.texts().get(0));
-            })
-        .map(counted -> counted < many ? counted : Math.max(counted, expected.get()));
+    long many = many(db);
+    Optional<Long> some = count(db, selection + " LIMIT " + many);
+    if (some.isEmpty() || some.get() < many) {
+      return some.or(() -> expected);
+    }
+    return expected.get() >= many ? expected : count(db, selection).or(() -> some);
   }
 
   static long many(Db db) throws SQLException {
     return db.list(MANY, row -> row.getLong(1)).get(0);
+  }
+
+  private static boolean isHarmless(Db db, String selection) throws SQLException {
+    return Lexer.statements(selection).findFirst().orElseThrow().command() instanceof Query query
+        && Builtins.areAll(query.calls())
+        && !db.exists(RUNS_CODE, (Object) query.sources().stream().map(source -> source.table().quoted()).toArray(String[]::new));
+  }
+
+  /** Empty if it takes too long, or would write or lock a row. */
+  private static Optional<Long> count(Db db, String selection) throws SQLException {
+    long start = System.nanoTime();
+    return db.tryOut(
+        () -> {
+          db.sendAll(List.of("SET LOCAL transaction_read_only = on", "SET LOCAL statement_timeout = " + COUNTING.toMillis()));
+          Replies replies = new Replies();
+          db.send(List.of("SELECT pg_catalog.count(*) FROM (" + selection + ") reached"), replies);
+          return Long.parseLong(replies.texts().get(0));
+        },
+        state -> state.equals("25006") || (state.equals("57014") && System.nanoTime() - start >= COUNTING.toNanos()));
   }
 }

@@ -75,26 +75,9 @@ public final class ReachedTables {
     return all;
   }
 
-  /**
-   * A block cannot be stopped half-way to resolve a name. If it may change what its names mean,
-   * every table counts that has any of its words for a name.
-   */
-  private static List<String> withNamesakes(Sql sql, List<String> names, Db db)
-      throws SQLException {
-    boolean shifts =
-        sql.command() instanceof RowCommand.Block
-            && (sql.calls().stream().anyMatch(call -> call.last().equals("set_config"))
-                || sql.withBody()
-                    .map(Sql::command)
-                    .anyMatch(
-                        inner ->
-                            inner instanceof SessionCommand.Setting
-                                || inner instanceof Definition.Rename
-                                || inner instanceof Definition.SetSchema
-                                || inner instanceof Definition.CreateView));
-    if (!shifts) {
-      return names;
-    }
+/** A block cannot be stopped half-way to resolve a name. If it may change what its names mean, every table counts that has any of its words for a name. */
+  private static List<String> withNamesakes(Sql sql, List<String> names, Db db) throws SQLException {
+    if (!sql.shiftsNames()) { return names; }
     String[] words = sql.withBody().flatMap(inner -> inner.names().stream()).toArray(String[]::new);
     return Stream.concat(names.stream(), db.texts(NAMESAKES, (Object) words).stream()).toList();
   }

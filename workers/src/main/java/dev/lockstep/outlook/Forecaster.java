@@ -337,10 +337,10 @@ final class Forecaster {
     }
     Name name = new RangedWrite(run.sql()).table();
     try {
-      Backfill.check(run, db, Table.find(db, name.quoted()).orElse(largest));
+      Backfill.check(run, db, Table.find(db, name.quoted()).orElse(largest), words, keyed.contains(name.last()));
       return Optional.empty();
     } catch (RaisedError error) {
-      return Optional.of(error).filter(any -> !keyed.contains(name.last()));
+      return Optional.of(error);
     }
   }
 

@@ -1,4 +1,5 @@
 package dev.lockstep.script;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 import static java.util.Objects.requireNonNull;
 
@@ -95,21 +96,17 @@ final class Footprint {
         && hasDrawn();
   }
 
-  /** To set a sequence or to read it takes the same lock as to draw from it. */
+/** To set a sequence or to read it takes the same lock as to draw from it. An identity column draws without the privilege that this question needs. */
   private boolean hasDrawn() throws SQLException {
-    boolean drawn = true;
-    transaction.send("SAVEPOINT lockstep_probe");
-    try {
-      transaction.send("SELECT pg_catalog.lastval()");
-    } catch (SQLException e) {
-      // An identity column draws without the privilege that this needs.
-      drawn = "42501".equals(e.getSQLState());
-      if (!drawn && !"55000".equals(e.getSQLState())) {
+    return transaction.tryOut(() -> {
+      try {
+        transaction.send("SELECT pg_catalog.lastval()");
+        return true;
+      } catch (SQLException e) {
+        if ("55000".equals(e.getSQLState())) { return false; }
         throw e;
       }
-    }
-    transaction.sendAll(List.of("ROLLBACK TO lockstep_probe", "RELEASE lockstep_probe"));
-    return drawn;
+    }).orElse(true);
   }
 
   /** Asks the transaction which result columns it has changed. */

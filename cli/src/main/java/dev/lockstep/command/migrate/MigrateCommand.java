@@ -155,7 +155,7 @@ public final class MigrateCommand implements Callable<Integer> {
     if (trial != null) {
       Optional<Script> down =
           run.downPart(
-              trial.tried().file(), undo.undo(files.choices(PlanCommand::standIn)), wishes);
+              trial.tried().file(), undo.undo(files.choices(DirectoryOptions::standIn)), wishes);
       down.flatMap(script -> UndoOption.warningAbout(script.numbered())).ifPresent(report::warn);
       flags = flags.with(SubmitOption.UNDO, down.map(script -> script.source().sql()).orElse(null));
       trial.announce(report);

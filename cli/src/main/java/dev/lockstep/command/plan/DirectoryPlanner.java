@@ -35,7 +35,7 @@ record DirectoryPlanner(Script.Wishes wishes, @Nullable SchemaSetting schema) {
             what ->
                 what.equals("schema") && schema != null
                     ? schema.first()
-                    : PlanCommand.standIn(what));
+                    : DirectoryOptions.standIn(what));
     int first =
         version == null ? 0 : directory.files.indexOf(directory.require("--from", version).get(0));
     DirectoryPlan report = empty(directory);

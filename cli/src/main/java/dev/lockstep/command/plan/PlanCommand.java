@@ -260,12 +260,7 @@ public final class PlanCommand implements Callable<Integer> {
     }
   }
 
-  /** For what only the nodes know. */
-  public static String standIn(String what) {
-    return what.equals("schema")
-        ? "public"
-        : what.equals("table") ? "flyway_schema_history" : "the_" + what;
-  }
+
 
   public static List<Plan> plan(String script, boolean steps, boolean online) {
     return showing(
@@ -285,7 +280,7 @@ public final class PlanCommand implements Callable<Integer> {
   }
 
   private PlanReport ofScript(String file, LivePlan question) {
-    Choices choices = files.choices(PlanCommand::standIn);
+    Choices choices = files.choices(DirectoryOptions::standIn);
     String text = Scripts.read(file);
     String script = Tools.upPart(Path.of(file), text, choices);
     List<Plan> plans = plan(script, steps, online);

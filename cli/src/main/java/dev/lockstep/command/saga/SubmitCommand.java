@@ -87,7 +87,7 @@ public final class SubmitCommand implements Callable<Integer> {
     String sagaId = requireNonNullElse(id, UUID.randomUUID().toString());
     Path path = Path.of(requireNonNullElse(file, "-c"));
     String script = script();
-    Choices choices = new DirectoryOptions().choices(PlanCommand::standIn);
+    Choices choices = new DirectoryOptions().choices(DirectoryOptions::standIn);
     String up = Tools.upPart(path, script, choices);
     String down =
         undo.isTrial(how)

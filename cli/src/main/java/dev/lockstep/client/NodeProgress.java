@@ -69,7 +69,8 @@ public final class NodeProgress {
         : node.progress() != null
             ? progress(node.progress())
             : node.rows() != null
-                ? String.format(Locale.ROOT, "%,d rows changed", node.rows())
+                ? String.format(
+                    Locale.ROOT, "%,d %s changed", node.rows(), node.rows() == 1 ? "row" : "rows")
                 : Output.cell(node.why());
   }
 

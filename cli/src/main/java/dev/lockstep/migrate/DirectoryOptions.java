@@ -76,5 +76,4 @@ public final class DirectoryOptions {
         ? "public"
         : what.equals("table") ? "flyway_schema_history" : "the_" + what;
   }
-
 }

@@ -51,8 +51,7 @@ public final class Codec<T extends SpecificRecordBase> {
   public static final Codec<MigrationState> MIGRATION = new Codec<>(MigrationState::getClassSchema);
   public static final Codec<Reply> REPLY = new Codec<>(Reply::getClassSchema);
 
-  private record Form<T>(
-      long fingerprint, BinaryMessageEncoder<T> encoder, SpecificData reading) {}
+  private record Form<T>(long fingerprint, BinaryMessageEncoder<T> encoder, SpecificData reading) {}
 
   private final Supplier<Schema> source;
   private volatile @Nullable Form<T> form;

@@ -74,7 +74,7 @@ public enum Code {
       "the fleet has no member left: {because}",
       "Check the server's --data or --kafka, and the node's URL. If they are right, run: lockstep node add {node} --adopt"),
   MIXED_ON_A_SHARED_SERVER(
-      "the script mixes statements about databases, roles or tablespaces, which run once per PostgreSQL instance, with others, and node {node} shares its instance with another; put the two kinds in separate scripts, or in separate steps"),
+      "the script mixes statements about databases, roles or tablespaces, which run once per PostgreSQL instance, with others, and node {node} shares its instance with another; put the two kinds in separate scripts, or outside any block in a script with --steps"),
   LOG_BEHIND(
       "the log is behind this node, as after a restore of the log: {because}",
       "Check the server's --data or --kafka. If this log is the newest that you have, run: lockstep node add {node} --adopt"),

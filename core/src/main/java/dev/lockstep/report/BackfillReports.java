@@ -72,16 +72,13 @@ final class BackfillReports {
     }
     if (!saga.isUndecided()) {
       return Optional.of(
-          "The backfill has stopped before its end, and is not rolled back: each node keeps the rows that it has changed, so their rows may differ. Run again, it goes on from there.");
+          "The backfill has stopped, and is not rolled back: each node keeps the rows that it has changed, so their rows may differ. The next run finds its place.");
     }
     String stopped = Summaries.names(saga, part -> part.takesPart() && part.stopped() != null);
     return Optional.of(
         "A backfill is running, which is not atomic: each batch commits, and a cancel leaves the rows that it has changed."
             + (stopped.isEmpty()
                 ? ""
-                : " It has stopped on "
-                    + stopped
-                    + ", and aborts once the others are done. After a fix: lockstep backfill resume "
-                    + chain));
+                : " It has stopped on " + stopped + ", and aborts once the others are done."));
   }
 }

@@ -30,10 +30,18 @@ final class Summaries {
       return BackfillReports.summary(reached, last.id())
           .orElseGet(() -> ofOne(fleet, reached, "Nothing"));
     }
-    String steps = done + " of " + chain.size() + " steps committed. ";
+    // A ledger has only the steps that have committed.
+    boolean known = !reached.isRecovered();
+    String steps =
+        (known ? done + " of " + chain.size() + " steps" : Texts.count(done, "step"))
+            + " committed. ";
     String rest =
-        BackfillReports.summary(reached, last.id())
-            .orElseGet(() -> ofOne(fleet, reached, "Nothing of step " + (done + 1)));
+        !known
+            ? "Step "
+                + (done + 1)
+                + " has not. If it is a backfill or an autocommit step, what it has done stays."
+            : BackfillReports.summary(reached, last.id())
+                .orElseGet(() -> ofOne(fleet, reached, "Nothing of step " + (done + 1)));
     if (last.resumedBy() != null) {
       return steps + rest + " It was resumed as " + last.resumedBy() + ".";
     }
@@ -41,7 +49,9 @@ final class Summaries {
         + rest
         + (last.phase() == Phase.ABORTED && last.outline().getMigrating() == null
             ? " To go on, submit the script with "
-                + (chain.stream().anyMatch(step -> step.isBackfill()) ? "its flags and" : "--steps")
+                + (known && chain.stream().noneMatch(SagaView::isBackfill)
+                    ? "--steps"
+                    : "its flags, a new id, and")
                 + " --resume "
                 + last.id()
                 + "."

@@ -62,6 +62,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -197,6 +198,11 @@ public final class DirectApi implements FleetApi {
   public SagaReport approve(String id, @Nullable String ifState) {
     decide(ifState == null ? new Approve(id) : new ApproveIf(id, ifState), id);
     return report(id);
+  }
+
+  public boolean isResumed(String id) {
+    return engine.query(
+        fleet -> Optional.ofNullable(fleet.saga(id)).map(SagaView::resumedBy).isPresent());
   }
 
   @Override

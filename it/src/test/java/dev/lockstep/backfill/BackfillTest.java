@@ -301,7 +301,10 @@ class BackfillTest {
     assertThat(fleet.node(0).query("TABLE lockstep.backfills")).isEmpty();
   }
 
-  /** Each time the first 59 rows have been met, and Lockstep must not guess whether they still count as done. */
+  /**
+   * Each time the first 59 rows have been met, and Lockstep must not guess whether they still count
+   * as done.
+   */
   @Test
   void itAsksAfterAnyChangeThatItsCursorMayNotHaveSurvived() {
     """
@@ -310,23 +313,59 @@ class BackfillTest {
     ALTER TABLE t RENAME TO u | UPDATE u SET n = n + v::int
     ALTER TABLE t RENAME n TO m | UPDATE t SET m = m + v::int
     SELECT | UPDATE t SET n = v::int, z = (n IS NULL)::int
-    """.lines().map(line -> line.split(" \\| ", 2)).forEach(change -> {
-      fleet.nodes.forEach(node -> node.execute("DROP TABLE IF EXISTS t, u"));
-      fleet.apply("CREATE TABLE t (id int PRIMARY KEY, n int, v text DEFAULT '1', z int); INSERT INTO t SELECT generate_series(1, 100); UPDATE t SET v = 'x' WHERE id = 60").assertCommitted();
-      fleet.nodes.forEach(node -> node.execute("DELETE FROM lockstep.backfills"));
-      fleet.apply(BATCH + "UPDATE t SET n = v::int").assertAborted("22P02", 2);
-      fleet.nodes.forEach(node -> node.execute("UPDATE t SET v = '1'"));
-      fleet.apply(change[0], "--online").assertCommitted();
-      assertThat(fleet.apply(BATCH + change[1]).at("/error/message")).as(change[0]).contains("59 rows", "cannot tell");
-    });
+    ALTER TABLE t ADD g int GENERATED ALWAYS AS (n) STORED | UPDATE t SET n = coalesce(g, 0) + 1
+    SELECT | UPDATE t SET n = 1 WHERE id = 60
+    """
+        .lines()
+        .map(line -> line.split(" \\| ", 2))
+        .forEach(
+            change -> {
+              fleet.nodes.forEach(node -> node.execute("DROP TABLE IF EXISTS t, u"));
+              fleet
+                  .apply(
+                      "CREATE TABLE t (id int PRIMARY KEY, n int, v text DEFAULT '1', z int); INSERT INTO t SELECT generate_series(1, 100); UPDATE t SET v = 'x' WHERE id = 60")
+                  .assertCommitted();
+              fleet.nodes.forEach(node -> node.execute("DELETE FROM lockstep.backfills"));
+              fleet.apply(BATCH + "UPDATE t SET n = v::int").assertAborted("22P02", 2);
+              fleet.nodes.forEach(node -> node.execute("UPDATE t SET v = '1'"));
+              fleet.apply(change[0], "--online").assertCommitted();
+              assertThat(fleet.apply(BATCH + change[1]).at("/error/message"))
+                  .as(change[0])
+                  .contains("59 rows", "cannot tell");
+            });
     fleet.apply("ALTER TABLE t RENAME TO u").assertCommitted();
-    fleet.apply("-- lockstep: batch continue\nUPDATE u SET n = coalesce(n, 0) + 1").assertCommitted();
+    fleet
+        .apply("-- lockstep: batch continue\nUPDATE u SET n = coalesce(n, 0) + 1")
+        .assertCommitted();
     fleet.apply("ALTER TABLE u RENAME TO t").assertCommitted();
     assertCounts(fleet, "1 100");
     assertThat(fleet.node(0).query("TABLE lockstep.backfills")).isEmpty();
   }
 
-  @Test void itYieldsToALockedRowAndMeetsTheRowsThatComeMeanwhile() throws SQLException, IOException {
+  @Test
+  void aPlainWriteOfItsColumnIsRefusedUnlessItGivesEveryRowANewValue() {
+    counters(fleet, 100);
+    fleet.node(1).execute("UPDATE t SET v = 'x' WHERE id = 60");
+    String count = "UPDATE t SET n = n + v::int";
+    fleet.apply(BATCH + count).assertAborted("22P02", 2);
+    fleet.apply("UPDATE t SET v = '1'").assertCommitted();
+    assertThat(
+            fleet.apply(BATCH + "DELETE FROM t WHERE id > 100").assertCommitted().ofNodes("rows"))
+        .containsOnly("0");
+    fleet.apply(count).assertAborted("55000", 1);
+    fleet.apply("DO $$ BEGIN UPDATE t SET n = 7 WHERE id = 1; END $$").assertAborted("55000", 1);
+    assertThat(counts(fleet.node(1))).containsExactly("0 41", "1 59");
+
+    fleet.apply("UPDATE t SET n = 10").assertCommitted();
+    fleet.apply(BATCH + count).assertCommitted();
+    assertCounts(fleet, "11 100");
+
+    fleet.apply(BATCH + "UPDATE t SET n = n + 1", "--commit", "two-phase").assertAborted();
+    assertCounts(fleet, "11 100");
+  }
+
+  @Test
+  void itYieldsToALockedRowAndMeetsTheRowsThatComeMeanwhile() throws SQLException, IOException {
     counters(fleet, 3000);
     CompletableFuture<Cli> running;
     try (Connection application = fleet.node(0).hold("UPDATE t SET v = 'mine' WHERE id = 2500")) {

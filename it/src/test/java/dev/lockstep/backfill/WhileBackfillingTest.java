@@ -60,6 +60,7 @@ class WhileBackfillingTest {
       Database.execute(application, "COMMIT");
     }
     fleet.apply("ALTER TABLE t ADD urgent int", "--urgent").assertCommitted();
+    fleet.apply("UPDATE t SET n = 9 WHERE id = 70", "--urgent").assertAborted("55000", 1);
     fleet.stopWorker(0);
     fleet.startWorker(0);
     fleet.awaitActive();
@@ -89,6 +90,19 @@ class WhileBackfillingTest {
         .isEqualTo(id + "@2");
     // Whoever repeats that command gets the same saga.
     fleet.run("backfill", "resume", id, "--wait").assertCommitted();
+    assertCounts(fleet, "1 100");
+  }
+
+  @Test
+  void aBackfillThatAnotherSagaHasFinishedIsNotResumed() {
+    fleet.node(1).execute("UPDATE t SET v = 'x' WHERE id = 60");
+    String script = BATCH + "UPDATE t SET n = n + v::int";
+    fleet.apply(script, "--id", "first").assertAborted();
+    fleet.node(1).execute("UPDATE t SET v = '1'");
+    fleet.apply(script, "--id", "second").assertCommitted();
+    fleet
+        .text("backfill", "resume", "first", "--wait")
+        .assertStopped(2, "saga second has come since");
     assertCounts(fleet, "1 100");
   }
 

@@ -113,8 +113,7 @@ class PlanAgreementTest {
     assertThat(outcomes).contains("passed the gate", "batch", "allow");
   }
 
-  @Test
-  void severalTogether() {
+  @Test @Tag("long") void severalTogether() {
     Random random = new Random(SEED);
     for (int script = 0; script < SCRIPTS; script++) {
       check(
@@ -144,7 +143,9 @@ class PlanAgreementTest {
             "V1__x.sql | "
                 + schema.replace('\n', '~')
                 + "\nV2__x.sql | "
-                + String.join("~", lines));
+                + String.join("~", lines)
+                + "\nV2__x.sql.conf | executeInTransaction="
+                + !steps);
     boolean passes =
         Cli.run("plan", "--online", "--fail-on", "any", "--from", "2", folder.toString()).exit()
             == 0;

@@ -178,7 +178,8 @@ class RolesTest {
               "other.three",
               "public.four",
               "lockstep.applied",
-              "lockstep.recorded_migrations", "lockstep.backfills");
+              "lockstep.recorded_migrations",
+              "lockstep.backfills");
       db.execute("CREATE TABLE lockstep.earlier ()");
       assertThat(own.text("doctor").out()).contains("schema lockstep holds lockstep.earlier");
     }

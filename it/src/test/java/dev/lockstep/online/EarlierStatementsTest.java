@@ -58,7 +58,7 @@ class EarlierStatementsTest {
     fleet.apply(given).assertCommitted();
     String online = "SET search_path = s;" + Shop.BIG + script;
     assertThat(fleet.apply(online, "--online").assertAborted().at("/error/hint"))
-        .contains("--steps");
+        .containsAnyOf("--steps", "as a backfill");
     fleet.apply(online, "--online", "--steps").assertCommitted();
     Database oracle = Database.oracle();
     Shop.psql(oracle, given + script);

@@ -53,8 +53,8 @@ class ObstaclesTest {
       SELECT | FILL + current_setting('port')::int | current_setting may give another value
       SELECT | FILL + pg_relation_size('items') | pg_relation_size may give another value
       SELECT | CREATE TABLE IF NOT EXISTS orders (); DELETE FROM items; CREATE INDEX ON orders (note) | cannot go online
-      SELECT | ALTER TABLE orders ADD c int; UPDATE orders SET c = (SELECT max(id) FROM items) | with no query, join or RETURNING
-      SELECT | INSERT INTO customers VALUES (11); ALTER TABLE orders ADD FOREIGN KEY (customer) REFERENCES customers | Line 2 keeps line 2 from being staged, so use --steps
+      SELECT | ALTER TABLE orders ADD c int; UPDATE orders SET c = (SELECT max(id) FROM items) | Run it as a backfill
+      SELECT | INSERT INTO customers VALUES (11); ALTER TABLE orders ADD FOREIGN KEY (customer) REFERENCES customers | Line 2 keeps line 2 from being staged. Use --steps, which runs line 2 in a later step
       SELECT | UPDATE orders SET note = (SELECT 1); UPDATE items SET count = (SELECT 1) | Also, line 2 cannot go online, and table items is big
       SELECT | VACUUM FULL orders, items | Name one table in each statement. To let it block the table instead, write "-- lockstep: allow table-rewrite" above line 2
       SELECT | WIDEN; CREATE MATERIALIZED VIEW m AS TABLE orders | Put a COMMIT before line 2

@@ -76,7 +76,7 @@ class OnlineCasesTest {
     List<String> before = big.query(files);
     if (NEED_STEPS.contains(name)) {
       assertThat(fleet.apply(given.script(), "--online").assertAborted().at("/error/hint"))
-          .contains("--steps");
+          .containsAnyOf("--steps", "as a backfill");
       fleet.apply(given.script(), "--online", "--steps").assertCommitted();
     } else {
       String id = hold(given);

@@ -165,11 +165,11 @@ class WhileStagedTest {
             replicated.submit(Shop.BIG + "SET lockstep.replica_lag = '8kB';" + FILL, "--online");
         assertThat(
                 replicated
-                    .awaitStatus(id, "/nodes/0/build/phase", "waiting for standby walreceiver")
+                    .awaitStatus(id, "/nodes/0/build/blocker", "standby walreceiver")
                     .at("/nodes/0/build/rows"))
             .isEqualTo("0");
         assertThat(replicated.text("wait", id, "--timeout", "1s").err())
-            .contains("waiting for standby");
+            .contains("blocked by standby");
         replica.execute("SELECT pg_wal_replay_resume()");
         replicated.await(id).assertCommitted();
       }

@@ -137,6 +137,28 @@ class KilledRunTest {
     nodes.assertEach("TABLE lockstep.backfills");
   }
 
+  @Test
+  void aRepeatedChainDoesNotSayThatNothingOfItsBackfillWasApplied() {
+    nodes
+        .all()
+        .forEach(
+            node ->
+                node.byHand(
+                    "ALTER TABLE log ADD id int PRIMARY KEY",
+                    "INSERT INTO log VALUES (0, 1), (0, 2)"));
+    String[] submit = {
+      "submit",
+      "--id",
+      "chain",
+      "-c",
+      "CREATE TABLE other ();\n-- lockstep: batch 1\nUPDATE log SET n = 1 / (2 - id)"
+    };
+    nodes.run(submit).assertAborted();
+    assertThat(nodes.run(submit).at("/summary"))
+        .contains("1 step committed", "what it has done stays");
+    nodes.assertEach("SELECT sum(n) FROM log", "1");
+  }
+
   /** The claim is on the worker's connection, so both must come back. */
   @Test
   void aRunOutlivesTheEndOfItsConnectionsAndStillKeepsAnotherWaiting() throws SQLException {

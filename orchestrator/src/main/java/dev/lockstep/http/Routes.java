@@ -180,6 +180,8 @@ public final class Routes {
           read("/drift", Routes::drift),
           read("/doctor", call -> call.api().doctor()));
 
+  private static final int PAGE = 1000;
+
   private Routes() {}
 
   public static Set<String> names() {
@@ -278,7 +280,35 @@ public final class Routes {
       return call.api().steerBackfill(call.id(), false);
     }
     call.caller().require(Permission.SUBMIT, call.fleet());
+    requireNoLaterBackfill(call, saga);
     return call.api().submitAgain(sent.get().getSubmit());
+  }
+
+  /** That one may have finished this one's work, and taken its cursor along. */
+  private static void requireNoLaterBackfill(Call call, SagaReport aborted) {
+    if (call.api().isResumed(aborted.id())) {
+      return;
+    }
+    for (long offset = 0; ; offset += PAGE) {
+      List<SagaReport> newer =
+          call.api().sagas(new SagaQuery(null, null, false, null, offset, PAGE)).sagas().stream()
+              .takeWhile(each -> !each.id().equals(aborted.id()))
+              .toList();
+      for (SagaReport later : newer) {
+        if (later.backfill() != null
+            && later.state() != Phase.ABORTED
+            && later.state() != Phase.REHEARSED) {
+          throw new Refused(
+              Objection.CONFLICT,
+              "saga "
+                  + later.id()
+                  + " has come since with a backfill, which may have done this one's work; if it has not, submit the script again");
+        }
+      }
+      if (newer.size() < PAGE) {
+        return;
+      }
+    }
   }
 
   private static ScriptReport script(Call call) {

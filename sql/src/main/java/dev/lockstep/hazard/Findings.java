@@ -51,7 +51,8 @@ final class Findings {
   private Review.Entry entry = Review.Entry.of(0, Set.of());
   private @Nullable Sql statement;
   private boolean backfill;
-  private boolean inBlock; private boolean loops;
+  private boolean inBlock;
+  private boolean loops;
   private int line;
   private @Nullable Name strongest;
   private int strongestAt;
@@ -63,7 +64,8 @@ final class Findings {
   }
 
   Review.Entry beginStatement(Sql sql, Set<Hazard.Type> allowed, boolean isBackfill) {
-    inBlock = false; loops = sql.loops();
+    inBlock = false;
+    loops = sql.loops();
     statement = sql;
     backfill = isBackfill;
     line = sql.line();
@@ -72,7 +74,9 @@ final class Findings {
   }
 
   /** Whether a name in the statement at hand may be a variable, with one value. */
-  boolean hasSingleValues() { return inBlock && !loops; }
+  boolean hasSingleValues() {
+    return inBlock && !loops;
+  }
 
   boolean isBackfill() {
     return backfill;

@@ -125,13 +125,15 @@ final class RowHazards {
   }
 
   /**
-   * Whether it finds its rows by a unique key, whose values are literals or variables, or come from a list.
+   * Whether it finds its rows by a unique key, whose values are literals or variables, or come from
+   * a list.
    */
   private boolean isLookUp(Query query, Query.Write write) {
     boolean listed =
         write.joins()
             && query.sources().isEmpty()
-            && Builtins.areAll(query.defines() ? query.calls() : requireNonNull(write.joined()).calls());
+            && Builtins.areAll(
+                query.defines() ? query.calls() : requireNonNull(write.joined()).calls());
     Set<String> given = new HashSet<>();
     for (Term term : write.terms()) {
       boolean own = term.table().equals(write.alias()) || term.table().isEmpty();
@@ -139,7 +141,13 @@ final class RowHazards {
           term.other().size() > 1
               && term.other().get(term.other().size() - 2).equals(write.alias());
       if (own
-          && (term.form() == Term.Form.EQUALS_LITERAL || (findings.hasSingleValues() && !write.joins() && !term.other().isEmpty() && !otherIsOwn && !term.other().equals(List.of(term.column()))) || (listed && term.other().size() > 1 && !otherIsOwn))) {
+          && (term.form() == Term.Form.EQUALS_LITERAL
+              || (findings.hasSingleValues()
+                  && !write.joins()
+                  && !term.other().isEmpty()
+                  && !otherIsOwn
+                  && !term.other().equals(List.of(term.column())))
+              || (listed && term.other().size() > 1 && !otherIsOwn))) {
         given.add(term.column());
       } else if (listed && !own && otherIsOwn) {
         given.add(term.other().get(term.other().size() - 1));

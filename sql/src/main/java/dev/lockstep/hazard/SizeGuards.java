@@ -35,7 +35,10 @@ public final class SizeGuards {
           reviewed.of(statement).allowed().stream().map(Hazard.Type::word).toList();
       List<String> doubted =
           statement.getTreatment() == Treatment.ORDINARY && statement.getKind() != Kind.COPY
-              ? Sql.of(script, statement).withBody().flatMap(sql -> doubted(sql, reviewed.of(statement).allowed())).toList()
+              ? Sql.of(script, statement)
+                  .withBody()
+                  .flatMap(sql -> doubted(sql, reviewed.of(statement).allowed()))
+                  .toList()
               : List.of();
       if (statement.getTreatment() != Treatment.AUTOCOMMIT
           && statement.getTreatment() != Treatment.BACKFILL
@@ -44,7 +47,11 @@ public final class SizeGuards {
             new SizeGuard(
                 "",
                 types(hazards),
-                open.isEmpty() ? "" : open.get(0).message(),
+                open.stream()
+                    .filter(hazard -> requireNonNull(hazard.impact()).indirect())
+                    .map(Hazard::message)
+                    .findFirst()
+                    .orElse(""),
                 Stream.concat(sized(open, false).stream(), doubted.stream()).distinct().toList(),
                 sized(open, true),
                 allowed));

@@ -36,7 +36,8 @@ final class Blocks {
   private final List<Sql> body = new ArrayList<>();
   private final Set<Name> calls = new LinkedHashSet<>();
   private final int nesting;
-  private boolean declaring; private boolean loops;
+  private boolean declaring;
+  private boolean loops;
 
   private Blocks(Sql outer) {
     nesting = outer.nesting() + 1;
@@ -98,7 +99,9 @@ final class Blocks {
 
   /** What stands between two semicolons: words of control, and then a statement. */
   private void takePiece(Sql piece) {
-    Cursor in = new Cursor(piece.phrase()); loops |= piece.phrase().says("loop"); calls.addAll(new Expression(piece.phrase()).calls());
+    Cursor in = new Cursor(piece.phrase());
+    loops |= piece.phrase().says("loop");
+    calls.addAll(new Expression(piece.phrase()).calls());
     try {
       skipControl(piece, in);
       Phrase statement = in.rest();

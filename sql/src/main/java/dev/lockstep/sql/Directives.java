@@ -64,6 +64,8 @@ public final class Directives {
   private Refused misplaced(Lexer.Comment comment) {
     return new Refused(
         comment.line(),
-        "lockstep: " + word + " must stand on a line of its own, above its statement");
+        "lockstep: "
+            + word
+            + " must stand on a line of its own, above its statement and not inside it");
   }
 }

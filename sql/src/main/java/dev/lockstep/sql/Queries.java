@@ -36,9 +36,13 @@ final class Queries {
 
   private int brackets;
 
-  private Queries(Phrase phrase) { this(phrase, Part.EXPRESSION); }
+  private Queries(Phrase phrase) {
+    this(phrase, Part.EXPRESSION);
+  }
 
- private Queries(Phrase phrase, Part first) { this.phrase = phrase; parts.add(first);
+  private Queries(Phrase phrase, Part first) {
+    this.phrase = phrase;
+    parts.add(first);
     for (int i = 0; i < phrase.size(); i++) {
       take(i);
     }
@@ -56,9 +60,13 @@ final class Queries {
     return new Queries(phrase).query();
   }
 
-  /** A condition or an assignment of a block, with the queries in it. PL/pgSQL runs it as if SELECT stood before it. */
+  /**
+   * A condition or an assignment of a block, with the queries in it. PL/pgSQL runs it as if SELECT
+   * stood before it.
+   */
   static Query within(Phrase code) {
-    return new Queries(code, code.isAny(0, "fetch", "move") ? Part.EXPRESSION : Part.QUERY).query(); }
+    return new Queries(code, code.isAny(0, "fetch", "move") ? Part.EXPRESSION : Part.QUERY).query();
+  }
 
   /** In a block, INTO names a variable. */
   static Command statement(Phrase phrase, boolean inBlock) {

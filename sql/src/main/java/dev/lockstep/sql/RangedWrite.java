@@ -1,6 +1,5 @@
 package dev.lockstep.sql;
 
-import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;
@@ -112,18 +111,10 @@ public final class RangedWrite {
   }
 
   /**
-   * Whether what it does to a row may depend on this column's value. A condition that it must be null does not count.
+   * Whether it gives these columns of every row values that depend on none of them, nor on a {@code
+   * generated} one.
    */
-  public boolean reads(String column) {
-    int uses = 0;
-    for (int i = 0; i < phrase.size(); i++) {
-      boolean ofAnother = phrase.is(i - 1, ".") && !phrase.value(i - 2).equals(write.alias());
-      if (phrase.isName(i)
-          && phrase.value(i).equals(column)
-          && !ofAnother) {
-        uses++;
-      }
-    }
+  public boolean overwrites(List<String> columns, List<String> generated) {
     // Its own table is named once; any further bare use is of the whole row.
     long wholeRows =
         IntStream.range(0, phrase.size())
@@ -133,8 +124,14 @@ public final class RangedWrite {
                         && phrase.value(i).equals(write.alias())
                         && (!phrase.is(i + 1, ".") || phrase.is(i + 2, "*")))
             .count();
-    long nullTests = write.terms().stream().filter(term -> term.form() == Term.Form.IS_NULL && term.column().equals(column) && (term.table().isEmpty() || term.table().equals(write.alias()))).count();
-    return uses > Collections.frequency(write.columns(), column) + nullTests || wholeRows > 1;
+    return write.condition() == null
+        && !write.joins()
+        && query.sources().isEmpty()
+        && wholeRows <= 1
+        && write.assignments().stream().map(Query.Assignment::column).toList().containsAll(columns)
+        && write.assignments().stream()
+            .flatMap(each -> each.value().names().stream())
+            .noneMatch(name -> columns.contains(name) || generated.contains(name));
   }
 
   /**

@@ -117,19 +117,31 @@ public final class Sql implements Lexer.Piece {
 
   /** Whether it is a block that may change what its own names mean. */
   public boolean shiftsNames() {
-    return command() instanceof RowCommand.Block && (calls().stream().anyMatch(call -> call.last().equals("set_config"))
-        || withBody().map(Sql::command).anyMatch(inner -> inner instanceof SessionCommand.Setting || inner instanceof Definition.Rename || inner instanceof Definition.SetSchema || inner instanceof Definition.CreateView));
+    return command() instanceof RowCommand.Block
+        && (calls().stream().anyMatch(call -> call.last().equals("set_config"))
+            || withBody()
+                .map(Sql::command)
+                .anyMatch(
+                    inner ->
+                        inner instanceof SessionCommand.Setting
+                            || inner instanceof Definition.Rename
+                            || inner instanceof Definition.SetSchema
+                            || inner instanceof Definition.CreateView));
   }
 
   /** Whether it is a block that may run a statement more than once. */
   public boolean loops() {
-    return withBody().anyMatch(sql -> sql.command() instanceof RowCommand.Block block && block.loops());
+    return withBody()
+        .anyMatch(sql -> sql.command() instanceof RowCommand.Block block && block.loops());
   }
 
   /** What stands before the statement's own write, which is its WITH. Empty if that writes too. */
   public String definitions() {
     Cursor in = new Cursor(phrase);
-    return command() instanceof Query query && query.writes().size() == 1 && query.writes().get(0).verb() == query.verb() && phrase.is(0, "with")
+    return command() instanceof Query query
+            && query.writes().size() == 1
+            && query.writes().get(0).verb() == query.verb()
+            && phrase.is(0, "with")
         ? in.until("update", "delete", "merge").text() + " "
         : "";
   }

@@ -84,15 +84,21 @@ class BatchCommentsTest {
       delimiter = '>',
       textBlock =
           """
-      UPDATE t SET n = 1 > false
-      UPDATE t o SET n = c.n FROM c WHERE o.n IS NULL > false
-      UPDATE t SET n = n + 1 > true
-      UPDATE t SET n = m.new FROM m WHERE m.old = t.n > true
-      UPDATE t o SET n = f(o) > true
+      UPDATE t SET n = 1 > true
+      UPDATE t SET m = 2, n = f(m) > true
+      UPDATE t SET m = 2 > false
+      UPDATE t SET n = 1 WHERE n IS NULL > false
+      UPDATE t SET n[1] = 1 > false
+      UPDATE t SET n = n + 1 > false
+      UPDATE t SET n = twice > false
+      UPDATE t SET n = m.new FROM m > false
+      UPDATE t o SET n = f(o) > false
       """)
-  void knowsWhetherASecondRunCouldGiveAnotherValue(String sql, boolean reads) {
-    assertThat(new RangedWrite(Lexer.statements(sql).findFirst().orElseThrow()).reads("n"))
-        .isEqualTo(reads);
+  void knowsWhetherAColumnsEarlierValuesCountForNothing(String sql, boolean overwrites) {
+    assertThat(
+            new RangedWrite(Lexer.statements(sql).findFirst().orElseThrow())
+                .overwrites(List.of("n"), List.of("twice")))
+        .isEqualTo(overwrites);
   }
 
   private static List<Plan> plan(String lines) {

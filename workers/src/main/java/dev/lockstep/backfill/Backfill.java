@@ -1,5 +1,4 @@
 package dev.lockstep.backfill;
-import java.util.Set;
 
 import static java.util.Objects.requireNonNull;
 
@@ -19,6 +18,7 @@ import dev.lockstep.sql.RangedWrite;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -37,7 +37,8 @@ public final class Backfill {
   private static final String ROWS =
       "SELECT coalesce(pg_catalog.sum(greatest(reltuples::bigint, pg_catalog.pg_stat_get_live_tuples(oid))), 0) FROM pg_catalog.pg_class WHERE oid = ANY (?::bigint[]::oid[]) AND relkind = 'r'";
 
-  private static final String FILES = "SELECT pg_catalog.concat(oid, ':', relfilenode) FROM pg_catalog.pg_class WHERE oid = ANY (?::bigint[]::oid[])";
+  private static final String FILES =
+      "SELECT pg_catalog.concat(oid, ':', relfilenode) FROM pg_catalog.pg_class WHERE oid = ANY (?::bigint[]::oid[])";
 
   final ScriptRun run;
   final Db db;
@@ -68,7 +69,8 @@ public final class Backfill {
           "If that is meant, do it in a script with --shared.");
     }
     Fitness fitness = Fitness.of(db, table, write);
-    fitness.require(obstacle -> true); key = requireNonNull(fitness.key());
+    fitness.require(obstacle -> true);
+    key = requireNonNull(fitness.key());
     mayMoveKey = fitness.mayMoveKey();
     stamp =
         STAMP.formatted(
@@ -92,19 +94,31 @@ public final class Backfill {
                             + " "
                             + column.operators().get(0))
                 .collect(Collectors.joining(", ")),
-            stamped.texts().get(0), table.oid(), db.texts(FILES, (Object) table.members(db)));
+            stamped.texts().get(0),
+            table.oid(),
+            db.texts(FILES, (Object) table.members(db)));
+    List<String> generated = generatedColumns(db, table);
     start =
         Start.of(
             subject,
-            write,
+            columns -> write.overwrites(columns, generated),
             batching(run).getStart(),
-            run.job.uid(), run.ledger.backfills.of(run.fence.acting, table.name(), table.lineage(db)));
+            run.job.uid(),
+            run.ledger.backfills.of(run.fence.acting, table.name(), table.lineage(db)));
   }
 
-/** Changes nothing, and throws if the backfill would be refused. The statements that run before it have these {@code words}, and may be going to give the table a key. */
-  public static void check(ScriptRun run, Db db, Table table, Set<String> words, boolean getsKey) throws SQLException {
+  /**
+   * Changes nothing, and throws if the backfill would be refused. The statements that run before it
+   * have these {@code words}, and may be going to give the table a key.
+   */
+  public static void check(ScriptRun run, Db db, Table table, Set<String> words, boolean getsKey)
+      throws SQLException {
     Fitness fitness = Fitness.of(db, table, new RangedWrite(run.sql()));
-    fitness.require(obstacle -> obstacle.culprit().equals(Fitness.NO_KEY) ? !getsKey : !words.contains(obstacle.culprit()));
+    fitness.require(
+        obstacle ->
+            obstacle.culprit().equals(Fitness.NO_KEY)
+                ? !getsKey
+                : !words.contains(obstacle.culprit()));
     if (fitness.obstacles().isEmpty()) {
       var unused = new Backfill(run, db, table);
     }
@@ -197,6 +211,12 @@ public final class Backfill {
   /** The table as FROM takes it. */
   String from() {
     return (write.write().table().only() ? "ONLY " : "") + table.name();
+  }
+
+  static List<String> generatedColumns(Db db, Table table) throws SQLException {
+    return db.texts(
+        "SELECT attname FROM pg_catalog.pg_attribute WHERE attrelid = ? AND attgenerated <> ''",
+        table.oid());
   }
 
   static Batching batching(ScriptRun run) {

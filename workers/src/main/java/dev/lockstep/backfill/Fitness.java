@@ -1,28 +1,33 @@
 package dev.lockstep.backfill;
-import java.util.function.Predicate;
-import dev.lockstep.session.RaisedError;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.operation.Table;
+import dev.lockstep.session.RaisedError;
 import dev.lockstep.sql.RangedWrite;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A backfill held against its table: the key to go by, and all that would give the statement
  * another meaning in batches.
- 
+ *
  * @param mayMoveKey whether something other than the statement could change the key of a row that
  *     it updates
  */
 record Fitness(@Nullable Key key, List<Obstacle> obstacles, boolean mayMoveKey) {
-  /** {@code words} can follow "because", and have its way on. {@code culprit} is the rule or the constraint that a script could remove, if there is one. */
+  /**
+   * {@code words} can follow "because", and have its way on. {@code culprit} is the rule or the
+   * constraint that a script could remove, if there is one.
+   */
   record Obstacle(String words, String culprit) {
-    Obstacle(String words) { this(words, ""); }
+    Obstacle(String words) {
+      this(words, "");
+    }
   }
 
   static final String NO_KEY = "no key";
@@ -46,7 +51,8 @@ record Fitness(@Nullable Key key, List<Obstacle> obstacles, boolean mayMoveKey) 
     if (!Set.of("r", "p").contains(table.kind())) {
       return new Fitness(
           null,
-          List.of(new Obstacle(table.ownName() + " is no table; name the table that holds the rows")),
+          List.of(
+              new Obstacle(table.ownName() + " is no table; name the table that holds the rows")),
           false);
     }
     long[] members = write.write().table().only() ? new long[] {table.oid()} : table.members(db);
@@ -55,19 +61,24 @@ record Fitness(@Nullable Key key, List<Obstacle> obstacles, boolean mayMoveKey) 
     Key key = Key.of(db, table, members).orElse(null);
     List<Obstacle> obstacles = new ArrayList<>();
     if (key == null) {
-      obstacles.add(new Obstacle("table "
-              + table.ownName()
-              + " has no key to go by; give it a primary key, or a unique index on columns that are NOT NULL"
-              + (table.isPartitioned() ? ", or write a backfill for each partition" : ""), NO_KEY));
+      obstacles.add(
+          new Obstacle(
+              "table "
+                  + table.ownName()
+                  + " has no key to go by; give it a primary key, or a unique index on columns that are NOT NULL"
+                  + (table.isPartitioned() ? ", or write a backfill for each partition" : ""),
+              NO_KEY));
     } else {
       key.names().stream()
           .filter(sets::contains)
           .findFirst()
           .ifPresent(
               column ->
-                  obstacles.add(new Obstacle("it sets "
-                          + column
-                          + ", a column of the key that the batches go by, so a row could be met twice; give the new values to a new column instead")));
+                  obstacles.add(
+                      new Obstacle(
+                          "it sets "
+                              + column
+                              + ", a column of the key that the batches go by, so a row could be met twice; give the new values to a new column instead")));
     }
     db
         .list(
@@ -95,7 +106,9 @@ record Fitness(@Nullable Key key, List<Obstacle> obstacles, boolean mayMoveKey) 
   /** Throws if any of its obstacles counts. */
   void require(Predicate<Obstacle> counts) throws RaisedError {
     List<String> words = obstacles.stream().filter(counts).map(Obstacle::words).toList();
-    if (!words.isEmpty()) { throw new RaisedError("0A000", refusal(String.join(". Also, ", words))); }
+    if (!words.isEmpty()) {
+      throw new RaisedError("0A000", refusal(String.join(". Also, ", words)));
+    }
   }
 
   /** The message of the refusal. */

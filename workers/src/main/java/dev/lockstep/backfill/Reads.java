@@ -1,11 +1,12 @@
 package dev.lockstep.backfill;
-import dev.lockstep.sql.Builtins;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.catalog.QueryPlan;
 import dev.lockstep.connection.Db;
 import dev.lockstep.operation.Table;
+import dev.lockstep.sql.Builtins;
 import dev.lockstep.sql.Command;
 import dev.lockstep.sql.Expression;
 import dev.lockstep.sql.Lexer;
@@ -36,7 +37,8 @@ final class Reads {
   private static final String RELATION =
       "SELECT oid = ANY (?::bigint[]::oid[]), CASE relkind WHEN 'v' THEN pg_catalog.pg_get_viewdef(oid) END, oid FROM pg_catalog.pg_class WHERE oid = pg_catalog.to_regclass(?)";
 
-  private record Routine(String language, String volatility, String body, long oid, @Nullable String searchPath) {}
+  private record Routine(
+      String language, String volatility, String body, long oid, @Nullable String searchPath) {}
 
   private record Source(boolean isOwn, @Nullable String query, long oid) {}
 
@@ -70,7 +72,11 @@ final class Reads {
   private void requireSteady(List<Name> calls, String place) throws SQLException {
     for (Name call : calls) {
       if (routines(call).stream().anyMatch(routine -> routine.volatility().equals("v"))) {
-        objections.add(RangedWrite.variesInQuery("the volatile function " + call + place) + (Builtins.isRandom(call) ? "" : ", or declare the function STABLE if it only reads"));
+        objections.add(
+            RangedWrite.variesInQuery("the volatile function " + call + place)
+                + (Builtins.isRandom(call)
+                    ? ""
+                    : ", or declare the function STABLE if it only reads"));
       }
     }
   }
@@ -91,9 +97,10 @@ final class Reads {
   private void relation(Name name, @Nullable Name within) throws SQLException {
     for (Source source :
         db.list(
-                RELATION,
-                row -> new Source(row.getBoolean(1), row.getString(2), row.getLong(3)), lineage,
-                name.quoted())) {
+            RELATION,
+            row -> new Source(row.getBoolean(1), row.getString(2), row.getLong(3)),
+            lineage,
+            name.quoted())) {
       if (source.isOwn()) {
         objections.add(
             (within == null ? "" : "calls " + within + ", which ")
@@ -116,10 +123,18 @@ final class Reads {
 
   private void function(Name name, Name within) throws SQLException {
     for (Routine routine : routines(name)) {
-      boolean known = !functions.add(routine.oid()) || (routine.searchPath() == null ? body(routine, within) : db.tryOut(() -> {
-          db.exists("SELECT pg_catalog.set_config('search_path', ?, true)", routine.searchPath());
-          return body(routine, within);
-        }).orElse(false));
+      boolean known =
+          !functions.add(routine.oid())
+              || (routine.searchPath() == null
+                  ? body(routine, within)
+                  : db.tryOut(
+                          () -> {
+                            db.exists(
+                                "SELECT pg_catalog.set_config('search_path', ?, true)",
+                                requireNonNull(routine.searchPath()));
+                            return body(routine, within);
+                          })
+                      .orElse(false));
       if (!known && !routine.volatility().equals("i")) {
         objections.add(
             "calls "
@@ -136,7 +151,10 @@ final class Reads {
     return switch (routine.language()) {
       case "c", "internal" -> true;
       case "plpgsql" -> code(routine.body(), within);
-      case "sql" -> code("BEGIN " + routine.body().replaceFirst("(?s)^BEGIN ATOMIC(.*)END$", "$1") + "\n; END", within);
+      case "sql" ->
+          code(
+              "BEGIN " + routine.body().replaceFirst("(?s)^BEGIN ATOMIC(.*)END$", "$1") + "\n; END",
+              within);
       default -> false;
     };
   }
@@ -155,18 +173,27 @@ final class Reads {
         query(query, within);
       }
     }
-    return !whole.shiftsNames() && all.stream().noneMatch(
-            sql ->
-                sql.command() instanceof Command.Unknown
-                    || (sql.command() instanceof Query query
-                        && query.sources().stream()
-                            .anyMatch(source -> source.table().isComputed())));
+    return !whole.shiftsNames()
+        && all.stream()
+            .noneMatch(
+                sql ->
+                    sql.command() instanceof Command.Unknown
+                        || (sql.command() instanceof Query query
+                            && query.sources().stream()
+                                .anyMatch(source -> source.table().isComputed())));
   }
 
   private List<Routine> routines(Name name) throws SQLException {
     return db.list(
         FUNCTIONS,
-        row -> new Routine(row.getString(1), row.getString(2), row.getString(3), row.getLong(4), row.getString(5)), name.last(),
+        row ->
+            new Routine(
+                row.getString(1),
+                row.getString(2),
+                row.getString(3),
+                row.getLong(4),
+                row.getString(5)),
+        name.last(),
         name.schema().orElse(""));
   }
 }

@@ -1,5 +1,4 @@
 package dev.lockstep.connection;
-import java.util.function.Predicate;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
@@ -16,6 +15,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.postgresql.core.BaseConnection;
 import org.postgresql.core.NativeQuery;
@@ -260,17 +260,24 @@ public final class Db implements AutoCloseable {
    * Rolls back whatever the attempt does. Empty if PostgreSQL rejects a name, a value or a form in
    * it.
    */
-  public <T> Optional<T> tryOut(Attempt<T> attempt) throws SQLException { return tryOut(attempt, state -> false); }
+  public <T> Optional<T> tryOut(Attempt<T> attempt) throws SQLException {
+    return tryOut(attempt, state -> false);
+  }
 
   /** Also empty for the SQLSTATEs that are {@code expected}. */
-  public <T> Optional<T> tryOut(Attempt<T> attempt, Predicate<String> expected) throws SQLException {
+  public <T> Optional<T> tryOut(Attempt<T> attempt, Predicate<String> expected)
+      throws SQLException {
     boolean inside = inTransaction();
     send(inside ? "SAVEPOINT lockstep_probe" : "BEGIN");
     Optional<T> result;
     try {
       result = Optional.of(attempt.make());
     } catch (SQLException e) {
-      String state = requireNonNullElse(e.getSQLState(), ""); if (!expected.test(state) && !state.matches("(42|22|0A|3F).*")) { throw e; } result = Optional.empty();
+      String state = requireNonNullElse(e.getSQLState(), "");
+      if (!expected.test(state) && !state.matches("(42|22|0A|3F).*")) {
+        throw e;
+      }
+      result = Optional.empty();
     }
     sendAll(
         inside

@@ -1,6 +1,4 @@
 package dev.lockstep.ledger;
-import java.util.stream.Collectors;
-import java.util.Set;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.schemas.BackfillCount;
@@ -11,6 +9,8 @@ import dev.lockstep.session.Owners;
 import dev.lockstep.session.RaisedError;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,7 +27,8 @@ public final class BackfillLedger {
    * publisher's.
    */
   static final String CREATE =
-      "CREATE TABLE IF NOT EXISTS lockstep.backfills (relation text, statement text, node text, sets text[] NOT NULL, key text NOT NULL, stamp text NOT NULL," + " relid bigint NOT NULL, files text[] NOT NULL, set_numbers smallint[] NOT NULL,"
+      "CREATE TABLE IF NOT EXISTS lockstep.backfills (relation text, statement text, node text, sets text[] NOT NULL, key text NOT NULL, stamp text NOT NULL,"
+          + " relid bigint NOT NULL, files text[] NOT NULL, set_numbers smallint[] NOT NULL,"
           + " last_key text[] NOT NULL, keys_met bigint NOT NULL, rows_changed bigint NOT NULL, finished boolean NOT NULL, continued boolean NOT NULL,"
           + " saga text NOT NULL, uid text NOT NULL, moved_at timestamptz NOT NULL DEFAULT now(), PRIMARY KEY (relation, statement, node))";
 
@@ -39,7 +40,8 @@ public final class BackfillLedger {
       """;
 
   /** The columns that it sets come under the names that they have now. */
-  private static final String FIND = """
+  private static final String FIND =
+      """
       SELECT relation, statement, ARRAY(
           SELECT coalesce(attname::text, name) FROM ROWS FROM (pg_catalog.unnest(sets), pg_catalog.unnest(set_numbers)) WITH ORDINALITY given (name, number, place)
             LEFT JOIN pg_catalog.pg_attribute ON (attrelid, attnum) = (relid::oid, number) AND NOT attisdropped AND relid = ANY (?::bigint[]) ORDER BY place),
@@ -47,16 +49,27 @@ public final class BackfillLedger {
       FROM lockstep.backfills WHERE relation = ? OR relid = ANY (?::bigint[]) ORDER BY node <> ?, moved_at DESC
       """;
 
-  /** What a backfill does, and to what.
+  /**
+   * What a backfill does, and to what.
    *
    * @param statement a digest
    * @param sets the columns that it sets
    * @param key the order in which it meets the rows
    * @param stamp differs once the table, or a column of either kind, is another
-   * @param files for each table that holds its rows, the OID and that of its file, with a colon between
+   * @param files for each table that holds its rows, the OID and that of its file, with a colon
+   *     between
    */
-  public record Subject(String relation, String statement, List<String> sets, String key, String stamp, long oid, List<String> files) {
-    public boolean isOfTheTableOf(Subject other) { return oid == other.oid || relation.equals(other.relation); }
+  public record Subject(
+      String relation,
+      String statement,
+      List<String> sets,
+      String key,
+      String stamp,
+      long oid,
+      List<String> files) {
+    public boolean isOfTheTableOf(Subject other) {
+      return oid == other.oid || relation.equals(other.relation);
+    }
 
     /** Whether a table that both have was truncated or rewritten between them. */
     public boolean hasOtherFilesThan(Subject other) {
@@ -65,7 +78,9 @@ public final class BackfillLedger {
       return files.stream().anyMatch(file -> tables.contains(owner(file)) && !same.contains(file));
     }
 
-    private static String owner(String file) { return file.substring(0, file.indexOf(':')); }
+    private static String owner(String file) {
+      return file.substring(0, file.indexOf(':'));
+    }
   }
 
   /**
@@ -120,12 +135,55 @@ public final class BackfillLedger {
     return exists;
   }
 
-/** Those of a table's name, and of the tables with these OIDs. This node's come first, and the latest first. */
+  /**
+   * Those of a table's name, and of the tables with these OIDs. This node's come first, and the
+   * latest first.
+   */
   public List<Cursor> of(Db db, String relation, long[] lineage) throws SQLException {
-    return !exists(db) ? List.of() : db.list(FIND,
-        row -> new Cursor(new Subject(row.getString(1), row.getString(2), Db.array(row, 3), row.getString(4), row.getString(5), row.getLong(6), Db.array(row, 7)),
-            Db.array(row, 8), row.getLong(9), row.getLong(10), row.getString(11), row.getBoolean(12), row.getBoolean(13)),
-        lineage, relation, lineage, names.node());
+    return !exists(db)
+        ? List.of()
+        : db.list(
+            FIND,
+            row ->
+                new Cursor(
+                    new Subject(
+                        row.getString(1),
+                        row.getString(2),
+                        Db.array(row, 3),
+                        row.getString(4),
+                        row.getString(5),
+                        row.getLong(6),
+                        Db.array(row, 7)),
+                    Db.array(row, 8),
+                    row.getLong(9),
+                    row.getLong(10),
+                    row.getString(11),
+                    row.getBoolean(12),
+                    row.getBoolean(13)),
+            lineage,
+            relation,
+            lineage,
+            names.node());
+  }
+
+  /** False also if this role may not read them, and so cannot have run a backfill. */
+  public boolean hasAny(Db db) throws SQLException {
+    try {
+      return exists(db) && db.exists("SELECT FROM lockstep.backfills LIMIT 1");
+    } catch (SQLException e) {
+      if (!Owners.DENIED.equals(e.getSQLState())) {
+        throw e;
+      }
+      return false;
+    }
+  }
+
+  /** The statement that deletes a backfill's cursor. */
+  public static String forgetting(Subject subject) {
+    return "DELETE FROM lockstep.backfills WHERE relation = "
+        + Db.literal(subject.relation())
+        + " AND statement = "
+        + Db.literal(subject.statement());
   }
 
   /** What a saga has done here; null if it has not begun. */
@@ -143,9 +201,18 @@ public final class BackfillLedger {
   public List<String> beginning(Cursor cursor, long saga, List<Cursor> replaced) {
     Subject subject = cursor.subject();
     return List.of(
-        "DELETE FROM lockstep.backfills WHERE (relation = " + Db.literal(subject.relation()) + " OR relid = " + subject.oid() + ") AND statement = ANY ("
+        "DELETE FROM lockstep.backfills WHERE (relation = "
+            + Db.literal(subject.relation())
+            + " OR relid = "
+            + subject.oid()
+            + ") AND statement = ANY ("
             + Db.literal(replaced.stream().map(each -> each.subject().statement()).toList())
             + ")",
+        // Each run without a server numbers its sagas anew.
+        "UPDATE lockstep.backfills SET saga = '' WHERE saga = "
+            + Db.literal(sagaKey(saga))
+            + " AND uid <> "
+            + Db.literal(cursor.uid()),
         "INSERT INTO lockstep.backfills VALUES ("
             + String.join(
                 ", ",
@@ -154,8 +221,14 @@ public final class BackfillLedger {
                 Db.literal(names.node()),
                 Db.literal(subject.sets()),
                 Db.literal(subject.key()),
-                Db.literal(subject.stamp()), Long.toString(subject.oid()), Db.literal(subject.files()),
- "ARRAY(SELECT attnum FROM pg_catalog.unnest(" + Db.literal(subject.sets()) + ") WITH ORDINALITY given (name, place) JOIN pg_catalog.pg_attribute ON attrelid = " + subject.oid() + " AND attname = name ORDER BY place)",
+                Db.literal(subject.stamp()),
+                Long.toString(subject.oid()),
+                Db.literal(subject.files()),
+                "ARRAY(SELECT attnum FROM pg_catalog.unnest("
+                    + Db.literal(subject.sets())
+                    + ") WITH ORDINALITY given (name, place) JOIN pg_catalog.pg_attribute ON attrelid = "
+                    + subject.oid()
+                    + " AND attname = name ORDER BY place)",
                 Db.literal(cursor.last()),
                 Long.toString(cursor.met()),
                 Long.toString(cursor.rows()),

@@ -22,7 +22,7 @@ import java.util.stream.Stream;
  * Finds obstacles before any statement has run, so that all of them can be named at once. One that
  * an earlier statement may remove is left to the rehearsal.
  */
-final class Foresight {
+public final class Foresight {
   private final Db db;
 
   /** The words of the statements so far. */
@@ -49,6 +49,15 @@ final class Foresight {
         .filter(obstacle -> obstacle.names().isEmpty() || !named.contains("cascade"))
         .filter(obstacle -> Collections.disjoint(obstacle.names(), named))
         .toList();
+  }
+
+  /** The same outside any transaction, for a first step that no vote can take back. */
+  public static void checkLaterStepsAhead(ScriptRun run, Db db) throws SQLException {
+    if (!run.decided && !run.job.work().getPlan().getUpcoming().isEmpty()) {
+      db.send("BEGIN");
+      checkLaterSteps(run, db);
+      db.send("ROLLBACK");
+    }
   }
 
   /** Before the first step of a chain commits anything that only makes sense with the others. */

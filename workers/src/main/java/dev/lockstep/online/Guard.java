@@ -1,5 +1,4 @@
 package dev.lockstep.online;
-import dev.lockstep.sql.RowCommand;
 
 import static java.util.Objects.requireNonNull;
 
@@ -13,6 +12,7 @@ import dev.lockstep.schemas.SizeGuard;
 import dev.lockstep.sql.Definition;
 import dev.lockstep.sql.Name;
 import dev.lockstep.sql.Query;
+import dev.lockstep.sql.RowCommand;
 import dev.lockstep.sql.Sql;
 import java.sql.SQLException;
 import java.util.Comparator;
@@ -21,7 +21,6 @@ import java.util.Locale;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Whether one statement of an online script would block a big table if it ran as written. A vote,
@@ -32,16 +31,8 @@ public final class Guard {
    * A statement that would block a big table.
    *
    * @param hazards those that hold for the table
-   * @param rows how many it is expected to change, where that decides
    */
-  public record Breach(Table table, List<Hazard> hazards, @Nullable Long rows) {
-    public String why() {
-      Hazard first = hazards.get(0);
-      return rows == null
-          ? first.message()
-          : String.format(Locale.ROOT, "it would lock about %,d rows of it until the commit", rows);
-    }
-  }
+  public record Breach(Table table, List<Hazard> hazards, String why) {}
 
   /** When the question is asked. */
   public enum Moment {
@@ -54,7 +45,7 @@ public final class Guard {
 
   private record Write(Sql sql, Query.Write write) {}
 
- private final ScriptRun run;
+  private final ScriptRun run;
   private final Db db;
   private final Sql sql;
   private final SizeGuard guard;
@@ -102,6 +93,7 @@ public final class Guard {
       Hazard.Impact impact = impact(hazard);
       if (moment == Moment.AHEAD
           && impact.work() == Hazard.Work.MAY_SCAN
+          && !impact.indirect()
           && sql.command() instanceof Definition) {
         continue;
       }
@@ -119,21 +111,35 @@ public final class Guard {
         big = big == null && (underLock || table.isVisibleTo(run.fence.acting)) ? table : big;
       }
       List<Hazard> hazards = Stream.concat(Stream.of(hazard), slow.stream()).distinct().toList();
-      List<Write> writes = hazard.type() == Hazard.Type.WHOLE_TABLE_UPDATE && !scansUnderLock ? conditionalWrites(impact.table()) : List.of();
+      String why =
+          impact.indirect() && !guard.getMessage().isEmpty()
+              ? guard.getMessage()
+              : hazard.message();
+      List<Write> writes =
+          hazard.type() == Hazard.Type.WHOLE_TABLE_UPDATE && !scansUnderLock
+              ? conditionalWrites(impact.table())
+              : List.of();
       if (big != null && writes.isEmpty()) {
-        return Optional.of(new Breach(big, hazards, null));
+        return Optional.of(new Breach(big, hazards, why));
       }
       if (big != null) {
         long reached = 0;
         for (Write write : writes) {
           Optional<Long> rows = ReachedRows.of(db, write.sql(), write.write());
           if (rows.isEmpty() && isRefusedUncounted(write.write())) {
-            return Optional.of(new Breach(big, hazards, null));
+            return Optional.of(new Breach(big, hazards, why));
           }
           reached += rows.orElse(0L);
         }
         if (reached >= ReachedRows.many(db)) {
-          return Optional.of(new Breach(big, hazards, reached));
+          return Optional.of(
+              new Breach(
+                  big,
+                  hazards,
+                  String.format(
+                      Locale.ROOT,
+                      "it would lock about %,d rows of it until the commit",
+                      reached)));
         }
       }
     }
@@ -146,18 +152,32 @@ public final class Guard {
    */
   private boolean isRefusedUncounted(Query.Write write) throws SQLException {
     return switch (moment) {
-      case AT_ITS_PLACE -> sql.command() instanceof RowCommand.Block || QueryPlan.ifValid(db, sql.text()).isPresent();
+      case AT_ITS_PLACE ->
+          sql.command() instanceof RowCommand.Block
+              || QueryPlan.ifValid(db, sql.text()).isPresent();
       case AHEAD -> write.mayReachAllRows();
       case IN_A_PLAN -> true;
     };
   }
 
-/** The writes of that table, if PostgreSQL can be asked about the rows of them all. */
+  /** The writes of that table, if PostgreSQL can be asked about the rows of them all. */
   private List<Write> conditionalWrites(Name table) {
-    List<Write> writes = sql.withBody()
-        .flatMap(inner -> inner.command() instanceof Query query ? query.writes().stream().filter(write -> write.changesRows() && write.table().name().equals(table)).map(write -> new Write(inner, write)) : Stream.empty())
-        .toList();
-    return sql.loops() || sql.shiftsNames() || writes.stream().anyMatch(each -> each.write().terms().isEmpty()) ? List.of() : writes;
+    List<Write> writes =
+        sql.withBody()
+            .flatMap(
+                inner ->
+                    inner.command() instanceof Query query
+                        ? query.writes().stream()
+                            .filter(
+                                write -> write.changesRows() && write.table().name().equals(table))
+                            .map(write -> new Write(inner, write))
+                        : Stream.empty())
+            .toList();
+    return sql.loops()
+            || sql.shiftsNames()
+            || writes.stream().anyMatch(each -> each.write().terms().isEmpty())
+        ? List.of()
+        : writes;
   }
 
   private static Hazard.Impact impact(Hazard hazard) {

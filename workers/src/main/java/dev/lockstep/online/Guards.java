@@ -6,6 +6,8 @@ import dev.lockstep.connection.Db;
 import dev.lockstep.hazard.Review;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.operation.Table;
+import dev.lockstep.schemas.ActionKind;
+import dev.lockstep.schemas.Alteration;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.SizeGuard;
 import dev.lockstep.schemas.Statement;
@@ -38,9 +40,20 @@ public final class Guards {
 
   private Guards() {}
 
-  /** Whether the statement has a hazard that nothing stages away. */
+  /** Whether the statement may have a hazard that nothing stages away. */
   public static boolean isGuarded(Statement statement) {
-    return statement.getGuard() != null && statement.getTreatment() != Treatment.ONLINE;
+    Alteration online =
+        statement.getTreatment() == Treatment.ONLINE ? statement.getAlteration() : null;
+    return statement.getGuard() != null
+        && (online == null || online.getActions().get(0).getKind() == ActionKind.FILL);
+  }
+
+  /** For such a statement. An UPDATE can be part of a copy, unless it names a view. */
+  private static boolean isUnstaged(Db db, Statement statement) throws SQLException {
+    return statement.getTreatment() != Treatment.ONLINE
+        || Table.find(db, requireNonNull(statement.getAlteration()).getTable())
+            .filter(table -> table.kind().equals("v"))
+            .isPresent();
   }
 
   /**
@@ -52,14 +65,16 @@ public final class Guards {
     Sql sql = run.sql();
     Guard guard =
         new Guard(run, db, sql, requireNonNull(statement.getGuard()), Guard.Moment.AT_ITS_PLACE);
-    if (run.decided || !guard.mayMatter()) {
+    if (run.decided || !isUnstaged(db, statement) || !guard.mayMatter()) {
       return false;
     }
     boolean underLock = run.fence.db.exists(BLOCKS_WRITES, db.pid());
     Review.Entry entry = new CatalogReview(db).next(sql, underLock);
     Optional<Guard.Breach> breach = guard.breach(entry, underLock);
-    if (breach.isPresent()) { // It also names the later statements that would be refused.
+    if (breach.isPresent()) {
       Refusal refusal = new Refusal(run).ofGuard(breach.get(), statement);
+      // It also names the later statements that would be refused.
+
       checkAllFrom(run, db, run.position(), refusal);
       throw refusal.error("");
     }
@@ -88,7 +103,7 @@ public final class Guards {
       UnaryOperator<String> toPresentName)
       throws SQLException {
     Statement statement = run.statement();
-    return !isGuarded(statement)
+    return !isGuarded(statement) || !isUnstaged(db, statement)
         ? Optional.empty()
         : new Guard(
                 run, db, run.sql(), requireNonNull(statement.getGuard()), Guard.Moment.IN_A_PLAN)
@@ -137,7 +152,7 @@ public final class Guards {
       if (position > first && (statement.getKind() == Kind.SETTING || effects.unknown())) {
         return;
       }
-      if (position > first && isGuarded(statement)) {
+      if (position > first && isGuarded(statement) && isUnstaged(db, statement)) {
         SizeGuard guard = requireNonNull(statement.getGuard());
         if (sized(guard).stream()
             .allMatch(name -> Collections.disjoint(redefined, Expression.of(name).names()))) {

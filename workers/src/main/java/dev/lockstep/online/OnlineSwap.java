@@ -14,6 +14,7 @@ import dev.lockstep.schemas.ActionKind;
 import dev.lockstep.schemas.Alteration;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.Work;
 import dev.lockstep.session.RaisedError;
@@ -86,12 +87,21 @@ public final class OnlineSwap {
     Work work = run.job.work();
     return rehearsal == null
         && ((work.getStagedOnline() && Plans.has(work.getPlan(), Treatment.ONLINE))
-            || (!run.decided && !work.getPlan().getUpcoming().isEmpty()));
+            || checksLaterSteps());
+  }
+
+  /** A step whose work no vote can take back has done so before that work. */
+  private boolean checksLaterSteps() {
+    Plan plan = run.job.work().getPlan();
+    return !run.decided
+        && !plan.getUpcoming().isEmpty()
+        && !Plans.has(plan, Treatment.BACKFILL)
+        && !Plans.has(plan, Treatment.AUTOCOMMIT);
   }
 
   /** Before the first statement that is no setting. */
   public void begin(Db db) throws SQLException {
-    if (!run.decided) {
+    if (checksLaterSteps()) {
       Foresight.checkLaterSteps(run, db);
     }
     swap = run.job.work().getStagedOnline() ? Swap.find(run, db).orElse(null) : null;

@@ -1,23 +1,30 @@
 package dev.lockstep.online;
-import dev.lockstep.sql.Builtins;
+
+import dev.lockstep.catalog.QueryPlan;
 import dev.lockstep.connection.Db;
-import java.time.Duration;
+import dev.lockstep.connection.Replies;
+import dev.lockstep.sql.Builtins;
 import dev.lockstep.sql.Lexer;
+import dev.lockstep.sql.Query;
+import dev.lockstep.sql.Sql;
+import java.sql.SQLException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import dev.lockstep.sql.Query;
-import dev.lockstep.catalog.QueryPlan;
-import dev.lockstep.connection.Replies;
-import java.sql.SQLException;
-import dev.lockstep.sql.Sql;
 
-/** How many rows an UPDATE, a DELETE or a MERGE reaches. PostgreSQL only guesses about an expression, a new column or a new table. So they are counted, where that is quick and runs no code of the user's. */
+/**
+ * How many rows an UPDATE, a DELETE or a MERGE reaches. PostgreSQL only guesses about an
+ * expression, a new column or a new table. So they are counted, where that is quick and runs no
+ * code of the user's.
+ */
 public final class ReachedRows {
   private static final Duration COUNTING = Duration.ofSeconds(1);
 
-  private static final String MANY = "SELECT coalesce(nullif(pg_catalog.current_setting('lockstep.many_rows', true), ''), '1000')::bigint";
+  private static final String MANY =
+      "SELECT coalesce(nullif(pg_catalog.current_setting('lockstep.many_rows', true), ''), '1000')::bigint";
 
-  private static final String RUNS_CODE = "SELECT FROM pg_catalog.unnest(?::text[]) name JOIN pg_catalog.pg_class c ON c.oid = pg_catalog.to_regclass(name) WHERE relkind NOT IN ('r', 'p', 'm')";
+  private static final String RUNS_CODE =
+      "SELECT FROM pg_catalog.unnest(?::text[]) name JOIN pg_catalog.pg_class c ON c.oid = pg_catalog.to_regclass(name) WHERE relkind NOT IN ('r', 'p', 'm')";
 
   private ReachedRows() {}
 
@@ -43,7 +50,12 @@ public final class ReachedRows {
   private static boolean isHarmless(Db db, String selection) throws SQLException {
     return Lexer.statements(selection).findFirst().orElseThrow().command() instanceof Query query
         && Builtins.areAll(query.calls())
-        && !db.exists(RUNS_CODE, (Object) query.sources().stream().map(source -> source.table().quoted()).toArray(String[]::new));
+        && !db.exists(
+            RUNS_CODE,
+            (Object)
+                query.sources().stream()
+                    .map(source -> source.table().quoted())
+                    .toArray(String[]::new));
   }
 
   /** Empty if it takes too long, or would write or lock a row. */
@@ -51,11 +63,16 @@ public final class ReachedRows {
     long start = System.nanoTime();
     return db.tryOut(
         () -> {
-          db.sendAll(List.of("SET LOCAL transaction_read_only = on", "SET LOCAL statement_timeout = " + COUNTING.toMillis()));
+          db.sendAll(
+              List.of(
+                  "SET LOCAL transaction_read_only = on",
+                  "SET LOCAL statement_timeout = " + COUNTING.toMillis()));
           Replies replies = new Replies();
           db.send(List.of("SELECT pg_catalog.count(*) FROM (" + selection + ") reached"), replies);
           return Long.parseLong(replies.texts().get(0));
         },
-        state -> state.equals("25006") || (state.equals("57014") && System.nanoTime() - start >= COUNTING.toNanos()));
+        state ->
+            state.equals("25006")
+                || (state.equals("57014") && System.nanoTime() - start >= COUNTING.toNanos()));
   }
 }

@@ -4,9 +4,6 @@ import dev.lockstep.connection.Db;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.operation.Table;
 import dev.lockstep.sql.Clause;
-import dev.lockstep.sql.Definition;
-import dev.lockstep.sql.RowCommand;
-import dev.lockstep.sql.SessionCommand;
 import dev.lockstep.sql.Sql;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -75,9 +72,15 @@ public final class ReachedTables {
     return all;
   }
 
-/** A block cannot be stopped half-way to resolve a name. If it may change what its names mean, every table counts that has any of its words for a name. */
-  private static List<String> withNamesakes(Sql sql, List<String> names, Db db) throws SQLException {
-    if (!sql.shiftsNames()) { return names; }
+  /**
+   * A block cannot be stopped half-way to resolve a name. If it may change what its names mean,
+   * every table counts that has any of its words for a name.
+   */
+  private static List<String> withNamesakes(Sql sql, List<String> names, Db db)
+      throws SQLException {
+    if (!sql.shiftsNames()) {
+      return names;
+    }
     String[] words = sql.withBody().flatMap(inner -> inner.names().stream()).toArray(String[]::new);
     return Stream.concat(names.stream(), db.texts(NAMESAKES, (Object) words).stream()).toList();
   }

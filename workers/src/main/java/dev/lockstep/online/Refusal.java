@@ -81,7 +81,14 @@ final class Refusal {
                 ? Cuts.wayOn(work, statement)
                 : Unstaged.wayOn(work, statement);
     if (cut.isEmpty() || hazard.type() == Hazard.Type.WHOLE_TABLE_UPDATE) {
-      waysOn.add(hazard.advice().text().replaceFirst("\\.$", ""));
+      boolean throughView =
+          hazard.type() == Hazard.Type.WHOLE_TABLE_UPDATE
+              && !requireNonNull(hazard.impact()).table().last().equals(breach.table().ownName());
+      waysOn.add(
+          (throughView
+                  ? "Have the statement name table " + breach.table().ownName() + " itself. "
+                  : "")
+              + hazard.advice().text().replaceFirst("\\.$", ""));
     } else {
       waysOn.add(cut.get());
     }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.backfill.Backfill;
+import dev.lockstep.backfill.Unfinished;
 import dev.lockstep.connection.Db;
 import dev.lockstep.hazard.Hazard;
 import dev.lockstep.hazard.Review;
@@ -72,6 +73,9 @@ final class Forecaster {
   /** A table under the name that a statement so far has given it. */
   private final Map<String, Name> renamed = new HashMap<>();
 
+  /** That may be the one that is unfinished now. */
+  private boolean followsBackfill;
+
   Forecaster(Db db) {
     this.db = db;
     review = new CatalogReview(db);
@@ -86,6 +90,7 @@ final class Forecaster {
     OnlineStaging online = null;
     Set<String> copied = new HashSet<>();
     boolean underLock = false;
+    Unfinished unfinished = new Unfinished(run);
     IntStream.range(0, run.statements().size())
         .forEach(
             position ->
@@ -123,7 +128,7 @@ final class Forecaster {
       Review.Entry entry = review.next(sql, underLock);
       Optional<Table> table = measure(run, forecast, entry, locks, copied);
       if (table.isPresent()) {
-        objection(run, table.get(), entry, underLock)
+        objection(run, table.get(), entry, underLock, unfinished)
             .ifPresent(error -> forecast.getObstacles().add(ScriptErrors.of(error, run)));
       }
       underLock |=
@@ -326,8 +331,16 @@ final class Forecaster {
   }
 
   private Optional<RaisedError> objection(
-      ScriptRun run, Table largest, Review.Entry entry, boolean underLock) throws SQLException {
+      ScriptRun run, Table largest, Review.Entry entry, boolean underLock, Unfinished unfinished)
+      throws SQLException {
     if (run.statement().getTreatment() != Treatment.BACKFILL) {
+      try {
+        if (!followsBackfill && unfinished.mayConcern()) {
+          unfinished.check(db);
+        }
+      } catch (RaisedError error) {
+        return Optional.of(error);
+      }
       return Guards.predict(
           run,
           db,
@@ -335,9 +348,15 @@ final class Forecaster {
           underLock,
           name -> present(Expression.of(name).leadingName().orElseThrow()));
     }
+    followsBackfill = true;
     Name name = new RangedWrite(run.sql()).table();
     try {
-      Backfill.check(run, db, Table.find(db, name.quoted()).orElse(largest), words, keyed.contains(name.last()));
+      Backfill.check(
+          run,
+          db,
+          Table.find(db, name.quoted()).orElse(largest),
+          words,
+          keyed.contains(name.last()));
       return Optional.empty();
     } catch (RaisedError error) {
       return Optional.of(error);

@@ -19,6 +19,9 @@ final class LockCount {
   /** A lock is taken once, however many statements need it. */
   private final Map<String, Long> locks = new HashMap<>();
 
+  /** Those on what the statements make. */
+  private long fresh;
+
   /** {@code lock} is the one that the statement takes on the table. */
   void onTable(String name, Extent table, Sql sql, @Nullable Lock lock, boolean rewrites) {
     Command command = sql.command();
@@ -46,14 +49,13 @@ final class LockCount {
         command instanceof Definition.CreateIndex
             ? 1
             : sql.clauses().mapToLong(LockCount::madeBy).sum();
-    take(name + " at " + sql.start(), made * table.members());
+    fresh += made * table.members();
   }
 
   /** For what a statement makes beside its tables. */
   void onStatement(Sql sql) {
     if (sql.command() instanceof Definition.CreateTable table) {
-      take(
-          "at " + sql.start(),
+      fresh +=
           5
               + 3
                   * table
@@ -63,10 +65,10 @@ final class LockCount {
               + 3
                   * table.columns().stream()
                       .filter(column -> column.source() == Column.Source.SEQUENCE)
-                      .count());
+                      .count();
     } else if (sql.command() instanceof Definition.Creation
         && !(sql.command() instanceof Definition.CreateIndex)) {
-      take("at " + sql.start(), sql.command() instanceof Definition.CreateView ? 2 : 1);
+      fresh += sql.command() instanceof Definition.CreateView ? 2 : 1;
     }
     if (sql.command() instanceof Definition.Creation) {
       take("schema", 1);
@@ -74,7 +76,7 @@ final class LockCount {
   }
 
   long total() {
-    return Math.max(1, locks.values().stream().mapToLong(Long::longValue).sum());
+    return Math.max(1, fresh + locks.values().stream().mapToLong(Long::longValue).sum());
   }
 
   private void take(String what, long count) {

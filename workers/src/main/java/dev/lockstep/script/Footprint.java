@@ -1,5 +1,4 @@
 package dev.lockstep.script;
-import java.util.concurrent.atomic.AtomicBoolean;
 
 import static java.util.Objects.requireNonNull;
 
@@ -96,17 +95,25 @@ final class Footprint {
         && hasDrawn();
   }
 
-/** To set a sequence or to read it takes the same lock as to draw from it. An identity column draws without the privilege that this question needs. */
+  /**
+   * To set a sequence or to read it takes the same lock as to draw from it. An identity column
+   * draws without the privilege that this question needs.
+   */
   private boolean hasDrawn() throws SQLException {
-    return transaction.tryOut(() -> {
-      try {
-        transaction.send("SELECT pg_catalog.lastval()");
-        return true;
-      } catch (SQLException e) {
-        if ("55000".equals(e.getSQLState())) { return false; }
-        throw e;
-      }
-    }).orElse(true);
+    return transaction
+        .tryOut(
+            () -> {
+              try {
+                transaction.send("SELECT pg_catalog.lastval()");
+                return true;
+              } catch (SQLException e) {
+                if ("55000".equals(e.getSQLState())) {
+                  return false;
+                }
+                throw e;
+              }
+            })
+        .orElse(true);
   }
 
   /** Asks the transaction which result columns it has changed. */

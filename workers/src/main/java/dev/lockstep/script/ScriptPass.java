@@ -1,6 +1,7 @@
 package dev.lockstep.script;
 
 import dev.lockstep.backfill.Backfill;
+import dev.lockstep.backfill.Unfinished;
 import dev.lockstep.connection.Db;
 import dev.lockstep.node.NodeDecider;
 import dev.lockstep.online.Guards;
@@ -51,6 +52,7 @@ final class ScriptPass {
   /** The positions in a tenant's script that call setval. */
   private final Set<Integer> movingSequences;
 
+  private final Unfinished backfills;
   private OnlineSwap online;
 
   /**
@@ -67,6 +69,7 @@ final class ScriptPass {
             .filter(position -> OtherSchemas.callsSetval(run.sql(position)))
             .boxed()
             .collect(Collectors.toSet());
+    backfills = new Unfinished(run);
     online = new OnlineSwap(run);
   }
 
@@ -118,6 +121,9 @@ final class ScriptPass {
   private void apply(Statement statement) throws SQLException {
     boolean ordinary = statement.getTreatment() == Treatment.ORDINARY;
     Optional<Operation> operation = Operations.of(statement.getKind());
+    if (backfills.mayConcern()) {
+      alone((same, transaction) -> backfills.check(transaction));
+    }
     boolean onTrust = Guards.isGuarded(statement) && checkGuard();
     if (movingSequences.contains(run.position())) {
       alone(OtherSchemas::beforeSetval);
@@ -211,6 +217,7 @@ final class ScriptPass {
     pipeline.addOwn("SET CONSTRAINTS ALL IMMEDIATE");
     pipeline.addOwn("CLOSE ALL");
     resetRole();
+    pipeline.addOwn(backfills.endings());
     pipeline.addOwn("DISCARD TEMP");
     pipeline.addOwn("SET search_path = ''");
     setTimeouts();

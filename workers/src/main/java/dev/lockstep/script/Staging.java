@@ -5,6 +5,7 @@ import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
 import dev.lockstep.input.Texts;
 import dev.lockstep.ledger.TenantLedger;
+import dev.lockstep.online.Foresight;
 import dev.lockstep.online.OnlineStaging;
 import dev.lockstep.online.OnlineSwap;
 import dev.lockstep.online.Twins;
@@ -60,6 +61,9 @@ public final class Staging {
   /** {@code onCopy} is told when a copy has a log to be replayed. */
   public void stage(Runnable onCopy) throws SQLException {
     copied = onCopy;
+    if (run.job.isBackfill() && !run.decided) {
+      Voting.requireMode(run);
+    }
     setTimeouts();
     if (run.wasPassed() && (!isKeptWhenPassed() || (stagesOnline() && Twins.areOutdated(run)))) {
       new Leftovers(run.names).drop(node, run.job.saga());
@@ -224,6 +228,10 @@ public final class Staging {
 
   private void stage(Statement statement) throws SQLException {
     Optional<Operation> operation = Operations.of(statement.getKind());
+    if (statement.getTreatment() == Treatment.AUTOCOMMIT
+        || (statement.getTreatment() == Treatment.BACKFILL && run.job.isRehearsal())) {
+      Foresight.checkLaterStepsAhead(run, db);
+    }
     if (operation.isPresent()) {
       operation.get().stage(run, db);
     } else if (statement.getKind() == Kind.SETTING) {

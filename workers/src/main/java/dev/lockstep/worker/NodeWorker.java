@@ -5,6 +5,7 @@ import dev.lockstep.doctor.Doctor;
 import dev.lockstep.input.Problem;
 import dev.lockstep.log.Threads;
 import dev.lockstep.round.Epochs;
+import dev.lockstep.schemas.Excuse;
 import dev.lockstep.schemas.Probe;
 import dev.lockstep.schemas.Pulse;
 import dev.lockstep.schemas.Question;
@@ -85,7 +86,13 @@ final class NodeWorker {
           ? Optional.empty()
           : Optional.of(Doctor.examine(url, 1, names.node(), probe.getTenancy()));
     }
-    return Optional.ofNullable(driver).map(current -> current.answer(probe));
+    return Optional.ofNullable(driver)
+        .map(current -> current.answer(probe))
+        .or(
+            () ->
+                worker.isEmpty()
+                    ? Optional.empty()
+                    : Optional.of(new Excuse("its worker has lost its connection", false)));
   }
 
   long epoch() {

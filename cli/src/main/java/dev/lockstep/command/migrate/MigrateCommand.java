@@ -6,7 +6,6 @@ import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.client.SagaOptions;
 import dev.lockstep.client.UndoOption;
-import dev.lockstep.command.plan.PlanCommand;
 import dev.lockstep.document.HistoryReport;
 import dev.lockstep.input.Problem;
 import dev.lockstep.migrate.Agenda;

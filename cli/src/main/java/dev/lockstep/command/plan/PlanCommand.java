@@ -260,8 +260,6 @@ public final class PlanCommand implements Callable<Integer> {
     }
   }
 
-
-
   public static List<Plan> plan(String script, boolean steps, boolean online) {
     return showing(
         script,

@@ -113,7 +113,9 @@ class PlanAgreementTest {
     assertThat(outcomes).contains("passed the gate", "batch", "allow");
   }
 
-  @Test @Tag("long") void severalTogether() {
+  @Test
+  @Tag("long")
+  void severalTogether() {
     Random random = new Random(SEED);
     for (int script = 0; script < SCRIPTS; script++) {
       check(

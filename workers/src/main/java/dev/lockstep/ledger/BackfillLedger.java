@@ -100,7 +100,6 @@ public final class BackfillLedger {
       boolean continued) {}
 
   private final NodeNames names;
-  private volatile boolean exists;
 
   BackfillLedger(NodeNames names) {
     this.names = names;
@@ -131,8 +130,7 @@ public final class BackfillLedger {
   }
 
   public boolean exists(Db db) throws SQLException {
-    exists = exists || LedgerLayout.has(db, "backfills");
-    return exists;
+    return LedgerLayout.has(db, "backfills");
   }
 
   /**
@@ -169,7 +167,9 @@ public final class BackfillLedger {
   /** False also if this role may not read them, and so cannot have run a backfill. */
   public boolean hasAny(Db db) throws SQLException {
     try {
-      return exists(db) && db.exists("SELECT FROM lockstep.backfills LIMIT 1");
+      return db.exists(
+              "SELECT WHERE pg_catalog.pg_relation_size(pg_catalog.to_regclass('lockstep.backfills')) > 0")
+          && db.exists("SELECT FROM lockstep.backfills LIMIT 1");
     } catch (SQLException e) {
       if (!Owners.DENIED.equals(e.getSQLState())) {
         throw e;

@@ -116,6 +116,9 @@ class PlanAgreementTest {
   @Test
   @Tag("long")
   void severalTogether() {
+    check(
+        List.of("ALTER TABLE t_X ADD plain int", "CREATE TABLE copy_X AS SELECT id FROM t_X"),
+        true);
     Random random = new Random(SEED);
     for (int script = 0; script < SCRIPTS; script++) {
       check(

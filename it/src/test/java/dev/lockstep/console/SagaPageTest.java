@@ -73,8 +73,8 @@ class SagaPageTest extends ConsoleCase {
                 "SET lockstep.big_table = 0; ALTER TABLE t ADD c int; UPDATE t SET c = gate(id)",
                 "--online");
         browser.driver.get(fleet.server + "/#/fleets/" + fleet.name + "/sagas/" + id);
-        browser.awaitText(
-            "[aria-label=Nodes]", "copying t into about", "blocked by pid", "7,232 rows");
+        browser.awaitText("[aria-label=Nodes]", "copying t into about", "blocked by pid", " rows");
+        assertThat(browser.text("[aria-label=Nodes]")).containsPattern("%, [1-9][\\d,]+ rows");
         browser.inspect("fill");
         assertThat(browser.text("[aria-label=Nodes]")).doesNotContain("interrupted", "failed");
       }

@@ -1,4 +1,6 @@
 package dev.lockstep.online;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -159,4 +161,62 @@ class AroundTheSwapTest {
                         + lock)
                 .isEmpty());
   }
+
+
+  @ParameterizedTest
+  @ValueSource(strings = {"REPEATABLE READ", "SERIALIZABLE"})
+  void aSnapshotThatLacksTheLastWritesFailsAndTheNextTryIsRight(String level) throws SQLException {
+    String id = Shop.hold(fleet, WIDEN);
+    String begin = "BEGIN ISOLATION LEVEL " + level + "; SELECT 1";
+    try (Connection writer = node.connect();
+        Connection reader = node.connect();
+        Connection upToDate = node.connect()) {
+      Connection noReplay = node.hold("LOCK " + Shop.workshop(node) + ".turn");
+      try (noReplay) {
+        node.execute("INSERT INTO u VALUES (2, 1)");
+        Database.execute(writer, begin);
+        Database.execute(reader, begin);
+      }
+      Wait.until("the log is replayed", () -> node.query("TABLE " + Shop.log(node, "u")).isEmpty());
+      Database.execute(upToDate, begin);
+      fleet.run("approve", id);
+      Wait.until("it has committed", () -> !node.ledger().isEmpty());
+
+      String update = "UPDATE u SET n = n + 1 WHERE id = 2";
+      assertStale(writer, update);
+      assertStale(reader, "SELECT count(*) FROM u");
+      Database.execute(upToDate, update + "; COMMIT");
+      Database.execute(writer, begin + ";" + update + "; COMMIT");
+    }
+    fleet.await(id).assertCommitted();
+    assertThat(node.query("SELECT n FROM u WHERE id = 2")).containsExactly("3");
+  }
+
+  @Test
+  void theCheckOfSnapshotsStaysForAsLongAsAnOldOneAndHindersNoLaterCopy() throws SQLException {
+    node.byHand(
+        "CREATE TABLE p (id int PRIMARY KEY, n int) PARTITION BY HASH (id)",
+        "CREATE TABLE p0 PARTITION OF p FOR VALUES WITH (MODULUS 1, REMAINDER 0)");
+    String id = Shop.hold(fleet, "ALTER TABLE p ALTER n TYPE bigint");
+    String later;
+    try (Connection old = node.holdSnapshot()) {
+      node.execute("INSERT INTO p VALUES (1, 1)");
+      assertThat(Shop.approve(fleet, id).assertCommitted().out())
+          .contains("holder", "snapshot from before the swap");
+      later = fleet.submit(Shop.BIG + "ALTER TABLE p ALTER n TYPE numeric", "--online");
+      fleet.awaitStatus(later, "/nodes/0/build/phase", "whose snapshot is older");
+      assertStale(old, "TABLE p");
+    }
+    fleet.await(later).assertCommitted();
+    Wait.until("the check is gone", () -> node.query("TABLE pg_statistic_ext").isEmpty());
+  }
+
+  private static void assertStale(Connection application, String sql) throws SQLException {
+    assertThatThrownBy(() -> Database.execute(application, sql))
+        .isInstanceOfSatisfying(
+            SQLException.class, e -> assertThat(e.getSQLState()).isEqualTo("40001"))
+        .hasMessageContaining("snapshot is older than an online change");
+    Database.execute(application, "ROLLBACK");
+  }
+
 }

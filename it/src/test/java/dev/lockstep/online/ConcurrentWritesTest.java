@@ -1,4 +1,5 @@
 package dev.lockstep.online;
+import java.sql.SQLException;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -134,8 +135,18 @@ class ConcurrentWritesTest {
           .unwrap(PGConnection.class)
           .getCopyAPI()
           .copyIn(lines.get(0), new StringReader(lines.get(1)));
-    } else {
+    } else if (write.contains("SERIALIZABLE")) {
+      retrying(application, write);
+    } else { Database.execute(application, write); }
+  }
+
+  /** As every application must that asks for this level. Only the swap can fail it, so once is enough. */
+  private static void retrying(Connection application, String write) throws SQLException {
+    try {
       Database.execute(application, write);
+    } catch (SQLException e) {
+      assertThat(e.getMessage()).contains("snapshot is older than an online change");
+      Database.execute(application, "ROLLBACK; " + write);
     }
   }
 

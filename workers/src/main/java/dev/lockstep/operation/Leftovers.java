@@ -1,4 +1,6 @@
 package dev.lockstep.operation;
+import dev.lockstep.session.Attempts;
+import dev.lockstep.schemas.Cause;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.input.Texts;
@@ -31,7 +33,7 @@ public final class Leftovers {
   private static final String REINDEXED =
       """
       SELECT c.relname, pg_catalog.format('DROP INDEX CONCURRENTLY IF EXISTS %s.%I', c.relnamespace::pg_catalog.regnamespace, c.relname),
-        c.relowner, c.relnamespace
+        c.relowner, c.relnamespace, 0
       FROM pg_catalog.pg_index i
       JOIN pg_catalog.pg_class c ON c.oid = i.indexrelid
       JOIN lockstep.applied a ON a.node = ? AND a.version = ?
@@ -42,7 +44,7 @@ public final class Leftovers {
   /** The OID of the schema pg_toast, which only a superuser may use. */
   private static final long TOAST = 99;
 
-  private record Leftover(String name, String drop, long owner, long schema) {}
+  private record Leftover(String name, String drop, long owner, long schema, int rank) {}
 
   private final NodeNames names;
 
@@ -143,18 +145,17 @@ public final class Leftovers {
   }
 
   private static Leftover leftover(ResultSet row) throws SQLException {
-    return new Leftover(row.getString(1), row.getString(2), row.getLong(3), row.getLong(4));
+    return new Leftover(row.getString(1), row.getString(2), row.getLong(3), row.getLong(4), row.getInt(5));
   }
 
   /** One that cannot be dropped does not keep the others. */
   private static void dropAll(Db db, List<Leftover> leftovers) throws SQLException {
     SQLException first = null;
     for (Leftover leftover : leftovers) {
-      // With a trigger still there, dropping its workshop would wait for the table's lock for long.
-      if (first != null && leftover.drop().startsWith("DROP SCHEMA")) {
-        continue;
-      }
-      try {
+      boolean checksSnapshots = leftover.rank() == OnlineLeftovers.SNAPSHOT_CHECKS.rank();
+// With a trigger still there, dropping its workshop would wait for the table's lock for long.
+      if (first != null && (checksSnapshots || leftover.drop().startsWith("DROP SCHEMA"))) { continue; } try { if (checksSnapshots) { awaitOlderSnapshots(db, leftover); }
+
         Owners.send(db, leftover.drop(), leftover.owner(), leftover.schema());
       } catch (SQLException e) {
         first = first == null ? e : first;
@@ -162,6 +163,17 @@ public final class Leftovers {
     }
     if (first != null) {
       throw first;
+    }
+  }
+
+  private static void awaitOlderSnapshots(Db db, Leftover check) throws SQLException {
+    long deadline = System.nanoTime() + Attempts.CLEANUP_WAIT.toNanos();
+    for (String swap : db.texts("SELECT xmin FROM pg_catalog.pg_statistic_ext WHERE stxname = ?::name", check.name())) {
+      OpenSnapshots.await(db, swap, session -> {
+        if (System.nanoTime() - deadline > 0) {
+          throw new RaisedError(Cause.TRANSIENT, null, session + " has a snapshot from before the swap, so the old table and the check of snapshots stay for now", null);
+        }
+      });
     }
   }
 

@@ -64,6 +64,13 @@ public final class OnlineLeftovers {
       ) staged ON tgrelid = c.oid WHERE c.relnamespace::pg_catalog.regnamespace::text !~ '^lockstep_'
       """);
 
+  /**
+   * The checks of snapshots on the tables that were swapped in. A query that is being planned fails if a statistics object vanishes, so the table is locked.
+   */
+  static final ObjectType SNAPSHOT_CHECKS = new ObjectType(-1,
+     "SELECT stxname, " + briefly("c.oid::pg_catalog.regclass", "pg_catalog.format('LOCK TABLE ONLY %s; DROP STATISTICS IF EXISTS %s.%I', c.oid::pg_catalog.regclass, stxnamespace::pg_catalog.regnamespace, stxname)")
+     + ", c.relowner, stxnamespace FROM pg_catalog.pg_statistic_ext JOIN pg_catalog.pg_class c ON c.oid = stxrelid");
+
   /** Workshops, shadows and old tables. */
   private static final ObjectType SCHEMAS =
       new ObjectType(
@@ -103,7 +110,7 @@ public final class OnlineLeftovers {
       List.of(CONSTRAINT, TRIGGERS, SCHEMAS, COLUMNS, FILL_STATE);
 
   static final List<ObjectType> TYPES =
-      List.of(CONSTRAINT, TRIGGERS, SCHEMAS, COLUMNS, FILL_STATE, VALIDATION);
+      List.of(CONSTRAINT, TRIGGERS, SCHEMAS, COLUMNS, FILL_STATE, VALIDATION, SNAPSHOT_CHECKS);
 
   private OnlineLeftovers() {}
 

@@ -1,4 +1,5 @@
 package dev.lockstep.session;
+import java.time.Duration;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.schemas.Cause;
@@ -17,7 +18,9 @@ public final class Attempts {
   /**
    * Cleanup blocks nobody while it waits, but it does hold up the queue, so it tries again later.
    */
-  private static final String CLEANING = "SET lock_timeout = '5s'; SET statement_timeout = 0";
+  public static final Duration CLEANUP_WAIT = Duration.ofSeconds(5);
+
+private static final String CLEANING = "SET lock_timeout = " + CLEANUP_WAIT.toMillis() + "; SET statement_timeout = 0";
 
   public interface Body<T> {
     public T run(Db db) throws SQLException;

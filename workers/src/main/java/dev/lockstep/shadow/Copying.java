@@ -1,4 +1,5 @@
 package dev.lockstep.shadow;
+import dev.lockstep.operation.OpenSnapshots;
 
 import dev.lockstep.batch.BatchSize;
 import dev.lockstep.batch.ReplicaLag;
@@ -25,7 +26,7 @@ public final class Copying {
   private static final Duration BATCH = Duration.ofMillis(200);
 
   private static final int MOST_PAGES = 4096;
-  private static final long PAUSE = Duration.ofMillis(50).toNanos();
+
 
   private static final List<String> BEGIN =
       List.of(
@@ -35,15 +36,7 @@ public final class Copying {
           "SET LOCAL jit = off",
           "SET LOCAL " + Workshop.REPLAYING + " = 'on'");
 
-  /** A vacuum reads no rows of the application's tables as of its snapshot. */
-  private static final String SNAPSHOTS =
-      """
-      SELECT pg_catalog.concat(pid, '/', backend_xmin, '/', (SELECT virtualtransaction FROM pg_catalog.pg_locks l WHERE l.pid = a.pid LIMIT 1)),
-        pg_catalog.format('pid %s (%s)', pid, pg_catalog.concat_ws(', ', usename, nullif(application_name, '')))
-      FROM pg_catalog.pg_stat_activity a
-      WHERE datname = pg_catalog.current_database() AND backend_xmin IS NOT NULL AND usesysid IS NOT NULL AND pid <> pg_catalog.pg_backend_pid()
-        AND pid NOT IN (SELECT pid FROM pg_catalog.pg_stat_progress_vacuum UNION ALL SELECT pid FROM pg_catalog.pg_stat_replication)
-      """;
+
 
   private record Step(
       int number,
@@ -218,26 +211,16 @@ public final class Copying {
     db.sendAll(List.of("UPDATE " + workshop.name("state") + " SET proven = true", "COMMIT"));
   }
 
-  /** After the swap, a snapshot from before the copy would find rows missing. */
+
+  /** After the swap, a snapshot from before the copy would fail its {@link SnapshotCheck}, or find no rows. */
   private void awaitSnapshots() throws SQLException {
-    Map<String, String> older = snapshots();
-    for (long pause = PAUSE / 16; !older.isEmpty(); pause = Math.min(2 * pause, 10 * PAUSE)) {
-      report(
-          "waiting for "
-              + Texts.clip(older.values().iterator().next(), 150)
-              + ", whose snapshot is older than the copy");
-      LockSupport.parkNanos(pause);
+    OpenSnapshots.await(db, null, session -> {
       run.watch.check();
-      older.keySet().retainAll(snapshots().keySet());
-    }
+      report("waiting for " + session + ", whose snapshot is older than the copy");
+    });
   }
 
-  private Map<String, String> snapshots() throws SQLException {
-    Map<String, String> found = new TreeMap<>();
-    db.list(SNAPSHOTS, row -> Map.entry(row.getString(1), row.getString(2)))
-        .forEach(each -> found.put(each.getKey(), each.getValue()));
-    return found;
-  }
+
 
   private void moveTo(Step step) throws SQLException {
     run.watch.check();

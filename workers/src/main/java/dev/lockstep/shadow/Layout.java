@@ -57,6 +57,7 @@ public final class Layout {
         %s
         SET LOCAL enable_hashjoin = on;
         %s
+        %s
         PERFORM pg_catalog.set_config('{replaying}', 'off', true);
         RETURN logged;
       END"""
@@ -186,8 +187,9 @@ public final class Layout {
     for (String log : orders.logs) {
       db.sendAll(workshop.seal(log, false));
     }
-    String count =
-        Stream.concat(
+    SnapshotCheck snapshots = new SnapshotCheck(workshop);
+ db.send(snapshots.counter());
+ String count = Stream.concat(
                 Stream.of("0"),
                 orders.logs.stream().map(log -> "(SELECT pg_catalog.count(*) FROM " + log + ")"))
             .collect(Collectors.joining(" + "));
@@ -204,7 +206,7 @@ public final class Layout {
                     + CATCH_UP.formatted(
                         count,
                         String.join("\n", orders.replays),
-                        String.join("\n", orders.checks))));
+                        String.join("\n", orders.checks), snapshots.counting())));
     // Outside a snapshot of its own, it could take a row from a log without having copied it.
     Workshop.revoke(db, "f", "FUNCTION " + workshop.name("catch_up"));
   }

@@ -173,8 +173,8 @@ public final class Swap implements Window.Occasion {
 
   @Override
   public void end(Db db, long[] copied, long[] keyed) throws SQLException {
-    requireNonNull(keys)
-        .validateAllBut(
+    new SnapshotCheck(workshop).install(db, copied);
+requireNonNull(keys).validateAllBut(
             db,
             LongStream.concat(LongStream.of(copied), LongStream.of(keyed)).toArray(),
             provenKeys);

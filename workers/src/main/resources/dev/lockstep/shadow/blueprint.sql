@@ -52,7 +52,7 @@ policies AS MATERIALIZED (
   FROM ids, needing, LATERAL (SELECT * FROM pg_policy WHERE oid = objid OFFSET 0) p WHERE classid = 'pg_policy'::regclass),
 statistics AS MATERIALIZED (
   SELECT s.*, format('%s.%I', stxnamespace::regnamespace, stxname) AS own, format('%s.%I', home, stxname) AS own_built, t.name, t.built, t.level
-  FROM tree t, LATERAL (SELECT * FROM pg_statistic_ext WHERE stxrelid = t.oid OFFSET 0) s),
+  FROM tree t, LATERAL (SELECT * FROM pg_statistic_ext WHERE stxrelid = t.oid OFFSET 0) s WHERE stxname !~ '^lockstep_tmp_'),
 -- What default privileges would add to a new object.
 favoured AS MATERIALIZED (
   SELECT DISTINCT defaclobjtype AS kind, grantee, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS role

@@ -15,11 +15,9 @@ import dev.lockstep.document.ToolHistoriesReport;
 import dev.lockstep.engine.Engine;
 import dev.lockstep.fleet.TenantScripts;
 import dev.lockstep.input.Ignored;
-import dev.lockstep.input.Limits;
 import dev.lockstep.input.Names;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Refused;
-import dev.lockstep.input.Texts;
 import dev.lockstep.log.Log;
 import dev.lockstep.probe.Checkups;
 import dev.lockstep.probe.Drift;
@@ -46,7 +44,6 @@ import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Refusal;
 import dev.lockstep.schemas.RequestRepeated;
 import dev.lockstep.schemas.SteerBackfill;
-import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.TenantAction;
 import dev.lockstep.schemas.TenantRequestNoted;
 import dev.lockstep.schemas.TenantState;
@@ -57,7 +54,6 @@ import dev.lockstep.state.SagaView;
 import dev.lockstep.state.TenantMigrations;
 import dev.lockstep.submission.RecordRoom;
 import dev.lockstep.submission.SubmitOption;
-import dev.lockstep.submission.SubmitOptions;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -66,8 +62,6 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -121,24 +115,6 @@ public final class DirectApi implements FleetApi {
                     + " was submitted before with another "
                     + String.join(" and ", ignored)
                     + "; this is that first saga, unchanged. To run the script otherwise, cancel it and choose a new id"));
-  }
-
-  /**
-   * Resumes an aborted chain with its own script and options, under the id of a further attempt.
-   */
-  public SagaReport submitAgain(Submit aborted) {
-    Matcher attempt = Pattern.compile("(?s)(.*?)(?:@(\\d{1,6}))?").matcher(aborted.getId());
-    String id =
-        attempt.matches() && attempt.group(2) != null
-            ? attempt.group(1) + "@" + (Integer.parseInt(attempt.group(2)) + 1)
-            : Texts.clip(aborted.getId(), Limits.ID_LENGTH - 10) + "@2";
-    return submit(
-        new SubmitRequest(
-            id,
-            aborted.getSql(),
-            SubmitOptions.of(aborted)
-                .with(SubmitOption.AT, null)
-                .with(SubmitOption.RESUME, aborted.getId())));
   }
 
   @Override
@@ -200,7 +176,7 @@ public final class DirectApi implements FleetApi {
     return report(id);
   }
 
-  public boolean isResumed(String id) {
+  boolean isResumed(String id) {
     return engine.query(
         fleet -> Optional.ofNullable(fleet.saga(id)).map(SagaView::resumedBy).isPresent());
   }

@@ -1,5 +1,6 @@
 package dev.lockstep.submission;
 
+import dev.lockstep.hazard.LaterSteps;
 import dev.lockstep.hazard.SizeGuards;
 import dev.lockstep.input.Limits;
 import dev.lockstep.input.Refused;
@@ -73,7 +74,8 @@ public final class Submissions {
     if (options.getOnline() || ScriptText.saysOnline(submit.getSql())) {
       SizeGuards.attach(submit.getSql(), plans);
     }
-    if (options.getHold() && commitsByItself(plans)) {
+    LaterSteps.attach(submit.getSql(), plans);
+    if (options.getHold() && hasAutocommit(plans)) {
       throw Refused.invalid(
           "an autocommit step cannot be held, because it has nothing to stage; hold the steps around it");
     }
@@ -105,7 +107,7 @@ public final class Submissions {
         Trials.plan(submit, plans));
   }
 
-  private static boolean commitsByItself(List<Plan> plans) {
+  private static boolean hasAutocommit(List<Plan> plans) {
     return plans.stream().anyMatch(plan -> Plans.has(plan, Treatment.AUTOCOMMIT));
   }
 
@@ -185,7 +187,7 @@ public final class Submissions {
 
   /** Throws {@link Refused} unless a dry run can roll it back. */
   public static void checkRehearsal(String script, List<Plan> plans) {
-    if (commitsByItself(plans)) {
+    if (hasAutocommit(plans)) {
       throw Refused.invalid("an autocommit step cannot be rehearsed, because it commits by itself");
     }
     if (plans.size() > 1) {

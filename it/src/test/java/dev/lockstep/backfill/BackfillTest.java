@@ -190,6 +190,13 @@ class BackfillTest {
         CREATE FUNCTION returned() RETURNS int LANGUAGE plpgsql STABLE AS 'BEGIN RETURN max(n) FROM orders; END';
         CREATE FUNCTION assigned() RETURNS int LANGUAGE plpgsql STABLE AS 'DECLARE v int; BEGIN v := max(n) FROM orders; RETURN v; END';
         CREATE VIEW lucky AS SELECT id FROM customer ORDER BY random() LIMIT 3;
+        CREATE TABLE budget AS SELECT 5 AS rest; CREATE TABLE spent (id int PRIMARY KEY, n int); INSERT INTO spent SELECT generate_series(1, 9);
+        CREATE FUNCTION spend() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN EXECUTE 'UPDATE budget SET rest = rest - 1'; RETURN NULL; END$$;
+        CREATE CONSTRAINT TRIGGER spend AFTER UPDATE ON spent INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION spend();
+        CREATE FUNCTION mark() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN UPDATE spent SET n = 0 WHERE id = OLD.id + 1; RETURN NULL; END';
+        CREATE TRIGGER mark AFTER DELETE ON spent FOR EACH ROW EXECUTE FUNCTION mark();
+        CREATE TABLE head (id int PRIMARY KEY); CREATE TABLE link (one int REFERENCES head ON DELETE CASCADE, other int);
+        INSERT INTO head VALUES (1), (2), (3); INSERT INTO link VALUES (1, 1), (1, 2); CREATE VIEW links AS TABLE link;
         CREATE RULE noted AS ON UPDATE TO customer DO ALSO NOTIFY customers;
         """)
         .assertCommitted();
@@ -211,6 +218,12 @@ class BackfillTest {
         UPDATE orders SET n = (SELECT ticket()) | volatile function ticket
         DELETE FROM orders WHERE parent IS NULL | orders_parent_fkey
         UPDATE moving SET n = 1 | changes the key
+        UPDATE spent SET n = rest FROM budget | it reads table budget, which its own triggers
+        DELETE FROM spent WHERE id = 3 | a trigger writes further rows of spent
+        DELETE FROM head WHERE id IN (SELECT other FROM links) | it reads table link
+        DELETE FROM head h USING link l WHERE l.other = h.id | it reads table link
+        DELETE FROM head h WHERE EXISTS (SELECT FROM link l WHERE l.one = h.id OR l.other = h.id) | it reads table link
+        DELETE FROM head h USING link l WHERE l.one = h.id AND EXISTS (SELECT FROM link WHERE other = h.id) | it reads table link
         UPDATE customer SET region = '' | its rule noted
         UPDATE orders SET absent = 1 | does not exist
         """
@@ -230,6 +243,15 @@ class BackfillTest {
                   .contains(refused[1]);
             });
     assertThat(fleet.node(0).contents("public")).isEqualTo(before);
+
+    fleet
+        .apply(BATCH + "DELETE FROM head WHERE NOT EXISTS (SELECT FROM link WHERE one = id)")
+        .assertCommitted();
+    assertThat(fleet.node(0).query("TABLE head")).containsExactly("1");
+    fleet
+        .apply(BATCH + "DELETE FROM head h USING link AS l WHERE h.id = l.one AND other = 2")
+        .assertCommitted();
+    assertThat(fleet.node(0).query("TABLE link")).isEmpty();
   }
 
   @Test
@@ -354,6 +376,13 @@ class BackfillTest {
         .containsOnly("0");
     fleet.apply(count).assertAborted("55000", 1);
     fleet.apply("DO $$ BEGIN UPDATE t SET n = 7 WHERE id = 1; END $$").assertAborted("55000", 1);
+    fleet
+        .apply("BEGIN; SAVEPOINT s; UPDATE t SET n = 10; ROLLBACK TO s; COMMIT")
+        .assertAborted("55000", 1);
+    fleet
+        .apply(
+            "CREATE FUNCTION n_of(int) RETURNS int STABLE RETURN (SELECT n FROM t WHERE id = $1);\nUPDATE t SET n = n_of(id) + 1")
+        .assertAborted("55000", 2);
     assertThat(counts(fleet.node(1))).containsExactly("0 41", "1 59");
 
     fleet.apply("UPDATE t SET n = 10").assertCommitted();

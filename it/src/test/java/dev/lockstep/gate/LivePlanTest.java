@@ -119,6 +119,45 @@ class LivePlanTest {
   }
 
   @Test
+  void findsAMisspeltNameButNoneThatAnEarlierStatementMayBring() {
+    Folders.add(
+        folder,
+        """
+        V2__x.sql | UPDATE orders SET stauts = 'new' WHERE id = 1;~ALTER TABLE ordres ADD n int;~DELETE FROM lgo;~CREATE INDEX ON lg (at)
+        V3__x.sql | ALTER TABLE orders ADD n int; UPDATE orders SET n = 1 WHERE id = 1; ALTER TABLE IF EXISTS gone ADD n int
+        V4__x.sql | DROP TABLE log; CREATE TABLE log (LIKE orders, k serial); UPDATE log SET total = 1; ALTER TABLE log_k_seq OWNER TO CURRENT_USER
+        V5__x.sql | DO $$ BEGIN EXECUTE 'CREATE TABLE ma' || 'de ()'; END $$; ALTER TABLE made ADD n int
+        """
+            .strip());
+    Cli plan = fleet.text("plan", "--live", folder.toString());
+    assertThat(plan.exit()).as(plan.toString()).isOne();
+    assertThat(plan.out().lines().filter(line -> line.startsWith("Obstacle")))
+        .satisfiesExactly(
+            line -> assertThat(line).contains("V2__x.sql:1", "stauts"),
+            line -> assertThat(line).contains("V2__x.sql:2", "ordres"),
+            line -> assertThat(line).contains("V2__x.sql:3", "lgo"),
+            line -> assertThat(line).contains("V2__x.sql:4", "lg"));
+  }
+
+  @Test
+  void aTableWithoutAKeyIsToGetOneBeforeItsBackfill() {
+    fleet.node(1).byHand("INSERT INTO log SELECT generate_series(1, 50000)");
+    String update = "UPDATE log SET at = at + (SELECT 1)";
+    assertThat(fleet.apply(update, "--online").at("/error/hint"))
+        .startsWith("Give table log a primary key first")
+        .contains("Run it as a backfill");
+    String backfill = ";\n-- lockstep: batch\n" + update;
+    assertThat(
+            fleet
+                .apply("ALTER TABLE log ADD n int" + backfill)
+                .assertAborted()
+                .at("/error/message"))
+        .contains("none runs", "at line 3", "has no key");
+    assertThat(fleet.node(0).columns("log")).doesNotContain("n");
+    fleet.apply("ALTER TABLE log ADD id serial PRIMARY KEY" + backfill).assertCommitted();
+  }
+
+  @Test
   void aHintForAFileIsOneThatMigrateCanFollow() {
     Folders.add(
         folder, "V2__x.sql | ALTER TABLE log ADD n int;~INSERT INTO log SELECT id FROM orders");

@@ -1,6 +1,4 @@
 package dev.lockstep.online;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -16,6 +14,8 @@ import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What other sessions and roles can do to a copy, and what its swap does to them. */
 @Tag("postgres")
@@ -162,7 +162,6 @@ class AroundTheSwapTest {
                 .isEmpty());
   }
 
-
   @ParameterizedTest
   @ValueSource(strings = {"REPEATABLE READ", "SERIALIZABLE"})
   void aSnapshotThatLacksTheLastWritesFailsAndTheNextTryIsRight(String level) throws SQLException {
@@ -218,5 +217,4 @@ class AroundTheSwapTest {
         .hasMessageContaining("snapshot is older than an online change");
     Database.execute(application, "ROLLBACK");
   }
-
 }

@@ -1,5 +1,4 @@
 package dev.lockstep.online;
-import java.sql.SQLException;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -12,6 +11,7 @@ import dev.lockstep.harness.Unchecked;
 import dev.lockstep.harness.Wait;
 import java.io.StringReader;
 import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
@@ -137,10 +137,15 @@ class ConcurrentWritesTest {
           .copyIn(lines.get(0), new StringReader(lines.get(1)));
     } else if (write.contains("SERIALIZABLE")) {
       retrying(application, write);
-    } else { Database.execute(application, write); }
+    } else {
+      Database.execute(application, write);
+    }
   }
 
-  /** As every application must that asks for this level. Only the swap can fail it, so once is enough. */
+  /**
+   * As every application must that asks for this level. Only the swap can fail it, so once is
+   * enough.
+   */
   private static void retrying(Connection application, String write) throws SQLException {
     try {
       Database.execute(application, write);

@@ -36,6 +36,7 @@ import dev.lockstep.request.MarkRequest;
 import dev.lockstep.request.NewNode;
 import dev.lockstep.request.NewTenant;
 import dev.lockstep.request.SagaQuery;
+import dev.lockstep.request.StoppedBackfills;
 import dev.lockstep.request.SubmitRequest;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Outline;
@@ -180,8 +181,6 @@ public final class Routes {
           read("/drift", Routes::drift),
           read("/doctor", call -> call.api().doctor()));
 
-  private static final int PAGE = 1000;
-
   private Routes() {}
 
   public static Set<String> names() {
@@ -262,16 +261,10 @@ public final class Routes {
     return call.api();
   }
 
-  /**
-   * A backfill that has aborted goes on as a new saga, from the script in the journal. A migration
-   * comes again from its folder.
-   */
   private static SagaReport resume(Call call) {
     SagaReport saga = ofOwnSaga(call).saga(call.id(), Duration.ZERO, FleetApi.TO_THE_END);
     Optional<Planned> sent =
-        saga.state() == Phase.ABORTED
-                && saga.backfill() == SagaReport.Backfill.STOPPED
-                && saga.migration() == null
+        StoppedBackfills.needsNewSaga(saga)
             ? call.orchestrator()
                 .view()
                 .submitOf(call.fleet(), call.api().outline(call.id()).getNumber())
@@ -280,35 +273,7 @@ public final class Routes {
       return call.api().steerBackfill(call.id(), false);
     }
     call.caller().require(Permission.SUBMIT, call.fleet());
-    requireNoLaterBackfill(call, saga);
-    return call.api().submitAgain(sent.get().getSubmit());
-  }
-
-  /** That one may have finished this one's work, and taken its cursor along. */
-  private static void requireNoLaterBackfill(Call call, SagaReport aborted) {
-    if (call.api().isResumed(aborted.id())) {
-      return;
-    }
-    for (long offset = 0; ; offset += PAGE) {
-      List<SagaReport> newer =
-          call.api().sagas(new SagaQuery(null, null, false, null, offset, PAGE)).sagas().stream()
-              .takeWhile(each -> !each.id().equals(aborted.id()))
-              .toList();
-      for (SagaReport later : newer) {
-        if (later.backfill() != null
-            && later.state() != Phase.ABORTED
-            && later.state() != Phase.REHEARSED) {
-          throw new Refused(
-              Objection.CONFLICT,
-              "saga "
-                  + later.id()
-                  + " has come since with a backfill, which may have done this one's work; if it has not, submit the script again");
-        }
-      }
-      if (newer.size() < PAGE) {
-        return;
-      }
-    }
+    return StoppedBackfills.resume(call.api(), saga, sent.get().getSubmit());
   }
 
   private static ScriptReport script(Call call) {

@@ -54,6 +54,9 @@ public enum Advice {
   LITERAL("Write the value as a literal."),
   VERIFIER("Give a role a SCRAM-SHA-256 verifier instead, or set the password outside Lockstep.");
 
+  /** In each advice that asks for a backfill. */
+  public static final String BATCH_COMMENT = "-- lockstep: batch";
+
   private final String text;
 
   Advice(String text) {

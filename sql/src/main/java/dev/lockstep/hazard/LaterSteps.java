@@ -9,6 +9,7 @@ import dev.lockstep.schemas.Upcoming;
 import dev.lockstep.sql.Command;
 import dev.lockstep.sql.Definition;
 import dev.lockstep.sql.Expression;
+import dev.lockstep.sql.RangedWrite;
 import dev.lockstep.sql.RowCommand;
 import dev.lockstep.sql.SessionCommand;
 import dev.lockstep.sql.Sql;
@@ -20,24 +21,36 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /** What the first step of a chain tells its nodes about the others, so that they refuse in time. */
-final class LaterSteps {
+public final class LaterSteps {
   private static final int MOST_STATEMENTS = 200;
   private static final int MOST_WORDS = 5000;
   private static final int LONGEST_TEXT = 10_000;
 
   private LaterSteps() {}
 
+  /** After the statements have got their guards, if they get any. */
+  public static void attach(String script, List<Plan> plans) {
+    plans.get(0).setUpcoming(of(script, plans));
+  }
+
   /**
-   * The guarded statements of the later steps. It stops where a name may come to mean another
-   * table, and leaves out a table that an earlier statement replaces or empties.
+   * The guarded statements and the backfills of the later steps. It stops where a name may come to
+   * mean another table, and leaves out a table that an earlier statement replaces or empties.
    */
-  static List<Upcoming> of(String script, List<Plan> plans) {
+  private static List<Upcoming> of(String script, List<Plan> plans) {
     List<Upcoming> upcoming = new ArrayList<>();
     Set<String> words = new HashSet<>();
     List<String> fresh = new ArrayList<>();
     Set<String> replaced = new HashSet<>();
     int workedUpTo = -1;
-    for (int step = 0; step < plans.size() && plans.size() > 1; step++) {
+    boolean mayHaveAny =
+        plans.stream()
+            .skip(1)
+            .flatMap(plan -> plan.getStatements().stream())
+            .anyMatch(
+                statement ->
+                    statement.getGuard() != null || statement.getTreatment() == Treatment.BACKFILL);
+    for (int step = 0; step < plans.size() && mayHaveAny; step++) {
       for (Statement statement : plans.get(step).getStatements()) {
         if (statement.getKind() == Kind.CONNECT
             || upcoming.size() == MOST_STATEMENTS
@@ -55,12 +68,12 @@ final class LaterSteps {
           continue;
         }
         workedUpTo = statement.getStart();
-        SizeGuard guard = statement.getGuard();
+        List<String> tables = tablesAtStake(statement, sql);
         if (step > 0
-            && guard != null
+            && !tables.isEmpty()
             && statement.getEnd() - statement.getStart() <= LONGEST_TEXT
             && statement.getSecrets().isEmpty()
-            && Stream.concat(guard.getTables().stream(), guard.getScanned().stream())
+            && tables.stream()
                 .allMatch(table -> Collections.disjoint(replaced, Expression.of(table).names()))) {
           upcoming.add(
               new Upcoming(
@@ -84,6 +97,16 @@ final class LaterSteps {
       }
     }
     return upcoming;
+  }
+
+  private static List<String> tablesAtStake(Statement statement, Sql sql) {
+    SizeGuard guard = statement.getGuard();
+    if (statement.getTreatment() == Treatment.BACKFILL) {
+      return List.of(new RangedWrite(sql).table().quoted());
+    }
+    return guard == null
+        ? List.of()
+        : Stream.concat(guard.getTables().stream(), guard.getScanned().stream()).toList();
   }
 
   private static boolean mayReplace(Sql sql) {

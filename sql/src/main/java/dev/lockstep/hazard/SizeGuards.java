@@ -2,6 +2,7 @@ package dev.lockstep.hazard;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.plan.Plans;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.SizeGuard;
@@ -40,9 +41,7 @@ public final class SizeGuards {
                   .flatMap(sql -> doubted(sql, reviewed.of(statement).allowed()))
                   .toList()
               : List.of();
-      if (statement.getTreatment() != Treatment.AUTOCOMMIT
-          && statement.getTreatment() != Treatment.BACKFILL
-          && !(open.isEmpty() && doubted.isEmpty())) {
+      if (!Plans.commitsByItself(statement) && !(open.isEmpty() && doubted.isEmpty())) {
         statement.setGuard(
             new SizeGuard(
                 "",
@@ -57,7 +56,6 @@ public final class SizeGuards {
                 allowed));
       }
     }
-    plans.get(0).setUpcoming(LaterSteps.of(script, plans));
   }
 
   /** As a comment allows them. */

@@ -59,6 +59,7 @@ public final class Planner {
     this.online = online || ScriptText.saysOnline(script);
     this.script = script;
     batches = new BatchComments(script);
+    ScriptText.refuseMisspeltComments(script);
     this.steps = steps;
   }
 

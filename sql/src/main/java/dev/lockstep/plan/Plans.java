@@ -14,7 +14,17 @@ public final class Plans {
 
   /** Whether it stages on every node. Online statements do so only where a table is big. */
   public static boolean stages(Plan plan) {
-    return has(plan, Treatment.STAGED) || has(plan, Treatment.AUTOCOMMIT) || isBackfill(plan);
+    return has(plan, Treatment.STAGED) || commitsByItself(plan);
+  }
+
+  /** Whether it does its work outside the vote, where no verdict can take it back. */
+  public static boolean commitsByItself(Statement statement) {
+    return statement.getTreatment() == Treatment.AUTOCOMMIT
+        || statement.getTreatment() == Treatment.BACKFILL;
+  }
+
+  public static boolean commitsByItself(Plan plan) {
+    return plan.getStatements().stream().anyMatch(Plans::commitsByItself);
   }
 
   public static boolean isBackfill(Plan plan) {

@@ -199,6 +199,9 @@ final class Queries {
       return;
     }
 
+    boolean aliased =
+        in.take("as") || (in.seesName() && !Name.RESERVED.contains(in.ahead().value(0)));
+    String alias = aliased && in.seesName() ? in.identifier() : table.last();
     Phrase filter = in.take("where") ? in.ahead().slice(0, LOOK_UP) : phrase.slice(0, 0);
     Phrase condition =
         filter.isEmpty()
@@ -207,7 +210,9 @@ final class Queries {
                 .until("order", "group", "limit", "for", "union", "on", "returning");
     sources.add(
         new Query.Source(
-            table, condition.size() == LOOK_UP ? List.of() : new Expression(condition).terms()));
+            table,
+            alias,
+            condition.size() == LOOK_UP ? List.of() : new Expression(condition).terms()));
   }
 
   private void takeWrite(int i) {

@@ -32,7 +32,7 @@ public record Query(
   }
 
   /** {@code filter} is the condition, if one follows the table directly. */
-  public record Source(Name table, List<Term> filter) {}
+  public record Source(Name table, String alias, List<Term> filter) {}
 
   /**
    * A change to the rows of one table.

@@ -16,6 +16,11 @@ public final class ScriptText {
   private static final Pattern SHARED =
       Pattern.compile("(?i)--[ \\t]*lockstep[ \\t]*:[ \\t]*shared\\b");
 
+  /** One unknown word, with no more than could follow "batch". A sentence is left alone. */
+  private static final Pattern MISSPELT =
+      Pattern.compile(
+          "(?im)--[ \\t]*lockstep[ \\t]*:[ \\t]*(?!(allow|batch|inexact|online|shared)\\b)[a-z]++([ \\t]+(\\d+|continue|restart)){0,2}[ \\t]*$");
+
   private ScriptText() {}
 
   /** Whether a comment in the script stands for {@code --online}. */
@@ -43,6 +48,18 @@ public final class ScriptText {
       throw new Refused(
           (int) script.substring(0, nul + 1).lines().count(),
           "the script holds a NUL character; if it is UTF-16, save it as UTF-8");
+    }
+  }
+
+  /**
+   * A comment that looks like one of Lockstep's and is none would be ignored, and its script run
+   * otherwise than is meant.
+   */
+  public static void refuseMisspeltComments(String script) {
+    for (Lexer.Comment comment : Lexer.comments(script, MISSPELT)) {
+      throw new Refused(
+          comment.line(),
+          "Lockstep does not know this comment; after \"lockstep:\" comes allow, batch, inexact, online or shared");
     }
   }
 }

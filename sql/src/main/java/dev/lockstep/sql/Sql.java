@@ -230,4 +230,11 @@ public final class Sql implements Lexer.Piece {
                     ? alter.clauses().stream()
                     : Stream.empty());
   }
+
+  /** Its own, and those of its block. */
+  public Stream<Query.Write> writes() {
+    return withBody()
+        .flatMap(
+            sql -> sql.command() instanceof Query query ? query.writes().stream() : Stream.empty());
+  }
 }

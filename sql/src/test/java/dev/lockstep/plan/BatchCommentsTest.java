@@ -55,6 +55,8 @@ class BatchCommentsTest {
       -- lockstep: batch 99999999999~DELETE FROM t > 1 > from 1 to
       -- lockstep: batched~DELETE FROM t > 1 > write this comment as
       -- lockstep batch~DELETE FROM t > 1 > write this comment as
+      SELECT 1;~-- lockstep: bacth 500~DELETE FROM t > 2 > does not know this comment
+      -- LOCKSTEP: Backfill ~DELETE FROM t > 1 > does not know this comment
       /* lockstep: batch */~DELETE FROM t > 1 > write this comment as
       -- lockstep: batch continue restart~DELETE FROM t > 1 > write this comment as
       -- lockstep: batch~-- lockstep: batch 5~DELETE FROM t > 2 > twice

@@ -15,7 +15,9 @@ import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.IndexBuild;
 import dev.lockstep.session.RaisedError;
 import dev.lockstep.sql.RangedWrite;
+import dev.lockstep.sql.Sql;
 import java.sql.SQLException;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -40,12 +42,31 @@ public final class Backfill {
   private static final String FILES =
       "SELECT pg_catalog.concat(oid, ':', relfilenode) FROM pg_catalog.pg_class WHERE oid = ANY (?::bigint[]::oid[])";
 
+  /**
+   * A statement with one of these words may change a table's key, or what a name in a query means.
+   */
+  private static final Set<String> REDEFINING =
+      Set.of(
+          "primary",
+          "unique",
+          "null",
+          "constraint",
+          "index",
+          "function",
+          "routine",
+          "view",
+          "cascade",
+          "do",
+          "call",
+          "extension");
+
   final ScriptRun run;
   final Db db;
   final RangedWrite write;
   final Table table;
   final Key key;
   final boolean mayMoveKey;
+  final SideEffects sideEffects;
 
   /** An expression for the stamp as it is at the time. */
   final String stamp;
@@ -53,7 +74,7 @@ public final class Backfill {
   private final Start start;
   private final BackfillLedger.Subject subject;
 
-  private Backfill(ScriptRun run, Db db, Table table) throws SQLException {
+  private Backfill(ScriptRun run, Db db, Table table, Fitness fitness) throws SQLException {
     this.run = run;
     this.db = db;
     this.table = table;
@@ -68,17 +89,16 @@ public final class Backfill {
           "the backfill changes table " + table.name() + ", which is in no tenant that it runs in",
           "If that is meant, do it in a script with --shared.");
     }
-    Fitness fitness = Fitness.of(db, table, write);
     fitness.require(obstacle -> true);
     key = requireNonNull(fitness.key());
     mayMoveKey = fitness.mayMoveKey();
+    sideEffects = new SideEffects(db, table, write, fitness.reads());
     stamp =
         STAMP.formatted(
             Db.literal(
                 Stream.concat(key.names().stream(), write.write().columns().stream()).toList()),
             table.oid());
-    Replies stamped = new Replies();
-    db.send(List.of("SELECT " + stamp), stamped);
+
     subject =
         new BackfillLedger.Subject(
             table.name(),
@@ -94,7 +114,7 @@ public final class Backfill {
                             + " "
                             + column.operators().get(0))
                 .collect(Collectors.joining(", ")),
-            stamped.texts().get(0),
+            db.ask("SELECT " + stamp).get(0),
             table.oid(),
             db.texts(FILES, (Object) table.members(db)));
     List<String> generated = generatedColumns(db, table);
@@ -120,8 +140,25 @@ public final class Backfill {
                 ? !getsKey
                 : !words.contains(obstacle.culprit()));
     if (fitness.obstacles().isEmpty()) {
-      var unused = new Backfill(run, db, table);
+      var unused = new Backfill(run, db, table, fitness);
     }
+  }
+
+  /**
+   * The same for a later step of a chain, before the first commits. An obstacle counts only if
+   * nothing in the {@code words} before it could remove it.
+   */
+  public static void foresee(Db db, Sql sql, Set<String> words) throws SQLException {
+    RangedWrite write = new RangedWrite(sql);
+    Optional<Table> table = Table.find(db, write.table().quoted());
+    if (table.isPresent() && Collections.disjoint(words, REDEFINING)) {
+      Fitness.of(db, table.get(), write).require(obstacle -> !words.contains(obstacle.culprit()));
+    }
+  }
+
+  /** Whether a table has a key that a backfill could go by. */
+  public static boolean hasKey(Db db, Table table) throws SQLException {
+    return Key.of(db, table, table.members(db)).isPresent();
   }
 
   /**
@@ -132,12 +169,13 @@ public final class Backfill {
     run.ledger.backfills.open(run.fence);
     run.watch.report(IndexBuild.newBuilder().setPhase("checking the backfill").build());
     try {
-      String nowhere = new RangedWrite(run.sql()).within("false");
+      RangedWrite write = new RangedWrite(run.sql());
       // So PostgreSQL raises the errors that are about no row, also for an empty table.
       db.send("BEGIN");
-      run.executeAs(db, nowhere);
+      run.executeAs(db, write.within("false"));
       db.send("ROLLBACK");
-      new Backfill(run, db, tableOf(run, db).orElseThrow(RaisedError::unstaged)).stage();
+      Table table = tableOf(run, db).orElseThrow(RaisedError::unstaged);
+      new Backfill(run, db, table, Fitness.of(db, table, write)).stage();
     } finally {
       run.watch.report(null);
     }
@@ -199,12 +237,7 @@ public final class Backfill {
    * An estimate. That of the planner comes last, because it grows with the old versions of rows.
    */
   long rows() throws SQLException {
-    long counted =
-        db.list(
-                ROWS,
-                row -> row.getLong(1),
-                write.write().table().only() ? new long[] {table.oid()} : table.members(db))
-            .get(0);
+    long counted = db.number(ROWS, Fitness.holders(db, table, write));
     return counted > 0 ? counted : QueryPlan.of(db, "SELECT FROM " + from()).rows();
   }
 

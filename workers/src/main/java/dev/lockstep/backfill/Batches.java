@@ -191,8 +191,14 @@ final class Batches {
               : backfill.key.after(db, patience, backfill.from(), cursor.last(), triedRows);
     }
     tried = last.orElse(cursor.last());
-    db.sendAll(
-        Stream.concat(BEGIN.stream(), Stream.of("SET LOCAL lock_timeout = " + patience)).toList());
+    List<String> written =
+        db.ask(
+            Stream.of(
+                    BEGIN,
+                    List.of("SET LOCAL lock_timeout = " + patience),
+                    backfill.sideEffects.counting())
+                .flatMap(List::stream)
+                .toList());
     long changed =
         last.isEmpty()
             ? 0
@@ -205,7 +211,8 @@ final class Batches {
             cursor.rows() + changed,
             cursor.uid(),
             triedRows < wanted,
-            cursor.continued()));
+            cursor.continued()),
+        written);
   }
 
   private long change(String range) throws SQLException {
@@ -221,8 +228,10 @@ final class Batches {
     return replies.rows(0);
   }
 
-  private void end(BackfillLedger.Cursor next) throws SQLException {
+  /** {@code written} are the counts of side effects from before the statement. */
+  private void end(BackfillLedger.Cursor next, List<String> written) throws SQLException {
     List<String> statements = new ArrayList<>(List.of("SET CONSTRAINTS ALL IMMEDIATE"));
+    statements.addAll(backfill.sideEffects.counting());
     boolean commits = !run.job.isRehearsal();
     if (commits) {
       statements.addAll(Backfill.OWN_ROLE);
@@ -230,6 +239,7 @@ final class Batches {
     }
     Replies replies = new Replies();
     db.send(statements, replies);
+    backfill.sideEffects.requireNone(written, replies.texts(), next.rows() - cursor.rows());
     if (commits && replies.rows(statements.size() - 1) != 1) {
       throw new RaisedError(
           Cause.TRANSIENT,

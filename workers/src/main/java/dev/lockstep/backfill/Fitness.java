@@ -18,8 +18,10 @@ import org.jspecify.annotations.Nullable;
  *
  * @param mayMoveKey whether something other than the statement could change the key of a row that
  *     it updates
+ * @param reads the other tables that the statement reads
  */
-record Fitness(@Nullable Key key, List<Obstacle> obstacles, boolean mayMoveKey) {
+record Fitness(
+    @Nullable Key key, List<Obstacle> obstacles, boolean mayMoveKey, List<Reads.Other> reads) {
   /**
    * {@code words} can follow "because", and have its way on. {@code culprit} is the rule or the
    * constraint that a script could remove, if there is one.
@@ -53,9 +55,10 @@ record Fitness(@Nullable Key key, List<Obstacle> obstacles, boolean mayMoveKey) 
           null,
           List.of(
               new Obstacle(table.ownName() + " is no table; name the table that holds the rows")),
-          false);
+          false,
+          List.of());
     }
-    long[] members = write.write().table().only() ? new long[] {table.oid()} : table.members(db);
+    long[] members = holders(db, table, write);
     List<String> sets = write.write().columns();
     boolean deletes = sets.isEmpty();
     Key key = Key.of(db, table, members).orElse(null);
@@ -93,14 +96,21 @@ record Fitness(@Nullable Key key, List<Obstacle> obstacles, boolean mayMoveKey) 
         .filter(
             found -> found.getValue().isEmpty() || found.getValue().stream().anyMatch(write::names))
         .forEach(found -> obstacles.add(found.getKey()));
-    Reads.objections(db, table, write).forEach(words -> obstacles.add(new Obstacle("it " + words)));
+    Reads reads = Reads.of(db, table, write);
+    reads.objections().forEach(words -> obstacles.add(new Obstacle("it " + words)));
     return new Fitness(
         key,
         obstacles,
         !deletes
             && key != null
             && (key.columns().stream().anyMatch(Key.Column::generated)
-                || db.exists(BEFORE_UPDATE, members)));
+                || db.exists(BEFORE_UPDATE, members)),
+        reads.others());
+  }
+
+  /** The OIDs of the tables whose rows the statement reaches. */
+  static long[] holders(Db db, Table table, RangedWrite write) throws SQLException {
+    return write.write().table().only() ? new long[] {table.oid()} : table.members(db);
   }
 
   /** Throws if any of its obstacles counts. */

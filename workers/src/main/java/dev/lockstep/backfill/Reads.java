@@ -16,8 +16,10 @@ import dev.lockstep.sql.RangedWrite;
 import dev.lockstep.sql.Sql;
 import java.sql.SQLException;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -44,20 +46,22 @@ final class Reads {
 
   private final Db db;
   private final Table table;
+  private final RangedWrite write;
   private final long[] lineage;
   private final Set<Long> views = new HashSet<>();
   private final Set<Long> functions = new HashSet<>();
+  private final Map<Table, Boolean> others = new LinkedHashMap<>();
   private final Set<String> objections = new LinkedHashSet<>();
 
-  private Reads(Db db, Table table) throws SQLException {
+  private Reads(Db db, Table table, RangedWrite write) throws SQLException {
+    this.write = write;
     this.db = db;
     this.table = table;
     lineage = table.lineage(db);
   }
 
-  /** Each as words that can follow "it". */
-  static List<String> objections(Db db, Table table, RangedWrite write) throws SQLException {
-    Reads reads = new Reads(db, table);
+  static Reads of(Db db, Table table, RangedWrite write) throws SQLException {
+    Reads reads = new Reads(db, table, write);
     for (String twice :
         QueryPlan.ifValid(db, write.within("true"))
             .map(QueryPlan::scannedTwice)
@@ -66,7 +70,21 @@ final class Reads {
     }
     reads.query(write.query(), null);
     reads.requireSteady(write.callsInQueries(), "");
-    return List.copyOf(reads.objections);
+    return reads;
+  }
+
+  /** Each as words that can follow "it". */
+  List<String> objections() {
+    return List.copyOf(objections);
+  }
+
+  /** Another table that it reads, and whether of that only {@link OwnChildren}. */
+  record Other(Table table, boolean ownChildren) {}
+
+  List<Other> others() {
+    return others.entrySet().stream()
+        .map(each -> new Other(each.getKey(), each.getValue()))
+        .toList();
   }
 
   private void requireSteady(List<Name> calls, String place) throws SQLException {
@@ -83,8 +101,16 @@ final class Reads {
 
   /** {@code within} is the function of the statement that has led here. */
   private void query(Query query, @Nullable Name within) throws SQLException {
+    boolean isOwn = query.equals(write.query());
     for (Query.Source source : query.sources()) {
       relation(source.table(), within);
+      Table read = Table.find(db, source.table().quoted()).orElse(null);
+      if (read != null && !read.kind().equals("v")) {
+        others.merge(
+            read,
+            isOwn && OwnChildren.areAllItReads(db, table, write, source, read),
+            Boolean::logicalAnd);
+      }
     }
     for (Query.Write write : within == null ? List.<Query.Write>of() : query.writes()) {
       relation(write.table().name(), within);
@@ -159,11 +185,15 @@ final class Reads {
     };
   }
 
+  /** The body of a PL/pgSQL function, as a statement. */
+  static Sql block(String body) {
+    return Lexer.statements("DO $lockstep$" + body.replace("$lockstep$", "$_$") + "$lockstep$")
+        .findFirst()
+        .orElseThrow();
+  }
+
   private boolean code(String block, Name within) throws SQLException {
-    Sql whole =
-        Lexer.statements("DO $lockstep$" + block.replace("$lockstep$", "$_$") + "$lockstep$")
-            .findFirst()
-            .orElseThrow();
+    Sql whole = block(block);
     for (Name call : whole.calls()) {
       function(call, within);
     }

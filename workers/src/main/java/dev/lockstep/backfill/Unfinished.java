@@ -10,13 +10,14 @@ import dev.lockstep.schemas.Treatment;
 import dev.lockstep.session.RaisedError;
 import dev.lockstep.sql.Query;
 import dev.lockstep.sql.RangedWrite;
+import dev.lockstep.sql.SessionCommand;
 import dev.lockstep.sql.Sql;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -76,9 +77,7 @@ public final class Unfinished {
       }
       if (subject.relation().equals(table.name())
           && !write.table().only()
-          && RangedWrite.objection(sql).isEmpty()
-          && new RangedWrite(sql)
-              .overwrites(subject.sets(), Backfill.generatedColumns(db, table))) {
+          && overwrites(db, table, subject.sets())) {
         endings.add(ending);
       } else if (!run.decided) {
         throw new RaisedError(
@@ -97,11 +96,23 @@ public final class Unfinished {
     }
   }
 
+  /**
+   * Whether the run's current statement makes the present values of some columns count for nothing,
+   * and is sure to stand.
+   */
+  private boolean overwrites(Db db, Table table, List<String> columns) throws SQLException {
+    if (RangedWrite.objection(run.sql()).isPresent()
+        || IntStream.range(run.position(), run.statements().size())
+            .anyMatch(later -> run.sql(later).command() instanceof SessionCommand.RollbackTo)) {
+      return false;
+    }
+    RangedWrite write = new RangedWrite(run.sql());
+    return write.overwrites(columns, Backfill.generatedColumns(db, table))
+        && Reads.of(db, table, write).objections().isEmpty();
+  }
+
   private static List<Query.Write> updates(Sql sql) {
-    return sql.withBody()
-        .flatMap(
-            each ->
-                each.command() instanceof Query query ? query.writes().stream() : Stream.empty())
+    return sql.writes()
         .filter(
             write ->
                 write.changesRows()

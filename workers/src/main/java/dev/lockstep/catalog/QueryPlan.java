@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.lockstep.connection.Db;
-import dev.lockstep.connection.Replies;
 import dev.lockstep.document.Json;
 import java.sql.SQLException;
 import java.util.HashSet;
@@ -22,10 +21,8 @@ public final class QueryPlan {
   }
 
   public static QueryPlan of(Db db, String statement) throws SQLException {
-    Replies replies = new Replies();
-    db.send(List.of("EXPLAIN (VERBOSE, FORMAT JSON) " + statement), replies);
-    return new QueryPlan(
-        Json.read(replies.texts().get(0).getBytes(UTF_8), JsonNode.class).path(0).path("Plan"));
+    String json = db.ask("EXPLAIN (VERBOSE, FORMAT JSON) " + statement).get(0);
+    return new QueryPlan(Json.read(json.getBytes(UTF_8), JsonNode.class).path(0).path("Plan"));
   }
 
   /** Empty if PostgreSQL rejects the statement, which leaves an open transaction unharmed. */

@@ -175,6 +175,25 @@ public final class Db implements AutoCloseable {
     return list(sql, row -> row.getString(1), parameters);
   }
 
+  /** For a query of one row. */
+  public long number(String sql, Object... parameters) throws SQLException {
+    return list(sql, row -> row.getLong(1), parameters).get(0);
+  }
+
+  /**
+   * The first column of a query that has a user's text in it, and so is sent exactly as written.
+   */
+  public List<String> ask(String sql) throws SQLException {
+    return ask(List.of(sql));
+  }
+
+  /** The same for the last of some statements that gives rows. */
+  public List<String> ask(List<String> statements) throws SQLException {
+    Replies replies = new Replies();
+    send(statements, replies);
+    return replies.texts();
+  }
+
   public boolean exists(String sql, Object... parameters) throws SQLException {
     return !list(sql, row -> true, parameters).isEmpty();
   }

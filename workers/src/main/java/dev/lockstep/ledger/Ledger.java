@@ -1,13 +1,11 @@
 package dev.lockstep.ledger;
 
 import dev.lockstep.connection.Db;
-import dev.lockstep.connection.Replies;
 import dev.lockstep.node.Job;
 import dev.lockstep.schemas.Label;
 import dev.lockstep.session.Fence;
 import dev.lockstep.session.NodeNames;
 import java.sql.SQLException;
-import java.util.List;
 import java.util.Optional;
 
 /**
@@ -71,9 +69,7 @@ public final class Ledger {
 
   /** Whether the version is applied; if so, whether by a re-run. */
   public Optional<Boolean> find(Db db, long version) throws SQLException {
-    Replies replies = new Replies();
-    db.send(List.of("SELECT rerun " + fromRow(version)), replies);
-    return replies.texts().stream().findFirst().map("t"::equals);
+    return db.ask("SELECT rerun " + fromRow(version)).stream().findFirst().map("t"::equals);
   }
 
   /** The clauses that select a version's row. */

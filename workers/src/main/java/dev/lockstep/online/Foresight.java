@@ -1,13 +1,14 @@
 package dev.lockstep.online;
 
-import static java.util.Objects.requireNonNull;
-
+import dev.lockstep.backfill.Backfill;
 import dev.lockstep.connection.Db;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.operation.Table;
 import dev.lockstep.schemas.Alteration;
 import dev.lockstep.schemas.Statement;
+import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.Upcoming;
+import dev.lockstep.session.RaisedError;
 import dev.lockstep.shadow.Obstacle;
 import dev.lockstep.sql.Lexer;
 import java.sql.SQLException;
@@ -63,20 +64,30 @@ public final class Foresight {
   /** Before the first step of a chain commits anything that only makes sense with the others. */
   static void checkLaterSteps(ScriptRun run, Db db) throws SQLException {
     Foresight foresight = new Foresight(db);
-    Refusal refusal = new Refusal(run);
+    Refusal refusal = new Refusal(run, db);
     for (Upcoming upcoming : run.job.work().getPlan().getUpcoming()) {
       foresight.pass(upcoming.getChanged());
       Statement statement = upcoming.getStatement();
       Alteration online = statement.getAlteration();
       Table table =
           online == null ? null : Table.find(db, online.getTable()).filter(Table::big).orElse(null);
-      if (!upcoming.getSql().isEmpty()) {
+      if (statement.getTreatment() == Treatment.BACKFILL) {
+        try {
+          Backfill.foresee(
+              db, Lexer.statements(upcoming.getSql()).findFirst().orElseThrow(), foresight.named);
+        } catch (RaisedError unfit) {
+          run.leave();
+          throw new RaisedError(
+              unfit.getSQLState(),
+              Refusal.LATER + "at line " + statement.getLine() + ", " + unfit.getMessage());
+        }
+      } else if (!upcoming.getSql().isEmpty()) {
         Guards.foresee(
-                run,
-                db,
-                Lexer.statements(upcoming.getSql()).findFirst().orElseThrow(),
-                requireNonNull(statement.getGuard()))
-            .ifPresent(breach -> refusal.ofGuard(breach, statement));
+            run,
+            db,
+            Lexer.statements(upcoming.getSql()).findFirst().orElseThrow(),
+            statement,
+            refusal);
       } else if (table != null
           && online != null
           && Rewrites.areNeeded(run, db, table, List.of(online)).orElse(false)) {

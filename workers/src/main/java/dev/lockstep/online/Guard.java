@@ -97,53 +97,63 @@ public final class Guard {
           && sql.command() instanceof Definition) {
         continue;
       }
-      Table big = null;
-      for (Table table :
-          ReachedTables.big(
-              run,
-              db,
-              sql,
-              (impact.sized().isEmpty()
-                      ? guard.getScanned().stream()
-                      : impact.sized().stream().map(Name::quoted))
-                  .map(standing)
-                  .toList())) {
-        big = big == null && (underLock || table.isVisibleTo(run.fence.acting)) ? table : big;
-      }
-      List<Hazard> hazards = Stream.concat(Stream.of(hazard), slow.stream()).distinct().toList();
-      String why =
-          impact.indirect() && !guard.getMessage().isEmpty()
-              ? guard.getMessage()
-              : hazard.message();
-      List<Write> writes =
-          hazard.type() == Hazard.Type.WHOLE_TABLE_UPDATE && !scansUnderLock
-              ? conditionalWrites(impact.table())
-              : List.of();
-      if (big != null && writes.isEmpty()) {
-        return Optional.of(new Breach(big, hazards, why));
-      }
-      if (big != null) {
-        long reached = 0;
-        for (Write write : writes) {
-          Optional<Long> rows = ReachedRows.of(db, write.sql(), write.write());
-          if (rows.isEmpty() && isRefusedUncounted(write.write())) {
-            return Optional.of(new Breach(big, hazards, why));
-          }
-          reached += rows.orElse(0L);
-        }
-        if (reached >= ReachedRows.many(db)) {
-          return Optional.of(
-              new Breach(
-                  big,
-                  hazards,
-                  String.format(
-                      Locale.ROOT,
-                      "it would lock about %,d rows of it until the commit",
-                      reached)));
-        }
+      Optional<Table> big = firstBig(impact, underLock);
+      Optional<String> why = big.isEmpty() ? Optional.empty() : whyItBlocks(hazard, scansUnderLock);
+      if (why.isPresent()) {
+        return Optional.of(
+            new Breach(
+                big.get(),
+                Stream.concat(Stream.of(hazard), slow.stream()).distinct().toList(),
+                why.get()));
       }
     }
     return Optional.empty();
+  }
+
+  /**
+   * A table that the script itself has made blocks nobody, unless its transaction locks another.
+   */
+  private Optional<Table> firstBig(Hazard.Impact impact, boolean underLock) throws SQLException {
+    Stream<String> names =
+        impact.sized().isEmpty()
+            ? guard.getScanned().stream()
+            : impact.sized().stream().map(Name::quoted);
+    for (Table table : ReachedTables.big(run, db, sql, names.map(standing).toList())) {
+      if (underLock || table.isVisibleTo(run.fence.acting)) {
+        return Optional.of(table);
+      }
+    }
+    return Optional.empty();
+  }
+
+  /** For a hazard on a big table. Empty if it is a write of few rows. */
+  private Optional<String> whyItBlocks(Hazard hazard, boolean scansUnderLock) throws SQLException {
+    Hazard.Impact impact = impact(hazard);
+    Optional<String> why =
+        Optional.of(
+            impact.indirect() && !guard.getMessage().isEmpty()
+                ? guard.getMessage()
+                : hazard.message());
+    List<Write> writes =
+        hazard.type() == Hazard.Type.WHOLE_TABLE_UPDATE && !scansUnderLock
+            ? conditionalWrites(impact.table())
+            : List.of();
+    if (writes.isEmpty()) {
+      return why;
+    }
+    long reached = 0;
+    for (Write write : writes) {
+      Optional<Long> rows = ReachedRows.of(db, write.sql(), write.write());
+      if (rows.isEmpty() && isRefusedUncounted(write.write())) {
+        return why;
+      }
+      reached += rows.orElse(0L);
+    }
+    return reached < ReachedRows.many(db)
+        ? Optional.empty()
+        : Optional.of(
+            String.format(
+                Locale.ROOT, "it would lock about %,d rows of it until the commit", reached));
   }
 
   /**

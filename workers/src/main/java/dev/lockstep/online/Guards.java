@@ -72,7 +72,7 @@ public final class Guards {
     Review.Entry entry = new CatalogReview(db).next(sql, underLock);
     Optional<Guard.Breach> breach = guard.breach(entry, underLock);
     if (breach.isPresent()) {
-      Refusal refusal = new Refusal(run).ofGuard(breach.get(), statement);
+      Refusal refusal = new Refusal(run, db).ofGuard(breach.get(), statement);
       // It also names the later statements that would be refused.
 
       checkAllFrom(run, db, run.position(), refusal);
@@ -103,23 +103,31 @@ public final class Guards {
       UnaryOperator<String> toPresentName)
       throws SQLException {
     Statement statement = run.statement();
-    return !isGuarded(statement) || !isUnstaged(db, statement)
-        ? Optional.empty()
-        : new Guard(
-                run, db, run.sql(), requireNonNull(statement.getGuard()), Guard.Moment.IN_A_PLAN)
+    if (!isGuarded(statement) || !isUnstaged(db, statement)) {
+      return Optional.empty();
+    }
+    Optional<Guard.Breach> breach =
+        new Guard(run, db, run.sql(), requireNonNull(statement.getGuard()), Guard.Moment.IN_A_PLAN)
             .renaming(toPresentName)
-            .breach(entry, underLock)
-            .flatMap(breach -> new Refusal(run).ofGuard(breach, statement).asError());
+            .breach(entry, underLock);
+    return breach.isEmpty()
+        ? Optional.empty()
+        : new Refusal(run, db).ofGuard(breach.get(), statement).asError();
   }
 
   /** For a statement that has yet to be reached. */
-  static Optional<Guard.Breach> foresee(ScriptRun run, Db db, Sql sql, SizeGuard sizes)
+  static void foresee(ScriptRun run, Db db, Sql sql, Statement statement, Refusal refusal)
       throws SQLException {
+    SizeGuard sizes = requireNonNull(statement.getGuard());
     Guard guard = new Guard(run, db, sql, sizes, Guard.Moment.AHEAD);
     boolean underLock = !sizes.getScanned().isEmpty();
-    return guard.mayMatter()
-        ? guard.breach(new CatalogReview(db).next(sql, underLock), underLock)
-        : Optional.empty();
+    Optional<Guard.Breach> breach =
+        guard.mayMatter()
+            ? guard.breach(new CatalogReview(db).next(sql, underLock), underLock)
+            : Optional.empty();
+    if (breach.isPresent()) {
+      refusal.ofGuard(breach.get(), statement);
+    }
   }
 
   /** All that must be small where the transaction blocks any table. */
@@ -156,8 +164,7 @@ public final class Guards {
         SizeGuard guard = requireNonNull(statement.getGuard());
         if (sized(guard).stream()
             .allMatch(name -> Collections.disjoint(redefined, Expression.of(name).names()))) {
-          foresee(run, db, run.sql(), guard)
-              .ifPresent(breach -> refusal.ofGuard(breach, statement));
+          foresee(run, db, run.sql(), statement, refusal);
         }
       }
       if (!(run.sql().command() instanceof Definition.AlterTable)) {

@@ -191,7 +191,7 @@ public final class OnlineStaging {
       }
       foresight.pass(run.sql(position).names());
     }
-    Refusal refusal = new Refusal(run);
+    Refusal refusal = new Refusal(run, db);
     for (TableChange change : staged) {
       List<Obstacle> own = requireNonNull(found.get(change));
       own.addAll(change.foreseeable(db));
@@ -269,7 +269,7 @@ public final class OnlineStaging {
         run.watch.limitWaits(0);
         TableChange change = requireNonNull(changes.get(unfit.table));
         if (!change.mayBlock()) {
-          throw new Refusal(run)
+          throw new Refusal(run, db)
               .ofTable(change.table, unfit.obstacles, change.statements())
               .error("");
         }

@@ -93,10 +93,7 @@ public final class OnlineSwap {
   /** A step whose work no vote can take back has done so before that work. */
   private boolean checksLaterSteps() {
     Plan plan = run.job.work().getPlan();
-    return !run.decided
-        && !plan.getUpcoming().isEmpty()
-        && !Plans.has(plan, Treatment.BACKFILL)
-        && !Plans.has(plan, Treatment.AUTOCOMMIT);
+    return !run.decided && !plan.getUpcoming().isEmpty() && !Plans.commitsByItself(plan);
   }
 
   /** Before the first statement that is no setting. */
@@ -150,7 +147,9 @@ public final class OnlineSwap {
       TableChange change = change(unfit.table);
       throw change.mayBlock()
           ? swap.spoil()
-          : new Refusal(run).ofTable(change.table, unfit.obstacles, change.statements()).error("");
+          : new Refusal(run, db)
+              .ofTable(change.table, unfit.obstacles, change.statements())
+              .error("");
     }
   }
 

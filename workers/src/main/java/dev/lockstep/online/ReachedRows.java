@@ -2,7 +2,6 @@ package dev.lockstep.online;
 
 import dev.lockstep.catalog.QueryPlan;
 import dev.lockstep.connection.Db;
-import dev.lockstep.connection.Replies;
 import dev.lockstep.sql.Builtins;
 import dev.lockstep.sql.Lexer;
 import dev.lockstep.sql.Query;
@@ -44,7 +43,7 @@ public final class ReachedRows {
   }
 
   static long many(Db db) throws SQLException {
-    return db.list(MANY, row -> row.getLong(1)).get(0);
+    return db.number(MANY);
   }
 
   private static boolean isHarmless(Db db, String selection) throws SQLException {
@@ -67,9 +66,8 @@ public final class ReachedRows {
               List.of(
                   "SET LOCAL transaction_read_only = on",
                   "SET LOCAL statement_timeout = " + COUNTING.toMillis()));
-          Replies replies = new Replies();
-          db.send(List.of("SELECT pg_catalog.count(*) FROM (" + selection + ") reached"), replies);
-          return Long.parseLong(replies.texts().get(0));
+          return Long.parseLong(
+              db.ask("SELECT pg_catalog.count(*) FROM (" + selection + ") reached").get(0));
         },
         state ->
             state.equals("25006")

@@ -2,6 +2,9 @@ package dev.lockstep.online;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.backfill.Backfill;
+import dev.lockstep.connection.Db;
+import dev.lockstep.hazard.Advice;
 import dev.lockstep.hazard.Hazard;
 import dev.lockstep.hazard.SizeGuards;
 import dev.lockstep.input.Texts;
@@ -14,26 +17,30 @@ import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Work;
 import dev.lockstep.session.RaisedError;
 import dev.lockstep.shadow.Obstacle;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** All that keeps a script from going online on one node, as one error. */
 final class Refusal {
   /** A failure keeps no more of its message. */
   private static final int LONGEST = 900;
 
+  static final String LATER = "a later step would be refused, so none runs: ";
+
   private final ScriptRun run;
+  private final Db db;
   private final List<String> reasons = new ArrayList<>();
   private final Set<String> waysOn = new LinkedHashSet<>();
   private final Set<String> comments = new LinkedHashSet<>();
   private int position = ScriptRun.NOWHERE;
 
-  Refusal(ScriptRun run) {
+  Refusal(ScriptRun run, Db db) {
+    this.db = db;
     this.run = run;
   }
 
@@ -41,7 +48,8 @@ final class Refusal {
    * It is about the run's current statement. {@code statements} are those that a comment could let
    * block.
    */
-  Refusal ofTable(Table table, List<Obstacle> obstacles, List<Statement> statements) {
+  Refusal ofTable(Table table, List<Obstacle> obstacles, List<Statement> statements)
+      throws SQLException {
     if (!obstacles.isEmpty()) {
       add(
           obstacles.stream()
@@ -53,16 +61,17 @@ final class Refusal {
                       "table " + table.ownName() + " cannot be changed online, because ",
                       "")),
           statements);
-      obstacles.stream()
-          .flatMap(obstacle -> Stream.ofNullable(obstacle.wayOn()))
-          .map(way -> way.replace(Obstacle.CUT, cutBefore(statements)))
-          .forEach(waysOn::add);
+      for (Obstacle obstacle : obstacles) {
+        if (obstacle.wayOn() != null) {
+          advise(table, obstacle.wayOn().replace(Obstacle.CUT, cutBefore(statements)));
+        }
+      }
     }
     return this;
   }
 
   /** For a statement that is not staged. That of a later step has no text here. */
-  Refusal ofGuard(Guard.Breach breach, Statement statement) {
+  Refusal ofGuard(Guard.Breach breach, Statement statement) throws SQLException {
     boolean own = reasons.isEmpty() && run.isAtStatement() && run.statement().equals(statement);
     Hazard hazard = breach.hazards().get(0);
     Work work = run.job.work();
@@ -84,7 +93,8 @@ final class Refusal {
       boolean throughView =
           hazard.type() == Hazard.Type.WHOLE_TABLE_UPDATE
               && !requireNonNull(hazard.impact()).table().last().equals(breach.table().ownName());
-      waysOn.add(
+      advise(
+          breach.table(),
           (throughView
                   ? "Have the statement name table " + breach.table().ownName() + " itself. "
                   : "")
@@ -93,6 +103,14 @@ final class Refusal {
       waysOn.add(cut.get());
     }
     return this;
+  }
+
+  private void advise(Table table, String way) throws SQLException {
+    if (way.contains(Advice.BATCH_COMMENT) && !Backfill.hasKey(db, table)) {
+      waysOn.add(
+          "Give table " + table.ownName() + " a primary key first, which a backfill goes by");
+    }
+    waysOn.add(way);
   }
 
   private static String comment(String types, Statement statement) {
@@ -133,7 +151,7 @@ final class Refusal {
   void throwIfAnyLater() throws RaisedError {
     if (!reasons.isEmpty()) {
       position = ScriptRun.NOWHERE;
-      throw error("a later step would be refused, so none runs: ");
+      throw error(LATER);
     }
   }
 

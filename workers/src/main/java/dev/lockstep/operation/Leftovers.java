@@ -1,9 +1,9 @@
 package dev.lockstep.operation;
-import dev.lockstep.session.Attempts;
-import dev.lockstep.schemas.Cause;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.input.Texts;
+import dev.lockstep.schemas.Cause;
+import dev.lockstep.session.Attempts;
 import dev.lockstep.session.NodeNames;
 import dev.lockstep.session.Owners;
 import dev.lockstep.session.RaisedError;
@@ -145,7 +145,8 @@ public final class Leftovers {
   }
 
   private static Leftover leftover(ResultSet row) throws SQLException {
-    return new Leftover(row.getString(1), row.getString(2), row.getLong(3), row.getLong(4), row.getInt(5));
+    return new Leftover(
+        row.getString(1), row.getString(2), row.getLong(3), row.getLong(4), row.getInt(5));
   }
 
   /** One that cannot be dropped does not keep the others. */
@@ -153,8 +154,14 @@ public final class Leftovers {
     SQLException first = null;
     for (Leftover leftover : leftovers) {
       boolean checksSnapshots = leftover.rank() == OnlineLeftovers.SNAPSHOT_CHECKS.rank();
-// With a trigger still there, dropping its workshop would wait for the table's lock for long.
-      if (first != null && (checksSnapshots || leftover.drop().startsWith("DROP SCHEMA"))) { continue; } try { if (checksSnapshots) { awaitOlderSnapshots(db, leftover); }
+      // With a trigger still there, dropping its workshop would wait for the table's lock for long.
+      if (first != null && (checksSnapshots || leftover.drop().startsWith("DROP SCHEMA"))) {
+        continue;
+      }
+      try {
+        if (checksSnapshots) {
+          awaitOlderSnapshots(db, leftover);
+        }
 
         Owners.send(db, leftover.drop(), leftover.owner(), leftover.schema());
       } catch (SQLException e) {
@@ -168,12 +175,22 @@ public final class Leftovers {
 
   private static void awaitOlderSnapshots(Db db, Leftover check) throws SQLException {
     long deadline = System.nanoTime() + Attempts.CLEANUP_WAIT.toNanos();
-    for (String swap : db.texts("SELECT xmin FROM pg_catalog.pg_statistic_ext WHERE stxname = ?::name", check.name())) {
-      OpenSnapshots.await(db, swap, session -> {
-        if (System.nanoTime() - deadline > 0) {
-          throw new RaisedError(Cause.TRANSIENT, null, session + " has a snapshot from before the swap, so the old table and the check of snapshots stay for now", null);
-        }
-      });
+    for (String swap :
+        db.texts(
+            "SELECT xmin FROM pg_catalog.pg_statistic_ext WHERE stxname = ?::name", check.name())) {
+      OpenSnapshots.await(
+          db,
+          swap,
+          session -> {
+            if (System.nanoTime() - deadline > 0) {
+              throw new RaisedError(
+                  Cause.TRANSIENT,
+                  null,
+                  session
+                      + " has a snapshot from before the swap, so the old table and the check of snapshots stay for now",
+                  null);
+            }
+          });
     }
   }
 

@@ -65,11 +65,17 @@ public final class OnlineLeftovers {
       """);
 
   /**
-   * The checks of snapshots on the tables that were swapped in. A query that is being planned fails if a statistics object vanishes, so the table is locked.
+   * The checks of snapshots on the tables that were swapped in. A query that is being planned fails
+   * if a statistics object vanishes, so the table is locked.
    */
-  static final ObjectType SNAPSHOT_CHECKS = new ObjectType(-1,
-     "SELECT stxname, " + briefly("c.oid::pg_catalog.regclass", "pg_catalog.format('LOCK TABLE ONLY %s; DROP STATISTICS IF EXISTS %s.%I', c.oid::pg_catalog.regclass, stxnamespace::pg_catalog.regnamespace, stxname)")
-     + ", c.relowner, stxnamespace FROM pg_catalog.pg_statistic_ext JOIN pg_catalog.pg_class c ON c.oid = stxrelid");
+  static final ObjectType SNAPSHOT_CHECKS =
+      new ObjectType(
+          -1,
+          "SELECT stxname, "
+              + briefly(
+                  "c.oid::pg_catalog.regclass",
+                  "pg_catalog.format('LOCK TABLE ONLY %s; DROP STATISTICS IF EXISTS %s.%I', c.oid::pg_catalog.regclass, stxnamespace::pg_catalog.regnamespace, stxname)")
+              + ", c.relowner, stxnamespace FROM pg_catalog.pg_statistic_ext JOIN pg_catalog.pg_class c ON c.oid = stxrelid");
 
   /** Workshops, shadows and old tables. */
   private static final ObjectType SCHEMAS =

@@ -1,12 +1,13 @@
 package dev.lockstep.operation;
+
 import dev.lockstep.connection.Db;
-import java.time.Duration;
-import java.util.concurrent.locks.LockSupport;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.sql.SQLException;
 import dev.lockstep.input.Texts;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 
 /** Waits for the snapshots that are open in a database now, and for none that is taken later. */
 public final class OpenSnapshots {
@@ -31,10 +32,19 @@ public final class OpenSnapshots {
   private OpenSnapshots() {}
 
   /** Given a {@code transaction}, it leaves out the snapshots that are known to see it. */
-  public static void await(Db db, @Nullable String transaction, Waiting waiting) throws SQLException {
-    String query = transaction == null ? OPEN : OPEN + " AND pg_catalog.age(backend_xmin) >= pg_catalog.age(" + Db.literal(transaction) + "::xid)";
-Map<String, String> older = open(db, query);
-    for (long pause = SHORTEST_PAUSE; !older.isEmpty(); pause = Math.min(2 * pause, LONGEST_PAUSE)) {
+  public static void await(Db db, @Nullable String transaction, Waiting waiting)
+      throws SQLException {
+    String query =
+        transaction == null
+            ? OPEN
+            : OPEN
+                + " AND pg_catalog.age(backend_xmin) >= pg_catalog.age("
+                + Db.literal(transaction)
+                + "::xid)";
+    Map<String, String> older = open(db, query);
+    for (long pause = SHORTEST_PAUSE;
+        !older.isEmpty();
+        pause = Math.min(2 * pause, LONGEST_PAUSE)) {
       waiting.forSession(Texts.clip(older.values().iterator().next(), 150));
       LockSupport.parkNanos(pause);
       older.keySet().retainAll(open(db, query).keySet());

@@ -2,7 +2,6 @@ package dev.lockstep.outlook;
 
 import dev.lockstep.catalog.QueryPlan;
 import dev.lockstep.connection.Db;
-import dev.lockstep.connection.Replies;
 import dev.lockstep.operation.Table;
 import java.sql.SQLException;
 import java.util.List;
@@ -59,9 +58,8 @@ record Extent(long bytes, long members, long tables, long toasts, long indexes, 
         ? QueryPlan.ifValid(db, "SELECT FROM " + table.name()).map(QueryPlan::rows).orElse(0L)
         : db.tryOut(
                 () -> {
-                  Replies replies = new Replies();
-                  db.send(List.of("SELECT pg_catalog.count(*) FROM " + table.name()), replies);
-                  return Long.valueOf(replies.texts().get(0));
+                  return Long.valueOf(
+                      db.ask("SELECT pg_catalog.count(*) FROM " + table.name()).get(0));
                 })
             .orElse(0L);
   }

@@ -23,6 +23,7 @@ import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.Way;
+import dev.lockstep.schemas.Work;
 import dev.lockstep.script.ScriptErrors;
 import dev.lockstep.session.RaisedError;
 import dev.lockstep.sql.Clause;
@@ -61,6 +62,7 @@ import org.jspecify.annotations.Nullable;
 final class Forecaster {
   private final Db db;
   private final CatalogReview review;
+  private final Misspellings misspellings;
 
   /**
    * The words of the steps so far, and the tables that they have dropped, emptied or given a key.
@@ -79,6 +81,7 @@ final class Forecaster {
   Forecaster(Db db) {
     this.db = db;
     review = new CatalogReview(db);
+    misspellings = new Misspellings(db);
   }
 
   /**
@@ -127,6 +130,9 @@ final class Forecaster {
       Sql sql = run.sql();
       Review.Entry entry = review.next(sql, underLock);
       Optional<Table> table = measure(run, forecast, entry, locks, copied);
+      misspellings
+          .next(sql)
+          .ifPresent(error -> forecast.getObstacles().add(ScriptErrors.of(error, run)));
       if (table.isPresent()) {
         objection(run, table.get(), entry, underLock, unfinished)
             .ifPresent(error -> forecast.getObstacles().add(ScriptErrors.of(error, run)));
@@ -137,6 +143,11 @@ final class Forecaster {
     }
     IntStream.range(0, all.size()).forEach(position -> words.addAll(run.sql(position).names()));
     return all;
+  }
+
+  /** For a script that runs before, but in another place. */
+  void pass(Work work) {
+    Sql.of(work).forEach(misspellings::pass);
   }
 
   /** One that needs a role or a value from an earlier script is left out. */
@@ -170,10 +181,10 @@ final class Forecaster {
       throws SQLException {
     Sql sql = run.sql();
     Table largest = null;
+    boolean rewritesLargest = false;
     Lock lock = lockOf(sql, entry, forecast.getWay());
     boolean inVote =
-        forecast.getWay().compareTo(Way.AS_WRITTEN) == 0
-            || run.statement().getTreatment() == Treatment.ONLINE;
+        forecast.getWay() == Way.AS_WRITTEN || run.statement().getTreatment() == Treatment.ONLINE;
     Set<Long> seen = new HashSet<>();
     for (Name name : namesOf(sql, entry)) {
       List<Table> tables =
@@ -192,15 +203,8 @@ final class Forecaster {
         }
         if (largest == null || extent.bytes() > forecast.getSize()) {
           largest = table;
-          forecast.setTable(table.name());
-          forecast.setTenant(run.tenant());
+          rewritesLargest = rewrites;
           forecast.setSize(extent.bytes());
-          forecast.setRows(Extent.rows(db, table));
-          forecast.setReached(reached(sql));
-          forecast.setDisk(
-              rewrites
-                  ? extent.bytes()
-                  : forecast.getWay() == Way.COPY ? 0 : diskWithoutRewrite(sql, table, forecast));
         }
       }
       if (inVote && tables.isEmpty() && !(sql.command() instanceof Definition.Creation)) {
@@ -210,7 +214,17 @@ final class Forecaster {
     if (inVote) {
       sql.withBody().forEach(locks::onStatement);
     }
-    forecast.setLock(largest == null || lock == null ? null : lock.words());
+    if (largest != null) {
+      forecast.setTable(largest.name());
+      forecast.setTenant(run.tenant());
+      forecast.setRows(Extent.rows(db, largest));
+      forecast.setReached(reached(sql));
+      forecast.setLock(lock == null ? null : lock.words());
+      forecast.setDisk(
+          rewritesLargest
+              ? forecast.getSize()
+              : forecast.getWay() == Way.COPY ? 0 : diskWithoutRewrite(sql, largest, forecast));
+    }
     return Optional.ofNullable(largest);
   }
 
@@ -297,11 +311,9 @@ final class Forecaster {
                       / Math.max(1, forecast.getRows())));
     }
     if (sql.command() instanceof Maintenance upkeep && upkeep.verb() == Maintenance.Verb.REINDEX) {
-      return db.list(
-              "SELECT coalesce(pg_catalog.sum(pg_catalog.pg_indexes_size(id)), 0) FROM pg_catalog.unnest(?::bigint[]::oid[]) id",
-              row -> row.getLong(1),
-              table.members(db))
-          .get(0);
+      return db.number(
+          "SELECT coalesce(pg_catalog.sum(pg_catalog.pg_indexes_size(id)), 0) FROM pg_catalog.unnest(?::bigint[]::oid[]) id",
+          table.members(db));
     }
     List<List<String>> indexes =
         sql.command() instanceof Definition.CreateIndex index

@@ -48,8 +48,8 @@ import org.apache.avro.specific.SpecificRecord;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Answers {@code plan --live} on a connection of its own. All that it does is rolled back, and it
- * takes no lock that a reader would not.
+ * Answers {@code plan --live} on a connection of its own. All that it does is rolled back, and its
+ * locks block no read and no write.
  */
 public final class Outlooks {
   static final long LOCK_TIMEOUT = 2000;
@@ -207,6 +207,7 @@ public final class Outlooks {
     for (int number = 0; number < works.size(); number++) {
       Work work = works.get(number);
       if ((work.getTenancy() == null) != (tenant == null)) {
+        forecaster.pass(work);
         continue;
       }
       ScriptRun run =

@@ -184,8 +184,7 @@ public final class Staging {
             run.lastPosition(
                 statement ->
                     statement.getTreatment() == Treatment.STAGED
-                        || statement.getTreatment() == Treatment.AUTOCOMMIT
-                        || statement.getTreatment() == Treatment.BACKFILL));
+                        || Plans.commitsByItself(statement)));
     setTimeouts();
     OnlineStaging online = new OnlineStaging(run, node);
     boolean databasesMade = CreateDatabase.keepOrDrop(run, node);

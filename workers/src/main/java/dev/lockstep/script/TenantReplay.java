@@ -30,7 +30,7 @@ public final class TenantReplay {
   }
 
   public static boolean commitsByItself(Work work) {
-    return Plans.has(work.getPlan(), Treatment.AUTOCOMMIT) || Plans.isBackfill(work.getPlan());
+    return Plans.commitsByItself(work.getPlan());
   }
 
   /** For a tenant that nobody sees yet, where a backfill is an ordinary statement. */

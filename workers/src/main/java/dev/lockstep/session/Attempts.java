@@ -1,10 +1,10 @@
 package dev.lockstep.session;
-import java.time.Duration;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Failure;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -20,7 +20,8 @@ public final class Attempts {
    */
   public static final Duration CLEANUP_WAIT = Duration.ofSeconds(5);
 
-private static final String CLEANING = "SET lock_timeout = " + CLEANUP_WAIT.toMillis() + "; SET statement_timeout = 0";
+  private static final String CLEANING =
+      "SET lock_timeout = " + CLEANUP_WAIT.toMillis() + "; SET statement_timeout = 0";
 
   public interface Body<T> {
     public T run(Db db) throws SQLException;

@@ -1,11 +1,10 @@
 package dev.lockstep.shadow;
-import dev.lockstep.operation.OpenSnapshots;
 
 import dev.lockstep.batch.BatchSize;
 import dev.lockstep.batch.ReplicaLag;
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
-import dev.lockstep.input.Texts;
+import dev.lockstep.operation.OpenSnapshots;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.IndexBuild;
@@ -15,9 +14,6 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.TreeMap;
-import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 
 /** Does what a workshop has left to do. Each step records its end in its own transaction. */
@@ -27,7 +23,6 @@ public final class Copying {
 
   private static final int MOST_PAGES = 4096;
 
-
   private static final List<String> BEGIN =
       List.of(
           "BEGIN ISOLATION LEVEL REPEATABLE READ",
@@ -35,8 +30,6 @@ public final class Copying {
           "SET LOCAL row_security = off",
           "SET LOCAL jit = off",
           "SET LOCAL " + Workshop.REPLAYING + " = 'on'");
-
-
 
   private record Step(
       int number,
@@ -211,16 +204,19 @@ public final class Copying {
     db.sendAll(List.of("UPDATE " + workshop.name("state") + " SET proven = true", "COMMIT"));
   }
 
-
-  /** After the swap, a snapshot from before the copy would fail its {@link SnapshotCheck}, or find no rows. */
+  /**
+   * After the swap, a snapshot from before the copy would fail its {@link SnapshotCheck}, or find
+   * no rows.
+   */
   private void awaitSnapshots() throws SQLException {
-    OpenSnapshots.await(db, null, session -> {
-      run.watch.check();
-      report("waiting for " + session + ", whose snapshot is older than the copy");
-    });
+    OpenSnapshots.await(
+        db,
+        null,
+        session -> {
+          run.watch.check();
+          report("waiting for " + session + ", whose snapshot is older than the copy");
+        });
   }
-
-
 
   private void moveTo(Step step) throws SQLException {
     run.watch.check();

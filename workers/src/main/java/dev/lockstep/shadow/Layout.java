@@ -188,8 +188,9 @@ public final class Layout {
       db.sendAll(workshop.seal(log, false));
     }
     SnapshotCheck snapshots = new SnapshotCheck(workshop);
- db.send(snapshots.counter());
- String count = Stream.concat(
+    db.send(snapshots.counter());
+    String count =
+        Stream.concat(
                 Stream.of("0"),
                 orders.logs.stream().map(log -> "(SELECT pg_catalog.count(*) FROM " + log + ")"))
             .collect(Collectors.joining(" + "));
@@ -206,7 +207,8 @@ public final class Layout {
                     + CATCH_UP.formatted(
                         count,
                         String.join("\n", orders.replays),
-                        String.join("\n", orders.checks), snapshots.counting())));
+                        String.join("\n", orders.checks),
+                        snapshots.counting())));
     // Outside a snapshot of its own, it could take a row from a log without having copied it.
     Workshop.revoke(db, "f", "FUNCTION " + workshop.name("catch_up"));
   }

@@ -1,7 +1,8 @@
 package dev.lockstep.shadow;
+
 import dev.lockstep.connection.Db;
-import java.util.List;
 import java.sql.SQLException;
+import java.util.List;
 
 /**
  * Fails a transaction whose snapshot is older than a copy's last replay. After the swap it would

@@ -174,7 +174,8 @@ public final class Swap implements Window.Occasion {
   @Override
   public void end(Db db, long[] copied, long[] keyed) throws SQLException {
     new SnapshotCheck(workshop).install(db, copied);
-requireNonNull(keys).validateAllBut(
+    requireNonNull(keys)
+        .validateAllBut(
             db,
             LongStream.concat(LongStream.of(copied), LongStream.of(keyed)).toArray(),
             provenKeys);

@@ -2,12 +2,8 @@ package dev.lockstep.command.saga;
 
 import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
-import dev.lockstep.client.SagaText;
-import dev.lockstep.client.Waiting;
 import dev.lockstep.document.SagaReport;
 import dev.lockstep.input.Problem;
-import dev.lockstep.terminal.Exit;
-import java.time.Duration;
 import java.util.Locale;
 import java.util.Set;
 import java.util.concurrent.Callable;
@@ -33,32 +29,19 @@ public final class ApproveCommand implements Callable<Integer> {
       description = "Approve only if the saga is in this state: held or trial.")
   @Nullable String ifState;
 
-  @Option(names = "--wait", description = "Follow the saga to its end.")
-  boolean wait;
-
-  @Option(
-      names = "--timeout",
-      paramLabel = "D",
-      description = "Stop waiting after this long. The saga goes on.")
-  @Nullable Duration timeout;
+  @Mixin Following following;
 
   @Mixin ClientOptions options;
 
   @Override
   public Integer call() {
-    if (timeout != null && !wait) {
-      throw new Problem("--timeout goes with --wait");
-    }
+    following.check();
     String state = ifState == null ? null : ifState.toLowerCase(Locale.ROOT);
     if (state != null && !Set.of("held", "trial").contains(state)) {
       throw new Problem("--if-state is held or trial");
     }
     Client client = options.client();
     SagaReport saga = client.approve(id, state);
-    if (wait) {
-      return Waiting.follow(client, options.output(), id, timeout);
-    }
-    options.output().result(saga, SagaText::describe);
-    return Exit.DONE;
+    return following.finish(client, options.output(), saga);
   }
 }

@@ -3,16 +3,12 @@ package dev.lockstep.command.saga;
 import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.client.SagaText;
-import dev.lockstep.client.Waiting;
 import dev.lockstep.document.SagaReport;
-import dev.lockstep.input.Problem;
 import dev.lockstep.terminal.Exit;
 import java.time.Duration;
 import java.util.concurrent.Callable;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 /** {@code lockstep backfill}. */
@@ -61,22 +57,13 @@ public final class BackfillCommand {
     @Parameters(paramLabel = "ID", description = "The saga's id.")
     String id;
 
-    @Option(names = "--wait", description = "Follow the saga to its end.")
-    boolean wait;
-
-    @Option(
-        names = "--timeout",
-        paramLabel = "D",
-        description = "Stop waiting after this long. The saga goes on.")
-    @Nullable Duration timeout;
+    @Mixin Following following;
 
     @Mixin ClientOptions options;
 
     @Override
     public Integer call() {
-      if (timeout != null && !wait) {
-        throw new Problem("--timeout goes with --wait");
-      }
+      following.check();
       Client client = options.client();
       SagaReport saga = client.api().steerBackfill(id, false);
       if (!saga.id().equals(id)) {
@@ -84,11 +71,7 @@ public final class BackfillCommand {
             .output()
             .progress("That saga has aborted, so its backfill goes on as " + saga.id() + ".");
       }
-      if (wait) {
-        return Waiting.follow(client, options.output(), saga.id(), timeout);
-      }
-      options.output().result(saga, SagaText::describe);
-      return Exit.DONE;
+      return following.finish(client, options.output(), saga);
     }
   }
 }

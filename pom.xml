@@ -25,6 +25,8 @@
     <module>events</module>
     <module>orchestrator</module>
     <module>workers</module>
+    <module>migrations</module>
+    <module>api</module>
     <module>cli</module>
     <module>it</module>
   </modules>
@@ -84,6 +86,21 @@
         <groupId>dev.lockstep</groupId>
         <artifactId>lockstep-workers</artifactId>
         <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.lockstep</groupId>
+        <artifactId>lockstep-migrations</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.lockstep</groupId>
+        <artifactId>lockstep</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>org.yaml</groupId>
+        <artifactId>snakeyaml</artifactId>
+        <version>2.5</version>
       </dependency>
       <dependency>
         <groupId>dev.lockstep</groupId>

@@ -19,7 +19,7 @@
     </dependency>
     <dependency>
       <groupId>dev.lockstep</groupId>
-      <artifactId>lockstep-workers</artifactId>
+      <artifactId>lockstep</artifactId>
     </dependency>
     <dependency>
       <groupId>info.picocli</groupId>
@@ -46,7 +46,6 @@
     <dependency>
       <groupId>org.yaml</groupId>
       <artifactId>snakeyaml</artifactId>
-      <version>2.5</version>
     </dependency>
     <dependency>
       <groupId>org.tukaani</groupId>

@@ -1,6 +1,6 @@
 package dev.lockstep.cli;
 
-import dev.lockstep.terminal.Output;
+import dev.lockstep.terminal.Terminal;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Spec;
@@ -15,6 +15,7 @@ final class CompletionCommand implements Runnable {
 
   @Override
   public void run() {
-    new Output(spec, false).line(picocli.AutoComplete.bash("lockstep", spec.root().commandLine()));
+    new Terminal(spec, false)
+        .line(picocli.AutoComplete.bash("lockstep", spec.root().commandLine()));
   }
 }

@@ -2,6 +2,7 @@ package dev.lockstep.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.lockstep.alone.HeadStart;
 import dev.lockstep.command.migrate.MigrateCommand;
 import dev.lockstep.command.migrate.UndoCommand;
 import dev.lockstep.command.node.DoctorCommand;
@@ -31,10 +32,10 @@ import dev.lockstep.command.tenant.TenantCommand;
 import dev.lockstep.input.Durations;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Secrets;
-import dev.lockstep.serverless.HeadStart;
-import dev.lockstep.terminal.Exit;
-import dev.lockstep.terminal.Output;
-import dev.lockstep.terminal.Stop;
+import dev.lockstep.output.Exit;
+import dev.lockstep.output.Output;
+import dev.lockstep.output.Stop;
+import dev.lockstep.terminal.Terminal;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.OutputStreamWriter;
@@ -62,6 +63,14 @@ import picocli.CommandLine.UnmatchedArgumentException;
     sortOptions = false,
     versionProvider = Lockstep.Version.class)
 public final class Lockstep {
+  /** The driver's own log would print parts of a URL that it cannot read. */
+  private static final java.util.logging.Logger DRIVER_LOG =
+      java.util.logging.Logger.getLogger("org.postgresql");
+
+  static {
+    DRIVER_LOG.setLevel(java.util.logging.Level.OFF);
+  }
+
   private static final List<Class<?>> COMMANDS =
       List.of(
           DemoCommand.class,
@@ -176,7 +185,7 @@ public final class Lockstep {
   }
 
   private static int report(Stop stop, CommandLine command, boolean json) {
-    Output output = new Output(command.getCommandSpec(), json);
+    Output output = new Terminal(command.getCommandSpec(), json);
     output.progress("lockstep: " + stop.getMessage() + stop.source);
     if (json) {
       output.result(stop.document, document -> "");

@@ -1,6 +1,6 @@
 package dev.lockstep.cli;
 
-import dev.lockstep.serverless.HeadStart;
+import dev.lockstep.alone.HeadStart;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.Writer;

@@ -1,9 +1,8 @@
 package dev.lockstep.client;
 
-import static java.util.Objects.requireNonNullElse;
-
+import dev.lockstep.follow.Client;
 import dev.lockstep.terminal.FleetOption;
-import dev.lockstep.terminal.Output;
+import dev.lockstep.terminal.Terminal;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
@@ -43,13 +42,7 @@ public final class ClientOptions {
     return spec.commandLine().getParseResult().hasMatchedOption(option);
   }
 
-  public Output output() {
-    return new Output(spec, json);
-  }
-
-  /** The name that the journal is given for whoever runs the command. */
-  public static String sender() {
-    return requireNonNullElse(System.getenv("LOCKSTEP_SENDER"), System.getProperty("user.name"))
-        .replaceAll("[^ -~]", "?");
+  public Terminal output() {
+    return new Terminal(spec, json);
   }
 }

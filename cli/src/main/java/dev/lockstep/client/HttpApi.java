@@ -13,6 +13,7 @@ import dev.lockstep.document.SagaReport;
 import dev.lockstep.document.TenantRequestReport;
 import dev.lockstep.document.TenantsReport;
 import dev.lockstep.document.ToolHistoriesReport;
+import dev.lockstep.follow.Client;
 import dev.lockstep.input.Names;
 import dev.lockstep.input.Texts;
 import dev.lockstep.probe.Tenants;
@@ -20,6 +21,7 @@ import dev.lockstep.replay.JournalCheck;
 import dev.lockstep.replay.Recording;
 import dev.lockstep.request.FilesRequest;
 import dev.lockstep.request.FleetApi;
+import dev.lockstep.request.HistoryName;
 import dev.lockstep.request.JoinRequest;
 import dev.lockstep.request.LivePlanRequest;
 import dev.lockstep.request.MarkRequest;
@@ -111,8 +113,10 @@ public final class HttpApi implements FleetApi {
   }
 
   @Override
-  public HistoryReport history(boolean shared) {
-    return get("/migrations" + query("shared", shared), HistoryReport.class);
+  public HistoryReport history(HistoryName which) {
+    return get(
+        "/migrations" + query("shared", which.shared(), "history", which.given()),
+        HistoryReport.class);
   }
 
   @Override

@@ -6,11 +6,12 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import dev.lockstep.document.ErrorReport;
 import dev.lockstep.document.Json;
 import dev.lockstep.events.Tls;
+import dev.lockstep.follow.Client;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Refused;
+import dev.lockstep.output.Exit;
+import dev.lockstep.output.Stop;
 import dev.lockstep.schemas.Objection;
-import dev.lockstep.terminal.Exit;
-import dev.lockstep.terminal.Stop;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -124,7 +125,7 @@ public final class HttpConnection {
     http.setConnectTimeout(5000);
     http.setReadTimeout((int) patience.toMillis());
     http.setInstanceFollowRedirects(false);
-    http.setRequestProperty("Lockstep-Sender", ClientOptions.sender());
+    http.setRequestProperty("Lockstep-Sender", Client.sender());
     if (http instanceof javax.net.ssl.HttpsURLConnection https) {
       https.setSSLSocketFactory(Tls.forClients().getSocketFactory());
     }

@@ -5,6 +5,9 @@ import static java.util.Objects.requireNonNullElse;
 import dev.lockstep.input.Ignored;
 import dev.lockstep.input.Names;
 import dev.lockstep.input.TenantPattern;
+import dev.lockstep.setup.FleetSetup;
+import dev.lockstep.setup.Init;
+import dev.lockstep.setup.NodeArguments;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -67,7 +70,13 @@ public final class ConfigFile {
     if (text == null && command != null) {
       throw yaml.mistake(node, "a passwordCommand goes with a url");
     }
-    yaml.at(requireNonNullElse(url, node), () -> nodes.add(name, text, command));
+    yaml.at(
+        requireNonNullElse(url, node),
+        () ->
+            nodes.add(
+                name,
+                text,
+                parsed -> command == null ? parsed : parsed.withPasswordCommand(command)));
   }
 
   private Init init(YamlFile.Value value) {

@@ -1,7 +1,7 @@
 package dev.lockstep.config;
 
 import dev.lockstep.input.Problem;
-import dev.lockstep.terminal.Scripts;
+import dev.lockstep.output.Scripts;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;

@@ -1,7 +1,8 @@
 package dev.lockstep.process;
 
 import dev.lockstep.input.Problem;
-import dev.lockstep.terminal.Scripts;
+import dev.lockstep.output.Scripts;
+import dev.lockstep.setup.Services;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;

@@ -1,6 +1,5 @@
 package dev.lockstep.process;
 
-import dev.lockstep.config.FleetSetup;
 import dev.lockstep.input.Problem;
 import dev.lockstep.log.Log;
 import dev.lockstep.orchestrator.Orchestrator;
@@ -9,6 +8,8 @@ import dev.lockstep.report.NodeReports;
 import dev.lockstep.schemas.Declare;
 import dev.lockstep.schemas.Refusal;
 import dev.lockstep.schemas.Submit;
+import dev.lockstep.setup.FleetSetup;
+import dev.lockstep.setup.Services;
 import dev.lockstep.submission.RecordRoom;
 import dev.lockstep.submission.Submissions;
 import java.time.Duration;

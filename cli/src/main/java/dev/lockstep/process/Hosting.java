@@ -2,8 +2,6 @@ package dev.lockstep.process;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.config.FleetSetup;
-import dev.lockstep.config.NodeArguments;
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.input.Ignored;
@@ -14,6 +12,9 @@ import dev.lockstep.query.JournalView;
 import dev.lockstep.request.Hosts;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.session.NodeNames;
+import dev.lockstep.setup.FleetSetup;
+import dev.lockstep.setup.NodeArguments;
+import dev.lockstep.setup.NodeCopy;
 import dev.lockstep.state.NodeView;
 import dev.lockstep.visit.NewUrl;
 import dev.lockstep.worker.Worker;

@@ -1,13 +1,14 @@
 package dev.lockstep.process;
 
-import dev.lockstep.config.FleetSetup;
-import dev.lockstep.config.NodeArguments;
 import dev.lockstep.embedded.LocalPostgres;
 import dev.lockstep.embedded.Ports;
 import dev.lockstep.embedded.PostgresPrograms;
 import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.http.Api;
 import dev.lockstep.input.Problem;
+import dev.lockstep.setup.FleetSetup;
+import dev.lockstep.setup.NodeArguments;
+import dev.lockstep.setup.Services;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;

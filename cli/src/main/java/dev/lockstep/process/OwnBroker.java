@@ -4,6 +4,7 @@ import dev.lockstep.embedded.BrokerLogin;
 import dev.lockstep.embedded.EmbeddedKafka;
 import dev.lockstep.embedded.Ports;
 import dev.lockstep.log.PrivateFiles;
+import dev.lockstep.setup.Services;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;

@@ -2,7 +2,7 @@ package dev.lockstep.process;
 
 import dev.lockstep.input.Problem;
 import dev.lockstep.log.PrivateFiles;
-import dev.lockstep.terminal.Scripts;
+import dev.lockstep.output.Scripts;
 import java.io.IOException;
 import java.io.StringReader;
 import java.io.StringWriter;

@@ -2,7 +2,6 @@ package dev.lockstep.process;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.config.FleetSetup;
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
@@ -13,6 +12,8 @@ import dev.lockstep.http.User;
 import dev.lockstep.orchestrator.Orchestrator;
 import dev.lockstep.query.JournalView;
 import dev.lockstep.schemas.Declare;
+import dev.lockstep.setup.FleetSetup;
+import dev.lockstep.setup.Services;
 import dev.lockstep.webhook.Receiver;
 import dev.lockstep.webhook.Webhook;
 import java.io.IOException;

@@ -1,4 +1,4 @@
-/** What every command shares: its output, its exit code and the reading of its scripts. */
+/** The terminal that a command prints to, and the logging of a process. */
 @NullMarked
 package dev.lockstep.terminal;
 

@@ -4,9 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.lockstep.document.PartReport;
 import dev.lockstep.document.PartReportBuilder;
+import dev.lockstep.follow.NodeProgress;
+import dev.lockstep.output.Meter;
 import dev.lockstep.schemas.CommitMode;
-import dev.lockstep.terminal.Meter;
-import dev.lockstep.terminal.Output;
+import dev.lockstep.terminal.Terminal;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.List;
@@ -19,7 +20,7 @@ class NodeProgressTest {
   private final StringWriter told = new StringWriter();
   private final Meter meter =
       new Meter(
-          new Output(
+          new Terminal(
               new CommandLine(CommandSpec.create()).setErr(new PrintWriter(told)).getCommandSpec(),
               false));
 

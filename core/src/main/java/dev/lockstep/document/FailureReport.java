@@ -7,7 +7,10 @@ import dev.lockstep.schemas.Failure;
 import io.soabase.recordbuilder.core.RecordBuilder;
 import org.jspecify.annotations.Nullable;
 
-/** An error with its place. Only a client knows the {@code file}. */
+/**
+ * An error with its place. A server knows the {@code file} only in a group, and then the line is
+ * that file's.
+ */
 @RecordBuilder
 public record FailureReport(
     @Nullable String node,

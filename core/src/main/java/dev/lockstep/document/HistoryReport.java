@@ -1,6 +1,7 @@
 package dev.lockstep.document;
 
 import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_DEFAULT;
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_EMPTY;
 import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
@@ -16,13 +17,18 @@ import org.jspecify.annotations.Nullable;
  *
  * @param undone those that are pending again
  * @param unlabelled the ids of recovered sagas of which the ledgers say nothing more
+ * @param history its name, unless it is the default one
+ * @param needsBase the fleet cannot make a new tenant until it is given a base
  */
 public record HistoryReport(
     long version,
     boolean perTenant,
     List<Entry> migrations,
     List<Entry> undone,
-    List<String> unlabelled) {
+    List<String> unlabelled,
+    @JsonInclude(NON_NULL) @Nullable String history,
+    @JsonInclude(NON_EMPTY) List<String> otherHistories,
+    @JsonInclude(NON_DEFAULT) boolean needsBase) {
   /**
    * A migration.
    *

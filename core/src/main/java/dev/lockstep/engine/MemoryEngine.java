@@ -24,6 +24,7 @@ import dev.lockstep.state.NodeView;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -44,8 +45,8 @@ public final class MemoryEngine implements Engine, AutoCloseable {
   private static final int TICKS_A_SECOND = 10;
 
   /**
-   * A member no longer has what this run left there. With no log that lasts, it could never catch
-   * up on a saga that went on without it.
+   * A member no longer has what this run left there. No saga may go on without it, since nobody has
+   * asked for that.
    */
   public static final class MemberLost extends Problem {
     MemberLost(String node) {
@@ -91,12 +92,12 @@ public final class MemoryEngine implements Engine, AutoCloseable {
         fleet.nodes().stream()
             .filter(NodeView::isMember)
             .map(NodeView::name)
-            .collect(Collectors.toSet());
+            .collect(Collectors.toCollection(HashSet::new));
   }
 
   /** Begins to read what workers report, and to keep time. */
   public void start(Consumer<Throwable> onFailure) {
-    // A node that is behind learns from these that their scripts are gone.
+
     recovered.stream()
         .filter(saga -> saga.getVersion() > 0)
         .forEach(saga -> append(Outputs.withoutScript(fleet, saga)));
@@ -188,6 +189,9 @@ public final class MemoryEngine implements Engine, AutoCloseable {
     Entry entry = input.entry(fleet, log.fleetId(), source, 0, offset, System.currentTimeMillis());
     index.noteInput(entry);
     entry.setFacts(FleetDecider.decide(fleet, entry));
+    Facts.of(entry, StandingChanged.class).stream()
+        .filter(change -> change.getStanding() == Standing.MEMBER)
+        .forEach(change -> members.add(change.getNode()));
     Facts.of(entry, StandingChanged.class).stream()
         .filter(
             change -> change.getStanding() != Standing.MEMBER && members.contains(change.getNode()))

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.input.Digests;
 import dev.lockstep.input.Limits;
+import dev.lockstep.input.Secrets;
 import dev.lockstep.input.StepIds;
 import dev.lockstep.membership.HistoryRecovery;
 import dev.lockstep.plan.Plans;
@@ -33,6 +34,7 @@ import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
 import dev.lockstep.state.SagaStage;
 import dev.lockstep.state.SagaView;
+import dev.lockstep.submission.Submissions;
 import dev.lockstep.submission.SubmitOptions;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -216,6 +218,7 @@ final class Admission {
     Submit submit = planned.getSubmit();
     int steps = planned.getPlans().size();
     List<Long> earlier = new ArrayList<>(done);
+    boolean holdsPassword = Secrets.holdsPassword(submit.getSql());
     String after = submit.getAfter();
     if (submit.getResume() != null) {
       decision.record(
@@ -274,6 +277,11 @@ final class Admission {
       }
       plan.getWarnings()
           .forEach(warning -> decision.record(Code.QUOTED.with(warning).warning(number)));
+      if (holdsPassword
+          && !submit.getOptions().getDryRun()
+          && Secrets.holdsPassword(Submissions.work(planned, id, step).getSql())) {
+        decision.record(Code.SCRIPT_NOT_KEPT.with().warning(number));
+      }
       if (!submit.getOptions().getCanary().isEmpty()) {
         warnOfTrial(planned, number);
       }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.history.Comparison;
 import dev.lockstep.history.MarkDelivery;
+import dev.lockstep.log.KeptWorks;
 import dev.lockstep.plan.Plans;
 import dev.lockstep.schemas.Change;
 import dev.lockstep.schemas.Command;
@@ -11,7 +12,11 @@ import dev.lockstep.schemas.CommandSent;
 import dev.lockstep.schemas.Commit;
 import dev.lockstep.schemas.CommitDecided;
 import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.GroupedFile;
 import dev.lockstep.schemas.Label;
+import dev.lockstep.schemas.LedgerRow;
+import dev.lockstep.schemas.Migrating;
+import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.PartsMoved;
 import dev.lockstep.schemas.Plan;
@@ -19,6 +24,7 @@ import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Prepare;
 import dev.lockstep.schemas.Purpose;
 import dev.lockstep.schemas.QueuedRound;
+import dev.lockstep.schemas.Recited;
 import dev.lockstep.schemas.SagaAccepted;
 import dev.lockstep.schemas.SagaEnded;
 import dev.lockstep.schemas.SagaRecovered;
@@ -33,6 +39,7 @@ import dev.lockstep.schemas.Work;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.SagaView;
 import dev.lockstep.submission.Submissions;
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -97,7 +104,7 @@ public final class Outputs {
       if (fact instanceof CommandSent sent) {
         publish(fleet, sent, works, commands);
       } else if (fact instanceof SagaRecovered recovered && recovered.getVersion() > 0) {
-        changes.accept(withoutScript(fleet, recovered));
+        changes.accept(withKeptScript(withoutScript(fleet, recovered), entry));
       } else if (fact instanceof CommitDecided decided) {
         long saga = decided.getSaga();
         changes.accept(
@@ -177,7 +184,8 @@ public final class Outputs {
         .setSql(work.getSql())
         .setPlan(work.getPlan())
         .setOptions(saga.options())
-        .setLabel(label(saga.outline()))
+        .setLabel(label(fleet, saga.outline()))
+        .setBookkeeping(work.getBookkeeping())
         .setStagedOnline(saga.stagesOnline())
         .setTenancy(saga.outline().getPerTenant() ? fleet.tenancy() : null)
         .setPurpose(saga.purpose())
@@ -193,16 +201,40 @@ public final class Outputs {
     return Plans.undoing(labelled(fleet, works, saga), requireNonNull(works.get(saga).getUndo()));
   }
 
-  private static Label label(Outline outline) {
+  /** From the page of a ledger by which it was recovered. */
+  private static Change withKeptScript(Change recovered, Entry entry) {
+    List<LedgerRow> rows =
+        entry.getInput() instanceof Outcome outcome && outcome.getEvent() instanceof Recited page
+            ? page.getRows()
+            : List.of();
+    for (LedgerRow row : rows) {
+      ByteBuffer work = row.getWork();
+      if (row.getVersion() == recovered.getVersion() && work != null) {
+        byte[] stored = new byte[work.remaining()];
+        work.duplicate().get(stored);
+        return KeptWorks.restore(recovered, stored);
+      }
+    }
+    return recovered;
+  }
+
+  private static Label label(FleetView fleet, Outline outline) {
+    Migrating migrating = outline.getMigrating();
     return Label.newBuilder()
         .setUid(outline.getUid())
         .setScriptDigest(outline.getScriptDigest())
         .setPlanDigest(outline.getPlanDigest())
         .setStep(outline.getStep())
         .setSteps(outline.getSteps())
-        .setMigration(outline.getMigrating() == null ? null : outline.getMigrating().getMigration())
+        .setMigration(migrating == null ? null : migrating.getMigration())
         .setPerTenant(outline.getPerTenant())
-        .setUndo(outline.getMigrating() != null && outline.getMigrating().getUndo())
+        .setUndo(migrating != null && migrating.getUndo())
+        .setPartial(outline.getPerTenant() && requireNonNull(fleet.tenancy()).getPartial())
+        .setTenantBase(outline.getOptions().getTenantBase())
+        .setGroup(
+            migrating == null
+                ? List.of()
+                : migrating.getGroup().stream().map(GroupedFile::getMigration).toList())
         .build();
   }
 
@@ -221,7 +253,7 @@ public final class Outputs {
             .setSql("")
             .setPlan(nothing)
             .setOptions(outline.getOptions())
-            .setLabel(label(outline))
+            .setLabel(label(fleet, outline))
             .setPurpose(Purpose.COMMIT)
             .build(),
         List.of(),

@@ -3,8 +3,8 @@ package dev.lockstep.history;
 import dev.lockstep.schemas.MigrationState;
 import dev.lockstep.schemas.MigrationStatus;
 import dev.lockstep.state.FleetView;
+import dev.lockstep.state.HistoryKeys;
 import dev.lockstep.state.SagaView;
-import dev.lockstep.state.TenantMigrations;
 
 /** The order in which a fleet has applied its migrations, as far as its history tells. */
 public final class ApplyOrder {
@@ -29,7 +29,11 @@ public final class ApplyOrder {
       return own.getStatus() == MigrationStatus.BASELINE && ranksAbove(other, own);
     }
     if (own.getStatus() != MigrationStatus.MARKED) {
-      return version(fleet, other) > version(fleet, own);
+      // The files of a group have one version.
+      return version(fleet, other) > version(fleet, own)
+          || (version(fleet, own) > 0
+              && version(fleet, other) == version(fleet, own)
+              && ranksAbove(other, own));
     }
     return ranksAbove(other, own)
         && version(fleet, other) > 0
@@ -39,7 +43,7 @@ public final class ApplyOrder {
   }
 
   static boolean ranksAbove(MigrationState one, MigrationState other) {
-    return TenantMigrations.has(one.getMigration()) == TenantMigrations.has(other.getMigration())
+    return HistoryKeys.areOfOneHistory(one.getMigration(), other.getMigration())
         && one.getMigration().getRank().compareTo(other.getMigration().getRank()) > 0;
   }
 }

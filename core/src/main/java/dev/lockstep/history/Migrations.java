@@ -20,13 +20,15 @@ import dev.lockstep.schemas.UrgencyRequested;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
+import dev.lockstep.state.HistoryKeys;
 import dev.lockstep.state.SagaView;
-import dev.lockstep.state.TenantMigrations;
 import dev.lockstep.submission.Submissions;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,13 +50,15 @@ public final class Migrations {
     Migrating migrating = requireNonNull(submit.getMigrating());
     Migration migration = migrating.getMigration();
     MigrationState last = fleet.migration(migration.getKey());
-    Optional<Why> undoing = Undoing.obstacle(fleet);
+    Optional<Why> undoing = Undoing.obstacle(fleet, migration);
     if (undoing.isPresent()) {
       decision.refuse(Objection.CONFLICT, undoing.get());
       return Optional.empty();
     }
-    boolean stands =
-        last != null && (last.getStatus() == MigrationStatus.QUEUED || Facts.isApplied(last));
+    if (!migrating.getGroup().isEmpty() && !admitsGroup(HistoryKeys.filesOf(migrating))) {
+      return Optional.empty();
+    }
+    boolean stands = stands(last);
     boolean same =
         last != null && last.getMigration().getChecksum().equals(migration.getChecksum());
     if (stands && same) {
@@ -102,6 +106,37 @@ public final class Migrations {
             resume));
   }
 
+  private static boolean stands(@Nullable MigrationState state) {
+    return state != null && (state.getStatus() == MigrationStatus.QUEUED || Facts.isApplied(state));
+  }
+
+  /**
+   * None of its files may have run or be on its way, unless all have, which is no refusal. Another
+   * deploy may have come in between.
+   */
+  private boolean admitsGroup(List<Migration> files) {
+    List<Migration> taken = new ArrayList<>();
+    int same = 0;
+    for (Migration file : files) {
+      MigrationState state = fleet.migration(file.getKey());
+      boolean isSame =
+          state != null
+              && stands(state)
+              && state.getMigration().getChecksum().equals(file.getChecksum());
+      same += isSame ? 1 : 0;
+      if (isSame
+          || (state != null
+              && !file.getRank().isEmpty()
+              && (stands(state) || isPartlyApplied(fleet, state)))) {
+        taken.add(file);
+      }
+    }
+    if (!taken.isEmpty() && same < files.size()) {
+      decision.refuse(Objection.CONFLICT, Code.GROUP_OVERTAKEN.with(taken.get(0).getName()));
+    }
+    return taken.isEmpty();
+  }
+
   /** The submit under an id that no earlier attempt has had. */
   static Planned attemptOf(
       FleetView fleet, Planned planned, @Nullable String after, @Nullable String resume) {
@@ -120,6 +155,7 @@ public final class Migrations {
             .setResume(resume)
             .setMigrating(submit.getMigrating())
             .setUndo(submit.getUndo())
+            .setToolRows(submit.getToolRows())
             .build(),
         planned.getScriptDigest(),
         planned.getPlans(),
@@ -149,7 +185,8 @@ public final class Migrations {
       decision.refuse(behind.get());
       return;
     }
-    Optional<Why> undoing = Undoing.obstacle(fleet);
+    Optional<Why> undoing =
+        mark.getMigrations().stream().findFirst().flatMap(file -> Undoing.obstacle(fleet, file));
     if (undoing.isPresent()) {
       decision.refuse(Objection.CONFLICT, undoing.get());
       return;
@@ -193,7 +230,7 @@ public final class Migrations {
     if (migrating == null || highest == null || migrating.getOutOfOrder() || migrating.getUndo()) {
       return Optional.empty();
     }
-    String rank = migrating.getMigration().getRank();
+    String rank = ranks(outline).min(Comparator.naturalOrder()).orElse("");
     return rank.isEmpty() || rank.compareTo(highest.getRank()) >= 0
         ? Optional.empty()
         : Optional.of(Code.MIGRATION_LATE.with(highest.getName()));
@@ -201,22 +238,24 @@ public final class Migrations {
 
   /** Whether it cannot be late once a row of sagas, each in order after the last, has committed. */
   public boolean staysInOrder(Outline before, Outline outline) {
-    return rank(outline).isEmpty()
+    Optional<String> lowest = ranks(outline).min(Comparator.naturalOrder());
+    Optional<String> highest = ranks(before).max(Comparator.naturalOrder());
+    return lowest.isEmpty()
         || (lateness(outline).isEmpty()
-            && !rank(before).isEmpty()
-            && isOfTenants(before) == isOfTenants(outline)
-            && rank(before).compareTo(rank(outline)) <= 0);
+            && highest.isPresent()
+            && HistoryKeys.areOfOneHistory(
+                requireNonNull(before.getMigrating()).getMigration(),
+                requireNonNull(outline.getMigrating()).getMigration())
+            && highest.get().compareTo(lowest.get()) <= 0);
   }
 
-  private static boolean isOfTenants(Outline outline) {
-    return outline.getMigrating() != null
-        && TenantMigrations.has(outline.getMigrating().getMigration());
-  }
-
-  private static String rank(Outline outline) {
+  /** Of the files that it applies, but for those that may run again. */
+  private static Stream<String> ranks(Outline outline) {
     return outline.getMigrating() == null || outline.getMigrating().getUndo()
-        ? ""
-        : outline.getMigrating().getMigration().getRank();
+        ? Stream.empty()
+        : HistoryKeys.filesOf(outline.getMigrating()).stream()
+            .map(Migration::getRank)
+            .filter(rank -> !rank.isEmpty());
   }
 
   public static boolean isPartlyApplied(FleetView fleet, MigrationState state) {
@@ -238,8 +277,8 @@ public final class Migrations {
                     other ->
                         !Facts.isApplied(other)
                             && other.getStatus() != MigrationStatus.UNDONE
-                            && TenantMigrations.has(other.getMigration())
-                                == TenantMigrations.has(urgent.getMigration())
+                            && HistoryKeys.areOfOneHistory(
+                                other.getMigration(), urgent.getMigration())
                             && !other.getMigration().getRank().isEmpty()
                             && other.getMigration().getRank().compareTo(rank) < 0));
   }

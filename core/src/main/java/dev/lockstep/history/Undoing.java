@@ -13,8 +13,8 @@ import dev.lockstep.schemas.Submit;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
+import dev.lockstep.state.HistoryKeys;
 import dev.lockstep.state.SagaView;
-import dev.lockstep.state.TenantMigrations;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -49,7 +49,7 @@ public final class Undoing {
       decision.refuse(Objection.CONFLICT, objection.get());
       return Optional.empty();
     }
-    List<SagaView> before = fleet.undoing();
+    List<SagaView> before = underWay(fleet, migration);
     return Optional.of(
         Migrations.attemptOf(
             fleet,
@@ -71,9 +71,20 @@ public final class Undoing {
     return state.getUndo().isEmpty() ? null : fleet.saga(state.getUndo());
   }
 
-  /** Why no migration can be applied or marked now, if none can. */
-  static Optional<Why> obstacle(FleetView fleet) {
-    return fleet.undoing().stream().findFirst().map(saga -> Code.UNDO_UNDER_WAY.with(saga.id()));
+  /** Why no migration under this one's history's name can be applied or marked now, if none can. */
+  static Optional<Why> obstacle(FleetView fleet, Migration migration) {
+    return underWay(fleet, migration).stream()
+        .findFirst()
+        .map(saga -> Code.UNDO_UNDER_WAY.with(saga.id()));
+  }
+
+  private static List<SagaView> underWay(FleetView fleet, Migration beside) {
+    return fleet.undoing().stream()
+        .filter(
+            saga ->
+                HistoryKeys.nameOf(requireNonNull(saga.outline().getMigrating()).getMigration())
+                    .equals(HistoryKeys.nameOf(beside)))
+        .toList();
   }
 
   /**
@@ -98,13 +109,14 @@ public final class Undoing {
     }
     for (MigrationState other : fleet.migrations()) {
       Migration theirs = other.getMigration();
-      if (other.getStatus() == MigrationStatus.QUEUED) {
+      if (other.getStatus() == MigrationStatus.QUEUED
+          && HistoryKeys.nameOf(theirs).equals(HistoryKeys.nameOf(migration))) {
         return Optional.of(Code.UNDO_BEHIND_QUEUE.with(theirs.getName()));
       }
       if (ApplyOrder.ranksAbove(other, state) && Migrations.isPartlyApplied(fleet, other)) {
         return Optional.of(Code.UNDO_BEHIND_STEPS.with(theirs.getName()));
       }
-      if (TenantMigrations.has(theirs) == TenantMigrations.has(migration)
+      if (HistoryKeys.areOfOneHistory(theirs, migration)
           && !theirs.getRank().isEmpty()
           && Facts.isApplied(other)
           && !isUnderWay(other)

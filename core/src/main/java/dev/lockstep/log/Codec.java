@@ -1,5 +1,7 @@
 package dev.lockstep.log;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.input.Limits;
 import dev.lockstep.schemas.Change;
 import dev.lockstep.schemas.Command;
@@ -9,6 +11,7 @@ import dev.lockstep.schemas.Heartbeat;
 import dev.lockstep.schemas.Intent;
 import dev.lockstep.schemas.MigrationState;
 import dev.lockstep.schemas.Outcome;
+import dev.lockstep.schemas.Recited;
 import dev.lockstep.schemas.Reply;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.Work;
@@ -179,7 +182,13 @@ public final class Codec<T extends SpecificRecordBase> {
 
   /** Saga and workers must skip exactly the same outcomes, so both read them here. */
   public static Optional<Outcome> readOutcome(byte @Nullable [] bytes) {
-    return OUTCOME.read(bytes, Limits.SMALL_RECORD_BYTES);
+    // Only a page of a ledger has scripts in it.
+    return OUTCOME
+        .read(bytes, Limits.RECORD_BYTES)
+        .filter(
+            outcome ->
+                requireNonNull(bytes).length <= Limits.SMALL_RECORD_BYTES
+                    || outcome.getEvent() instanceof Recited);
   }
 
   public boolean isOf(Class<?> type) {

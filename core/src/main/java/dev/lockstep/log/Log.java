@@ -1,6 +1,7 @@
 package dev.lockstep.log;
 
 import dev.lockstep.input.Problem;
+import dev.lockstep.schemas.Change;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -74,6 +75,14 @@ public interface Log {
   /** Gives the records from one offset up to another, which must exist. */
   <T extends SpecificRecordBase> void read(
       Class<T> type, long from, long end, Consumer<Stored<T>> reader);
+
+  /**
+   * A version that was recovered without its script, with that script if this log can get it from a
+   * ledger now.
+   */
+  default Change complete(Change recovered) {
+    return recovered;
+  }
 
   <T extends SpecificRecordBase> Cursor<T> cursor(Class<T> type, long from);
 

@@ -1,6 +1,7 @@
 package dev.lockstep.log;
 
 import dev.lockstep.input.Limits;
+import dev.lockstep.schemas.Change;
 import dev.lockstep.schemas.Heartbeat;
 import java.util.ArrayList;
 import java.util.List;
@@ -9,6 +10,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import java.util.function.LongFunction;
 import java.util.stream.LongStream;
 import org.apache.avro.specific.SpecificData;
 import org.apache.avro.specific.SpecificRecordBase;
@@ -38,7 +40,18 @@ public final class MemoryLog implements Log {
   private final String fleetId;
   private final Map<Class<?>, Sequence> sequences = new ConcurrentHashMap<>();
 
+  private final LongFunction<Optional<byte[]>> kept;
+
   public MemoryLog(String fleet, String fleetId) {
+    this(fleet, fleetId, version -> Optional.empty());
+  }
+
+  /**
+   * {@code kept} reads a version's work from the ledgers, which is put off until a node or a tenant
+   * lacks it.
+   */
+  public MemoryLog(String fleet, String fleetId, LongFunction<Optional<byte[]>> kept) {
+    this.kept = kept;
     this.fleet = fleet;
     this.fleetId = fleetId;
   }
@@ -51,6 +64,13 @@ public final class MemoryLog implements Log {
   @Override
   public String fleetId() {
     return fleetId;
+  }
+
+  @Override
+  public Change complete(Change recovered) {
+    return kept.apply(recovered.getVersion())
+        .map(work -> KeptWorks.restore(recovered, work))
+        .orElse(recovered);
   }
 
   @Override

@@ -4,25 +4,72 @@ import dev.lockstep.input.Problem;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
+import java.util.Queue;
 import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.RejectedExecutionHandler;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Background threads, none of which keeps the process alive. */
 public final class Threads {
+  private static final InheritableThreadLocal<@Nullable Queue<Thread>> SCOPE =
+      new InheritableThreadLocal<>();
+
   private Threads() {}
+
+  /**
+   * Once the work has ended, so have all the threads that it has started here, and those that they
+   * have.
+   */
+  public static <T> T confined(Supplier<T> work) {
+    Queue<Thread> outer = SCOPE.get();
+    Queue<Thread> started = new ConcurrentLinkedQueue<>();
+    SCOPE.set(started);
+    try {
+      return work.get();
+    } finally {
+      if (outer == null) {
+        SCOPE.remove();
+      } else {
+        SCOPE.set(outer);
+      }
+      boolean interrupted = Thread.interrupted();
+      started.forEach(Thread::interrupt);
+      for (Thread next = started.poll(); next != null; next = started.poll()) {
+        next.interrupt();
+        join(next);
+        interrupted |= Thread.interrupted();
+      }
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
+    }
+  }
+
+  /** One thread for what is to happen later. What comes after its shutdown is dropped. */
+  public static ScheduledExecutorService timers(String name) {
+    return new ScheduledThreadPoolExecutor(
+        1, body -> daemon(name, body), new ThreadPoolExecutor.DiscardPolicy());
+  }
 
   public static Thread daemon(String name, Runnable body) {
     Thread thread = new Thread(body, name);
     thread.setDaemon(true);
+    Optional.ofNullable(SCOPE.get()).ifPresent(started -> started.add(thread));
     return thread;
   }
 
@@ -61,6 +108,15 @@ public final class Threads {
    * failure.
    */
   public static <A, R> List<R> each(Collection<A> all, Work<A, R> work) {
+    if (all.size() == 1) {
+      try {
+        return new ArrayList<>(Collections.singletonList(work.on(all.iterator().next())));
+      } catch (InterruptedException e) {
+        throw interrupted(e);
+      } catch (Exception e) {
+        throw e instanceof RuntimeException failure ? failure : new IllegalStateException(e);
+      }
+    }
     ExecutorService threads =
         pool("each", 32, all.size() + 1, new ThreadPoolExecutor.AbortPolicy());
     try {

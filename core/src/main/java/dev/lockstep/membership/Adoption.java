@@ -146,18 +146,20 @@ public final class Adoption {
     if (reading != null && reading.getAfterKey() != null) {
       readMigrations(page.getMigrations());
     } else {
-      readVersions(page.getRows());
+      readVersions(page.getRows(), page.getFull());
     }
   }
 
-  private void readVersions(List<LedgerRow> rows) {
+  private void readVersions(List<LedgerRow> rows, boolean isFull) {
     long last = rows.isEmpty() ? 0 : rows.get(rows.size() - 1).getVersion();
     boolean isOwn = LedgerFit.isOwnFleet(fleet, announced().getLedgerFleet());
     if (rows.stream().anyMatch(this::contradictsLog)) {
       note(Kinship.OTHER, null);
     } else if (!isOwn && rows.stream().noneMatch(this::confirmsLog)) {
       doubtHistory();
-    } else if (rows.size() < Limits.LEDGER_PAGE && last < LedgerFit.reached(announced())) {
+    } else if (rows.size() < Limits.LEDGER_PAGE
+        && !isFull
+        && last < LedgerFit.reached(announced())) {
       joining.setBack(node, Code.LEDGER_CHANGED.with());
       decision.send(List.of(node.name()), new RollCall(fleet.outcomesRead()));
     } else {

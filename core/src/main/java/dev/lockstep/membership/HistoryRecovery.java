@@ -8,6 +8,7 @@ import dev.lockstep.input.StepIds;
 import dev.lockstep.reason.Code;
 import dev.lockstep.saga.CompensatingPhase;
 import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.GroupedFile;
 import dev.lockstep.schemas.Label;
 import dev.lockstep.schemas.LedgerRow;
 import dev.lockstep.schemas.Migrating;
@@ -20,6 +21,8 @@ import dev.lockstep.schemas.RecordedMigration;
 import dev.lockstep.schemas.SagaRecovered;
 import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Standing;
+import dev.lockstep.schemas.Tenancy;
+import dev.lockstep.schemas.TenancySet;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
@@ -60,7 +63,10 @@ public final class HistoryRecovery {
     for (LedgerRow row : rows) {
       while (fleet.version() < Math.min(row.getVersion(), before + MOST_AT_ONCE)) {
         long next = fleet.version() + 1;
-        take(next == row.getVersion() ? row : new LedgerRow(next, "", row.getTime(), null));
+        take(
+            next == row.getVersion()
+                ? row
+                : new LedgerRow(next, "", row.getTime(), null, false, null));
       }
     }
     for (NodeView node : fleet.version() > before ? fleet.nodes() : List.<NodeView>of()) {
@@ -126,6 +132,29 @@ public final class HistoryRecovery {
             outline(chainNumber, chainId, label, label.getSteps(), earlier),
             isLast ? version : 0,
             row.getTime()));
+    noteTenancy(row, label, isLast, earlier);
+  }
+
+  /** Whether the history can make a tenant, and from which version. */
+  private void noteTenancy(LedgerRow row, Label label, boolean isLast, List<Long> earlier) {
+    Tenancy before =
+        requireNonNullElse(fleet.tenancy(), Tenancy.newBuilder().setPattern("").build());
+    Tenancy.Builder next = Tenancy.newBuilder(before);
+    if (label.getPerTenant()) {
+      next.setPartial(before.getPartial() || label.getPartial() || !row.getKept());
+    }
+    if (label.getPerTenant() && !row.getKept()) {
+      next.setBaseFrom(0).setBaseTo(0);
+    } else if (label.getTenantBase() && isLast) {
+      next.setBaseFrom(
+              earlier.isEmpty()
+                  ? row.getVersion()
+                  : fleet.saga(earlier.get(0).longValue()).version())
+          .setBaseTo(row.getVersion());
+    }
+    if (!next.build().equals(before)) {
+      decision.record(new TenancySet(next.build()));
+    }
   }
 
   /**
@@ -184,7 +213,7 @@ public final class HistoryRecovery {
         .setUid(label.getUid())
         .setScriptDigest(label.getScriptDigest())
         .setPlanDigest(label.getPlanDigest())
-        .setOptions(SubmitOptions.defaults().build())
+        .setOptions(SubmitOptions.defaults().setTenantBase(label.getTenantBase()).build())
         .setScope(Scope.DATABASE)
         .setMixedAt(0)
         .setStages(false)
@@ -195,7 +224,14 @@ public final class HistoryRecovery {
         .setPerTenant(label.getPerTenant())
         .setEarlier(earlier)
         .setMigrating(
-            migration == null ? null : new Migrating(migration, null, false, label.getUndo()))
+            migration == null
+                ? null
+                : new Migrating(
+                    migration,
+                    null,
+                    false,
+                    label.getUndo(),
+                    label.getGroup().stream().map(file -> new GroupedFile(file, 0)).toList()))
         .build();
   }
 }

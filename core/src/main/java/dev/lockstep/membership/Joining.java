@@ -118,7 +118,7 @@ public final class Joining {
         && !mayNeedAdoption
         && node.trialMarker() == null
         && fleet.version() == 0
-        && fleet.migrated() == null
+        && !fleet.hasMigrated()
         && (fleet.tenancy() == null || !fleet.tenancy().getPartial())
         && fleet.activeSagas().isEmpty()) {
       decision.record(new StandingChanged(node.name(), Standing.MEMBER, null, List.of()));

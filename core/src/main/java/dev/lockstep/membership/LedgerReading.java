@@ -4,9 +4,12 @@ import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.IgnoreSet;
+import dev.lockstep.schemas.Join;
+import dev.lockstep.schemas.JoinNoted;
 import dev.lockstep.schemas.LedgerRow;
 import dev.lockstep.schemas.NodeArrived;
 import dev.lockstep.schemas.NodeDeclared;
+import dev.lockstep.schemas.NodeLost;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.RecordedMigration;
 import dev.lockstep.schemas.Restored;
@@ -18,6 +21,8 @@ import dev.lockstep.schemas.StandingChanged;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 
 /**
  * Makes a fleet's state from its ledgers alone, as adoption would, for a run without a server to
@@ -49,16 +54,23 @@ public final class LedgerReading {
   }
 
   /**
-   * The history is that of the node that has got furthest. One that is behind it is diverged.
-   * {@code nodes} has an announcement of each, at the offsets from 0.
+   * The history is that of the node that has got furthest. One that is behind it catches up, and
+   * one of the {@code newcomers} must then match a member. {@code nodes} has an announcement of
+   * each, at the offsets from 0.
+   *
+   * @param down why each of some further members has not answered
    */
   public Result read(
-      List<LedgerRow> versions, List<RecordedMigration> migrations, List<Outcome> nodes) {
+      List<LedgerRow> versions,
+      List<RecordedMigration> migrations,
+      List<Outcome> nodes,
+      Set<String> newcomers,
+      Map<String, String> down) {
     FleetView fleet = decision.fleet;
     HistoryRecovery recovery = new HistoryRecovery(decision);
-    while (!versions.isEmpty()
-        && fleet.version() < versions.get(versions.size() - 1).getVersion()) {
-      recovery.takeVersions(versions);
+    for (int from = 0; from < versions.size(); ) {
+      recovery.takeVersions(versions.subList(from, from + 1));
+      from += fleet.version() < versions.get(from).getVersion() ? 0 : 1;
     }
     recovery.takeMigrations(migrations);
     for (int offset = 0; offset < nodes.size(); offset++) {
@@ -66,14 +78,30 @@ public final class LedgerReading {
       Announced announced = (Announced) nodes.get(offset).getEvent();
       decision.record(new NodeDeclared(name));
       decision.record(new NodeArrived(name, (long) offset, announced));
+      boolean isMember = announced.getVersion() == fleet.version() && !newcomers.contains(name);
       decision.record(
-          announced.getVersion() == fleet.version()
-              ? new StandingChanged(name, Standing.MEMBER, null, List.of())
-              : new StandingChanged(name, Standing.DIVERGED, "it is behind the others", List.of()));
+          new StandingChanged(
+              name, isMember ? Standing.MEMBER : Standing.JOINING, null, List.of()));
+      if (!isMember) {
+        // One that was a member all along is not compared, as no run compares the others.
+        decision.record(
+            new JoinNoted(
+                name,
+                Join.newBuilder()
+                    .setUnasked(!newcomers.contains(name))
+                    .setAskedAt(fleet.version())
+                    .build()));
+      }
       if (announced.getRevision() > fleet.revision()) {
         decision.record(new RevisionRaised(announced.getRevision()));
       }
     }
+    down.forEach(
+        (name, why) -> {
+          decision.record(new NodeDeclared(name));
+          decision.record(new StandingChanged(name, Standing.MEMBER, null, List.of()));
+          decision.record(new NodeLost(name, why));
+        });
     return new Result(
         fleet,
         decision.facts().stream()

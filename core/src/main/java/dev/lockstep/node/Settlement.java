@@ -41,7 +41,7 @@ public final class Settlement {
     /** What it held when it was fenced. */
     Announced found();
 
-    /** Whether a run has written its last version. If not, it is behind for another reason. */
+    /** Whether the killed run had it. If not, it is behind for another reason. */
     boolean wasInRun();
 
     /** The last that the killed run has committed here. */

@@ -114,7 +114,7 @@ public final class Tenants {
               + node.node()
               + " cannot be asked whether it has the tenant ("
               + node.why()
-              + "); try again, or name another with --node");
+              + "); try again, or name another with --on");
     }
     List<String> nodes =
         found.tenants().stream()
@@ -130,7 +130,7 @@ public final class Tenants {
                   + Texts.names(nodes)
                   + " each have a tenant "
                   + name
-                  + "; choose one with --node");
+                  + "; choose one with --on");
     }
     return nodes.get(0);
   }

@@ -48,6 +48,8 @@ public enum Code {
   APPROVE_AFTER_ABORT("saga {id} has aborted: {because}"),
   MIGRATION_DIFFERS(
       "{name} differs from the file that the fleet has applied or queued under that version"),
+  GROUP_OVERTAKEN(
+      "{name} has been applied or queued meanwhile, wholly or in part, so it cannot be in this group; run migrate again"),
   MIGRATION_AFTER_UNKNOWN("{name} comes after {before}, which was not accepted"),
   MIGRATION_AFTER_URGENT(
       "{name} comes after {before}, which is urgent and has passed other files; run migrate again once it has ended"),
@@ -181,6 +183,8 @@ public enum Code {
       "saga {id} is in the state {state}, and this approval was meant for another, so it does not count"),
   TENANTS_OF_A_CANARY(
       "node {node} is a canary of saga {id}, and its tenants cannot change until that is approved or cancelled"),
+  SCRIPT_NOT_KEPT(
+      "the script spells a password out, so the ledgers do not keep it, and only a server's log can give it to a node or a tenant that is behind; write :'secret.NAME' instead"),
   TRIAL_WITHOUT_UNDO(
       "there is no undo script, so after a cancel or a failure each canary keeps the change and is diverged"),
   STAGED_DURING_TRIAL(

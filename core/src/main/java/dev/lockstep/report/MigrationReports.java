@@ -9,9 +9,10 @@ import dev.lockstep.schemas.Migration;
 import dev.lockstep.schemas.MigrationState;
 import dev.lockstep.schemas.MigrationStatus;
 import dev.lockstep.schemas.Outline;
+import dev.lockstep.schemas.Tenancy;
 import dev.lockstep.state.FleetView;
+import dev.lockstep.state.HistoryKeys;
 import dev.lockstep.state.SagaView;
-import dev.lockstep.state.TenantMigrations;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
@@ -20,14 +21,13 @@ import java.util.List;
 public final class MigrationReports {
   private MigrationReports() {}
 
-  /**
-   * {@code prefix} is that of the history's keys. A migration that has been undone is listed apart,
-   * so that any client takes it for pending.
-   */
-  public static HistoryReport of(FleetView fleet, String prefix) {
+  /** A migration that has been undone is listed apart, so that any client takes it for pending. */
+  public static HistoryReport of(FleetView fleet, boolean ofTenants, String name) {
+    String prefix = HistoryKeys.prefix(ofTenants, name);
+    Tenancy tenancy = ofTenants ? fleet.tenancy() : null;
     List<HistoryReport.Entry> all =
         fleet.migrations().stream()
-            .filter(state -> TenantMigrations.has(state.getMigration()) != prefix.isEmpty())
+            .filter(state -> HistoryKeys.prefixOf(state.getMigration()).equals(prefix))
             .sorted(
                 Comparator.comparing(
                         (MigrationState state) -> state.getMigration().getRank().isEmpty())
@@ -37,14 +37,25 @@ public final class MigrationReports {
             .toList();
     return new HistoryReport(
         fleet.confirmed(),
-        !prefix.isEmpty(),
+        ofTenants,
         all.stream().filter(each -> each.state() != MigrationStatus.UNDONE).toList(),
         all.stream().filter(each -> each.state() == MigrationStatus.UNDONE).toList(),
         fleet.recoveredSagas().stream()
             .map(SagaView::outline)
             .filter(outline -> outline.getScriptDigest().isEmpty())
             .map(Outline::getId)
-            .toList());
+            .toList(),
+        name.isEmpty() ? null : name,
+        fleet.migrations().stream()
+            .map(MigrationState::getMigration)
+            .filter(file -> HistoryKeys.isOfTenants(file) == ofTenants)
+            .map(HistoryKeys::nameOf)
+            .filter(other -> !other.equals(name))
+            .distinct()
+            .sorted()
+            .map(other -> other.isEmpty() ? "default" : other)
+            .toList(),
+        tenancy != null && tenancy.getPartial() && tenancy.getBaseFrom() == 0);
   }
 
   private static HistoryReport.Entry migration(

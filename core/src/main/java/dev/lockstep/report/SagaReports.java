@@ -60,6 +60,10 @@ public final class SagaReports {
   }
 
   public static SagaReport of(FleetIndex index, SagaView saga, Builds builds) {
+    return new GroupLines(saga.outline().getMigrating()).relocate(describe(index, saga, builds));
+  }
+
+  private static SagaReport describe(FleetIndex index, SagaView saga, Builds builds) {
     FleetView fleet = index.fleet();
     Outline outline = saga.outline();
     List<SagaView> chain = chain(fleet, saga);

@@ -26,6 +26,7 @@ import dev.lockstep.probe.Inquirer;
 import dev.lockstep.probe.LivePlans;
 import dev.lockstep.probe.Tenants;
 import dev.lockstep.reason.Code;
+import dev.lockstep.report.GroupLines;
 import dev.lockstep.report.MigrationReports;
 import dev.lockstep.report.NodeReports;
 import dev.lockstep.report.SagaFilter;
@@ -44,14 +45,15 @@ import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Refusal;
 import dev.lockstep.schemas.RequestRepeated;
 import dev.lockstep.schemas.SteerBackfill;
+import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.TenantAction;
 import dev.lockstep.schemas.TenantRequestNoted;
 import dev.lockstep.schemas.TenantState;
 import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
+import dev.lockstep.state.HistoryKeys;
 import dev.lockstep.state.NodeView;
 import dev.lockstep.state.SagaView;
-import dev.lockstep.state.TenantMigrations;
 import dev.lockstep.submission.RecordRoom;
 import dev.lockstep.submission.SubmitOption;
 import java.time.Duration;
@@ -188,8 +190,9 @@ public final class DirectApi implements FleetApi {
   }
 
   @Override
-  public HistoryReport history(boolean shared) {
-    return history(keyPrefix(shared));
+  public HistoryReport history(HistoryName which) {
+    boolean ofTenants = hasTenants() && !which.shared();
+    return engine.query(view -> MigrationReports.of(view, ofTenants, which.name()));
   }
 
   @Override
@@ -204,9 +207,9 @@ public final class DirectApi implements FleetApi {
 
   @Override
   public HistoryReport mark(MarkRequest request) {
-    String prefix = keyPrefix(request.shared());
-    decideAll(request.marks(prefix), OF_MIGRATIONS);
-    return history(prefix);
+    HistoryName which = HistoryName.of(request.shared(), request.history());
+    decideAll(request.marks(keyPrefix(which)), OF_MIGRATIONS);
+    return history(which);
   }
 
   @Override
@@ -397,33 +400,39 @@ public final class DirectApi implements FleetApi {
   }
 
   private HistoryReport queue(FilesRequest request, SubmitOption.Use use) {
-    String prefix = keyPrefix(request.options().has(SubmitOption.SHARED));
+    HistoryName which = request.which();
     List<Planned> files =
-        request.submits(use, prefix).stream().map(submit -> Door.plan(engine, submit)).toList();
+        request.submits(use, keyPrefix(which)).stream().map(this::planFile).toList();
     for (Planned file : files) {
       engine
           .query(view -> TenantScripts.objection(view, file))
           .ifPresent(
               unfit -> {
-                throw naming(file, unfit);
+                throw naming(file.getSubmit(), unfit);
               });
     }
     decideAll(files, OF_MIGRATIONS);
-    return history(prefix);
+    return history(which);
+  }
+
+  private Planned planFile(Submit submit) {
+    try {
+      return Door.plan(engine, submit);
+    } catch (Refused refused) {
+      throw requireNonNull(submit.getMigrating()).getGroup().isEmpty()
+          ? refused
+          : naming(submit, refused.refusal());
+    }
   }
 
   /** Of the history that a request means. */
-  private String keyPrefix(boolean shared) {
-    return hasTenants() && !shared ? TenantMigrations.PREFIX : "";
+  private String keyPrefix(HistoryName which) {
+    return HistoryKeys.prefix(hasTenants() && !which.shared(), which.name());
   }
 
   private boolean hasTenants() {
     engine.catchUp();
     return engine.query(view -> NodeReports.pattern(view) != null);
-  }
-
-  private HistoryReport history(String keyPrefix) {
-    return engine.query(view -> MigrationReports.of(view, keyPrefix));
   }
 
   private NodeReport leave(String name, NodeAction action) {
@@ -482,7 +491,7 @@ public final class DirectApi implements FleetApi {
         throw refusal.getLine() != null
                 && entry.getInput() instanceof Planned planned
                 && planned.getSubmit().getMigrating() != null
-            ? naming(planned, refusal)
+            ? naming(planned.getSubmit(), refusal)
             : new Refused(refusal);
       }
     }
@@ -490,10 +499,14 @@ public final class DirectApi implements FleetApi {
   }
 
   /** A line alone would not say which of several files it is in. */
-  private static Refused naming(Planned file, Refusal refusal) {
+  private static Refused naming(Submit submit, Refusal refusal) {
+    GroupLines lines = new GroupLines(submit.getMigrating());
+    Optional<GroupLines.Place> place = lines.locate(refusal.getLine());
     return new Refused(
         refusal.getObjection(),
-        refusal.getLine(),
-        file.getSubmit().getId() + ": " + refusal.getMessage());
+        place.map(GroupLines.Place::line).orElse(refusal.getLine()),
+        place.map(GroupLines.Place::file).orElse(submit.getId())
+            + ": "
+            + lines.reword(refusal.getMessage()));
   }
 }

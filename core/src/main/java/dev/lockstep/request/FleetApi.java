@@ -38,8 +38,7 @@ public interface FleetApi {
   /** Pauses the backfills of a saga, or lets them go on. */
   SagaReport steerBackfill(String id, boolean pause);
 
-  /** In a fleet with tenants it is theirs, unless the {@code shared} one is asked for. */
-  HistoryReport history(boolean shared);
+  HistoryReport history(HistoryName which);
 
   HistoryReport migrate(FilesRequest request);
 

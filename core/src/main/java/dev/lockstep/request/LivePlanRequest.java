@@ -92,7 +92,10 @@ public record LivePlanRequest(
                             planned.getPlans().size(),
                             file,
                             tenancy.isPresent(),
-                            false))
+                            false,
+                            false,
+                            false,
+                            List.of()))
                     .setTenancy(tenancy.orElse(null))
                     .build())
         .toList();

@@ -1,6 +1,7 @@
 package dev.lockstep.request;
 
 import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_DEFAULT;
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
@@ -9,11 +10,13 @@ import dev.lockstep.schemas.Mark;
 import dev.lockstep.schemas.MigrationStatus;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** Files to record as applied, without running them. The state is baseline, imported or marked. */
 public record MarkRequest(
     @JsonProperty(required = true) String state,
     @JsonInclude(NON_DEFAULT) boolean shared,
+    @JsonInclude(NON_NULL) @Nullable String history,
     List<SentFile> files) {
   /** Keeps each intent small. */
   private static final int AT_ONCE = 200;

@@ -15,7 +15,8 @@ public record SentFile(
     @JsonProperty(required = true) String rank,
     @JsonProperty(required = true) String checksum,
     @JsonInclude(NON_NULL) @Nullable String sql,
-    @JsonInclude(NON_DEFAULT) boolean steps) {
+    @JsonInclude(NON_DEFAULT) boolean steps,
+    @JsonInclude(NON_NULL) @Nullable SentRow toolRow) {
   Migration migration(String keyPrefix) {
     return new Migration(keyPrefix + key, name, rank, checksum);
   }

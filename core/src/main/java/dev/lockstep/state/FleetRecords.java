@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.input.Digests;
 import dev.lockstep.log.Codec;
 import dev.lockstep.schemas.FleetState;
+import dev.lockstep.schemas.Migration;
 import dev.lockstep.schemas.MigrationState;
 import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Phase;
@@ -245,6 +246,12 @@ public final class FleetRecords {
    * A history that is recovered can show that there are tenants before anyone has given their
    * pattern.
    */
+  @Nullable Migration migratedBeside(Migration migration) {
+    return !HistoryKeys.nameOf(migration).isEmpty()
+        ? fleet().getMigratedIn().get(HistoryKeys.prefixOf(migration))
+        : HistoryKeys.isOfTenants(migration) ? fleet().getTenantsMigrated() : fleet().getMigrated();
+  }
+
   Tenancy.Builder tenancy() {
     return fleet().getTenancy() == null
         ? Tenancy.newBuilder().setPattern("")

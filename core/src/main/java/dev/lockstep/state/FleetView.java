@@ -112,13 +112,15 @@ public final class FleetView {
     return Collections.unmodifiableList(records.fleet().getSchedule());
   }
 
-  public @Nullable Migration migrated() {
-    return records.fleet().getMigrated();
+  /** Whether a history other than the tenants' has an applied migration. */
+  public boolean hasMigrated() {
+    return records.fleet().getMigrated() != null
+        || !records.fleet().getMigratedIn().values().stream().allMatch(HistoryKeys::isOfTenants);
   }
 
   /** The applied migration of the highest rank in the history that this one belongs to. */
   public @Nullable Migration migratedBeside(Migration migration) {
-    return TenantMigrations.has(migration) ? records.fleet().getTenantsMigrated() : migrated();
+    return records.migratedBeside(migration);
   }
 
   /** Null in a fleet without tenants. */

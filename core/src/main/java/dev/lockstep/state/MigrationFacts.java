@@ -9,6 +9,8 @@ import dev.lockstep.schemas.MigrationState;
 import dev.lockstep.schemas.MigrationStatus;
 import dev.lockstep.schemas.MigrationsMarked;
 import dev.lockstep.schemas.Outline;
+import java.util.Map;
+import java.util.TreeMap;
 
 /** Applies what becomes of a fleet's migrations. */
 record MigrationFacts(FleetRecords records, long time) {
@@ -21,7 +23,7 @@ record MigrationFacts(FleetRecords records, long time) {
                         .setRevision(fact.getRevision())
                         .build()));
     if (fact.getStatus() != MigrationStatus.APPLIED
-        && fact.getMigrations().stream().anyMatch(TenantMigrations::has)) {
+        && fact.getMigrations().stream().anyMatch(HistoryKeys::isOfTenants)) {
       records.fleet().setTenancy(records.tenancy().setPartial(true).build());
     }
   }
@@ -52,6 +54,7 @@ record MigrationFacts(FleetRecords records, long time) {
             .build());
     records.fleet().setMigrated(null);
     records.fleet().setTenantsMigrated(null);
+    records.fleet().setMigratedIn(Map.of());
     records.migrations().forEach(this::raiseHighest);
   }
 
@@ -66,15 +69,17 @@ record MigrationFacts(FleetRecords records, long time) {
   }
 
   private void raiseHighest(MigrationState state) {
-    boolean ofTenants = TenantMigrations.has(state.getMigration());
-    Migration highest =
-        ofTenants ? records.fleet().getTenantsMigrated() : records.fleet().getMigrated();
+    Migration highest = records.migratedBeside(state.getMigration());
     if (Facts.isApplied(state)
         && state.getStatus() != MigrationStatus.MARKED
         && !state.getUrgent()
         && !state.getMigration().getRank().isEmpty()
         && (highest == null || highest.getRank().compareTo(state.getMigration().getRank()) < 0)) {
-      if (ofTenants) {
+      if (!HistoryKeys.nameOf(state.getMigration()).isEmpty()) {
+        Map<String, Migration> all = new TreeMap<>(records.fleet().getMigratedIn());
+        all.put(HistoryKeys.prefixOf(state.getMigration()), state.getMigration());
+        records.fleet().setMigratedIn(all);
+      } else if (HistoryKeys.isOfTenants(state.getMigration())) {
         records.fleet().setTenantsMigrated(state.getMigration());
       } else {
         records.fleet().setMigrated(state.getMigration());
@@ -93,16 +98,16 @@ record MigrationFacts(FleetRecords records, long time) {
       if (status != MigrationStatus.FAILED) {
         noteUndo(outline, status == MigrationStatus.APPLIED, time);
       }
-    } else if (migrating != null
-        && outline.getStep() == outline.getSteps()
-        && (status == MigrationStatus.QUEUED
-            || requireNonNull(records.migration(migrating.getMigration().getKey()))
-                .getSaga()
-                .equals(outline.getId()))) {
-      note(
-          state(migrating.getMigration(), status, outline.getId(), time)
-              .setUrgent(outline.getOptions().getUrgent())
-              .build());
+    } else if (migrating != null && outline.getStep() == outline.getSteps()) {
+      for (Migration file : HistoryKeys.filesOf(migrating)) {
+        if (status == MigrationStatus.QUEUED
+            || requireNonNull(records.migration(file.getKey())).getSaga().equals(outline.getId())) {
+          note(
+              state(file, status, outline.getId(), time)
+                  .setUrgent(outline.getOptions().getUrgent())
+                  .build());
+        }
+      }
     }
   }
 }

@@ -7,6 +7,7 @@ import dev.lockstep.schemas.Appointment;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.ChainResumed;
 import dev.lockstep.schemas.CommitMode;
+import dev.lockstep.schemas.Migration;
 import dev.lockstep.schemas.MigrationStatus;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Outline;
@@ -266,14 +267,16 @@ record QueueFacts(FleetRecords records, long time) {
     if (new SagaView(saga).undoesMigration() && outline.getStep() == outline.getSteps()) {
       migrations().noteUndo(outline, committed, fact.getTime());
     } else if (outline.getMigrating() != null && outline.getStep() == outline.getSteps()) {
-      migrations()
-          .note(
-              MigrationFacts.state(
-                      outline.getMigrating().getMigration(),
-                      committed ? MigrationStatus.APPLIED : MigrationStatus.FAILED,
-                      outline.getId(),
-                      fact.getTime())
-                  .build());
+      for (Migration file : HistoryKeys.filesOf(outline.getMigrating())) {
+        migrations()
+            .note(
+                MigrationFacts.state(
+                        file,
+                        committed ? MigrationStatus.APPLIED : MigrationStatus.FAILED,
+                        outline.getId(),
+                        fact.getTime())
+                    .build());
+      }
     }
   }
 

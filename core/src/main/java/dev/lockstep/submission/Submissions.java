@@ -1,5 +1,7 @@
 package dev.lockstep.submission;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.hazard.LaterSteps;
 import dev.lockstep.hazard.SizeGuards;
 import dev.lockstep.input.Limits;
@@ -8,10 +10,13 @@ import dev.lockstep.input.Texts;
 import dev.lockstep.plan.DownParts;
 import dev.lockstep.plan.Planner;
 import dev.lockstep.plan.Plans;
+import dev.lockstep.plan.ToolRows;
 import dev.lockstep.schemas.CopyData;
+import dev.lockstep.schemas.GroupedFile;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Migrating;
 import dev.lockstep.schemas.Migration;
+import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Planned;
@@ -59,6 +64,7 @@ public final class Submissions {
     }
     if (migrating != null
         && !(isValid(migrating.getMigration())
+            && migrating.getGroup().stream().allMatch(file -> isValid(file.getMigration()))
             && (migrating.getAfter() == null || isValid(migrating.getAfter())))) {
       throw Refused.invalid(INVALID_MIGRATION);
     }
@@ -66,6 +72,15 @@ public final class Submissions {
         migrating == null
             ? Planner.plan(submit.getSql(), submit.getSteps(), options.getOnline())
             : Planner.planMigration(submit.getSql(), submit.getSteps(), options.getOnline());
+    if (migrating != null && !migrating.getGroup().isEmpty()) {
+      requireGroup(migrating, plans);
+    }
+    if (!submit.getToolRows().isEmpty()) {
+      if (migrating == null) {
+        throw Refused.invalid("only a migration has rows in a history table");
+      }
+      ToolRows.requireValid(submit.getToolRows());
+    }
     if (submit.getResume() != null
         && !submit.getSteps()
         && plans.stream().noneMatch(Plans::isBackfill)) {
@@ -107,6 +122,46 @@ public final class Submissions {
         Trials.plan(submit, plans));
   }
 
+  private static void requireGroup(Migrating migrating, List<Plan> plans) {
+    List<Migration> files = migrating.getGroup().stream().map(GroupedFile::getMigration).toList();
+    if (files.size() > Limits.GROUP) {
+      throw new Refused(
+          Objection.TOO_LARGE,
+          null,
+          "a group has at most "
+              + Limits.GROUP
+              + " files; apply some of them first, with --target");
+    }
+    if (migrating.getUndo()
+        || plans.size() > 1
+        || Plans.commitsByItself(plans.get(0))
+        || !files.get(files.size() - 1).equals(migrating.getMigration())
+        || files.stream().map(Migration::getKey).distinct().count() < files.size()) {
+      throw Refused.invalid(
+          "a group is one transaction that applies distinct files, of which the last is its migration");
+    }
+  }
+
+  /**
+   * The first step finds out whether the other tool has applied the file, and the last writes its
+   * row.
+   */
+  private static List<String> bookkeeping(Planned planned, int step) {
+    Submit submit = planned.getSubmit();
+    boolean isLast = step == planned.getPlans().size();
+    if (submit.getToolRows().isEmpty()) {
+      return List.of();
+    }
+    ToolRows rows = new ToolRows(submit.getToolRows());
+    if (requireNonNull(submit.getMigrating()).getUndo()) {
+      return isLast ? rows.removing() : List.of();
+    }
+    return Stream.concat(
+            step == 1 ? rows.refusingIfApplied().stream() : Stream.empty(),
+            isLast ? rows.adding().stream() : Stream.empty())
+        .toList();
+  }
+
   private static boolean hasAutocommit(List<Plan> plans) {
     return plans.stream().anyMatch(plan -> Plans.has(plan, Treatment.AUTOCOMMIT));
   }
@@ -123,6 +178,7 @@ public final class Submissions {
           .setOptions(submit.getOptions())
           .setPurpose(Purpose.COMMIT)
           .setUndo(Trials.undoOf(planned))
+          .setBookkeeping(bookkeeping(planned, step))
           .build();
     }
     StringBuilder text = new StringBuilder();
@@ -165,6 +221,7 @@ public final class Submissions {
                 .build())
         .setOptions(submit.getOptions())
         .setPurpose(Purpose.COMMIT)
+        .setBookkeeping(bookkeeping(planned, step))
         .build();
   }
 

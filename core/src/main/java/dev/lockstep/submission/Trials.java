@@ -10,6 +10,7 @@ import dev.lockstep.input.Refused;
 import dev.lockstep.plan.DownParts;
 import dev.lockstep.plan.Planner;
 import dev.lockstep.plan.Plans;
+import dev.lockstep.plan.ToolRows;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Plan;
@@ -17,6 +18,7 @@ import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Refusal;
 import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Submit;
+import dev.lockstep.schemas.ToolRow;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.Undo;
 import dev.lockstep.sql.Lexer;
@@ -78,9 +80,14 @@ final class Trials {
 
   static @Nullable Undo undoOf(Planned planned) {
     String sql = planned.getSubmit().getUndo();
+    List<ToolRow> rows = planned.getSubmit().getToolRows();
     return sql == null
         ? null
-        : new Undo(sql, requireNonNull(planned.getUndo()), Lexer.comments(sql, INEXACT).isEmpty());
+        : new Undo(
+            sql,
+            requireNonNull(planned.getUndo()),
+            Lexer.comments(sql, INEXACT).isEmpty(),
+            rows.isEmpty() ? List.of() : new ToolRows(rows).removing());
   }
 
   private static Plan planUndo(String undo, Submit submit) {

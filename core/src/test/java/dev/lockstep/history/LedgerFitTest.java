@@ -59,9 +59,13 @@ class LedgerFitTest {
     FleetView fleet =
         new LedgerReading("fleet", "id", 1, "", List.of("local.*"))
             .read(
-                List.of(new LedgerRow(1L, "s1", 1L, null), new LedgerRow(2L, "s2", 1L, null)),
+                List.of(
+                    new LedgerRow(1L, "s1", 1L, null, false, null),
+                    new LedgerRow(2L, "s2", 1L, null, false, null)),
                 List.of(),
-                List.of(new Outcome("a", at(2, "s2").build(), Epochs.NONE)))
+                List.of(new Outcome("a", at(2, "s2").build(), Epochs.NONE)),
+                java.util.Set.of(),
+                java.util.Map.of())
             .fleet();
     Facts.apply(
         fleet,

@@ -22,6 +22,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 
@@ -105,7 +106,7 @@ final class KilledRuns {
     }
     world.orchestrator.startFrom(
         new LedgerReading("fleet", world.fleetId, world.now, "", List.of())
-            .read(first.ledger, List.of(), world.outcomes)
+            .read(first.ledger, List.of(), world.outcomes, Set.of(), Map.of())
             .fleet());
     world.changes.addAll(Collections.nCopies(first.ledger.size(), null));
     world.startWorkers();

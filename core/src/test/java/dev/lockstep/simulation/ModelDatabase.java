@@ -220,10 +220,18 @@ final class ModelDatabase {
       trial.clear();
     }
     referee.applied(job.version(), job.uid());
+    referee.works.put(job.uid(), job.work());
     lastJob = job;
     tenants.run(job, inTenants);
     scripts.add(script);
-    ledger.add(new LedgerRow(job.version(), job.work().getId(), 1L, job.work().getLabel()));
+    ledger.add(
+        new LedgerRow(
+            job.version(),
+            job.work().getId(),
+            1L,
+            job.work().getLabel(),
+            !script.matches("secret|s\\d*[37]"),
+            null));
     ledgerFleet = fleetId;
   }
 

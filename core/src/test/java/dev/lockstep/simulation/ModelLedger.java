@@ -1,6 +1,7 @@
 package dev.lockstep.simulation;
 
 import dev.lockstep.input.Limits;
+import dev.lockstep.log.KeptWorks;
 import dev.lockstep.schemas.Adopt;
 import dev.lockstep.schemas.Advanced;
 import dev.lockstep.schemas.Announced;
@@ -12,6 +13,7 @@ import dev.lockstep.schemas.Recited;
 import dev.lockstep.schemas.RecordedMigration;
 import dev.lockstep.schemas.StrandedVote;
 import dev.lockstep.schemas.Transcribe;
+import java.nio.ByteBuffer;
 import java.util.List;
 
 /** The tasks that read or rewrite a modelled database's ledger, as the real worker does them. */
@@ -59,22 +61,36 @@ final class ModelLedger {
 
   Recited recite(Recite order) {
     boolean forgets = world.mutation == Mutation.ADOPTION_FORGETS_THE_MIGRATIONS;
-    return order.getAfterKey() == null
-        ? new Recited(
-            order.getCall(),
-            db.ledger.stream()
-                .filter(row -> row.getVersion() >= order.getFromVersion())
-                .limit(Limits.LEDGER_PAGE)
-                .map(
-                    row -> forgets ? new LedgerRow(row.getVersion(), row.getSaga(), 1L, null) : row)
-                .toList(),
-            List.of())
-        : new Recited(
-            order.getCall(),
-            List.of(),
-            db.recorded.tailMap(order.getAfterKey(), false).values().stream()
-                .limit(forgets ? 0 : Limits.LEDGER_PAGE)
-                .toList());
+    if (order.getAfterKey() != null) {
+      return new Recited(
+          order.getCall(),
+          List.of(),
+          db.recorded.tailMap(order.getAfterKey(), false).values().stream()
+              .limit(forgets ? 0 : Limits.LEDGER_PAGE)
+              .toList(),
+          false);
+    }
+    List<LedgerRow> rows =
+        db.ledger.stream()
+            .filter(row -> row.getVersion() >= order.getFromVersion())
+            .map(
+                row ->
+                    forgets
+                        ? new LedgerRow(row.getVersion(), row.getSaga(), 1L, null, false, null)
+                        : withWork(row))
+            .toList();
+    // As if large scripts filled the page.
+    int size = Math.min(rows.size(), order.getCall() % 2 == 0 ? 3 : Limits.LEDGER_PAGE);
+    return new Recited(order.getCall(), rows.subList(0, size), List.of(), size < rows.size());
+  }
+
+  private LedgerRow withWork(LedgerRow row) {
+    return !row.getKept()
+        ? row
+        : LedgerRow.newBuilder(row)
+            .setWork(
+                ByteBuffer.wrap(KeptWorks.encode(world.referee.works.get(uid(row))).orElseThrow()))
+            .build();
   }
 
   Consulted consult(Consult order) {
@@ -103,7 +119,7 @@ final class ModelLedger {
       db.recorded.clear();
       db.ledger.clear();
       db.trial.row = null;
-      db.ledger.add(new LedgerRow(order.getVersion(), "", 1L, null));
+      db.ledger.add(new LedgerRow(order.getVersion(), "", 1L, null, false, null));
       db.awaitsAdoption = false;
     }
     db.ledgerFleet = world.fleetId;

@@ -166,7 +166,11 @@ final class ModelTasks {
         failure = failure(Cause.SCRIPT, World.LOST_SCRIPT);
         break;
       } else if (failure == null) {
-        Job job = Job.decided(change.getSaga(), change.getVersion(), change.getWork(), false);
+        if (change.getSaga() < 0) {
+          world.count("catch-ups on a script from a ledger");
+        }
+        Job job =
+            Job.decided(Math.abs(change.getSaga()), change.getVersion(), change.getWork(), false);
         db.builtAt.remove(job.uid());
         apply(job, "catches up on");
       } else {
@@ -437,6 +441,7 @@ final class ModelTasks {
   }
 
   private void apply(Job job, String verb) {
+
     boolean promotes = db.trial.has(job.uid());
     db.apply(world.fleetId, job, db.tenants.level(), world.referee);
     world.tell(() -> db.name + " " + (promotes ? "keeps" : verb) + " " + job.work().getId());

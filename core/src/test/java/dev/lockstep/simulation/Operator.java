@@ -9,11 +9,14 @@ import dev.lockstep.schemas.SteerBackfill;
 import dev.lockstep.state.NodeView;
 import dev.lockstep.state.SagaView;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 
 /** Does what Lockstep's messages ask of a person, once the faults are over. */
 final class Operator {
   private final World world;
+
 
   Operator(World world) {
     this.world = world;
@@ -50,8 +53,20 @@ final class Operator {
       } else if (failure != null && world.logWasRestored && world.fleet().version() == 0) {
         // The members that it differs from are those that missed the lost log's first version.
         world.fleet().nodes().stream()
-            .filter(member -> member.standing() == Standing.MEMBER && member.up())
-            .forEach(member -> applyByHand(world.database(member.name())));
+            .filter(
+                member ->
+                    member.standing() == Standing.MEMBER
+                        && member.up()
+                        && world.database(member.name()).scripts.size() < furthest().scripts.size())
+            .forEach(
+                member -> {
+                  world.setAside.add(member.name());
+                  world.alter(member.name(), NodeAction.PAUSE, false, false);
+                });
+      } else if (node.standing() == Standing.PAUSED
+          && world.fleet().version() > 0
+          && world.setAside.remove(node.name())) {
+        world.alter(node.name(), NodeAction.RESUME, false, false);
       }
     }
   }

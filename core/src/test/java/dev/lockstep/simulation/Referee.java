@@ -2,6 +2,7 @@ package dev.lockstep.simulation;
 
 import dev.lockstep.schemas.Prepare;
 import dev.lockstep.schemas.Round;
+import dev.lockstep.schemas.Work;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -13,6 +14,9 @@ import java.util.Set;
  * one.
  */
 final class Referee {
+  /** By uid, what the ledgers' rows stand for. */
+  final Map<String, Work> works = new HashMap<>();
+
   private final Map<Round, Boolean> verdicts = new HashMap<>();
   private final Map<Round, Boolean> endings = new HashMap<>();
   private final Map<Long, String> sagaOfVersion = new HashMap<>();

@@ -48,6 +48,7 @@ class SimulationTest {
               "votes stranded",
               "stranded votes ended",
               "sagas recovered",
+              "catch-ups on a script from a ledger",
               "dumps loaded",
               "sagas held",
               "sagas scheduled",

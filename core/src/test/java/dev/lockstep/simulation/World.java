@@ -40,7 +40,7 @@ final class World {
   /** It takes up an offset of the partition, and the fleet's deciders never see it. */
   static final Outcome OTHER_FLEETS = DueRecords.own("of another fleet", new Timeout(0L));
 
-  static final String LOST_SCRIPT = "the next version's script was lost with the log";
+  static final String LOST_SCRIPT = "no ledger has the next version's script";
 
   /** The lengths of the logs, and the saga's state. */
   record Backup(
@@ -74,6 +74,10 @@ final class World {
   boolean faulty;
 
   boolean logWasRestored;
+
+/** The nodes that the operator has paused, so that others could be adopted. */
+final Set<String> setAside = new HashSet<>();
+
 
   /** Gets a line for whatever happens, if it is not null. */
   Consumer<String> listener;
@@ -138,7 +142,7 @@ final class World {
               .setSql(script.getSubmit().getSql())
               .setOptions(placed(options, script))
               .setSteps(true)
-              .setMigrating(new Migrating(migration(file), before, false, false))
+              .setMigrating(new Migrating(migration(file), before, false, false, List.of()))
               .build();
       intents.add(new Planned(submit, script.getScriptDigest(), script.getPlans(), null));
       before = migration(file);
@@ -155,7 +159,7 @@ final class World {
                   .setSql(down)
                   .setOptions(options)
                   .setSteps(true)
-                  .setMigrating(new Migrating(migration(file), null, false, true))
+                  .setMigrating(new Migrating(migration(file), null, false, true, List.of()))
                   .build()));
     }
   }

@@ -15,7 +15,7 @@ import dev.lockstep.harness.Proxy;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.Unchecked;
 import dev.lockstep.harness.Wait;
-import dev.lockstep.process.Services;
+import dev.lockstep.setup.Services;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;

@@ -14,7 +14,7 @@ import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Folders;
 import dev.lockstep.harness.Launched;
 import dev.lockstep.harness.Remote;
-import dev.lockstep.process.Services;
+import dev.lockstep.setup.Services;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;

@@ -14,7 +14,7 @@ import dev.lockstep.harness.Http;
 import dev.lockstep.harness.Launched;
 import dev.lockstep.harness.Needs;
 import dev.lockstep.harness.Wait;
-import dev.lockstep.process.Services;
+import dev.lockstep.setup.Services;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;

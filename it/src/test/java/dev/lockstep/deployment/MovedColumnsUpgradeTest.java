@@ -9,7 +9,7 @@ import dev.lockstep.harness.Launched;
 import dev.lockstep.harness.Needs;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.ScriptFiles;
-import dev.lockstep.process.Services;
+import dev.lockstep.setup.Services;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;

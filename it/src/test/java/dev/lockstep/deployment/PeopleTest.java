@@ -13,7 +13,7 @@ import dev.lockstep.harness.Launched;
 import dev.lockstep.harness.Wait;
 import dev.lockstep.http.User;
 import dev.lockstep.process.KafkaOptions;
-import dev.lockstep.process.Services;
+import dev.lockstep.setup.Services;
 import java.io.IOException;
 import java.net.http.HttpResponse;
 import java.nio.file.Files;

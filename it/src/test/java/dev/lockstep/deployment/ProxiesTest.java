@@ -10,7 +10,7 @@ import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Needs;
 import dev.lockstep.harness.Proxy;
 import dev.lockstep.harness.Wait;
-import dev.lockstep.process.Services;
+import dev.lockstep.setup.Services;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Files;

@@ -9,7 +9,7 @@ import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Launched;
 import dev.lockstep.harness.Proxy;
 import dev.lockstep.harness.Remote;
-import dev.lockstep.process.Services;
+import dev.lockstep.setup.Services;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -22,7 +22,7 @@ import dev.lockstep.harness.Needs;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.Unchecked;
 import dev.lockstep.harness.Wait;
-import dev.lockstep.process.Services;
+import dev.lockstep.setup.Services;
 import java.io.IOException;
 import java.net.URI;
 import java.net.http.HttpClient;

@@ -12,7 +12,7 @@ import dev.lockstep.harness.Launched;
 import dev.lockstep.harness.Proxy;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.Wait;
-import dev.lockstep.process.Services;
+import dev.lockstep.setup.Services;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;

@@ -13,7 +13,7 @@ import dev.lockstep.harness.Proxy;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.Unchecked;
 import dev.lockstep.harness.Wait;
-import dev.lockstep.process.Services;
+import dev.lockstep.setup.Services;
 import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;

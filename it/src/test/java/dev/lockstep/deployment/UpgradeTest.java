@@ -14,7 +14,7 @@ import dev.lockstep.harness.Proxy;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.ScriptFiles;
 import dev.lockstep.harness.Wait;
-import dev.lockstep.process.Services;
+import dev.lockstep.setup.Services;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.HashMap;

@@ -14,7 +14,7 @@ import dev.lockstep.harness.Launched;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.Unchecked;
 import dev.lockstep.harness.Wait;
-import dev.lockstep.process.Services;
+import dev.lockstep.setup.Services;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Base64;

@@ -9,7 +9,7 @@ import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Proxy;
 import dev.lockstep.harness.Wait;
-import dev.lockstep.process.Services;
+import dev.lockstep.setup.Services;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.util.List;

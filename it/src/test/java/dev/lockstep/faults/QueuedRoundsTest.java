@@ -8,7 +8,7 @@ import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Launched;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.Wait;
-import dev.lockstep.process.Services;
+import dev.lockstep.setup.Services;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;

@@ -13,7 +13,7 @@ import dev.lockstep.http.Access;
 import dev.lockstep.http.Api;
 import dev.lockstep.orchestrator.Orchestrator;
 import dev.lockstep.process.Hosting;
-import dev.lockstep.process.Services;
+import dev.lockstep.setup.Services;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -3,7 +3,7 @@ package dev.lockstep.harness;
 import com.github.dockerjava.api.model.ExposedPort;
 import com.github.dockerjava.api.model.PortBinding;
 import dev.lockstep.embedded.Postgres;
-import dev.lockstep.process.Services;
+import dev.lockstep.setup.Services;
 import java.util.List;
 import java.util.stream.Stream;
 import org.testcontainers.containers.GenericContainer;

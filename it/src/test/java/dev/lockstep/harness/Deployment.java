@@ -3,7 +3,7 @@ package dev.lockstep.harness;
 import dev.lockstep.embedded.LocalPostgres;
 import dev.lockstep.embedded.Ports;
 import dev.lockstep.input.Problem;
-import dev.lockstep.process.Services;
+import dev.lockstep.setup.Services;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.EnumMap;

@@ -2,7 +2,7 @@ package dev.lockstep.harness;
 
 import dev.lockstep.embedded.EmbeddedKafka;
 import dev.lockstep.embedded.Ports;
-import dev.lockstep.process.Services;
+import dev.lockstep.setup.Services;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;

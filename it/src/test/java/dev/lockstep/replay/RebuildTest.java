@@ -13,7 +13,7 @@ import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Launched;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.log.Codec;
-import dev.lockstep.process.Services;
+import dev.lockstep.setup.Services;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -93,25 +93,24 @@ class ArchitectureTest {
                 "visit",
                 "session",
                 "connection"))
+        .layer("migrations")
+        .definedBy(packages("output", "tools", "migrate", "follow", "flow"))
+        .layer("api")
+        .definedBy(packages("setup", "serverless", "api"))
         .layer("cli")
         .definedBy(
             packages(
-                "cli",
-                "command..",
-                "terminal",
-                "config",
-                "client",
-                "migrate",
-                "tools",
-                "process",
-                "serverless",
-                "embedded"))
+                "cli", "command..", "terminal", "config", "client", "alone", "process", "embedded"))
         .whereLayer("schemas")
         .mayNotAccessAnyLayer()
         .whereLayer("sql")
         .mayOnlyAccessLayers("schemas")
         .whereLayer("core")
         .mayOnlyAccessLayers("sql", "schemas")
+        .whereLayer("migrations")
+        .mayOnlyAccessLayers("core", "sql", "schemas")
+        .whereLayer("api")
+        .mayOnlyAccessLayers("migrations", "workers", "core", "sql", "schemas")
         .whereLayer("events")
         .mayOnlyAccessLayers("core", "sql", "schemas")
         .whereLayer("orchestrator")

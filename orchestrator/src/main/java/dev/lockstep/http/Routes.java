@@ -30,6 +30,7 @@ import dev.lockstep.report.PlanReports;
 import dev.lockstep.report.ScriptReports;
 import dev.lockstep.request.FilesRequest;
 import dev.lockstep.request.FleetApi;
+import dev.lockstep.request.HistoryName;
 import dev.lockstep.request.JoinRequest;
 import dev.lockstep.request.LivePlanRequest;
 import dev.lockstep.request.MarkRequest;
@@ -107,7 +108,10 @@ public final class Routes {
           read("/sagas/{id}/replay", Routes::replay),
           read("/sagas/{id}/export", call -> recording(call).toJson()),
           read("/replay", Routes::replayAll),
-          read("/migrations", call -> call.api().history(call.flag("shared"))),
+          read(
+              "/migrations",
+              call ->
+                  call.api().history(HistoryName.of(call.flag("shared"), call.text("history")))),
           change(
               "POST /migrations",
               Permission.SUBMIT,

@@ -1,5 +1,6 @@
 package dev.lockstep.hazard;
 
+import dev.lockstep.input.Texts;
 import dev.lockstep.sql.Clause;
 import dev.lockstep.sql.Command;
 import dev.lockstep.sql.Definition;
@@ -87,5 +88,26 @@ public final class Losses {
 
   static String of(Name table, Clause.DropColumn drop) {
     return "drops column " + table + "." + drop.column();
+  }
+
+  /**
+   * What a cancel would do to the canaries' rows, which nothing compares. The undo script must be
+   * readable.
+   */
+  public static Optional<String> warningAboutUndo(String undo) {
+    List<String> drops = of(undo);
+    if (!drops.isEmpty()) {
+      return Optional.of(
+          "a cancel loses data on the canaries: the undo script " + Texts.names(drops));
+    }
+    return Lexer.statements(undo)
+            .allMatch(
+                sql ->
+                    sql.command() instanceof Query query
+                        && query.writes().isEmpty()
+                        && query.calls().isEmpty())
+        ? Optional.of(
+            "the undo script changes nothing, so the canaries keep the script's rows after a cancel")
+        : Optional.empty();
   }
 }

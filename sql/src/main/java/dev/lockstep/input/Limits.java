@@ -11,6 +11,10 @@ public final class Limits {
   public static final int TARGETS = 1000;
 
   public static final int STEPS = 1000;
+
+  /** The files of a group. */
+  public static final int GROUP = 2000;
+
   public static final int BATCH_ROWS = 1_000_000;
   public static final int QUEUE = 10_000;
   public static final int SCHEDULED = 1000;
@@ -23,8 +27,11 @@ public final class Limits {
   /** How many of its objects a node without a ledger names. */
   public static final int CONTENTS = 200;
 
-  /** The ledger rows in one report, which keeps it a small record whatever they hold. */
+  /** The ledger rows in one report. */
   public static final int LEDGER_PAGE = 64;
+
+  /** Of the scripts in such a report, unless it has only one. */
+  public static final int LEDGER_PAGE_BYTES = 256 << 10;
 
   /** Any input other than a submit. */
   public static final int SMALL_RECORD_BYTES = 1 << 20;

@@ -35,6 +35,20 @@ public final class Secrets {
   /** Every pattern above needs one of these, and this one is much quicker. */
   private static final Pattern SUSPECT = Pattern.compile("(?i)password|://");
 
+  private static final Pattern SPACED =
+      Pattern.compile(
+          "(?is)\\bpassword\"?(?:\\s|/\\*.{0,200}?\\*/|--[^\\n]*+){1,200}+(?:(?:E|U&)?'|\\$\\w*+\\$)");
+
+  private static final Pattern UNSPACED =
+      Pattern.compile(
+          "(?i)\\b(?:create|alter)\\s++(?:role|user|group)\\b[^;]{0,500}?\\bpassword\"?'");
+
+  private static final Pattern IN_CONNECTION =
+      Pattern.compile(
+          "(?i)(?:[?&]|\\b(?:host|hostaddr|port|dbname|user)\\s*+=[^'\\n;]{0,500}?|')password\\s*+=\\s*+[^\\s':]|\\bPGPASSWORD=");
+
+  private static final Pattern EMPTY = Pattern.compile("''(?![^\\s;,)])");
+
   private static final Pattern CODE = Pattern.compile("[\\s;(]");
 
   private Secrets() {}
@@ -64,6 +78,24 @@ public final class Secrets {
     }
     String masked = hide(MISQUOTED, hide(LITERAL, hide(ASSEMBLED, text, " ***"), "'***'"), "***");
     return hide(USER_INFO, hide(PARAMETER, masked, "***"), "***@");
+  }
+
+  /**
+   * Whether a script spells a password out. The mask also hides what only looks like one, such as
+   * the end of {@code COMMENT … IS 'the password'}, or the value in {@code SET password =
+   * crypt(…)}.
+   */
+  public static boolean holdsPassword(String text) {
+    return SUSPECT.matcher(text).find()
+        && (Stream.of(ASSEMBLED, MISQUOTED, USER_INFO, UNSPACED, IN_CONNECTION)
+                .anyMatch(pattern -> pattern.matcher(text).find())
+            || PARAMETER.matcher(text).results().anyMatch(found -> isText(text, found.end(1)))
+            || SPACED.matcher(text).find());
+  }
+
+  /** An empty literal is none, unless its quotes are doubled ones. */
+  private static boolean isText(String text, int at) {
+    return text.startsWith("'", at) && !EMPTY.matcher(text).region(at, text.length()).lookingAt();
   }
 
   /**

@@ -1,5 +1,7 @@
 package dev.lockstep.plan;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.input.Refused;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Options;
@@ -50,6 +52,11 @@ public final class Cuts {
     } catch (Refused refused) {
       return true;
     }
+    return mayFailUncut(script, plans);
+  }
+
+  /** For a script that has been planned without steps. */
+  static boolean mayFailUncut(String script, List<Plan> plans) {
     return plans.stream().anyMatch(plan -> plan.getScope() == Scope.MIXED || followsTombstone(plan))
         || usesNewEnumValue(script);
   }
@@ -95,6 +102,9 @@ public final class Cuts {
     String line = "line " + statement.getLine();
     Options options = work.getOptions();
     boolean isFile = work.getLabel() != null && work.getLabel().getMigration() != null;
+    if (isFile && !requireNonNull(work.getLabel()).getGroup().isEmpty()) {
+      return Optional.of("Apply the files before the one with " + line + " first, with --target");
+    }
     if (options.getDryRun() || !options.getCanary().isEmpty()) {
       return Optional.of("Apply what comes before " + line + " first, as a script of its own");
     }

@@ -157,6 +157,10 @@ public final class Planner {
 
   private void takeSetting(Sql sql, SessionCommand.Setting setting) {
     order.pass(setting);
+    if (Groups.endsFile(setting)) {
+      localSettingAt = 0;
+      endedLocalSettingAt = 0;
+    }
     Statement statement =
         Treatments.planned(
             sql, step.isInside() ? Treatment.STAGED : Treatment.ORDINARY, Kind.SETTING, null);

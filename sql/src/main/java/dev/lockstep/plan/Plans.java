@@ -75,6 +75,7 @@ public final class Plans {
         .setId(trial.getId())
         .setSql(undo.getSql())
         .setPlan(undo.getPlan())
+        .setBookkeeping(undo.getBookkeeping())
         .setOptions(trial.getOptions())
         .setLabel(trial.getLabel())
         .setStagedOnline(has(undo.getPlan(), Treatment.ONLINE))

@@ -31,7 +31,7 @@ final class SideEffects {
   /**
    * A row that a trigger deletes from the table itself is gone either way, so that may lose rows.
    */
-  private record Watched(String name, boolean isOwn, boolean mayLoseRows, long[] members) {}
+  private record Watched(String name, boolean isOwn, boolean mayLoseRows, String members) {}
 
   private final List<Watched> watched = new ArrayList<>();
   private final boolean updates;
@@ -41,12 +41,15 @@ final class SideEffects {
     updates = write.write().verb() == Query.Verb.UPDATE;
     long[] members = table.members(db);
     if (db.exists(OWN_TRIGGERS, members)) {
-      watched.add(new Watched(table.ownName(), true, true, members));
+      watched.add(new Watched(table.ownName(), true, true, Arrays.toString(members)));
     }
     for (Reads.Other other : read) {
       watched.add(
           new Watched(
-              other.table().ownName(), false, other.ownChildren(), other.table().members(db)));
+              other.table().ownName(),
+              false,
+              other.ownChildren(),
+              Arrays.toString(other.table().members(db))));
     }
     if (!watched.isEmpty()
         && db.exists("SELECT WHERE NOT pg_catalog.current_setting('track_counts')::boolean")) {
@@ -73,7 +76,7 @@ final class SideEffects {
                                 .formatted(
                                     number,
                                     watched.get(number).mayLoseRows(),
-                                    Arrays.toString(watched.get(number).members())))
+                                    watched.get(number).members()))
                     .collect(Collectors.joining(", "))));
   }
 

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
+import java.util.stream.StreamSupport;
 
 /** How PostgreSQL would run a statement. Asking runs nothing. */
 public final class QueryPlan {
@@ -53,6 +54,7 @@ public final class QueryPlan {
 
   private static Stream<JsonNode> nodes(JsonNode node) {
     return Stream.concat(
-        Stream.of(node), node.path("Plans").valueStream().flatMap(QueryPlan::nodes));
+        Stream.of(node),
+        StreamSupport.stream(node.path("Plans").spliterator(), false).flatMap(QueryPlan::nodes));
   }
 }

@@ -12,6 +12,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
@@ -107,6 +108,10 @@ public final class Db implements AutoCloseable {
 
   public static String literal(List<String> texts) {
     return texts.stream().map(Db::literal).collect(Collectors.joining(", ", "ARRAY[", "]::text[]"));
+  }
+
+  public static String literal(byte[] bytes) {
+    return "pg_catalog.decode('" + Base64.getEncoder().encodeToString(bytes) + "', 'base64')";
   }
 
   /** A column of the type text[]. */

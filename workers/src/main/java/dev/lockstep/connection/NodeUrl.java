@@ -57,14 +57,6 @@ public final class NodeUrl {
           "target_session_attrs",
           "targetServerType");
 
-  /** The driver's own log would print parts of a URL that it cannot read. */
-  private static final java.util.logging.Logger DRIVER_LOG =
-      java.util.logging.Logger.getLogger("org.postgresql");
-
-  static {
-    DRIVER_LOG.setLevel(java.util.logging.Level.OFF);
-  }
-
   private final HostList hosts;
   private final String database;
   private final Properties properties;
@@ -213,6 +205,18 @@ public final class NodeUrl {
     } catch (IllegalArgumentException e) {
       throw new Problem("the URL has a % that begins no escape; write % as %25");
     }
+  }
+
+  /**
+   * With a login that is given apart, as a connection pool takes it. The URL's own counts where one
+   * is null.
+   */
+  public NodeUrl withLogin(@Nullable String user, @Nullable String password) {
+    Properties login = new Properties();
+    login.putAll(properties);
+    set(login, "user", user);
+    set(login, "password", password);
+    return new NodeUrl(hosts, database, login, secrets, passwordCommand, serverless);
   }
 
   /** What the command prints takes the place of any other password. */

@@ -4,9 +4,12 @@ import dev.lockstep.catalog.CatalogQueries;
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.input.Texts;
+import dev.lockstep.ledger.LedgerHistory;
 import dev.lockstep.ledger.LedgerLayout;
+import dev.lockstep.ledger.RunLedger;
 import dev.lockstep.schemas.Checkup;
 import dev.lockstep.schemas.Finding;
+import dev.lockstep.schemas.LedgerRow;
 import dev.lockstep.schemas.Level;
 import dev.lockstep.schemas.Tenancy;
 import dev.lockstep.session.Diagnosis;
@@ -63,9 +66,11 @@ public final class Doctor {
       """;
 
   private final Db db;
+  private final String node;
   private final List<Finding> findings = new ArrayList<>();
 
-  private Doctor(Db db) {
+  private Doctor(Db db, String node) {
+    this.node = node;
     this.db = db;
   }
 
@@ -76,9 +81,13 @@ public final class Doctor {
   public static Checkup examine(NodeUrl url, int nodes, String node, @Nullable Tenancy tenancy) {
     try (Db db = url.connect()) {
       db.limitReplies(Duration.ofSeconds(10));
-      Doctor doctor = new Doctor(db);
-      if (doctor.examine(url, nodes) && tenancy != null) {
-        doctor.findings.addAll(TenantChecks.of(db, node, tenancy));
+      Doctor doctor = new Doctor(db, node);
+      Tenancy known =
+          !doctor.examine(url, nodes)
+              ? null
+              : tenancy != null ? tenancy : doctor.rememberedTenancy();
+      if (known != null) {
+        doctor.findings.addAll(TenantChecks.of(db, node, known));
       }
       return new Checkup(doctor.findings);
     } catch (SQLException e) {
@@ -90,6 +99,18 @@ public final class Doctor {
                   Diagnosis.message(e),
                   "Check that PostgreSQL runs there as a primary, and then the node's URL, its password and pg_hba.conf.")));
     }
+  }
+
+  /** The pattern that a run without a server has left. */
+  private @Nullable Tenancy rememberedTenancy() throws SQLException {
+    return !db.exists(LedgerLayout.IS_ALLOWED)
+        ? null
+        : new LedgerHistory(new NodeNames("", node), db)
+            .lastRun()
+            .map(RunLedger.Note::tenants)
+            .filter(pattern -> !pattern.isEmpty())
+            .map(pattern -> new Tenancy(pattern, 0L, false, 0L, 0L))
+            .orElse(null);
   }
 
   /** Returns false if it has stopped at something that makes the rest pointless. */
@@ -211,9 +232,9 @@ public final class Doctor {
     check(
         "ledger-layout",
         LedgerLayout.isUpToDate(db),
-        "the ledger records migrations' names and checksums",
+        "the ledger keeps each version's script, and the names and checksums of migrations",
         Level.WARNING,
-        "the ledger has an older layout, so the history of migrations could not be recovered from it",
+        "the ledger has an older layout, so it keeps no script from which another node could catch up",
         "A worker upgrades it, unless it is published or "
             + role
             + " does not own it. Then run this on any subscribers, and here: "
@@ -221,6 +242,23 @@ public final class Doctor {
             + "; GRANT SELECT, INSERT, UPDATE ON ALL TABLES IN SCHEMA lockstep TO "
             + role
             + ".");
+    List<Long> lacking =
+        new LedgerHistory(new NodeNames("", node), db)
+            .versions().stream()
+                .filter(row -> row.getVersion() > 0 && !row.getKept())
+                .map(LedgerRow::getVersion)
+                .toList();
+    check(
+        "ledger-scripts",
+        lacking.isEmpty(),
+        "the ledger has the script of every version",
+        Level.WARNING,
+        "the ledger lacks the "
+            + (lacking.size() == 1 ? "script of version " : "scripts of versions ")
+            + Texts.names(lacking.stream().map(String::valueOf).toList())
+            + ", so without a server's log nothing can catch up from before "
+            + (lacking.size() == 1 ? "it" : "them"),
+        "An earlier release has run them, or they spell a password out. Give a new node --from MEMBER. For new tenants, migrate makes a base from its folder.");
     List<String> strangers = db.texts(LockstepRole.STRANGERS);
     check(
         "ledger-schema",

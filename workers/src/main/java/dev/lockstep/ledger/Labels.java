@@ -1,13 +1,17 @@
 package dev.lockstep.ledger;
 
-import com.fasterxml.jackson.core.JsonProcessingException;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.lockstep.connection.Db;
+import dev.lockstep.document.Json;
 import dev.lockstep.schemas.Label;
 import dev.lockstep.schemas.Migration;
-import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,6 +38,23 @@ final class Labels {
     if (label.getUndo()) {
       details.put("undo", true);
     }
+    if (label.getPartial()) {
+      details.put("partial", true);
+    }
+    if (label.getTenantBase()) {
+      details.put("tenantBase", true);
+    }
+    label
+        .getGroup()
+        .forEach(
+            file ->
+                details
+                    .withArray("group")
+                    .addObject()
+                    .put("key", file.getKey())
+                    .put("name", file.getName())
+                    .put("rank", file.getRank())
+                    .put("checksum", file.getChecksum()));
     if (migration != null) {
       details.put("key", migration.getKey()).put("rank", migration.getRank());
     }
@@ -44,33 +65,45 @@ final class Labels {
         + Db.literal(details.toString());
   }
 
-  /** From a whole row as JSON, which needs no columns to exist. Null for a row without a label. */
-  static @Nullable Label read(String json) {
-    JsonNode row;
-    try {
-      row = JSON.readTree(json);
-    } catch (JsonProcessingException e) {
-      throw new UncheckedIOException(e);
-    }
-    JsonNode details = row.path("details");
+  /** About the bytes that it takes in a record, beyond what every label does. */
+  static int size(@Nullable Label label) {
+    return label == null
+        ? 0
+        : label.getGroup().stream()
+            .mapToInt(
+                file ->
+                    (file.getKey() + file.getName() + file.getRank() + file.getChecksum()).length())
+            .sum();
+  }
+
+  /** Null for a row without a label. */
+  static @Nullable Label read(@Nullable String migration, String checksum, @Nullable String json) {
+    JsonNode details =
+        json == null ? MissingNode.getInstance() : Json.read(json.getBytes(UTF_8), JsonNode.class);
+    List<Migration> group = new ArrayList<>();
+    details
+        .path("group")
+        .forEach(
+            file ->
+                group.add(
+                    migration(file, file.path("name").asText(), file.path("checksum").asText())));
     return !details.isObject()
         ? null
-        : Label.newBuilder()
-            .setUid(details.path("uid").asText())
-            .setScriptDigest(details.path("script").asText())
-            .setPlanDigest(details.path("plan").asText())
-            .setStep(details.path("step").asInt(1))
-            .setSteps(details.path("steps").asInt(1))
-            .setMigration(
-                !row.hasNonNull("migration")
-                    ? null
-                    : new Migration(
-                        details.path("key").asText(),
-                        row.path("migration").asText(),
-                        details.path("rank").asText(),
-                        row.path("checksum").asText()))
-            .setPerTenant(details.path("perTenant").asBoolean())
-            .setUndo(details.path("undo").asBoolean())
-            .build();
+        : new Label(
+            details.path("uid").asText(),
+            details.path("script").asText(),
+            details.path("plan").asText(),
+            details.path("step").asInt(1),
+            details.path("steps").asInt(1),
+            migration == null ? null : migration(details, migration, checksum),
+            details.path("perTenant").asBoolean(),
+            details.path("undo").asBoolean(),
+            details.path("partial").asBoolean(),
+            details.path("tenantBase").asBoolean(),
+            group);
+  }
+
+  private static Migration migration(JsonNode file, String name, String checksum) {
+    return new Migration(file.path("key").asText(), name, file.path("rank").asText(), checksum);
   }
 }

@@ -1,12 +1,17 @@
 package dev.lockstep.ledger;
 
 import dev.lockstep.connection.Db;
+import dev.lockstep.history.UnknownVersions;
+import dev.lockstep.log.KeptWorks;
 import dev.lockstep.node.Job;
+import dev.lockstep.schemas.Change;
 import dev.lockstep.schemas.Label;
+import dev.lockstep.schemas.Work;
 import dev.lockstep.session.Fence;
 import dev.lockstep.session.NodeNames;
 import java.sql.SQLException;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * {@code lockstep.applied}: one row per version, written in the change's own transaction. Safe for
@@ -98,18 +103,58 @@ public final class Ledger {
         job.version() > 1
             ? "version + 1 FROM (" + last + ") last WHERE " + fits
             : "1 WHERE NOT EXISTS (SELECT FROM (" + last + ") last WHERE NOT (" + fits + "))";
-    Label label = layout.hasLabels() ? job.work().getLabel() : null;
+    return inserting(
+        onTrial ? trial.name() : node,
+        "(SELECT " + version + ")",
+        job.work().getId(),
+        rerun,
+        job.work(),
+        true);
+  }
+
+  /** The statement that gives an adopted node the row of a version that it has not run itself. */
+  public String copying(Change change) {
+    Work work = change.getWork();
+    boolean known = !work.getId().equals(UnknownVersions.idOf(change.getVersion()));
+    return inserting(
+        Db.literal(names.node()),
+        Long.toString(change.getVersion()),
+        known ? work.getId() : "",
+        false,
+        known ? work : null,
+        !change.getRecovered());
+  }
+
+  /** Whether {@link #writing} keeps a script, unless that has a password. */
+  public boolean keepsWorks() {
+    return layout.keepsWorks();
+  }
+
+  private String inserting(
+      String node,
+      String version,
+      String saga,
+      boolean rerun,
+      @Nullable Work work,
+      boolean hasScript) {
+    Label label = layout.hasLabels() && work != null ? work.getLabel() : null;
+    Optional<byte[]> kept =
+        layout.keepsWorks() && work != null && hasScript
+            ? KeptWorks.encode(work)
+            : Optional.empty();
     return "INSERT INTO lockstep.applied (node, version, fleet_id, saga, rerun"
         + (label == null ? "" : ", migration, checksum, details")
+        + (kept.isEmpty() ? "" : ", work")
         + ") VALUES ("
         + String.join(
             ", ",
-            onTrial ? trial.name() : node,
-            "(SELECT " + version + ")",
-            fleetId,
-            Db.literal(job.work().getId()),
+            node,
+            version,
+            Db.literal(names.fleetId()),
+            Db.literal(saga),
             Boolean.toString(rerun))
         + (label == null ? "" : ", " + Labels.values(label))
+        + kept.map(bytes -> ", " + Db.literal(bytes)).orElse("")
         + ")";
   }
 }

@@ -15,7 +15,9 @@ import dev.lockstep.schemas.Recited;
 import dev.lockstep.schemas.RecordedMigration;
 import dev.lockstep.schemas.TrialRow;
 import dev.lockstep.session.NodeNames;
+import java.nio.ByteBuffer;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -29,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 public final class LedgerHistory {
   private static final String LAST =
       """
-      SELECT node, version, fleet_id, saga, coalesce(to_jsonb(a) -> 'details' ->> 'uid', '') FROM lockstep.applied a
+      SELECT node, version, fleet_id, saga, coalesce(details ->> 'uid', '') FROM %s
       WHERE %s ORDER BY version DESC LIMIT 1
       """;
 
@@ -159,14 +161,70 @@ public final class LedgerHistory {
     return migrations("", Integer.MAX_VALUE);
   }
 
-  public Recited recite(Recite order) throws SQLException {
+  /**
+   * A page has works of at most {@link Limits#LEDGER_PAGE_BYTES}, or else a single one of at most
+   * {@code largest}.
+   */
+  public Recited recite(Recite order, int largest) throws SQLException {
     String afterKey = order.getAfterKey();
-    return afterKey == null
-        ? new Recited(
-            order.getCall(),
-            versions(meant(order.getInherited()), order.getFromVersion(), Limits.LEDGER_PAGE),
-            List.of())
-        : new Recited(order.getCall(), List.of(), migrations(afterKey, Limits.LEDGER_PAGE));
+    if (afterKey != null) {
+      return new Recited(
+          order.getCall(), List.of(), migrations(afterKey, Limits.LEDGER_PAGE), false);
+    }
+    Optional<Last> line = meant(order.getInherited());
+    List<LedgerRow> rows = new ArrayList<>();
+    long bytes = 0;
+    for (LedgerRow row : versions(line, order.getFromVersion(), Limits.LEDGER_PAGE)) {
+      // The log has the first version, which only shows that the histories are one.
+      byte[] work =
+          row.getKept() && row.getVersion() > order.getFromVersion()
+              ? work(db, line.orElseThrow().node(), row.getVersion())
+                  .filter(kept -> kept.length <= largest)
+                  .orElse(null)
+              : null;
+      long size = (work == null ? 0L : work.length) + Labels.size(row.getLabel());
+      if (bytes > 0 && bytes + size > Limits.LEDGER_PAGE_BYTES) {
+        return new Recited(order.getCall(), rows, List.of(), true);
+      }
+      bytes += row.getVersion() > order.getFromVersion() ? size : 0;
+      rows.add(
+          new LedgerRow(
+              row.getVersion(),
+              row.getSaga(),
+              row.getTime(),
+              row.getLabel(),
+              work != null,
+              work == null ? null : ByteBuffer.wrap(work)));
+    }
+    return new Recited(order.getCall(), rows, List.of(), false);
+  }
+
+  /** As it is stored. The database must have a ledger. */
+  public static Optional<byte[]> work(Db db, String node, long version) throws SQLException {
+    return db.first(
+        "SELECT work FROM "
+            + LedgerLayout.APPLIED
+            + " WHERE node = ? AND version = ? AND work IS NOT NULL",
+        row -> row.getBytes(1),
+        node,
+        version);
+  }
+
+  /** Gives a version another saga's label and work. */
+  public static boolean relabel(Db db, String node, LedgerRow row, byte @Nullable [] work)
+      throws SQLException {
+    db.send(
+        "UPDATE lockstep.applied SET (saga, migration, checksum, details) = ("
+            + Db.literal(row.getSaga())
+            + ", "
+            + Labels.values(requireNonNull(row.getLabel()))
+            + ")"
+            + (work == null || !LedgerLayout.isUpToDate(db) ? "" : ", work = " + Db.literal(work))
+            + " WHERE node = "
+            + Db.literal(node)
+            + " AND version = "
+            + row.getVersion());
+    return true;
   }
 
   public Consulted consult(Consult order) throws SQLException {
@@ -185,13 +243,17 @@ public final class LedgerHistory {
     return line.isEmpty()
         ? List.of()
         : db.list(
-            "SELECT version, saga, applied_at, to_jsonb(a) FROM lockstep.applied a WHERE node = ? AND version >= ? ORDER BY version LIMIT ?",
+            "SELECT version, saga, applied_at, migration, checksum, details, work IS NOT NULL FROM "
+                + LedgerLayout.APPLIED
+                + " WHERE node = ? AND version >= ? ORDER BY version LIMIT ?",
             row ->
                 new LedgerRow(
                     row.getLong(1),
                     row.getString(2),
                     row.getTimestamp(3).getTime(),
-                    Labels.read(row.getString(4))),
+                    Labels.read(row.getString(4), row.getString(5), row.getString(6)),
+                    row.getBoolean(7),
+                    null),
             line.get().node(),
             from,
             most);
@@ -222,7 +284,7 @@ public final class LedgerHistory {
     return !exists
         ? Optional.empty()
         : db.first(
-            LAST.formatted(which),
+            LAST.formatted(LedgerLayout.APPLIED, which),
             row ->
                 new Last(
                     row.getString(1),

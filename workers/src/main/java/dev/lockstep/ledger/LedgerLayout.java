@@ -11,8 +11,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Creates the ledger's tables, and adds what those of format 1 lack. Where it may not, the ledger
- * works on without labels, and {@code doctor} says so.
+ * Creates the ledger's tables, and adds what those of earlier releases lack. Where it may not, the
+ * ledger works on without labels or scripts, and {@code doctor} says so.
  */
 public final class LedgerLayout {
   private static final Logger LOG = LoggerFactory.getLogger(LedgerLayout.class);
@@ -30,10 +30,18 @@ public final class LedgerLayout {
       """;
 
   public static final String UPGRADE =
-      "ALTER TABLE lockstep.applied ADD IF NOT EXISTS migration text, ADD IF NOT EXISTS checksum text, ADD IF NOT EXISTS details jsonb;"
+      "ALTER TABLE lockstep.applied ADD IF NOT EXISTS migration text, ADD IF NOT EXISTS checksum text, ADD IF NOT EXISTS details jsonb, ADD IF NOT EXISTS work bytea;"
           + " CREATE TABLE IF NOT EXISTS lockstep.recorded_migrations (node text, key text, fleet_id text NOT NULL, name text NOT NULL,"
           + " rank text NOT NULL, checksum text NOT NULL, status text NOT NULL, version bigint NOT NULL, revision bigint NOT NULL,"
           + " PRIMARY KEY (node, key))";
+
+  /**
+   * The table {@code applied} with every column, in any layout: a name that it lacks is taken from
+   * the outer row of nulls.
+   */
+  static final String APPLIED =
+      "(SELECT own.* FROM (SELECT NULL::text AS migration, NULL::text AS checksum, NULL::jsonb AS details, NULL::bytea AS work) absent,"
+          + " LATERAL (SELECT node, version, fleet_id, saga, rerun, applied_at, migration, checksum, details, work FROM lockstep.applied) own) a";
 
   /** Gives a row if the current role can keep the ledger. */
   public static final String IS_ALLOWED =
@@ -46,10 +54,11 @@ public final class LedgerLayout {
       """;
 
   /** A subscriber that lacks a published column stops replicating altogether. */
-  private static final String IS_PUBLISHED =
+  static final String IS_PUBLISHED =
       "SELECT FROM pg_publication_tables WHERE schemaname = 'lockstep'";
 
   private volatile boolean labels;
+  private volatile boolean works;
   private @Nullable Long triedAt;
 
   /** It needs no privilege on the schema. */
@@ -70,9 +79,18 @@ public final class LedgerLayout {
   }
 
   public static boolean isUpToDate(Db db) throws SQLException {
-    return has(db, "recorded_migrations")
-        && db.exists(
-            "SELECT FROM pg_attribute WHERE attrelid = to_regclass('lockstep.applied') AND attname = 'details'");
+    return hasColumn(db, "applied", "work");
+  }
+
+  static boolean hasColumn(Db db, String table, String column) throws SQLException {
+    return db.exists(
+        "SELECT FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_class c ON c.oid = attrelid WHERE relname = ?::name AND relnamespace = pg_catalog.to_regnamespace('lockstep') AND attname = ?::name",
+        table,
+        column);
+  }
+
+  public boolean keepsWorks() {
+    return works;
   }
 
   public boolean hasLabels() {
@@ -84,20 +102,23 @@ public final class LedgerLayout {
    * already.
    */
   public synchronized void bringUpToDate(Db db) throws SQLException {
-    if (labels || (triedAt != null && System.nanoTime() - triedAt < RETRY)) {
+    if (works || (triedAt != null && System.nanoTime() - triedAt < RETRY)) {
       return;
     }
-    if (!has(db, "applied")) {
-      boolean hasSchema = db.exists("SELECT FROM pg_namespace WHERE nspname = 'lockstep'");
-      db.execute(
-          (hasSchema ? "" : "CREATE SCHEMA lockstep; ")
-              + CREATE
-              + UPGRADE
-              + "; "
-              + BackfillLedger.CREATE);
-    }
-    labels = isUpToDate(db) || upgrade(db);
+    works = isUpToDate(db) || (has(db, "applied") ? upgrade(db) : create(db));
+    labels = works || (has(db, "recorded_migrations") && hasColumn(db, "applied", "details"));
     triedAt = System.nanoTime();
+  }
+
+  private static boolean create(Db db) throws SQLException {
+    boolean hasSchema = db.exists("SELECT FROM pg_namespace WHERE nspname = 'lockstep'");
+    db.execute(
+        (hasSchema ? "" : "CREATE SCHEMA lockstep; ")
+            + CREATE
+            + UPGRADE
+            + "; "
+            + BackfillLedger.CREATE);
+    return true;
   }
 
   private boolean upgrade(Db db) throws SQLException {

@@ -15,8 +15,7 @@ import java.util.Optional;
 public final class TrialLedger {
   static final String SUFFIX = "@trial";
 
-  /** Of the row a, in any layout of the ledger. */
-  private static final String UID = "pg_catalog.to_jsonb(a) -> 'details' ->> 'uid'";
+  private static final String UID = "details ->> 'uid'";
 
   private final String node;
 
@@ -33,7 +32,9 @@ public final class TrialLedger {
   public Optional<Boolean> find(Db db, Job job) throws SQLException {
     return job.options().getCanary().isEmpty()
         ? Optional.empty()
-        : db.first("SELECT rerun " + fromRow(job.uid()), row -> row.getBoolean(1));
+        : db.first(
+            "SELECT rerun FROM " + LedgerLayout.APPLIED + where(job.uid()),
+            row -> row.getBoolean(1));
   }
 
   /** The node must have a ledger. */
@@ -41,7 +42,9 @@ public final class TrialLedger {
     return db.first(
         "SELECT saga, coalesce("
             + UID
-            + ", '') FROM lockstep.applied a WHERE node = "
+            + ", '') FROM "
+            + LedgerLayout.APPLIED
+            + " WHERE node = "
             + name()
             + " AND version = "
             + version,
@@ -54,11 +57,10 @@ public final class TrialLedger {
 
   /** The clauses that select the row. */
   public String fromRow(String uid) {
-    return "FROM lockstep.applied a WHERE node = "
-        + name()
-        + " AND "
-        + UID
-        + " = "
-        + Db.literal(uid);
+    return "FROM lockstep.applied" + where(uid);
+  }
+
+  private String where(String uid) {
+    return " WHERE node = " + name() + " AND " + UID + " = " + Db.literal(uid);
   }
 }

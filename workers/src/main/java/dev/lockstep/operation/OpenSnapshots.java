@@ -22,7 +22,7 @@ public final class OpenSnapshots {
       FROM pg_catalog.pg_stat_activity a
       WHERE datname = pg_catalog.current_database() AND backend_xmin IS NOT NULL AND usesysid IS NOT NULL AND pid <> pg_catalog.pg_backend_pid()
         AND pid NOT IN (SELECT pid FROM pg_catalog.pg_stat_progress_vacuum UNION ALL SELECT pid FROM pg_catalog.pg_stat_replication)
-        """;
+      """;
 
   /** Is told who is waited for. It may throw, to give up. */
   public interface Waiting {

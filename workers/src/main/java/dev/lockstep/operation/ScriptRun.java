@@ -8,6 +8,7 @@ import dev.lockstep.connection.SecretValues;
 import dev.lockstep.input.Texts;
 import dev.lockstep.ledger.Ledger;
 import dev.lockstep.node.Job;
+import dev.lockstep.plan.Groups;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.CopyData;
 import dev.lockstep.schemas.Kind;
@@ -282,10 +283,16 @@ public final class ScriptRun {
 
   /**
    * What Lockstep sets, and sets again after each setting of the script. The flag for statements,
-   * where it is given, outranks the script's own timeout. Zero is no lock timeout.
+   * where it is given, outranks the script's own timeout. Zero is no lock timeout. At the end of a
+   * group's file, they begin by making the session as new.
    */
   public List<String> settings(long lockTimeout) {
-    List<String> settings = new ArrayList<>(List.of("SET lock_timeout = " + lockTimeout));
+    boolean endsFile =
+        isAtStatement()
+            && statement().getKind() == Kind.SETTING
+            && Groups.endsFile(sql().command());
+    List<String> settings = new ArrayList<>(endsFile ? fence.sessionReset() : List.of());
+    settings.add("SET lock_timeout = " + lockTimeout);
     if (options().getStatementTimeout() > 0) {
       settings.add("SET statement_timeout = " + options().getStatementTimeout());
     }

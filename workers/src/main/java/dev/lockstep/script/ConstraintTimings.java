@@ -32,6 +32,14 @@ final class ConstraintTimings {
         AND pg_catalog.has_schema_privilege(connamespace, 'USAGE') AND NOT pg_catalog.pg_is_other_temp_schema(connamespace) {more} GROUP BY 1
       """;
 
+  /** Gives every constraint its own timing again, without a round trip of its own. */
+  static final List<String> RESTORING =
+      List.of(
+          "SET CONSTRAINTS ALL DEFERRED",
+          "DO $$DECLARE next record; BEGIN FOR next IN SELECT * FROM ("
+              + INITIALLY_IMMEDIATE.replace("{more}", "")
+              + ") found (id, statement) LOOP EXECUTE next.statement; END LOOP; END$$");
+
   private static final String OF_TABLES =
       "AND conrelid = ANY (ARRAY(SELECT pg_catalog.to_regclass(name) FROM pg_catalog.unnest(?::text[]) name)) AND conname <> ALL (?::name[])";
 

@@ -6,8 +6,12 @@ import dev.lockstep.ledger.RunLedger;
 import dev.lockstep.node.Job;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.Label;
+import dev.lockstep.schemas.Tenancy;
+import dev.lockstep.schemas.Work;
 import dev.lockstep.session.Owners;
 import dev.lockstep.session.RaisedError;
+import dev.lockstep.tenant.Census;
 import java.sql.SQLException;
 import java.util.List;
 
@@ -21,7 +25,7 @@ import java.util.List;
  */
 record LedgerEntry(String first, List<String> then, String proof, boolean runsScript) {
   static LedgerEntry of(ScriptRun run, Db db, boolean rerun) throws SQLException {
-    Job job = run.job;
+    Job job = labelled(run);
     Ledger ledger = run.ledger;
     String mark = run.fence.markTransaction();
     boolean tried = job.row() != Job.Row.NO_TRIAL && ledger.trial.find(db, job).isPresent();
@@ -32,7 +36,7 @@ record LedgerEntry(String first, List<String> then, String proof, boolean runsSc
               tried
                   ? List.of(ledger.trial.deleting(job.uid()))
                   : run.fence.serverless
-                      ? List.of(new RunLedger(run.names.node()).keeping(job))
+                      ? List.of(new RunLedger(run.names.node()).keeping(job, ledger.keepsWorks()))
                       : List.of(),
               ledger.fromRow(job.version()),
               !tried);
@@ -48,6 +52,35 @@ record LedgerEntry(String first, List<String> then, String proof, boolean runsSc
           new LedgerEntry(
               ledger.trial.deleting(job.uid()) + " RETURNING " + mark, List.of(), "", true);
     };
+  }
+
+  /**
+   * The fleet learns only from the votes that its tenants held something already, and the ledger
+   * must know it too.
+   */
+  private static Job labelled(ScriptRun run) throws SQLException {
+    Job job = run.job;
+    Label label = job.work().getLabel();
+    Tenancy tenancy = job.work().getTenancy();
+    if (label == null
+        || tenancy == null
+        || tenancy.getSince() > 0
+        || job.row() == Job.Row.NO_TRIAL) {
+      return job;
+    }
+    run.ledger.tenants.open(run.fence);
+    return Census.take(run.fence.acting, run.ledger, tenancy).active().stream()
+            .allMatch(tenant -> tenant.finding().empty())
+        ? job
+        : new Job(
+            job.saga(),
+            job.version(),
+            Work.newBuilder(job.work())
+                .setLabel(Label.newBuilder(label).setPartial(true).build())
+                .build(),
+            job.place(),
+            job.row(),
+            job.overlap());
   }
 
   private static void requireTrials(ScriptRun run, Db db) throws SQLException {

@@ -39,6 +39,11 @@ final class Pipeline {
     add(run.textWithSecrets(), run.position());
   }
 
+  /** Its error is that of the run's current statement. */
+  void addInPlaceOfCurrent(String sql) throws SQLException {
+    add(sql, run.position());
+  }
+
   void addOwn(String sql) throws SQLException {
     add(sql, ScriptRun.NOWHERE);
   }

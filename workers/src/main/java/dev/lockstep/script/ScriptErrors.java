@@ -9,6 +9,7 @@ import dev.lockstep.input.TenantPattern;
 import dev.lockstep.input.Texts;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.plan.Cuts;
+import dev.lockstep.plan.Groups;
 import dev.lockstep.probe.LockSpace;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.CopyData;
@@ -136,6 +137,11 @@ public final class ScriptErrors {
 
   private static void locate(Failure failure, @Nullable ServerErrorMessage server, ScriptRun run) {
     Statement statement = run.statement();
+    if (Groups.endsFile(run.sql().command())) {
+      // A deferred trigger has fired, after the file's last line.
+      failure.setLine(statement.getLine() - 1);
+      return;
+    }
     String where = server == null ? "" : requireNonNullElse(server.getWhere(), "");
     String sent = run.sent();
     CopyData data = statement.getData();

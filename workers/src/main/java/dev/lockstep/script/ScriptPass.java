@@ -10,6 +10,7 @@ import dev.lockstep.operation.Operation;
 import dev.lockstep.operation.Operations;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.operation.TwinIndex;
+import dev.lockstep.plan.Groups;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Treatment;
@@ -78,6 +79,7 @@ final class ScriptPass {
    * run nothing else.
    */
   void run(@Nullable ConstraintTimings timings) throws SQLException {
+    pipeline.addOwn(run.job.work().getBookkeeping());
     int last =
         run.lastPosition(
             s -> s.getTreatment() != Treatment.STAGED || Operations.of(s.getKind()).isPresent());
@@ -101,12 +103,17 @@ final class ScriptPass {
     pipeline.flush();
   }
 
-  private void runUpTo(int last, OnlineSwap swap, @Nullable ConstraintTimings timings)
+  private void runUpTo(int last, OnlineSwap swap, @Nullable ConstraintTimings inherited)
       throws SQLException {
     online = swap;
     boolean begun = !online.looksAhead();
+    ConstraintTimings timings = inherited;
     for (int position = 0; position <= last; position++) {
       Statement statement = run.moveTo(position);
+      if (statement.getKind() == Kind.SETTING && Groups.endsFile(run.sql().command())) {
+        timings = endFile(timings);
+        continue;
+      }
       if (!begun && statement.getKind() != Kind.SETTING) {
         alone((same, transaction) -> online.begin(transaction));
         begun = true;
@@ -116,6 +123,33 @@ final class ScriptPass {
         alone(timings::restore);
       }
     }
+  }
+
+  /** As its commit and a new session would. Returns the timings for the next file. */
+  private @Nullable ConstraintTimings endFile(@Nullable ConstraintTimings timings)
+      throws SQLException {
+    boolean defers = mayHaveDeferred();
+    if (defers) {
+      pipeline.addInPlaceOfCurrent("SET CONSTRAINTS ALL IMMEDIATE");
+    }
+    setTimeouts();
+    if (!defers || run.position() == run.statements().size() - 1) {
+      return timings;
+    }
+    pipeline.addOwn(ConstraintTimings.RESTORING);
+    return new ConstraintTimings();
+  }
+
+  private boolean mayHaveDeferred() {
+    for (int position = run.position() - 1;
+        position >= 0 && !Groups.endsFile(run.sql(position).command());
+        position--) {
+      if (run.sql(position).effects().runsCode()
+          || run.sql(position).command() instanceof SessionCommand.SetConstraints) {
+        return true;
+      }
+    }
+    return false;
   }
 
   private void apply(Statement statement) throws SQLException {

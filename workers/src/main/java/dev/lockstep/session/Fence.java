@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -102,6 +103,8 @@ public final class Fence implements AutoCloseable {
 
   /** Whether a run without a server holds it. */
   public final boolean serverless;
+
+  volatile Supplier<List<String>> resetting = () -> List.of("RESET ALL");
 
   private final boolean proxied;
 
@@ -332,6 +335,11 @@ public final class Fence implements AutoCloseable {
         + facts.database()
         + ")"
         + noticing.stream().map(", "::concat).collect(Collectors.joining());
+  }
+
+  /** As {@link Sessions#resetInTransaction}, for whoever has only the fence. */
+  public List<String> sessionReset() {
+    return resetting.get();
   }
 
   /** An expression that marks its transaction. */

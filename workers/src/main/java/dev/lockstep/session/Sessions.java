@@ -58,6 +58,7 @@ public final class Sessions {
     SessionPool.Idle idle = kept == null ? pool.take() : kept;
     kept = null;
     keptDefaults = defaults;
+    fence.resetting = this::resetInTransaction;
     if (idle != null) {
       if (!pool.isAborted() && defaults.equals(idle.defaults()) && isAlive(idle)) {
         return idle.db();

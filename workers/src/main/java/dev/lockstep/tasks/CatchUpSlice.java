@@ -103,7 +103,7 @@ public final class CatchUpSlice {
   private @Nullable Failure apply(Change change) throws SQLException, InterruptedException {
     if (change.getRecovered()) {
       return node.failure(
-          "its script was lost with the log. Apply what this node lacks by hand, and run node add with --adopt --as-is;"
+          "no ledger has its script, because that spells a password out or an earlier release has run it. Apply what this node lacks by hand, and run node add with --adopt --as-is;"
               + " or, if it has no rows of its own, load a dump of a member and give --adopt");
     }
     Plan plan = change.getWork().getPlan();
@@ -130,8 +130,9 @@ public final class CatchUpSlice {
           "it mixes statements about the instance, which another node here has run already, with others;"
               + " restore this node from a dump of a member and add it with --adopt, or give it an instance of its own");
     }
+    // A recovered saga has a negative number, which no name could hold.
     Job job =
-        Job.decided(change.getSaga(), change.getVersion(), work, doneHere)
+        Job.decided(Math.abs(change.getSaga()), change.getVersion(), work, doneHere)
             .with(new Overlap(!found.isEmpty(), 0L, 0L));
     Optional<String> objection = node.beforeCatchUp(job);
     if (objection.isPresent()) {

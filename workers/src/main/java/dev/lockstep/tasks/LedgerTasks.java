@@ -1,6 +1,7 @@
 package dev.lockstep.tasks;
 
 import dev.lockstep.connection.Db;
+import dev.lockstep.input.Problem;
 import dev.lockstep.ledger.Ledger;
 import dev.lockstep.ledger.LedgerHistory;
 import dev.lockstep.ledger.RunLedger;
@@ -13,6 +14,7 @@ import dev.lockstep.schemas.Advanced;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Consulted;
 import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Recite;
 import dev.lockstep.schemas.Recited;
 import dev.lockstep.schemas.RecordedMigration;
 import dev.lockstep.schemas.Tenancy;
@@ -21,6 +23,7 @@ import dev.lockstep.session.Attempts;
 import dev.lockstep.session.Diagnosis;
 import dev.lockstep.session.Fence;
 import dev.lockstep.session.NodeNames;
+import dev.lockstep.session.RaisedError;
 import dev.lockstep.tenant.Census;
 import java.sql.SQLException;
 import java.util.List;
@@ -91,8 +94,9 @@ public final class LedgerTasks {
     }
   }
 
-  Recited on(Task.ReadingLedger task) throws SQLException {
-    return new LedgerHistory(names, fence.acting).recite(task.order());
+  /** {@code largest} is the size of the largest work that the log would take. */
+  public Recited recite(Recite order, int largest) throws SQLException {
+    return new LedgerHistory(names, fence.acting).recite(order, largest);
   }
 
   Consulted on(Task.Consulting task) throws SQLException {
@@ -123,8 +127,7 @@ public final class LedgerTasks {
     return Task.Done.DONE;
   }
 
-  Advanced on(Task.Adopting task) throws SQLException {
-    Adopt order = task.order();
+  public Advanced adopt(Adopt order, CatchUpSlice.Source changes) throws SQLException {
     List<String> gids = Survey.gids(fence);
     Failure failure =
         !gids.isEmpty()
@@ -141,10 +144,13 @@ public final class LedgerTasks {
                   LedgerHistory history = new LedgerHistory(names, fence.acting);
                   db.execute(
                       "BEGIN; SET LOCAL synchronous_commit = on; "
-                          + (order.getKeep() ? keeping(history, order) : replacing(history, order))
+                          + (order.getKeep() ? keeping(history, order) : settingAside(history))
                           + tenantRows(history, order)
-                          + new RunLedger(names.node()).forgetting(fence.acting)
-                          + "COMMIT");
+                          + new RunLedger(names.node()).forgetting(fence.acting));
+                  if (!order.getKeep()) {
+                    copyHistory(db, order.getVersion(), changes);
+                  }
+                  db.execute("COMMIT");
                 });
     return Advanced.newBuilder()
         .setCall(order.getCall())
@@ -184,11 +190,28 @@ public final class LedgerTasks {
   }
 
   /** Rows of another name would mislead a later copy of this node back to that one. */
-  private String replacing(LedgerHistory history, Adopt order) {
+  private String settingAside(LedgerHistory history) {
     return SET_ASIDE.formatted("applied", IN_USE + " OR node = " + ledger.trial.name())
-        + (history.recordsMigrations() ? SET_ASIDE.formatted("recorded_migrations", IN_USE) : "")
-        + "INSERT INTO lockstep.applied (node, version, fleet_id, saga, rerun) VALUES (%s, %d, %s, '', false); "
-            .formatted(Db.literal(names.node()), order.getVersion(), Db.literal(names.fleetId()));
+        + (history.recordsMigrations() ? SET_ASIDE.formatted("recorded_migrations", IN_USE) : "");
+  }
+
+  /**
+   * So that it is a copy of the history, as every member is. Before the first version, a row says
+   * only whose node it is.
+   */
+  private void copyHistory(Db db, long upTo, CatchUpSlice.Source changes) throws SQLException {
+    if (upTo == 0) {
+      db.execute(
+          "INSERT INTO lockstep.applied (node, version, fleet_id, saga, rerun) VALUES (%s, 0, %s, '', false)"
+              .formatted(Db.literal(names.node()), Db.literal(names.fleetId())));
+    }
+    try {
+      for (long version = 1; version <= upTo; version++) {
+        db.send(ledger.copying(changes.version(version)));
+      }
+    } catch (Problem e) {
+      throw new RaisedError(Cause.TRANSIENT, null, String.valueOf(e.getMessage()), null);
+    }
   }
 
   private static String[] column(

@@ -3,6 +3,7 @@ package dev.lockstep.tasks;
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.input.Problem;
+import dev.lockstep.log.Threads;
 import dev.lockstep.session.Fence;
 import dev.lockstep.session.NodeNames;
 import dev.lockstep.shadow.Replay;
@@ -63,9 +64,7 @@ final class LogKeeper {
     wanted = true;
     if (!running) {
       running = true;
-      Thread thread = new Thread(this::keep, "logs of " + names.node());
-      thread.setDaemon(true);
-      thread.start();
+      Threads.daemon("logs of " + names.node(), this::keep).start();
     }
   }
 

@@ -191,11 +191,16 @@ final class TenantCatchUp {
       Work work = change.getWork();
       Label label = work.getLabel();
       if (change.getRecovered()
-          && (label == null || label.getPerTenant() || label.getScriptDigest().isEmpty())) {
+          && (label == null
+              || label.getPerTenant()
+              || label.getScriptDigest().isEmpty()
+              || (label.getTenantBase() && read < progress.baseUntil()))) {
         throw new RaisedError(
             Cause.SCRIPT,
             null,
-            "the script of version " + change.getVersion() + " was lost with the log",
+            "no ledger has the script of version "
+                + change.getVersion()
+                + ", because that spells a password out or an earlier release has run it",
             "For new tenants, give the fleet a script that makes one, with lockstep tenant base. Bring any other level yourself, and give --adopt --as-is.");
       }
       read = change.getVersion();
@@ -307,7 +312,7 @@ final class TenantCatchUp {
     steps.watch().allowFor(work.getSql());
     running =
         new ScriptRun(
-            Job.decided(change.getSaga(), change.getVersion(), work, false),
+            Job.decided(Math.abs(change.getSaga()), change.getVersion(), work, false),
             steps.names(),
             steps.fence(),
             steps.watch(),

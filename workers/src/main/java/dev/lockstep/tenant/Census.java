@@ -238,7 +238,7 @@ public final class Census {
   /** What is the matter with it, and what to do. */
   public @Nullable String advice(Entry entry, String node) {
     TenantLedger.Finding finding = entry.finding();
-    String add = "lockstep tenant add " + forShell(entry.name()) + " --node " + node;
+    String add = "lockstep tenant add " + forShell(entry.name()) + " --on " + node;
     String remove = "lockstep tenant remove " + forShell(entry.name());
     if (!finding.usable() && (entry.isLeftOut() || entry.stopsSagas())) {
       return "The worker's role lacks USAGE on its schema. Grant that, or run: " + remove;

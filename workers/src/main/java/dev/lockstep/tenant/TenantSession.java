@@ -3,15 +3,13 @@ package dev.lockstep.tenant;
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
 import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.plan.Groups;
 import dev.lockstep.plan.Plans;
 import dev.lockstep.schemas.IndexBuild;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.Work;
 import dev.lockstep.session.Sessions;
-import dev.lockstep.sql.Command;
-import dev.lockstep.sql.Definition;
-import dev.lockstep.sql.Effects;
 import dev.lockstep.sql.Sql;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -86,16 +84,7 @@ public final class TenantSession {
   /** Whether a script can leave settings, temporary objects or deferred triggers behind. */
   public static boolean leavesTraces(Work work) {
     return Plans.has(work.getPlan(), Kind.AFTER_WRITES)
-        || !Sql.of(work).map(Sql::command).allMatch(TenantSession::onlyDefines);
-  }
-
-  private static boolean onlyDefines(Command command) {
-    Effects effects = command.effects();
-    return command instanceof Definition
-        && !effects.runsCode()
-        && !(command instanceof Definition.Creation creation
-            && creation.lifetime() != Definition.Lifetime.LASTING)
-        && effects.names().noneMatch(name -> name.schema().orElse("").equals("pg_temp"));
+        || !Sql.of(work).map(Sql::command).allMatch(Groups::leavesNoTrace);
   }
 
   /** Outside a transaction: in each of these tenants, with its progress shown. */

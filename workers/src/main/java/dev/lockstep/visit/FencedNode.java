@@ -27,7 +27,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Executors;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -55,8 +54,7 @@ public final class FencedNode implements Settlement.Node {
   public static Optional<Job> settle(
       List<NodeVisit> visits, String fleetId, Consumer<String> news) {
     List<FencedNode> held = new CopyOnWriteArrayList<>();
-    ScheduledExecutorService pings =
-        Executors.newSingleThreadScheduledExecutor(body -> Threads.daemon("pings", body));
+    ScheduledExecutorService pings = Threads.timers("pings");
     try {
       var unused =
           pings.scheduleWithFixedDelay(
@@ -101,7 +99,7 @@ public final class FencedNode implements Settlement.Node {
 
   @Override
   public boolean wasInRun() {
-    return found.lastRun().isPresent();
+    return found.lastRun().filter(RunLedger.Note::unfinished).isPresent();
   }
 
   @Override

@@ -1,5 +1,6 @@
 package dev.lockstep.visit;
 
+import dev.lockstep.catalog.Catalog;
 import dev.lockstep.catalog.Sites;
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.input.Problem;
@@ -26,6 +27,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.apache.avro.specific.SpecificRecord;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A connection to a node that a run without a server keeps from its first look to its end. Whatever
@@ -73,6 +75,7 @@ public final class NodeVisit implements AutoCloseable {
   private volatile boolean claimed;
   private volatile boolean lent;
   private final Consumer<Throwable> onLoss;
+  private final RunLedger notes;
   private final LedgerLayout layout = new LedgerLayout();
 
   /**
@@ -82,6 +85,7 @@ public final class NodeVisit implements AutoCloseable {
     this.name = name;
     this.url = url;
     this.onLoss = onLoss;
+    notes = new RunLedger(name);
     try {
       fence = Fence.approach(url);
     } catch (SQLException e) {
@@ -160,6 +164,21 @@ public final class NodeVisit implements AutoCloseable {
     return look(fence -> history(fence).migrations());
   }
 
+  /** A version's work, as its ledger stores it. */
+  public Optional<byte[]> work(long version) {
+    return look(fence -> LedgerHistory.work(fence.acting, name, version));
+  }
+
+  /** Gives one of its versions the row that another node has for the same script. */
+  public void relabel(LedgerRow row, byte @Nullable [] work) {
+    look(fence -> LedgerHistory.relabel(fence.acting, name, row, work));
+  }
+
+  /** Some of the objects that it holds, besides a ledger. */
+  public List<String> contents() {
+    return look(fence -> Catalog.contents(fence.acting));
+  }
+
   Consulted consult(long version) {
     return look(fence -> history(fence).consult(new Consult(0L, version)));
   }
@@ -180,7 +199,7 @@ public final class NodeVisit implements AutoCloseable {
                     + name
                     + ": its ledger has an older layout, which cannot hold the history of migrations; see lockstep doctor");
           }
-          new RunLedger(name).write(fence.acting, note);
+          notes.write(fence.acting, note);
           return note;
         });
   }

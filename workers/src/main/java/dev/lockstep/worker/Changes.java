@@ -40,7 +40,7 @@ final class Changes {
             && next.record().getFleetId().equals(log.fleetId())) {
           version = wanted;
           offset = next.offset();
-          return next.record();
+          return next.record().getRecovered() ? log.complete(next.record()) : next.record();
         }
       }
     }

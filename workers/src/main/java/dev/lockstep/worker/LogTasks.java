@@ -9,6 +9,7 @@ import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Cleaned;
 import dev.lockstep.schemas.Doubt;
 import dev.lockstep.schemas.Lane;
+import dev.lockstep.schemas.Recited;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.TenantChanged;
 import dev.lockstep.tasks.NodeDatabase;
@@ -77,6 +78,16 @@ final class LogTasks {
     try (Changes.Reading reading = channels.changes().read()) {
       return node.catchUp(task.order(), reading);
     }
+  }
+
+  Advanced on(Task.Adopting task) throws SQLException {
+    try (Changes.Reading reading = channels.changes().read()) {
+      return node.ledgerTasks().adopt(task.order(), reading);
+    }
+  }
+
+  Recited on(Task.ReadingLedger task) throws SQLException {
+    return node.ledgerTasks().recite(task.order(), channels.outcomes().largestScript());
   }
 
   TenantChanged on(Task.ChangingTenant task) throws SQLException, InterruptedException {

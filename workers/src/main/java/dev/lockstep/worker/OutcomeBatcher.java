@@ -2,13 +2,14 @@ package dev.lockstep.worker;
 
 import dev.lockstep.log.Log;
 import dev.lockstep.schemas.Outcome;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executor;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 
 /**
@@ -16,16 +17,17 @@ import java.util.concurrent.TimeUnit;
  * node has sent its own, and each write costs the broker a sync. Safe for use by many threads.
  */
 final class OutcomeBatcher {
-  private static final Executor PATIENCE =
-      CompletableFuture.delayedExecutor(50, TimeUnit.MILLISECONDS, Runnable::run);
+  private static final Duration PATIENCE = Duration.ofMillis(50);
 
   private record Gathered(Outcome outcome, CompletableFuture<Long> offset) {}
 
   private final Log log;
+  private final ScheduledExecutorService timers;
   private final List<Gathered> gathered = new ArrayList<>();
   private final Set<String> busy = ConcurrentHashMap.newKeySet();
 
-  OutcomeBatcher(Log log) {
+  OutcomeBatcher(Log log, ScheduledExecutorService timers) {
+    this.timers = timers;
     this.log = log;
   }
 
@@ -55,7 +57,8 @@ final class OutcomeBatcher {
     if (busy.isEmpty()) {
       flush();
     } else if (gathered.size() == 1) {
-      PATIENCE.execute(() -> flushIfWaiting(next));
+      var unused =
+          timers.schedule(() -> flushIfWaiting(next), PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
     }
     return next.offset();
   }

@@ -1,5 +1,6 @@
 package dev.lockstep.worker;
 
+import dev.lockstep.input.Limits;
 import dev.lockstep.log.Log;
 import dev.lockstep.round.Epochs;
 import dev.lockstep.round.Ruling;
@@ -31,6 +32,11 @@ final class Outcomes {
     this.log = log;
     this.batcher = batcher;
     this.openedRounds = new OpenedRounds(log);
+  }
+
+  /** The journal repeats a report, with the facts that it has caused. */
+  int largestScript() {
+    return log.recordBytes() - Limits.LEDGER_PAGE_BYTES;
   }
 
   long end() {

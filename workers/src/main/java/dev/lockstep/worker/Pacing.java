@@ -5,9 +5,9 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executor;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -26,10 +26,6 @@ final class Pacing {
   private static final int TICKS_A_MILLISECOND = 2;
   private static final int PINGS_AT_ONCE = 100;
 
-  /** A turn ends by itself, so that a node that hangs does not keep the others waiting. */
-  private static final Executor EXPIRY =
-      CompletableFuture.delayedExecutor(TURN, TimeUnit.MILLISECONDS, Runnable::run);
-
   interface Work<T> {
     T run() throws SQLException, InterruptedException;
   }
@@ -37,10 +33,12 @@ final class Pacing {
   private final Semaphore turns = new Semaphore(AT_ONCE, true);
   private final Semaphore cleanupTurns = new Semaphore(AT_ONCE, true);
   private final IntSupplier nodes;
+  private final ScheduledExecutorService timers;
   private final Set<String> unready = ConcurrentHashMap.newKeySet();
-  private volatile CompletableFuture<Void> allReady = new CompletableFuture<>();
+  private volatile CountDownLatch allReady = new CountDownLatch(1);
 
-  Pacing(IntSupplier nodes) {
+  Pacing(IntSupplier nodes, ScheduledExecutorService timers) {
+    this.timers = timers;
     this.nodes = nodes;
   }
 
@@ -63,16 +61,16 @@ final class Pacing {
    * this.
    */
   void getReady(String node, Work<?> connecting) throws SQLException, InterruptedException {
-    CompletableFuture<Void> all = allReady;
+    CountDownLatch all = allReady;
     if (unready.contains(node)) {
       inTurn(
           turns,
-          () -> all.isDone() ? Optional.empty() : Optional.of(connecting.run()),
+          () -> all.getCount() == 0 ? Optional.empty() : Optional.of(connecting.run()),
           () -> excuse(node));
       // A node that is busy with something else never comes.
-      for (int waiting = Integer.MAX_VALUE; unready.size() < waiting && !all.isDone(); ) {
+      for (int waiting = Integer.MAX_VALUE; unready.size() < waiting && all.getCount() > 0; ) {
         waiting = unready.size();
-        all.copy().completeOnTimeout(null, 2 * TURN, TimeUnit.MILLISECONDS).join();
+        all.await(2 * TURN, TimeUnit.MILLISECONDS);
       }
     }
   }
@@ -81,19 +79,20 @@ final class Pacing {
    * These nodes are about to be asked for their votes. Any that wait for an earlier round go on.
    */
   synchronized void expect(List<String> voters) {
-    allReady.complete(null);
-    allReady = new CompletableFuture<>();
+    allReady.countDown();
+    allReady = new CountDownLatch(1);
     unready.clear();
     unready.addAll(voters.size() > AT_ONCE ? voters : List.of());
   }
 
   private synchronized void excuse(String node) {
     if (unready.remove(node) && unready.isEmpty()) {
-      allReady.complete(null);
+      allReady.countDown();
     }
   }
 
-  private static <T> T inTurn(Semaphore turns, Work<T> work, Runnable afterwards)
+  /** A turn ends by itself, so that a node that hangs does not keep the others waiting. */
+  private <T> T inTurn(Semaphore turns, Work<T> work, Runnable afterwards)
       throws SQLException, InterruptedException {
     turns.acquire();
     AtomicBoolean over = new AtomicBoolean();
@@ -104,7 +103,7 @@ final class Pacing {
             afterwards.run();
           }
         };
-    EXPIRY.execute(end);
+    var unused = timers.schedule(end, TURN, TimeUnit.MILLISECONDS);
     try {
       return work.run();
     } finally {

@@ -22,7 +22,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -31,7 +30,8 @@ import java.util.function.Consumer;
 public final class Worker implements AutoCloseable {
   private final Log log;
   private final Map<String, NodeWorker> nodes = new ConcurrentHashMap<>();
-  private final Pacing pacing = new Pacing(nodes::size);
+  private final ScheduledExecutorService timers = Threads.timers("timers");
+  private final Pacing pacing = new Pacing(nodes::size, timers);
   private final Outcomes outcomes;
   private final Dispatch dispatch;
 
@@ -44,8 +44,7 @@ public final class Worker implements AutoCloseable {
   private final ExecutorService tasks =
       Threads.onDemand("task", (Lane.values().length + 1) * Limits.NODES);
 
-  private final ScheduledExecutorService heart =
-      Executors.newSingleThreadScheduledExecutor(body -> Threads.daemon("heartbeat", body));
+  private final ScheduledExecutorService heart = Threads.timers("heartbeat");
   private final Log.Following commands;
   private final Log.Following reports;
   private volatile Runnable heartbeatListener = () -> {};
@@ -53,7 +52,7 @@ public final class Worker implements AutoCloseable {
   public Worker(Log log, Map<String, NodeUrl> urls, Consumer<Throwable> onFailure) {
     this.log = log;
     probes = new ProbeAnswers(log);
-    OutcomeBatcher batcher = new OutcomeBatcher(log);
+    OutcomeBatcher batcher = new OutcomeBatcher(log, timers);
     outcomes = new Outcomes(log, batcher);
     long start = log.end(Outcome.class);
     dispatch = new Dispatch(batcher, start, this::served, new Handing());
@@ -161,6 +160,7 @@ public final class Worker implements AutoCloseable {
     commands.close();
     reports.close();
     heart.shutdownNow();
+    timers.shutdownNow();
     tasks.shutdownNow();
     probes.close();
   }

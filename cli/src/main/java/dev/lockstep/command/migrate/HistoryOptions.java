@@ -1,5 +1,6 @@
 package dev.lockstep.command.migrate;
 
+import dev.lockstep.flow.Past;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -33,7 +34,14 @@ final class HistoryOptions {
           "First record this version or file as applied, as it is now, without running it.")
   List<String> marked = new ArrayList<>();
 
-  boolean recordsAny() {
-    return importing || baseline != null || !marked.isEmpty();
+  @Option(
+      names = "--keep-history-table",
+      negatable = true,
+      description =
+          "Also write the old tool's history table, in each file's transaction. The history remembers it.")
+  @Nullable Boolean keepsTable;
+
+  Past past() {
+    return new Past(baseline, importing, table, marked, keepsTable);
   }
 }

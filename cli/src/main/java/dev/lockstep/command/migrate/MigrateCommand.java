@@ -1,29 +1,21 @@
 package dev.lockstep.command.migrate;
 
-import static java.util.Objects.requireNonNull;
-
-import dev.lockstep.client.Client;
+import dev.lockstep.alone.NodeOptions;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.client.SagaOptions;
 import dev.lockstep.client.UndoOption;
-import dev.lockstep.document.HistoryReport;
+import dev.lockstep.flow.MigrateFlow;
+import dev.lockstep.flow.MigrateWishes;
+import dev.lockstep.flow.MigrateWishes.Aim;
+import dev.lockstep.flow.MigrateWishesBuilder;
+import dev.lockstep.flow.Subject;
 import dev.lockstep.input.Problem;
-import dev.lockstep.migrate.Agenda;
-import dev.lockstep.migrate.DirectoryOptions;
-import dev.lockstep.migrate.Recorded;
-import dev.lockstep.migrate.Script;
-import dev.lockstep.migrate.State;
-import dev.lockstep.request.FleetApi;
-import dev.lockstep.serverless.NodeOptions;
+import dev.lockstep.migrate.Reading;
+import dev.lockstep.serverless.Use;
 import dev.lockstep.submission.SubmitOption;
-import dev.lockstep.submission.SubmitOptions;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
-import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -85,6 +77,11 @@ public final class MigrateCommand implements Callable<Integer> {
           "Run a file that cannot be atomic as a chain of atomic steps. A file's own no-transaction marker does so too.")
   boolean steps;
 
+  @Option(
+      names = "--group",
+      description = "Apply the pending files as one saga: all of them, or none.")
+  boolean group;
+
   @Option(names = "--detach", description = "Return once the files are queued.")
   boolean detach;
 
@@ -97,7 +94,7 @@ public final class MigrateCommand implements Callable<Integer> {
 
   @Mixin UndoOption undo;
   @Mixin HistoryOptions past;
-  @Mixin DirectoryOptions files;
+  @Mixin FolderOptions folders;
 
   @Mixin
   SagaOptions how =
@@ -109,95 +106,44 @@ public final class MigrateCommand implements Callable<Integer> {
   @Override
   public Integer call() throws Exception {
     checkFlags();
+    Subject subject = folders.subject(roots, how.has(SubmitOption.SHARED));
+    MigrateWishes wishes =
+        MigrateWishesBuilder.builder()
+            .subject(subject)
+            .past(past.past())
+            .aim(list ? Aim.LIST : check ? Aim.CHECK : dryRun ? Aim.REHEARSE : Aim.APPLY)
+            .target(target)
+            .urgent(urgent)
+            .outOfOrder(outOfOrder)
+            .steps(steps)
+            .group(group)
+            .hold(hold)
+            .detach(detach)
+            .patience(nodes.areGiven() ? null : timeout)
+            .options(how.given())
+            .canaries(how.canaries())
+            .undo(undo.undo(subject.reading().choices(Reading::standIn)).orElse(null))
+            .hasServer(!nodes.areGiven())
+            .without(nodes.without())
+            .build();
     return nodes.run(
         options,
-        list || check ? NodeOptions.Use.READS : NodeOptions.Use.CHANGES,
+        list ? Use.READS : check ? Use.CHECKS : dryRun ? Use.REHEARSES : Use.CHANGES,
         timeout,
-        client -> migrate(client, nodes.areGiven() ? null : timeout));
-  }
-
-  private int migrate(Client client, @Nullable Duration patience) {
-    MigrateRun run =
-        new MigrateRun(client, roots, files, past, target, how.has(SubmitOption.SHARED));
-    MigrateReport report = new MigrateReport(options.output(), run.directory.tool);
-    if (list) {
-      return new MigrateList(report, run, !nodes.areGiven()).list();
-    }
-    if (how.has(SubmitOption.REQUIRE_ALL)) {
-      report.requireAll(client.api().nodes());
-    }
-    Map<State, List<Recorded>> marks = run.takeMarks();
-    run.requireNonePartlyUndone();
-    Script.Wishes wishes =
-        new Script.Wishes(steps, how.has(SubmitOption.ONLINE), run.isPerTenant());
-    report.noteSchema(run.schema());
-    if (check) {
-      return new MigrateList(report, run, !nodes.areGiven()).check(outOfOrder, wishes);
-    }
-    HistoryReport history = run.history();
-    for (Map.Entry<State, List<Recorded>> mark :
-        dryRun ? Set.<Map.Entry<State, List<Recorded>>>of() : marks.entrySet()) {
-      history = run.record(mark.getKey(), mark.getValue());
-      report.marked(mark.getKey(), mark.getValue());
-    }
-    run.agenda().check(outOfOrder);
-    List<Script> scripts = run.scripts(urgent, wishes);
-    MigrateTrial trial =
-        undo.isTrial(how)
-            ? MigrateTrial.of(scripts, run.agenda(), client, how.canaries(), report)
-            : null;
-    SubmitOptions flags =
-        how.given()
-            .with(SubmitOption.URGENT, urgent != null)
-            .with(SubmitOption.HOLD, hold)
-            .with(SubmitOption.CANARY, trial == null ? null : how.canaries());
-    if (trial != null) {
-      Optional<Script> down =
-          run.downPart(
-              trial.tried().file(), undo.undo(files.choices(DirectoryOptions::standIn)), wishes);
-      down.flatMap(script -> UndoOption.warningAbout(script.numbered())).ifPresent(report::warn);
-      flags = flags.with(SubmitOption.UNDO, down.map(script -> script.source().sql()).orElse(null));
-      trial.announce(report);
-      scripts = dryRun ? trial.rehearsed() : trial.scripts();
-    }
-    if (urgent != null) {
-      report.noteUrgent(urgent);
-    }
-
-    report.noteAgenda(run.agenda(), run.target);
-    if (dryRun) {
-      return new MigrateRehearsal(client, report, flags, patience).run(run.agenda(), scripts);
-    }
-    Optional<String> held = hold ? heldAlready(client, run.agenda()) : Optional.empty();
-    if (held.isPresent()) {
-      return report.held(held.get());
-    }
-    MigrateProgress progress =
-        new MigrateProgress(
-            client, options.output(), scripts, how.has(SubmitOption.SHARED), history.version());
-    if (!scripts.isEmpty()) {
-      boolean anyOrder = outOfOrder || run.agenda().isOutOfRank();
-      history =
-          trial == null ? run.submit(scripts, flags, anyOrder) : trial.submit(run, flags, anyOrder);
-    }
-    if (!detach && !scripts.isEmpty()) {
-      history = progress.follow(history, patience, hold || trial != null);
-      progress.warnings.forEach((warning, saga) -> report.warn(saga + ": " + warning));
-    }
-    report.noteLeftOut(client.poll(FleetApi::nodes), detach || scripts.isEmpty());
-    return report.end(run.agenda(), scripts, history, client, detach, hold || trial != null);
+        client -> MigrateFlow.run(client, options.output(), wishes));
   }
 
   private void checkFlags() {
     if (Stream.of(list, check, dryRun, hold).filter(given -> given).count() > 1) {
       throw new Problem("give only one of --list, --check, --dry-run and --hold");
     }
-    if (list && past.recordsAny()) {
+    if (list && past.past().recordsAny()) {
       throw new Problem(
           "--list changes nothing, so it does not go with --baseline, --import or --mark-applied");
     }
-    if (past.importing && past.baseline != null) {
-      throw new Problem("give --baseline or --import, not both");
+    if (group && (urgent != null || steps)) {
+      throw new Problem(
+          "--group applies all pending files in one transaction, so it does not go with --urgent or --steps");
     }
     if (urgent != null && (list || check || hold || target != null)) {
       throw new Problem(
@@ -209,33 +155,5 @@ public final class MigrateCommand implements Callable<Integer> {
     if (dryRun && detach) {
       throw new Problem("--dry-run waits for its result, so it does not go with --detach");
     }
-  }
-
-  /**
-   * The id of an earlier run that waits with the same files. A file that another run has queued
-   * keeps that run's flags.
-   */
-  private static Optional<String> heldAlready(Client client, Agenda agenda) {
-    Optional<Recorded> queued =
-        agenda.lines.stream()
-            .map(Agenda.Line::record)
-            .filter(Objects::nonNull)
-            .filter(record -> record.state() == State.QUEUED)
-            .findFirst();
-    if (queued.isEmpty()) {
-      return Optional.empty();
-    }
-    String id = requireNonNull(queued.get().saga());
-    if (!client.status(id).awaitsApproval()) {
-      throw new Problem(
-          queued.get().name()
-              + " is queued already and not held, so --hold would hold nothing back; wait for it, or cancel it");
-    }
-    if (Stream.of(State.PENDING, State.CHANGED, State.LATE)
-        .flatMap(state -> agenda.inState(state).stream())
-        .anyMatch(line -> requireNonNull(line.file()).role().isMigration())) {
-      throw new Problem(id + " is held already, with fewer files; approve it, or cancel it");
-    }
-    return Optional.of(id);
   }
 }

@@ -1,8 +1,8 @@
 package dev.lockstep.command.migrate;
 
-import dev.lockstep.client.Client;
+import dev.lockstep.flow.MigrateRun;
+import dev.lockstep.follow.Client;
 import dev.lockstep.migrate.Directory;
-import dev.lockstep.migrate.DirectoryOptions;
 import dev.lockstep.migrate.Script;
 import java.nio.file.Path;
 import java.util.List;
@@ -32,17 +32,9 @@ public final class PendingFiles {
    */
   public record Found(Directory directory, List<Script> scripts) {}
 
-  /**
-   * It records nothing, and refuses what migrate would refuse. An older file counts, as under
-   * --out-of-order.
-   */
   public Found find(
-      Client client, List<Path> roots, DirectoryOptions files, boolean steps, boolean online) {
-    MigrateRun run = new MigrateRun(client, roots, files, past, target, shared);
-    run.takeMarks();
-    run.requireNonePartlyUndone();
-    run.agenda().check(true);
-    return new Found(
-        run.directory, run.scripts(null, new Script.Wishes(steps, online, run.isPerTenant())));
+      Client client, List<Path> roots, FolderOptions folders, boolean steps, boolean online) {
+    MigrateRun run = new MigrateRun(client, folders.subject(roots, shared), past.past(), target);
+    return new Found(run.directory, run.pending(steps, online));
   }
 }

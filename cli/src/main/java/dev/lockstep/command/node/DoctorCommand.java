@@ -1,23 +1,23 @@
 package dev.lockstep.command.node;
 
+import dev.lockstep.alone.NodeOptions;
 import dev.lockstep.client.ClientOptions;
-import dev.lockstep.config.NodeArguments;
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.doctor.Doctor;
 import dev.lockstep.document.DoctorReport;
-import dev.lockstep.input.TenantPattern;
 import dev.lockstep.input.Texts;
+import dev.lockstep.output.Exit;
+import dev.lockstep.output.Output;
 import dev.lockstep.schemas.Finding;
 import dev.lockstep.schemas.Tenancy;
-import dev.lockstep.terminal.Exit;
-import dev.lockstep.terminal.Output;
+import dev.lockstep.setup.FleetSetup;
+import dev.lockstep.setup.NodeArguments;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -28,17 +28,7 @@ import picocli.CommandLine.Option;
     description = "Check each node, and say how to mend what is lacking. Exits 1 on an error.",
     footer = "%nExamples:%n  lockstep doctor%n  lockstep doctor --node eu=env:EU_URL")
 public final class DoctorCommand implements Callable<Integer> {
-  @Option(
-      names = "--node",
-      paramLabel = "NAME=URL",
-      description = "Check these databases from here, with no server.")
-  List<String> nodes = new ArrayList<>();
-
-  @Option(
-      names = "--tenants",
-      paramLabel = "PATTERN",
-      description = "With --node: the schemas that are tenants.")
-  @Nullable String tenants;
+  @Mixin NodeOptions nodes;
 
   @Option(names = "--strict", description = "Exit 1 on a warning too.")
   boolean strict;
@@ -47,19 +37,20 @@ public final class DoctorCommand implements Callable<Integer> {
 
   @Override
   public Integer call() {
+    if (!nodes.areGiven()) {
+      nodes.requireNoneOfItsFlags();
+    }
     DoctorReport report =
-        nodes.isEmpty()
-            ? options.server().doctor()
-            : examine(
-                NodeArguments.readWithUrls(nodes),
-                tenants == null
-                    ? null
-                    : new Tenancy(TenantPattern.require(tenants), 0L, false, 0L, 0L));
+        nodes.areGiven() ? examine(nodes.fleet(options)) : options.server().doctor();
     options.output().result(report, DoctorCommand::describe);
     return report.errors() + (strict ? report.warnings() : 0) > 0 ? Exit.FAILED : Exit.DONE;
   }
 
-  private static DoctorReport examine(Map<String, NodeUrl> urls, @Nullable Tenancy tenancy) {
+  private DoctorReport examine(FleetSetup fleet) {
+    Map<String, NodeUrl> urls = new LinkedHashMap<>(NodeArguments.requireUrls(fleet.nodes()));
+    urls.keySet().removeAll(nodes.without());
+    Tenancy tenancy =
+        fleet.tenants() == null ? null : new Tenancy(fleet.tenants(), 0L, false, 0L, 0L);
     Map<String, List<Finding>> findings = new LinkedHashMap<>();
     urls.forEach(
         (name, url) ->

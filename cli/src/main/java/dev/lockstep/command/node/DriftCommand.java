@@ -1,12 +1,13 @@
 package dev.lockstep.command.node;
 
+import dev.lockstep.alone.NodeOptions;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.document.DriftReport;
 import dev.lockstep.input.Ignored;
 import dev.lockstep.input.Texts;
-import dev.lockstep.serverless.NodeOptions;
-import dev.lockstep.terminal.Exit;
-import dev.lockstep.terminal.Output;
+import dev.lockstep.output.Exit;
+import dev.lockstep.output.Output;
+import dev.lockstep.serverless.Use;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -43,10 +44,8 @@ public final class DriftCommand implements Callable<Integer> {
     List<String> patterns =
         Ignored.join(ignore, anyOrder ? List.of(Ignored.COLUMN_ORDER + ":*") : List.of());
     return nodes.areGiven()
-        ? nodes.alone(
-            options, NodeOptions.Use.COMPARES, null, null, run -> show(run.drift(patterns)))
-        : nodes.run(
-            options, NodeOptions.Use.COMPARES, null, client -> show(client.api().drift(patterns)));
+        ? nodes.alone(options, Use.COMPARES, null, null, run -> show(run.drift(patterns)))
+        : nodes.run(options, Use.COMPARES, null, client -> show(client.api().drift(patterns)));
   }
 
   private int show(DriftReport report) {

@@ -1,16 +1,16 @@
 package dev.lockstep.command.node;
 
-import dev.lockstep.client.Client;
-import dev.lockstep.client.SagaText;
 import dev.lockstep.document.FleetReport;
 import dev.lockstep.document.NodeReport;
 import dev.lockstep.document.NodeReport.State;
+import dev.lockstep.follow.Client;
+import dev.lockstep.follow.SagaText;
 import dev.lockstep.input.Texts;
 import dev.lockstep.log.Threads;
-import dev.lockstep.terminal.Exit;
-import dev.lockstep.terminal.Meter;
-import dev.lockstep.terminal.Output;
-import dev.lockstep.terminal.Stop;
+import dev.lockstep.output.Exit;
+import dev.lockstep.output.Meter;
+import dev.lockstep.output.Output;
+import dev.lockstep.output.Stop;
 import java.time.Duration;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;

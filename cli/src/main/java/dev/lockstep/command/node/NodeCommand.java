@@ -1,17 +1,18 @@
 package dev.lockstep.command.node;
 
-import dev.lockstep.client.Client;
+import dev.lockstep.alone.NodeOptions;
 import dev.lockstep.client.ClientOptions;
-import dev.lockstep.config.NodeArguments;
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.document.NodeReport;
+import dev.lockstep.follow.Client;
 import dev.lockstep.input.Names;
 import dev.lockstep.input.Problem;
+import dev.lockstep.output.Exit;
 import dev.lockstep.request.FleetApi;
 import dev.lockstep.request.JoinRequest;
 import dev.lockstep.request.NewNode;
-import dev.lockstep.serverless.NodeOptions;
-import dev.lockstep.terminal.Exit;
+import dev.lockstep.serverless.Use;
+import dev.lockstep.setup.NodeArguments;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,7 +27,7 @@ import picocli.CommandLine.Parameters;
 /** {@code lockstep node}. */
 @CommandLine.Command(
     name = "node",
-    description = "Add, move, pause, resume or remove a node, while the server runs.",
+    description = "Add, move, pause, resume or remove a node.",
     synopsisSubcommandLabel = "ACTION",
     subcommands = {
       NodeCommand.Add.class,
@@ -125,19 +126,19 @@ public final class NodeCommand {
       if (!others.areGiven()) {
         return others.run(
             options,
-            NodeOptions.Use.CHANGES,
+            Use.MANAGES,
             null,
             client -> entering.send(client, options, api -> api.addNode(body)));
       }
-      if (url == null || (from == null && !entering.adopt)) {
+      if (url == null) {
         throw new Problem(
-            "without a server there is no log to catch up from, so a node needs its URL, and --from MEMBER or --adopt");
+            "without a server a node needs its URL, as in " + name + "=postgres://host/database");
       }
       NodeUrl parsed = NodeArguments.parse(name, url);
       entering.wait = true;
       return others.alone(
           options,
-          NodeOptions.Use.CHANGES,
+          Use.MANAGES,
           name,
           null,
           run -> {
@@ -238,13 +239,13 @@ public final class NodeCommand {
       if (!others.areGiven()) {
         return others.run(
             options,
-            NodeOptions.Use.CHANGES,
+            Use.MANAGES,
             null,
             client -> show(options, client.api().removeNode(node, forget)));
       }
       return others.alone(
           options,
-          NodeOptions.Use.CHANGES,
+          Use.MANAGES,
           Names.require("node", node),
           null,
           run -> {

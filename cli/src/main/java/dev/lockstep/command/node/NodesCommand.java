@@ -2,12 +2,14 @@ package dev.lockstep.command.node;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.lockstep.alone.NodeOptions;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.document.FleetReport;
 import dev.lockstep.document.NodeReport;
 import dev.lockstep.input.Texts;
-import dev.lockstep.terminal.Exit;
-import dev.lockstep.terminal.Output;
+import dev.lockstep.output.Exit;
+import dev.lockstep.output.Output;
+import dev.lockstep.serverless.Use;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -22,12 +24,19 @@ import picocli.CommandLine.Mixin;
     description = "Show the fleet's version, and each node's state.",
     footer = "%nExample:%n  lockstep nodes --fleet shop")
 public final class NodesCommand implements Callable<Integer> {
+  @Mixin NodeOptions nodes;
   @Mixin ClientOptions options;
 
   @Override
-  public Integer call() {
-    options.output().result(options.server().nodes(), this::describe);
-    return Exit.DONE;
+  public Integer call() throws Exception {
+    return nodes.run(
+        options,
+        Use.LOOKS,
+        null,
+        client -> {
+          options.output().result(client.api().nodes(), this::describe);
+          return Exit.DONE;
+        });
   }
 
   static String note(NodeReport node) {
@@ -62,7 +71,7 @@ public final class NodesCommand implements Callable<Integer> {
                     Output.row(
                         node.name(),
                         node.state(),
-                        node.version(),
+                        node.postgres() == null && nodes.areGiven() ? null : node.version(),
                         node.postgres(),
                         node.commit(),
                         note(node))));

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.lockstep.document.HazardReport;
 import dev.lockstep.input.Problem;
 import dev.lockstep.migrate.Source;
-import dev.lockstep.terminal.Stop;
+import dev.lockstep.output.Stop;
 import dev.lockstep.tools.FilesRefused;
 import java.io.File;
 import java.nio.file.Path;

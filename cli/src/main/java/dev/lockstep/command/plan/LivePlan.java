@@ -1,7 +1,7 @@
 package dev.lockstep.command.plan;
 
-import dev.lockstep.client.Client;
 import dev.lockstep.document.LivePlanReport;
+import dev.lockstep.follow.Client;
 import dev.lockstep.migrate.Script;
 import dev.lockstep.migrate.Source;
 import dev.lockstep.request.LivePlanRequest;
@@ -21,9 +21,7 @@ final class LivePlan {
   }
 
   void add(Script script) {
-    scripts.add(
-        new LivePlanRequest.Script(
-            script.file().name(), script.source().sql(), script.steps(), true));
+    scripts.add(script.question());
     places.add(script.source()::locate);
   }
 

@@ -2,8 +2,8 @@ package dev.lockstep.command.plan;
 
 import dev.lockstep.document.LivePlanReport;
 import dev.lockstep.input.Texts;
+import dev.lockstep.output.Output;
 import dev.lockstep.sql.Expression;
-import dev.lockstep.terminal.Output;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;

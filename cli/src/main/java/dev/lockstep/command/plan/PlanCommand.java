@@ -2,27 +2,31 @@ package dev.lockstep.command.plan;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
-import dev.lockstep.client.Client;
+import dev.lockstep.alone.NodeOptions;
 import dev.lockstep.client.ClientOptions;
+import dev.lockstep.command.migrate.FolderOptions;
 import dev.lockstep.command.migrate.PendingFiles;
 import dev.lockstep.document.HazardReport;
 import dev.lockstep.document.LivePlanReport;
 import dev.lockstep.document.PlanReport;
+import dev.lockstep.flow.DirectoryPlan;
+import dev.lockstep.flow.DirectoryPlanner;
+import dev.lockstep.follow.Client;
 import dev.lockstep.hazard.Hazard;
 import dev.lockstep.hazard.Review;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Refused;
 import dev.lockstep.input.Texts;
-import dev.lockstep.migrate.DirectoryOptions;
+import dev.lockstep.migrate.Reading;
 import dev.lockstep.migrate.Script;
+import dev.lockstep.output.Exit;
+import dev.lockstep.output.Scripts;
+import dev.lockstep.output.Stop;
 import dev.lockstep.plan.DownParts;
 import dev.lockstep.plan.Planner;
 import dev.lockstep.report.PlanReports;
 import dev.lockstep.schemas.Plan;
-import dev.lockstep.serverless.NodeOptions;
-import dev.lockstep.terminal.Exit;
-import dev.lockstep.terminal.Scripts;
-import dev.lockstep.terminal.Stop;
+import dev.lockstep.serverless.Use;
 import dev.lockstep.tools.Choices;
 import dev.lockstep.tools.Tools;
 import java.nio.file.Files;
@@ -101,7 +105,7 @@ public final class PlanCommand implements Callable<Integer> {
 
   @Mixin PendingFiles pending;
   @Mixin NodeOptions nodes;
-  @Mixin DirectoryOptions files;
+  @Mixin FolderOptions folders;
   @Mixin ClientOptions options;
 
   @Override
@@ -138,8 +142,7 @@ public final class PlanCommand implements Callable<Integer> {
     }
     try {
       return live
-          ? nodes.run(
-              options, NodeOptions.Use.READS, null, client -> plan(client, isDirectory, fatal))
+          ? nodes.run(options, Use.READS, null, client -> plan(client, isDirectory, fatal))
           : plan(null, isDirectory, fatal);
     } catch (Problem refused) {
       annotate(Annotation.of(refused, isDirectory ? null : paths.get(0)));
@@ -166,14 +169,15 @@ public final class PlanCommand implements Callable<Integer> {
     }
     List<Path> roots = paths.stream().map(Path::of).toList();
     DirectoryPlanner planner =
-        new DirectoryPlanner(new Script.Wishes(steps, online), files.schema().orElse(null));
+        new DirectoryPlanner(
+            new Script.Wishes(steps, online), folders.files.reading().schema().orElse(null));
     DirectoryPlan plan;
     if (client == null) {
-      plan = planner.from(files, roots, from);
+      plan = planner.from(folders.files.reading(), roots, from);
     } else {
-      PendingFiles.Found found = pending.find(client, roots, files, steps, online);
+      PendingFiles.Found found = pending.find(client, roots, folders, steps, online);
       found.scripts().forEach(question::add);
-      plan = planner.of(found);
+      plan = planner.of(found.directory(), found.scripts());
     }
     return judge(
         plan,
@@ -278,7 +282,7 @@ public final class PlanCommand implements Callable<Integer> {
   }
 
   private PlanReport ofScript(String file, LivePlan question) {
-    Choices choices = files.choices(DirectoryOptions::standIn);
+    Choices choices = folders.files.reading().choices(Reading::standIn);
     String text = Scripts.read(file);
     String script = Tools.upPart(Path.of(file), text, choices);
     List<Plan> plans = plan(script, steps, online);

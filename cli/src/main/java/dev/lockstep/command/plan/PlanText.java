@@ -2,9 +2,10 @@ package dev.lockstep.command.plan;
 
 import dev.lockstep.document.HazardReport;
 import dev.lockstep.document.PlanReport;
+import dev.lockstep.flow.DirectoryPlan;
 import dev.lockstep.input.Texts;
+import dev.lockstep.output.Output;
 import dev.lockstep.schemas.Treatment;
-import dev.lockstep.terminal.Output;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.TreeMap;

@@ -4,7 +4,7 @@ import dev.lockstep.embedded.EmbeddedKafka;
 import dev.lockstep.input.Problem;
 import dev.lockstep.process.DataFolder;
 import dev.lockstep.process.KafkaOptions;
-import dev.lockstep.process.Services;
+import dev.lockstep.process.Lifetime;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
@@ -40,7 +40,7 @@ public final class BrokerCommand implements Callable<Integer> {
     if (listen.getAddress().isAnyLocalAddress() || listen.getPort() == 0) {
       throw new Problem("--listen must be an address and port that clients can connect to");
     }
-    return Services.run(
+    return Lifetime.run(
         services -> {
           EmbeddedKafka broker =
               services.add(

@@ -2,24 +2,25 @@ package dev.lockstep.command.process;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.lockstep.client.Client;
 import dev.lockstep.client.HttpApi;
-import dev.lockstep.client.SagaText;
 import dev.lockstep.command.replay.ReplayText;
 import dev.lockstep.document.SagaReport;
 import dev.lockstep.embedded.LocalPostgres;
 import dev.lockstep.embedded.Ports;
+import dev.lockstep.follow.Client;
+import dev.lockstep.follow.SagaText;
 import dev.lockstep.input.Texts;
+import dev.lockstep.output.Exit;
+import dev.lockstep.output.Output;
 import dev.lockstep.process.DataFolder;
+import dev.lockstep.process.Lifetime;
 import dev.lockstep.process.LocalCluster;
-import dev.lockstep.process.Services;
 import dev.lockstep.recorder.Recorder;
 import dev.lockstep.replay.Replay;
 import dev.lockstep.replay.ReplayReport;
 import dev.lockstep.submission.SubmitOption;
 import dev.lockstep.submission.SubmitOptions;
-import dev.lockstep.terminal.Exit;
-import dev.lockstep.terminal.Output;
+import dev.lockstep.terminal.Terminal;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -71,12 +72,12 @@ public final class DemoCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws Exception {
-    Output output = new Output(spec, false);
+    Output output = new Terminal(spec, false);
     // The tour tells the story itself.
     ((ch.qos.logback.classic.Logger) LoggerFactory.getLogger("dev.lockstep"))
         .setLevel(ch.qos.logback.classic.Level.ERROR);
     output.line("Starting Kafka, a server and three PostgreSQL instances...");
-    return Services.run(
+    return Lifetime.run(
         services -> {
           LocalCluster cluster =
               LocalCluster.start(services, Ports.loopback(0), DataFolder.temporary(services), 3);

@@ -1,10 +1,11 @@
 package dev.lockstep.command.process;
 
 import dev.lockstep.input.Problem;
+import dev.lockstep.output.Output;
 import dev.lockstep.process.DataFolder;
+import dev.lockstep.process.Lifetime;
 import dev.lockstep.process.LocalCluster;
-import dev.lockstep.process.Services;
-import dev.lockstep.terminal.Output;
+import dev.lockstep.terminal.Terminal;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
@@ -52,12 +53,12 @@ public final class DevCommand implements Callable<Integer> {
               + nodes
               + " nodes; start it with the same --nodes as before");
     }
-    return Services.run(
+    return Lifetime.run(
         services -> {
           Path folder =
               DataFolder.claim(services, data == null ? DataFolder.temporary(services) : data);
           LocalCluster cluster = LocalCluster.start(services, listen.address, folder, nodes);
-          Output output = new Output(spec, false);
+          Output output = new Terminal(spec, false);
           output.line("Server  " + cluster.server().url() + "  (the API and the console)");
           output.line("Kafka   " + cluster.server().kafka());
           cluster

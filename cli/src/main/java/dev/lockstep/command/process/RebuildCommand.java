@@ -2,12 +2,12 @@ package dev.lockstep.command.process;
 
 import dev.lockstep.events.EventLog;
 import dev.lockstep.input.Problem;
+import dev.lockstep.output.Exit;
 import dev.lockstep.process.DataFolder;
 import dev.lockstep.process.KafkaOptions;
-import dev.lockstep.process.Services;
+import dev.lockstep.process.Lifetime;
 import dev.lockstep.stream.Changelog;
-import dev.lockstep.terminal.Exit;
-import dev.lockstep.terminal.Output;
+import dev.lockstep.terminal.Terminal;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
@@ -40,7 +40,7 @@ public final class RebuildCommand implements Callable<Integer> {
     if (!kafka.isGiven() && !Files.exists(data.resolve("kafka/meta.properties"))) {
       throw new Problem(data + " holds no log; give the server's --data or --kafka");
     }
-    return Services.run(
+    return Lifetime.run(
         services -> {
           EventLog log =
               services.add(
@@ -48,7 +48,7 @@ public final class RebuildCommand implements Callable<Integer> {
                       kafka.isGiven()
                           ? kafka.settings()
                           : kafka.settings(services, DataFolder.claim(services, data), true)));
-          new Output(spec, false)
+          new Terminal(spec, false)
               .line(
                   "Rebuilt the state from "
                       + Changelog.rebuild(log)

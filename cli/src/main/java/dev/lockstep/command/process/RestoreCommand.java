@@ -7,12 +7,12 @@ import dev.lockstep.backup.Restore;
 import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Texts;
+import dev.lockstep.output.Exit;
+import dev.lockstep.output.Scripts;
 import dev.lockstep.process.DataFolder;
 import dev.lockstep.process.KafkaOptions;
-import dev.lockstep.process.Services;
-import dev.lockstep.terminal.Exit;
-import dev.lockstep.terminal.Output;
-import dev.lockstep.terminal.Scripts;
+import dev.lockstep.process.Lifetime;
+import dev.lockstep.terminal.Terminal;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -63,14 +63,14 @@ public final class RestoreCommand implements Callable<Integer> {
     } catch (IOException e) {
       throw new Problem("cannot read " + file + ": " + Scripts.describe(e), e);
     }
-    return Services.run(
+    return Lifetime.run(
         services -> {
           KafkaSettings settings =
               kafka.isGiven()
                   ? kafka.settings()
                   : kafka.settings(
                       services, DataFolder.claim(services, requireNonNull(data)), true);
-          new Output(spec, json)
+          new Terminal(spec, json)
               .result(
                   new Restored(head.time(), Restore.into(settings, file, head)),
                   RestoreCommand::describe);

@@ -4,9 +4,6 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.config.ConfigFile;
-import dev.lockstep.config.FleetSetup;
-import dev.lockstep.config.Init;
-import dev.lockstep.config.NodeArguments;
 import dev.lockstep.config.UsersFile;
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.events.Tls;
@@ -18,8 +15,12 @@ import dev.lockstep.input.TenantPattern;
 import dev.lockstep.process.DataFolder;
 import dev.lockstep.process.FileWatch;
 import dev.lockstep.process.KafkaOptions;
+import dev.lockstep.process.Lifetime;
 import dev.lockstep.process.Server;
-import dev.lockstep.process.Services;
+import dev.lockstep.setup.FleetSetup;
+import dev.lockstep.setup.Init;
+import dev.lockstep.setup.NodeArguments;
+import dev.lockstep.setup.Services;
 import dev.lockstep.terminal.FleetOption;
 import dev.lockstep.webhook.Receiver;
 import java.nio.file.Path;
@@ -181,7 +182,7 @@ public final class ServerCommand implements Callable<Integer> {
     List<FleetSetup> fleets = fleets();
     NodeUrl onlyNode = onlyNode();
     String webhookUrl = webhook.url();
-    return Services.run(
+    return Lifetime.run(
         services -> {
           Api api =
               Server.listen(

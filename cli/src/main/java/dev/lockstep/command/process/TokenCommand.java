@@ -5,8 +5,9 @@ import dev.lockstep.http.Permission;
 import dev.lockstep.http.User;
 import dev.lockstep.input.Names;
 import dev.lockstep.input.Texts;
-import dev.lockstep.terminal.Exit;
-import dev.lockstep.terminal.Output;
+import dev.lockstep.output.Exit;
+import dev.lockstep.output.Output;
+import dev.lockstep.terminal.Terminal;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -75,7 +76,7 @@ public final class TokenCommand implements Callable<Integer> {
         (fleet, held) ->
             entry.append(
                 "      \"" + fleet + "\": " + held.stream().map(Texts::word).toList() + "\n"));
-    Output output = new Output(spec, json);
+    Output output = new Terminal(spec, json);
     output.result(new Made(name, token, User.hash(token), entry.toString()), Made::entry);
     if (!json) {
       output.progress(

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.input.Problem;
 import dev.lockstep.log.PrivateFiles;
-import dev.lockstep.terminal.Scripts;
+import dev.lockstep.output.Scripts;
 import dev.lockstep.webhook.Receiver;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -1,18 +1,18 @@
 package dev.lockstep.command.process;
 
 import dev.lockstep.config.ConfigFile;
-import dev.lockstep.config.FleetSetup;
-import dev.lockstep.config.NodeArguments;
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.input.Problem;
+import dev.lockstep.output.Scripts;
 import dev.lockstep.process.FileWatch;
 import dev.lockstep.process.KafkaOptions;
+import dev.lockstep.process.Lifetime;
 import dev.lockstep.process.ServedNodes;
-import dev.lockstep.process.Services;
+import dev.lockstep.setup.FleetSetup;
+import dev.lockstep.setup.NodeArguments;
 import dev.lockstep.terminal.FleetOption;
-import dev.lockstep.terminal.Scripts;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -90,7 +90,7 @@ public final class WorkerCommand implements Callable<Integer> {
     FileWatch watch = config == null ? null : new FileWatch(config);
     Map<String, Map<String, NodeUrl>> fleets = fleets();
     KafkaSettings settings = kafka.settings();
-    return Services.run(
+    return Lifetime.run(
         services -> {
           ServedNodes served =
               services.add(

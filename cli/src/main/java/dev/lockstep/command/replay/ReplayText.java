@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.document.Json;
 import dev.lockstep.input.Texts;
+import dev.lockstep.output.Output;
 import dev.lockstep.replay.Difference;
 import dev.lockstep.replay.JournalCheck;
 import dev.lockstep.replay.ReplayReport;
-import dev.lockstep.terminal.Output;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;

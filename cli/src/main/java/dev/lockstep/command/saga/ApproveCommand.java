@@ -1,8 +1,8 @@
 package dev.lockstep.command.saga;
 
-import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.document.SagaReport;
+import dev.lockstep.follow.Client;
 import dev.lockstep.input.Problem;
 import java.util.Locale;
 import java.util.Set;
@@ -29,19 +29,19 @@ public final class ApproveCommand implements Callable<Integer> {
       description = "Approve only if the saga is in this state: held or trial.")
   @Nullable String ifState;
 
-  @Mixin Following following;
+  @Mixin WaitOptions waiting;
 
   @Mixin ClientOptions options;
 
   @Override
   public Integer call() {
-    following.check();
+    waiting.check();
     String state = ifState == null ? null : ifState.toLowerCase(Locale.ROOT);
     if (state != null && !Set.of("held", "trial").contains(state)) {
       throw new Problem("--if-state is held or trial");
     }
     Client client = options.client();
     SagaReport saga = client.approve(id, state);
-    return following.finish(client, options.output(), saga);
+    return waiting.finish(client, options.output(), saga);
   }
 }

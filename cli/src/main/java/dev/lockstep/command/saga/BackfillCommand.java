@@ -1,10 +1,10 @@
 package dev.lockstep.command.saga;
 
-import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
-import dev.lockstep.client.SagaText;
 import dev.lockstep.document.SagaReport;
-import dev.lockstep.terminal.Exit;
+import dev.lockstep.follow.Client;
+import dev.lockstep.follow.SagaText;
+import dev.lockstep.output.Exit;
 import java.time.Duration;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
@@ -57,13 +57,13 @@ public final class BackfillCommand {
     @Parameters(paramLabel = "ID", description = "The saga's id.")
     String id;
 
-    @Mixin Following following;
+    @Mixin WaitOptions waiting;
 
     @Mixin ClientOptions options;
 
     @Override
     public Integer call() {
-      following.check();
+      waiting.check();
       Client client = options.client();
       SagaReport saga = client.api().steerBackfill(id, false);
       if (!saga.id().equals(id)) {
@@ -71,7 +71,7 @@ public final class BackfillCommand {
             .output()
             .progress("That saga has aborted, so its backfill goes on as " + saga.id() + ".");
       }
-      return following.finish(client, options.output(), saga);
+      return waiting.finish(client, options.output(), saga);
     }
   }
 }

@@ -1,11 +1,11 @@
 package dev.lockstep.command.saga;
 
-import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
-import dev.lockstep.client.SagaText;
 import dev.lockstep.document.SagaReport;
-import dev.lockstep.terminal.Exit;
-import dev.lockstep.terminal.Stop;
+import dev.lockstep.follow.Client;
+import dev.lockstep.follow.SagaText;
+import dev.lockstep.output.Exit;
+import dev.lockstep.output.Stop;
 import java.time.Duration;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;

@@ -1,8 +1,8 @@
 package dev.lockstep.command.saga;
 
 import dev.lockstep.client.ClientOptions;
-import dev.lockstep.client.SagaText;
-import dev.lockstep.terminal.Exit;
+import dev.lockstep.follow.SagaText;
+import dev.lockstep.output.Exit;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
 import picocli.CommandLine.Mixin;

@@ -3,21 +3,24 @@ package dev.lockstep.command.saga;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.lockstep.client.Client;
+import dev.lockstep.alone.NodeOptions;
 import dev.lockstep.client.ClientOptions;
+import dev.lockstep.client.DirectoryOptions;
 import dev.lockstep.client.SagaOptions;
-import dev.lockstep.client.SagaText;
 import dev.lockstep.client.UndoOption;
-import dev.lockstep.client.Waiting;
 import dev.lockstep.command.plan.PlanCommand;
 import dev.lockstep.document.SagaReport;
+import dev.lockstep.follow.Client;
+import dev.lockstep.follow.SagaText;
+import dev.lockstep.follow.Waiting;
+import dev.lockstep.hazard.Losses;
 import dev.lockstep.input.Problem;
-import dev.lockstep.migrate.DirectoryOptions;
-import dev.lockstep.serverless.NodeOptions;
+import dev.lockstep.migrate.Reading;
+import dev.lockstep.output.Exit;
+import dev.lockstep.output.Scripts;
+import dev.lockstep.output.Stop;
+import dev.lockstep.serverless.Use;
 import dev.lockstep.submission.SubmitOption;
-import dev.lockstep.terminal.Exit;
-import dev.lockstep.terminal.Scripts;
-import dev.lockstep.terminal.Stop;
 import dev.lockstep.tools.Body;
 import dev.lockstep.tools.Choices;
 import dev.lockstep.tools.Tools;
@@ -87,7 +90,7 @@ public final class SubmitCommand implements Callable<Integer> {
     String sagaId = requireNonNullElse(id, UUID.randomUUID().toString());
     Path path = Path.of(requireNonNullElse(file, "-c"));
     String script = script();
-    Choices choices = new DirectoryOptions().choices(DirectoryOptions::standIn);
+    Choices choices = new DirectoryOptions().reading().choices(Reading::standIn);
     String up = Tools.upPart(path, script, choices);
     String down =
         undo.isTrial(how)
@@ -97,13 +100,12 @@ public final class SubmitCommand implements Callable<Integer> {
                 .orElse(null)
             : null;
     if (!nodes.areGiven()) {
-      return nodes.run(
-          options, NodeOptions.Use.CHANGES, null, client -> submit(client, sagaId, up, down));
+      return nodes.run(options, Use.CHANGES, null, client -> submit(client, sagaId, up, down));
     }
     check(up);
     return nodes.alone(
         options,
-        NodeOptions.Use.CHANGES,
+        how.has(SubmitOption.DRY_RUN) ? Use.REHEARSES : Use.CHANGES,
         null,
         timeout,
         run -> {
@@ -142,7 +144,7 @@ public final class SubmitCommand implements Callable<Integer> {
               "This id was submitted before, so this is that first saga. Nothing runs again.");
     }
     if (down != null) {
-      UndoOption.warningAbout(down)
+      Losses.warningAboutUndo(down)
           .ifPresent(warning -> options.output().progress("Warning: " + warning));
     }
     if (wait) {

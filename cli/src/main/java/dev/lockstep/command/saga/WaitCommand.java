@@ -1,7 +1,7 @@
 package dev.lockstep.command.saga;
 
 import dev.lockstep.client.ClientOptions;
-import dev.lockstep.client.Waiting;
+import dev.lockstep.follow.Waiting;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Callable;

@@ -1,11 +1,12 @@
 package dev.lockstep.command.saga;
 
-import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.document.FleetReport;
 import dev.lockstep.document.Json;
-import dev.lockstep.terminal.Exit;
-import dev.lockstep.terminal.Output;
+import dev.lockstep.follow.Client;
+import dev.lockstep.output.Exit;
+import dev.lockstep.output.Output;
+import dev.lockstep.terminal.Terminal;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.concurrent.Callable;
@@ -37,7 +38,7 @@ public final class WatchCommand implements Callable<Integer> {
   @Override
   public Integer call() {
     Client client = options.client();
-    Output output = options.output();
+    Terminal output = options.output();
     long now = client.api().version(0, null, Duration.ZERO).version();
     long seen = Math.max(0, from == null ? Math.min(now, until) - RECENT : from - 1);
     if (seen >= now && seen < until) {

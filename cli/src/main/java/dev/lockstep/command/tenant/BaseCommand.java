@@ -1,25 +1,26 @@
 package dev.lockstep.command.tenant;
 
-import dev.lockstep.client.Client;
+import dev.lockstep.alone.NodeOptions;
 import dev.lockstep.client.ClientOptions;
-import dev.lockstep.client.SagaText;
+import dev.lockstep.command.migrate.FolderOptions;
 import dev.lockstep.document.SagaReport;
+import dev.lockstep.flow.OwnBase;
+import dev.lockstep.flow.Subject;
+import dev.lockstep.follow.Client;
+import dev.lockstep.follow.SagaText;
 import dev.lockstep.input.Problem;
 import dev.lockstep.migrate.Directory;
-import dev.lockstep.migrate.DirectoryOptions;
 import dev.lockstep.migrate.Recorded;
 import dev.lockstep.migrate.Source;
 import dev.lockstep.migrate.TenantBase;
 import dev.lockstep.migrate.ToolHistories;
-import dev.lockstep.submission.SubmitOption;
-import dev.lockstep.submission.SubmitOptions;
-import dev.lockstep.terminal.Exit;
-import dev.lockstep.terminal.Scripts;
-import dev.lockstep.terminal.Stop;
+import dev.lockstep.output.Exit;
+import dev.lockstep.output.Scripts;
+import dev.lockstep.output.Stop;
+import dev.lockstep.serverless.Use;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.UUID;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
 import picocli.CommandLine.Mixin;
@@ -40,21 +41,22 @@ final class BaseCommand implements Callable<Integer> {
           "The tenants' migration folders, of which the applied files are taken; or one script.")
   List<Path> paths;
 
-  @Mixin DirectoryOptions files;
+  @Mixin FolderOptions folders;
+  @Mixin NodeOptions nodes;
   @Mixin ClientOptions options;
 
   @Override
-  public Integer call() {
-    Client client = options.client();
+  public Integer call() throws Exception {
+    return nodes.run(options, Use.MANAGES, null, this::give);
+  }
+
+  private int give(Client client) {
     boolean isScript = paths.size() == 1 && !Files.isDirectory(paths.get(0));
     Source source = isScript ? null : applied(client);
     String sql = source == null ? Scripts.read(paths.get(0).toString()) : source.sql();
-    String id = "tenant-base-" + UUID.randomUUID();
+    SagaReport saga;
     try {
-      client.submit(
-          id,
-          sql,
-          new SubmitOptions().with(SubmitOption.STEPS, true).with(SubmitOption.TENANT_BASE, true));
+      saga = OwnBase.submit(client, sql);
     } catch (Problem e) {
       Stop stop = Stop.of(e);
       Integer line = stop.line();
@@ -69,7 +71,7 @@ final class BaseCommand implements Callable<Integer> {
               + stop.document.error().message(),
           stop);
     }
-    SagaReport saga = client.follow(id, null, progress -> {});
+
     boolean committed = saga.error() == null;
     options
         .output()
@@ -83,11 +85,15 @@ final class BaseCommand implements Callable<Integer> {
   }
 
   private Source applied(Client client) {
+    Subject subject = folders.subject(paths, false);
     ToolHistories members =
-        new ToolHistories(() -> client.api().toolHistories(List.of(), false), true);
+        new ToolHistories(() -> client.api().toolHistories(List.of(), false), true, table -> false);
     Directory directory =
-        files.read(
-            paths, what -> what.equals("table") ? "flyway_schema_history" : members.session(what));
-    return TenantBase.of(directory, Recorded.all(client.api().history(false)));
+        subject
+            .reading()
+            .read(
+                paths,
+                what -> what.equals("table") ? "flyway_schema_history" : members.session(what));
+    return TenantBase.of(directory, Recorded.all(client.api().history(subject.history())));
   }
 }

@@ -2,16 +2,19 @@ package dev.lockstep.command.tenant;
 
 import dev.lockstep.client.ClientOptions;
 import dev.lockstep.document.TenantsReport;
+import dev.lockstep.follow.Client;
 import dev.lockstep.input.Texts;
+import dev.lockstep.output.Exit;
+import dev.lockstep.output.Output;
 import dev.lockstep.probe.Tenants;
 import dev.lockstep.schemas.TenantState;
-import dev.lockstep.terminal.Exit;
-import dev.lockstep.terminal.Output;
+import dev.lockstep.serverless.Use;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -21,8 +24,7 @@ import picocli.CommandLine.Option;
     name = "list",
     description = "Show each tenant's node, state and version. Exits 3 if a node cannot be asked.")
 final class ListTenants implements Callable<Integer> {
-  @Option(names = "--node", paramLabel = "NODE", description = "Only this node's.")
-  String node = "";
+  @Mixin Where where;
 
   @Option(
       names = "--state",
@@ -34,13 +36,18 @@ final class ListTenants implements Callable<Integer> {
   @Mixin ClientOptions options;
 
   @Override
-  public Integer call() {
+  public Integer call() throws Exception {
+    String node = where.node();
+    return where.nodes.run(options, Use.LOOKS, null, client -> list(client, node));
+  }
+
+  private int list(Client client, @Nullable String node) {
     TenantsReport report =
-        options
-            .server()
+        client
+            .api()
             .tenants(
                 new Tenants.Filter(
-                    node.isEmpty() ? null : node,
+                    node,
                     null,
                     state.isEmpty()
                         ? null

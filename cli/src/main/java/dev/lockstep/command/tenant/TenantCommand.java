@@ -1,17 +1,17 @@
 package dev.lockstep.command.tenant;
 
-import dev.lockstep.client.Client;
 import dev.lockstep.client.ClientOptions;
-import dev.lockstep.client.SagaText;
 import dev.lockstep.document.ErrorReport;
 import dev.lockstep.document.TenantRequestReport;
+import dev.lockstep.follow.Client;
+import dev.lockstep.follow.SagaText;
 import dev.lockstep.input.Problem;
+import dev.lockstep.output.Exit;
+import dev.lockstep.output.Output;
+import dev.lockstep.output.Stop;
 import dev.lockstep.request.NewTenant;
-import dev.lockstep.terminal.Exit;
-import dev.lockstep.terminal.Output;
-import dev.lockstep.terminal.Stop;
+import dev.lockstep.serverless.Use;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.concurrent.Callable;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -23,7 +23,7 @@ import picocli.CommandLine.Parameters;
 /** {@code lockstep tenant}. */
 @CommandLine.Command(
     name = "tenant",
-    description = "List, add or remove the tenants of a fleet whose server has --tenants.",
+    description = "List, add or remove the tenants of a fleet that has --tenants.",
     synopsisSubcommandLabel = "ACTION",
     subcommands = {
       ListTenants.class,
@@ -32,7 +32,7 @@ import picocli.CommandLine.Parameters;
       BaseCommand.class
     },
     footer =
-        "%nExamples:%n  lockstep tenant list%n  lockstep tenant add t_acme --node eu%n  lockstep tenant add t_restored --node eu --adopt --at 41")
+        "%nExamples:%n  lockstep tenant list%n  lockstep tenant add t_acme --on eu%n  lockstep tenant add t_restored --on eu --adopt --at 41")
 public final class TenantCommand {
 
   private TenantCommand() {}
@@ -48,12 +48,7 @@ public final class TenantCommand {
         description = "The schema, as the catalog spells it: without quotes.")
     @Nullable String name;
 
-    @Option(
-        names = "--node",
-        paramLabel = "NODE",
-        required = true,
-        description = "The node that holds it.")
-    String node;
+    @Mixin Where where;
 
     @Option(
         names = "--adopt",
@@ -87,17 +82,29 @@ public final class TenantCommand {
     @Mixin ClientOptions options;
 
     @Override
-    public Integer call() {
+    public Integer call() throws Exception {
       if (all == (name != null)) {
         throw new Problem("give the tenant's NAME, or --all with --adopt");
       }
-      Client client = options.client();
-      return follow(
-          client,
-          options.output(),
+      String node = where.node();
+      if (node == null) {
+        throw new Problem("give the tenant's node with --on NODE");
+      }
+      return where.nodes.run(
+          options,
+          Use.MANAGES,
           timeout,
-          about(
-              name, () -> client.api().addTenant(new NewTenant(name, node, all, adopt, at, asIs))));
+          client ->
+              follow(
+                  client,
+                  options.output(),
+                  where.nodes.areGiven() ? null : timeout,
+                  about(
+                      name,
+                      () ->
+                          client
+                              .api()
+                              .addTenant(new NewTenant(name, node, all, adopt, at, asIs)))));
     }
   }
 
@@ -106,11 +113,7 @@ public final class TenantCommand {
     @Parameters(paramLabel = "NAME", description = "The tenant.")
     String name;
 
-    @Option(
-        names = "--node",
-        paramLabel = "NODE",
-        description = "Its node, if several have a tenant of that name.")
-    @Nullable String node;
+    @Mixin Where where;
 
     @Option(
         names = "--timeout",
@@ -121,13 +124,18 @@ public final class TenantCommand {
     @Mixin ClientOptions options;
 
     @Override
-    public Integer call() {
-      Client client = options.client();
-      return follow(
-          client,
-          options.output(),
+    public Integer call() throws Exception {
+      String node = where.node();
+      return where.nodes.run(
+          options,
+          Use.MANAGES,
           timeout,
-          about(name, () -> client.api().removeTenant(name, node)));
+          client ->
+              follow(
+                  client,
+                  options.output(),
+                  where.nodes.areGiven() ? null : timeout,
+                  about(name, () -> client.api().removeTenant(name, node))));
     }
   }
 
@@ -148,18 +156,11 @@ public final class TenantCommand {
 
   private static int follow(
       Client client, Output output, @Nullable Duration timeout, TenantRequestReport accepted) {
-    Instant deadline = Client.deadline(timeout);
-    TenantRequestReport request = accepted;
-    while (isWaiting(request) && Instant.now().isBefore(deadline)) {
-      request =
-          client.poll(api -> api.tenantRequest(accepted.request(), Client.pollUntil(deadline)));
-    }
+    TenantRequestReport request = client.follow(accepted, timeout);
     output.result(request, TenantCommand::describe);
-    return isWaiting(request) ? Exit.NO_ANSWER : request.error() != null ? Exit.FAILED : Exit.DONE;
-  }
-
-  private static boolean isWaiting(TenantRequestReport request) {
-    return request.state() == TenantRequestReport.State.WAITING;
+    return request.state() == TenantRequestReport.State.WAITING
+        ? Exit.NO_ANSWER
+        : request.error() != null ? Exit.FAILED : Exit.DONE;
   }
 
   private static String describe(TenantRequestReport request) {

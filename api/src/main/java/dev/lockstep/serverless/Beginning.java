@@ -1,0 +1,185 @@
+package dev.lockstep.serverless;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.lockstep.history.LedgerFit;
+import dev.lockstep.input.Problem;
+import dev.lockstep.ledger.RunLedger;
+import dev.lockstep.log.Threads;
+import dev.lockstep.membership.LedgerReading;
+import dev.lockstep.node.Job;
+import dev.lockstep.output.Exit;
+import dev.lockstep.output.Output;
+import dev.lockstep.output.Stop;
+import dev.lockstep.report.NodeReports;
+import dev.lockstep.schemas.Announced;
+import dev.lockstep.schemas.Work;
+import dev.lockstep.state.FleetView;
+import dev.lockstep.state.NodeView;
+import dev.lockstep.visit.FencedNode;
+import dev.lockstep.visit.NodeVisit;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.UUID;
+
+/**
+ * What a run finds on its nodes, once it has them to itself and has settled what a killed run has
+ * left.
+ */
+final class Beginning {
+  final String fleetId;
+
+  /** Their pattern, or empty. */
+  final String tenants;
+
+  final Ledgers ledgers;
+  final Roster roster;
+  final LedgerReading.Result read;
+
+  /** The last that a killed run had committed. */
+  final Optional<Work> settled;
+
+  private final Visits visits;
+  private final RunRequest request;
+  private final Output output;
+
+  Beginning(Visits visits, RunRequest request, Output output) {
+    this.visits = visits;
+    this.request = request;
+    this.output = output;
+    boolean claims = request.use().claims();
+    if (claims) {
+      visits.claim(request.deadline(), output::progress);
+      visits.requireNoServer();
+    }
+    boolean wasInUse = !claims && visits.areInUse();
+    Ledgers found = visits.survey();
+    // One node's ledger speaks for all only if they are level, which they need not be while others
+    // are at work.
+    boolean atRest = claims || (!wasInUse && !visits.areInUse());
+    if (!claims && atRest && found.wasCutShort() && request.use() != Use.LOOKS) {
+      throw new Stop(
+          Exit.FAILED,
+          "the last run did not finish, so the nodes may differ; run migrate, which settles that first",
+          null);
+    }
+    fleetId =
+        found
+            .fleetId()
+            .orElseGet(() -> UUID.randomUUID().toString().replace("-", "").substring(0, 24));
+    tenants = requireNonNullElse(request.fleet().tenants(), found.tenants());
+    if (claims && !found.tenants().isEmpty() && !found.tenants().equals(tenants)) {
+      output.warning(
+          "the pattern of tenants changes from " + found.tenants() + " to " + tenants + ".");
+    }
+    LedgerReading.Result history = read(found);
+    Optional<Job> last = Optional.empty();
+    if (atRest && request.use().needsOneFleet()) {
+      if (request.use().catchesUp() && joinForks(found, history.fleet())) {
+        found = visits.survey();
+      }
+      new Roster(found, request, visits).requireOneFleet(history.fleet());
+      if (found.isUnfinished()) {
+        output.progress("The last run did not finish; settling what it has left.");
+        last = FencedNode.settle(visits.all, fleetId, news -> output.progress("  " + news));
+        found = noteFinished();
+        history = read(found);
+      }
+      if (request.use().catchesUp() && !request.without().isEmpty()) {
+        Forks.guard(request, found, output);
+      }
+    }
+    if ("".equals(NodeReports.pattern(history.fleet()))) {
+      throw new Problem(
+          "the fleet's history has run in tenants, and the nodes do not have their pattern; give --tenants PATTERN");
+    }
+    ledgers = found;
+    roster = new Roster(found, request, visits);
+    read = history;
+    settled = last.map(Job::work);
+    if (atRest && request.use().needsOneFleet() && !request.use().catchesUp()) {
+      tellWhoIsBehind();
+    }
+  }
+
+  /** For a run that lets nobody catch up. */
+  private void tellWhoIsBehind() {
+    for (NodeView node : read.fleet().nodes()) {
+      String news =
+          "node "
+              + node.name()
+              + " is at version "
+              + node.version()
+              + " and the fleet at "
+              + read.fleet().version()
+              + "; the next migrate catches it up";
+      if (!node.isMember() && request.use() != Use.READS) {
+        throw new Stop(
+            request.use() == Use.CHECKS ? Exit.FAILED : Exit.REFUSED,
+            news + ", and --without " + node.name() + " leaves it out",
+            null);
+      }
+      if (!node.isMember()) {
+        output.warning(news + ".");
+      }
+    }
+  }
+
+  /** Returns whether any ledger has changed. */
+  private boolean joinForks(Ledgers found, FleetView history) {
+    boolean joined = false;
+    for (NodeVisit.Found node : found.nodes()) {
+      Announced own = node.announced();
+      if (node.fleetId().equals(fleetId)
+          && !own.getLastSaga().isEmpty()
+          && !LedgerFit.hasCommitted(history, node.version(), own.getLastSaga(), own.getLastUid())
+          && Forks.join(visits.of(node.node()), visits.of(found.fullest()))) {
+        output.progress(
+            "Node "
+                + node.node()
+                + " has run the same scripts as the others, in a run of its own.");
+        joined = true;
+      }
+    }
+    return joined;
+  }
+
+  /**
+   * Each note stays as it was otherwise, since this run may be about to refuse a change. Returns
+   * what the nodes hold afterwards.
+   */
+  private Ledgers noteFinished() {
+    Threads.each(
+        visits.survey().nodes(),
+        node ->
+            node.lastRun().map(run -> visits.of(node.node()).write(run.at(node.version(), false))));
+    return visits.survey();
+  }
+
+  private LedgerReading.Result read(Ledgers found) {
+    NodeVisit fullest = visits.of(found.fullest());
+    Map<String, String> down = new TreeMap<>(visits.unreachable);
+    if (request.use() == Use.LOOKS) {
+      found.lastRun().map(RunLedger.Note::members).orElse(List.of()).stream()
+          .filter(name -> !visits.names().contains(name))
+          .forEach(name -> down.putIfAbsent(name, "this run has not visited it"));
+    }
+    return new LedgerReading(
+            request.fleet().name(),
+            fleetId,
+            System.currentTimeMillis(),
+            tenants,
+            requireNonNullElse(request.fleet().ignore(), List.of()))
+        .read(
+            fullest.versions(),
+            fullest.recordedMigrations(),
+            found.announcements(),
+            request.use() == Use.COMPARES
+                ? Set.of()
+                : new Roster(found, request, visits).newcomers(),
+            down);
+  }
+}

@@ -14,6 +14,9 @@
 
   <properties>
     <excludedGroups>deployment | long</excludedGroups>
+    <!-- It has nothing but tests. -->
+    <maven.install.skip>true</maven.install.skip>
+    <maven.source.skip>true</maven.source.skip>
   </properties>
 
   <dependencies>

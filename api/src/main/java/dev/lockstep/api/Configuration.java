@@ -91,6 +91,11 @@ public final class Configuration {
     return this;
   }
 
+  /** The names of the nodes so far. */
+  public List<String> nodes() {
+    return nodes.stream().map(Node::name).toList();
+  }
+
   /**
    * The folders of the migrations, each {@code classpath:…} or a path. The default is {@code
    * classpath:db/migration}.

@@ -9,8 +9,11 @@ import dev.lockstep.migrate.Script;
 import dev.lockstep.migrate.Source;
 import dev.lockstep.output.Exit;
 import dev.lockstep.output.Stop;
+import dev.lockstep.sql.Expression;
+import dev.lockstep.sql.Name;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -102,7 +105,10 @@ public record Plan(
                 file,
                 place.line(),
                 entry.sql(),
-                entry.table(),
+                Optional.ofNullable(entry.table())
+                    .flatMap(table -> Expression.of(table).leadingName())
+                    .map(Name::toString)
+                    .orElse(null),
                 entry.node(),
                 entry.bytes(),
                 entry.rows(),

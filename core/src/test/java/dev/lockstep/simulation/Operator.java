@@ -9,14 +9,11 @@ import dev.lockstep.schemas.SteerBackfill;
 import dev.lockstep.state.NodeView;
 import dev.lockstep.state.SagaView;
 import java.util.Comparator;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Set;
 
 /** Does what Lockstep's messages ask of a person, once the faults are over. */
 final class Operator {
   private final World world;
-
 
   Operator(World world) {
     this.world = world;

@@ -75,9 +75,8 @@ final class World {
 
   boolean logWasRestored;
 
-/** The nodes that the operator has paused, so that others could be adopted. */
-final Set<String> setAside = new HashSet<>();
-
+  /** The nodes that the operator has paused, so that others could be adopted. */
+  final Set<String> setAside = new HashSet<>();
 
   /** Gets a line for whatever happens, if it is not null. */
   Consumer<String> listener;

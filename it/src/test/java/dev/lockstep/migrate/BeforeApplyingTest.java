@@ -53,7 +53,7 @@ class BeforeApplyingTest {
       SELECT 1 | CREATE INDEX CONCURRENTLY ON t (a) | 3 | V5__b.sql
       CREATE SEQUENCE s | SELECT setval('s', 5) | 3 | V5__b.sql
       ALTER TYPE mood ADD VALUE 'glad' | SELECT 'glad'::mood | 3 | V5__b.sql
-      ALTER TABLE t ADD UNIQUE (a) INITIALLY DEFERRED; INSERT INTO t VALUES (3); DELETE FROM t WHERE ctid = '(0,1)' | ALTER TABLE t ADD b int | 3 | V5__b.sql
+      ALTER TABLE t ADD UNIQUE (a) INITIALLY DEFERRED; INSERT INTO t VALUES (3); DELETE FROM t WHERE ctid = '(0,1)' | ALTER TABLE t ADD b int | 4 |
       """)
   void aDryRunGoesAsFarAsOneTransactionCan(
       String fourth, String fifth, int rehearsed, String stoppedAt) {

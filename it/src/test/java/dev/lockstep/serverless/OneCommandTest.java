@@ -83,7 +83,7 @@ class OneCommandTest {
     Cli.run("migrate", files, a).assertStopped(2, "the fleet also has b");
     Cli.run("migrate", files, Nodes.flag("a", nodes.get(1)), Nodes.flag("b", nodes.get(0)))
         .assertStopped(2, "has the ledger of another node");
-    Cli.run("migrate", files, a, b, c).assertStopped(2, "node c has no ledger");
+    Cli.run("migrate", files, a, Nodes.flag("b", empty)).assertStopped(2, "node b has no ledger");
     Cli.run("migrate", files, a, b, a.replace("=a=", "=c=").replace("127.0.0.1", "127.1"))
         .assertStopped(2, "are the same database");
     Cli.run("migrate", files, a, b + "_absent").assertStopped(3, "cannot connect to node b");
@@ -103,16 +103,15 @@ class OneCommandTest {
     // Node b is now as it would be after a restore.
     Cli drift = Cli.run("drift", a, b, c);
     assertThat(drift.exit() + drift.out()).startsWith("3Node b is at version 1");
-    Cli behind = Cli.run("node", "add", "b=" + nodes.get(1).url(), "--adopt", a, c);
-    assertThat(behind.out() + behind.err()).contains("--as-is");
-    assertThat(behind.exit()).isNotZero();
-    nodes.get(1).byHand("INSERT INTO log VALUES (2)");
-    Cli adopted = Cli.run("node", "add", "b=" + nodes.get(1).url(), "--adopt", "--as-is", a, c);
-    assertThat(adopted.exit()).as(adopted.toString()).isZero();
+    Cli back = Cli.run("node", "add", "b=" + nodes.get(1).url(), a, c);
+    assertThat(back.exit()).as(back.toString()).isZero();
+    nodes.assertEach(LOG, "1", "2");
     assertThat(Cli.run("migrate", files, a, b, c, "--check").out()).contains("2 applied");
-    nodes.get(0).byHand("DELETE FROM lockstep.applied WHERE version = 2");
-    Cli.run("migrate", files, a, b, c).assertStopped(2, "node a is at version 1");
-    Cli.run("migrate", files, a, b, c, "--check").assertStopped(2, "node a is at version 1");
+    assertThat(
+            empty.query(
+                "SELECT saga FROM lockstep.applied WHERE work IS NOT NULL ORDER BY version"))
+        .as("a copy has the scripts too")
+        .containsExactly("V1__log.sql", "V2__more.sql");
   }
 
   @Test

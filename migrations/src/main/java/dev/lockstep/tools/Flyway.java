@@ -324,7 +324,7 @@ final class Flyway extends Tool {
         new Keeping.Entry(
             requireNonNullElse(form.group(2), "").replace('_', '.'),
             description.length() <= 200 ? description : description.substring(0, 197) + "...",
-            relative.toString().replace(relative.getFileSystem().getSeparator(), "/"),
+            relative.toString().replace('\\', '/'),
             script.flywayChecksums().get(1)));
   }
 }

@@ -1,7 +1,6 @@
 package dev.lockstep.plan;
 
 import dev.lockstep.input.Refused;
-import dev.lockstep.schemas.CopyData;
 import dev.lockstep.schemas.Kind;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Plan;
@@ -49,11 +48,9 @@ public final class Groups {
    * semicolon.
    */
   public static String ending(String file) {
-    List<Sql> statements = Lexer.statements(file).toList();
-    CopyData data = statements.isEmpty() ? null : statements.get(statements.size() - 1).data();
+
     return (file.endsWith("\n") ? "" : "\n")
-        + (data != null && data.getEnd() == file.length() ? "\\.\n" : "")
-        + (statements.stream().map(Sql::command).allMatch(Groups::leavesNoTrace)
+        + (Lexer.statements(file).map(Sql::command).allMatch(Groups::leavesNoTrace)
             ? ";"
             : "; " + END_OF_FILE);
   }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class SecretsTest {
@@ -52,5 +53,36 @@ class SecretsTest {
     String script = "CREATE ROLE r PASSWORD :'secret.R'; UPDATE t SET password = :'secret.R'";
     assertThat(Secrets.mask(script)).isEqualTo(script);
     assertThat(Secrets.lineOfMaskedCode(script + "; ALTER ROLE r PASSWORD 'word'")).isEmpty();
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '`',
+      textBlock =
+          """
+  true | CREATE ROLE r PASSWORD 'x'
+  true | alter user r with password'x'
+  true | ALTER ROLE r PASSWORD /* new */ $p$x$p$
+  true | CREATE ROLE r PASSWORD hunter2
+  true | CREATE USER MAPPING FOR r SERVER s OPTIONS (user 'r', password 'x')
+  true | SELECT dblink_connect('host=h password=x')
+  true | SELECT dblink_connect('password=x host=h')
+  true | SELECT dblink_connect('host=h password = ''x y'' ')
+  true | SELECT connect('postgres://u:x@h/d')
+  true | SELECT connect('jdbc:postgresql://h/d?password=x')
+  true | DO $$ BEGIN EXECUTE format('ALTER ROLE r PASSWORD %L', 'x'); END $$
+  true | DO 'BEGIN ALTER ROLE r PASSWORD ''x''; END'
+  true | UPDATE users SET password = 'x'
+  false | CREATE ROLE r PASSWORD :'secret.R'
+  false | ALTER ROLE r PASSWORD NULL
+  false | CREATE TABLE users (password text DEFAULT '', kind text DEFAULT 'password')
+  false | COMMENT ON COLUMN users.password IS 'The hashed password'; COMMENT ON TABLE users IS 'x'
+  false | UPDATE users SET password = '' WHERE password IS NULL
+  false | CREATE FUNCTION f(p text) RETURNS void BEGIN ATOMIC UPDATE users SET password = crypt(p, gen_salt('bf')); END
+  false | INSERT INTO links VALUES ('https://example.com:8443/a')
+  """)
+  void onlyAPasswordThatIsSpeltOutKeepsAScriptFromTheLedger(boolean holds, String script) {
+    assertThat(Secrets.holdsPassword(script)).isEqualTo(holds);
   }
 }

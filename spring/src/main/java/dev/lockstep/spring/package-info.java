@@ -1,0 +1,5 @@
+/** The Spring Boot starter, which migrates when an application starts. */
+@NullMarked
+package dev.lockstep.spring;
+
+import org.jspecify.annotations.NullMarked;

@@ -103,7 +103,9 @@ class SpringBootTest {
                         Files.readString(listing),
                         project.resolve("Main.java").toString(),
                         Database.create(Cluster.server(0)).url(),
-                        "../examples/spring-boot/src/main/resources/db/migration"))))
+                        Path.of("../examples/spring-boot/src/main/resources/db/migration")
+                            .toAbsolutePath()
+                            .toString()))))
         .contains("[V1__product.sql, V2__kettle.sql]");
   }
 

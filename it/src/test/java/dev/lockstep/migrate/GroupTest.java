@@ -31,7 +31,7 @@ class GroupTest {
       V4__d.sql | BEGIN; SET LOCAL search_path = other, public; CREATE TABLE child (id int REFERENCES parent INITIALLY DEFERRED); INSERT INTO child VALUES (1); INSERT INTO parent VALUES (1); COMMIT;
       V5__e.sql | ALTER TABLE other.child ADD n int; INSERT INTO other.child VALUES (2); INSERT INTO parent VALUES (2); CREATE TABLE u (n int UNIQUE DEFERRABLE)
       V6__f.sql | INSERT INTO u VALUES (1); DO $$ BEGIN INSERT INTO u VALUES (1); EXCEPTION WHEN unique_violation THEN INSERT INTO seen VALUES ('at once'); END $$
-      V7__g.sql | COPY seen FROM stdin;~copied~\\.
+      V7__g.sql | COPY seen FROM stdin;~copied~\\.~
       V8__h.sql | INSERT INTO seen VALUES ('last')""";
 
   @AutoClose private final Fleet fleet;

@@ -34,7 +34,7 @@ export function migrationsPage({page, signal, query}, fleet) {
     fill(head, el('h1.grow', history.perTenant ? 'Migrations of the tenants' : shared ? 'Shared migrations' : 'Migrations'),
       (history.perTenant || shared) && el('a.button', {href: `${href('fleets', fleet, 'migrations')}?shared=${!shared}`}, shared ? 'The tenants’ history' : 'The shared history'));
     fill(failures, await underWay(fleet, {held: 1, trial: 1}, signal), failed.map((file, i) => note('bad', el('p', el('strong', `${file.name} ${sagas[i].cancelled ? 'was cancelled' : 'has failed'}`), sagas[i].error?.node && ` on node ${sagas[i].error.node}`,
-      sagas[i].error?.line && ` at line ${sagas[i].error.line}`, !sagas[i].cancelled && [': ', sagas[i].error?.message]),
+      sagas[i].error?.file && ` in ${sagas[i].error.file}`, sagas[i].error?.line && ` at line ${sagas[i].error.line}`, !sagas[i].cancelled && [': ', sagas[i].error?.message]),
     el('p', file.partly && 'Some of its steps have committed. ', !sagas[i].cancelled && 'Fix the file or the data. ', 'The next ', command('lockstep migrate'), ' tries it again. Its saga is ', sagaLink(fleet, file.saga), '.'))));
     fill(counts, [...Map.groupBy(files, stateOf)].map(([state, group]) => el(`span.badge.${tone(state)}`, `${group.length} ${state}`)),
       el('span.muted', 'A file that has never been sent is not listed.'));

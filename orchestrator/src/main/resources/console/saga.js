@@ -92,7 +92,7 @@ function nodesCard(saga) {
 }
 
 function nodeNote({error, interrupted, build, rehearsal, tenants, tenantsLeftOut, bystander, rows}) {
-  const place = error && [error.tenant && `tenant ${error.tenant}`, error.line && `line ${error.line}`, error.sqlstate && `SQLSTATE ${error.sqlstate}`].filter(Boolean).join(', ');
+  const place = error && [error.tenant && `tenant ${error.tenant}`, error.file, error.line && `line ${error.line}`, error.sqlstate && `SQLSTATE ${error.sqlstate}`].filter(Boolean).join(', ');
   const list = (label, items) => items?.length > 0 && el('', el('span.muted', `${label} `), items.join(', '));
   return [error && [el('', place && `${place}: `, error.message), [error.detail, error.blocker].map(text => text && el('.muted', text))],
     interrupted && el('', 'It was stopped before its end, so the script may fail here too.'),

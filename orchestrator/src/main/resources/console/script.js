@@ -23,7 +23,8 @@ export function scriptCards(id) {
     cards,
     /** An approval covers every step, so until then every step's page shows the whole script. */
     show(saga, submitted, awaitsApproval) {
-      const failing = [saga.error, saga.lastFailure, ...saga.nodes.map(node => node.error)].map(error => error?.line).filter(Boolean);
+      // In a group an error's line is its file's, and not this script's.
+      const failing = [saga.error, saga.lastFailure, ...saga.nodes.map(node => node.error)].map(error => !error?.file && error?.line).filter(Boolean);
       // Thousands of lines are too many to compare at each update.
       const key = JSON.stringify([[...new Set(failing)], saga.steps?.map(step => step.state), awaitsApproval]);
       if (key === shown) return;

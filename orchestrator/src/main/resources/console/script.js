@@ -30,7 +30,7 @@ export function scriptCards(id) {
       if (key === shown) return;
       shown = key;
       if (!submitted) {
-        fill(cards, card('Script', null, el('p.muted', 'The saga was recovered from a ledger, so the log lacks its script.')));
+        fill(cards, card('Script', null, el('p.muted', 'The saga was recovered from a ledger, so the log lacks the script as it was submitted.')));
         return;
       }
       const words = name => name.replace(/[A-Z]/g, letter => ` ${letter.toLowerCase()}`);

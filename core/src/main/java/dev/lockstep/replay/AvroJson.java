@@ -81,6 +81,8 @@ final class AvroJson {
       }
       case INT, LONG -> NODES.numberNode(((Number) value).longValue());
       case BOOLEAN -> NODES.booleanNode((Boolean) value);
+      // Bytes are the scripts from a ledger, which no decider reads and no export may show.
+      case BYTES -> NODES.nullNode();
       default -> NODES.textNode(value.toString());
     };
   }

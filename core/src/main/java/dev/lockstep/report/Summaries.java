@@ -75,9 +75,7 @@ final class Summaries {
       return "Nothing runs until a user other than " + saga.outline().getUser() + " approves it.";
     }
     if (saga.isRecovered() && saga.isCommitted()) {
-      return "Version "
-          + saga.version()
-          + " was recovered from a ledger; its script is not in the log.";
+      return "Version " + saga.version() + " was recovered from a ledger.";
     }
     if (saga.wasTried() && !saga.isCommitted()) {
       return TrialReports.summary(fleet, saga);

@@ -20,7 +20,9 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** The library beside Flyway's API, in milliseconds. Each call is configured anew, as at a start. */
+/**
+ * The library beside Flyway's API, in milliseconds. Each call is configured anew, as at a start.
+ */
 class LibraryBenchmark {
   private static final int WARMING = 30;
   private static final int RUNS = 31;
@@ -38,11 +40,14 @@ class LibraryBenchmark {
     Unchecked.Body ours = () -> lockstep(nodes, folders);
     Unchecked.Body theirs = () -> flyway(byFlyway, folders);
     Stream.of(ours, theirs).forEach(Unchecked::run);
-    Stream.concat(nodes.stream(), byFlyway.stream()).forEach(node -> node.execute("VACUUM ANALYZE"));
+    Stream.concat(nodes.stream(), byFlyway.stream())
+        .forEach(node -> node.execute("VACUUM ANALYZE"));
 
     List<List<Double>> times = Stream.<List<Double>>generate(ArrayList::new).limit(4).toList();
     for (int run = 1; run <= WARMING + RUNS; run++) {
-      Folders.add(later, "V99990101000000." + run + "__column.sql | ALTER TABLE later ADD c" + run + " int");
+      Folders.add(
+          later,
+          "V99990101000000." + run + "__column.sql | ALTER TABLE later ADD c" + run + " int");
       for (int call = 0; call < 4; call++) {
         times.get(call).add(millis(call % 2 == 0 ? ours : theirs));
       }
@@ -51,7 +56,8 @@ class LibraryBenchmark {
         .allMatch(node -> node.columns("later").size() == WARMING + RUNS + 1);
     List<Double> medians =
         times.stream().map(each -> median(each.subList(WARMING, each.size()))).toList();
-    String what = "the library on " + count + " nodes, " + (withHistory ? "long" : "short") + " history, ";
+    String what =
+        "the library on " + count + " nodes, " + (withHistory ? "long" : "short") + " history, ";
     report(what + "one pending file", medians.get(0), "Flyway", medians.get(1));
     report(what + "nothing to do", medians.get(2), "Flyway", medians.get(3));
   }
@@ -63,11 +69,17 @@ class LibraryBenchmark {
   }
 
   private static void flyway(List<Database> nodes, String[] folders) {
-    String[] locations = Stream.of(folders).map(folder -> "filesystem:" + folder).toArray(String[]::new);
+    String[] locations =
+        Stream.of(folders).map(folder -> "filesystem:" + folder).toArray(String[]::new);
     Unchecked.together(
         nodes.stream()
             .<Unchecked.Body>map(
-                node -> () -> RealTools.flyway(node, Path.of(folders[0])).locations(locations).load().migrate())
+                node ->
+                    () ->
+                        RealTools.flyway(node, Path.of(folders[0]))
+                            .locations(locations)
+                            .load()
+                            .migrate())
             .toList());
   }
 }

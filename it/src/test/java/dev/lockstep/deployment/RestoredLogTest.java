@@ -98,12 +98,15 @@ class RestoredLogTest {
                 "drift"))
         .allSatisfy(
             command -> assertThat(fleet.text(command.split(" ", -1)).exit()).as(command).isZero());
+    assertThat(Http.call(fleet.server + "/v1/fleets/default/sagas/one-off/export", null).body())
+        .contains("\"kept\"")
+        .doesNotContain("amount");
     Folders.add(files, "V2__cents.sql | SELECT 'edited'");
     migrate().assertStopped(2, "has been edited");
   }
 
   @Test
-  void aLeasedVoteThatIsLostWithItsScriptIsNeverSkippedInSilence() {
+  void aLeasedVoteThatIsLostWithTheLogRunsAgainFromAnotherLedger() {
     Path data = Cluster.folder();
     Launched server = server(data);
     assertThat(migrate("--import").exit()).isZero();
@@ -118,10 +121,8 @@ class RestoredLogTest {
     assertThat(fleet.apply("SELECT 1").assertAborted().at("/error/hint"))
         .contains("node add a --adopt");
     fleet.alter("add", "a", "--adopt", "--wait");
-    assertThat(fleet.run("node", "add", "b", "--adopt", "--wait").at("/error/message"))
-        .contains("version 2", "lost with the log");
-    b.byHand("CREATE UNIQUE INDEX i ON account (amount)", "UPDATE account SET amount = amount * 2");
-    fleet.alter("add", "b", "--adopt", "--as-is", "--wait");
+    fleet.awaitNodes("active", "active");
+    assertThat(b.has("i")).isTrue();
     assertThat(migrate("--require-all").at("/state")).isEqualTo("up-to-date");
     assertAmount("200");
   }

@@ -113,7 +113,8 @@ final class MatrixFleet implements AutoCloseable {
     proxy.judge(
         sql -> {
           String request =
-              sql.replaceAll("E'[^']*'|lockstep_(tmp|old)_\\w+|[0-9a-f]{12,}|\\d+", "#");
+              sql.replaceAll(
+                  "(E|decode\\()'[^']*'|lockstep_(tmp|old)_\\w+|[0-9a-f]{12,}|\\d+", "#");
           return (PERIODIC.matcher(sql).find() || (hasTenants && COUNTING.matcher(sql).find()))
               ? Proxy.Fate.PASS
               : fates.apply(new Point(request, seen.merge(request, 1, Integer::sum)));

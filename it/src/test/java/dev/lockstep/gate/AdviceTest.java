@@ -215,7 +215,7 @@ class AdviceTest {
       Cli applied = fleet.run("migrate", folder);
       assertThat(applied.exit() + applied.json().path("warnings").toString())
           .as(applied.toString())
-          .isEqualTo("0[]");
+          .matches(advice == Advice.VERIFIER ? "0.*the ledgers do not keep it.*" : "0\\[]");
       assertThat(fleet.node(0).query(recipe.outcome())).containsExactly("t");
     }
   }

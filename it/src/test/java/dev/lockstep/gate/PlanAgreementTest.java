@@ -29,6 +29,7 @@ import org.junit.jupiter.api.Test;
  * refusal, and following the hints gets the script through.
  */
 @Tag("postgres")
+@Tag("long")
 class PlanAgreementTest {
   private static final int SCRIPTS = Integer.getInteger("lockstep.scripts", Needs.SOAK ? 1000 : 30);
   private static final long SEED = Long.getLong("lockstep.seed", 1);

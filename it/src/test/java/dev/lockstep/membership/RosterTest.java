@@ -84,7 +84,7 @@ class RosterTest {
     fleet.apply("ALTER TABLE t ADD c int").assertCommitted();
     assertThat(copy.columns("t")).containsExactly("a", "b", "c");
     assertThat(copy.query("SELECT version FROM lockstep.applied ORDER BY 1"))
-        .containsExactly("2", "3");
+        .containsExactly("1", "2", "3");
   }
 
   @Test

@@ -22,6 +22,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Whatever has happened to a copy or its table, no wrong one is swapped in. */
 @Tag("postgres")
+@Tag("long")
 class WrongCopyTest {
   private static final String WIDEN = "ALTER TABLE u ALTER n TYPE bigint USING gated(n)";
   private static final String ROWS =

@@ -18,6 +18,7 @@ import org.junit.jupiter.api.Test;
 
 /** Public sample databases, on three nodes of which one is a stock PostgreSQL. */
 @Tag("postgres")
+@Tag("long")
 @OnBothLogs
 class SamplesTest {
   @AutoClose private final Fleet fleet;

@@ -55,6 +55,35 @@ class KilledRunTest {
   }
 
   @Test
+  void noRunGoesOnWithoutANodeThatAKilledOneMayHaveChanged() {
+    nodes.apply(next);
+    killAt("COMMIT" + Proxy.SEPARATOR, () -> nodes.get(0).has("by_n"));
+    nodes.migrate(next, "--without", "a").assertStopped(2, "a may have committed");
+    assertThat(nodes.get(1).ledger()).containsExactly("V1__next.sql");
+    nodes.apply(next);
+    assertApplied("V1__next.sql", "killed");
+  }
+
+  @Test
+  void aRunGoesOnWithoutANodeThatDiedInTheLastOne() {
+    String a = Nodes.flag("a", nodes.get(0));
+    nodes.apply(next);
+    Folders.add(next, "V2__log.sql | " + SCRIPT);
+    Proxy.Hold hold = proxy.hold("INSERT INTO log");
+    try (Launched run =
+        new Launched("migrate", next.toString(), a, "--node=b=" + proxy.url(), "--retry-for=1s")) {
+      hold.awaitReached();
+      proxy.unplug(true);
+      hold.release(Proxy.Fate.CUT_BEFORE);
+      assertThat(run.awaitExit().exit()).isNotZero();
+    }
+    Cli without = Cli.run("migrate", next.toString(), a, "--without=b");
+    assertThat(without.exit()).as(without.toString()).isZero();
+    nodes.apply(next);
+    assertApplied("V1__next.sql", "V2__log.sql");
+  }
+
+  @Test
   void aPreparedVoteIsCommittedIfAnotherNodeHasCommitted() {
     killAt("COMMIT PREPARED", () -> nodes.get(0).has("by_n"), "--commit", "two-phase");
     assertThat(nodes.get(1).holdsVote()).isTrue();

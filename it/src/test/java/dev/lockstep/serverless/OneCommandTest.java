@@ -102,7 +102,7 @@ class OneCommandTest {
 
     // Node b is now as it would be after a restore.
     Cli drift = Cli.run("drift", a, b, c);
-    assertThat(drift.exit() + drift.out()).startsWith("3Node b is at version 1");
+    assertThat(drift.exit() + drift.out()).startsWith("3").contains("Node b is at version 1");
     Cli back = Cli.run("node", "add", "b=" + nodes.get(1).url(), a, c);
     assertThat(back.exit()).as(back.toString()).isZero();
     nodes.assertEach(LOG, "1", "2");

@@ -62,7 +62,7 @@ class ManualTest {
                     .matcher(line.group(1))
                     .results()
                     .map(MatchResult::group))
-            .filter(word -> !help.out().contains(word))
+            .filter(word -> !help.out().replace("[no-]", "").contains(word))
             .forEach(word -> unknown.add(page + ": " + name + ": " + word));
       }
     }

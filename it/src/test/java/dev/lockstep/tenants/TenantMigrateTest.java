@@ -98,8 +98,8 @@ class TenantMigrateTest {
       Tenants.assertActive(Tenants.add(fleet, "t_2", "--adopt", "--at", "0"));
       assertThat(withColumn(fleet, "age")).hasSize(4);
 
-      Tenants.assertFailed(
-          Tenants.add(fleet, "t_new"), "t_new", "the log cannot make a whole tenant");
+      Tenants.assertActive(Tenants.add(fleet, "t_own"));
+      assertThat(withColumn(fleet, "age")).hasSize(5);
       assertThat(
               fleet
                   .run(

@@ -10,6 +10,7 @@ import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.stream.Collectors;
@@ -44,11 +45,12 @@ class TenantPlanTest {
                 .query(
                     "SELECT pg_total_relation_size('t_1.users') + pg_total_relation_size('t_2.users')")
                 .get(0));
+    Path script = Files.writeString(Cluster.folder(), "ALTER TABLE users ALTER id TYPE bigint");
     assertThat(
-            plan("ALTER TABLE users ALTER id TYPE bigint", "--shared")
-                .at("/live/scripts/0/statements/0/table")
-                .isNull())
-        .isTrue();
+            fleet
+                .run("plan", "--live", "--shared", script.toString())
+                .at("/live/scripts/0/statements/0/obstacles/0/message"))
+        .isEqualTo("relation \"users\" does not exist");
   }
 
   @Test

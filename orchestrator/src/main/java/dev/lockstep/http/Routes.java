@@ -292,7 +292,7 @@ public final class Routes {
                     Objection.UNKNOWN,
                     "saga "
                         + call.id()
-                        + " was recovered from a ledger, so the log lacks its script"));
+                        + " was recovered from a ledger, so the log lacks the script as it was submitted"));
   }
 
   private static ReplayReport replay(Call call) {

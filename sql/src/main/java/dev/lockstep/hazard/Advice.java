@@ -52,7 +52,8 @@ public enum Advice {
   KNOWN_FORM(
       "If it is a mistake, correct it. If a block puts it together, write its first words as a literal. Otherwise review it, and allow it with a comment."),
   LITERAL("Write the value as a literal."),
-  VERIFIER("Give a role a SCRAM-SHA-256 verifier instead, or set the password outside Lockstep.");
+  VERIFIER(
+      "Write :'secret.NAME' instead. A SCRAM-SHA-256 verifier will do too, but the ledgers then do not keep the script.");
 
   /** In each advice that asks for a backfill. */
   public static final String BATCH_COMMENT = "-- lockstep: batch";

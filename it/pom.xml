@@ -105,6 +105,9 @@
               <includes>
                 <include>**/*Benchmark.java</include>
               </includes>
+              <!-- The library is timed in this JVM, so it runs as an application's would. -->
+              <argLine>-Xmx2g -XX:+UseSerialGC -Dlogback.configurationFile=logback-test.xml</argLine>
+              <enableAssertions>false</enableAssertions>
               <!-- Deleting several hundred databases at the end takes a while. -->
               <forkedProcessExitTimeoutInSeconds>300</forkedProcessExitTimeoutInSeconds>
               <systemPropertyVariables>

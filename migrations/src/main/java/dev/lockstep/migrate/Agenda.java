@@ -158,7 +158,7 @@ public final class Agenda {
       }
     }
     refuse(
-        "the fleet has applied another file under this version; check --fleet and the folder, or renumber it. If it is the same migration, use --mark-applied",
+        "the fleet has applied another file under this version; check --fleet and the folder, or renumber it. If it is the same migration, use --mark-applied. Another team's folder needs a --history of its own",
         edited.stream()
             .filter(line -> !record(line).name().equals(line.name()) && !line.name().contains("::"))
             .map(line -> place(line) + " has the version of " + record(line).name()));

@@ -55,11 +55,13 @@ public final class NodesCommand implements Callable<Integer> {
         .collect(Collectors.joining("; "));
   }
 
+  private String name() {
+    return nodes.areGiven() ? nodes.fleet(options).name() : options.fleet.name();
+  }
+
   private String describe(FleetReport fleet) {
     if (fleet.nodes().isEmpty()) {
-      return "Fleet "
-          + options.fleet.name()
-          + " has no nodes; check --fleet, or add one with lockstep node add.";
+      return "Fleet " + name() + " has no nodes; check --fleet, or add one with lockstep node add.";
     }
     List<List<String>> rows = new ArrayList<>();
     rows.add(List.of("NODE", "STATE", "VERSION", "POSTGRES", "COMMIT", "NOTE"));
@@ -75,11 +77,6 @@ public final class NodesCommand implements Callable<Integer> {
                         node.postgres(),
                         node.commit(),
                         note(node))));
-    return "Fleet "
-        + options.fleet.name()
-        + " is at version "
-        + fleet.version()
-        + ".\n"
-        + Output.table(rows);
+    return "Fleet " + name() + " is at version " + fleet.version() + ".\n" + Output.table(rows);
   }
 }

@@ -32,8 +32,8 @@ class OperationsTest {
   @ParameterizedTest
   @CsvSource({
     "SUBMIT, sagas, sql id",
-    "MIGRATE, migrations, files outOfOrder",
-    "UNDO, migrations~1undo, files"
+    "MIGRATE, migrations, files outOfOrder group history",
+    "UNDO, migrations~1undo, files history"
   })
   void theOpenApiFileHasTheOptionsOfTheTable(SubmitOption.Use use, String route, String own) {
     JsonNode api = Http.json(fleet.server + "/openapi.json");

@@ -32,29 +32,42 @@ final class Roster {
   private final RunRequest request;
   private final Visits visits;
   private final List<String> known;
+  private final Set<String> newcomers;
+
+  /** Those of the last run. Most nodes have the same one. */
+  private final List<RunLedger.Note> lastNotes;
 
   Roster(Ledgers ledgers, RunRequest request, Visits visits) {
     this.ledgers = ledgers;
     this.request = request;
     this.visits = visits;
-    known = ledgers.lastRun().map(RunLedger.Note::members).orElse(List.of());
+    Optional<RunLedger.Note> last = ledgers.lastRun();
+    known = last.map(RunLedger.Note::members).orElse(List.of());
+    newcomers =
+        !ledgers.hasHistory()
+            ? Set.of()
+            : ledgers.nodes().stream()
+                .filter(
+                    node ->
+                        isEmpty(node)
+                            || node.lastRun().filter(run -> run.details().joining()).isPresent())
+                .map(NodeVisit.Found::node)
+                .collect(Collectors.toSet());
+    lastNotes =
+        ledgers
+            .notes()
+            .filter(run -> Ledgers.AGE.compare(run, last.orElseThrow()) == 0)
+            .distinct()
+            .toList();
   }
 
   /** The nodes that are new to a fleet with a history, and have yet to match a member. */
   Set<String> newcomers() {
-    return ledgers.nodes().stream()
-        .filter(
-            node ->
-                ledgers.hasHistory()
-                    && (isEmpty(node)
-                        || node.lastRun().filter(run -> run.details().joining()).isPresent()))
-        .map(NodeVisit.Found::node)
-        .collect(Collectors.toSet());
+    return newcomers;
   }
 
   /** Once the newcomers have joined, they are members too. */
   List<String> members() {
-    Set<String> newcomers = newcomers();
     boolean isKnown = ledgers.hasHistory() && ledgers.lastRun().isPresent();
     return Stream.concat(
             visits.names().stream()
@@ -180,18 +193,12 @@ final class Roster {
       return;
     }
     String name = node.node();
-    Optional<RunLedger.Note> last = ledgers.lastRun();
     if (!isEmpty(node)) {
       refuse(
-          !newcomers().contains(name)
-              && last.isPresent()
-              && ledgers
-                  .notes()
+          !newcomers.contains(name)
+              && lastNotes.stream()
                   .anyMatch(
-                      run ->
-                          Ledgers.AGE.compare(run, last.get()) == 0
-                              && !run.members().contains(name)
-                              && run.version() >= node.version()),
+                      run -> !run.members().contains(name) && run.version() >= node.version()),
           "node "
               + name
               + " is no member of the fleet, as after node remove. Leave it out; or, to bring it in, "
@@ -209,6 +216,7 @@ final class Roster {
             + name
             + " has no ledger, and the fleet began before its history, which so cannot make a whole node. Check its URL. If it is new, "
             + adding(node, " --from " + ledgers.fullest()));
+    Optional<RunLedger.Note> last = ledgers.lastRun();
     // With a wrong URL the run would succeed, and leave the real node as it is.
     String place = last.map(run -> run.details().places().get(name)).orElse(null);
     refuse(

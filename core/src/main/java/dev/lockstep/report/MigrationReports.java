@@ -25,8 +25,9 @@ public final class MigrationReports {
   public static HistoryReport of(FleetView fleet, boolean ofTenants, String name) {
     String prefix = HistoryKeys.prefix(ofTenants, name);
     Tenancy tenancy = ofTenants ? fleet.tenancy() : null;
+    List<MigrationState> states = fleet.migrations();
     List<HistoryReport.Entry> all =
-        fleet.migrations().stream()
+        states.stream()
             .filter(state -> HistoryKeys.prefixOf(state.getMigration()).equals(prefix))
             .sorted(
                 Comparator.comparing(
@@ -46,7 +47,7 @@ public final class MigrationReports {
             .map(Outline::getId)
             .toList(),
         name.isEmpty() ? null : name,
-        fleet.migrations().stream()
+        states.stream()
             .map(MigrationState::getMigration)
             .filter(file -> HistoryKeys.isOfTenants(file) == ofTenants)
             .map(HistoryKeys::nameOf)

@@ -101,7 +101,12 @@ final class Call {
     List<Supplier<T>> result = new ArrayList<>();
     RunRequest request =
         new RunRequest(
-            settings.fleet(), use, null, settings.without(), Client.deadline(settings.timeout()));
+            settings.fleet().discovered(),
+            use,
+            null,
+            settings.without(),
+            settings.options().mayLeaveOut(),
+            Client.deadline(settings.timeout()));
     int ending =
         OneRun.perform(
             services,

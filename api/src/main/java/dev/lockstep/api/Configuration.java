@@ -2,6 +2,7 @@ package dev.lockstep.api;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.flow.Past;
 import dev.lockstep.input.Ignored;
 import dev.lockstep.input.Names;
@@ -10,6 +11,7 @@ import dev.lockstep.input.TenantPattern;
 import dev.lockstep.input.Texts;
 import dev.lockstep.migrate.Reading;
 import dev.lockstep.request.HistoryName;
+import dev.lockstep.setup.Discover;
 import dev.lockstep.setup.FleetSetup;
 import dev.lockstep.setup.NodeArguments;
 import dev.lockstep.submission.SubmitOption;
@@ -56,6 +58,8 @@ public final class Configuration {
           Thread.currentThread().getContextClassLoader(), Configuration.class.getClassLoader());
   private SubmitOptions options = new SubmitOptions();
   private String labels = "";
+  private @Nullable String catalog;
+  private String query = "";
   private @Nullable String tenants;
   private @Nullable String history;
   private @Nullable String format;
@@ -89,6 +93,22 @@ public final class Configuration {
       String name, @Nullable String url, @Nullable String user, @Nullable String password) {
     nodes.add(new Node(name, url, user, password));
     return this;
+  }
+
+  /**
+   * Takes the nodes from a query at each call. It gives the columns {@code name} and {@code url}.
+   *
+   * @param url the database in which it runs
+   */
+  public Configuration discover(String url, String query) {
+    catalog = url;
+    this.query = query;
+    return this;
+  }
+
+  /** Whether {@link #discover} has been called. */
+  public boolean discovers() {
+    return catalog != null;
   }
 
   /** The names of the nodes so far. */
@@ -126,6 +146,24 @@ public final class Configuration {
   /** In a fleet with tenants: runs the files once on each node, and not once in each tenant. */
   public Configuration shared(boolean wanted) {
     options = options.with(SubmitOption.SHARED, wanted);
+    return this;
+  }
+
+  /**
+   * Commits a file if it fails in at most so many tenants, or so many nodes in a fleet without
+   * tenants. They catch up in a later call, once they are mended.
+   */
+  public Configuration leaveOutFailed(int most) {
+    options = options.with(SubmitOption.LEAVE_OUT_FAILED, most);
+    return this;
+  }
+
+  /**
+   * Rehearses each file in every tenant, and then commits it in transactions of at most so many
+   * tenants.
+   */
+  public Configuration tenantBatch(int most) {
+    options = options.with(SubmitOption.TENANT_BATCH, most);
     return this;
   }
 
@@ -307,6 +345,7 @@ public final class Configuration {
    */
   public Lockstep load() {
     try {
+      var unused = options.toSubmit(SubmitOption.Use.MIGRATE, "", "");
       if (group && steps) {
         throw new Problem("a group is one transaction, so it does not go with steps");
       }
@@ -338,7 +377,7 @@ public final class Configuration {
   }
 
   private FleetSetup fleet() {
-    if (nodes.isEmpty()) {
+    if (nodes.isEmpty() && catalog == null) {
       throw new Problem("give at least one node");
     }
     NodeArguments all = new NodeArguments();
@@ -355,6 +394,9 @@ public final class Configuration {
         null,
         ignore,
         tenants == null ? null : TenantPattern.require(tenants),
-        null);
+        null,
+        catalog == null
+            ? null
+            : new Discover(NodeUrl.parse(catalog, System.getenv()), query, Discover.EVERY));
   }
 }

@@ -117,7 +117,8 @@ public final class Lockstep {
                               new LivePlanRequest(
                                   scripts.stream().map(Script::question).toList(),
                                   online,
-                                  subject.history().shared())));
+                                  subject.history().shared(),
+                                  settings.options().tenantBatch())));
               return () -> plan;
             });
   }
@@ -164,7 +165,7 @@ public final class Lockstep {
   /** Adds a tenant to a fleet of one node, as {@link #addTenant(String, String)} does. */
   public TenantResult addTenant(String name) {
     List<String> nodes = settings.fleet().nodes().names();
-    if (nodes.size() > 1) {
+    if (nodes.size() != 1 || settings.fleet().discover() != null) {
       throw LockstepException.of(
           new Problem("the fleet has several nodes, so say on which the tenant is to be"));
     }

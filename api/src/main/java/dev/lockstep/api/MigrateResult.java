@@ -9,7 +9,7 @@ import java.util.List;
  * @param applied the files that ran, in order
  * @param recorded the files that an import or a baseline has recorded as applied, without running
  *     them
- * @param leftOut the nodes of {@link Configuration#without}
+ * @param leftOut the nodes that lack these files, as those of {@link Configuration#without} do
  */
 public record MigrateResult(
     long version,

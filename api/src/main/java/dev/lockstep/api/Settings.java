@@ -38,7 +38,6 @@ record Settings(
         .steps(steps)
         .group(group)
         .options(options)
-        .canaries(List.of())
         .without(without)
         .build();
   }

@@ -6,6 +6,7 @@ import dev.lockstep.history.LedgerFit;
 import dev.lockstep.input.Problem;
 import dev.lockstep.ledger.RunLedger;
 import dev.lockstep.log.Threads;
+import dev.lockstep.membership.Discoveries;
 import dev.lockstep.membership.LedgerReading;
 import dev.lockstep.node.Job;
 import dev.lockstep.output.Exit;
@@ -42,21 +43,28 @@ final class Beginning {
   /** The last that a killed run had committed. */
   final Optional<Work> settled;
 
+  /** It also goes on without the nodes that are gone. */
+  final RunRequest request;
+
   private final Visits visits;
-  private final RunRequest request;
+
+  /** The members that the fleet's query no longer gives. */
+  private final List<String> gone;
+
   private final Output output;
 
-  Beginning(Visits visits, RunRequest request, Output output) {
+  Beginning(Visits visits, RunRequest given, Output output) {
     this.visits = visits;
-    this.request = request;
     this.output = output;
-    boolean claims = request.use().claims();
+    boolean claims = given.use().claims();
     if (claims) {
-      visits.claim(request.deadline(), output::progress);
+      visits.claim(given.deadline(), output::progress);
       visits.requireNoServer();
     }
     boolean wasInUse = !claims && visits.areInUse();
     Ledgers found = visits.survey();
+    gone = gone(given, found);
+    request = given.alsoWithout(gone);
     // One node's ledger speaks for all only if they are level, which they need not be while others
     // are at work.
     boolean atRest = claims || (!wasInUse && !visits.areInUse());
@@ -105,9 +113,30 @@ final class Beginning {
     }
   }
 
+  private static List<String> gone(RunRequest given, Ledgers found) {
+    if (given.fleet().discover() == null || given.use() == Use.COMPARES) {
+      return List.of();
+    }
+    List<String> listed = given.fleet().nodes().names();
+    List<String> expected =
+        found.lastRun().map(RunLedger.Note::members).orElse(List.of()).stream()
+            .filter(name -> !given.without().contains(name) && !name.equals(given.apart()))
+            .toList();
+    Discoveries.objection(expected, listed)
+        .filter(any -> given.use().needsOneFleet())
+        .ifPresent(
+            objection -> {
+              throw new Problem(
+                  "discover: "
+                      + objection
+                      + ". Nothing was changed. If they are rightly gone, give --without, or run: lockstep node remove NAME");
+            });
+    return expected.stream().filter(name -> !listed.contains(name)).toList();
+  }
+
   /** For a run that lets nobody catch up. */
   private void tellWhoIsBehind() {
-    for (NodeView node : read.fleet().nodes()) {
+    for (NodeView node : read.fleet().nodes().stream().filter(NodeView::isJoining).toList()) {
       String news =
           "node "
               + node.name()
@@ -115,16 +144,15 @@ final class Beginning {
               + node.version()
               + " and the fleet at "
               + read.fleet().version()
+              + (node.lag() == null ? "" : " (" + node.lag().getProblem() + ")")
               + "; the next migrate catches it up";
-      if (!node.isMember() && request.use() != Use.READS) {
+      if (request.use() != Use.READS) {
         throw new Stop(
             request.use() == Use.CHECKS ? Exit.FAILED : Exit.REFUSED,
             news + ", and --without " + node.name() + " leaves it out",
             null);
       }
-      if (!node.isMember()) {
-        output.warning(news + ".");
-      }
+      output.warning(news + ".");
     }
   }
 
@@ -164,16 +192,18 @@ final class Beginning {
     Map<String, String> down = new TreeMap<>(visits.unreachable);
     if (request.use() == Use.LOOKS) {
       found.lastRun().map(RunLedger.Note::members).orElse(List.of()).stream()
-          .filter(name -> !visits.names().contains(name))
+          .filter(name -> !visits.names().contains(name) && !gone.contains(name))
           .forEach(name -> down.putIfAbsent(name, "this run has not visited it"));
     }
-    return new LedgerReading(
+    LedgerReading reading =
+        new LedgerReading(
             request.fleet().name(),
             fleetId,
             System.currentTimeMillis(),
             tenants,
-            requireNonNullElse(request.fleet().ignore(), List.of()))
-        .read(
+            requireNonNullElse(request.fleet().ignore(), List.of()));
+    LedgerReading.Result result =
+        reading.read(
             fullest.versions(),
             fullest.recordedMigrations(),
             found.announcements(),
@@ -181,5 +211,14 @@ final class Beginning {
                 ? Set.of()
                 : new Roster(found, request, visits).newcomers(),
             down);
+    gone.forEach(reading::noteGone);
+    found
+        .nodes()
+        .forEach(
+            node ->
+                node.lastRun()
+                    .map(run -> run.details().behind())
+                    .ifPresent(problem -> reading.noteLag(node.node(), problem)));
+    return result;
   }
 }

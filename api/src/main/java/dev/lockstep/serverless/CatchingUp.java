@@ -56,12 +56,13 @@ final class CatchingUp {
   }
 
   /**
-   * Returns once every node is a member, and tells of each that has become one. Otherwise it stops
-   * the run.
+   * Returns once every node is a member, and tells of each that has become one. If more than {@code
+   * mayStayBehind} cannot, it stops the run.
    */
-  void nodes(Consumer<String> joined) {
+  void nodes(int mayStayBehind, Consumer<String> joined) {
     List<NodeView> joining =
-        engine.query(fleet -> fleet.nodes().stream().filter(node -> !node.isMember()).toList());
+        engine.query(fleet -> fleet.nodes().stream().filter(NodeView::isJoining).toList());
+    int behind = 0;
     Map<String, Long> from =
         joining.stream()
             .collect(Collectors.toMap(NodeView::name, NodeView::version, Math::min, TreeMap::new));
@@ -99,6 +100,19 @@ final class CatchingUp {
       }
       meter.erase();
       NodeReport node = report(name);
+      if (!node.member()
+          && node.error() != null
+          && engine.query(FleetView::tenancy) == null
+          && ++behind <= mayStayBehind) {
+        output.warning(
+            "node "
+                + name
+                + " stays behind, at version "
+                + node.version()
+                + ": "
+                + node.error().message());
+        continue;
+      }
       if (!node.member()) {
         throw new Stop(
                 Exit.FAILED,
@@ -197,7 +211,10 @@ final class CatchingUp {
 
   private List<TenantsReport.Entry> findLeftOut() {
     TenantsReport report = api.tenants(new Tenants.Filter(null, null, null, 0, Long.MAX_VALUE));
-    for (Skipped node : report.skipped()) {
+    for (Skipped node :
+        report.skipped().stream()
+            .filter(node -> engine.has(node.node(), NodeView::isMember))
+            .toList()) {
       throw new Stop(
           Exit.NO_ANSWER,
           "node " + node.node() + " cannot be asked for its tenants: " + node.why(),

@@ -3,11 +3,13 @@ package dev.lockstep.serverless;
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.ledger.RunLedger;
 import dev.lockstep.log.Threads;
+import dev.lockstep.state.FleetView;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** What a run notes on its nodes for the next one. */
 final class Notes {
@@ -18,11 +20,12 @@ final class Notes {
   private final Set<String> members;
   private final Set<String> joining;
   private final Map<String, String> places;
+  private final Map<String, String> behind = new ConcurrentHashMap<>();
 
-  Notes(Visits visits, Beginning found, RunRequest request) {
+  Notes(Visits visits, Beginning found) {
     this.visits = visits;
     this.found = found;
-    without = request.without();
+    without = found.request.without();
     serial = found.ledgers.notes().mapToLong(note -> note.details().serial()).max().orElse(0) + 1;
     members = new TreeSet<>(found.roster.members());
     joining = new HashSet<>(found.roster.newcomers());
@@ -33,6 +36,17 @@ final class Notes {
     members.add(name);
     joining.remove(name);
     places.put(name, Roster.placeOf(url));
+  }
+
+  /** Why each node that a saga has left out is behind. */
+  void follow(FleetView fleet) {
+    fleet
+        .nodes()
+        .forEach(
+            node ->
+                behind.compute(
+                    node.name(),
+                    (name, before) -> node.lag() == null ? null : node.lag().getProblem()));
   }
 
   /** On the nodes that have a version here, which is that of their ledger. */
@@ -49,6 +63,6 @@ final class Notes {
         List.copyOf(members),
         found.tenants,
         unfinished,
-        new RunLedger.Details(serial, places, without, joining.contains(node)));
+        new RunLedger.Details(serial, places, without, joining.contains(node), behind.get(node)));
   }
 }

@@ -20,6 +20,7 @@ import dev.lockstep.output.Stop;
 import dev.lockstep.request.DirectApi;
 import dev.lockstep.request.FleetApi;
 import dev.lockstep.schemas.Submit;
+import dev.lockstep.schemas.TenantState;
 import dev.lockstep.setup.Services;
 import dev.lockstep.sql.ScriptText;
 import dev.lockstep.state.FleetView;
@@ -55,7 +56,7 @@ public final class OneRun {
     this.output = output;
     visits = new Visits(services, request);
     found = new Beginning(visits, request, output);
-    notes = new Notes(visits, found, request);
+    notes = new Notes(visits, found);
     Log log =
         new MemoryLog(
             request.fleet().name(),
@@ -92,7 +93,7 @@ public final class OneRun {
               + ". The next run that reaches a node catches it up.");
     }
     if (use.catchesUp()) {
-      catchingUp.nodes(name -> notes.addMember(name, visits.of(name).url));
+      catchingUp.nodes(request.mayLeaveOut(), name -> notes.addMember(name, visits.of(name).url));
     }
     if (use.claims()) {
       applyInit(use.catchesUp());
@@ -136,7 +137,11 @@ public final class OneRun {
               + Texts.count(behind.size(), "tenant")
               + " behind; see lockstep tenant list.");
     }
-    return behind.isEmpty() ? Exit.DONE : Exit.FAILED;
+    // Only what a script's failure has set behind is what the flag allows.
+    return behind.size() <= request.mayLeaveOut()
+            && behind.stream().allMatch(tenant -> tenant.state() == TenantState.BEHIND)
+        ? Exit.DONE
+        : Exit.FAILED;
   }
 
   /** Those that the run could not bring to the fleet's version. */

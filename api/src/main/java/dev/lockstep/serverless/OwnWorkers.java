@@ -16,14 +16,17 @@ import dev.lockstep.probe.Inquirer;
 import dev.lockstep.report.NodeReports;
 import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.Listing;
 import dev.lockstep.schemas.MigrationsMarked;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Probe;
 import dev.lockstep.schemas.Progress;
+import dev.lockstep.schemas.Standing;
 import dev.lockstep.setup.Services;
 import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
+import dev.lockstep.state.Outstanding;
 import dev.lockstep.state.SagaView;
 import dev.lockstep.visit.NodeVisit;
 import dev.lockstep.worker.Worker;
@@ -141,13 +144,14 @@ final class OwnWorkers implements MemoryEngine.Run {
         worker.serve(visit.name, visit.url, visit::lend);
       }
       services.add(this::finish);
-      Predicate<NodeView> seated = node -> node.epoch() >= read && node.up();
+      Predicate<NodeView> seated =
+          node -> node.listing() == Listing.GONE || (node.epoch() >= read && node.up());
       engine.await(CONNECTING, fleet -> fleet.nodes().stream().allMatch(seated));
       engine
           .query(
               fleet ->
                   fleet.nodes().stream()
-                      .filter(seated.and(node -> node.isMember() || node.isJoining()).negate())
+                      .filter(seated.and(node -> node.standing() != Standing.DIVERGED).negate())
                       .findFirst()
                       .map(node -> NodeReports.node(fleet, node)))
           .ifPresent(
@@ -203,6 +207,11 @@ final class OwnWorkers implements MemoryEngine.Run {
 
   /** Of the visited nodes among these. */
   Map<String, Long> versions(Predicate<String> which) {
+    engine.query(
+        fleet -> {
+          notes.follow(fleet);
+          return true;
+        });
     return visits.names().stream()
         .filter(which)
         .collect(
@@ -231,7 +240,8 @@ final class OwnWorkers implements MemoryEngine.Run {
 
   private static boolean isCatchingUp(FleetView fleet) {
     return !fleet.tenantRequests().isEmpty()
-        || fleet.nodes().stream().anyMatch(NodeView::isJoining);
+        || fleet.nodes().stream()
+            .anyMatch(node -> node.isJoining() && (node.lag() == null || node.joinOrder().isOut()));
   }
 
   /** Cancels whatever has not ended, and returns whether every node has come to rest in time. */
@@ -264,6 +274,15 @@ final class OwnWorkers implements MemoryEngine.Run {
   private static boolean isAtRest(FleetView fleet) {
     return fleet.activeSagas().isEmpty()
         && fleet.queued() == 0
-        && fleet.nodes().stream().allMatch(node -> !node.isMember() || node.debts().isEmpty());
+        && fleet.nodes().stream()
+            .allMatch(
+                node ->
+                    node.isMember()
+                        ? node.debts().isEmpty()
+                        : node.lag() == null
+                            || !node.up()
+                            || (!node.joinOrder().isOut()
+                                && node.debts().stream()
+                                    .noneMatch(debt -> Outstanding.of(debt).isOut())));
   }
 }

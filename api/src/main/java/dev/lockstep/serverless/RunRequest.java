@@ -19,16 +19,32 @@ import org.jspecify.annotations.Nullable;
  *
  * @param apart a node that is being added or removed, and is no member meanwhile
  * @param without the members to go on without
+ * @param mayLeaveOut how many targets may stay behind
  * @param deadline after it, whatever is running is cancelled
  */
 public record RunRequest(
-    FleetSetup fleet, Use use, @Nullable String apart, List<String> without, Instant deadline) {
+    FleetSetup fleet,
+    Use use,
+    @Nullable String apart,
+    List<String> without,
+    int mayLeaveOut,
+    Instant deadline) {
   public RunRequest {
     without =
         without.stream().map(name -> Names.require("node", name)).distinct().sorted().toList();
     if (Boolean.TRUE.equals(fleet.secondApprover()) && use.claims()) {
       throw new Problem("fleet " + fleet.name() + " needs a second approver, and so a server");
     }
+  }
+
+  RunRequest alsoWithout(List<String> gone) {
+    return new RunRequest(
+        fleet,
+        use,
+        apart,
+        Stream.concat(without.stream(), gone.stream()).toList(),
+        mayLeaveOut,
+        deadline);
   }
 
   /** Of the nodes to visit. */

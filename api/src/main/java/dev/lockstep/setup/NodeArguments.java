@@ -32,10 +32,6 @@ public final class NodeArguments {
     return nodes.nodes();
   }
 
-  public static Map<String, NodeUrl> readWithUrls(List<String> arguments) {
-    return requireUrls(read(arguments));
-  }
-
   public static Map<String, NodeUrl> requireUrls(Nodes nodes) {
     if (nodes.urls().size() < nodes.names().size()) {
       throw new Problem("each node needs its URL here, as in --node NAME=postgres://host/database");
@@ -57,16 +53,20 @@ public final class NodeArguments {
 
   /** {@code login} completes its URL. */
   public NodeArguments add(String name, @Nullable String text, UnaryOperator<NodeUrl> login) {
-    if (!names.add(Names.require("node", name))) {
+    Names.require("node", name);
+    return add(name, text == null ? null : login.apply(parse(name, text)));
+  }
+
+  NodeArguments add(String name, @Nullable NodeUrl url) {
+    if (!names.add(name)) {
       throw new Problem("node " + name + " is given twice");
     }
-    if (text != null) {
-      NodeUrl url = parse(name, text);
+    if (url != null) {
       String twin = byPlace.put(url.place(), name);
       if (twin != null) {
         throw new Problem("nodes " + twin + " and " + name + " are the same database");
       }
-      urls.put(name, login.apply(url));
+      urls.put(name, url);
     }
     return this;
   }

@@ -33,7 +33,7 @@ public final class NodeOptions {
   /** These need someone to be there later. */
   private static final List<String> NEED_A_SERVER =
       Stream.concat(
-              Stream.of("--server", "--detach", "--forget"),
+              Stream.of("--server", "--detach"),
               Stream.of(SubmitOption.values())
                   .filter(SubmitOption::needsAServer)
                   .map(SubmitOption::flag))
@@ -66,6 +66,8 @@ public final class NodeOptions {
       description =
           "With --node or --config: go on without these nodes. The next run that reaches one catches it up.")
   List<String> without = new ArrayList<>();
+
+  private @Nullable FleetSetup fleet;
 
   public boolean areGiven() {
     return config != null || !nodes.isEmpty();
@@ -115,7 +117,13 @@ public final class NodeOptions {
       throw new Problem("give --require-all or --without, not both");
     }
     RunRequest request =
-        new RunRequest(fleet(options), use, apart, without, Client.deadline(timeout));
+        new RunRequest(
+            fleet(options),
+            use,
+            apart,
+            without,
+            options.value(SubmitOption.LEAVE_OUT_FAILED.flag(), 0),
+            Client.deadline(timeout));
     return Lifetime.run(services -> OneRun.perform(services, request, options.output(), body));
   }
 
@@ -140,7 +148,13 @@ public final class NodeOptions {
     return bare;
   }
 
+  /** It is read once, and its query run once. */
   public FleetSetup fleet(ClientOptions options) {
+    fleet = fleet == null ? read(options).discovered() : fleet;
+    return fleet;
+  }
+
+  private FleetSetup read(ClientOptions options) {
     if (config == null) {
       return new FleetSetup(
           options.fleet.name(),
@@ -148,6 +162,7 @@ public final class NodeOptions {
           null,
           List.of(),
           tenants == null ? null : TenantPattern.require(tenants),
+          null,
           null);
     }
     if (!nodes.isEmpty() || tenants != null) {

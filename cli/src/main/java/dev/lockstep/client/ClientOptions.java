@@ -45,4 +45,8 @@ public final class ClientOptions {
   public Terminal output() {
     return new Terminal(spec, json);
   }
+
+  public <T> T value(String option, T absent) {
+    return spec.commandLine().getParseResult().matchedOptionValue(option, absent);
+  }
 }

@@ -15,10 +15,12 @@ import dev.lockstep.document.TenantsReport;
 import dev.lockstep.document.ToolHistoriesReport;
 import dev.lockstep.follow.Client;
 import dev.lockstep.input.Names;
+import dev.lockstep.input.Problem;
 import dev.lockstep.input.Texts;
 import dev.lockstep.probe.Tenants;
 import dev.lockstep.replay.JournalCheck;
 import dev.lockstep.replay.Recording;
+import dev.lockstep.request.Approval;
 import dev.lockstep.request.FilesRequest;
 import dev.lockstep.request.FleetApi;
 import dev.lockstep.request.HistoryName;
@@ -103,8 +105,16 @@ public final class HttpApi implements FleetApi {
   }
 
   @Override
-  public SagaReport approve(String id, @Nullable String ifState) {
-    return post(saga(id) + "/approve" + query("ifState", ifState), Map.of(), SagaReport.class);
+  public SagaReport approve(String id, Approval approval) {
+    // An earlier release would not read the body, and would approve it for the whole fleet.
+    SagaReport saga = approval.to() == null ? null : saga(id, Duration.ZERO, TO_THE_END);
+    if (saga != null && saga.wave() == null && !saga.canary().isEmpty()) {
+      throw new Problem("this server knows no waves; upgrade it");
+    }
+    return post(
+        saga(id) + "/approve" + query("ifState", approval.ifState()),
+        new Approval(null, approval.to()),
+        SagaReport.class);
   }
 
   @Override
@@ -195,8 +205,10 @@ public final class HttpApi implements FleetApi {
   }
 
   @Override
-  public TenantRequestReport removeTenant(String name, @Nullable String node) {
-    return delete("/tenants/" + encode(name) + query("node", node), TenantRequestReport.class);
+  public TenantRequestReport removeTenant(String name, @Nullable String node, boolean forget) {
+    return delete(
+        "/tenants/" + encode(name) + query("node", node, "forget", forget ? true : null),
+        TenantRequestReport.class);
   }
 
   @Override
@@ -205,9 +217,10 @@ public final class HttpApi implements FleetApi {
   }
 
   @Override
-  public FleetReport.Version version(long atLeast, @Nullable String trial, Duration wait) {
+  public FleetReport.Version version(
+      long atLeast, @Nullable String trial, long wave, Duration wait) {
     return get(
-        "/version" + query("atLeast", atLeast, "trial", trial, "wait", wait),
+        "/version" + query("atLeast", atLeast, "trial", trial, "wave", wave, "wait", wait),
         FleetReport.Version.class);
   }
 

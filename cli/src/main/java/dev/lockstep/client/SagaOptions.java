@@ -1,8 +1,5 @@
 package dev.lockstep.client;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
-
 import dev.lockstep.submission.SubmitOption;
 import dev.lockstep.submission.SubmitOptions;
 import java.time.Duration;
@@ -32,7 +29,8 @@ public final class SagaOptions {
             (switch (option.form) {
                   case FLAG -> flag.type(boolean.class);
                   case DURATION, POSITIVE_DURATION -> flag.type(Duration.class);
-                  case NODES ->
+                  case COUNT -> flag.type(Integer.class);
+                  case TARGETS ->
                       flag.type(List.class).auxiliaryTypes(String.class).splitRegex("\\s*,\\s*");
                   case MODE, ID, TIME, SCRIPT -> flag.type(String.class);
                 })
@@ -56,9 +54,5 @@ public final class SagaOptions {
 
   public boolean has(SubmitOption option) {
     return given().has(option);
-  }
-
-  public List<String> canaries() {
-    return requireNonNullElse(requireNonNull(flags.get(SubmitOption.CANARY)).getValue(), List.of());
   }
 }

@@ -17,15 +17,15 @@ public final class UndoOption {
       names = "--undo",
       paramLabel = "FILE",
       description =
-          "With --canary: the script that takes the change back after a cancel. By default it is the file's own down part.")
+          "With --canary or --canary-tenants: the script that takes the change back after a cancel. By default it is the file's own down part.")
   @Nullable String undoFile;
 
   public boolean isTrial(SagaOptions how) {
-    if (how.canaries().isEmpty() && undoFile != null) {
+    if (!how.given().hasCanaries() && undoFile != null) {
       throw new Problem(
           "--undo goes with --canary; to undo migrations that every node has, use lockstep undo");
     }
-    return !how.canaries().isEmpty();
+    return how.given().hasCanaries();
   }
 
   /** The script of --undo. */

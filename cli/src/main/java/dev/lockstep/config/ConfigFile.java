@@ -2,9 +2,12 @@ package dev.lockstep.config;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.lockstep.connection.NodeUrl;
+import dev.lockstep.input.Durations;
 import dev.lockstep.input.Ignored;
 import dev.lockstep.input.Names;
 import dev.lockstep.input.TenantPattern;
+import dev.lockstep.setup.Discover;
 import dev.lockstep.setup.FleetSetup;
 import dev.lockstep.setup.Init;
 import dev.lockstep.setup.NodeArguments;
@@ -45,7 +48,7 @@ public final class ConfigFile {
   private FleetSetup fleet(String name, YamlFile.Value fleet) {
     yaml.at(fleet, () -> Names.require("fleet", name));
     Map<String, YamlFile.Value> keys =
-        yaml.entries(fleet, "nodes", "init", "ignore", "tenants", "secondApprover");
+        yaml.entries(fleet, "nodes", "discover", "init", "ignore", "tenants", "secondApprover");
     NodeArguments nodes = new NodeArguments();
     Optional.ofNullable(keys.get("nodes"))
         .ifPresent(
@@ -56,7 +59,34 @@ public final class ConfigFile {
         Optional.ofNullable(keys.get("init")).filter(any -> readsInit).map(this::init).orElse(null),
         Optional.ofNullable(keys.get("ignore")).map(this::patterns).orElse(List.of()),
         Optional.ofNullable(keys.get("tenants")).map(this::tenants).orElse(null),
-        Optional.ofNullable(keys.get("secondApprover")).map(yaml::flag).orElse(null));
+        Optional.ofNullable(keys.get("secondApprover")).map(yaml::flag).orElse(null),
+        Optional.ofNullable(keys.get("discover")).map(this::discover).orElse(null));
+  }
+
+  private Discover discover(YamlFile.Value value) {
+    Map<String, YamlFile.Value> keys =
+        yaml.entries(value, "url", "query", "every", "passwordCommand");
+    YamlFile.Value url = keys.get("url");
+    YamlFile.Value query = keys.get("query");
+    if (url == null || query == null) {
+      throw yaml.mistake(value, "it needs a url and a query");
+    }
+    String text = yaml.text(url);
+    String sql = yaml.text(query);
+    NodeUrl parsed = yaml.at(url, () -> NodeUrl.parse(text, System.getenv()));
+    NodeUrl login =
+        Optional.ofNullable(keys.get("passwordCommand"))
+            .map(yaml::text)
+            .map(parsed::withPasswordCommand)
+            .orElse(parsed);
+    Optional<String> every = Optional.ofNullable(keys.get("every")).map(yaml::text);
+    return yaml.at(
+        value,
+        () ->
+            new Discover(
+                login,
+                sql,
+                every.map(time -> Durations.parse("every", time)).orElse(Discover.EVERY)));
   }
 
   private void add(NodeArguments nodes, String name, YamlFile.Value node) {

@@ -70,7 +70,7 @@ public final class Hosting implements Hosts, AutoCloseable {
     this.log = log;
     this.view = view;
     this.onFailure = onFailure;
-    remembered = new RememberedUrls(data);
+    remembered = new RememberedUrls(data.resolve("nodes.properties"));
     configured.putAll(urlsOf(fleets));
     wanted(configured).forEach(this::serve);
     forgetOutdated();
@@ -236,7 +236,7 @@ public final class Hosting implements Hosts, AutoCloseable {
     return node(hosted).filter(Hosting::isGone).isPresent();
   }
 
-  private static boolean isGone(NodeView node) {
+  static boolean isGone(NodeView node) {
     return node.standing() == Standing.REMOVED && node.debts().isEmpty();
   }
 

@@ -77,7 +77,8 @@ public record LocalCluster(Server server, Map<String, LocalPostgres> nodes) {
             api,
             KafkaSettings.at(kafka.address(), kafka.properties()),
             data,
-            List.of(new FleetSetup(FLEET, NodeArguments.read(arguments), null, null, null, null)),
+            List.of(
+                new FleetSetup(FLEET, NodeArguments.read(arguments), null, null, null, null, null)),
             null,
             null),
         sorted);

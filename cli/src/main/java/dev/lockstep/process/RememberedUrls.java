@@ -11,12 +11,13 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Properties;
+import java.util.TreeMap;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The URLs given with {@code node add}, in a file that only its owner can read: one {@code
- * FLEET/NODE=URL} to a line.
+ * The URLs that were given with {@code node add}, or that a query has given, in a file that only
+ * its owner can read: one {@code FLEET/NODE=URL} to a line.
  */
 final class RememberedUrls {
   /**
@@ -28,8 +29,8 @@ final class RememberedUrls {
   final Path file;
   private final Properties urls = new Properties();
 
-  RememberedUrls(Path data) {
-    file = data.resolve("nodes.properties");
+  RememberedUrls(Path file) {
+    this.file = file;
     try {
       urls.load(new StringReader(Files.exists(file) ? Files.readString(file) : ""));
     } catch (IOException | IllegalArgumentException e) {
@@ -57,6 +58,26 @@ final class RememberedUrls {
     save();
   }
 
+  /** By the names of its nodes. */
+  Map<String, String> of(String fleet) {
+    return all().entrySet().stream()
+        .filter(each -> each.getKey().startsWith(fleet + "/"))
+        .collect(
+            Collectors.toMap(
+                each -> each.getKey().substring(fleet.length() + 1),
+                Map.Entry::getValue,
+                (one, other) -> one,
+                TreeMap::new));
+  }
+
+  void replace(String fleet, Map<String, String> nodes) {
+    if (!nodes.equals(of(fleet))) {
+      of(fleet).keySet().forEach(node -> urls.remove(fleet + "/" + node));
+      nodes.forEach((node, url) -> urls.put(fleet + "/" + node, url));
+      save();
+    }
+  }
+
   void remove(String key) {
     urls.remove(key + REPLACES);
     if (urls.remove(key) != null) {
@@ -67,7 +88,7 @@ final class RememberedUrls {
   private void save() {
     try {
       StringWriter text = new StringWriter();
-      urls.store(text, "The nodes that were added with their URLs. This file may hold passwords.");
+      urls.store(text, "Nodes with their URLs. This file may hold passwords.");
       PrivateFiles.write(file, text.toString());
     } catch (IOException e) {
       throw new Problem("cannot write " + file + ": " + Scripts.describe(e), e);

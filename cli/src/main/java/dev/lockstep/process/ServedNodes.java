@@ -5,11 +5,16 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.session.NodeNames;
+import dev.lockstep.setup.FleetSetup;
 import dev.lockstep.visit.NewUrl;
 import dev.lockstep.worker.Worker;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import org.slf4j.LoggerFactory;
 
 /** The workers of a process that runs nothing else. */
@@ -18,19 +23,58 @@ public final class ServedNodes implements AutoCloseable {
   private final Consumer<Throwable> onFailure;
   private final Runnable onHeartbeat;
   private final Map<String, Worker> workers = new HashMap<>();
+  private final Polling polling;
   private Map<String, Map<String, NodeUrl>> served = Map.of();
+  private List<FleetSetup> current = List.of();
+
+  /** The rows of each fleet's query. */
+  private Map<String, Map<String, String>> discovered = Map.of();
 
   public ServedNodes(EventLog log, Consumer<Throwable> onFailure, Runnable onHeartbeat) {
     this.log = log;
     this.onFailure = onFailure;
     this.onHeartbeat = onHeartbeat;
+    polling = new Polling(this::discover, onFailure);
   }
 
-  /**
-   * Serves these from now on, by fleet and node. If it refuses a node's new URL, it changes
-   * nothing.
-   */
-  public synchronized void serve(Map<String, Map<String, NodeUrl>> fleets) {
+  /** Serves these from now on. If it refuses a node's new URL, it changes nothing. */
+  public void serve(List<FleetSetup> fleets) {
+    synchronized (this) {
+      serveWith(fleets, discovered);
+      current = fleets;
+    }
+    polling.follow(fleets);
+  }
+
+  /** A node whose row is gone keeps its worker, since only the server says what becomes of it. */
+  private void discover(FleetSetup fleet) {
+    Map<String, String> rows = requireNonNull(fleet.discover()).read();
+    synchronized (this) {
+      Map<String, String> all = new TreeMap<>(discovered.getOrDefault(fleet.name(), Map.of()));
+      all.values().removeAll(Set.copyOf(rows.values()));
+      all.putAll(rows);
+      Map<String, Map<String, String>> next = new HashMap<>(discovered);
+      if (!all.equals(next.put(fleet.name(), all)) && current.contains(fleet)) {
+        serveWith(current, next);
+        discovered = next;
+      }
+    }
+  }
+
+  private void serveWith(List<FleetSetup> fleets, Map<String, Map<String, String>> rows) {
+    serveUrls(
+        fleets.stream()
+            .map(
+                fleet ->
+                    fleet.with(
+                        fleet.discover() == null
+                            ? Map.of()
+                            : rows.getOrDefault(fleet.name(), Map.of())))
+            .filter(fleet -> !fleet.nodes().urls().isEmpty())
+            .collect(Collectors.toMap(FleetSetup::name, fleet -> fleet.nodes().urls())));
+  }
+
+  private void serveUrls(Map<String, Map<String, NodeUrl>> fleets) {
     fleets.forEach(
         (fleet, nodes) ->
             nodes.forEach(
@@ -73,7 +117,11 @@ public final class ServedNodes implements AutoCloseable {
   }
 
   @Override
-  public synchronized void close() {
-    workers.values().parallelStream().forEach(Worker::close);
+  public void close() {
+    polling.close();
+    synchronized (this) {
+      current = List.of();
+      workers.values().parallelStream().forEach(Worker::close);
+    }
   }
 }

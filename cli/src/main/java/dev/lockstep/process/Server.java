@@ -23,6 +23,7 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Supplier;
 import javax.net.ssl.SSLContext;
 import org.apache.kafka.common.TopicPartition;
@@ -77,8 +78,10 @@ public record Server(
     for (TopicPartition outcomes : log.allPartitions(Topic.OUTCOMES)) {
       outcomesBefore.put(outcomes.partition(), EventLog.patiently(() -> log.end(outcomes)));
     }
-    Hosting hosting = services.add(new Hosting(log, view, data, fleets, services::fail));
-    Declarations declarations = new Declarations(services, orchestrator, hosting);
+    DiscoveredNodes discovered = new DiscoveredNodes(data);
+    Hosting hosting =
+        services.add(new Hosting(log, view, data, discovered.addTo(fleets), services::fail));
+    Declarations declarations = new Declarations(services, orchestrator, hosting, discovered);
     declarations.declare(fleets);
     String first = fleets.isEmpty() ? "" : fleets.get(0).name();
     if (onlyNode != null
@@ -111,9 +114,11 @@ public record Server(
                             fleet.getKey(),
                             fleetView ->
                                 fleet.getValue().stream()
+                                    .map(fleetView::node)
+                                    .filter(Objects::nonNull)
                                     .allMatch(
-                                        name ->
-                                            requireNonNull(fleetView.node(name)).epoch()
+                                        node ->
+                                            node.epoch()
                                                 >= requireNonNull(
                                                     outcomesBefore.get(fleetView.partition()))))));
     // While the ledgers are being read, a client would take their history for pending.

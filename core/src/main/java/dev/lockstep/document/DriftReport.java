@@ -63,7 +63,9 @@ public record DriftReport(
       int groupsCompared,
       int leftOutCount,
       List<Group> groups,
-      List<Tenant> leftOut) {}
+      List<Tenant> leftOut,
+      int aheadCount,
+      List<Tenant> ahead) {}
 
   public record Group(int count, List<Tenant> tenants) {}
 

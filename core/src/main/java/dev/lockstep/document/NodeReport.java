@@ -1,5 +1,6 @@
 package dev.lockstep.document;
 
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_DEFAULT;
 import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
@@ -24,12 +25,15 @@ public record NodeReport(
     @Nullable FailureReport error,
     List<String> owedCleanup,
     @JsonInclude(NON_NULL) @Nullable Integer tenants,
-    @JsonInclude(NON_NULL) @Nullable Integer tenantsLeftOut)
+    @JsonInclude(NON_NULL) @Nullable Integer tenantsLeftOut,
+    @JsonInclude(NON_DEFAULT) int tenantsAhead)
     implements NodeReportBuilder.With {
   public enum State {
     ACTIVE,
     DIVERGED,
     JOINING,
+    /** It is joining, because a saga has left it out. */
+    BEHIND,
     PAUSED,
     REMOVED,
     DOWN

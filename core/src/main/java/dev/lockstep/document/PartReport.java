@@ -24,6 +24,7 @@ public record PartReport(
     boolean bystander,
     @JsonInclude(NON_NULL) @Nullable Integer tenants,
     @JsonInclude(NON_NULL) @Nullable Integer tenantsLeftOut,
+    @JsonInclude(NON_DEFAULT) int tenantsAhead,
     @JsonInclude(NON_NULL) @Nullable Rehearsal rehearsal,
     @Nullable FailureReport error,
     boolean interrupted,

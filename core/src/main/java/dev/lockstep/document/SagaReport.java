@@ -1,5 +1,6 @@
 package dev.lockstep.document;
 
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_DEFAULT;
 import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_EMPTY;
 import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
 
@@ -10,6 +11,7 @@ import io.soabase.recordbuilder.core.RecordBuilder;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -32,6 +34,9 @@ public record SagaReport(
     @Nullable FailureReport lastFailure,
     @JsonInclude(NON_EMPTY) List<Step> steps,
     @JsonInclude(NON_EMPTY) List<String> canary,
+    @JsonInclude(NON_NULL) @Nullable WaveReport wave,
+    @JsonInclude(NON_EMPTY) List<FaultReport> failed,
+    @JsonInclude(NON_DEFAULT) int tenantBatch,
     @JsonInclude(NON_NULL) @Nullable Boolean hasUndo,
     @Nullable String sender,
     boolean cancelled,
@@ -88,13 +93,37 @@ public record SagaReport(
   /** Whether it, or a step before it, may be at a long task. */
   public boolean isAtWork() {
     return Stream.concat(Stream.of(state), steps.stream().map(Step::state))
-        .anyMatch(each -> each == Phase.STAGING || each == Phase.COMMITTING);
+        .anyMatch(
+            each ->
+                each == Phase.STAGING
+                    || each == Phase.COMMITTING
+                    || (each == Phase.PREPARING && tenantBatch > 0));
   }
 
   /** Whether it, or a step before it, is held or on trial. */
   public boolean waitsForPerson() {
     return Stream.concat(Stream.of(state), steps.stream().map(Step::state))
         .anyMatch(each -> each == Phase.HELD || each == Phase.TRIAL);
+  }
+
+  /** With another place for each of its errors. */
+  public SagaReport relocated(UnaryOperator<FailureReport> place) {
+    UnaryOperator<@Nullable FailureReport> ifAny =
+        failure -> failure == null ? null : place.apply(failure);
+    return withError(ifAny.apply(error))
+        .withLastFailure(ifAny.apply(lastFailure))
+        .withFailed(failed.stream().map(fault -> fault.reworded(place)).toList())
+        .withWave(
+            wave == null
+                ? null
+                : new WaveReport(
+                    wave.number(),
+                    wave.nodes(),
+                    wave.tenants(),
+                    wave.share(),
+                    wave.tenantsAhead(),
+                    ifAny.apply(wave.error())))
+        .withNodes(nodes.stream().map(node -> node.withError(ifAny.apply(node.error()))).toList());
   }
 
   public SagaReport warning(Stream<String> more) {

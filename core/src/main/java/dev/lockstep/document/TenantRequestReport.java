@@ -5,6 +5,7 @@ import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.TenantAction;
 import dev.lockstep.schemas.TenantRequest;
 import dev.lockstep.schemas.TenantRequestEnded;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** A request to add or remove a tenant. One about all of a node's tenants has no name. */
@@ -25,7 +26,10 @@ public record TenantRequestReport(
     State state =
         ended.getFailure() != null
             ? State.FAILED
-            : ended.getRequest().getAction() == TenantAction.REMOVE ? State.REMOVED : State.ACTIVE;
+            : Set.of(TenantAction.REMOVE, TenantAction.FORGET)
+                    .contains(ended.getRequest().getAction())
+                ? State.REMOVED
+                : State.ACTIVE;
     return of(ended.getCall(), ended.getRequest(), state, ended.getFailure());
   }
 

@@ -12,6 +12,7 @@ import dev.lockstep.membership.LedgerReading;
 import dev.lockstep.report.FleetIndex;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Heartbeat;
+import dev.lockstep.schemas.LagNoted;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.SagaRecovered;
 import dev.lockstep.schemas.Source;
@@ -192,6 +193,7 @@ public final class MemoryEngine implements Engine, AutoCloseable {
     Facts.of(entry, StandingChanged.class).stream()
         .filter(change -> change.getStanding() == Standing.MEMBER)
         .forEach(change -> members.add(change.getNode()));
+    Facts.of(entry, LagNoted.class).forEach(leftOut -> members.remove(leftOut.getNode()));
     Facts.of(entry, StandingChanged.class).stream()
         .filter(
             change -> change.getStanding() != Standing.MEMBER && members.contains(change.getNode()))

@@ -28,6 +28,7 @@ import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.Treatment;
+import dev.lockstep.scope.Waves;
 import dev.lockstep.sql.Sql;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
@@ -156,8 +157,7 @@ final class Admission {
     if (unfit.isPresent()) {
       return unfit.get();
     }
-    Optional<Why> canaries =
-        Members.unfitCanaries(fleet, planned.getSubmit().getOptions().getCanary());
+    Optional<Why> canaries = Members.unfitCanaries(fleet, planned.getSubmit().getOptions());
     if (canaries.isPresent()) {
       return canaries.get().refusal(Objection.INVALID);
     }
@@ -235,7 +235,7 @@ final class Admission {
           Plans.stages(plan)
               || (online
                   && (submit.getOptions().getHold()
-                      || !submit.getOptions().getCanary().isEmpty()
+                      || Waves.isTrial(submit.getOptions())
                       || mayDraw(submit, plan)));
       String id = stepId(planned, step);
       decision.record(
@@ -282,7 +282,7 @@ final class Admission {
           && Secrets.holdsPassword(Submissions.work(planned, id, step).getSql())) {
         decision.record(Code.SCRIPT_NOT_KEPT.with().warning(number));
       }
-      if (!submit.getOptions().getCanary().isEmpty()) {
+      if (Waves.isTrial(submit.getOptions())) {
         warnOfTrial(planned, number);
       }
       earlier.add(number);
@@ -302,7 +302,10 @@ final class Admission {
 
   private void warnOfTrial(Planned planned, long saga) {
     if (planned.getUndo() == null) {
-      decision.record(Code.TRIAL_WITHOUT_UNDO.with().warning(saga));
+      decision.record(
+          (fleet.saga(saga).triesByTenant() ? Code.WAVES_WITHOUT_UNDO : Code.TRIAL_WITHOUT_UNDO)
+              .with()
+              .warning(saga));
     }
     planned.getPlans().get(0).getStatements().stream()
         .filter(

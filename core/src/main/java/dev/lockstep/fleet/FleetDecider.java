@@ -4,14 +4,17 @@ import dev.lockstep.history.MarkDelivery;
 import dev.lockstep.history.Migrations;
 import dev.lockstep.history.Undoing;
 import dev.lockstep.log.Cases;
+import dev.lockstep.membership.Discoveries;
 import dev.lockstep.membership.NodeRequests;
 import dev.lockstep.membership.TenantRequests;
 import dev.lockstep.schemas.AlterNode;
 import dev.lockstep.schemas.AlterTenant;
 import dev.lockstep.schemas.Approve;
 import dev.lockstep.schemas.ApproveIf;
+import dev.lockstep.schemas.ApproveWave;
 import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.Declare;
+import dev.lockstep.schemas.Discovered;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Mark;
 import dev.lockstep.schemas.Migrating;
@@ -112,6 +115,14 @@ public final class FleetDecider {
 
   void on(ApproveIf input) {
     new SagaRequests(decision).approveIf(input.getId(), input.getState());
+  }
+
+  void on(ApproveWave input) {
+    new SagaRequests(decision).approveWave(input.getId(), input.getTo());
+  }
+
+  void on(Discovered input) {
+    new Discoveries(decision).take(input);
   }
 
   void on(Cancel input) {

@@ -81,7 +81,8 @@ final class OneReportOfMany {
     if (event instanceof Released) {
       // A setback that names this member would name another next.
       Failure setback = saga.setback();
-      return (setback == null
+      return !saga.wasTried()
+          && (setback == null
               || decision.now < saga.retryAt()
               || !outcome.getNode().equals(setback.getNode()))
           && saga.hasMember(

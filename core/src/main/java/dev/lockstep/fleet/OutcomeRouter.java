@@ -190,6 +190,7 @@ final class OutcomeRouter {
     if (bearing == Tally.Bearing.VOTE) {
       new PreparingPhase(decision, holder).count(outcome.getNode(), (VotedYes) outcome.getEvent());
       if (holder.isCommitted()) {
+        new Membership(decision).setBehind(holder);
         new QueuedRounds(decision).extend(holder);
       }
     } else if (bearing != Tally.Bearing.CONFIRMATION) {

@@ -146,7 +146,7 @@ public final class Outputs {
             ? null
             : command.getOrder() instanceof TakeBack back
                 ? undoing(fleet, works, back.getSaga())
-                : labelled(fleet, works, sagaOf(command.getOrder()));
+                : ordered(fleet, works, command.getOrder());
     if (command.getOrder() instanceof QueuedRound && !fitsQueuedRound(requireNonNull(work))) {
       return;
     }
@@ -175,10 +175,23 @@ public final class Outputs {
         && !saga.outline().getUndoDigest().isEmpty();
   }
 
+  /** With the targets that it is for. */
+  private static Work ordered(FleetView fleet, Works works, Object order) {
+    SagaView saga = fleet.saga(sagaOf(order));
+    Work work = labelled(fleet, works, saga.number());
+    work.setWave(saga.hasCanaries() && !saga.approved() ? saga.wave() : null);
+    work.setExclusions(saga.faults().exclusions(saga.version(), saga.id()));
+    if (order instanceof Stage && saga.hasBegunBackfill()) {
+      // Its batches commit, whatever its next round is for.
+      work.setPurpose(Purpose.COMMIT);
+    }
+    return work;
+  }
+
   private static Work labelled(FleetView fleet, Works works, long number) {
     Work work = works.get(number);
     SagaView saga = fleet.saga(number);
-    boolean rehearses = saga.purpose() == Purpose.REHEARSAL;
+    boolean rehearses = saga.purpose() == Purpose.REHEARSAL && !saga.approved();
     return Work.newBuilder()
         .setId(work.getId())
         .setSql(work.getSql())
@@ -231,6 +244,7 @@ public final class Outputs {
         .setUndo(migrating != null && migrating.getUndo())
         .setPartial(outline.getPerTenant() && requireNonNull(fleet.tenancy()).getPartial())
         .setTenantBase(outline.getOptions().getTenantBase())
+        .setTenantInit(outline.getOptions().getTenantInit())
         .setGroup(
             migrating == null
                 ? List.of()

@@ -127,6 +127,7 @@ public final class QueuedRounds {
         && !options.getHold()
         && !saga.awaitsConsent()
         && !saga.hasCanaries()
+        && !saga.isBatched()
         && !options.getDryRun()
         && (!options.getRequireAll() || Members.absentee(fleet).isEmpty())
         && (outline.getAfter() == null || outline.getAfter().equals(before.getId()))

@@ -17,6 +17,7 @@ import dev.lockstep.saga.SagaDecider;
 import dev.lockstep.saga.Turns;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.FaultsNoted;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.SagaDequeued;
@@ -24,6 +25,10 @@ import dev.lockstep.schemas.SagaMadeUrgent;
 import dev.lockstep.schemas.SagaQueued;
 import dev.lockstep.schemas.SagaStarted;
 import dev.lockstep.schemas.Standing;
+import dev.lockstep.schemas.WaveFailed;
+import dev.lockstep.schemas.WaveNoted;
+import dev.lockstep.scope.Share;
+import dev.lockstep.scope.Waves;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
@@ -60,12 +65,20 @@ final class SagaQueue {
     } while (memberLeft || advanceActive() || startNext());
   }
 
-  /** Returns true as soon as one has ended, or has made debts that are yet to be collected. */
+  /**
+   * Returns true as soon as one has ended, has given up on some targets, or has made debts that are
+   * yet to be collected.
+   */
   private boolean advanceActive() {
     for (SagaView saga : fleet.activeSagas()) {
       boolean wasCleaning = isCleaning(saga);
+      int before = decision.facts().size();
       new SagaDecider(decision, saga).advance();
-      if (saga.hasEnded() || (!wasCleaning && isCleaning(saga))) {
+      if (saga.hasEnded()
+          || (!wasCleaning && isCleaning(saga))
+          || decision.facts().stream()
+              .skip(before)
+              .anyMatch(fact -> fact instanceof FaultsNoted || fact instanceof WaveFailed)) {
         return true;
       }
     }
@@ -140,7 +153,7 @@ final class SagaQueue {
         .or(() -> outline.getOptions().getRequireAll() ? Members.absentee(fleet) : Optional.empty())
         .or(
             () ->
-                Members.unfitCanaries(fleet, outline.getOptions().getCanary())
+                Members.unfitCanaries(fleet, outline.getOptions())
                     .map(why -> why.failure(Cause.SCRIPT, null)))
         .or(
             () ->
@@ -158,6 +171,9 @@ final class SagaQueue {
     List<String> members =
         fleet.nodes().stream().filter(NodeView::isMember).map(NodeView::name).toList();
     decision.record(new SagaStarted(saga.number(), fleet.version() + 1, members));
+    if (saga.options().getCanary().stream().anyMatch(Share::isMeant)) {
+      decision.record(new WaveNoted(saga.number(), Waves.first(saga.options(), members)));
+    }
     fleet.nodes().stream()
         .filter(node -> !node.isMember() && node.standing() != Standing.REMOVED)
         .forEach(node -> decision.record(Members.leftOut(node).warning(saga.number())));

@@ -2,10 +2,12 @@ package dev.lockstep.fleet;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.input.TenantPattern;
 import dev.lockstep.reason.Code;
 import dev.lockstep.reason.Why;
 import dev.lockstep.saga.BackfillPhase;
 import dev.lockstep.saga.Cancellation;
+import dev.lockstep.saga.Members;
 import dev.lockstep.schemas.CancelRequested;
 import dev.lockstep.schemas.CancellerNoted;
 import dev.lockstep.schemas.ConsentGiven;
@@ -13,15 +15,22 @@ import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.RequestRepeated;
 import dev.lockstep.schemas.SagaApproved;
+import dev.lockstep.schemas.Wave;
+import dev.lockstep.schemas.WaveApproved;
+import dev.lockstep.scope.Waves;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
+import dev.lockstep.state.Participant;
 import dev.lockstep.state.SagaStage;
 import dev.lockstep.state.SagaView;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -123,6 +132,68 @@ final class SagaRequests {
         .forEach(step -> decision.record(new SagaApproved(step.number(), decision.author())));
   }
 
+  /** A wave that adds nothing to the last changes nothing, so the request can be repeated. */
+  void approveWave(String id, List<String> to) {
+    SagaView saga = find(id);
+    if (saga == null) {
+      return;
+    }
+    Optional<Why> invalid =
+        !saga.hasCanaries() || saga.options().getDryRun()
+            ? Optional.of(Code.NOT_A_TRIAL.with(saga.id()))
+            : (to.isEmpty() ? Optional.of("--to needs a name or a share") : Waves.problem(to))
+                .map(Code.QUOTED::with);
+    if (invalid.isPresent()) {
+      decision.refuse(Objection.INVALID, invalid.get());
+      return;
+    }
+    boolean ofTenants = !saga.options().getCanaryTenants().isEmpty();
+    Map<Boolean, List<String>> byKind =
+        to.stream().collect(Collectors.partitioningBy(word -> ofTenants && meansTenants(word)));
+    List<String> nodes = requireNonNull(byKind.get(false));
+    Wave next =
+        Waves.next(
+            saga.wave(),
+            nodes,
+            requireNonNull(byKind.get(true)),
+            saga.parts().stream()
+                .filter(part -> part.takesPart() || part.hasFailed())
+                .map(Participant::node)
+                .toList());
+    boolean repeats =
+        saga.wasTried() && saga.isUndecided() && Waves.haveOneReach(next, saga.wave());
+    Why objection =
+        repeats
+            ? null
+            : Optional.ofNullable(objection(saga))
+                .or(
+                    () ->
+                        saga.is(SagaStage.ON_TRIAL)
+                            ? Optional.empty()
+                            : Optional.of(
+                                (saga.approved()
+                                        ? Code.WAVE_AFTER_APPROVAL
+                                        : Code.APPROVE_BEFORE_TRIAL)
+                                    .with(saga.id())))
+                .or(() -> Members.absentCanary(fleet, Waves.names(nodes)))
+                .or(() -> Waves.problem(next.getTenants()).map(Code.QUOTED::with))
+                .orElse(null);
+    if (objection != null) {
+      decision.refuse(Objection.CONFLICT, objection);
+      return;
+    }
+    decision.record(new RequestRepeated(saga.number(), List.of()));
+    if (!repeats) {
+      decision.record(new WaveApproved(saga.number(), next, decision.author()));
+    }
+  }
+
+  /** A node's name means all its tenants, unless it could be a tenant's name too. */
+  private boolean meansTenants(String word) {
+    return fleet.node(word) == null
+        || new TenantPattern(requireNonNull(fleet.tenancy()).getPattern()).matches(word);
+  }
+
   private @Nullable Why objection(SagaView saga) {
     Outline outline = saga.outline();
     if (!outline.getSecondApprover() && !saga.needsApproval()) {
@@ -139,7 +210,7 @@ final class SagaRequests {
             && !saga.is(SagaStage.ON_TRIAL)
             && !saga.approved()
             && !saga.awaitsConsent()
-        ? Code.APPROVE_BEFORE_TRIAL.with(saga.id())
+        ? (saga.wasTried() ? Code.APPROVE_DURING_WAVE : Code.APPROVE_BEFORE_TRIAL).with(saga.id())
         : null;
   }
 

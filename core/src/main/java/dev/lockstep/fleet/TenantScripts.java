@@ -1,5 +1,6 @@
 package dev.lockstep.fleet;
 
+import dev.lockstep.plan.Plans;
 import dev.lockstep.reason.Code;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Options;
@@ -17,16 +18,23 @@ public final class TenantScripts {
   private TenantScripts() {}
 
   public static boolean runsInTenants(FleetView fleet, Options options) {
-    return fleet.tenancy() != null && !options.getShared() && !options.getTenantBase();
+    return fleet.tenancy() != null && !options.getShared() && !Plans.isForNewTenants(options);
   }
 
   public static Optional<Refusal> objection(FleetView fleet, Planned planned) {
     Options options = planned.getSubmit().getOptions();
     Tenancy tenancy = fleet.exists() ? fleet.tenancy() : null;
     if (tenancy == null || options.getShared()) {
-      return options.getTenantBase()
-          ? Optional.of(Code.NO_TENANTS.with(fleet.name()).refusal(Objection.INVALID))
-          : Optional.empty();
+      boolean needsTenants =
+          Plans.isForNewTenants(options)
+              || !options.getCanaryTenants().isEmpty()
+              || (tenancy == null && options.getTenantBatch() > 0);
+      return Optional.of(
+              tenancy == null
+                  ? Code.NO_TENANTS.with(fleet.name())
+                  : Code.SHARED_HAS_NO_TENANTS.with())
+          .filter(any -> needsTenants)
+          .map(why -> why.refusal(Objection.INVALID));
     }
     if (tenancy.getPattern().isEmpty()) {
       return Optional.of(Code.TENANT_PATTERN_UNKNOWN.with().refusal(Objection.CONFLICT));

@@ -34,7 +34,9 @@ public final class KeptWorks {
                 Purpose.COMMIT,
                 null,
                 null,
-                work.getBookkeeping())));
+                work.getBookkeeping(),
+                null,
+                List.of())));
   }
 
   /**

@@ -151,6 +151,8 @@ public final class HistoryRecovery {
                   ? row.getVersion()
                   : fleet.saga(earlier.get(0).longValue()).version())
           .setBaseTo(row.getVersion());
+    } else if (label.getTenantInit()) {
+      next.setInitAt(row.getVersion());
     }
     if (!next.build().equals(before)) {
       decision.record(new TenancySet(next.build()));
@@ -213,7 +215,11 @@ public final class HistoryRecovery {
         .setUid(label.getUid())
         .setScriptDigest(label.getScriptDigest())
         .setPlanDigest(label.getPlanDigest())
-        .setOptions(SubmitOptions.defaults().setTenantBase(label.getTenantBase()).build())
+        .setOptions(
+            SubmitOptions.defaults()
+                .setTenantBase(label.getTenantBase())
+                .setTenantInit(label.getTenantInit())
+                .build())
         .setScope(Scope.DATABASE)
         .setMixedAt(0)
         .setStages(false)

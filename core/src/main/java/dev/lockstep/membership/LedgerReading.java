@@ -1,12 +1,18 @@
 package dev.lockstep.membership;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.IgnoreSet;
 import dev.lockstep.schemas.Join;
 import dev.lockstep.schemas.JoinNoted;
+import dev.lockstep.schemas.Lag;
+import dev.lockstep.schemas.LagNoted;
 import dev.lockstep.schemas.LedgerRow;
+import dev.lockstep.schemas.Listing;
+import dev.lockstep.schemas.ListingNoted;
 import dev.lockstep.schemas.NodeArrived;
 import dev.lockstep.schemas.NodeDeclared;
 import dev.lockstep.schemas.NodeLost;
@@ -108,5 +114,20 @@ public final class LedgerReading {
             .filter(SagaRecovered.class::isInstance)
             .map(SagaRecovered.class::cast)
             .toList());
+  }
+
+  /** Once it has read: a member that the fleet's query no longer gives. */
+  public void noteGone(String node) {
+    decision.record(new NodeDeclared(node));
+    decision.record(new StandingChanged(node, Standing.PAUSED, null, List.of()));
+    decision.record(new ListingNoted(List.of(node), Listing.GONE));
+  }
+
+  /** Once it has read: why an earlier run has left a node out. */
+  public void noteLag(String node, String problem) {
+    long version = requireNonNull(decision.fleet.node(node)).version();
+    if (version < decision.fleet.version()) {
+      decision.record(new LagNoted(node, new Lag(version + 1, problem)));
+    }
   }
 }

@@ -6,9 +6,13 @@ import dev.lockstep.cleanup.PendingCleanups;
 import dev.lockstep.history.LedgerFit;
 import dev.lockstep.reason.Why;
 import dev.lockstep.round.Epochs;
+import dev.lockstep.saga.Members;
 import dev.lockstep.saga.SagaDecider;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.CameBack;
+import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Lag;
+import dev.lockstep.schemas.LagNoted;
 import dev.lockstep.schemas.NodeArrived;
 import dev.lockstep.schemas.NodeLost;
 import dev.lockstep.schemas.NodeReturned;
@@ -18,9 +22,11 @@ import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.StandingChanged;
 import dev.lockstep.schemas.Trace;
 import dev.lockstep.schemas.WentDown;
+import dev.lockstep.scope.Faults;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
+import dev.lockstep.state.Participant;
 import dev.lockstep.state.SagaView;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -55,6 +61,23 @@ public final class Membership {
     } else if (node.isMember()
         || (node.standing() == Standing.DIVERGED && !staysDiverged(node, divergence))) {
       change(node, divergence == null ? Standing.JOINING : Standing.DIVERGED, divergence);
+    }
+  }
+
+  /**
+   * For a saga that has just committed. The nodes on which it has failed catch up once they can.
+   */
+  public void setBehind(SagaView saga) {
+    for (Participant part : saga.parts().stream().filter(Participant::hasFailed).toList()) {
+      NodeView node = fleet.nodeOf(part);
+      Failure failure = saga.faults().of(node.name()).orElseThrow();
+      decision.record(
+          new LagNoted(
+              node.name(),
+              new Lag(saga.version(), Faults.problem(saga.version(), saga.id(), failure))));
+      change(node, Standing.JOINING, null);
+      new Joining(decision).setBack(node, failure);
+      decision.record(Members.leftOut(node).warning(saga.number()));
     }
   }
 

@@ -13,6 +13,8 @@ import dev.lockstep.schemas.IgnoreSet;
 import dev.lockstep.schemas.Join;
 import dev.lockstep.schemas.JoinNoted;
 import dev.lockstep.schemas.LeaveRequested;
+import dev.lockstep.schemas.Listing;
+import dev.lockstep.schemas.ListingNoted;
 import dev.lockstep.schemas.NodeAction;
 import dev.lockstep.schemas.NodeDeclared;
 import dev.lockstep.schemas.Objection;
@@ -86,6 +88,10 @@ public final class NodeRequests {
       decision.record(
           new LeaveRequested(
               node.name(), action == NodeAction.PAUSE ? Standing.PAUSED : Standing.REMOVED));
+      if (node.listing() == Listing.GONE) {
+        // From now on it is a person's pause.
+        decision.record(new ListingNoted(List.of(node.name()), Listing.LISTED));
+      }
     }
   }
 
@@ -132,7 +138,7 @@ public final class NodeRequests {
     new Membership(decision).change(node, Standing.JOINING, null);
   }
 
-  private boolean add(List<String> names) {
+  boolean add(List<String> names) {
     if (!names.stream().allMatch(Names::isValid)) {
       decision.refuse(Objection.INVALID, Code.NODE_NAME_INVALID.with());
       return false;

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.cleanup.PendingCleanups;
 import dev.lockstep.history.Comparison;
 import dev.lockstep.history.LedgerFit;
+import dev.lockstep.input.Texts;
 import dev.lockstep.reason.Code;
 import dev.lockstep.reason.Failures;
 import dev.lockstep.reason.Why;
@@ -16,6 +17,7 @@ import dev.lockstep.schemas.TakeBack;
 import dev.lockstep.schemas.TakenBack;
 import dev.lockstep.schemas.Trace;
 import dev.lockstep.schemas.TraceNoted;
+import dev.lockstep.scope.Faults;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
@@ -116,6 +118,22 @@ public final class TakeBacks {
       setBack(node, failure);
     } else if (forgets(node)) {
       note(node, TrialMarkers.idle(marker).setFailure(null).setForgotten(true));
+    } else if (marker.getTrial().getByTenant()) {
+      Faults faults = new Faults(taken.getFaults());
+      fleet
+          .sagaOf(marker)
+          .ifPresent(
+              saga ->
+                  faults
+                      .first()
+                      .ifPresent(
+                          first ->
+                              decision.record(
+                                  Code.TENANTS_NOT_LEVEL
+                                      .with(node.name(), Texts.count(faults.count(), "tenant"))
+                                      .because(Why.of(first))
+                                      .warning(saga.number()))));
+      decision.record(new TraceNoted(node.name(), null));
     } else if (marker.getBefore() != null
         && Comparison.areAlike(schema, marker.getBefore(), true)) {
       decision.record(new TraceNoted(node.name(), null));
@@ -216,7 +234,8 @@ public final class TakeBacks {
             marker.getTrial().getUid(),
             marker.getVersion(),
             Comparison.question(fleet, call(), List.of(), true),
-            forgets(node));
+            forgets(node),
+            marker.getTrial().getByTenant());
     if (saga == null || forgets(node) || saga.outline().getUndoDigest().isEmpty()) {
       decision.send(List.of(node.name()), order);
     } else {

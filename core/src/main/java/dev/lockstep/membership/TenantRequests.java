@@ -2,6 +2,7 @@ package dev.lockstep.membership;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.cleanup.PendingCleanups;
 import dev.lockstep.history.LedgerFit;
 import dev.lockstep.input.Limits;
 import dev.lockstep.input.Names;
@@ -24,11 +25,13 @@ import dev.lockstep.schemas.TenantChanged;
 import dev.lockstep.schemas.TenantRequest;
 import dev.lockstep.schemas.TenantRequestEnded;
 import dev.lockstep.schemas.TenantRequestNoted;
+import dev.lockstep.schemas.TenantRetryNoted;
 import dev.lockstep.schemas.Trace;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
 import dev.lockstep.state.Outstanding;
+import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
@@ -42,6 +45,8 @@ import org.jspecify.annotations.Nullable;
  * in order with them by itself. The fleet only repeats it until that node has answered.
  */
 public final class TenantRequests {
+  private static final Duration LONGEST_PAUSE = Duration.ofMinutes(5);
+
   private final Decision decision;
   private final FleetView fleet;
 
@@ -94,12 +99,69 @@ public final class TenantRequests {
   }
 
   public void read(NodeView node, TenantChanged changed) {
+    if (changed.getLeftovers()) {
+      new PendingCleanups(decision).noteLeftovers(node, Limits.NO_SAGA);
+    }
     fleet.tenantRequests().stream()
         .filter(
             each ->
                 each.getCall() == changed.getCall()
                     && each.getRequest().getNode().equals(node.name()))
-        .forEach(each -> end(each, changed.getFailure()));
+        .forEach(
+            each -> {
+              end(each, changed.getFailure());
+              if (each.getRequest().getAction() == TenantAction.CATCH_UP
+                  && changed.getFailure() != null) {
+                retryLater(node, changed);
+              }
+            });
+  }
+
+  /**
+   * An attempt locks the tenant that it fails in, so attempts take at most a hundredth of the time.
+   */
+  private void retryLater(NodeView node, TenantChanged changed) {
+    int attempts = node.tenantCatchUp().failures();
+    long pause =
+        Math.max(
+            5 * Decision.pause(attempts, LONGEST_PAUSE.dividedBy(5)), 100 * changed.getMillis());
+    decision.record(new TenantRetryNoted(node.name(), decision.now + pause, attempts + 1));
+  }
+
+  /**
+   * Not beside batches, which would do the same work, nor in a trial of whole nodes, whose change
+   * they would lack.
+   */
+  private void catchUpWhereDue() {
+    boolean mustWait =
+        fleet.activeSagas().stream()
+            .anyMatch(
+                saga ->
+                    (saga.isBatched() && saga.isCommitted())
+                        || (saga.wasTried() && !saga.triesByTenant()));
+    for (NodeView node :
+        mustWait || fleet.tenancy() == null ? List.<NodeView>of() : fleet.nodes()) {
+      Outstanding retry = node.tenantCatchUp();
+      if (retry.dueAt() != 0 && node.isActive() && decision.isDue(retry.dueAt())) {
+        decision.record(new TenantRetryNoted(node.name(), 0L, retry.failures()));
+        AlterTenant catchUp =
+            new AlterTenant(node.name(), "", TenantAction.CATCH_UP, false, null, false);
+        if (fleet.tenantRequests().stream().noneMatch(each -> each.getRequest().equals(catchUp))) {
+          decision.record(
+              new TenantRequestNoted(new TenantRequest(callFor(node), catchUp, Epochs.NONE)));
+        }
+      }
+    }
+  }
+
+  /** This input may itself be a request for that node. */
+  private long callFor(NodeView node) {
+    long call = decision.callId();
+    return fleet.tenantRequests().stream()
+            .anyMatch(
+                each -> each.getCall() == call && each.getRequest().getNode().equals(node.name()))
+        ? -call
+        : call;
   }
 
   /** Sends each node its next request. {@code before} is the tenancy before this input. */
@@ -107,6 +169,7 @@ public final class TenantRequests {
     if (!Objects.equals(before, fleet.tenancy())) {
       tellWorkers();
     }
+    catchUpWhereDue();
     Set<String> busy = new HashSet<>();
     for (TenantRequest next : fleet.tenantRequests()) {
       NodeView node = requireNonNull(fleet.node(next.getRequest().getNode()));
@@ -177,7 +240,11 @@ public final class TenantRequests {
       return Optional.of(absent(node).refusal(Objection.CONFLICT));
     }
     Trace marker = node.trialMarker();
-    if (marker != null) {
+    // A new tenant gets the trial's change with the rest, and the node knows which tenants are
+    // ahead.
+    if (marker != null
+        && !marker.getTrial().getByTenant()
+        && (request.getAction() != TenantAction.ADD || request.getAdopt())) {
       return Optional.of(
           Code.TENANTS_OF_A_CANARY
               .with(node.name(), marker.getTrial().getId())

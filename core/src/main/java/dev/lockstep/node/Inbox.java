@@ -31,6 +31,7 @@ import dev.lockstep.schemas.Transcribe;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashSet;
+import java.util.Iterator;
 import java.util.Set;
 import java.util.function.Consumer;
 
@@ -62,6 +63,15 @@ final class Inbox {
   }
 
   void proceed() {
+    for (Iterator<Turn> waiting = turns.iterator();
+        lanes.vote.runsBatches() && waiting.hasNext(); ) {
+      Turn turn = waiting.next();
+      // A sign-up need not wait for thousands of tenants.
+      if (turn.command().getOrder() instanceof ChangeTenant && isNamed(turn.command())) {
+        waiting.remove();
+        turn.action().run();
+      }
+    }
     while (lanes.vote.isIdle() && !turns.isEmpty()) {
       Turn turn = turns.element();
       if (turn.alone() && isNamed(turn.command()) && !lanes.isBackgroundIdle()) {

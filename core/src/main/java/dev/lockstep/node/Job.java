@@ -10,14 +10,17 @@ import dev.lockstep.schemas.Overlap;
 import dev.lockstep.schemas.Purpose;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Work;
+import dev.lockstep.scope.Faults;
+import dev.lockstep.scope.Waves;
 import java.util.List;
 import java.util.Objects;
+import java.util.stream.Stream;
 
 /** One node's share of a saga, resolved into where it runs and what it writes to the ledger. */
 public record Job(long saga, long version, Work work, Place place, Row row, Overlap overlap) {
   /** Where the script runs. */
   public enum Place {
-    /** Another node runs it on this one's instance, or it is the base of new tenants. */
+    /** Another node runs it on this one's instance, or it is only for new tenants. */
     NOWHERE,
     DATABASE,
     EACH_TENANT
@@ -39,8 +42,12 @@ public record Job(long saga, long version, Work work, Place place, Row row, Over
     Row row =
         switch (work.getPurpose()) {
           case COMMIT -> Row.VERSION;
-          case REHEARSAL, TRIAL ->
-              work.getOptions().getCanary().contains(node) ? Row.TRIAL : Row.VERSION;
+          case TRIAL -> Row.TRIAL;
+          case REHEARSAL ->
+              work.getWave() != null
+                      && (isByTenant(work) || work.getWave().getNodes().contains(node))
+                  ? Row.TRIAL
+                  : Row.VERSION;
           case UNDO -> Row.NO_TRIAL;
         };
     return new Job(
@@ -67,7 +74,7 @@ public record Job(long saga, long version, Work work, Place place, Row row, Over
   }
 
   private static Place placeOf(Work work, boolean bystander) {
-    return bystander || work.getOptions().getTenantBase()
+    return bystander || Plans.isForNewTenants(work.getOptions())
         ? Place.NOWHERE
         : work.getTenancy() == null ? Place.DATABASE : Place.EACH_TENANT;
   }
@@ -102,6 +109,45 @@ public record Job(long saga, long version, Work work, Place place, Row row, Over
   /** Where its work outside the transaction runs. */
   Lane backgroundLane() {
     return options().getUrgent() ? Lane.URGENT : Lane.BACKGROUND;
+  }
+
+  /**
+   * Whether its own transaction only says which tenants are due, and they commit in batches after
+   * it.
+   */
+  public boolean isBatched() {
+    return place == Place.EACH_TENANT && options().getTenantBatch() > 0;
+  }
+
+  /** Whether it is of a trial whose change only the tenants that are marked as ahead have. */
+  public boolean isByTenant() {
+    return isByTenant(work);
+  }
+
+  private static boolean isByTenant(Work work) {
+    return Waves.goByTenant(work.getOptions(), work.getTenancy() != null);
+  }
+
+  /** Whether its staging goes on past a tenant that fails. */
+  public boolean goesPastFailures() {
+    return options().getDryRun() || options().getLeaveOutFailed() > 0;
+  }
+
+  /** The same job, which also leaves these tenants out. */
+  public Job without(Faults faults) {
+    return new Job(
+        saga,
+        version,
+        Work.newBuilder(work)
+            .setExclusions(
+                Stream.concat(
+                        work.getExclusions().stream(),
+                        faults.exclusions(version, work.getId()).stream())
+                    .toList())
+            .build(),
+        place,
+        row,
+        overlap);
   }
 
   public boolean isBackfill() {

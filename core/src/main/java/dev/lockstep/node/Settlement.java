@@ -136,6 +136,9 @@ public final class Settlement {
       return Optional.empty();
     }
     Job last = jobs.values().iterator().next();
+    if (last.isBatched()) {
+      jobs.forEach(this::finishBatches);
+    }
     for (Node node : at(top - 1)) {
       boolean bystander =
           last.work().getPlan().getScope() != Scope.DATABASE
@@ -145,8 +148,9 @@ public final class Settlement {
                           other.getKey().found().getServer() == node.found().getServer()
                               && !other.getValue().bystander());
       Job job = Job.decided(last.saga(), top, last.work(), bystander);
-      runAgain(node, job);
-      jobs.put(node, job);
+      if (runAgain(node, job)) {
+        jobs.put(node, job);
+      }
     }
     jobs.forEach(this::sweep);
     return Optional.of(last);
@@ -158,22 +162,35 @@ public final class Settlement {
         .toList();
   }
 
-  private void runAgain(Node node, Job job) {
-    if (node.runAgain(job) instanceof Result.Failed<Committed> failed) {
-      throw new Stuck(
-          job.work().getId()
-              + " is committed on other nodes as version "
-              + job.version()
-              + ", and fails when it is run again on "
-              + Failures.describe(failed.failure())
-              + ". Remove the cause there, and run this command again");
+  private void finishBatches(Node node, Job job) {
+    node.runAgain(job)
+        .match(
+            done -> tell(node, "finished the batches of " + job.work().getId()),
+            failure -> require(node, failure, "its batches cannot go on"));
+  }
+
+  /** Returns false if the node stays behind, as the job allows. */
+  private boolean runAgain(Node node, Job job) {
+    if (!(node.runAgain(job) instanceof Result.Failed<Committed> failed)) {
+      tell(
+          node,
+          "ran "
+              + job.work().getId()
+              + " again, because it had lost its vote for version "
+              + job.version());
+      return true;
     }
-    tell(
-        node,
-        "ran "
-            + job.work().getId()
-            + " again, because it had lost its vote for version "
-            + job.version());
+    if (job.options().getLeaveOutFailed() > 0) {
+      tell(node, "stays behind, because " + job.work().getId() + " fails there");
+      return false;
+    }
+    throw new Stuck(
+        job.work().getId()
+            + " is committed on other nodes as version "
+            + job.version()
+            + ", and fails when it is run again on "
+            + Failures.describe(failed.failure())
+            + ". Remove the cause there, and run this command again");
   }
 
   private void sweep(Node node, Job job) {

@@ -138,7 +138,7 @@ public sealed interface Task<R> {
   /** End a vote as its verdict says. The result is whether the transaction was still there. */
   record End(Round round, boolean commit) implements Task<Boolean> {}
 
-  /** Run the plan again unless the ledger has it. */
+  /** Run the plan again unless the ledger has it, and then the batches that are due. */
   record Ensure(Job job) implements Task<Result<Committed>> {
 
     @Override
@@ -153,7 +153,7 @@ public sealed interface Task<R> {
   }
 
   /** Wait for the node's standbys to replay its commit. */
-  record AwaitStandbys(Job job, boolean rerun) implements Task<Committed> {
+  record AwaitStandbys(Job job, Committed committed) implements Task<Committed> {
 
     @Override
     public boolean mayTakeLong() {

@@ -17,7 +17,6 @@ import dev.lockstep.schemas.VotedYes;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashSet;
-import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -69,6 +68,14 @@ final class VoteLane {
 
   boolean isIdle() {
     return slot.isFree() && votes.isEmpty();
+  }
+
+  /** Whether it goes through tenants batch by batch, which may take minutes. */
+  boolean runsBatches() {
+    return slot.runs(
+        task ->
+            (task instanceof Task.Rehearse rehearse && rehearse.job().isBatched())
+                || (task instanceof Task.Ensure ensure && ensure.job().isBatched()));
   }
 
   boolean holdsVote() {
@@ -208,8 +215,8 @@ final class VoteLane {
         new Task.End(held.round, commit),
         wasThere -> {
           votes.remove();
-          if (job != null && wasThere) {
-            awaitStandbys(job, new Committed(job.saga(), false, List.of()));
+          if (job != null && wasThere && !job.isBatched()) {
+            awaitStandbys(job, Committed.newBuilder().setSaga(job.saga()).build());
           } else if (job != null && !context.stopping) {
             ensure(job);
           }
@@ -221,7 +228,7 @@ final class VoteLane {
       confirm(job, committed);
     } else if (!context.stopping) {
       slot.start(
-          new Task.AwaitStandbys(job, committed.getRerun()),
+          new Task.AwaitStandbys(job, committed),
           awaited -> {
             // A wait that was cut short proves nothing, so a successor waits again.
             if (!context.stopping) {
@@ -233,7 +240,9 @@ final class VoteLane {
 
   private void confirm(Job job, Committed committed) {
     if (job.row() == Job.Row.TRIAL) {
-      context.emit(new Tried(committed));
+      context.emit(
+          new Tried(
+              committed, job.work().getWave() == null ? 1 : job.work().getWave().getNumber()));
     } else {
       context.emit(committed);
       confirmed.accept(job);

@@ -6,8 +6,10 @@ import dev.lockstep.schemas.Checkup;
 import dev.lockstep.schemas.Debt;
 import dev.lockstep.schemas.Finding;
 import dev.lockstep.schemas.Level;
+import dev.lockstep.schemas.Listing;
 import dev.lockstep.schemas.Question;
 import dev.lockstep.schemas.Standing;
+import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -84,7 +86,15 @@ public final class Checkups {
                         + node.name()
                         + " --adopt"));
       }
+      if (node.listing() == Listing.GONE) {
+        found.clear();
+        found.add(gone(node.name()));
+      }
+      Optional.ofNullable(node.lag())
+          .filter(any -> node.isJoining())
+          .ifPresent(lag -> found.add(behind(lag.getProblem())));
       Optional.ofNullable(node.join().getFailure())
+          .filter(failure -> node.lag() == null || failure.getSqlstate() == null)
           .ifPresent(
               failure ->
                   found.add(
@@ -95,6 +105,35 @@ public final class Checkups {
                           "Mend that, and then: lockstep node resume " + node.name())));
       findings.put(node.name(), found);
     }
+    String problem = fleet.query(FleetView::discoveryProblem);
+    if (!problem.isEmpty()) {
+      findings
+          .values()
+          .forEach(
+              found ->
+                  found.add(
+                      new Finding(
+                          "discover",
+                          Level.ERROR,
+                          "the list of nodes is not kept up: " + problem,
+                          "Mend the query or its table. Pause or remove the nodes that are rightly gone.")));
+    }
     return DoctorReport.of(findings);
+  }
+
+  public static Finding behind(String problem) {
+    return new Finding(
+        "membership",
+        Level.WARNING,
+        "it is behind, and sagas leave it out: " + problem,
+        "Mend that. It then catches up.");
+  }
+
+  private static Finding gone(String node) {
+    return new Finding(
+        "discover",
+        Level.WARNING,
+        "it is paused, because the query of discover no longer gives it",
+        "Give it its row back. If it is gone for good: lockstep node remove " + node);
   }
 }

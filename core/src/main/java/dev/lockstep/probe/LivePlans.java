@@ -187,7 +187,7 @@ public final class LivePlans {
                   + space.settingFor(locks + room.getUsed())
                   + ", and that is "
                   + space.setting(),
-              LockSpace.wayOn(plan)));
+              LockSpace.wayOn(plan, "N")));
     }
   }
 

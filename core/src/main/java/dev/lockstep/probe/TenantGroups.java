@@ -21,8 +21,17 @@ final class TenantGroups {
 
   private final Map<String, List<Differences.Witness>> byDigest = new LinkedHashMap<>();
   private final List<Differences.Witness> leftOut = new ArrayList<>();
+  private final List<Differences.Witness> ahead = new ArrayList<>();
 
   void add(String node, boolean member, Inventory inventory) {
+    inventory
+        .getAhead()
+        .forEach(
+            name -> ahead.add(new Differences.Witness(node, name, inventory.getMajor(), false)));
+    inventory
+        .getBehind()
+        .forEach(
+            name -> leftOut.add(new Differences.Witness(node, name, inventory.getMajor(), false)));
     for (TenantGroup group : inventory.getTenants()) {
       List<Differences.Witness> alike =
           byDigest.computeIfAbsent(group.getDigest(), digest -> new ArrayList<>());
@@ -61,7 +70,9 @@ final class TenantGroups {
             .limit(MOST_LISTED)
             .map(group -> new DriftReport.Group(group.getValue().size(), list(group.getValue())))
             .toList(),
-        list(leftOut));
+        list(leftOut),
+        ahead.size(),
+        list(ahead));
   }
 
   /** The first tenants among them, by name. */

@@ -95,7 +95,16 @@ public enum Code {
       "Raise --lock-budget if the application can wait that long for its tables."),
   GAVE_UP("Gave up after --retry-for {retryFor}."),
 
+  TOO_MANY_FAILED("It fails in {targets}, and --leave-out-failed allows {limit}."),
+  ALL_FAILED("It fails everywhere, so there is nothing to commit."),
+
   // Warnings.
+  LEFT_OUT_BEHIND(
+      "node {node} is behind and was left out; it catches up once this is mended: {problem}"),
+  LEFT_OUT_GONE(
+      "node {node} is paused and was left out, because the query of discover no longer gives it"),
+  FAILED_AFTER_VERDICT(
+      "node {node} has set {tenants} behind, in which the script failed after the verdict: {because}"),
   TIME_HAD_PASSED("the time of --at had passed, so it entered the queue at once"),
   SEQUENCE_GAPS(
       "the script draws from a sequence and was tried more than once, so the values may differ between nodes"),
@@ -181,8 +190,22 @@ public enum Code {
       "the trial of saga {id} has not begun, so there is nothing to approve yet; wait for it with lockstep wait --trial"),
   APPROVE_IN_ANOTHER_STATE(
       "saga {id} is in the state {state}, and this approval was meant for another, so it does not count"),
+  APPROVE_DURING_WAVE("a wave of saga {id} is under way; wait for it with lockstep wait --trial"),
+  NOT_A_TRIAL("--to gives a trial its next wave, and saga {id} is no trial"),
+  WAVE_AFTER_APPROVAL("saga {id} is approved for the whole fleet already"),
+  WAVE_EMPTY("no member has a target of this wave"),
+  CANARY_TENANTS_ABSENT(
+      "a canary must be an active tenant of a member, in which the script passes, and these are not: {tenants}",
+      "See lockstep tenant list."),
+  SHARED_HAS_NO_TENANTS("a shared script runs in no tenant; to try it, give --canary"),
+  FAILED_IN_A_WAVE(
+      "node {node} has kept the change from {tenants} of the wave, in which it failed after the verdict: {because}"),
+  WAVES_WITHOUT_UNDO(
+      "there is no undo script, so after a cancel or a failure each canary tenant keeps the change, and sagas leave it out"),
+  TENANTS_NOT_LEVEL(
+      "node {node} has set {tenants} behind that the cancel has not made level; see lockstep tenant list: {because}"),
   TENANTS_OF_A_CANARY(
-      "node {node} is a canary of saga {id}, and its tenants cannot change until that is approved or cancelled"),
+      "node {node} is a canary of saga {id}, and no tenant of its can be removed or adopted until that is approved or cancelled"),
   SCRIPT_NOT_KEPT(
       "the script spells a password out, so the ledgers do not keep it, and only a server's log can give it to a node or a tenant that is behind; write :'secret.NAME' instead"),
   TRIAL_WITHOUT_UNDO(

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.input.Texts;
 import dev.lockstep.reason.Failures;
+import dev.lockstep.report.TrialReports;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Failure;
@@ -78,7 +79,7 @@ final class Ending {
     return switch (reached.phase()) {
       case COMMITTED -> "Committed as version " + reached.version() + after + ".";
       case REHEARSED -> "Rehearsed and rolled back" + after + ".";
-      case TRIAL -> "On trial on " + Texts.names(reached.options().getCanary()) + after + ".";
+      case TRIAL -> "On trial on " + TrialReports.targets(reached) + after + ".";
       default ->
           "Still "
               + Texts.word(reached.phase())

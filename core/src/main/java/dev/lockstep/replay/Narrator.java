@@ -13,6 +13,7 @@ import dev.lockstep.schemas.AlterTenant;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Approve;
 import dev.lockstep.schemas.ApproveIf;
+import dev.lockstep.schemas.ApproveWave;
 import dev.lockstep.schemas.BackfillBegan;
 import dev.lockstep.schemas.BackfillSteered;
 import dev.lockstep.schemas.BackfillStopped;
@@ -27,8 +28,10 @@ import dev.lockstep.schemas.CommitDecided;
 import dev.lockstep.schemas.Committed;
 import dev.lockstep.schemas.ConsentGiven;
 import dev.lockstep.schemas.Declare;
+import dev.lockstep.schemas.Discovered;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.FaultsNoted;
 import dev.lockstep.schemas.Mark;
 import dev.lockstep.schemas.NodeMoved;
 import dev.lockstep.schemas.NotSeated;
@@ -71,8 +74,11 @@ import dev.lockstep.schemas.UpkeepCancelled;
 import dev.lockstep.schemas.VotedNo;
 import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.schemas.WarningRaised;
+import dev.lockstep.schemas.WaveApproved;
+import dev.lockstep.schemas.WaveFailed;
 import dev.lockstep.schemas.WentDown;
 import dev.lockstep.schemas.Withdrew;
+import dev.lockstep.scope.Faults;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.Participant;
 import dev.lockstep.state.SagaView;
@@ -221,6 +227,15 @@ public final class Narrator {
       decide("release round " + f.getRound().getNumber(), "");
     } else if (fact instanceof CommitDecided f && isOwn(f.getSaga())) {
       decide("commit version " + f.getVersion(), "every member voted yes");
+    } else if (fact instanceof FaultsNoted f && isOwn(f.getSaga())) {
+      Faults faults = new Faults(f.getFaults());
+      decide(
+          "go past " + Texts.count(faults.count(), "target"),
+          Failures.describe(faults.first().orElseThrow()));
+    } else if (fact instanceof WaveApproved f && isOwn(f.getSaga())) {
+      decide("begin wave " + f.getWave().getNumber(), "it is approved");
+    } else if (fact instanceof WaveFailed f && isOwn(f.getSaga())) {
+      decide("give the wave up", Failures.describe(f.getError()));
     } else if (fact instanceof TrialDecided f && isOwn(f.getSaga())) {
       decide("commit on the canaries", "every canary voted yes");
     } else if (fact instanceof TrialBegan f && isOwn(f.getSaga())) {
@@ -295,6 +310,12 @@ public final class Narrator {
     }
     if (input instanceof ApproveIf approve) {
       return "approve " + approve.getId() + " --if-state " + approve.getState();
+    }
+    if (input instanceof ApproveWave wave) {
+      return "approve " + wave.getId() + " --to " + Texts.names(wave.getTo());
+    }
+    if (input instanceof Discovered) {
+      return "discover nodes";
     }
     if (input instanceof SteerBackfill steer) {
       return "backfill " + (steer.getPause() ? "pause " : "resume ") + steer.getId();

@@ -50,18 +50,12 @@ public final class GroupLines {
   SagaReport relocate(SagaReport saga) {
     return files.isEmpty()
         ? saga
-        : saga.withError(relocate(saga.error()))
-            .withLastFailure(relocate(saga.lastFailure()))
+        : saga.relocated(this::relocate)
             .withWarnings(saga.warnings().stream().map(this::reword).toList())
-            .withSummary(reword(saga.summary()))
-            .withNodes(
-                saga.nodes().stream().map(node -> node.withError(relocate(node.error()))).toList());
+            .withSummary(reword(saga.summary()));
   }
 
-  private @Nullable FailureReport relocate(@Nullable FailureReport error) {
-    if (error == null) {
-      return null;
-    }
+  private FailureReport relocate(FailureReport error) {
     FailureReport worded =
         error
             .withMessage(reword(error.message()))

@@ -13,6 +13,7 @@ import dev.lockstep.schemas.CommitMode;
 import dev.lockstep.schemas.Debt;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Kinship;
+import dev.lockstep.schemas.Listing;
 import dev.lockstep.schemas.Rival;
 import dev.lockstep.schemas.Site;
 import dev.lockstep.schemas.Standing;
@@ -73,9 +74,11 @@ public final class NodeReports {
                             census ->
                                 node(fleet, node)
                                     .withTenants(census.getActive())
-                                    .withTenantsLeftOut(census.getLeftOut()))
+                                    .withTenantsLeftOut(census.getLeftOut())
+                                    .withTenantsAhead(census.getAhead()))
                         .orElseGet(() -> node(fleet, node)))
-            .toList());
+            .toList(),
+        !fleet.exists() || fleet.discoveryProblem().isEmpty() ? null : fleet.discoveryProblem());
   }
 
   /** Null in a fleet without tenants. */
@@ -143,7 +146,9 @@ public final class NodeReports {
   /** What a user has chosen shows even when the node is down. */
   public static NodeReport.State state(NodeView node) {
     boolean chosen = node.standing() == Standing.PAUSED || node.standing() == Standing.REMOVED;
-    return node.up() || chosen ? state(node.standing()) : NodeReport.State.DOWN;
+    return !node.up() && !chosen
+        ? NodeReport.State.DOWN
+        : node.isJoining() && node.lag() != null ? NodeReport.State.BEHIND : state(node.standing());
   }
 
   public static NodeReport.State state(Standing standing) {
@@ -167,6 +172,10 @@ public final class NodeReports {
   private static @Nullable String reason(FleetView fleet, NodeView node) {
     Failure failure = node.join().getFailure();
     Optional<String> trial = TrialReports.reason(fleet, node);
+    if (node.listing() == Listing.GONE) {
+      return "the query of discover no longer gives it; if it is gone for good, run: lockstep node remove "
+          + node.name();
+    }
     if (!node.up()) {
       return node.reason() + trial.map("; "::concat).orElse("");
     }
@@ -175,6 +184,9 @@ public final class NodeReports {
     }
     if (node.standing() != Standing.JOINING || (trial.isPresent() && failure == null)) {
       return trial.orElse(null);
+    }
+    if (node.lag() != null && (failure == null || failure.getSqlstate() != null)) {
+      return "it catches up once this is mended: " + node.lag().getProblem();
     }
     if (failure != null) {
       return failure.getMessage();

@@ -3,6 +3,7 @@ package dev.lockstep.report;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.document.FailureReport;
+import dev.lockstep.document.FaultReport;
 import dev.lockstep.document.PartReport;
 import dev.lockstep.document.PartReportBuilder;
 import dev.lockstep.document.PartReportRehearsalBuilder;
@@ -22,16 +23,19 @@ import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.Rehearsed;
 import dev.lockstep.schemas.TenantCensus;
+import dev.lockstep.scope.Faults;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.Participant;
 import dev.lockstep.state.SagaView;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -42,6 +46,14 @@ public final class SagaReports {
   public interface Builds {
     Optional<IndexBuild> progress(String fleet, String node, long saga);
   }
+
+  private static final Set<Progress> AT_WORK =
+      EnumSet.of(
+          Progress.STAGING,
+          Progress.PREPARING,
+          Progress.TRYING,
+          Progress.COMMITTING,
+          Progress.SWEEPING);
 
   private SagaReports() {}
 
@@ -103,7 +115,15 @@ public final class SagaReports {
                 : chain.stream()
                     .map(step -> new SagaReport.Step(step.id(), step.phase(), version(step)))
                     .toList())
-        .canary(List.copyOf(saga.options().getCanary()))
+        .canary(saga.hasCanaries() ? List.copyOf(saga.waveInEffect().getNodes()) : List.of())
+        .wave(saga.hasCanaries() ? TrialReports.wave(saga) : null)
+        .failed(
+            (reached.error() == null ? chain : List.of(reached))
+                .stream()
+                    .flatMap(step -> step.faults().list().stream())
+                    .map(FaultReport::of)
+                    .toList())
+        .tenantBatch(saga.isBatched() ? saga.options().getTenantBatch() : 0)
         .hasUndo(saga.hasCanaries() ? !outline.getUndoDigest().isEmpty() : null)
         .sender(outline.getSender().isEmpty() ? null : outline.getSender())
         .cancelled(
@@ -179,6 +199,7 @@ public final class SagaReports {
     if (saga.hasEnded() && !saga.isCommitted() && part.takesPart()) {
       state = debt(fleet, saga, part) == null ? "clean" : "owing";
     }
+    state = part.hasFailed() && saga.isCommitted() ? "behind" : state;
     state =
         TrialReports.state(fleet, saga, part)
             .or(() -> BackfillReports.state(saga, part))
@@ -203,16 +224,18 @@ public final class SagaReports {
         .bystander(part.bystander())
         .tenants(census.map(TenantCensus::getActive).orElse(null))
         .tenantsLeftOut(census.map(TenantCensus::getLeftOut).orElse(null))
+        .tenantsAhead(saga.isUndecided() ? census.map(TenantCensus::getAhead).orElse(0) : 0)
         .rehearsal(saga.options().getDryRun() ? rehearsal(saga, part) : null)
-        .error(noted.error())
+        .error(
+            part.hasFailed()
+                ? FailureReport.of(saga.faults().of(part.node()).orElse(null))
+                : noted.error())
         .interrupted(noted.interrupted())
         .rows(part.progress() == Progress.STAGING ? null : part.rows())
         .progress(
             builds
                 .progress(fleet.name(), part.node(), saga.number())
-                .filter(
-                    any ->
-                        part.progress() == Progress.STAGING || part.progress() == Progress.SWEEPING)
+                .filter(any -> AT_WORK.contains(part.progress()))
                 .map(PartReport.Build::of)
                 .orElse(null))
         .build();
@@ -223,7 +246,13 @@ public final class SagaReports {
     Failure error =
         saga.error() != null && part.node().equals(saga.error().getNode())
             ? saga.error()
-            : run.map(Rehearsed::getFailure).orElse(null);
+            : run.map(Rehearsed::getFailure)
+                .or(() -> saga.faults().of(part.node()))
+                .or(
+                    () ->
+                        run.filter(any -> saga.error() != null)
+                            .flatMap(each -> new Faults(each.getFaults()).first()))
+                .orElse(null);
     return PartReportRehearsalBuilder.builder()
         .result(error != null ? "failed" : run.isPresent() ? "passed" : "not run")
         .stagingMillis(part.staged() ? part.stagedAt() - saga.startedAt() : null)

@@ -92,7 +92,13 @@ final class Summaries {
               + (saga.isUrgent() ? "It" : "The queue")
               + " waits until it is approved or cancelled.";
       case REHEARSED ->
-          "The rehearsal passed on every member and was rolled back; nothing was applied.";
+          (saga.faults().count() == 0
+                  ? "The rehearsal passed on every member and was rolled back"
+                  : "The rehearsal passed but for "
+                      + Texts.count(
+                          saga.faults().count(), saga.outline().getPerTenant() ? "tenant" : "node")
+                      + ", which would be left out. It was rolled back")
+              + "; nothing was applied.";
       case COMPENSATING -> nothing + " was applied; the nodes are cleaning up.";
       case ABORTED -> {
         String owing = names(saga, part -> SagaReports.debt(fleet, saga, part) != null);
@@ -117,7 +123,11 @@ final class Summaries {
                 ? saga.hasUpkeepLeft() && !saga.upkeepCancelled()
                     ? "the nodes are running its upkeep, which cancel would stop."
                     : "the nodes are sweeping."
-                : "not yet confirmed by " + behind + ".");
+                : (saga.isBatched()
+                        ? "its batches are being committed on "
+                        : "not yet confirmed by ")
+                    + behind
+                    + ".");
       }
       case COMMITTED -> {
         long count =
@@ -133,6 +143,9 @@ final class Summaries {
             + (count == 1 ? "1 node" : (all ? "all " : "") + count + " nodes")
             + (all ? "" : " of the fleet's " + nodes)
             + tenants(saga)
+            + (saga.parts().stream().anyMatch(Participant::hasFailed)
+                ? "; left out: " + names(saga, Participant::hasFailed)
+                : "")
             + ".";
       }
     };

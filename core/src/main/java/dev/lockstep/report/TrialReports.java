@@ -2,19 +2,28 @@ package dev.lockstep.report;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.document.FailureReport;
 import dev.lockstep.document.FleetReport;
+import dev.lockstep.document.WaveReport;
+import dev.lockstep.input.Texts;
 import dev.lockstep.reason.Failures;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;
+import dev.lockstep.schemas.TenantCensus;
 import dev.lockstep.schemas.Trace;
+import dev.lockstep.schemas.Wave;
+import dev.lockstep.scope.Share;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
 import dev.lockstep.state.Participant;
+import dev.lockstep.state.SagaStage;
 import dev.lockstep.state.SagaView;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.function.ToIntFunction;
 import java.util.stream.Stream;
 
 /** What the reports say about trials. */
@@ -47,14 +56,52 @@ public final class TrialReports {
     return new FleetReport.Trial(
         saga.id(),
         saga.version(),
-        List.copyOf(saga.options().getCanary()),
-        List.copyOf(saga.reshaped()));
+        List.copyOf(saga.waveInEffect().getNodes()),
+        List.copyOf(saga.reshaped()),
+        wave(saga));
+  }
+
+  static WaveReport wave(SagaView saga) {
+    Wave wave = saga.waveInEffect();
+    return new WaveReport(
+        wave.getNumber(),
+        List.copyOf(wave.getNodes()),
+        List.copyOf(wave.getTenants()),
+        wave.getShare() == 0 ? null : new Share(wave.getShare()).toString(),
+        saga.triesByTenant() ? count(saga, TenantCensus::getAhead) : null,
+        FailureReport.of(saga.waveError()));
+  }
+
+  /** Such as "eu, us" or "3 of 300 tenants on eu, us". */
+  public static String targets(SagaView saga) {
+    return targets(saga, Summaries.names(saga, Participant::tried));
+  }
+
+  private static String targets(SagaView saga, String nodes) {
+    return !saga.triesByTenant()
+        ? nodes
+        : (saga.isUndecided() && !saga.is(SagaStage.TRYING)
+                ? count(saga, TenantCensus::getAhead)
+                    + " of "
+                    + Texts.count(count(saga, TenantCensus::getActive), "tenant")
+                : "some tenants")
+            + ", on "
+            + nodes;
+  }
+
+  private static int count(SagaView saga, ToIntFunction<TenantCensus> number) {
+    return saga.parts().stream()
+        .filter(Participant::takesPart)
+        .map(Participant::tenants)
+        .filter(Objects::nonNull)
+        .mapToInt(number)
+        .sum();
   }
 
   /** A canary counts as being at its trial's version. */
   public static long version(FleetView fleet, NodeView node) {
     return onNode(fleet, node)
-        .filter(saga -> saga.error() == null)
+        .filter(saga -> saga.error() == null && !saga.triesByTenant())
         .map(SagaView::version)
         .orElse(node.version());
   }
@@ -70,7 +117,10 @@ public final class TrialReports {
     if (saga != null && saga.error() == null) {
       return saga.isCommitted()
           ? Optional.empty()
-          : Optional.of("a canary of saga " + id + ", and ahead on purpose");
+          : Optional.of(
+              marker.getTrial().getByTenant()
+                  ? "some of its tenants are canaries of saga " + id + ", and ahead on purpose"
+                  : "a canary of saga " + id + ", and ahead on purpose");
     }
     Failure failure = marker.getFailure();
     return Optional.of(
@@ -83,7 +133,7 @@ public final class TrialReports {
 
   /** For a saga whose canaries have been told to commit, and that has not committed. */
   static String summary(FleetView fleet, SagaView saga) {
-    String canaries = Summaries.names(saga, Participant::tried);
+    String canaries = targets(saga);
     String stays = "version " + (saga.version() - 1);
     if (saga.isWithdrawn()) {
       String behind = Summaries.names(saga, part -> fleet.nodeOf(part).hasTrialOf(saga));
@@ -102,11 +152,20 @@ public final class TrialReports {
     if (saga.phase() != Phase.TRIAL) {
       return saga.approved()
           ? "It is approved, and so far only on " + canaries + "."
-          : "It is being committed on " + canaries + " alone.";
+          : saga.isWidening()
+              ? "Wave "
+                  + saga.wave().getNumber()
+                  + " is under way. So far it is only on "
+                  + canaries
+                  + "."
+              : "It is being committed on " + canaries + " alone.";
     }
     String having = Summaries.names(saga, part -> fleet.nodeOf(part).hasTrialOf(saga));
-    return "It is on trial on "
-        + (having.isEmpty() ? "no node" : having)
+    return (saga.waveError() == null
+            ? ""
+            : "Wave " + (saga.wave().getNumber() + 1) + " has failed, and has changed nothing. ")
+        + "It is on trial on "
+        + (having.isEmpty() ? "no node" : targets(saga, having))
         + ", and holds no lock. The fleet stays at "
         + stays
         + ", and every other saga waits, until it is approved or cancelled.";

@@ -34,8 +34,6 @@ import dev.lockstep.report.SagaReports;
 import dev.lockstep.report.TrialReports;
 import dev.lockstep.schemas.AlterNode;
 import dev.lockstep.schemas.AlterTenant;
-import dev.lockstep.schemas.Approve;
-import dev.lockstep.schemas.ApproveIf;
 import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.NodeAction;
@@ -53,6 +51,7 @@ import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.HistoryKeys;
 import dev.lockstep.state.NodeView;
+import dev.lockstep.state.SagaStage;
 import dev.lockstep.state.SagaView;
 import dev.lockstep.submission.RecordRoom;
 import dev.lockstep.submission.SubmitOption;
@@ -173,8 +172,8 @@ public final class DirectApi implements FleetApi {
   }
 
   @Override
-  public SagaReport approve(String id, @Nullable String ifState) {
-    decide(ifState == null ? new Approve(id) : new ApproveIf(id, ifState), id);
+  public SagaReport approve(String id, Approval approval) {
+    decide(approval.intent(id), id);
     return report(id);
   }
 
@@ -311,12 +310,12 @@ public final class DirectApi implements FleetApi {
   }
 
   @Override
-  public TenantRequestReport removeTenant(String name, @Nullable String node) {
+  public TenantRequestReport removeTenant(String name, @Nullable String node, boolean forget) {
     return alter(
         new AlterTenant(
             Tenants.homeOf(name, tenants(new Tenants.Filter(node, name, null, 0, Long.MAX_VALUE))),
             name,
-            TenantAction.REMOVE,
+            forget ? TenantAction.FORGET : TenantAction.REMOVE,
             false,
             null,
             false));
@@ -337,12 +336,18 @@ public final class DirectApi implements FleetApi {
   }
 
   @Override
-  public FleetReport.Version version(long atLeast, @Nullable String trial, Duration wait) {
+  public FleetReport.Version version(
+      long atLeast, @Nullable String trial, long wave, Duration wait) {
     engine.catchUp();
     engine.await(
         wait,
         view ->
             view.confirmed() >= atLeast
+                || (wave > 0
+                    && TrialReports.visible(view)
+                        .filter(
+                            saga -> saga.is(SagaStage.ON_TRIAL) && saga.wave().getNumber() > wave)
+                        .isPresent())
                 || (trial != null
                     && !trial.equals(TrialReports.visible(view).map(SagaView::id).orElse(""))));
     return engine.query(

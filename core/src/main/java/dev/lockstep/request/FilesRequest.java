@@ -11,6 +11,7 @@ import dev.lockstep.schemas.Migrating;
 import dev.lockstep.schemas.Migration;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Submit;
+import dev.lockstep.scope.Waves;
 import dev.lockstep.submission.Submissions;
 import dev.lockstep.submission.SubmitOption;
 import dev.lockstep.submission.SubmitOptions;
@@ -70,7 +71,7 @@ public record FilesRequest(
     if (group && submits.size() > 1) {
       return List.of(GroupSubmit.of(submits));
     }
-    if (!later.getCanary().isEmpty() && submits.size() != 1) {
+    if (Waves.isTrial(later) && submits.size() != 1) {
       throw Refused.invalid("a canary tries one file at a time, or one group");
     }
     return submits;

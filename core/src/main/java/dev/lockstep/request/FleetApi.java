@@ -33,7 +33,7 @@ public interface FleetApi {
 
   SagaReport cancel(String id);
 
-  SagaReport approve(String id, @Nullable String ifState);
+  SagaReport approve(String id, Approval approval);
 
   /** Pauses the backfills of a saga, or lets them go on. */
   SagaReport steerBackfill(String id, boolean pause);
@@ -65,16 +65,16 @@ public interface FleetApi {
   TenantRequestReport addTenant(NewTenant request);
 
   /** The node is needed only if several have a tenant of that name. */
-  TenantRequestReport removeTenant(String name, @Nullable String node);
+  TenantRequestReport removeTenant(String name, @Nullable String node, boolean forget);
 
   /** Waits for its end. */
   TenantRequestReport tenantRequest(long request, Duration wait);
 
   /**
    * Waits for a version, or for the visible trial to be another than {@code trial}, where an empty
-   * text is none.
+   * text is none, or to be past a {@code wave} other than 0.
    */
-  FleetReport.Version version(long atLeast, @Nullable String trial, Duration wait);
+  FleetReport.Version version(long atLeast, @Nullable String trial, long wave, Duration wait);
 
   /** Waits for another revision. */
   FleetReport.Revision revision(long since, Duration wait);

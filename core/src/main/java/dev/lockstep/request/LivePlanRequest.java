@@ -1,5 +1,8 @@
 package dev.lockstep.request;
 
+import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_DEFAULT;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.lockstep.engine.Engine;
 import dev.lockstep.fleet.TenantScripts;
@@ -26,7 +29,10 @@ import java.util.stream.IntStream;
 
 /** Scripts in the order in which they would run, with the options that bear on how. */
 public record LivePlanRequest(
-    @JsonProperty(required = true) List<Script> scripts, boolean online, boolean shared) {
+    @JsonProperty(required = true) List<Script> scripts,
+    boolean online,
+    boolean shared,
+    @JsonInclude(NON_DEFAULT) int tenantBatch) {
   /** With {@code migration} it is a file of a folder, and may be empty. */
   public record Script(
       @JsonProperty(required = true) String name,
@@ -60,7 +66,11 @@ public record LivePlanRequest(
         SubmitOptions.submit(
             "plan",
             withoutPasswords(Heap.require(script.sql())),
-            SubmitOptions.defaults().setOnline(online).setShared(shared).build());
+            SubmitOptions.defaults()
+                .setOnline(online)
+                .setShared(shared)
+                .setTenantBatch(tenantBatch)
+                .build());
     submit.setSteps(script.steps());
     Migration file = script.migration() ? new Migration("plan", "", "", "") : null;
     submit.setMigrating(file == null ? null : Migrating.newBuilder().setMigration(file).build());
@@ -95,7 +105,8 @@ public record LivePlanRequest(
                             false,
                             false,
                             false,
-                            List.of()))
+                            List.of(),
+                            false))
                     .setTenancy(tenancy.orElse(null))
                     .build())
         .toList();

@@ -54,8 +54,8 @@ public final class BackfillPhase extends PhaseDecider {
     }
     Failure last =
         failure.getCause() == Cause.BLOCKED ? Setbacks.gaveUp(failure, saga.options()) : failure;
-    if (saga.rehearsesBackfill()) {
-      abort(last);
+    if (saga.rehearsesBackfill() || new LeavingOut(decision, saga).canGoPast(last)) {
+      fail(last);
     } else {
       decision.record(new BackfillStopped(number, part.node(), last));
     }
@@ -63,9 +63,18 @@ public final class BackfillPhase extends PhaseDecider {
 
   /** No member is staging. Returns whether the saga may go on to its hold or its round. */
   boolean conclude() {
-    Optional<Failure> stop = saga.firstStop();
+    Optional<Failure> stop =
+        saga.firstStop()
+            .or(
+                () ->
+                    saga.options().getDryRun()
+                        ? Optional.empty()
+                        : new LeavingOut(decision, saga).objection());
     stop.ifPresent(this::abort);
-    if (saga.rehearsesBackfill() && !saga.options().getDryRun() && !saga.awaitsApproval()) {
+    if (stop.isEmpty()
+        && saga.rehearsesBackfill()
+        && !saga.options().getDryRun()
+        && !saga.awaitsApproval()) {
       decision.record(new BackfillBegan(number));
       return new StagingPhase(decision, saga).advance();
     }

@@ -28,6 +28,7 @@ public final class CommittingPhase extends PhaseDecider {
       return;
     }
     warnOf(part, committed);
+    new TenantReports(decision, saga).read(part, committed);
     move(part, outline.getSweeps() ? Progress.SWEEPING : Progress.COMMITTED);
   }
 

@@ -90,6 +90,11 @@ public final class CompensatingPhase extends PhaseDecider {
         new SetbackSuffered(
             number, why, saga.retryAt(), decision.now + saga.options().getRetryFor()));
     new PendingCleanups(decision).owe(members(Participant::touched), number, 0);
-    move(members(), Progress.CLEANING);
+    move(
+        saga.parts().stream()
+            .filter(part -> part.takesPart() || part.hasFailed())
+            .map(Participant::node)
+            .toList(),
+        Progress.CLEANING);
   }
 }

@@ -2,17 +2,20 @@ package dev.lockstep.saga;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.input.Texts;
 import dev.lockstep.reason.Code;
 import dev.lockstep.reason.Why;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Listing;
+import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Standing;
+import dev.lockstep.scope.Waves;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 
@@ -23,9 +26,14 @@ public final class Members {
   public static Why leftOut(NodeView node) {
     return switch (node.standing()) {
       case DIVERGED -> Code.LEFT_OUT_DIVERGED.with(node.name()).because(node.whyDiverged());
-      case PAUSED -> Code.LEFT_OUT_PAUSED.with(node.name());
+      case PAUSED ->
+          (node.listing() == Listing.GONE ? Code.LEFT_OUT_GONE : Code.LEFT_OUT_PAUSED)
+              .with(node.name());
       case REMOVED -> Code.LEFT_OUT_REMOVED.with(node.name());
-      case JOINING, MEMBER -> Code.LEFT_OUT_JOINING.with(node.name());
+      case JOINING, MEMBER ->
+          node.lag() == null
+              ? Code.LEFT_OUT_JOINING.with(node.name())
+              : Code.LEFT_OUT_BEHIND.with(node.name(), node.lag().getProblem());
     };
   }
 
@@ -41,8 +49,24 @@ public final class Members {
                     .failure(Cause.SCRIPT, node.name()));
   }
 
-  /** Why a saga cannot be tried on these canaries now, if it cannot. */
-  public static Optional<Why> unfitCanaries(FleetView fleet, List<String> canaries) {
+  /** Why a saga cannot be tried on its canaries now, if it cannot. */
+  public static Optional<Why> unfitCanaries(FleetView fleet, Options options) {
+    if (options.getCanary().isEmpty()) {
+      return Optional.empty();
+    }
+    List<String> members =
+        fleet.nodes().stream().filter(NodeView::isMember).map(NodeView::name).toList();
+    List<String> canaries = Waves.first(options, members).getNodes();
+    return absentCanary(fleet, canaries)
+        .or(
+            () ->
+                Set.copyOf(canaries).containsAll(members)
+                    ? Optional.of(Code.ONLY_CANARIES.with())
+                    : Optional.empty());
+  }
+
+  /** The first of these that is no member. */
+  public static Optional<Why> absentCanary(FleetView fleet, List<String> canaries) {
     for (String name : canaries) {
       NodeView node = fleet.node(name);
       if (node == null || !node.isMember()) {
@@ -50,12 +74,7 @@ public final class Members {
             node == null ? Code.UNKNOWN_NODE.with(fleet.name(), name) : absentCanary(node));
       }
     }
-    return !canaries.isEmpty()
-            && fleet.nodes().stream()
-                .filter(NodeView::isMember)
-                .allMatch(node -> canaries.contains(node.name()))
-        ? Optional.of(Code.ONLY_CANARIES.with())
-        : Optional.empty();
+    return Optional.empty();
   }
 
   static Why absentCanary(NodeView node) {
@@ -83,6 +102,8 @@ public final class Members {
   }
 
   private static String standing(NodeView node) {
-    return node.standing().name().toLowerCase(Locale.ROOT);
+    return node.isJoining() && node.lag() != null
+        ? "behind: " + node.lag().getProblem()
+        : Texts.word(node.standing());
   }
 }

@@ -107,6 +107,11 @@ abstract class PhaseDecider {
     new CompensatingPhase(decision, saga).abort(error);
   }
 
+  /** For a failure that no retry will mend. */
+  void fail(Failure failure) {
+    new LeavingOut(decision, saga).take(failure);
+  }
+
   RetryPolicy retries() {
     return new RetryPolicy(decision, saga);
   }

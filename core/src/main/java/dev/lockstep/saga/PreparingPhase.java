@@ -29,9 +29,12 @@ import dev.lockstep.schemas.VoteCounted;
 import dev.lockstep.schemas.VotedNo;
 import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.schemas.Withdrew;
+import dev.lockstep.scope.Faults;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.Participant;
+import dev.lockstep.state.SagaStage;
 import dev.lockstep.state.SagaView;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 
@@ -95,22 +98,43 @@ public final class PreparingPhase extends PhaseDecider {
     if (rehearsed.getDrew()) {
       warn(Code.REHEARSAL_DREW.with());
     }
-    if (saga.hasMember(each -> each.progress() == Progress.PREPARING)) {
-      return;
+    if (!saga.hasMember(each -> each.progress() == Progress.PREPARING)) {
+      List<Participant> voters = saga.voters();
+      decision.record(new RoundReleased(round(), false));
+      judgeRehearsal(voters);
     }
-    decision.record(new RoundReleased(round(), false));
-    new TenantReports(decision, saga).warn();
-    saga.parts().stream()
-        .filter(Participant::takesPart)
-        .map(each -> requireNonNull(each.rehearsal()).getFailure())
-        .filter(Objects::nonNull)
-        .findFirst()
-        .ifPresentOrElse(this::abort, this::passRehearsal);
   }
 
-  private void passRehearsal() {
-    decision.record(new RehearsalPassed(number));
-    if (saga.options().getDryRun()) {
+  private void judgeRehearsal(List<Participant> voters) {
+    LeavingOut leaving = new LeavingOut(decision, saga);
+    Faults faults = new Faults();
+    List<Failure> errors = new ArrayList<>();
+    for (Participant voter : voters) {
+      Rehearsed rehearsed = requireNonNull(voter.rehearsal());
+      Failure failure = rehearsed.getFailure();
+      faults.addAll(rehearsed.getFaults());
+      if (failure != null && !outline.getPerTenant() && leaving.canGoPast(failure)) {
+        faults.add(failure);
+      } else if (failure != null) {
+        errors.add(failure);
+      }
+    }
+    if (saga.options().getDryRun() || (saga.hasCanaries() && !saga.wasTried())) {
+      new TenantReports(decision, saga).warn();
+    }
+    if (saga.isWidening()) {
+      // Nobody is going to confirm a release, and the wave may fail without an abort.
+      move(voters(), Progress.READY);
+    }
+    leaving.note(faults.list());
+    if (saga.is(SagaStage.ATTEMPTING)) {
+      errors.stream()
+          .findFirst()
+          .or(leaving::objection)
+          .or(new TrialPhase(decision, saga)::apportion)
+          .ifPresentOrElse(leaving::giveUp, () -> decision.record(new RehearsalPassed(number)));
+    }
+    if (saga.is(SagaStage.COMPENSATING) && saga.error() == null) {
       new CompensatingPhase(decision, saga).endRehearsal();
     } else if (saga.cancelWanted()) {
       new Cancellation(decision, saga).takeEffect();
@@ -127,11 +151,12 @@ public final class PreparingPhase extends PhaseDecider {
 
   /** The script's own error is not retried, also if something else has ended the round first. */
   public void read(VotedNo no) {
-    if (saga.isUndecided()
+    if (saga.is(SagaStage.ATTEMPTING)
         && !saga.roundOpen()
         && Objects.equals(no.getRound(), saga.round())
-        && no.getFailure().getCause() == Cause.SCRIPT) {
-      abort(no.getFailure());
+        && no.getFailure().getCause() == Cause.SCRIPT
+        && !saga.faults().has(no.getFailure())) {
+      fail(no.getFailure());
     }
   }
 
@@ -155,7 +180,7 @@ public final class PreparingPhase extends PhaseDecider {
     } else if (foundBigTable) {
       decision.record(new StagingNeeded(number));
     } else if (saga.overruns() >= OVERRUNS) {
-      abort(failure);
+      fail(failure);
     } else {
       retries().retryOrAbort(failure);
     }

@@ -21,9 +21,9 @@ final class RetryPolicy extends PhaseDecider {
   void retryOrAbort(Failure failure) {
     long giveUpAt = isOfAnApprovedCanary(failure) ? 0 : deadlineAfter(failure);
     if (failure.getCause() == Cause.SCRIPT) {
-      abort(failure);
+      fail(failure);
     } else if (giveUpAt != 0 && decision.now >= giveUpAt) {
-      abort(Setbacks.gaveUp(failure, saga.options()));
+      fail(Setbacks.gaveUp(failure, saga.options()));
     } else {
       // Nodes that fail within one pause share it.
       long pause =
@@ -53,7 +53,7 @@ final class RetryPolicy extends PhaseDecider {
           new SetbackSuffered(number, obstacle, saga.retryAt(), deadlineAfter(obstacle)));
     }
     if (decision.isDue(saga.giveUpAt())) {
-      abort(Setbacks.gaveUp(obstacle, saga.options()));
+      fail(Setbacks.gaveUp(obstacle, saga.options()));
     }
   }
 
@@ -70,6 +70,7 @@ final class RetryPolicy extends PhaseDecider {
    */
   private boolean isOfAnApprovedCanary(Failure failure) {
     return saga.approved()
+        && failure.getTenant() == null
         && failure.getNode() != null
         && saga.member(failure.getNode())
             .filter(part -> fleet.nodeOf(part).hasTrialOf(saga))

@@ -11,6 +11,7 @@ import dev.lockstep.schemas.Release;
 import dev.lockstep.schemas.SagaHeld;
 import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Standing;
+import dev.lockstep.scope.Waves;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.NodeView;
 import dev.lockstep.state.Outstanding;
@@ -65,8 +66,10 @@ public final class SagaDecider extends PhaseDecider {
 
   /** Goes on without a node that is no member any more. No round is open. */
   public void leaveOut(NodeView node) {
-    Participant part = saga.member(node.name()).orElse(null);
-    if (part == null || saga.is(SagaStage.COMPENSATING)) {
+    Participant part = saga.part(node.name());
+    if (part == null
+        || saga.is(SagaStage.COMPENSATING)
+        || !(part.takesPart() || (part.hasFailed() && saga.isUndecided()))) {
       return;
     }
     Optional<Failure> absentee =
@@ -83,8 +86,9 @@ public final class SagaDecider extends PhaseDecider {
     } else if (saga.isUndecided() && absentee.isPresent()) {
       abort(absentee.get());
     } else if (saga.isUndecided()
+        && saga.hasCanaries()
         && !saga.wasTried()
-        && saga.options().getCanary().contains(node.name())) {
+        && Waves.reaches(saga.wave(), node.name())) {
       abort(Members.absentCanary(node).failure(Cause.SCRIPT, node.name()));
     } else if ((part.progress() == Progress.SWEEPING || part.progress() == Progress.CLEANING)
         && node.version() >= saga.version()) {
@@ -147,6 +151,8 @@ public final class SagaDecider extends PhaseDecider {
     if (saga.options().getHold() && !saga.approved()) {
       move(members(), Progress.READY);
       decision.record(new SagaHeld(number));
+    } else if (voters().isEmpty()) {
+      new LeavingOut(decision, saga).giveUp(Code.WAVE_EMPTY.with().failure(Cause.SCRIPT, null));
     } else {
       new PreparingPhase(decision, saga).openRound(Math.max(decision.now, fleet.openedAt() + 1));
     }

@@ -39,7 +39,8 @@ public final class StagingPhase extends PhaseDecider {
               ? Optional.empty()
               : new TenantReports(decision, saga).compare(part.node(), founders);
       decision.record(new StagingNoted(number, part.node(), true, founders));
-      uneven.ifPresent(this::abort);
+      uneven.ifPresentOrElse(
+          this::abort, () -> new LeavingOut(decision, saga).note(staged.getFaults()));
     } else if (current && failure != null && saga.isBackfill()) {
       new BackfillPhase(decision, saga).fail(part, failure);
     } else if (current && failure != null) {

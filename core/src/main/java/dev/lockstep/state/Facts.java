@@ -33,8 +33,10 @@ public final class Facts {
 
   /** Each applies the facts of one subject. */
   static Object[] appliers(FleetRecords records, long time) {
+    SagaFacts sagas = new SagaFacts(records, time);
     return new Object[] {
-      new SagaFacts(records, time),
+      sagas,
+      new ScopeFacts(records, sagas),
       new BackfillFacts(records),
       new QueueFacts(records, time),
       new NodeFacts(records),

@@ -7,6 +7,7 @@ import dev.lockstep.schemas.AlarmSet;
 import dev.lockstep.schemas.AlterTenant;
 import dev.lockstep.schemas.AncestorFound;
 import dev.lockstep.schemas.CommandSent;
+import dev.lockstep.schemas.DiscoveryNoted;
 import dev.lockstep.schemas.FleetCreated;
 import dev.lockstep.schemas.FleetState;
 import dev.lockstep.schemas.IgnoreSet;
@@ -111,5 +112,9 @@ record FleetFacts(FleetRecords records) {
 
   void on(IntakeNoted fact) {
     records.fleet().setIntake(fact.getIntake());
+  }
+
+  void on(DiscoveryNoted fact) {
+    records.fleet().setDiscoveryProblem(fact.getProblem());
   }
 }

@@ -239,6 +239,8 @@ public final class FleetRecords {
         .setWarnings(List.of())
         .setReshaped(List.of())
         .setSetback(null)
+        .setFaults(List.of())
+        .setWave(null)
         .build();
   }
 

@@ -378,4 +378,9 @@ public final class FleetView {
   public boolean foundsTenants(SagaView saga) {
     return saga.outline().getPerTenant() && requireNonNull(tenancy()).getSince() == 0;
   }
+
+  /** Why the last result of its query for the nodes is not in effect, or empty. */
+  public String discoveryProblem() {
+    return records.fleet().getDiscoveryProblem();
+  }
 }

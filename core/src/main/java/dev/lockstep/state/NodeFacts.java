@@ -8,7 +8,10 @@ import dev.lockstep.schemas.DebtPaid;
 import dev.lockstep.schemas.DebtRecorded;
 import dev.lockstep.schemas.Join;
 import dev.lockstep.schemas.JoinNoted;
+import dev.lockstep.schemas.LagNoted;
 import dev.lockstep.schemas.LeaveRequested;
+import dev.lockstep.schemas.Listing;
+import dev.lockstep.schemas.ListingNoted;
 import dev.lockstep.schemas.NodeAdvanced;
 import dev.lockstep.schemas.NodeArrived;
 import dev.lockstep.schemas.NodeDeclared;
@@ -20,6 +23,7 @@ import dev.lockstep.schemas.RivalsNoted;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.StandingChanged;
 import dev.lockstep.schemas.SuccessorNoted;
+import dev.lockstep.schemas.TenantRetryNoted;
 import dev.lockstep.schemas.Trace;
 import dev.lockstep.schemas.TraceNoted;
 import dev.lockstep.schemas.TranscriptSent;
@@ -107,6 +111,9 @@ record NodeFacts(FleetRecords records) {
         && node.getTrace().getForgotten()) {
       node.setTrace(null);
     }
+    if (fact.getStanding() != Standing.PAUSED && node.getListing() == Listing.GONE) {
+      node.setListing(Listing.LISTED);
+    }
     if (fact.getStanding() != Standing.JOINING) {
       node.setJoin(Joins.fresh(false, node.getJoin().getIgnore()));
     }
@@ -123,6 +130,19 @@ record NodeFacts(FleetRecords records) {
   void on(NodeAdvanced fact) {
     require(fact.getVersion() > records.knownNode(fact.getNode()).getVersion(), fact);
     advance(records.knownNode(fact.getNode()), fact.getVersion());
+  }
+
+  void on(LagNoted fact) {
+    records.knownNode(fact.getNode()).setLag(fact.getLag());
+  }
+
+  void on(TenantRetryNoted fact) {
+    records.knownNode(fact.getNode()).setTenantsDueAt(fact.getDueAt());
+    records.knownNode(fact.getNode()).setTenantAttempts(fact.getAttempts());
+  }
+
+  void on(ListingNoted fact) {
+    fact.getNodes().forEach(node -> records.knownNode(node).setListing(fact.getListing()));
   }
 
   void on(TraceNoted fact) {
@@ -159,6 +179,9 @@ record NodeFacts(FleetRecords records) {
   private static void setVersion(NodeState node, long version) {
     node.setVersion(version);
     node.setFounder(node.getFounder() && version == 0);
+    if (node.getLag() != null && version >= node.getLag().getVersion()) {
+      node.setLag(null);
+    }
   }
 
   private static String lineage(@Nullable Announced announced) {

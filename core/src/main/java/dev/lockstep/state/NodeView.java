@@ -7,6 +7,8 @@ import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Claim;
 import dev.lockstep.schemas.Debt;
 import dev.lockstep.schemas.Join;
+import dev.lockstep.schemas.Lag;
+import dev.lockstep.schemas.Listing;
 import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Rival;
@@ -132,5 +134,20 @@ public final class NodeView {
 
   public Why whyDiverged() {
     return Why.of(node.getDivergenceReasons(), divergence());
+  }
+
+  /** Null unless a saga has left it out, and it still lacks that version. */
+  public @Nullable Lag lag() {
+    return node.getLag();
+  }
+
+  /** When its tenants that are behind are next caught up; 0 if nothing says so. */
+  public Outstanding tenantCatchUp() {
+    return new Outstanding(
+        Outstanding.UNSET, node.getTenantAttempts(), node.getTenantsDueAt(), null);
+  }
+
+  public Listing listing() {
+    return node.getListing();
   }
 }

@@ -71,9 +71,14 @@ public final class Participant {
     return part.getTried();
   }
 
-  /** False once its node has stopped being a member. */
+  /** False once its node has stopped being a member, or the saga goes on without it. */
   public boolean takesPart() {
-    return progress() != Progress.LEFT;
+    return progress() != Progress.LEFT && !hasFailed();
+  }
+
+  /** The script has failed on it. Its node stays a member until the others commit. */
+  public boolean hasFailed() {
+    return progress() == Progress.FAILED;
   }
 
   /** Whether it has been told to commit, and has not said that it did. */

@@ -163,6 +163,8 @@ record QueueFacts(FleetRecords records, long time) {
     saga.setPhase(saga.getOutline().getStages() ? Phase.STAGING : Phase.PREPARING);
     saga.setVersion(fact.getVersion());
     saga.setStartedAt(time);
+    SagaView view = new SagaView(saga);
+    saga.setRehearsalDue(view.isBatched() && !view.hasCanaries() && !view.options().getDryRun());
     CommitMode asked = saga.getOutline().getOptions().getCommit();
     fact.getMembers()
         .forEach(

@@ -9,13 +9,13 @@ import dev.lockstep.schemas.CancelRequested;
 import dev.lockstep.schemas.CancellerNoted;
 import dev.lockstep.schemas.CommitDecided;
 import dev.lockstep.schemas.ConsentGiven;
+import dev.lockstep.schemas.Inspected;
 import dev.lockstep.schemas.NodeState;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.PartsMoved;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;
-import dev.lockstep.schemas.Purpose;
 import dev.lockstep.schemas.RehearsalNoted;
 import dev.lockstep.schemas.RehearsalPassed;
 import dev.lockstep.schemas.Round;
@@ -28,8 +28,6 @@ import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.SetbackSuffered;
 import dev.lockstep.schemas.StagingNeeded;
 import dev.lockstep.schemas.StagingNoted;
-import dev.lockstep.schemas.TrialBegan;
-import dev.lockstep.schemas.TrialDecided;
 import dev.lockstep.schemas.TrialRow;
 import dev.lockstep.schemas.TrialStage;
 import dev.lockstep.schemas.UpkeepCancelled;
@@ -99,7 +97,7 @@ record SagaFacts(FleetRecords records, long time) {
     records.fleet().setOpenedAt(fact.getRound().getOpenedAt());
     saga.setRoundOpen(true);
     records.fleet().setDisturbed(false);
-    if (saga.getTrial() != TrialStage.BEGUN) {
+    if (!new SagaView(saga).wasTried()) {
       saga.getReshaped().clear();
     }
     moveAll(saga, Progress.PREPARING);
@@ -113,7 +111,7 @@ record SagaFacts(FleetRecords records, long time) {
     records.tallies.update(saga, tally -> tally.countVote(fact.getNode()));
     part.setMode(fact.getVote().getMode());
     part.setWhy(fact.getVote().getWhy());
-    // A canary's last vote runs no script, and counts no tenants.
+    // A canary's last vote may run no script, and then counts no tenants.
     if (!part.getTried() || fact.getVote().getTenants() != null) {
       part.setTenants(fact.getVote().getTenants());
     }
@@ -206,14 +204,21 @@ record SagaFacts(FleetRecords records, long time) {
     SagaState saga = records.change(fact.getSaga());
     saga.setApproved(true);
     saga.setApprovedBy(fact.getBy().isEmpty() ? null : fact.getBy());
-    saga.setPhase(new SagaView(saga).waitsForPerson() ? Phase.PREPARING : saga.getPhase());
+    SagaView view = new SagaView(saga);
+    saga.setPhase(view.waitsForPerson() ? Phase.PREPARING : saga.getPhase());
+    if (view.hasCanaries()) {
+      ScopeFacts.tryAnew(saga);
+      saga.setRehearsalDue(view.isBatched());
+    }
   }
 
   void on(RehearsalNoted fact) {
     requireOpen(fact.getRehearsal().getRound(), fact);
     SagaState saga = records.change(fact.getRehearsal().getRound().getSaga());
     part(saga, fact.getNode()).setRehearsal(fact.getRehearsal());
-    part(saga, fact.getNode()).setTenants(fact.getRehearsal().getTenants());
+    if (fact.getRehearsal().getTenants() != null) {
+      part(saga, fact.getNode()).setTenants(fact.getRehearsal().getTenants());
+    }
     part(saga, fact.getNode()).setProgress(Progress.READY);
     addReshaped(saga, fact.getRehearsal().getReshaped());
   }
@@ -225,33 +230,9 @@ record SagaFacts(FleetRecords records, long time) {
       saga.setPhase(Phase.COMPENSATING);
     } else {
       moveAll(saga, Progress.READY);
-      saga.setTrial(TrialStage.VOTE);
+      saga.setTrial(saga.getRehearsalDue() ? saga.getTrial() : TrialStage.VOTE);
+      saga.setRehearsalDue(false);
     }
-  }
-
-  void on(TrialDecided fact) {
-    SagaState saga = records.change(fact.getSaga());
-    SagaView view = new SagaView(saga);
-    require(
-        saga.getRoundOpen()
-            && view.purpose() == Purpose.TRIAL
-            && view.voters().stream().allMatch(part -> part.progress() == Progress.PREPARED),
-        fact);
-    saga.setRoundOpen(false);
-    saga.setSetback(null);
-    moveAll(saga, Progress.TRYING);
-    saga.setTrial(TrialStage.BEGUN);
-  }
-
-  /** The rounds after the approval have their own time and their own overruns. */
-  void on(TrialBegan fact) {
-    records.requirePhase(fact.getSaga(), fact, Phase.PREPARING);
-    SagaState saga = records.change(fact.getSaga());
-    require(saga.getTrial() == TrialStage.BEGUN, fact);
-    saga.setPhase(Phase.TRIAL);
-    saga.setSetback(null);
-    saga.setGiveUpAt(0);
-    saga.setOverruns(0);
   }
 
   void on(WorkResumed fact) {
@@ -262,9 +243,11 @@ record SagaFacts(FleetRecords records, long time) {
     records.requirePhase(fact.getSaga(), fact, Phase.STAGING, Phase.HELD, Phase.PREPARING);
     SagaState saga = records.change(fact.getSaga());
     require(
-        saga.getVersion() == records.fleet().getVersion() && saga.getTrial() != TrialStage.BEGUN,
-        fact);
+        saga.getVersion() == records.fleet().getVersion() && !new SagaView(saga).wasTried(), fact);
     saga.setTrial(TrialStage.REHEARSAL);
+    if (new SagaView(saga).isBatched()) {
+      ScopeFacts.rehearseAgain(saga);
+    }
     // What every member has checked against the version before need not be checked against older
     // ones.
     boolean checked = !new SagaView(saga).hasMember(part -> !part.staged());
@@ -291,8 +274,8 @@ record SagaFacts(FleetRecords records, long time) {
 
   private static Phase[] phasesOf(Progress progress) {
     return switch (progress) {
-      case READY -> new Phase[] {Phase.STAGING, Phase.PREPARING, Phase.TRIAL};
-      case WAITING, STAGING, PREPARING, PREPARED, RELEASING, TRYING, TRIAL ->
+      case READY, TRIAL -> new Phase[] {Phase.STAGING, Phase.PREPARING, Phase.TRIAL};
+      case WAITING, STAGING, PREPARING, PREPARED, RELEASING, TRYING, FAILED ->
           new Phase[] {Phase.STAGING, Phase.PREPARING};
       case COMMITTING, STUCK, SWEEPING, COMMITTED -> new Phase[] {Phase.COMMITTING};
       case CLEANING -> new Phase[] {Phase.COMPENSATING, Phase.COMMITTING};
@@ -324,21 +307,23 @@ record SagaFacts(FleetRecords records, long time) {
     if (progress == Progress.TRYING) {
       part.setTried(true);
       Outline outline = saga.getOutline();
-      records
-          .knownNode(part.getNode())
-          .setTrace(
-              TrialMarkers.of(
-                  new TrialRow(outline.getId(), outline.getUid()),
-                  saga.getVersion(),
-                  requireNonNull(part.getRehearsal()).getBefore()));
+      NodeState node = records.knownNode(part.getNode());
+      TrialRow trial =
+          new TrialRow(outline.getId(), outline.getUid(), new SagaView(saga).triesByTenant());
+      Inspected before = requireNonNull(part.getRehearsal()).getBefore();
+      // A canary of an earlier wave can no longer see its schema without the change.
+      node.setTrace(
+          TrialMarkers.of(
+              trial,
+              saga.getVersion(),
+              before == null && node.getTrace() != null ? node.getTrace().getBefore() : before));
     }
   }
 
-  private void moveAll(SagaState saga, Progress progress) {
+  void moveAll(SagaState saga, Progress progress) {
     saga.getParts().stream()
         .filter(
-            part ->
-                part.getProgress() != Progress.LEFT && new SagaView(saga).isVoter(part.getNode()))
+            part -> new Participant(part).takesPart() && new SagaView(saga).isVoter(part.getNode()))
         .forEach(part -> move(saga, part, progress));
   }
 

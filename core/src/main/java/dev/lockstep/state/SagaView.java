@@ -9,6 +9,9 @@ import dev.lockstep.schemas.Purpose;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.TrialStage;
+import dev.lockstep.schemas.Wave;
+import dev.lockstep.scope.Faults;
+import dev.lockstep.scope.Waves;
 import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
@@ -56,7 +59,7 @@ public final class SagaView {
       case STAGING, PREPARING ->
           saga.getRoundOpen()
               ? SagaStage.VOTING
-              : wasTried() && !approved() ? SagaStage.TRYING : SagaStage.ATTEMPTING;
+              : isWaveDecided() && !approved() ? SagaStage.TRYING : SagaStage.ATTEMPTING;
       case HELD -> SagaStage.HELD;
       case TRIAL -> SagaStage.ON_TRIAL;
       case COMMITTING -> SagaStage.COMMITTING;
@@ -72,12 +75,12 @@ public final class SagaView {
   }
 
   /**
-   * What its last round was for, or the next would be. A saga with canaries has three: all
-   * rehearse, the canaries vote, and after the approval all vote. A backfill is a rehearsal until
+   * What its last round was for, or the next would be. Each wave of a trial has two: the members
+   * rehearse, and the canaries vote. After the approval all vote. A backfill is a rehearsal until
    * it begins.
    */
   public Purpose purpose() {
-    if (rehearsesBackfill()) {
+    if (rehearsesBackfill() || saga.getRehearsalDue()) {
       return Purpose.REHEARSAL;
     }
     if (!hasCanaries() || approved()) {
@@ -120,9 +123,48 @@ public final class SagaView {
     return outline().getAutocommit() || isBackfill();
   }
 
-  /** Whether its canaries have been told to commit, whatever has come of that. */
+  /** Whether any canaries have been told to commit, whatever has come of that. */
   public boolean wasTried() {
+    return isWaveDecided() || isWidening();
+  }
+
+  private boolean isWaveDecided() {
     return hasCanaries() && saga.getTrial() == TrialStage.BEGUN;
+  }
+
+  /** Whether a later wave has been asked for, and is not decided yet. */
+  public boolean isWidening() {
+    return saga.getFormerWave() != null;
+  }
+
+  /** The last that was asked for. Only for a saga with canaries. */
+  public Wave wave() {
+    return saga.getWave() != null ? saga.getWave() : Waves.first(options(), List.of());
+  }
+
+  /** The last that has been decided, or else the first. */
+  public Wave waveInEffect() {
+    return saga.getFormerWave() != null ? saga.getFormerWave() : wave();
+  }
+
+  /** Why the last wave that was asked for is not in effect. */
+  public @Nullable Failure waveError() {
+    return saga.getWaveError();
+  }
+
+  /** Whether its canaries' ledgers say which tenants have the change. */
+  public boolean triesByTenant() {
+    return Waves.goByTenant(options(), outline().getPerTenant());
+  }
+
+  /** Whether its tenants commit in batches, after the verdict. */
+  public boolean isBatched() {
+    return outline().getPerTenant() && options().getTenantBatch() > 0;
+  }
+
+  /** The targets in which its script has failed. */
+  public Faults faults() {
+    return new Faults(saga.getFaults());
   }
 
   /** The version that it has made, or would make if it committed now. */
@@ -231,7 +273,7 @@ public final class SagaView {
   }
 
   public boolean hasCanaries() {
-    return !options().getCanary().isEmpty();
+    return Waves.isTrial(options());
   }
 
   /** Whether it has committed on its canaries and then aborted. */
@@ -241,9 +283,9 @@ public final class SagaView {
 
   /** Whether a member takes part in its last round, or would in one that opened now. */
   public boolean isVoter(String node) {
-    return !hasCanaries()
-        || saga.getTrial() != TrialStage.VOTE
-        || options().getCanary().contains(node);
+    // Only a rehearsal shows which nodes have a wave's tenants.
+    boolean onlyCanaries = saga.getTrial() == TrialStage.VOTE || (isWidening() && !triesByTenant());
+    return !hasCanaries() || !onlyCanaries || Waves.reaches(wave(), node);
   }
 
   public List<Participant> voters() {

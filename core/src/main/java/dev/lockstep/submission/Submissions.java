@@ -53,7 +53,10 @@ public final class Submissions {
       }
     }
     Options options = submit.getOptions();
-    SubmitOptions.requireDurations(submit);
+    SubmitOptions.requireRanges(submit);
+    if (options.getRequireAll() && options.getLeaveOutFailed() > 0) {
+      throw Refused.invalid("give --require-all or --leave-out-failed, not both");
+    }
 
     Migrating migrating = submit.getMigrating();
     if (submit.getAt() < 0 || (options.getDryRun() && (options.getHold() || migrating != null))) {
@@ -102,14 +105,19 @@ public final class Submissions {
       checkRehearsal(submit.getSql(), plans);
     }
     boolean saysShared = ScriptText.saysShared(submit.getSql());
-    if (options.getTenantBase()
+    if (Plans.isForNewTenants(options)
         && (options.getShared()
             || saysShared
             || options.getDryRun()
             || options.getUrgent()
             || migrating != null)) {
       throw Refused.invalid(
-          "the base of new tenants cannot be shared, urgent, a dry run or a migration");
+          "a script for new tenants cannot be shared, urgent, a dry run or a migration");
+    }
+    if (options.getTenantInit()
+        && (options.getTenantBase() || plans.size() > 1 || Plans.commitsByItself(plans.get(0)))) {
+      throw Refused.invalid(
+          "the init script of new tenants is one transaction, and is not their base");
     }
     return new Planned(
         saysShared

@@ -55,12 +55,25 @@ public enum SubmitOption {
   URGENT(Form.FLAG, Use.UNDO, "Pass the sagas that are queued, staging, held or in upkeep."),
   AT(Form.TIME, Use.SUBMIT, "Enter the queue at this time, which needs a zone: 2030-01-31T02:00Z."),
   CANARY(
-      Form.NODES,
+      Form.TARGETS,
       Use.MIGRATE,
-      "Rehearse on every member, commit on these nodes alone, and wait for lockstep approve or cancel."),
+      "Rehearse on every member, commit on these nodes alone, and wait for lockstep approve or cancel. Give names, or a share such as 10%%."),
+  CANARY_TENANTS(
+      Form.TARGETS,
+      Use.MIGRATE,
+      "The same for tenants: commit in these alone. Give names, or a share such as 1%%."),
+  LEAVE_OUT_FAILED(
+      Form.COUNT,
+      Use.UNDO,
+      "Commit if at most N tenants fail, or N nodes in a fleet without tenants. They are behind until they are mended."),
+  TENANT_BATCH(
+      Form.COUNT,
+      Use.UNDO,
+      "At most N tenants in a transaction. All are rehearsed first, and one that fails after that is behind."),
   /** Its flag names a file, so the commands declare it. */
   UNDO(Form.SCRIPT, Use.MIGRATE, null),
-  TENANT_BASE(Form.FLAG, Use.SUBMIT, null);
+  TENANT_BASE(Form.FLAG, Use.SUBMIT, null),
+  TENANT_INIT(Form.FLAG, Use.SUBMIT, null);
 
   /** The requests. Each takes the options of those before it, and some more. */
   public enum Use {
@@ -77,7 +90,8 @@ public enum SubmitOption {
     MODE("MODE"),
     ID("ID"),
     TIME("TIME"),
-    NODES("NODE"),
+    TARGETS("NAME"),
+    COUNT("N"),
     SCRIPT("FILE");
 
     /** What stands for it in a command's help. */
@@ -112,7 +126,7 @@ public enum SubmitOption {
   /** Whether someone must be there after the command has ended. A new option has to say. */
   public boolean needsAServer() {
     return switch (this) {
-      case HOLD, URGENT, AT, CANARY -> true;
+      case HOLD, URGENT, AT, CANARY, CANARY_TENANTS -> true;
       case COMMIT,
           LOCK_TIMEOUT,
           LOCK_BUDGET,
@@ -128,7 +142,10 @@ public enum SubmitOption {
           AFTER,
           DRY_RUN,
           UNDO,
-          TENANT_BASE ->
+          LEAVE_OUT_FAILED,
+          TENANT_BATCH,
+          TENANT_BASE,
+          TENANT_INIT ->
           false;
     };
   }

@@ -56,6 +56,43 @@ public final class SubmitOptions {
     return !fields.getOrDefault(option.field(), false).equals(false);
   }
 
+  /** Whether they ask for a trial. */
+  public boolean hasCanaries() {
+    return has(SubmitOption.CANARY) || has(SubmitOption.CANARY_TENANTS);
+  }
+
+  /** A copy that asks for no trial. */
+  public SubmitOptions withoutTrial() {
+    return with(SubmitOption.CANARY, null)
+        .with(SubmitOption.CANARY_TENANTS, null)
+        .with(SubmitOption.UNDO, null);
+  }
+
+  /** The names and shares of the first wave. */
+  public List<String> canaries() {
+    Options options = withOnly(SubmitOption.CANARY, SubmitOption.CANARY_TENANTS);
+    return Stream.concat(options.getCanary().stream(), options.getCanaryTenants().stream())
+        .toList();
+  }
+
+  /** How many targets a saga may leave out. */
+  public int mayLeaveOut() {
+    return withOnly(SubmitOption.LEAVE_OUT_FAILED).getLeaveOutFailed();
+  }
+
+  /** 0 if there is no such limit. */
+  public int tenantBatch() {
+    return withOnly(SubmitOption.TENANT_BATCH).getTenantBatch();
+  }
+
+  private Options withOnly(SubmitOption... wanted) {
+    SubmitOptions some = new SubmitOptions();
+    for (SubmitOption option : wanted) {
+      some = some.with(option, fields.get(option.field()));
+    }
+    return some.toSubmit(SubmitOption.Use.SUBMIT, "", "").getOptions();
+  }
+
   /** By field. */
   public Map<String, Object> asMap() {
     return Collections.unmodifiableMap(fields);
@@ -76,7 +113,7 @@ public final class SubmitOptions {
                   case DURATION, POSITIVE_DURATION -> Duration.ofMillis((Long) value);
                   case MODE -> Texts.word((CommitMode) value);
                   case TIME -> Instant.ofEpochMilli((Long) value).toString();
-                  case ID, NODES, SCRIPT -> value;
+                  case ID, TARGETS, COUNT, SCRIPT -> value;
                 });
       }
     }
@@ -96,9 +133,14 @@ public final class SubmitOptions {
         .toList();
   }
 
-  /** Any producer can send a submit, so its durations are checked where it is planned. */
-  static void requireDurations(Submit submit) {
+  /**
+   * Any producer can send a submit, so its durations and counts are checked where it is planned.
+   */
+  static void requireRanges(Submit submit) {
     for (SubmitOption option : SubmitOption.values()) {
+      if (stored(submit, option) instanceof Integer count && (count < 0 || count > most(option))) {
+        throw outOfRange(option);
+      }
       long least = option.form == SubmitOption.Form.POSITIVE_DURATION ? 1 : 0;
       if (option.form.isDuration()
           && stored(submit, option) instanceof Long millis
@@ -173,10 +215,32 @@ public final class SubmitOptions {
       case MODE -> Texts.constant(List.of(CommitMode.values()), field, text(given, field));
       case ID, SCRIPT -> text(given, field);
       case TIME -> time(text(given, field));
-      case NODES ->
+      case COUNT -> count(option, given);
+      case TARGETS ->
           ((List<?>) as(List.class, given, field))
               .stream().map(node -> text(node, field)).distinct().sorted().toList();
     };
+  }
+
+  private static int count(SubmitOption option, Object given) {
+    int least = option == SubmitOption.TENANT_BATCH ? 1 : 0;
+    if (!(given instanceof Integer count) || count < least) {
+      throw outOfRange(option);
+    }
+    return count;
+  }
+
+  private static Refused outOfRange(SubmitOption option) {
+    return Refused.invalid(
+        option.flag()
+            + " is a whole number from "
+            + (option == SubmitOption.TENANT_BATCH ? 1 : 0)
+            + " to "
+            + most(option));
+  }
+
+  private static int most(SubmitOption option) {
+    return option == SubmitOption.TENANT_BATCH ? Limits.TENANT_BATCH : Limits.LEFT_OUT;
   }
 
   private static String text(Object given, String field) {

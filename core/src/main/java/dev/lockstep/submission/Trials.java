@@ -21,6 +21,7 @@ import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.ToolRow;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.Undo;
+import dev.lockstep.scope.Waves;
 import dev.lockstep.sql.Lexer;
 import dev.lockstep.sql.ScriptText;
 import java.util.List;
@@ -38,22 +39,27 @@ final class Trials {
   static @Nullable Plan plan(Submit submit, List<Plan> plans) {
     Options options = submit.getOptions();
     String undo = submit.getUndo();
-    if (options.getCanary().isEmpty()) {
-      require(undo == null, "--undo goes with --canary");
+    if (!Waves.isTrial(options)) {
+      require(undo == null, "--undo goes with --canary or --canary-tenants");
       return null;
     }
     require(
-        options.getCanary().size() <= Limits.NODES
-            && options.getCanary().stream().allMatch(Names::isValid),
+        options.getCanary().isEmpty() || options.getCanaryTenants().isEmpty(),
+        "give --canary or --canary-tenants, not both");
+    Waves.problem(options.getCanary())
+        .or(() -> Waves.problem(options.getCanaryTenants()))
+        .ifPresent(problem -> require(false, problem));
+    require(
+        Waves.names(options.getCanary()).stream().allMatch(Names::isValid),
         "a canary's name is not that of a node");
     require(
         !options.getUrgent(),
         "a trial cannot be urgent, because it keeps every other change waiting");
     require(!options.getHold(), "--canary waits for an approval already; leave out --hold");
     require(
-        !options.getTenantBase()
+        !Plans.isForNewTenants(options)
             && (submit.getMigrating() == null || !submit.getMigrating().getUndo()),
-        "neither the base of new tenants nor the undoing of a migration can be tried on a canary");
+        "neither a script for new tenants nor the undoing of a migration can be tried on a canary");
     requireOneTransaction(submit.getSql(), plans);
     if (undo == null) {
       return null;

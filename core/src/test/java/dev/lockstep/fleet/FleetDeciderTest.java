@@ -110,7 +110,8 @@ class FleetDeciderTest {
             .build();
     assertThat(given(new Outcome("a", yes, EPOCH + 1))).containsExactly(new RoundDisturbed());
     given(new Outcome("a", yes, EPOCH));
-    Committed committed = new Committed(yes.getRound().getSaga(), false, List.of());
+    Committed committed =
+        new Committed(yes.getRound().getSaga(), false, List.of(), null, List.of());
     assertThat(given(new Outcome("a", committed, EPOCH + 1))).isEmpty();
     given(new Outcome("a", committed, EPOCH));
     assertThat(fleet.saga("s").phase()).isEqualTo(Phase.COMMITTED);
@@ -204,7 +205,8 @@ class FleetDeciderTest {
                 given(new AlterTenant("a", "t_2", TenantAction.ADD, false, null, false))))
         .isEmpty();
     assertThat(tenantsOrdered(given(Announcements.of("a", offset, 0)))).containsExactly("t_1");
-    TenantChanged done = new TenantChanged(fleet.tenantRequests().get(0).getCall(), null);
+    TenantChanged done =
+        new TenantChanged(fleet.tenantRequests().get(0).getCall(), null, 0L, false);
     assertThat(tenantsOrdered(given(new Outcome("a", done, EPOCH))))
         .as("the old worker's word")
         .isEmpty();

@@ -82,7 +82,7 @@ class LogFollowerTest implements LogFollower.Nodes {
             .setMode(CommitMode.LEASED)
             .setBlocking(true)
             .build();
-    Committed committed = new Committed(1L, false, List.of());
+    Committed committed = new Committed(1L, false, List.of(), null, List.of());
     follower.read(new Outcome("a", yes, 1L), 10, bytes);
     follower.read(new Outcome("b", yes, 2L), 12, bytes);
     follower.read(new Outcome("b", committed, 2L), 13, bytes);

@@ -47,7 +47,10 @@ class RulingTest {
             Rounds.begins(
                 promise,
                 ROUND,
-                () -> Optional.of(new Outcome("a", new Committed(6L, false, List.of()), 1L))))
+                () ->
+                    Optional.of(
+                        new Outcome(
+                            "a", new Committed(6L, false, List.of(), null, List.of()), 1L))))
         .isTrue();
     assertThat(Rounds.begins(promise, ROUND, () -> Optional.of(withdrawal("a", BEFORE)))).isFalse();
   }

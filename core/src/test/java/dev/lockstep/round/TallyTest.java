@@ -132,7 +132,8 @@ class TallyTest {
   }
 
   private static Outcome confirmation(String node) {
-    return new Outcome(node, new Committed(ROUND.getSaga(), false, List.of()), EPOCH);
+    return new Outcome(
+        node, new Committed(ROUND.getSaga(), false, List.of(), null, List.of()), EPOCH);
   }
 
   private static Outcome down(String node) {

@@ -3,6 +3,7 @@ package dev.lockstep.simulation;
 import dev.lockstep.schemas.AbortDecided;
 import dev.lockstep.schemas.CommandSent;
 import dev.lockstep.schemas.CommitDecided;
+import dev.lockstep.schemas.LagNoted;
 import dev.lockstep.schemas.NotSeated;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Prepare;
@@ -20,6 +21,8 @@ import dev.lockstep.schemas.StandingChanged;
 import dev.lockstep.schemas.TrialBegan;
 import dev.lockstep.schemas.TrialDecided;
 import dev.lockstep.schemas.UpkeepCancelled;
+import dev.lockstep.schemas.WaveFailed;
+import dev.lockstep.scope.Waves;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.Participant;
 import dev.lockstep.state.SagaView;
@@ -41,8 +44,13 @@ final class FactChecks {
 
     } else if (fact instanceof TrialDecided decided) {
       referee.verdict(fleet.saga(decided.getSaga()).round(), true);
-    } else if (fact instanceof TrialBegan) {
+    } else if (fact instanceof TrialBegan began) {
       world.count("trials begun");
+      checkWave(world, fleet.saga(began.getSaga()));
+    } else if (fact instanceof WaveFailed) {
+      world.count("waves failed");
+    } else if (fact instanceof LagNoted) {
+      world.count("nodes left out");
     } else if (fact instanceof RoundReleased released) {
       referee.verdict(released.getRound(), false);
     } else if (fact instanceof CommandSent sent
@@ -54,6 +62,17 @@ final class FactChecks {
       Referee.require(
           !saga.hasCanaries() || world.approved.contains(saga.id()),
           "a trial never reaches the rest before its approval");
+      Referee.require(
+          saga.faults().count() <= saga.options().getLeaveOutFailed(),
+          "a saga never leaves out more than it may");
+      Referee.require(
+          !saga.isBatched()
+              || !saga.hasMember(
+                  part -> !referee.hasRehearsed(saga.outline().getUid(), part.node())),
+          "a batch never commits before every member has rehearsed");
+      if (saga.outline().getPerTenant() && saga.faults().count() > 0) {
+        world.count("sagas that left tenants out");
+      }
       if (!saga.isUrgent() && saga.outline().getAt() == 0) {
         referee.committedInOrder(saga.number());
       }
@@ -80,6 +99,24 @@ final class FactChecks {
     } else if (fact instanceof CommandSent sent
         && sent.getCommand().getOrder() instanceof NotSeated) {
       world.count("seats refused");
+    }
+  }
+
+  private static void checkWave(World world, SagaView saga) {
+    if (saga.wave().getNumber() > 1) {
+      world.count(saga.triesByTenant() ? "later waves of tenants" : "later waves of nodes");
+    }
+    for (Participant part : saga.parts()) {
+      ModelDatabase db = world.database(part.node());
+      Referee.require(
+          !part.takesPart()
+              || !part.tried()
+              || !Waves.reaches(saga.wave(), part.node())
+              || db.everRestored
+              || world.logWasRestored
+              || (db.trial.has(saga.outline().getUid())
+                  && (!saga.triesByTenant() || db.tenants.wave == saga.wave().getNumber())),
+          "a wave never commits on only some of its targets");
     }
   }
 
@@ -122,6 +159,11 @@ final class FactChecks {
                 .map(part -> world.database(part.node()))
                 .noneMatch(db -> db.trial.has(uid) && !db.everRestored),
         "a member never has the trial of a saga that has ended");
+    saga.parts().stream()
+        .filter(part -> committed && part.takesPart())
+        .map(part -> world.database(part.node()))
+        .filter(db -> !db.everRestored)
+        .forEach(db -> db.tenants.requireNoneAwaits(saga.version()));
     if (committed && saga.hasCanaries()) {
       world.count("trials approved");
     }

@@ -9,6 +9,7 @@ import dev.lockstep.schemas.RecordedMigration;
 import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.Site;
 import dev.lockstep.schemas.Work;
+import dev.lockstep.scope.Waves;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -24,7 +25,7 @@ final class ModelDatabase {
   private static final String UNDO = "undo ";
 
   /** {@code tenants} are those that its transaction has run in. */
-  record Vote(String fleetId, Round round, Job job, Set<String> tenants) {}
+  record Vote(String fleetId, Round round, Job job, List<String> tenants) {}
 
   /** The node that its worker is started for. */
   final String node;
@@ -131,6 +132,7 @@ final class ModelDatabase {
     copy.scripts.addAll(scripts);
     copy.ledger.addAll(ledger);
     copy.trial.copyFrom(trial);
+    copy.tenants.copyFrom(tenants);
     copy.recorded.putAll(recorded);
     copy.ledgerFleet = ledgerFleet;
     return copy;
@@ -178,7 +180,9 @@ final class ModelDatabase {
       ledger.remove(ledger.size() - 1);
       scripts.remove(scripts.size() - 1);
     }
-    tenants.goBackTo(version());
+    if (lost > 0) {
+      tenants.goBackTo(version());
+    }
   }
 
   void restoreIntoTrial() {
@@ -188,10 +192,10 @@ final class ModelDatabase {
     ledger.clear();
     ledger.addAll(trialBackup.ledger);
     trial.copyFrom(trialBackup.trial);
-    tenants.goBackTo(version());
+    tenants.copyFrom(trialBackup.tenants);
   }
 
-  void apply(String fleetId, Job job, Set<String> inTenants, Referee referee) {
+  void apply(String fleetId, Job job, List<String> inTenants, Referee referee) {
     String script = scriptOf(job.work());
     boolean tried = trial.has(job.uid());
     Referee.require(
@@ -209,7 +213,9 @@ final class ModelDatabase {
         "what was staged for an older schema is never committed");
     if (job.row() == Job.Row.TRIAL) {
       Referee.require(
-          job.options().getCanary().contains(node), "a trial is never on a node that is no canary");
+          Waves.reaches(job.work().getWave(), node),
+          "a trial is never on a node that is no canary");
+      tenants.commit(job, node, inTenants);
       if (!tried) {
         trial.begin(job);
         trialBackup = copy(name);
@@ -222,7 +228,7 @@ final class ModelDatabase {
     referee.applied(job.version(), job.uid());
     referee.works.put(job.uid(), job.work());
     lastJob = job;
-    tenants.run(job, inTenants);
+    tenants.commit(job, node, inTenants);
     scripts.add(script);
     ledger.add(
         new LedgerRow(
@@ -237,7 +243,7 @@ final class ModelDatabase {
 
   /** What is there already is kept, and checked against the versions that the order names. */
   void stage(Job job) {
-    if (trial.has(job.uid())) {
+    if (trial.has(job.uid()) && !job.isByTenant()) {
       return;
     }
     long passedAt = job.overlap().getPassedAt();

@@ -29,10 +29,12 @@ import dev.lockstep.schemas.TenantChanged;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.schemas.Withdrew;
+import dev.lockstep.scope.Faults;
 import dev.lockstep.state.SagaView;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalLong;
+import java.util.stream.Stream;
 
 /** What one of a decider's tasks does to a modelled database and to the log. */
 final class ModelTasks {
@@ -53,6 +55,8 @@ final class ModelTasks {
   private final ModelLedger ledger;
   private String name;
   private Announced looked;
+  private final Faults late = new Faults();
+  private boolean rerun;
 
   /** When its withdrawal was appended, or -1. */
   private long withdrewAt = -1;
@@ -189,10 +193,14 @@ final class ModelTasks {
 
   Result<VotedYes> on(Task.Vote task) {
     Failure failure = prepare(task.job());
+    failure =
+        failure != null || task.job().isBatched()
+            ? failure
+            : brokenAmong(db.tenants.due(task.job(), db.node)).first().orElse(null);
     if (failure != null) {
       return new Result.Failed<>(failure);
     }
-    db.vote = new ModelDatabase.Vote(world.fleetId, task.round(), task.job(), db.tenants.level());
+    db.vote = new ModelDatabase.Vote(world.fleetId, task.round(), task.job(), due(task.job()));
     world.referee.voted(task.round(), db.node);
     world.tell(() -> db.name + " votes yes");
     return new Result.Succeeded<>(
@@ -201,18 +209,23 @@ final class ModelTasks {
             .setMembers(task.memberCount())
             .setMode(db.twoPhase ? CommitMode.TWO_PHASE : CommitMode.LEASED)
             .setBlocking(!world.faulty || world.random.nextBoolean())
-            .setTenants(db.tenants.census(task.job()))
+            .setTenants(db.tenants.census(task.job(), db.node))
             .build());
   }
 
   Result<Rehearsed> on(Task.Rehearse task) {
     Failure failure = prepare(task.job());
+    if (failure == null) {
+      world.referee.rehearsed(task.job().uid(), db.node);
+    }
     return failure != null
         ? new Result.Failed<>(failure)
         : new Result.Succeeded<>(
             Rehearsed.newBuilder()
                 .setRound(task.round())
                 .setMillis(1L)
+                .setTenants(db.tenants.census(task.job(), db.node))
+                .setFaults(brokenAmong(db.tenants.due(task.job(), db.node)).list())
                 .setBefore(
                     db.trial.has(task.job().uid())
                         ? null
@@ -252,24 +265,54 @@ final class ModelTasks {
   Result<Committed> on(Task.Ensure task) {
     Job job = task.job();
     requireLevel(job);
-    if (db.version() >= job.version() || (job.row() == Job.Row.TRIAL && db.trial.has(job.uid()))) {
-      return new Result.Succeeded<>(new Committed(job.saga(), false, List.of()));
+    boolean hasWave =
+        db.trial.has(job.uid())
+            && (!job.isByTenant()
+                || job.isBatched()
+                || world.mutation == Mutation.A_LATER_WAVE_TRUSTS_THE_FIRST
+                || db.tenants.due(job, db.node).isEmpty());
+    if (db.version() < job.version() && !(job.row() == Job.Row.TRIAL && hasWave)) {
+      Referee.require(db.vote == null, "no re-run while a vote is held");
+      if (Plans.stages(job.work())) {
+        db.stage(job);
+      }
+      Failure failure = mishap(true);
+      if (failure != null) {
+        return new Result.Failed<>(failure);
+      }
+      apply(job, "re-runs");
+      world.count("re-runs");
+      rerun = true;
     }
-    Referee.require(db.vote == null, "no re-run while a vote is held");
-    if (Plans.stages(job.work())) {
-      db.stage(job);
+    if (job.row() == Job.Row.TRIAL
+        && db.trial.has(job.uid())
+        && (job.isBatched() || db.tenants.due(job, db.node).isEmpty())) {
+      db.tenants.wave = Math.max(db.tenants.wave, job.work().getWave().getNumber());
     }
-    Failure failure = mishap(true);
-    if (failure != null) {
-      return new Result.Failed<>(failure);
+    if (job.isBatched() && (job.row() != Job.Row.TRIAL || db.trial.has(job.uid()))) {
+      commitNextBatch(job);
     }
-    apply(job, "re-runs");
-    world.count("re-runs");
-    return new Result.Succeeded<>(new Committed(job.saga(), true, List.of()));
+    return new Result.Succeeded<>(new Committed(job.saga(), rerun, List.of(), null, late.list()));
+  }
+
+  /** One tenant in each step, so that anything can come between two. */
+  private void commitNextBatch(Job job) {
+    for (String tenant : db.tenants.awaitingBatches(job, db.node)) {
+      Failure failure = brokenAmong(List.of(tenant)).first().orElse(null);
+      if (failure == null) {
+        db.tenants.run(job, tenant);
+        world.count("batches committed");
+        throw new Unfinished(true);
+      }
+      late.add(failure);
+      if (job.row() == Job.Row.VERSION) {
+        db.tenants.setBehind(job, tenant);
+      }
+    }
   }
 
   Committed on(Task.AwaitStandbys task) {
-    return new Committed(task.job().saga(), task.rerun(), List.of());
+    return task.committed();
   }
 
   Staged on(Task.Staging task) {
@@ -296,7 +339,10 @@ final class ModelTasks {
         null,
         job.isBackfill() && job.isRehearsal(),
         db.version() >= job.version(),
-        null);
+        null,
+        job.goesPastFailures() && Plans.stages(job.work())
+            ? brokenAmong(db.tenants.due(job, db.node)).list()
+            : List.of());
   }
 
   private void backfill(Job job, boolean succeeds) {
@@ -348,7 +394,8 @@ final class ModelTasks {
             .setDigest(db.digest())
             .setFailure(problem == null ? failure : failure(Cause.SCRIPT, problem))
             .build(),
-        false);
+        false,
+        List.of());
   }
 
   /** It waits for the lock that a vote holds on the node's tenants. */
@@ -356,13 +403,35 @@ final class ModelTasks {
     if (db.vote != null && world.mutation != Mutation.A_NEW_TENANT_PASSES_A_VOTE) {
       throw new Unfinished(false);
     }
-    Failure failure =
-        db.trial.row == null ? mishap(true) : failure(Cause.TRANSIENT, "it is a canary");
+    Failure failure = mishap(true);
     if (failure == null) {
-      db.tenants.change(task.order().getRequest());
+      failure =
+          db.tenants.change(task.order().getRequest()) == null
+              ? null
+              : failure(Cause.SCRIPT, "planted");
       world.count("requests about tenants: " + task.order().getRequest().getAction());
     }
-    return new TenantChanged(task.order().getCall(), failure);
+    return new TenantChanged(task.order().getCall(), failure, 0L, false);
+  }
+
+  private List<String> due(Job job) {
+    return Stream.concat(
+            db.tenants.due(job, db.node).stream(),
+            world.mutation == Mutation.AN_APPROVAL_RUNS_IN_THE_CANARIES_AGAIN
+                ? db.tenants.ahead().stream()
+                : Stream.empty())
+        .toList();
+  }
+
+  private Faults brokenAmong(List<String> tenants) {
+    Faults faults = new Faults();
+    tenants.stream()
+        .filter(db.tenants.broken::contains)
+        .forEach(
+            name ->
+                faults.add(
+                    Failure.newBuilder(failure(Cause.SCRIPT, "planted")).setTenant(name).build()));
+    return faults;
   }
 
   private void appendEarlierOutcomes() {
@@ -389,7 +458,7 @@ final class ModelTasks {
     } else if ((Plans.stages(job.work()) || findsBigTable(job))
         && !(job.isBackfill() && job.isRehearsal())
         && !db.leftovers.contains(job.saga())
-        && !db.trial.has(job.uid())) {
+        && (job.isByTenant() || !db.trial.has(job.uid()))) {
       failure = failure(Cause.UNSTAGED, "gone");
     }
     if (failure != null) {
@@ -443,7 +512,7 @@ final class ModelTasks {
   private void apply(Job job, String verb) {
 
     boolean promotes = db.trial.has(job.uid());
-    db.apply(world.fleetId, job, db.tenants.level(), world.referee);
+    db.apply(world.fleetId, job, due(job), world.referee);
     world.tell(() -> db.name + " " + (promotes ? "keeps" : verb) + " " + job.work().getId());
   }
 

@@ -33,7 +33,7 @@ final class ModelTrial {
 
   void begin(Job job) {
     Referee.require(row == null && script == null, "a node never has two trials");
-    row = new TrialRow(job.work().getId(), job.uid());
+    row = new TrialRow(job.work().getId(), job.uid(), job.isByTenant());
     script = ModelDatabase.scriptOf(job.work());
   }
 
@@ -42,12 +42,16 @@ final class ModelTrial {
     if (!has(task.order().getUid())) {
       return null;
     }
-    if (task.order().getForget()) {
+    if (row.getByTenant()) {
+      // Without an undo script, a person takes it back at once.
+      db.tenants.ahead().forEach(name -> db.tenants.takeBack(name, task.order().getVersion()));
+      world.count("waves taken back");
+    } else if (task.order().getForget()) {
       row = null;
       world.tell(() -> db.name + " forgets the trial");
       return null;
     }
-    if (task.job() == null) {
+    if (task.job() == null && !row.getByTenant()) {
       return "there is no undo script";
     }
     world.referee.takenBack(row.getUid());

@@ -35,6 +35,10 @@ enum Mutation {
   CATCH_UP_OVER_A_DUMP,
   /** A tenant becomes active between a vote and its verdict. */
   A_NEW_TENANT_PASSES_A_VOTE,
+  /** The last round runs the script in the tenants that are ahead, too. */
+  AN_APPROVAL_RUNS_IN_THE_CANARIES_AGAIN,
+  /** A node that has lost its vote for a wave takes the row of an earlier wave for this one's. */
+  A_LATER_WAVE_TRUSTS_THE_FIRST,
   /** Without a server, a commit does not keep its job for a node that has lost its vote. */
   A_COMMIT_KEEPS_NO_JOB,
   /** After a killed run, a ledger says that it lacks a saga which it has. */

@@ -1,5 +1,6 @@
 package dev.lockstep.simulation;
 
+import dev.lockstep.schemas.ApproveWave;
 import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.NodeAction;
@@ -70,6 +71,10 @@ final class Operator {
 
   void endTrial(SagaView saga) {
     if (world.random.nextBoolean()) {
+      List<String> words = List.of("40%", "100%", "t_1", "n1", "n2");
+      world.intents.add(
+          new ApproveWave(saga.id(), List.of(words.get(world.random.nextInt(words.size())))));
+    } else if (world.random.nextBoolean()) {
       world.approve(saga.id());
     } else {
       world.intents.add(new Cancel(saga.id()));

@@ -3,9 +3,12 @@ package dev.lockstep.simulation;
 import dev.lockstep.input.Durations;
 import dev.lockstep.input.Texts;
 import dev.lockstep.saga.Turns;
+import dev.lockstep.schemas.AlterTenant;
+import dev.lockstep.schemas.ApproveWave;
 import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Declare;
+import dev.lockstep.schemas.Discovered;
 import dev.lockstep.schemas.Mark;
 import dev.lockstep.schemas.MigrationStatus;
 import dev.lockstep.schemas.NodeAction;
@@ -13,6 +16,7 @@ import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Restored;
 import dev.lockstep.schemas.SteerBackfill;
 import dev.lockstep.schemas.Submit;
+import dev.lockstep.schemas.TenantAction;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.SagaView;
 import dev.lockstep.submission.Submissions;
@@ -90,6 +94,9 @@ final class Scenario {
           world.undo(
               rest, parts.length > 1 ? parts[1] : "SELECT 1", SubmitOptions.defaults().build());
       case "approve" -> world.approve(rest.get(0));
+      case "approve-to" ->
+          world.intents.add(new ApproveWave(rest.get(0), rest.subList(1, rest.size())));
+      case "discover" -> world.intents.add(new Discovered(rest, ""));
       case "approve-if" -> world.approveIf(rest.get(0), rest.get(1));
       case "backfill" ->
           world.intents.add(new SteerBackfill(rest.get(1), rest.get(0).equals("pause")));
@@ -113,6 +120,8 @@ final class Scenario {
       case "lose-log" -> world.loseLog();
       case "pass" -> pass(Durations.parse(rest.get(0)));
       case "show" -> show();
+      case "show-tenants" ->
+          world.databases.forEach(db -> told.add(db.name + " has " + db.tenants));
       case "show-queue" -> showQueue();
       case "orchestrator" ->
           world.orchestrator.pausedUntil = rest.get(0).equals("stalls") ? Long.MAX_VALUE : 0;
@@ -143,9 +152,20 @@ final class Scenario {
         db.restore(0);
         db.trial.clear();
       }
+      case "has-tenants" ->
+          words.stream()
+              .skip(1)
+              .forEach(
+                  name ->
+                      db.tenants.change(
+                          new AlterTenant(db.node, name, TenantAction.ADD, false, null, false)));
+      case "breaks" -> db.tenants.broken.addAll(words.subList(1, words.size()));
       case "has-one-table" -> db.oneTable = true;
       case "fails" -> db.failing.put(words.get(1), Cause.valueOf(upper(words.get(2))));
-      case "is-mended" -> db.failing.clear();
+      case "is-mended" -> {
+        db.failing.clear();
+        db.tenants.broken.clear();
+      }
       case "restarts" -> db.restart();
       case "restarts-worker" -> db.killWorker();
       case "loses-worker" -> {
@@ -176,6 +196,10 @@ final class Scenario {
       switch (pair[0]) {
         case "--hold" -> options.setHold(true);
         case "--canary" -> options.setCanary(List.of(pair[1].split(",", -1)));
+        case "--canary-tenants" -> options.setCanaryTenants(List.of(pair[1].split(",", -1)));
+        case "--leave-out-failed" -> options.setLeaveOutFailed(Integer.parseInt(pair[1]));
+        case "--tenant-batch" -> options.setTenantBatch(Integer.parseInt(pair[1]));
+        case "--dry-run" -> options.setDryRun(true);
         case "--undo" -> submit.setUndo("SELECT 2");
         case "--urgent" -> options.setUrgent(true);
         case "--online" -> options.setOnline(true);

@@ -106,6 +106,14 @@ final class Simulation {
     if (hasTenants) {
       world.intents.add(new Declare(List.of(), null, "t_*", null));
       world.orchestrator.readAll();
+      world.databases.forEach(
+          db ->
+              IntStream.range(0, random.nextInt(5))
+                  .forEach(
+                      i ->
+                          db.tenants.change(
+                              new AlterTenant(
+                                  db.node, "t_" + i, TenantAction.ADD, false, null, false))));
     }
   }
 
@@ -139,6 +147,7 @@ final class Simulation {
     suffer(steps);
     world.faulty = false;
     world.databases.forEach(db -> db.failing.clear());
+    world.databases.forEach(db -> db.tenants.broken.clear());
     absent.forEach(node -> world.alter(node, NodeAction.ADD, false, false));
     converge();
     migrate();
@@ -261,9 +270,13 @@ final class Simulation {
   private void changeTenant() {
     ModelDatabase db = world.databases.get(random.nextInt(size));
     String name = "t_" + random.nextInt(6);
-    int kind = random.nextInt(4);
+    int kind = random.nextInt(6);
     if (kind == 0) {
       db.tenants.appear(name);
+    } else if (kind == 4) {
+      db.tenants.broken.add(name);
+    } else if (kind == 5) {
+      db.tenants.broken.clear();
     } else {
       world.intents.add(
           new AlterTenant(
@@ -293,7 +306,7 @@ final class Simulation {
               .toList(),
           "SELECT 1",
           options(false));
-    } else if (size > 1 && random.nextInt(streaks ? 8 : 4) == 0) {
+    } else if (size > 1 && random.nextInt(hasTenants ? 2 : streaks ? 8 : 4) == 0) {
       submitTrial();
     } else if (random.nextInt(3) == 0) {
       IntStream.rangeClosed(0, random.nextInt(3))
@@ -349,6 +362,12 @@ final class Simulation {
             .mapToObj(i -> "n" + random.nextInt(mishap == Mishap.SECOND_DATABASE ? 1 : 0, size))
             .distinct()
             .toList());
+    if (hasTenants && random.nextInt(3) > 0) {
+      options.setCanary(List.of());
+      options.setCanaryTenants(List.of(random.nextBoolean() ? "20%" : "t_0"));
+    } else if (mishap == Mishap.NONE && random.nextInt(4) == 0) {
+      options.setCanary(List.of("20%"));
+    }
     Submit submit =
         SubmitOptions.submit(
             "s" + submitted++,
@@ -365,6 +384,12 @@ final class Simulation {
         .setLockBudget(random.nextBoolean() ? 500L : 5000L)
         .setRetryFor(random.nextInt(4) == 0 && world.faulty ? 2000L : 300_000L)
         .setAwaitReplicas(random.nextInt(8) == 0 ? 1000L : 0L)
+        // A node that falls behind is like one that is paused.
+        .setLeaveOutFailed(
+            mishap == Mishap.NONE && kind != 2 && world.faulty && random.nextInt(3) == 0
+                ? 1 + random.nextInt(2)
+                : 0)
+        .setTenantBatch(hasTenants && random.nextInt(3) == 0 ? 1 : 0)
         .setDryRun(kind == 0)
         .setHold(kind == 1)
         .setRequireAll(kind == 2)

@@ -1,9 +1,13 @@
 package dev.lockstep.simulation;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.lockstep.input.Texts;
 import dev.lockstep.membership.Seats;
 import dev.lockstep.reason.Failures;
 import dev.lockstep.schemas.AbortDecided;
+import dev.lockstep.schemas.DiscoveryNoted;
+import dev.lockstep.schemas.FaultsNoted;
 import dev.lockstep.schemas.JoinNoted;
 import dev.lockstep.schemas.NodeLost;
 import dev.lockstep.schemas.NodeMoved;
@@ -20,6 +24,7 @@ import dev.lockstep.schemas.StandingChanged;
 import dev.lockstep.schemas.TraceNoted;
 import dev.lockstep.schemas.TrialBegan;
 import dev.lockstep.schemas.WarningRaised;
+import dev.lockstep.schemas.WaveFailed;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.Outstanding;
 
@@ -37,6 +42,20 @@ final class Telling {
     }
     if (fact instanceof SagaPassed f) {
       return id(fleet, f.getSaga()) + " is passed by " + id(fleet, f.getBy());
+    }
+    if (fact instanceof WaveFailed f) {
+      return id(fleet, f.getSaga()) + " gives its wave up: " + Failures.describe(f.getError());
+    }
+    if (fact instanceof FaultsNoted f) {
+      return id(fleet, f.getSaga())
+          + " goes past "
+          + f.getFaults().stream()
+              .flatMap(fault -> fault.getTargets().stream())
+              .map(target -> requireNonNullElse(target.getTenant(), target.getNode()))
+              .toList();
+    }
+    if (fact instanceof DiscoveryNoted f) {
+      return "discover: " + (f.getProblem().isEmpty() ? "in effect" : f.getProblem());
     }
     if (fact instanceof TrialBegan f) {
       return id(fleet, f.getSaga()) + " is on trial";

@@ -29,7 +29,8 @@ class SubmitOptionsTest {
                   case MODE -> "two-phase";
                   case ID, SCRIPT -> "text";
                   case TIME -> "2030-01-31T02:00:00Z";
-                  case NODES -> List.of("a", "b");
+                  case COUNT -> 7;
+                  case TARGETS -> List.of("a", "b");
                 });
     if (option == SubmitOption.REPLICA_TIMEOUT) {
       given = given.with(SubmitOption.AWAIT_REPLICAS, true);

@@ -26,6 +26,7 @@ class ArchitectureTest {
       packages(
           "log",
           "round",
+          "scope",
           "submission",
           "fleet",
           "saga",
@@ -56,6 +57,7 @@ class ArchitectureTest {
           "state",
           "reason",
           "round",
+          "scope",
           "node");
 
   @Test

@@ -75,16 +75,14 @@ public final class MigrateFlow {
       scripts = run.keeping(kept.get(), scripts, marks.containsKey(State.MARKED));
     }
     MigrateTrial trial =
-        wishes.canaries().isEmpty()
+        !wishes.options().hasCanaries()
             ? null
             : MigrateTrial.of(
-                scripts, wishes.group(), run.agenda(), client, wishes.canaries(), report);
+                scripts, wishes.group(), run.agenda(), client, wishes.options().canaries(), report);
     SubmitOptions flags =
-        wishes
-            .options()
+        (trial == null ? wishes.options().withoutTrial() : wishes.options())
             .with(SubmitOption.URGENT, wishes.urgent() != null)
-            .with(SubmitOption.HOLD, wishes.hold())
-            .with(SubmitOption.CANARY, trial == null ? null : wishes.canaries());
+            .with(SubmitOption.HOLD, wishes.hold());
     if (trial != null) {
       flags =
           flags.with(

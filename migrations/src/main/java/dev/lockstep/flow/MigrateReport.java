@@ -135,7 +135,7 @@ final class MigrateReport {
         return failed(first, own, applied.size(), Math.max(0, notApplied.size() - own.size()));
       }
       if (first.awaitsApproval()
-          && !first.canary().isEmpty()
+          && first.wave() != null
           && (detached || (asksForApproval && first.isOnTrial()))) {
         return onTrial(first);
       }
@@ -294,6 +294,8 @@ final class MigrateReport {
     fields.leftOut(leftOut);
     int tenantsLeftOut =
         fleet.nodes().stream().mapToInt(node -> requireNonNullElse(node.tenantsLeftOut(), 0)).sum();
+    Optional.ofNullable(fleet.discoveryProblem())
+        .ifPresent(problem -> warn("the list of nodes is not kept up: " + problem));
     if (warns && tenantsLeftOut > 0) {
       warn(
           "sagas leave out "
@@ -319,7 +321,11 @@ final class MigrateReport {
   }
 
   private static String describe(NodeReport node) {
-    return "node " + node.name() + " is " + Texts.word(node.state());
+    return "node "
+        + node.name()
+        + " is "
+        + Texts.word(node.state())
+        + (node.state() == NodeReport.State.BEHIND ? " (" + node.reason() + ")" : "");
   }
 
   void warn(String warning) {

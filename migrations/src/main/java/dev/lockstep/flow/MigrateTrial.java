@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.document.HistoryReport;
 import dev.lockstep.document.SagaReport;
+import dev.lockstep.document.WaveReport;
 import dev.lockstep.follow.Client;
 import dev.lockstep.hazard.Losses;
 import dev.lockstep.input.Problem;
@@ -13,14 +14,13 @@ import dev.lockstep.migrate.Recorded;
 import dev.lockstep.migrate.Rehearsal;
 import dev.lockstep.migrate.Script;
 import dev.lockstep.migrate.State;
-import dev.lockstep.submission.SubmitOption;
+import dev.lockstep.scope.Waves;
 import dev.lockstep.submission.SubmitOptions;
 import dev.lockstep.tools.Body;
 import dev.lockstep.tools.MigrationFile.Role;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -73,16 +73,18 @@ record MigrateTrial(
     }
     // It keeps the flags of the run that has queued it, and anything more would wait behind it.
     SagaReport saga = client.status(requireNonNull(queued.get().saga()));
-    if (saga.canary().isEmpty()) {
+    WaveReport wave = saga.wave();
+    if (wave == null) {
       throw new Problem(
           first.file().name()
               + " is queued already for every node, so --canary would hold nothing back; wait for it, or cancel it");
     }
-    if (!Set.copyOf(canaries).equals(Set.copyOf(saga.canary()))) {
+    if (!Waves.names(canaries).stream()
+        .allMatch(name -> wave.nodes().contains(name) || wave.tenants().contains(name))) {
       report.warn(
           first.file().name()
-              + " is on trial on "
-              + String.join(", ", saga.canary())
+              + " is on trial"
+              + (wave.nodes().isEmpty() ? "" : " on " + Texts.names(wave.nodes()))
               + " already, so --canary is ignored");
     }
     return new MigrateTrial(List.of(), tried, List.of(), deferred);
@@ -103,8 +105,7 @@ record MigrateTrial(
 
   /** Returns the history afterwards. */
   HistoryReport submit(MigrateRun run, SubmitOptions withCanaries, boolean outOfOrder) {
-    SubmitOptions plain =
-        withCanaries.with(SubmitOption.CANARY, null).with(SubmitOption.UNDO, null);
+    SubmitOptions plain = withCanaries.withoutTrial();
     run.submit(before, plain, outOfOrder, false);
     HistoryReport history = run.submit(tried, withCanaries, outOfOrder, tried.size() > 1);
     return after.isEmpty() ? history : run.submit(after, plain, outOfOrder, false);

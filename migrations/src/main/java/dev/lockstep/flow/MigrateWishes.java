@@ -29,7 +29,6 @@ public record MigrateWishes(
     boolean detach,
     @Nullable Duration patience,
     SubmitOptions options,
-    List<String> canaries,
     @Nullable Body undo,
     boolean hasServer,
     List<String> without) {

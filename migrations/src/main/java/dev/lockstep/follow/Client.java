@@ -7,6 +7,7 @@ import dev.lockstep.document.TenantRequestReport;
 import dev.lockstep.log.Threads;
 import dev.lockstep.output.Exit;
 import dev.lockstep.output.Stop;
+import dev.lockstep.request.Approval;
 import dev.lockstep.request.FleetApi;
 import dev.lockstep.request.SubmitRequest;
 import dev.lockstep.submission.SubmitOptions;
@@ -61,8 +62,8 @@ public record Client(FleetApi api, BooleanSupplier mayComeBack) {
     return about(id, () -> api.cancel(id));
   }
 
-  public SagaReport approve(String id, @Nullable String ifState) {
-    return about(id, () -> api.approve(id, ifState));
+  public SagaReport approve(String id, Approval approval) {
+    return about(id, () -> api.approve(id, approval));
   }
 
   /** Asks again for a while if a server that has answered before does not. */

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.document.PartReport;
+import dev.lockstep.input.Texts;
 import dev.lockstep.output.Meter;
 import dev.lockstep.output.Output;
 import java.util.Collections;
@@ -71,7 +72,9 @@ public final class NodeProgress {
             : node.rows() != null
                 ? String.format(
                     Locale.ROOT, "%,d %s changed", node.rows(), node.rows() == 1 ? "row" : "rows")
-                : Output.cell(node.why());
+                : node.tenantsAhead() > 0
+                    ? Texts.count(node.tenantsAhead(), "tenant") + " ahead"
+                    : Output.cell(node.why());
   }
 
   /** In a pipe, a line for each node's new state. A large fleet gets counts, by tenths. */

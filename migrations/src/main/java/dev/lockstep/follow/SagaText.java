@@ -1,16 +1,21 @@
 package dev.lockstep.follow;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.document.FailureReport;
+import dev.lockstep.document.FaultReport;
 import dev.lockstep.document.PartReport;
 import dev.lockstep.document.SagaReport;
+import dev.lockstep.document.WaveReport;
+import dev.lockstep.input.Limits;
 import dev.lockstep.input.Texts;
 import dev.lockstep.output.Output;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -36,7 +41,9 @@ public final class SagaText {
             step -> steps.add(Output.row("step " + (steps.size() + 1), step.state(), step.id())));
     text.append(Output.table(steps).indent(2))
         .append(failure("Error", saga.error()))
-        .append(otherErrors(saga))
+        .append(
+            saga.wave() == null || !saga.isOnTrial() ? "" : failure("Error", saga.wave().error()))
+        .append(saga.failed().isEmpty() ? otherErrors(saga) : failed(saga))
         .append(failure("Held up", saga.lastFailure()));
     saga.warnings().forEach(warning -> text.append("Warning: ").append(warning).append('\n'));
     if (saga.approvedBy() != null || saga.cancelledBy() != null || saga.awaitsApproval()) {
@@ -86,15 +93,65 @@ public final class SagaText {
   }
 
   static String headline(SagaReport saga) {
-    // A trial has three rounds when all goes well.
-    int usual = saga.canary().isEmpty() ? 1 : 3;
+    // A wave takes two rounds, and so does finding the targets that fail.
+    WaveReport wave = saga.wave();
+    int usual =
+        (wave == null ? 1 : 1 + 2 * wave.number())
+            + (saga.tenantBatch() > 0 ? 1 : 0)
+            + (saga.failed().isEmpty() ? 0 : 2);
+    List<String> canaries =
+        wave == null
+            ? List.of()
+            : Stream.of(wave.nodes(), wave.tenants(), Stream.ofNullable(wave.share()).toList())
+                .flatMap(List::stream)
+                .toList();
     return "Saga "
         + saga.id()
         + ": "
         + Texts.word(saga.state())
         + (saga.urgent() ? ", urgent" : "")
-        + (saga.canary().isEmpty() ? "" : ", canary " + String.join(", ", saga.canary()))
+        + (wave == null || wave.number() == 1 ? "" : ", wave " + wave.number())
+        + (canaries.isEmpty() ? "" : ", canary " + Texts.names(canaries))
         + (saga.round() > usual ? " (round " + saga.round() + ")" : "");
+  }
+
+  /** Every target in which it has failed, by cause. One alone is named by its error. */
+  private static String failed(SagaReport saga) {
+    int count = saga.failed().stream().mapToInt(FaultReport::count).sum();
+    boolean isError = saga.error() != null || (saga.wave() != null && saga.wave().error() != null);
+    if (isError && count == 1 && !saga.cancelled()) {
+      return "";
+    }
+    StringBuilder text =
+        new StringBuilder(
+            (isError ? "It fails in " : "Left out, because it fails there: ")
+                + (count > Limits.LEFT_OUT ? "at least " : "")
+                + Texts.count(count, saga.perTenant() ? "tenant" : "node")
+                + "\n");
+    for (FaultReport fault : saga.failed()) {
+      text.append(
+          "  "
+              + fault.count()
+              + place(fault.error().withTenant(null))
+              + ": "
+              + fault.error().message()
+              + "\n");
+      Map<String, List<String>> byNode =
+          fault.targets().stream()
+              .collect(
+                  Collectors.groupingBy(
+                      target -> target.tenant() == null ? "" : "on " + target.node() + ": ",
+                      TreeMap::new,
+                      Collectors.mapping(
+                          target -> Output.cell(requireNonNullElse(target.tenant(), target.node())),
+                          Collectors.toList())));
+      byNode.forEach((node, names) -> text.append("    " + node + String.join(", ", names) + "\n"));
+      text.append(
+          fault.count() > fault.targets().size()
+              ? "    and " + (fault.count() - fault.targets().size()) + " more\n"
+              : "");
+    }
+    return text.toString();
   }
 
   private static String rehearsals(SagaReport saga) {

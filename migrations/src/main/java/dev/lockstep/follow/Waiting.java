@@ -1,5 +1,7 @@
 package dev.lockstep.follow;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.lockstep.document.SagaReport;
 import dev.lockstep.output.Exit;
 import dev.lockstep.output.Meter;
@@ -46,7 +48,10 @@ public final class Waiting {
           "lockstep: the wait timed out, and the saga goes on; the id to ask about is " + id);
       return Exit.NO_ANSWER;
     }
-    return saga.state() == Phase.ABORTED ? Exit.FAILED : Exit.DONE;
+    return saga.state() == Phase.ABORTED
+            || (saga.isOnTrial() && requireNonNull(saga.wave()).error() != null)
+        ? Exit.FAILED
+        : Exit.DONE;
   }
 
   private void tell(SagaReport saga) {

@@ -8,6 +8,7 @@ import dev.lockstep.plan.Groups;
 import dev.lockstep.tools.Body;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -58,7 +59,10 @@ public final class Source {
 
   /** Gives a saga's errors the file and the line that their author knows. */
   public SagaReport relocate(SagaReport saga) {
-    return saga.withError(relocate(saga.error()))
+    // In a group, the errors of other files have their places already.
+    String file = saga.error() == null ? null : saga.error().file();
+    return saga.relocated(
+            error -> Objects.equals(error.file(), file) ? requireNonNull(relocate(error)) : error)
         .withNodes(
             saga.nodes().stream()
                 .map(

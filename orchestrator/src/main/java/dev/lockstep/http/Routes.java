@@ -28,6 +28,7 @@ import dev.lockstep.replay.ReplayReport;
 import dev.lockstep.report.NodeReports;
 import dev.lockstep.report.PlanReports;
 import dev.lockstep.report.ScriptReports;
+import dev.lockstep.request.Approval;
 import dev.lockstep.request.FilesRequest;
 import dev.lockstep.request.FleetApi;
 import dev.lockstep.request.HistoryName;
@@ -51,6 +52,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** Every route under {@code /v1}, by method and path. A test holds openapi.json to this list. */
 public final class Routes {
@@ -96,10 +98,7 @@ public final class Routes {
               "POST /sagas/{id}/cancel",
               Permission.READ,
               call -> ofOwnSaga(call).cancel(call.id())),
-          change(
-              "POST /sagas/{id}/approve",
-              Permission.APPROVE,
-              call -> call.api().approve(call.id(), call.text("ifState"))),
+          change("POST /sagas/{id}/approve", Permission.APPROVE, Routes::approve),
           change(
               "POST /sagas/{id}/pause",
               Permission.READ,
@@ -169,7 +168,10 @@ public final class Routes {
                   awaited(
                       call,
                       call.api()
-                          .removeTenant(call.http().pathParam("tenant"), call.text("node"))
+                          .removeTenant(
+                              call.http().pathParam("tenant"),
+                              call.text("node"),
+                              call.flag("forget"))
                           .request())),
           read("/tenant-requests/{request}", Routes::tenantRequest),
           read("/version", Routes::version),
@@ -314,6 +316,23 @@ public final class Routes {
     return call.inTurn(() -> WholeJournal.check(call.orchestrator().log(), call.fleet()));
   }
 
+  /**
+   * A wave that was overlooked would approve the change for the whole fleet, so it may stand in
+   * either place.
+   */
+  private static SagaReport approve(Call call) throws IOException {
+    Approval body = call.body(Approval.class);
+    List<String> given = call.http().queryParams("to");
+    List<String> to =
+        given.isEmpty()
+            ? body.to()
+            : given.stream().flatMap(list -> Stream.of(list.split(",", -1))).toList();
+    return call.api()
+        .approve(
+            call.id(),
+            new Approval(Optional.ofNullable(call.text("ifState")).orElse(body.ifState()), to));
+  }
+
   private static TenantsReport tenants(Call call) {
     Tenants.Filter filter =
         new Tenants.Filter(
@@ -339,7 +358,11 @@ public final class Routes {
     return call.waiting(
         wait ->
             call.api()
-                .version(call.number("atLeast", trial == null ? 0 : Long.MAX_VALUE), trial, wait));
+                .version(
+                    call.number("atLeast", trial == null ? 0 : Long.MAX_VALUE),
+                    trial,
+                    call.number("wave", 0),
+                    wait));
   }
 
   private static DriftReport drift(Call call) {

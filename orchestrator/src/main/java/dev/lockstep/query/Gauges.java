@@ -30,6 +30,13 @@ public final class Gauges {
           Map.entry("lockstep.node.rivals", "Other databases that answer to the node's name."),
           Map.entry("lockstep.tenants.active", "The node's active tenants."),
           Map.entry("lockstep.tenants.left.out", "The node's tenants that sagas leave out."),
+          Map.entry("lockstep.tenants.ahead", "The node's tenants that have a trial's change."),
+          Map.entry(
+              "lockstep.node.behind",
+              "1 if a saga has left the node out, and it has not caught up."),
+          Map.entry("lockstep.node.gone", "1 if the query of discover no longer gives the node."),
+          Map.entry(
+              "lockstep.discover.failing", "1 if the last result of discover is not in effect."),
           Map.entry("lockstep.node.trial", "1 if the node has a trial's change."),
           Map.entry("lockstep.owed.cleanup", "Sagas whose cleanup the node owes."),
           Map.entry("lockstep.node.lag", "Versions that the node lacks."),

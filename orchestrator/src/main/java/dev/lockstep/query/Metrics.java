@@ -8,6 +8,7 @@ import dev.lockstep.report.NodeReports;
 import dev.lockstep.report.TrialReports;
 import dev.lockstep.schemas.Debt;
 import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.Listing;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.RoundOpened;
@@ -117,6 +118,11 @@ final class Metrics {
       String fleet = fleetView.name();
       now.set("lockstep.version", fleetView.version(), "fleet", fleet);
       now.set(
+          "lockstep.discover.failing",
+          fleetView.discoveryProblem().isEmpty() ? 0 : 1,
+          "fleet",
+          fleet);
+      now.set(
           "lockstep.committing.seconds",
           fleetView.activeSagas().stream()
               .filter(SagaView::isCommitted)
@@ -161,7 +167,10 @@ final class Metrics {
                 census -> {
                   now.set("lockstep.tenants.active", census.getActive(), tags);
                   now.set("lockstep.tenants.left.out", census.getLeftOut(), tags);
+                  now.set("lockstep.tenants.ahead", census.getAhead(), tags);
                 });
+        now.set("lockstep.node.behind", node.lag() == null ? 0 : 1, tags);
+        now.set("lockstep.node.gone", node.listing() == Listing.GONE ? 1 : 0, tags);
         now.set("lockstep.node.trial", node.trialMarker() == null ? 0 : 1, tags);
         now.set("lockstep.owed.cleanup", node.debts().size(), tags);
         now.set(

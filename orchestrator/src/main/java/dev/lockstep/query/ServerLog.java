@@ -6,6 +6,7 @@ import dev.lockstep.input.Texts;
 import dev.lockstep.membership.Seats;
 import dev.lockstep.reason.Failures;
 import dev.lockstep.report.NodeReports;
+import dev.lockstep.report.TrialReports;
 import dev.lockstep.schemas.CancellerNoted;
 import dev.lockstep.schemas.ConsentGiven;
 import dev.lockstep.schemas.Entry;
@@ -94,8 +95,7 @@ final class ServerLog {
             "is held up: " + Failures.describe(setback.getFailure()));
       } else if (fact instanceof TrialBegan began) {
         SagaView saga = fleet.saga(began.getSaga());
-        about(
-            log.atInfo(), fleet, saga, "is on trial on " + Texts.names(saga.options().getCanary()));
+        about(log.atInfo(), fleet, saga, "is on trial on " + TrialReports.targets(saga));
       } else if (fact instanceof NodeLost lost
           && requireNonNull(fleet.node(lost.getNode())).standing() != Standing.REMOVED) {
         log.warn("fleet {}: node {} is down: {}", fleet.name(), lost.getNode(), lost.getReason());

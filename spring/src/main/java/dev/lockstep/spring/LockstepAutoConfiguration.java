@@ -47,7 +47,7 @@ public final class LockstepAutoConfiguration {
                         configuration.node(name, url, properties.user(), properties.password())));
     listeners.orderedStream().forEach(configuration::listener);
     customizers.orderedStream().forEach(customizer -> customizer.customize(configuration));
-    if (configuration.nodes().isEmpty()) {
+    if (configuration.nodes().isEmpty() && !configuration.discovers()) {
       OwnDatabase.of(context)
           .ifPresent(
               database ->

@@ -1,5 +1,7 @@
 package dev.lockstep.spring;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.lockstep.api.Configuration;
 import java.time.Duration;
 import java.util.List;
@@ -17,11 +19,14 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param migrateOnStart With false, the application calls the bean itself.
  * @param nodes Each node's URL, by its name. Without any, the one node is that of
  *     spring.datasource.
+ * @param discover A query that gives the nodes.
  * @param user The role for every node, in the place of the one in its URL.
  * @param password Its password.
  * @param locations The folders of the migrations. The default is classpath:db/migration.
  * @param tenants The schemas of each node that are tenants, as in t_*.
  * @param shared Run the files once on each node, and not once in each tenant.
+ * @param leaveOutFailed Commit a file if it fails in at most so many tenants or nodes.
+ * @param tenantBatch The most tenants in one transaction.
  * @param history A history of their own for these folders.
  * @param without Nodes to go on without.
  * @param ignore Objects that may differ between the nodes.
@@ -54,11 +59,14 @@ public record LockstepProperties(
     @DefaultValue("true") boolean enabled,
     @DefaultValue("true") boolean migrateOnStart,
     @Nullable Map<String, String> nodes,
+    @Nullable Discover discover,
     @Nullable String user,
     @Nullable String password,
     @Nullable List<String> locations,
     @Nullable String tenants,
     @Nullable Boolean shared,
+    @Nullable Integer leaveOutFailed,
+    @Nullable Integer tenantBatch,
     @Nullable String history,
     @Nullable List<String> without,
     @Nullable List<String> ignore,
@@ -85,8 +93,28 @@ public record LockstepProperties(
     @Nullable Duration retryFor,
     @Nullable Duration statementTimeout,
     @Nullable Duration timeout) {
+  /**
+   * A query with the columns name and url.
+   *
+   * @param url The database in which it runs.
+   * @param query The query.
+   */
+  public record Discover(String url, String query) {
+    @Override
+    public String toString() {
+      return "Discover";
+    }
+  }
+
   /** All but the nodes. */
   void applyTo(Configuration configuration) {
+    Optional.ofNullable(discover)
+        .ifPresent(
+            given ->
+                configuration.discover(
+                    requireNonNullElse(given.url(), ""), requireNonNullElse(given.query(), "")));
+    Optional.ofNullable(leaveOutFailed).ifPresent(configuration::leaveOutFailed);
+    Optional.ofNullable(tenantBatch).ifPresent(configuration::tenantBatch);
     Optional.ofNullable(locations)
         .map(LockstepProperties::array)
         .ifPresent(configuration::locations);

@@ -12,6 +12,12 @@ public final class Limits {
 
   public static final int STEPS = 1000;
 
+  /**
+   * A number that no saga has, since a fleet's first intent declares it. A tenant's catch-up stages
+   * under it.
+   */
+  public static final long NO_SAGA = 0;
+
   /** The files of a group. */
   public static final int GROUP = 2000;
 
@@ -23,6 +29,14 @@ public final class Limits {
   public static final int TENANT_REQUESTS = 1000;
   public static final int ID_LENGTH = 200;
   public static final int PATTERNS = 100;
+
+  /** The targets that one saga may leave out. */
+  public static final int LEFT_OUT = 1000;
+
+  /** The tenants that a trial may name. */
+  public static final int NAMED_TENANTS = 5000;
+
+  public static final int TENANT_BATCH = 100_000;
 
   /** How many of its objects a node without a ledger names. */
   public static final int CONTENTS = 200;

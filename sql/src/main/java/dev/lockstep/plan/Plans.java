@@ -1,6 +1,7 @@
 package dev.lockstep.plan;
 
 import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Purpose;
 import dev.lockstep.schemas.Statement;
@@ -82,5 +83,13 @@ public final class Plans {
         .setTenancy(trial.getTenancy())
         .setPurpose(Purpose.UNDO)
         .build();
+  }
+
+  /**
+   * Whether the script runs nowhere as its saga commits, and only in the tenants that are made
+   * later.
+   */
+  public static boolean isForNewTenants(Options options) {
+    return options.getTenantBase() || options.getTenantInit();
   }
 }

@@ -7,6 +7,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,6 +26,7 @@ public record TenantCatalog(Db db, Ignored ignored, List<String> roles) {
   /** Of tables and views in one query, which may keep a lock on each. */
   private static final int BATCH = 2000;
 
+  private static final Pattern BY_VALUES = Pattern.compile("FOR VALUES (FROM|IN) ");
   private static final Set<String> OF_THE_DATABASE = Set.of("extension", "event trigger");
   private static final Set<String> NAMING_ROLES = Set.of("owner", "grants", "roles");
 
@@ -45,8 +47,50 @@ public record TenantCatalog(Db db, Ignored ignored, List<String> roles) {
               "gorp_migrations",
               "atlas_schema_revisions"));
 
-  /** Takes the schemas' OIDs by their names, and gives each one's items in turn. */
+  /**
+   * Takes the schemas' OIDs by their names, and gives each one's items in turn. They lack the
+   * partitions that follow from a tenant's rows.
+   */
   public void read(Map<String, Long> schemas, BiConsumer<String, List<Item>> reader)
+      throws SQLException {
+    readWhole(schemas, (name, items) -> reader.accept(name, withoutPartitions(items)));
+  }
+
+  /** One tenant with all its partitions. */
+  public List<Item> readWhole(String name, long schema) throws SQLException {
+    List<Item> whole = new ArrayList<>();
+    readWhole(Map.of(name, schema), (same, items) -> whole.addAll(items));
+    return whole;
+  }
+
+  /**
+   * Applications make those for a range or a list of values as the rows need them. A hash's and the
+   * default one come with their table.
+   */
+  private static List<Item> withoutPartitions(List<Item> items) {
+    Set<String> gone = new HashSet<>();
+    for (int before = -1; before < gone.size(); ) {
+      before = gone.size();
+      items.stream()
+          .filter(
+              item ->
+                  item.getFacets().containsKey("bounds")
+                      && (BY_VALUES.matcher(item.getFacets().get("bounds")).lookingAt()
+                          || gone.contains(item.getFacets().get("inherits"))))
+          .forEach(item -> gone.add(item.getName()));
+    }
+    return gone.isEmpty()
+        ? items
+        : items.stream()
+            .filter(
+                item ->
+                    !gone.contains(item.getParent())
+                        && !(item.getFacets().containsKey("bounds")
+                            && gone.contains(item.getName())))
+            .toList();
+  }
+
+  private void readWhole(Map<String, Long> schemas, BiConsumer<String, List<Item>> reader)
       throws SQLException {
     Map<Long, Integer> sizes = new HashMap<>();
     if (schemas.size() > 4) {

@@ -7,6 +7,7 @@ import dev.lockstep.input.Texts;
 import dev.lockstep.ledger.LedgerHistory;
 import dev.lockstep.ledger.LedgerLayout;
 import dev.lockstep.ledger.RunLedger;
+import dev.lockstep.probe.Checkups;
 import dev.lockstep.schemas.Checkup;
 import dev.lockstep.schemas.Finding;
 import dev.lockstep.schemas.LedgerRow;
@@ -109,7 +110,7 @@ public final class Doctor {
             .lastRun()
             .map(RunLedger.Note::tenants)
             .filter(pattern -> !pattern.isEmpty())
-            .map(pattern -> new Tenancy(pattern, 0L, false, 0L, 0L))
+            .map(pattern -> Tenancy.newBuilder().setPattern(pattern).build())
             .orElse(null);
   }
 
@@ -242,12 +243,17 @@ public final class Doctor {
             + "; GRANT SELECT, INSERT, UPDATE ON ALL TABLES IN SCHEMA lockstep TO "
             + role
             + ".");
+    LedgerHistory history = new LedgerHistory(new NodeNames("", node), db);
+    history
+        .lastRun()
+        .map(run -> run.details().behind())
+        .map(Checkups::behind)
+        .ifPresent(findings::add);
     List<Long> lacking =
-        new LedgerHistory(new NodeNames("", node), db)
-            .versions().stream()
-                .filter(row -> row.getVersion() > 0 && !row.getKept())
-                .map(LedgerRow::getVersion)
-                .toList();
+        history.versions().stream()
+            .filter(row -> row.getVersion() > 0 && !row.getKept())
+            .map(LedgerRow::getVersion)
+            .toList();
     check(
         "ledger-scripts",
         lacking.isEmpty(),

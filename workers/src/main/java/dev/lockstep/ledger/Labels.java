@@ -24,6 +24,13 @@ final class Labels {
 
   /** The three values, as SQL. */
   static String values(Label label) {
+    return values(label, false);
+  }
+
+  /**
+   * {@code byTenant} is for the row of a trial whose change only the tenants that are ahead have.
+   */
+  static String values(Label label, boolean byTenant) {
     Migration migration = label.getMigration();
     ObjectNode details =
         JSON.createObjectNode()
@@ -43,6 +50,12 @@ final class Labels {
     }
     if (label.getTenantBase()) {
       details.put("tenantBase", true);
+    }
+    if (label.getTenantInit()) {
+      details.put("tenantInit", true);
+    }
+    if (byTenant) {
+      details.put("byTenant", true);
     }
     label
         .getGroup()
@@ -100,7 +113,8 @@ final class Labels {
             details.path("undo").asBoolean(),
             details.path("partial").asBoolean(),
             details.path("tenantBase").asBoolean(),
-            group);
+            group,
+            details.path("tenantInit").asBoolean());
   }
 
   private static Migration migration(JsonNode file, String name, String checksum) {

@@ -109,7 +109,8 @@ public final class Ledger {
         job.work().getId(),
         rerun,
         job.work(),
-        true);
+        true,
+        onTrial && job.isByTenant());
   }
 
   /** The statement that gives an adopted node the row of a version that it has not run itself. */
@@ -122,7 +123,8 @@ public final class Ledger {
         known ? work.getId() : "",
         false,
         known ? work : null,
-        !change.getRecovered());
+        !change.getRecovered(),
+        false);
   }
 
   /** Whether {@link #writing} keeps a script, unless that has a password. */
@@ -136,7 +138,8 @@ public final class Ledger {
       String saga,
       boolean rerun,
       @Nullable Work work,
-      boolean hasScript) {
+      boolean hasScript,
+      boolean byTenant) {
     Label label = layout.hasLabels() && work != null ? work.getLabel() : null;
     Optional<byte[]> kept =
         layout.keepsWorks() && work != null && hasScript
@@ -153,7 +156,7 @@ public final class Ledger {
             Db.literal(names.fleetId()),
             Db.literal(saga),
             Boolean.toString(rerun))
-        + (label == null ? "" : ", " + Labels.values(label))
+        + (label == null ? "" : ", " + Labels.values(label, byTenant))
         + kept.map(bytes -> ", " + Db.literal(bytes)).orElse("")
         + ")";
   }

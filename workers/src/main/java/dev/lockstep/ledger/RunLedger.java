@@ -2,6 +2,7 @@ package dev.lockstep.ledger;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.lockstep.connection.Db;
 import dev.lockstep.document.Json;
 import dev.lockstep.log.Codec;
@@ -12,6 +13,7 @@ import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * {@code lockstep.serverless}: what one run without a server leaves for the next, in the place of a
@@ -58,10 +60,15 @@ public final class RunLedger {
    * @param places for each member, a digest of the address at which it was last found
    * @param without the members that the run has left out
    * @param joining the node is new, and has yet to match a member
+   * @param behind why a run has left the node out, if one has
    */
   public record Details(
-      long serial, Map<String, String> places, List<String> without, boolean joining) {
-    public static final Details NONE = new Details(0, Map.of(), List.of(), false);
+      long serial,
+      Map<String, String> places,
+      List<String> without,
+      boolean joining,
+      @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String behind) {
+    public static final Details NONE = new Details(0, Map.of(), List.of(), false, null);
   }
 
   private final String node;

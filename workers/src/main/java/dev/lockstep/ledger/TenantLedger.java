@@ -3,10 +3,13 @@ package dev.lockstep.ledger;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.connection.Db;
+import dev.lockstep.connection.Replies;
 import dev.lockstep.session.Fence;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,11 +21,16 @@ import org.jspecify.annotations.Nullable;
  * database the ledger is a new table too, which its stamp shows, and the rows hold by their names.
  */
 public final class TenantLedger {
-  /** What a row says. {@code LOST} is a tenant that a saga has found dropped or replaced. */
+  /** What a row says. */
   public enum Mark {
     ACTIVE,
+    /** It has the change of the node's trial. */
+    AHEAD,
+    /** It is behind, and the next version's batches take it unless a catch-up has claimed it. */
+    DUE,
     BEHIND,
     ADDING,
+    /** A saga has found it dropped or replaced. */
     LOST,
     REMOVED
   }
@@ -32,12 +40,17 @@ public final class TenantLedger {
    *
    * @param baseUntil the last version of the base that it began from, or 0
    * @param mustMatch whether it is compared with the others in the end
+   * @param isNew whether it began empty, and so gets the init script
    */
-  public record Progress(long version, long baseUntil, boolean mustMatch) {
-    public static final Progress UNKNOWN = new Progress(-1, 0, false);
+  public record Progress(long version, long baseUntil, boolean mustMatch, boolean isNew) {
+    public static final Progress UNKNOWN = level(-1);
+
+    public static Progress level(long version) {
+      return new Progress(version, 0, false, false);
+    }
 
     public Progress at(long other) {
-      return new Progress(other, baseUntil, mustMatch);
+      return new Progress(other, baseUntil, mustMatch, isNew);
     }
   }
 
@@ -47,7 +60,7 @@ public final class TenantLedger {
    * @param schema its OID, or 0 if there is none of that name
    * @param holds whether the schema's tables are those that the row is about
    * @param partlyThere whether any of them is left
-   * @param stepped the uid of the last saga whose autocommit step has run in it
+   * @param note what a saga has last noted of it, in the column {@code stepped}
    */
   public record Finding(
       String name,
@@ -59,8 +72,35 @@ public final class TenantLedger {
       boolean partlyThere,
       boolean empty,
       boolean usable,
-      String stepped,
-      @Nullable String problem) {}
+      String note,
+      @Nullable String problem) {
+    /** Whether the autocommit step of the saga with this uid has run in it. */
+    public boolean hasStepOf(String uid) {
+      return note.equals(uid);
+    }
+
+    /** The digest of its schema before the trial with this uid, if that was noted. */
+    public Optional<String> schemaBefore(String uid) {
+      return note.startsWith(uid + " ")
+          ? Optional.of(note.substring(uid.length() + 1))
+          : Optional.empty();
+    }
+
+    /** Whether a later look has found the same tenant, at the same version. */
+    public boolean isStill(Finding later) {
+      return schema == later.schema
+          && mark == later.mark
+          && progress.equals(later.progress)
+          && holds == later.holds;
+    }
+
+    public Finding withProblem(String why) {
+      return new Finding(
+          name, schema, mark, progress, holds, sameSchema, partlyThere, empty, usable, note, why);
+    }
+  }
+
+  private static final String NEW = "new";
 
   private static final String CREATE =
       """
@@ -100,8 +140,8 @@ public final class TenantLedger {
             SELECT coalesce(t.name, n.nspname::text) AS name, n.oid, state, version, base_until, must_match, stepped, problem,
               n.oid = t.schema_oid AS same_schema, t.stamp <> {stamp} AS reloaded,
               pg_catalog.cardinality(t.oldest_tables) AS known, {survivors} AS survivors
-            FROM (SELECT * FROM pg_catalog.pg_namespace WHERE NOT pg_catalog.starts_with(nspname, 'pg_')) n
-              FULL JOIN (SELECT * FROM {rows} WHERE node = ?) t ON t.name = n.nspname::text
+            FROM (SELECT * FROM pg_catalog.pg_namespace WHERE NOT pg_catalog.starts_with(nspname, 'pg_') {schemas}) n
+              FULL JOIN (SELECT * FROM {rows} WHERE node = ? {names}) t ON t.name = n.nspname::text
             OFFSET 0) n
           ORDER BY name
       """
@@ -129,6 +169,11 @@ public final class TenantLedger {
   private final String node;
   private volatile boolean exists;
 
+  /**
+   * Whether this worker is committing batches, so that the tenants that are due need no catch-up.
+   */
+  public volatile boolean batching;
+
   TenantLedger(String node) {
     this.node = node;
   }
@@ -147,16 +192,34 @@ public final class TenantLedger {
 
   /** Every schema and every row, by name. */
   public List<Finding> find(Db db) throws SQLException {
+    return find(db, "", "", node);
+  }
+
+  /** Only those of these names, in a time that does not grow with the others. */
+  public List<Finding> find(Db db, List<String> names) throws SQLException {
+    String[] array = names.toArray(String[]::new);
+    return find(
+        db, "AND nspname = ANY (?::name[])", "AND name = ANY (?::text[])", array, node, array);
+  }
+
+  private List<Finding> find(Db db, String schemas, String names, Object... parameters)
+      throws SQLException {
     boolean hasRows = exists(db);
     return db.list(
         FIND.replace("{rows}", hasRows ? "lockstep.tenants" : NO_ROWS)
-            .replace("{stamp}", hasRows ? STAMP : "''"),
+            .replace("{stamp}", hasRows ? STAMP : "''")
+            .replace("{schemas}", schemas)
+            .replace("{names}", names),
         row ->
             new Finding(
                 row.getString(1),
                 row.getLong(2),
                 row.getString(3) == null ? null : Mark.valueOf(row.getString(3)),
-                new Progress(row.getLong(4), row.getLong(5), row.getBoolean(6)),
+                new Progress(
+                    row.getLong(4),
+                    row.getLong(5),
+                    row.getBoolean(6),
+                    NEW.equals(row.getString(12))),
                 row.getBoolean(7),
                 row.getBoolean(8),
                 row.getBoolean(9),
@@ -164,15 +227,20 @@ public final class TenantLedger {
                 row.getBoolean(11),
                 row.getString(12),
                 row.getString(13)),
-        node);
+        parameters);
   }
 
-  /** Whether a script has committed in this node's tenants. */
-  public boolean hasVersions(Db db) throws SQLException {
-    return exists(db)
-        && db.exists(
-            "SELECT FROM lockstep.applied a WHERE node = ? AND pg_catalog.to_jsonb(a) -> 'details' -> 'perTenant' IS NOT NULL LIMIT 1",
-            node);
+  /** The last version that has committed in this node's tenants, or 0. */
+  public long lastVersion(Db db) throws SQLException {
+    return !exists(db)
+        ? 0
+        : db.first(
+                "SELECT version FROM "
+                    + LedgerLayout.APPLIED
+                    + " WHERE node = ? AND details -> 'perTenant' IS NOT NULL ORDER BY version DESC LIMIT 1",
+                row -> row.getLong(1),
+                node)
+            .orElse(0L);
   }
 
   /**
@@ -193,11 +261,11 @@ public final class TenantLedger {
   /** The statement that writes the rows of these schemas, as they are when it runs. */
   public String writing(List<String> names, Mark mark, Progress progress) {
     return """
-        INSERT INTO lockstep.tenants (node, name, state, version, base_until, must_match, schema_oid, oldest_tables, stamp)
-        SELECT %s, name, %s, %d, %d, %b, n.oid, %s, %s
+        INSERT INTO lockstep.tenants (node, name, state, version, base_until, must_match, schema_oid, oldest_tables, stamp, stepped)
+        SELECT %s, name, %s, %d, %d, %b, n.oid, %s, %s, %s
         FROM pg_catalog.unnest(%s) name LEFT JOIN pg_catalog.pg_namespace n ON nspname = name::name
         ON CONFLICT (node, name) DO UPDATE SET (state, version, base_until, must_match, schema_oid, oldest_tables, stamp, stepped, problem) =
-          (excluded.state, excluded.version, excluded.base_until, excluded.must_match, excluded.schema_oid, excluded.oldest_tables, excluded.stamp, '', NULL)
+          (excluded.state, excluded.version, excluded.base_until, excluded.must_match, excluded.schema_oid, excluded.oldest_tables, excluded.stamp, excluded.stepped, NULL)
         """
         .formatted(
             Db.literal(node),
@@ -207,11 +275,12 @@ public final class TenantLedger {
             progress.mustMatch(),
             OLDEST,
             STAMP,
+            Db.literal(progress.isNew() ? NEW : ""),
             Db.literal(names));
   }
 
   public String enrolling(List<String> names) {
-    return writing(names, Mark.ACTIVE, new Progress(0, 0, false));
+    return writing(names, Mark.ACTIVE, Progress.level(0));
   }
 
   /** The statement that changes only what some rows say of their state and version. */
@@ -221,6 +290,60 @@ public final class TenantLedger {
         + ", version = "
         + version
         + where(names);
+  }
+
+  /** The statement that sets behind those of some tenants that still have a mark. */
+  public String settingBehind(List<String> names, Mark from, Progress at, String problem) {
+    return "UPDATE lockstep.tenants SET state = 'behind', version = "
+        + at.version()
+        + ", must_match = "
+        + at.mustMatch()
+        + ", problem = "
+        + Db.literal(problem)
+        + where(names)
+        + " AND state = "
+        + word(from);
+  }
+
+  /** The statement that gives all the rows with one mark another. */
+  public String remarking(Mark from, Mark to) {
+    return "UPDATE lockstep.tenants SET state = "
+        + word(to)
+        + " WHERE node = "
+        + Db.literal(node)
+        + " AND state = "
+        + word(from);
+  }
+
+  /** Takes a tenant that is due out of its batch, or with an empty name all of them. */
+  public void claimDue(Db db, String name) throws SQLException {
+    String which = name.isEmpty() ? "" : " AND name = " + Db.literal(name);
+    if (!db.ask(
+            "SELECT name FROM lockstep.tenants WHERE node = "
+                + Db.literal(node)
+                + " AND state = 'due'"
+                + which
+                + " LIMIT 1")
+        .isEmpty()) {
+      db.send(
+          List.of(
+              "BEGIN ISOLATION LEVEL READ COMMITTED",
+              "SET LOCAL lock_timeout = 0",
+              CHANGE_ROSTER,
+              remarking(Mark.DUE, Mark.BEHIND) + which,
+              "COMMIT"),
+          new Replies());
+    }
+  }
+
+  /** Notes the digests of some active tenants' schemas before a trial, by their names. */
+  public void noteSchemas(Db db, String uid, Map<String, String> digests) throws SQLException {
+    db.exists(
+        "UPDATE lockstep.tenants t SET stepped = ? || ' ' || digest FROM ROWS FROM (pg_catalog.unnest(?::text[]), pg_catalog.unnest(?::text[])) given (name, digest) WHERE node = ? AND t.name = given.name AND state = 'active' RETURNING true",
+        uid,
+        digests.keySet().toArray(String[]::new),
+        digests.values().toArray(String[]::new),
+        node);
   }
 
   public String forgetting(List<String> names) {
@@ -239,10 +362,15 @@ public final class TenantLedger {
         + where(List.of(name));
   }
 
-  /** The statement that follows a script's changes to the active tenants' tables. */
-  public String following() {
+  /** The statement that follows a script's changes to these tenants' tables. */
+  public String following(List<String> names) {
     return renewing(
-        "t.state = 'active' AND " + SURVIVORS + " < 8 AND t.oldest_tables <> " + OLDEST);
+        "t.name = ANY ("
+            + Db.literal(names)
+            + ") AND "
+            + SURVIVORS
+            + " < 8 AND t.oldest_tables <> "
+            + OLDEST);
   }
 
   /** The statement that takes note of the tables that a dump of the whole database has brought. */
@@ -272,7 +400,7 @@ public final class TenantLedger {
         + STAMP
         + " FROM pg_catalog.pg_namespace n WHERE t.node = "
         + Db.literal(node)
-        + " AND n.nspname::text = t.name AND "
+        + " AND n.nspname = t.name::name AND "
         + condition;
   }
 

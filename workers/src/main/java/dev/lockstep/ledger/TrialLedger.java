@@ -1,8 +1,11 @@
 package dev.lockstep.ledger;
 
 import dev.lockstep.connection.Db;
+import dev.lockstep.log.Codec;
 import dev.lockstep.node.Job;
 import dev.lockstep.schemas.TrialRow;
+import dev.lockstep.schemas.Work;
+import dev.lockstep.scope.Waves;
 import java.sql.SQLException;
 import java.util.Optional;
 
@@ -30,7 +33,7 @@ public final class TrialLedger {
 
   /** Whether the node has this saga's change on trial; if so, whether by a re-run. */
   public Optional<Boolean> find(Db db, Job job) throws SQLException {
-    return job.options().getCanary().isEmpty()
+    return !Waves.isTrial(job.options())
         ? Optional.empty()
         : db.first(
             "SELECT rerun FROM " + LedgerLayout.APPLIED + where(job.uid()),
@@ -42,13 +45,18 @@ public final class TrialLedger {
     return db.first(
         "SELECT saga, coalesce("
             + UID
-            + ", '') FROM "
+            + ", ''), details -> 'byTenant' IS NOT NULL FROM "
             + LedgerLayout.APPLIED
             + " WHERE node = "
             + name()
             + " AND version = "
             + version,
-        row -> new TrialRow(row.getString(1), row.getString(2)));
+        row -> new TrialRow(row.getString(1), row.getString(2), row.getBoolean(3)));
+  }
+
+  /** Empty if its script has a password. */
+  public Optional<Work> work(Db db, long version) throws SQLException {
+    return LedgerHistory.work(db, node + SUFFIX, version).map(Codec.WORK::decode);
   }
 
   public String deleting(String uid) {

@@ -228,7 +228,13 @@ public final class Outlooks {
                       Outlooks::larger));
       db.send("ROLLBACK");
       if (tenant != null && tenant.among() > 1) {
-        locks.merge(number, count.total() * tenant.among(), Math::max);
+        locks.merge(
+            number,
+            count.total()
+                * (run.job.isBatched()
+                    ? Math.min(tenant.among(), work.getOptions().getTenantBatch())
+                    : tenant.among()),
+            Math::max);
       }
     }
   }

@@ -1,6 +1,7 @@
 package dev.lockstep.script;
 
 import dev.lockstep.connection.Db;
+import dev.lockstep.node.Job;
 import dev.lockstep.node.Result;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Cause;
@@ -8,9 +9,12 @@ import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.HeldLock;
 import dev.lockstep.schemas.Rehearsed;
 import dev.lockstep.schemas.Round;
+import dev.lockstep.scope.Faults;
 import dev.lockstep.session.Sessions;
+import dev.lockstep.tenant.TenantScope;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 
 /**
@@ -59,11 +63,70 @@ public final class DryRun {
     this.round = round;
   }
 
+  /** Unless the job is in batches or by tenant, or has faults, its transaction is still open. */
   public Rehearsed measure(Db db) throws SQLException {
     began = System.nanoTime();
     Voting.requireMode(run);
+    if (run.job.isBatched() || (run.job.isByTenant() && run.job.row() == Job.Row.TRIAL)) {
+      return tryEachTenant(db);
+    }
     run.watch.limitWaits(run.options().getLockTimeout());
-    Transaction.Applied applied = Transaction.apply(run, sessions, db, false);
+    try {
+      return measure(db, Transaction.apply(run, sessions, db, false));
+    } catch (SQLException e) {
+      Failure failure = db.isClosed() ? null : ScriptErrors.of(e, run);
+      if (failure == null || failure.getCause() != Cause.SCRIPT || failure.getTenant() == null) {
+        throw e;
+      }
+      run.watch.limitWaits(0);
+      run.leaveTenant();
+      sessions.renew(db);
+      Rehearsed rehearsed = tryEachTenant(db);
+      // It may fail only after the tenants before it.
+      rehearsed.setFaults(new Faults().add(failure).addAll(rehearsed.getFaults()).list());
+      return rehearsed;
+    }
+  }
+
+  /** The locks are those of the first transaction that passes, and the time is the longest's. */
+  private Rehearsed tryEachTenant(Db db) throws SQLException {
+    if (run.job.row() == Job.Row.TRIAL) {
+      LedgerEntry.requireTrials(run, db);
+    }
+    TenantScope scope = TenantScope.of(run, db);
+    Faults faults = scope.obstacles();
+    boolean batched = run.job.isBatched();
+    TenantBatches batches =
+        new TenantBatches(
+            run, sessions, db, Duration.ofMillis(batched ? run.options().getRetryFor() : 0));
+    List<Rehearsed> measured = new ArrayList<>();
+    batches.run(
+        scope.due(),
+        "rehearsing",
+        batched ? run.options().getLeaveOutFailed() : 0,
+        batch -> {
+          began = System.nanoTime();
+          Transaction.Applied applied = Transaction.applyTo(run, sessions, db, scope, batch);
+          long millis = millis();
+          if (measured.isEmpty()) {
+            measured.add(measure(db, applied));
+          }
+          measured.get(0).setMillis(Math.max(measured.get(0).getMillis(), millis));
+        });
+    if (!batched && batches.blocked.count() > 0) {
+      // The fleet retries, as it would a vote.
+      throw new ScriptErrors.Explained(batches.blocked.first().orElseThrow());
+    }
+    faults.addAll(batches.faults().list());
+    return (measured.isEmpty()
+            ? Rehearsed.newBuilder().setRound(round).setMillis(0)
+            : Rehearsed.newBuilder(measured.get(0)))
+        .setTenants(scope.summary(faults))
+        .setFaults(faults.list())
+        .build();
+  }
+
+  private Rehearsed measure(Db db, Transaction.Applied applied) throws SQLException {
     long millis = millis();
     Footprint footprint = new Footprint(db, run.fence, applied.sample());
     List<Locked> locked =

@@ -3,6 +3,7 @@ package dev.lockstep.script;
 import dev.lockstep.connection.Db;
 import dev.lockstep.ledger.Ledger;
 import dev.lockstep.ledger.RunLedger;
+import dev.lockstep.ledger.TenantLedger;
 import dev.lockstep.node.Job;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Cause;
@@ -16,7 +17,7 @@ import java.sql.SQLException;
 import java.util.List;
 
 /**
- * What a job's transaction does to the ledger, and whether it runs its script. A node that has the
+ * What a job's transaction does to the ledger, and whether it runs its script. Whatever has the
  * job's change on trial never runs the script again.
  *
  * @param first the statement that comes before anything else, and so blocks any second run
@@ -33,25 +34,31 @@ record LedgerEntry(String first, List<String> then, String proof, boolean runsSc
       case VERSION ->
           new LedgerEntry(
               ledger.writing(job, rerun && !tried, false) + " RETURNING " + mark,
+              // A tenant that is being added takes the trial's change only while the row is there.
               tried
-                  ? List.of(ledger.trial.deleting(job.uid()))
+                  ? List.of(TenantLedger.KEEP_ROSTER, ledger.trial.deleting(job.uid()))
                   : run.fence.serverless
                       ? List.of(new RunLedger(run.names.node()).keeping(job, ledger.keepsWorks()))
                       : List.of(),
               ledger.fromRow(job.version()),
-              !tried);
+              !tried || job.isByTenant());
       case TRIAL -> {
         requireTrials(run, db);
         yield new LedgerEntry(
             tried ? "SELECT " + mark : ledger.writing(job, rerun, true) + " RETURNING " + mark,
             List.of(),
             ledger.trial.fromRow(job.uid()),
-            !tried);
+            !tried || job.isByTenant());
       }
       case NO_TRIAL ->
           new LedgerEntry(
               ledger.trial.deleting(job.uid()) + " RETURNING " + mark, List.of(), "", true);
     };
+  }
+
+  /** For a batch of tenants, whose rows are all that it changes. */
+  static LedgerEntry ofBatch(ScriptRun run) {
+    return new LedgerEntry("SELECT " + run.fence.markTransaction(), List.of(), "", true);
   }
 
   /**
@@ -83,7 +90,7 @@ record LedgerEntry(String first, List<String> then, String proof, boolean runsSc
             job.overlap());
   }
 
-  private static void requireTrials(ScriptRun run, Db db) throws SQLException {
+  static void requireTrials(ScriptRun run, Db db) throws SQLException {
     if (!run.ledger.open(run.fence).hasLabels()) {
       throw new RaisedError(
           Cause.SCRIPT,

@@ -46,10 +46,10 @@ public final class ScriptErrors {
   private static final Pattern QUALIFIER = Pattern.compile("(?:\"(?:[^\"]|\"\")++\"|[\\w$]++)\\.");
 
   /** An error that was explained while its run was still there. */
-  static final class Explained extends SQLException {
+  public static final class Explained extends SQLException {
     private final transient Failure failure;
 
-    Explained(Failure failure) {
+    public Explained(Failure failure) {
       super(failure.getMessage());
       this.failure = failure;
     }
@@ -200,7 +200,8 @@ public final class ScriptErrors {
       case "53200" ->
           run.tenant() == null
               ? null
-              : "PostgreSQL's lock table may be full. " + LockSpace.wayOn(run.job.work().getPlan());
+              : "PostgreSQL's lock table may be full. "
+                  + LockSpace.wayOn(run.job.work().getPlan(), "N");
       default -> null;
     };
   }

@@ -16,17 +16,20 @@ import dev.lockstep.operation.Operations;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.plan.Plans;
 import dev.lockstep.schemas.Cause;
+import dev.lockstep.schemas.FailedTarget;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Kind;
+import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Statement;
 import dev.lockstep.schemas.Treatment;
+import dev.lockstep.scope.Faults;
 import dev.lockstep.session.RaisedError;
 import dev.lockstep.session.Sessions;
 import dev.lockstep.tenant.Census;
 import dev.lockstep.tenant.OtherSchemas;
+import dev.lockstep.tenant.TenantScope;
 import dev.lockstep.tenant.TenantSession;
 import java.sql.SQLException;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
@@ -58,8 +61,11 @@ public final class Staging {
     this.db = node;
   }
 
-  /** {@code onCopy} is told when a copy has a log to be replayed. */
-  public void stage(Runnable onCopy) throws SQLException {
+  /**
+   * {@code onCopy} is told when a copy has a log to be replayed. Returns the tenants that it has
+   * gone past.
+   */
+  public Faults stage(Runnable onCopy) throws SQLException {
     copied = onCopy;
     if (run.job.isBackfill() && !run.decided) {
       Voting.requireMode(run);
@@ -68,13 +74,17 @@ public final class Staging {
     if (run.wasPassed() && (!isKeptWhenPassed() || (stagesOnline() && Twins.areOutdated(run)))) {
       new Leftovers(run.names).drop(node, run.job.saga());
     }
-    if (run.isPerTenant() && run.job.isBackfill()) {
-      backfillTenants();
-    } else if (run.isPerTenant()) {
-      stageTenants();
-    } else {
-      stageHere();
+    if (run.isPerTenant()) {
+      return stageTenants();
     }
+    stageHere();
+    return new Faults();
+  }
+
+  /** For tenants that lack what the others have. */
+  void stageIn(List<Census.Entry> tenants, Runnable onCopy) throws SQLException {
+    copied = onCopy;
+    TenantSession.inEach(tenants, run, sessions, node, tenant -> stageHere());
   }
 
   private boolean stagesOnline() {
@@ -83,14 +93,18 @@ public final class Staging {
   }
 
   /**
-   * An autocommit step leaves nothing by which the vote could tell that it has run, so the ledger
-   * notes that.
+   * A backfill that has begun stops only in the tenant that fails, because what it has done in the
+   * others stays anyway.
    */
-  private void stageTenants() throws SQLException {
+  private Faults stageTenants() throws SQLException {
+    TenantScope scope = TenantScope.of(run, node);
+    boolean leavesOut = run.job.goesPastFailures();
+    Faults faults = (leavesOut ? scope : scope.requireNoObstacle()).obstacles();
+    boolean goesOn = leavesOut || (run.job.isBackfill() && !run.job.isRehearsal());
     boolean autocommit = Plans.has(run.job.work().getPlan(), Treatment.AUTOCOMMIT);
     List<Census.Entry> due =
-        Census.before(run, node).active().stream()
-            .filter(tenant -> !autocommit || !tenant.finding().stepped().equals(run.job.uid()))
+        scope.due().stream()
+            .filter(tenant -> !autocommit || !tenant.finding().hasStepOf(run.job.uid()))
             .toList();
     TenantSession.inEach(
         due,
@@ -98,71 +112,57 @@ public final class Staging {
         sessions,
         node,
         tenant -> {
-          if (autocommit) {
-            runStep(tenant.finding());
-          } else {
-            stageHere();
-          }
-        });
-  }
-
-  /** After the rehearsal, a tenant that fails stops alone. */
-  private void backfillTenants() throws SQLException {
-    List<Failure> failures = new ArrayList<>();
-    TenantSession.inEach(
-        Census.before(run, node).active(),
-        run,
-        sessions,
-        node,
-        tenant -> {
-          if (run.ledger.tenants.hasLeft(run.fence.acting, tenant.finding(), true)) {
-            return;
-          }
           try {
-            if (!run.decided) {
-              OtherSchemas.beforeAutocommitStep(run, node);
+            if (!faults.areTooMany()) {
+              stageTenant(tenant.finding());
             }
-            stageHere();
           } catch (SQLException e) {
-            Failure failure =
-                node.isClosed() || run.job.isRehearsal() ? null : ScriptErrors.of(e, run);
-            if (failure == null || failure.getCause() != Cause.SCRIPT) {
+            Failure failure = node.isClosed() || !goesOn ? null : ScriptErrors.of(e, run);
+            if (failure == null
+                || failure.getCause() != Cause.SCRIPT
+                || failure.getTenant() == null) {
               throw e;
             }
-            failures.add(failure);
-            if (node.inTransaction()) {
-              node.send("ROLLBACK");
-            }
+            faults.add(failure);
+            run.watch.limitWaits(0);
+            sessions.renew(node);
           }
         });
-    if (failures.size() > 1) {
-      Failure first = failures.get(0);
+    Failure first = faults.first().orElse(null);
+    if (first == null || leavesOut) {
+      return faults;
+    }
+    if (faults.count() > 1) {
       first.setDetail(
           (first.getDetail() == null ? "" : first.getDetail() + " ")
               + "It has stopped in "
-              + Texts.count(failures.size(), "tenant")
+              + Texts.count(faults.count(), "tenant")
               + ": "
-              + Texts.names(failures.stream().map(Failure::getTenant).toList()));
+              + Texts.names(
+                  faults.list().stream()
+                      .flatMap(fault -> fault.getTargets().stream())
+                      .map(FailedTarget::getTenant)
+                      .toList()));
     }
-    if (!failures.isEmpty()) {
-      throw new ScriptErrors.Explained(failures.get(0));
-    }
+    throw new ScriptErrors.Explained(first);
   }
 
   /**
-   * The tenants before it may have taken hours, and the note would make one active again that has
-   * left meanwhile.
+   * The tenants before it may have taken hours, and what commits by itself must not run in one that
+   * has left meanwhile. An autocommit step leaves nothing by which the vote could tell that it has
+   * run, so the ledger notes that.
    */
-  private void runStep(TenantLedger.Finding tenant) throws SQLException {
+  private void stageTenant(TenantLedger.Finding tenant) throws SQLException {
     TenantLedger ledger = run.ledger.tenants;
-    if (ledger.hasLeft(run.fence.acting, tenant, true)) {
+    Plan plan = run.job.work().getPlan();
+    if (Plans.commitsByItself(plan) && ledger.hasLeft(run.fence.acting, tenant, true)) {
       return;
     }
-    if (!run.decided) {
+    if (Plans.commitsByItself(plan) && !run.decided) {
       OtherSchemas.beforeAutocommitStep(run, node);
     }
     stageHere();
-    if (!ledger.hasLeft(run.fence.acting, tenant, false)) {
+    if (Plans.has(plan, Treatment.AUTOCOMMIT) && !ledger.hasLeft(run.fence.acting, tenant, false)) {
       node.execute(
           "RESET SESSION AUTHORIZATION; RESET ROLE; "
               + ledger.notingStep(tenant.name(), run.job.uid()));

@@ -6,7 +6,6 @@ import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
 import dev.lockstep.ledger.TenantLedger;
 import dev.lockstep.operation.ScriptRun;
-import dev.lockstep.plan.Plans;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.session.RaisedError;
@@ -14,6 +13,7 @@ import dev.lockstep.session.Sessions;
 import dev.lockstep.tenant.Census;
 import dev.lockstep.tenant.LockTable;
 import dev.lockstep.tenant.OtherSchemas;
+import dev.lockstep.tenant.TenantScope;
 import dev.lockstep.tenant.TenantSession;
 import java.sql.SQLException;
 import java.util.Comparator;
@@ -24,7 +24,7 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A job's script in each active tenant of its node, all in the job's one transaction. */
+/** A job's script in each of some tenants, all in one transaction. */
 final class TenantPasses {
   private static final String SIZES =
       """
@@ -32,12 +32,13 @@ final class TenantPasses {
       WHERE relname = ANY (ARRAY(SELECT (pg_catalog.parse_ident(name))[1] FROM pg_catalog.unnest(?::text[]) name)::name[]) GROUP BY 1
       """;
 
-  final Census census;
+  final TenantScope scope;
+  final List<Census.Entry> tenants;
   private final ScriptRun run;
   private final Db db;
   private final Pipeline pipeline;
   private final TenantLedger ledger;
-  private final List<Census.Entry> tenants;
+
   private final TenantSession session;
   private final Map<Long, String> immediate;
   private final List<String> sharedImmediate;
@@ -45,8 +46,17 @@ final class TenantPasses {
   /** Null for a version that is decided, which is not judged again. */
   private final @Nullable OtherSchemas others;
 
-  /** It takes no lock that the application would notice. */
-  TenantPasses(ScriptRun run, Sessions sessions, Db db, Pipeline pipeline) throws SQLException {
+  /**
+   * It takes no lock that the application would notice. {@code choice} is asked once nobody can
+   * join or leave the tenants.
+   */
+  TenantPasses(
+      ScriptRun run,
+      Sessions sessions,
+      Db db,
+      Pipeline pipeline,
+      Db.Attempt<TenantScope.Portion> choice)
+      throws SQLException {
     this.run = run;
     this.db = db;
     this.pipeline = pipeline;
@@ -55,17 +65,15 @@ final class TenantPasses {
     pipeline.addOwn("SET LOCAL jit = off");
     pipeline.addOwn(TenantLedger.KEEP_ROSTER);
     pipeline.flush();
-    census = Census.before(run, db);
-    tenants = run.job.work().getStagedOnline() ? census.active() : largestFirst(census.active());
+    TenantScope.Portion portion = choice.make();
+    scope = portion.scope();
+    tenants =
+        run.job.work().getStagedOnline() ? portion.tenants() : largestFirst(portion.tenants());
     session = new TenantSession(run, sessions, db, tenants.size());
-    if (Plans.has(run.job.work().getPlan(), Treatment.AUTOCOMMIT)
-        && tenants.stream().anyMatch(tenant -> !tenant.finding().stepped().equals(run.job.uid()))) {
-      // A tenant has come since the step ran in the others.
-      throw RaisedError.unstaged();
-    }
     immediate =
         session.leavesTraces() && tenants.size() > 1 ? ConstraintTimings.immediate(db) : Map.of();
-    Set<Long> schemas = Set.copyOf(census.schemas(any -> true).values());
+    Set<Long> schemas =
+        immediate.isEmpty() ? Set.of() : Set.copyOf(scope.census.schemas(any -> true).values());
     sharedImmediate =
         immediate.entrySet().stream()
             .filter(each -> !schemas.contains(each.getKey()))
@@ -76,15 +84,8 @@ final class TenantPasses {
             ? null
             : OtherSchemas.beforeVote(
                 run, db, tenants.stream().mapToLong(tenant -> tenant.finding().schema()).toArray());
-    List<String> lapsed =
-        census.all().stream().filter(Census.Entry::hasLapsed).map(Census.Entry::name).toList();
-    if (!lapsed.isEmpty()) {
-      pipeline.addOwn(ledger.marking(lapsed, TenantLedger.Mark.LOST, run.job.version() - 1));
-    }
+    pipeline.addOwn(portion.marks());
     pipeline.addOwn("SET LOCAL jit TO DEFAULT");
-    if (!census.unenrolled().isEmpty()) {
-      pipeline.addOwn(ledger.enrolling(census.unenrolled()));
-    }
   }
 
   /** {@code afterAnother} is whether a script has run in this transaction already. */
@@ -131,9 +132,11 @@ final class TenantPasses {
 
   /** Once the session is Lockstep's again. */
   void conclude() throws SQLException {
-    db.send(List.of("SET LOCAL jit = off", ledger.following()), new Replies());
+    db.send(
+        List.of("SET LOCAL jit = off", ledger.following(TenantScope.names(tenants))),
+        new Replies());
     if (db.exists(
-        "SELECT pg_catalog.unnest(?::name[]) EXCEPT SELECT nspname FROM pg_catalog.pg_namespace",
+        "SELECT FROM pg_catalog.unnest(?::text[]) name WHERE pg_catalog.to_regnamespace(pg_catalog.quote_ident(name)) IS NULL",
         (Object) tenants.stream().map(Census.Entry::name).toArray(String[]::new))) {
       // The search path has then led the script to another schema.
       throw new RaisedError(

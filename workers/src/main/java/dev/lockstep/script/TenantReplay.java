@@ -1,7 +1,6 @@
 package dev.lockstep.script;
 
 import dev.lockstep.connection.Db;
-import dev.lockstep.connection.Replies;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.plan.Plans;
 import dev.lockstep.schemas.Change;
@@ -13,11 +12,9 @@ import dev.lockstep.sql.Sql;
 import dev.lockstep.tenant.TenantSession;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.stream.Stream;
 
-/**
- * Versions' scripts in one tenant that lacks them. Nothing is staged: the tenant is new, or behind
- * the application anyway, and a concurrent build would wait for every other tenant's transactions.
- */
+/** Versions' scripts in one tenant that lacks them. */
 public final class TenantReplay {
   private TenantReplay() {}
 
@@ -27,10 +24,6 @@ public final class TenantReplay {
   public static boolean canBeFollowed(Work work) {
     return !TenantSession.leavesTraces(work)
         && Sql.of(work).map(Sql::command).noneMatch(Definition.AddEnumValue.class::isInstance);
-  }
-
-  public static boolean commitsByItself(Work work) {
-    return Plans.commitsByItself(work.getPlan());
   }
 
   /** For a tenant that nobody sees yet, where a backfill is an ordinary statement. */
@@ -50,17 +43,26 @@ public final class TenantReplay {
     db.send(session.enter(schema));
     new Staging(run, sessions, db).stageHere();
     run.leaveTenant();
-    db.send(session.reset(), new Replies());
+    sessions.renew(db);
+    Transaction.shortenLogs(run, db);
+  }
+
+  /** In an open transaction, makes the session as new for a further script. */
+  public static void beginAnother(Sessions sessions, Db db) throws SQLException {
+    db.sendAll(
+        Stream.concat(sessions.resetInTransaction().stream(), ConstraintTimings.RESTORING.stream())
+            .toList());
   }
 
   /**
    * In an open transaction. After the {@code last} of its versions the session is Lockstep's again.
    */
-  public static void apply(ScriptRun run, Sessions sessions, Db db, String schema, boolean last)
+  public static void apply(
+      ScriptRun run, Sessions sessions, Db db, String schema, boolean staged, boolean last)
       throws SQLException {
     TenantSession session = new TenantSession(run, sessions, db, 1);
     Pipeline pipeline = new Pipeline(run, db);
-    ScriptPass pass = new ScriptPass(run, db, pipeline, true);
+    ScriptPass pass = new ScriptPass(run, db, pipeline, !staged);
     run.watch.limitWaits(run.options().getLockTimeout());
     var unused = session.enter(schema);
     pass.setTimeouts();

@@ -1,5 +1,6 @@
 package dev.lockstep.script;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.connection.Db;
@@ -8,6 +9,7 @@ import dev.lockstep.node.Job;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.TenantCensus;
+import dev.lockstep.scope.Faults;
 import dev.lockstep.session.Fence;
 import dev.lockstep.session.LockstepRole;
 import dev.lockstep.session.NodeNames;
@@ -15,12 +17,16 @@ import dev.lockstep.session.RaisedError;
 import dev.lockstep.session.Sessions;
 import dev.lockstep.shadow.Replay;
 import dev.lockstep.tenant.Census;
+import dev.lockstep.tenant.TenantScope;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The one transaction of a job: the ledger row, and then the script, once or in each tenant. */
+/**
+ * The transaction of a job: the ledger row, and then the script, once or in each tenant. A batch of
+ * tenants has one without the row.
+ */
 public final class Transaction {
   private static final int SAMPLE = 16;
 
@@ -28,23 +34,22 @@ public final class Transaction {
    * What a transaction has done.
    *
    * @param again whether the script had to run more than once
-   * @param tenants null unless it has run in the tenants
+   * @param scope null unless it has run in the tenants
+   * @param tenants those that it has run in
    */
-  public record Applied(boolean again, @Nullable Census tenants) {
+  public record Applied(boolean again, @Nullable TenantScope scope, List<Census.Entry> tenants) {
     @Nullable TenantCensus summary() {
-      return tenants == null ? null : tenants.summary();
+      return scope == null ? null : scope.summary(new Faults());
     }
 
     /**
      * The OIDs of the tenants that stand for all, because looking at each would be time under lock.
      */
     long[] sample() {
-      return tenants == null
-          ? new long[0]
-          : tenants.active().stream()
-              .limit(SAMPLE)
-              .mapToLong(tenant -> tenant.finding().schema())
-              .toArray();
+      return tenants.stream()
+          .limit(SAMPLE)
+          .mapToLong(tenant -> tenant.finding().schema())
+          .toArray();
     }
 
     /** Each name once, however many tenants have it. */
@@ -53,7 +58,7 @@ public final class Transaction {
     }
 
     String generalise(String name) {
-      return tenants == null ? name : tenants.generalise(name);
+      return scope == null ? name : scope.census.generalise(name);
     }
   }
 
@@ -64,12 +69,19 @@ public final class Transaction {
   private final ScriptPass pass;
   private final Sessions sessions;
   private final LedgerEntry entry;
+  private final Db.Attempt<TenantScope.Portion> choice;
 
   /** Null unless another script has run in this transaction. */
   private @Nullable ConstraintTimings timings;
 
   private Transaction(
-      ScriptRun run, Sessions sessions, Db db, LedgerEntry entry, boolean unstaged) {
+      ScriptRun run,
+      Sessions sessions,
+      Db db,
+      LedgerEntry entry,
+      Db.Attempt<TenantScope.Portion> choice,
+      boolean unstaged) {
+    this.choice = choice;
     this.entry = entry;
     this.sessions = sessions;
     this.run = run;
@@ -83,16 +95,35 @@ public final class Transaction {
   public static Applied apply(ScriptRun run, Sessions sessions, Db db, boolean rerun)
       throws SQLException {
     LedgerEntry entry = LedgerEntry.of(run, db, rerun);
+    shortenLogs(run, db);
+    return apply(run, sessions, db, entry, () -> TenantScope.of(run, db).own());
+  }
+
+  /** The same for one batch. */
+  public static Applied applyTo(
+      ScriptRun run, Sessions sessions, Db db, TenantScope scope, List<Census.Entry> batch)
+      throws SQLException {
+    return apply(run, sessions, db, LedgerEntry.ofBatch(run), () -> scope.batch(db, batch));
+  }
+
+  private static Applied apply(
+      ScriptRun run,
+      Sessions sessions,
+      Db db,
+      LedgerEntry entry,
+      Db.Attempt<TenantScope.Portion> choice)
+      throws SQLException {
     PassedIndexes passed = new PassedIndexes(run);
     PassedTables tables = new PassedTables(run);
-    shortenLogs(run, db);
     for (boolean again = false; ; again = true) {
       try {
-        Census tenants =
-            new Transaction(run, sessions, db, entry, false)
+        TenantPasses passes =
+            new Transaction(run, sessions, db, entry, choice, false)
                 .apply(Stream.concat(tables.drops().stream(), passed.drops().stream()).toList());
         if (!tables.noteThoseUsedBy(db) && !passed.noteThoseUsedBy(db)) {
-          return new Applied(again, tenants);
+          return passes == null
+              ? new Applied(again, null, List.of())
+              : new Applied(again, passes.scope, passes.tenants);
         }
       } catch (SQLException e) {
         if (db.isClosed() || !(tables.noteAllAfter(e) || passed.noteThoseNamedBy(e))) {
@@ -107,7 +138,7 @@ public final class Transaction {
   /**
    * So that little is left to replay under the locks. An error comes again there, with its line.
    */
-  private static void shortenLogs(ScriptRun run, Db db) throws SQLException {
+  static void shortenLogs(ScriptRun run, Db db) throws SQLException {
     if (!run.job.work().getStagedOnline()) {
       return;
     }
@@ -125,10 +156,29 @@ public final class Transaction {
 
   /**
    * Goes on in a rehearsal's open transaction with its undo script, which meets the session as a
-   * new one would. Nothing is staged for it.
+   * new one would. Nothing is staged for it. {@code batch} is null if that transaction is the job's
+   * own.
    */
-  public static void rehearseUndo(ScriptRun run, Sessions sessions, Db db) throws SQLException {
-    Transaction undo = new Transaction(run, sessions, db, LedgerEntry.of(run, db, false), true);
+  public static void rehearseUndo(ScriptRun run, Sessions sessions, Db db, @Nullable Applied batch)
+      throws SQLException {
+    Transaction undo =
+        batch == null
+            ? new Transaction(
+                run,
+                sessions,
+                db,
+                LedgerEntry.of(run, db, false),
+                () -> TenantScope.of(run, db).own(),
+                true)
+            : new Transaction(
+                run,
+                sessions,
+                db,
+                LedgerEntry.ofBatch(run),
+                () ->
+                    new TenantScope.Portion(
+                        requireNonNull(batch.scope()), batch.tenants(), List.of()),
+                true);
     undo.pipeline.addOwn(sessions.resetInTransaction());
     undo.pipeline.addOwn("SET CONSTRAINTS ALL DEFERRED");
     undo.pipeline.addOwn(List.copyOf(ConstraintTimings.immediate(db).values()));
@@ -136,7 +186,7 @@ public final class Transaction {
     undo.runScript(List.of());
   }
 
-  private @Nullable Census apply(List<String> drops) throws SQLException {
+  private @Nullable TenantPasses apply(List<String> drops) throws SQLException {
     try {
       pipeline.addOwn("BEGIN ISOLATION LEVEL READ COMMITTED");
 
@@ -154,11 +204,13 @@ public final class Transaction {
     }
   }
 
-  private @Nullable Census runScript(List<String> drops) throws SQLException {
+  private @Nullable TenantPasses runScript(List<String> drops) throws SQLException {
     pass.setTimeouts();
     pipeline.addOwn(entry.first());
     pipeline.addOwn(entry.then());
-    if (run.job.row() == Job.Row.NO_TRIAL && !pipeline.flush().equals("DELETE 1")) {
+    if (run.job.row() == Job.Row.NO_TRIAL
+        && !run.job.isByTenant()
+        && !pipeline.flush().equals("DELETE 1")) {
       throw new RaisedError(Cause.TRANSIENT, null, "the trial has been taken back already", null);
     }
     if (entry.runsScript() && run.isPerTenant()) {
@@ -172,13 +224,13 @@ public final class Transaction {
     return null;
   }
 
-  private Census applyInTenants(List<String> drops) throws SQLException {
-    TenantPasses passes = new TenantPasses(run, sessions, db, pipeline);
+  private TenantPasses applyInTenants(List<String> drops) throws SQLException {
+    TenantPasses passes = new TenantPasses(run, sessions, db, pipeline, choice);
     pipeline.addOwn(drops);
     passes.run(pass, timings != null);
     seal();
     passes.conclude();
-    return passes.census;
+    return passes;
   }
 
   /**

@@ -208,7 +208,7 @@ public final class Voting {
   }
 
   /** In a failed transaction both statements succeed, with the tag ROLLBACK. */
-  private static void expect(String expected, String tag) {
+  static void expect(String expected, String tag) {
     if (!tag.equals(expected)) {
       throw new Fence.Lost(expected + " answered " + tag);
     }

@@ -42,9 +42,11 @@ public record NodeNames(String fleetId, String node) {
    * own.
    */
   private String name(String kind, Job job, int position) {
+    // An undo script is rehearsed beside the script's own tombstones.
+    int from = job.row() == Job.Row.NO_TRIAL ? 6 : 0;
     return prefix(kind, job.saga())
         + position
-        + (job.uid().isEmpty() ? "" : "_" + job.uid().substring(0, 6));
+        + (job.uid().isEmpty() ? "" : "_" + job.uid().substring(from, from + 6));
   }
 
   /** {@code key} tells the object from the saga's others. */

@@ -102,6 +102,12 @@ public final class Sessions {
     claim(db, keptDefaults);
   }
 
+  /** The same, and it also undoes the settings that a transaction has committed. */
+  public void renew(Db db) throws SQLException {
+    rewind(db);
+    db.sendAll(resetInTransaction());
+  }
+
   /** Marks the connection, and then makes sure that the fence is still held, and on its server. */
   private Db claim(Db db, List<String> defaults) throws SQLException {
     pool.add(db);

@@ -207,6 +207,10 @@ public final class Watch {
     atTenant = place;
   }
 
+  public boolean isAtTenant() {
+    return atTenant != null;
+  }
+
   public Optional<IndexBuild> progress() throws SQLException {
     IndexBuild place = atTenant;
     Optional<IndexBuild> work = progressOfWork();

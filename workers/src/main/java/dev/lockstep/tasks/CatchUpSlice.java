@@ -142,8 +142,7 @@ public final class CatchUpSlice {
     // The node may have staged it as a member, before versions that have passed it since.
     Failure failure = found.contains(job.saga()) ? node.cleanup().dropLeftovers(job.saga()) : null;
     if (failure == null) {
-      failure =
-          found.contains(job.saga()) ? node.applyAlone(job, false) : node.applyAlonePatiently(job);
+      failure = found.contains(job.saga()) ? node.applyAlone(job) : node.applyAlonePatiently(job);
     }
     boolean clean =
         failure == null

@@ -26,6 +26,7 @@ import dev.lockstep.session.Diagnosis;
 import dev.lockstep.session.Fence;
 import dev.lockstep.session.NodeNames;
 import dev.lockstep.tenant.Census;
+import dev.lockstep.tenant.TenantScope;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -35,6 +36,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Collectors;
 import org.apache.avro.specific.SpecificRecord;
 import org.jspecify.annotations.Nullable;
 
@@ -62,11 +64,16 @@ final class Inventories {
                     .map(
                         entry ->
                             census.describe(
-                                entry, names.node(), version + (trial.isPresent() ? 1 : 0)))
+                                entry,
+                                names.node(),
+                                version
+                                    + (trial.filter(row -> !row.getByTenant()).isPresent()
+                                        ? 1
+                                        : 0)))
                     .toList());
       }
       Inventory inventory = inventory(db, version, census, probe);
-      inventory.setTrial(trial.map(TrialRow::getId).orElse(null));
+      inventory.setTrial(trial.filter(row -> !row.getByTenant()).map(TrialRow::getId).orElse(null));
       return ledger.version(db) != version
               || !new LedgerHistory(names, db).trialAfter(version).equals(trial)
           ? new Excuse("a saga committed meanwhile", true)
@@ -113,10 +120,27 @@ final class Inventories {
     Ignored ignored = new Ignored(order.getIgnore());
     List<Item> items = new ArrayList<>(shared(db, census, ignored, order.getRoles()));
     if (census != null && !census.active().isEmpty()) {
-      new TenantCatalog(db, ignored, order.getRoles())
-          .read(census.schemas(census.active().get(0)::equals), (name, own) -> items.addAll(own));
+      items.addAll(sample(db, census.active().get(0), order));
     }
     return items;
+  }
+
+  /** With all its partitions. */
+  static List<Item> sample(Db db, Census.Entry tenant, Inspect order) throws SQLException {
+    return new TenantCatalog(db, new Ignored(order.getIgnore()), order.getRoles())
+        .readWhole(tenant.name(), tenant.finding().schema());
+  }
+
+  /** By the tenants' names. */
+  static Map<String, String> digests(Db db, List<Census.Entry> tenants, Inspect order)
+      throws SQLException {
+    Map<String, String> digests = new LinkedHashMap<>();
+    new TenantCatalog(db, new Ignored(order.getIgnore()), order.getRoles())
+        .read(
+            tenants.stream()
+                .collect(Collectors.toMap(Census.Entry::name, tenant -> tenant.finding().schema())),
+            (name, items) -> digests.put(name, Catalog.digest(items)));
+    return digests;
   }
 
   static @Nullable Census census(Db db, Ledger ledger, Inspect order) throws SQLException {
@@ -158,14 +182,27 @@ final class Inventories {
         Catalog.digest(items),
         wantsItems ? items : List.of(),
         census == null || wantsItems ? List.of() : groups(census, tenants),
-        null);
+        null,
+        census == null || wantsItems ? List.of() : TenantScope.names(census.ahead()),
+        census == null || wantsItems
+            ? List.of()
+            : TenantScope.names(census.all().stream().filter(Inventories::isOnlyBehind).toList()));
+  }
+
+  /** What it lacks is not to be mended by hand. */
+  private static boolean isOnlyBehind(Census.Entry tenant) {
+    return tenant.state() == TenantState.BEHIND && !tenant.finding().progress().mustMatch();
   }
 
   private static List<TenantGroup> groups(Census census, TenantCatalog catalog)
       throws SQLException {
     Map<String, TenantGroup> groups = new LinkedHashMap<>();
     catalog.read(
-        census.schemas(entry -> entry.state() != TenantState.REMOVED),
+        census.schemas(
+            entry ->
+                entry.state() != TenantState.REMOVED
+                    && entry.state() != TenantState.AHEAD
+                    && !isOnlyBehind(entry)),
         (name, items) -> {
           TenantGroup group =
               groups.computeIfAbsent(

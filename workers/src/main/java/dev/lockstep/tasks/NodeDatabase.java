@@ -18,7 +18,6 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumMap;
-import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -76,11 +75,11 @@ public final class NodeDatabase {
     return lane(waiter).watch().waitsFor(lane(holder).watch());
   }
 
-  /** Of staging and sweeping. Nobody shows that of a vote. */
+  /** Of staging, sweeping and batches. Nobody shows that of a vote. */
   public List<SagaProgress> progress() throws SQLException {
     List<SagaProgress> all = new ArrayList<>();
-    for (Lane lane : EnumSet.complementOf(EnumSet.of(Lane.VOTE))) {
-      lane(lane).progress().ifPresent(all::add);
+    for (Lane lane : Lane.values()) {
+      lane(lane).progress(lane != Lane.VOTE).ifPresent(all::add);
     }
     return all;
   }

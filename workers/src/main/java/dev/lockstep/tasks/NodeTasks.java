@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.catalog.Catalog;
 import dev.lockstep.connection.NodeUrl;
+import dev.lockstep.input.Limits;
 import dev.lockstep.ledger.Ledger;
 import dev.lockstep.node.Job;
 import dev.lockstep.node.Result;
@@ -35,7 +36,6 @@ import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.script.DryRun;
 import dev.lockstep.script.ScriptErrors;
 import dev.lockstep.script.Staging;
-import dev.lockstep.script.Transaction;
 import dev.lockstep.script.Voting;
 import dev.lockstep.session.Attempts;
 import dev.lockstep.session.Diagnosis;
@@ -124,7 +124,11 @@ public final class NodeTasks {
     return watch;
   }
 
-  Optional<SagaProgress> progress() throws SQLException {
+  /** Of a task that goes from tenant to tenant, or with {@code ofAny} of whatever it does. */
+  Optional<SagaProgress> progress(boolean ofAny) throws SQLException {
+    if (!ofAny && !watch.isAtTenant()) {
+      return Optional.empty();
+    }
     return watch.progress().map(progress -> new SagaProgress(saga, progress));
   }
 
@@ -137,7 +141,11 @@ public final class NodeTasks {
   }
 
   public TrialTasks trials() {
-    return new TrialTasks(this, ledger, sessions);
+    return new TrialTasks(this, ledger, sessions, copied);
+  }
+
+  private DecidedJob decided(Job job) {
+    return new DecidedJob(this, job, ledger, sessions, voting, copied);
   }
 
   public CleanupTasks cleanup() {
@@ -148,7 +156,7 @@ public final class NodeTasks {
     return stage(task.job(), false);
   }
 
-  private Staged stage(Job job, boolean decided) throws SQLException {
+  Staged stage(Job job, boolean decided) throws SQLException {
     ScriptRun run = begin(job, decided);
     Staged.Builder staged =
         Staged.newBuilder()
@@ -160,10 +168,10 @@ public final class NodeTasks {
               Founders founders = null;
               if (job.row() == Job.Row.NO_TRIAL
                   || (ledger.find(db, job.version()).isEmpty()
-                      && ledger.trial.find(db, job).isEmpty())) {
+                      && (job.isByTenant() || ledger.trial.find(db, job).isEmpty()))) {
                 founders = FirstTenants.requireLevel(run, sessions, db);
                 if (Plans.stages(job.work())) {
-                  new Staging(run, sessions, db).stage(copied);
+                  staged.setFaults(new Staging(run, sessions, db).stage(copied).list());
                 }
               } else {
                 staged.setSkipped(true);
@@ -253,45 +261,12 @@ public final class NodeTasks {
         .addKeyValue("node", names.node())
         .addKeyValue("saga", job.work().getId())
         .log("node {}: making sure that saga {} is applied", names.node(), job.work().getId());
-    ScriptRun run = begin(job);
-    Optional<Result<Committed>> known =
-        attempt(
-            db ->
-                (job.row() == Job.Row.TRIAL
-                        ? ledger.trial.find(db, job)
-                        : ledger.find(db, job.version()))
-                    .map(rerun -> committed(job, rerun)),
-            error -> Optional.of(new Result.Failed<>(ScriptErrors.of(error, run))));
-    if (known.isPresent()) {
-      return known.get();
-    }
-    boolean tried = ledger.trial.find(fence.acting, job).isPresent();
-    Failure failure = applyAlone(job, true);
-    return failure == null ? committed(job, !tried) : new Result.Failed<>(failure);
-  }
-
-  private static Result<Committed> committed(Job job, boolean rerun) {
-    return new Result.Succeeded<>(new Committed(job.saga(), rerun, List.of()));
+    return decided(job).ensure();
   }
 
   /** Stages and commits a version that the fleet has decided, with no vote. */
-  @Nullable Failure applyAlone(Job job, boolean rerun) throws SQLException {
-    watch.limitWaits(0);
-    Failure unstaged =
-        Plans.stages(job.work()) && !job.bystander() ? stage(job, true).getFailure() : null;
-    if (unstaged != null) {
-      return unstaged;
-    }
-    ScriptRun run = begin(job, true);
-    return this.<Optional<Failure>>attempt(
-            db -> {
-              watch.limitWaits(run.options().getLockTimeout());
-              Transaction.apply(run, sessions, db, rerun);
-              voting.commit(db);
-              return Optional.empty();
-            },
-            error -> Optional.of(ScriptErrors.of(error, run)))
-        .orElse(null);
+  @Nullable Failure applyAlone(Job job) throws SQLException {
+    return decided(job).apply();
   }
 
   /**
@@ -299,7 +274,7 @@ public final class NodeTasks {
    * more tries.
    */
   @Nullable Failure applyAlonePatiently(Job job) throws SQLException, InterruptedException {
-    Failure failure = applyAlone(job, false);
+    Failure failure = applyAlone(job);
     for (int tries = 1;
         Plans.stages(job.work())
             && !job.bystander()
@@ -308,7 +283,7 @@ public final class NodeTasks {
             && tries < TRIES_WHEN_STAGED;
         tries++) {
       Thread.sleep(1000);
-      failure = applyAlone(job, false);
+      failure = applyAlone(job);
     }
     return failure;
   }
@@ -316,18 +291,15 @@ public final class NodeTasks {
   Committed on(Task.AwaitStandbys task) throws SQLException {
     return attempt(
         db ->
-            new Committed(
-                task.job().saga(),
-                task.rerun(),
-                Standbys.await(
-                    db,
-                    watch,
-                    Duration.ofMillis(task.job().work().getOptions().getAwaitReplicas()))),
+            Committed.newBuilder(task.committed())
+                .setLaggards(
+                    Standbys.await(
+                        db, watch, Duration.ofMillis(task.job().options().getAwaitReplicas())))
+                .build(),
         error ->
-            new Committed(
-                task.job().saga(),
-                task.rerun(),
-                List.of("its standbys were not awaited: " + Diagnosis.message(error))));
+            Committed.newBuilder(task.committed())
+                .setLaggards(List.of("its standbys were not awaited: " + Diagnosis.message(error)))
+                .build());
   }
 
   public Advanced catchUp(CatchUp order, CatchUpSlice.Source changes)
@@ -338,11 +310,18 @@ public final class NodeTasks {
 
   public TenantChanged changeTenant(ChangeTenant order, Supplier<CatchUpSlice.Source> changes)
       throws SQLException, InterruptedException {
+
+    TenantChanges request =
+        new TenantChanges(
+            new TenantSteps(names, fence, ledger, sessions, attempts, watch), order, changes);
+    Failure failure = request.run();
     return new TenantChanged(
         order.getCall(),
-        new TenantChanges(
-                new TenantSteps(names, fence, ledger, sessions, attempts, watch), order, changes)
-            .run());
+        failure,
+        failure != null && failure.getCause() == Cause.SCRIPT
+            ? request.longestFailure().toMillis()
+            : 0,
+        failure != null && cleanup().leftovers().contains(Limits.NO_SAGA));
   }
 
   long newestTable() throws SQLException {
@@ -406,7 +385,7 @@ public final class NodeTasks {
     return begin(job, false);
   }
 
-  private ScriptRun begin(Job job, boolean decided) {
+  ScriptRun begin(Job job, boolean decided) {
     saga = job.saga();
     watch.allowFor(job.work().getSql());
     return new ScriptRun(job, names, fence, watch, ledger, decided);
@@ -419,5 +398,17 @@ public final class NodeTasks {
           return body.run(db);
         },
         failed);
+  }
+
+  /** Returns the failure, if there is one. */
+  @Nullable Failure failureOf(Attempts.Chore chore, Function<SQLException, Failure> diagnosis)
+      throws SQLException {
+    return this.<Optional<Failure>>attempt(
+            db -> {
+              chore.run(db);
+              return Optional.empty();
+            },
+            error -> Optional.of(diagnosis.apply(error)))
+        .orElse(null);
   }
 }

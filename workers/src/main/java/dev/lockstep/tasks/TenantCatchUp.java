@@ -1,35 +1,36 @@
 package dev.lockstep.tasks;
 
-import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
-import dev.lockstep.catalog.Catalog;
-import dev.lockstep.catalog.TenantCatalog;
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
 import dev.lockstep.input.Digests;
-import dev.lockstep.input.Ignored;
+import dev.lockstep.input.Limits;
 import dev.lockstep.input.Problem;
-import dev.lockstep.input.Texts;
 import dev.lockstep.ledger.TenantLedger;
 import dev.lockstep.node.Job;
+import dev.lockstep.operation.Leftovers;
 import dev.lockstep.operation.ScriptRun;
+import dev.lockstep.plan.Plans;
 import dev.lockstep.reason.Failures;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Change;
 import dev.lockstep.schemas.ChangeTenant;
 import dev.lockstep.schemas.Failure;
-import dev.lockstep.schemas.Item;
 import dev.lockstep.schemas.Label;
+import dev.lockstep.schemas.Options;
+import dev.lockstep.schemas.Plan;
+import dev.lockstep.schemas.Treatment;
 import dev.lockstep.schemas.Work;
+import dev.lockstep.scope.Faults;
 import dev.lockstep.script.ScriptErrors;
 import dev.lockstep.script.TenantReplay;
 import dev.lockstep.session.RaisedError;
 import dev.lockstep.tenant.OtherSchemas;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -48,6 +49,9 @@ final class TenantCatchUp {
 
   private static final int BATCH_CHARACTERS = 1 << 20;
 
+  private static final String HAS_A_BIG_TABLE =
+      "SELECT FROM pg_catalog.pg_depend WHERE refclassid = 'pg_catalog.pg_namespace'::pg_catalog.regclass AND refobjid = ?::bigint::oid AND classid = 'pg_catalog.pg_class'::pg_catalog.regclass HAVING pg_catalog.sum(pg_catalog.pg_relation_size(objid)) >= 1048576";
+
   /** Where a tenant begins. */
   enum Start {
     /** There is no schema, or only the hidden one. */
@@ -64,7 +68,7 @@ final class TenantCatchUp {
   private final String name;
   private final boolean hidden;
   private final Start start;
-  private final Map<String, Long> peers;
+  private final TenantActivation activation;
   private TenantLedger.Progress progress;
   private long schema;
 
@@ -76,9 +80,17 @@ final class TenantCatchUp {
   /** The script that is running, for the line of an error. */
   private @Nullable ScriptRun running;
 
+  /** Whether it has a table that must not be locked for as long as a script would take. */
+  private boolean big;
+
+  /** The last version has left objects under temporary names. */
+  private boolean sweepDue;
+
+  /** What the ledger is to say if the last step has failed in a script. */
+  private @Nullable String scriptProblem;
+
   private boolean active;
 
-  /** {@code peers} are the schemas that it may have to match. */
   TenantCatchUp(
       TenantSteps steps,
       ChangeTenant order,
@@ -86,9 +98,9 @@ final class TenantCatchUp {
       String name,
       Start start,
       TenantLedger.Progress from,
-      Map<String, Long> peers) {
+      TenantActivation activation) {
     this.start = start;
-    this.peers = peers;
+    this.activation = activation;
     this.steps = steps;
     this.ledger = steps.ledger().tenants;
     this.order = order;
@@ -114,11 +126,18 @@ final class TenantCatchUp {
 
   @Nullable Failure run() throws SQLException, InterruptedException {
     Failure failure = steps.take(this::findOrMakeSchema);
+    // A catch-up that was cut short may have staged another version.
+    sweepDue = big;
     while (failure == null && !active) {
       failure =
           steps.take(
               db -> {
                 running = null;
+                scriptProblem = null;
+                if (sweepDue) {
+                  new Leftovers(steps.names()).drop(db, Limits.NO_SAGA);
+                  sweepDue = false;
+                }
                 if (lacking.isEmpty()) {
                   readAhead(steps.ledger().version(db));
                 }
@@ -132,7 +151,9 @@ final class TenantCatchUp {
     }
     if (failure != null && !steps.isInterrupted()) {
       String problem =
-          Failures.describe(Failure.newBuilder(failure).setNode(null).setTenant(null).build());
+          requireNonNullElse(
+              scriptProblem,
+              Failures.describe(Failure.newBuilder(failure).setNode(null).setTenant(null).build()));
       // What cannot be dropped now is dropped before the node's next request.
       var unused =
           hidden
@@ -169,6 +190,7 @@ final class TenantCatchUp {
     schema =
         db.first(find, row -> row.getLong(1), hidden ? hiddenName(name) : name)
             .orElseThrow(() -> new RaisedError("3F000", "its schema has been dropped"));
+    big = start == Start.FILLED && db.exists(HAS_A_BIG_TABLE, schema);
     if (start == Start.EMPTY) {
       if (db.exists(
           "SELECT FROM pg_catalog.pg_depend WHERE refclassid = 'pg_catalog.pg_namespace'::pg_catalog.regclass AND refobjid = ?::bigint::oid AND deptype = 'n' LIMIT 1",
@@ -217,7 +239,8 @@ final class TenantCatchUp {
     int size = 1;
     while (size < lacking.size()
         && TenantReplay.canBeFollowed(lacking.get(size - 1).getWork())
-        && !TenantReplay.commitsByItself(lacking.get(size).getWork())) {
+        && !runsBeforehand(lacking.get(size))
+        && !stages(lacking.get(0))) {
       size++;
     }
     return lacking.subList(0, size);
@@ -226,7 +249,8 @@ final class TenantCatchUp {
   /** A crash may lose a hidden schema's transaction, together with what it notes. */
   private void applyNext(Db db) throws SQLException {
     List<Change> batch = nextBatch();
-    if (TenantReplay.commitsByItself(batch.get(0).getWork())) {
+    boolean stages = stages(batch.get(0));
+    if (runsBeforehand(batch.get(0))) {
       TenantReplay.runBeforehand(
           begin(batch.get(0)), steps.sessions(), db, hidden ? hiddenName(name) : name);
     }
@@ -244,6 +268,20 @@ final class TenantCatchUp {
         new Replies());
     progress = reached;
     batch.clear();
+    sweepDue = stages;
+  }
+
+  private boolean runsBeforehand(Change change) {
+    return Plans.commitsByItself(change.getWork().getPlan()) || stages(change);
+  }
+
+  /**
+   * A concurrent build waits for every other tenant's transactions, which a small tenant is not
+   * worth.
+   */
+  private boolean stages(Change change) {
+    Plan plan = change.getWork().getPlan();
+    return big && (Plans.has(plan, Treatment.STAGED) || Plans.has(plan, Treatment.ONLINE));
   }
 
   private void apply(Db db, List<Change> batch) throws SQLException {
@@ -254,7 +292,8 @@ final class TenantCatchUp {
     List<ScriptRun> runs = new ArrayList<>();
     for (int i = 0; i < batch.size(); i++) {
       runs.add(begin(batch.get(i)));
-      TenantReplay.apply(runs.get(i), steps.sessions(), db, name, i == batch.size() - 1);
+      TenantReplay.apply(
+          runs.get(i), steps.sessions(), db, name, stages(batch.get(i)), i == batch.size() - 1);
     }
     running = batch.size() == 1 ? running : null;
     db.execute("SET LOCAL jit = off");
@@ -267,21 +306,25 @@ final class TenantCatchUp {
    * and is applied here, or a queue of sagas would always be a version ahead.
    */
   private void activate(Db db) throws SQLException {
+    Optional<Change> init = progress.isNew() ? activation.initScript() : Optional.empty();
     db.execute(
         "SET lock_timeout = 0; SET statement_timeout = 0; "
             + BEGIN
             + "; "
             + TenantLedger.CHANGE_ROSTER);
     long version = steps.ledger().version(db);
-    steps.requireNoTrial(db, version);
+    Optional<Change> trial = activation.trial(db, version, progress.isNew());
     if (version < progress.baseUntil()) {
       throw new RaisedError(Cause.TRANSIENT, null, "the node has not committed the base yet", null);
     }
     readAhead(version);
+    List<Change> further = Stream.concat(init.stream(), trial.stream()).toList();
     if (read < version
         || (!lacking.isEmpty()
             && (nextBatch().size() < lacking.size()
-                || TenantReplay.commitsByItself(lacking.get(0).getWork())))) {
+                || runsBeforehand(lacking.get(0))
+                || (!further.isEmpty()
+                    && !TenantReplay.canBeFollowed(lacking.get(lacking.size() - 1).getWork()))))) {
       return;
     }
     if (hidden) {
@@ -290,8 +333,12 @@ final class TenantCatchUp {
     if (!lacking.isEmpty()) {
       apply(db, lacking);
     }
+    for (Change change : further) {
+      TenantReplay.beginAnother(steps.sessions(), db);
+      apply(db, List.of(change));
+    }
     if (progress.mustMatch() && !order.getRequest().getAsIs()) {
-      requireMatch(db);
+      activation.requireMatch(db, name, schema, hidden);
     }
     db.send(
         List.of(ledger.enrolling(List.of(name)), "SET LOCAL synchronous_commit = on", "COMMIT"),
@@ -307,12 +354,17 @@ final class TenantCatchUp {
 
   private ScriptRun begin(Change change) {
     Work work = change.getWork();
-    work.setStagedOnline(false);
-    work.getOptions().setTenantBase(false);
+    work.setStagedOnline(stages(change) && Plans.has(work.getPlan(), Treatment.ONLINE));
+    work.setOptions(
+        Options.newBuilder(work.getOptions()).setTenantBase(false).setTenantInit(false).build());
     steps.watch().allowFor(work.getSql());
     running =
         new ScriptRun(
-            Job.decided(Math.abs(change.getSaga()), change.getVersion(), work, false),
+            Job.decided(
+                stages(change) ? Limits.NO_SAGA : Math.abs(change.getSaga()),
+                change.getVersion(),
+                work,
+                false),
             steps.names(),
             steps.fence(),
             steps.watch(),
@@ -321,38 +373,16 @@ final class TenantCatchUp {
     return running;
   }
 
-  private void requireMatch(Db db) throws SQLException {
-    Map<String, Long> schemas = new LinkedHashMap<>(peers);
-    schemas.put(name, schema);
-    Map<String, List<Item>> items = new LinkedHashMap<>();
-    new TenantCatalog(db, new Ignored(order.getIgnore()), order.getRoles())
-        .read(schemas, items::put);
-    List<Item> own = requireNonNull(items.remove(name));
-    if (!items.isEmpty() && !items.containsValue(own)) {
-      Map.Entry<String, List<Item>> peer = items.entrySet().iterator().next();
-      List<String> differing = Catalog.differences(own, peer.getValue());
-      throw new RaisedError(
-          Cause.SCRIPT,
-          null,
-          "it differs from tenant " + peer.getKey() + " in " + Texts.names(differing),
-          (hidden
-                  ? "lockstep tenant base gives the fleet a script that makes a whole tenant."
-                  : "If it is older, give --at VERSION; lockstep drift shows the differences.")
-              + " To take it in anyway, give --as-is.");
-    }
-  }
-
   private Failure failure(SQLException error) {
     if (running == null) {
       return steps.diagnose(error);
     }
     Failure failure = ScriptErrors.of(error, running);
+    scriptProblem = Faults.problem(running.job.version(), running.job.work().getId(), failure);
     failure.setMessage(
-        "version "
-            + running.job.version()
-            + " ("
-            + running.job.work().getId()
-            + "): "
+        (running.job.version() == order.getTenancy().getInitAt()
+                ? "the init script of new tenants: "
+                : "version " + running.job.version() + " (" + running.job.work().getId() + "): ")
             + failure.getMessage());
     return failure;
   }

@@ -14,8 +14,10 @@ import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Tenancy;
 import dev.lockstep.schemas.TenantAction;
 import dev.lockstep.schemas.TenantState;
+import dev.lockstep.schemas.TrialRow;
 import dev.lockstep.tenant.Census;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -30,8 +32,6 @@ import org.jspecify.annotations.Nullable;
  * any failure.
  */
 final class TenantChanges {
-  /** Several, so that one tenant's drift does not keep another out. */
-  private static final int PEERS = 3;
 
   private final TenantSteps steps;
   private final TenantLedger ledger;
@@ -39,6 +39,7 @@ final class TenantChanges {
   private final AlterTenant request;
   private final Supplier<CatchUpSlice.Source> changes;
   private final Map<String, Long> peers = new LinkedHashMap<>();
+  private long longestFailure;
 
   TenantChanges(TenantSteps steps, ChangeTenant order, Supplier<CatchUpSlice.Source> changes) {
     this.steps = steps;
@@ -51,16 +52,20 @@ final class TenantChanges {
   @Nullable Failure run() throws SQLException, InterruptedException {
     AtomicReference<Census> taken = new AtomicReference<>();
     Failure failure =
-        steps.take(db -> taken.set(Census.take(db, steps.ledger(), order.getTenancy())));
+        steps.take(
+            db -> {
+              if (!request.getName().isEmpty() || !ledger.batching) {
+                ledger.claimDue(db, request.getName());
+              }
+              taken.set(Census.take(db, steps.ledger(), order.getTenancy()));
+            });
     if (failure != null) {
       return failure;
     }
     Census census = requireNonNull(taken.get());
-    census.active().stream()
-        .limit(PEERS)
-        .forEach(peer -> peers.put(peer.name(), peer.finding().schema()));
+    peers.putAll(TenantActivation.peers(census));
     dropAbandoned(census);
-    if (request.getAction() == TenantAction.REMOVE) {
+    if (request.getAction() == TenantAction.REMOVE || request.getAction() == TenantAction.FORGET) {
       return about(request.getName(), steps.take(this::remove));
     }
     if (!request.getName().isEmpty()) {
@@ -106,7 +111,10 @@ final class TenantChanges {
     Census.Entry entry = census.find(name).orElse(null);
     TenantState state = entry == null ? TenantState.MISSING : entry.state();
     boolean exists = state != TenantState.MISSING && state != TenantState.ADDING;
-    if (state == TenantState.ACTIVE) {
+    if (state == TenantState.ACTIVE
+        || state == TenantState.AHEAD
+        || (state == TenantState.BEHIND
+            && requireNonNull(entry).finding().mark() == TenantLedger.Mark.DUE)) {
       return null;
     }
     if (entry != null && exists && !entry.finding().usable()) {
@@ -147,7 +155,8 @@ final class TenantChanges {
         new TenantLedger.Progress(
             Math.max(0, tenancy.getBaseFrom() - 1),
             tenancy.getBaseTo(),
-            tenancy.getBaseFrom() > 0 || census.isFounding()),
+            tenancy.getBaseFrom() > 0 || census.isFounding(),
+            true),
         exists ? TenantCatchUp.Start.EMPTY : TenantCatchUp.Start.HIDDEN);
   }
 
@@ -178,23 +187,49 @@ final class TenantChanges {
     return catchUp(
         entry.name(),
         new TenantLedger.Progress(
-            resumes ? before.version() : claimed, resumes ? before.baseUntil() : 0, true),
+            resumes ? before.version() : claimed,
+            resumes ? before.baseUntil() : 0,
+            true,
+            resumes && before.isNew()),
         TenantCatchUp.Start.FILLED);
   }
 
   private @Nullable Failure catchUp(
       String name, TenantLedger.Progress from, TenantCatchUp.Start start)
       throws SQLException, InterruptedException {
+    long began = System.nanoTime();
     try (CatchUpSlice.Source source = changes.get()) {
-      return about(name, new TenantCatchUp(steps, order, source, name, start, from, peers).run());
+      Failure failure =
+          new TenantCatchUp(
+                  steps,
+                  order,
+                  source,
+                  name,
+                  start,
+                  from,
+                  new TenantActivation(steps, order, changes, peers))
+              .run();
+      longestFailure =
+          failure == null ? longestFailure : Math.max(longestFailure, System.nanoTime() - began);
+      return about(name, failure);
     }
+  }
+
+  /** How long a tenant may have been locked in vain. */
+  Duration longestFailure() {
+    return Duration.ofNanos(longestFailure);
   }
 
   private void remove(Db db) throws SQLException {
     db.execute(
         "SET lock_timeout = 0; BEGIN ISOLATION LEVEL READ COMMITTED; "
             + TenantLedger.CHANGE_ROSTER);
-    steps.requireNoTrial(db, steps.ledger().version(db));
+    long version = steps.ledger().version(db);
+    Optional<TrialRow> whole = steps.wholeTrial(db, version);
+    if (whole.isPresent()) {
+      throw TenantSteps.onTrial("the node has become", whole.get());
+    }
+    boolean forgets = request.getAction() == TenantAction.FORGET;
     Census census = Census.take(db, steps.ledger(), order.getTenancy());
     Census.Entry entry = census.find(request.getName()).orElse(null);
     List<String> name = List.of(request.getName());
@@ -207,15 +242,23 @@ final class TenantChanges {
                 ledger.writing(
                     name,
                     TenantLedger.Mark.REMOVED,
-                    census.isFounding()
+                    census.isFounding() || forgets
                         ? TenantLedger.Progress.UNKNOWN
-                        : new TenantLedger.Progress(steps.ledger().version(db), 0, false));
-            case BEHIND ->
-                ledger.writing(name, TenantLedger.Mark.REMOVED, entry.finding().progress());
+                        : TenantLedger.Progress.level(version));
+            case BEHIND, REMOVED ->
+                ledger.writing(
+                    name,
+                    TenantLedger.Mark.REMOVED,
+                    forgets || !entry.hasKnownVersion()
+                        ? TenantLedger.Progress.UNKNOWN
+                        : entry.finding().progress());
+            case AHEAD ->
+                throw TenantSteps.onTrial(
+                    "it is", steps.ledger().trial.at(db, version + 1).orElseThrow());
             case NEW, UNKNOWN ->
                 ledger.writing(name, TenantLedger.Mark.REMOVED, TenantLedger.Progress.UNKNOWN);
             case MISSING -> ledger.forgetting(name);
-            case ADDING, REMOVED -> "SELECT";
+            case ADDING -> "SELECT";
           });
     }
     db.execute("SET LOCAL synchronous_commit = on; COMMIT");

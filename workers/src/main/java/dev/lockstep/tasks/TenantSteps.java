@@ -62,19 +62,17 @@ record TenantSteps(
     }
   }
 
-  /**
-   * A canary's active tenants are ahead of its version, so none may come or go. Call it under the
-   * roster's lock.
-   */
-  void requireNoTrial(Db db, long version) throws SQLException {
-    Optional<TrialRow> trial = ledger.trial.at(db, version + 1);
-    if (trial.isPresent()) {
-      throw new RaisedError(
-          Cause.SCRIPT,
-          null,
-          "the node has become a canary of saga " + trial.get().getId(),
-          "Ask again once that is approved or cancelled.");
-    }
+  /** The trial whose change all the node's active tenants have. Call it under the roster's lock. */
+  Optional<TrialRow> wholeTrial(Db db, long version) throws SQLException {
+    return ledger.trial.at(db, version + 1).filter(trial -> !trial.getByTenant());
+  }
+
+  static RaisedError onTrial(String subject, TrialRow trial) {
+    return new RaisedError(
+        Cause.SCRIPT,
+        null,
+        subject + " a canary of saga " + trial.getId(),
+        "Ask again once that is approved or cancelled.");
   }
 
   Failure diagnose(SQLException error) {

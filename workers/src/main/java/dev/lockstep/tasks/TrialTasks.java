@@ -22,29 +22,35 @@ import dev.lockstep.schemas.TakeBack;
 import dev.lockstep.schemas.TakenBack;
 import dev.lockstep.schemas.Undo;
 import dev.lockstep.schemas.Work;
+import dev.lockstep.scope.Faults;
 import dev.lockstep.script.DryRun;
 import dev.lockstep.script.ScriptErrors;
 import dev.lockstep.script.Transaction;
 import dev.lockstep.session.Sessions;
 import dev.lockstep.tenant.Census;
+import dev.lockstep.tenant.TenantScope;
 import java.sql.SQLException;
 import java.util.List;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** What only a canary does: it rehearses the way back, and takes it. */
 public final class TrialTasks {
+  /** The most tenants of a wave in which the undo script is rehearsed. */
+  private static final int UNDO_SAMPLE = 100;
+
   private static final String NEW_ENUM_VALUE = "55P04";
   private static final String TIMED_OUT = "57014";
 
-  /** The node's schema without the change. */
-  private record Before(Inspected fingerprint, @Nullable Census census, List<Item> sample) {}
+  /** A schema without the change, and how to read it again. */
+  private record Before(List<Item> items, Db.Attempt<List<Item>> again) {}
 
   private final NodeTasks node;
   private final Ledger ledger;
   private final Sessions sessions;
+  private final Runnable copied;
 
-  TrialTasks(NodeTasks node, Ledger ledger, Sessions sessions) {
+  TrialTasks(NodeTasks node, Ledger ledger, Sessions sessions, Runnable copied) {
+    this.copied = copied;
     this.node = node;
     this.ledger = ledger;
     this.sessions = sessions;
@@ -54,24 +60,77 @@ public final class TrialTasks {
   Result<Rehearsed> rehearse(DryRun dryRun, Job job) throws SQLException {
     Inspect inspect = requireNonNull(job.work().getInspect());
     return node.attempt(
-        db -> {
-          // After a restore of the log the node may have the change already.
-          Before before = ledger.trial.find(db, job).isPresent() ? null : look(db, inspect);
-          db.execute(String.join("; ", sessions.resetInTransaction()));
-          Rehearsed rehearsed = dryRun.measure(db);
-          rehearsed.setBefore(before == null ? null : before.fingerprint());
-          Undo undo = job.work().getUndo();
-          return undo == null
-              ? new Result.Succeeded<>(rehearsed)
-              : rehearseUndo(db, job, undo, before, rehearsed);
-        },
+        db ->
+            job.isByTenant()
+                ? rehearseWave(db, dryRun, job, inspect)
+                : rehearseNode(db, dryRun, job, inspect),
         dryRun::failed);
+  }
+
+  private Result<Rehearsed> rehearseNode(Db db, DryRun dryRun, Job job, Inspect inspect)
+      throws SQLException {
+    // It has the change from an earlier wave, or from before a restore of the log.
+    boolean hasChange = ledger.trial.find(db, job).isPresent();
+    if (hasChange && requireNonNull(job.work().getWave()).getNumber() > 1) {
+      return new Result.Succeeded<>(dryRun.measure(db));
+    }
+    Inspected fingerprint = hasChange ? null : Inventories.fingerprint(db, ledger, inspect);
+    Census census = Inventories.census(db, ledger, inspect);
+    Before before = hasChange ? null : look(() -> Inventories.sample(db, census, inspect));
+    db.execute(String.join("; ", sessions.resetInTransaction()));
+    Rehearsed rehearsed = dryRun.measure(db);
+    rehearsed.setBefore(fingerprint);
+    Undo undo = job.work().getUndo();
+    return undo == null || !rehearsed.getFaults().isEmpty()
+        ? new Result.Succeeded<>(rehearsed)
+        : rehearseUndo(db, job, undo, before, rehearsed, null);
+  }
+
+  /** The undo script gets a transaction of its own, with some of the wave's tenants. */
+  private Result<Rehearsed> rehearseWave(Db db, DryRun dryRun, Job job, Inspect inspect)
+      throws SQLException {
+    Rehearsed rehearsed = dryRun.measure(db);
+    Faults faults = new Faults(rehearsed.getFaults());
+    Undo undo = job.work().getUndo();
+    if (undo == null || faults.count() > job.options().getLeaveOutFailed()) {
+      return new Result.Succeeded<>(rehearsed);
+    }
+    ScriptRun run = node.begin(job.without(faults));
+    TenantScope scope = TenantScope.of(run, db);
+    List<Census.Entry> wave = scope.inWave();
+    if (wave.isEmpty()) {
+      return new Result.Succeeded<>(rehearsed);
+    }
+    if (!job.options().getDryRun()) {
+      ledger.tenants.noteSchemas(db, job.uid(), Inventories.digests(db, wave, inspect));
+    }
+    Before before = look(() -> Inventories.sample(db, wave.get(0), inspect));
+    sessions.renew(db);
+    run.watch.limitWaits(job.options().getLockTimeout());
+    int size =
+        Math.min(
+            wave.size(),
+            job.isBatched() ? Math.min(UNDO_SAMPLE, job.options().getTenantBatch()) : UNDO_SAMPLE);
+    try {
+      return rehearseUndo(
+          db,
+          job,
+          undo,
+          before,
+          rehearsed,
+          Transaction.applyTo(run, sessions, db, scope, wave.subList(0, size)));
+    } catch (SQLException e) {
+      throw db.isClosed() ? e : new ScriptErrors.Explained(ScriptErrors.of(e, run));
+    }
   }
 
   /** It can be run again after any failure. */
   TakenBack on(Task.TakingBack task) throws SQLException, InterruptedException {
     TakeBack order = task.order();
     Job job = task.job();
+    if (order.getByTenant()) {
+      return new TenantTakeBack(node, ledger, sessions, order).run(job, copied);
+    }
     Failure failure = order.getForget() ? forget(order) : undo(order, job);
     Inspect inspect = order.getInspect();
     return new TakenBack(
@@ -79,19 +138,22 @@ public final class TrialTasks {
         failure == null && !order.getForget()
             ? node.inspect(inspect)
             : Inspected.newBuilder().setCall(inspect.getCall()).setFailure(failure).build(),
-        node.cleanup().leftovers().contains(order.getSaga()));
+        node.cleanup().leftovers().contains(order.getSaga()),
+        List.of());
   }
 
-  private Before look(Db db, Inspect inspect) throws SQLException {
-    Census census = Inventories.census(db, ledger, inspect);
-    return new Before(
-        Inventories.fingerprint(db, ledger, inspect),
-        census,
-        Inventories.sample(db, census, inspect));
+  private static Before look(Db.Attempt<List<Item>> reading) throws SQLException {
+    return new Before(reading.make(), reading);
   }
 
   private Result<Rehearsed> rehearseUndo(
-      Db db, Job job, Undo undo, @Nullable Before before, Rehearsed rehearsed) throws SQLException {
+      Db db,
+      Job job,
+      Undo undo,
+      @Nullable Before before,
+      Rehearsed rehearsed,
+      Transaction.@Nullable Applied batch)
+      throws SQLException {
     Work work = Plans.undoing(job.work(), undo);
     work.setStagedOnline(false);
     long own = job.options().getStatementTimeout();
@@ -103,7 +165,7 @@ public final class TrialTasks {
             .build());
     ScriptRun run = node.begin(job.undoneBy(work));
     try {
-      Transaction.rehearseUndo(run, sessions, db);
+      Transaction.rehearseUndo(run, sessions, db, batch);
     } catch (SQLException e) {
       if (db.isClosed()) {
         throw e;
@@ -113,16 +175,16 @@ public final class TrialTasks {
     List<String> differences =
         before == null || !undo.getExact()
             ? List.of()
-            : Catalog.differences(
-                before.sample(),
-                Inventories.sample(db, before.census(), requireNonNull(job.work().getInspect())));
+            : Catalog.differences(before.items(), before.again().make());
     if (!differences.isEmpty()) {
       Failure failure =
           node.failure(
               "the undo script does not give the schema as it was: it differs in "
                   + Texts.names(differences));
       failure.setHint(
-          "A cancel would leave the canary diverged. Mend the undo script, or accept that with the comment \"-- lockstep: inexact\" in it.");
+          "A cancel would leave the canary "
+              + (job.isByTenant() ? "behind" : "diverged")
+              + ". Mend the undo script, or accept that with the comment \"-- lockstep: inexact\" in it.");
       rehearsed.setFailure(failure);
     }
     return new Result.Succeeded<>(rehearsed);
@@ -178,17 +240,13 @@ public final class TrialTasks {
   }
 
   /** Cleanup that fails says nothing against the undo script, and is tried again. */
-  private static @Nullable Failure passing(@Nullable Failure failure) {
+  static @Nullable Failure passing(@Nullable Failure failure) {
     return failure == null ? null : Failure.newBuilder(failure).setCause(Cause.TRANSIENT).build();
   }
 
   private @Nullable Failure forget(TakeBack order) throws SQLException {
-    return node.<Optional<Failure>>attempt(
-            db -> {
-              db.execute("SET synchronous_commit = on; " + ledger.trial.deleting(order.getUid()));
-              return Optional.empty();
-            },
-            error -> Optional.of(node.diagnose(error)))
-        .orElse(null);
+    return node.failureOf(
+        db -> db.execute("SET synchronous_commit = on; " + ledger.trial.deleting(order.getUid())),
+        node::diagnose);
   }
 }

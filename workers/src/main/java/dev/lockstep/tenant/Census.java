@@ -5,24 +5,23 @@ import static java.util.Objects.requireNonNull;
 import dev.lockstep.catalog.QualifiedNames;
 import dev.lockstep.connection.Db;
 import dev.lockstep.input.TenantPattern;
+import dev.lockstep.input.Texts;
 import dev.lockstep.ledger.Ledger;
 import dev.lockstep.ledger.TenantLedger;
 import dev.lockstep.node.Job;
 import dev.lockstep.operation.ScriptRun;
-import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Tenancy;
 import dev.lockstep.schemas.Tenant;
 import dev.lockstep.schemas.TenantCensus;
 import dev.lockstep.schemas.TenantState;
-import dev.lockstep.session.RaisedError;
 import java.sql.SQLException;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A node's tenants at one moment, each with its state. */
@@ -61,7 +60,8 @@ public final class Census {
 
     /** The ledger takes it for active, and it is not. */
     public boolean hasLapsed() {
-      return finding.mark() == TenantLedger.Mark.ACTIVE
+      return (finding.mark() == TenantLedger.Mark.ACTIVE
+              || finding.mark() == TenantLedger.Mark.AHEAD)
           && (state == TenantState.UNKNOWN || state == TenantState.MISSING);
     }
   }
@@ -73,13 +73,18 @@ public final class Census {
   /** The founders are those whose history was imported, and no schema that has come since. */
   private final boolean imported;
 
+  /** The last version that has run in the tenants, or is about to. */
+  private final long lastVersion;
+
   private final Map<String, Entry> entries = new LinkedHashMap<>();
 
   /**
    * While {@code founding}, no script has run in the tenants yet, so any schema that matches is
    * level.
    */
-  Census(List<TenantLedger.Finding> findings, Tenancy tenancy, boolean founding) {
+  private Census(
+      List<TenantLedger.Finding> findings, Tenancy tenancy, boolean founding, long lastVersion) {
+    this.lastVersion = lastVersion;
     this.tenancy = tenancy;
     this.pattern = new TenantPattern(tenancy.getPattern());
     this.founding = founding;
@@ -96,15 +101,14 @@ public final class Census {
 
   /** As of the node's last commit. */
   public static Census take(Db db, Ledger ledger, Tenancy tenancy) throws SQLException {
+    long last = ledger.tenants.lastVersion(db);
     boolean founding =
-        tenancy.getSince() == 0
-            ? !ledger.tenants.hasVersions(db)
-            : ledger.version(db) < tenancy.getSince();
-    return new Census(ledger.tenants.find(db), tenancy, founding);
+        tenancy.getSince() == 0 ? last == 0 : ledger.version(db) < tenancy.getSince();
+    return new Census(ledger.tenants.find(db), tenancy, founding, last);
   }
 
-  /** For a job that is yet to commit. Throws if its script must not run. */
-  public static Census before(ScriptRun run, Db db) throws SQLException {
+  /** For a job that is yet to run its script. */
+  static Census before(ScriptRun run, Db db) throws SQLException {
     Tenancy tenancy = requireNonNull(run.job.work().getTenancy());
     run.ledger.tenants.open(run.fence);
     Census census =
@@ -113,22 +117,9 @@ public final class Census {
             tenancy,
             // An undo script is for the tenants that its trial has enrolled.
             run.job.row() != Job.Row.NO_TRIAL
-                && (tenancy.getSince() == 0 || tenancy.getSince() == run.job.version()));
-    run.fence.showTenants(census.active().size());
-    for (Entry entry : census.entries.values()) {
-      // A version that is decided may be from the time of another pattern.
-      boolean barred = entry.stopsSagas() && !(run.decided && entry.finding().usable());
-      if (barred || (entry.isLeftOut() && run.options().getRequireAll() && !run.decided)) {
-        run.failIn(entry.name());
-        throw new RaisedError(
-            Cause.SCRIPT,
-            null,
-            barred
-                ? "the script cannot run in this tenant"
-                : "--require-all was given, and this tenant is " + word(entry),
-            census.advice(entry, run.names.node()));
-      }
-    }
+                && (tenancy.getSince() == 0 || tenancy.getSince() == run.job.version()),
+            run.job.version());
+    run.fence.showTenants(census.active().size() + census.ahead().size());
     return census;
   }
 
@@ -144,6 +135,17 @@ public final class Census {
   public List<Entry> active() {
     return all().stream()
         .filter(entry -> entry.state() == TenantState.ACTIVE || entry.state() == TenantState.BARRED)
+        .toList();
+  }
+
+  public List<Entry> ahead() {
+    return all().stream().filter(entry -> entry.state() == TenantState.AHEAD).toList();
+  }
+
+  /** Those that sagas do not run in, and that someone should hear of. */
+  public List<Entry> leftOut() {
+    return all().stream()
+        .filter(entry -> entry.isLeftOut() || entry.stopsSagas() || lacksVersions(entry))
         .toList();
   }
 
@@ -197,14 +199,20 @@ public final class Census {
   }
 
   public TenantCensus summary() {
-    List<Entry> leftOut =
-        all().stream().filter(entry -> entry.isLeftOut() || entry.stopsSagas()).toList();
+    return summary(List.of());
+  }
+
+  /** {@code failed} are active ones that are being set behind. */
+  TenantCensus summary(List<Entry> failed) {
+    List<Entry> leftOut = Stream.concat(failed.stream(), leftOut().stream()).toList();
     List<Entry> gone =
         all().stream()
             .filter(entry -> entry.hasLapsed() && entry.state() == TenantState.MISSING)
             .toList();
     return new TenantCensus(
-        (int) active().stream().filter(entry -> !entry.stopsSagas()).count(),
+        (int) active().stream().filter(entry -> !entry.stopsSagas()).count()
+            + ahead().size()
+            - failed.size(),
         leftOut.size(),
         leftOut.stream()
             .limit(EXAMPLES)
@@ -212,13 +220,19 @@ public final class Census {
                 entry ->
                     entry.name()
                         + " ("
-                        + (catchesUp(entry) ? word(entry) + ", and is caught up next" : word(entry))
+                        + (catchesUp(entry) && entry.finding().problem() == null
+                            ? word(entry) + ", and is caught up next"
+                            : word(entry))
                         + ")")
             .toList(),
         gone.size(),
         gone.stream().limit(EXAMPLES).map(Entry::name).toList(),
-        all().stream().anyMatch(entry -> catchesUp(entry) || entry.state() == TenantState.ADDING),
-        founding ? (int) active().stream().filter(entry -> entry.finding().empty()).count() : 0);
+        !failed.isEmpty()
+            || all().stream()
+                .anyMatch(entry -> catchesUp(entry) || entry.state() == TenantState.ADDING),
+        founding ? (int) active().stream().filter(entry -> entry.finding().empty()).count() : 0,
+        ahead().size(),
+        List.of());
   }
 
   /** {@code version} is the node's. */
@@ -226,6 +240,7 @@ public final class Census {
     Long own =
         switch (entry.state()) {
           case ACTIVE, BARRED -> Long.valueOf(version);
+          case AHEAD -> Long.valueOf(entry.finding().progress().version());
           case NEW, UNKNOWN -> null;
           case BEHIND, ADDING, MISSING ->
               Long.valueOf(entry.hasLapsed() ? version : entry.finding().progress().version());
@@ -244,17 +259,28 @@ public final class Census {
       return "The worker's role lacks USAGE on its schema. Grant that, or run: " + remove;
     }
     return switch (entry.state()) {
-      case ACTIVE, REMOVED, ADDING -> null;
+      case ACTIVE, ADDING -> null;
+      case AHEAD -> "It has the change of a trial, and is ahead on purpose.";
+      case REMOVED ->
+          !lacksVersions(entry)
+              ? null
+              : "It has missed the versions since its removal. To bring it back: "
+                  + add
+                  + ". If it is gone for good: "
+                  + remove
+                  + " --forget";
       case NEW ->
           canMakeTenants()
               ? "It is empty, and is caught up after the next saga, or now by: " + add
               : "It is empty, and the log lacks the beginning of the tenants' history; see lockstep tenant base --help";
       case BEHIND ->
-          (finding.problem() == null
-                  ? "It is catching up"
-                  : "Its catch-up has failed: " + finding.problem())
-              + ". To go on now: "
-              + add;
+          finding.problem() != null
+              ? "It cannot catch up: " + finding.problem() + ". Once that is mended: " + add
+              : (finding.mark() == TenantLedger.Mark.DUE
+                      ? "It waits for its batch"
+                      : "It is catching up")
+                  + ". To go on now: "
+                  + add;
       case UNKNOWN ->
           entry.isDamaged()
               ? "Some of its tables were dropped or replaced outside Lockstep, so sagas abort. Once it is level: "
@@ -292,8 +318,11 @@ public final class Census {
     if (mark == TenantLedger.Mark.REMOVED && (finding.holds() || finding.sameSchema())) {
       return Optional.of(TenantState.REMOVED);
     }
-    if (mark == TenantLedger.Mark.BEHIND && finding.holds()) {
+    if ((mark == TenantLedger.Mark.BEHIND || mark == TenantLedger.Mark.DUE) && finding.holds()) {
       return Optional.of(TenantState.BEHIND);
+    }
+    if (mark == TenantLedger.Mark.AHEAD && finding.holds()) {
+      return Optional.of(TenantState.AHEAD);
     }
     boolean matches = pattern.matches(finding.name());
     boolean isNew =
@@ -310,8 +339,19 @@ public final class Census {
         : Optional.empty();
   }
 
-  private static String word(Entry entry) {
-    return entry.state().name().toLowerCase(Locale.ROOT);
+  /** Its state, and why it is behind if it is. */
+  public String word(Entry entry) {
+    String problem = entry.state() == TenantState.BEHIND ? entry.finding().problem() : null;
+    return Texts.word(entry.state())
+        + (problem != null
+            ? ": " + Texts.clip(problem, 200)
+            : entry.state() == TenantState.REMOVED ? ", and behind" : "");
+  }
+
+  private boolean lacksVersions(Entry entry) {
+    return entry.state() == TenantState.REMOVED
+        && entry.hasKnownVersion()
+        && entry.finding().progress().version() < lastVersion;
   }
 
   private static String forShell(String name) {

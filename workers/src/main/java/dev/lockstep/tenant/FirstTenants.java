@@ -51,7 +51,9 @@ public final class FirstTenants {
         || run.job.row() == Job.Row.NO_TRIAL) {
       return null;
     }
-    List<Census.Entry> tenants = Census.before(run, db).active();
+    TenantScope scope = TenantScope.of(run, db);
+    List<Census.Entry> tenants =
+        (run.job.goesPastFailures() ? scope : scope.requireNoObstacle()).census.active();
     Map<String, Group> groups = new LinkedHashMap<>();
     BiConsumer<String, List<Item>> sorter =
         (tenant, all) -> {

@@ -104,6 +104,8 @@ public final class LockTable {
             usage.others(),
             usage.space().settingFor(all),
             usage.space().setting()),
-        LockSpace.wayOn(run.job.work().getPlan()));
+        LockSpace.wayOn(
+            run.job.work().getPlan(),
+            Math.min(usage.space().batchFor(each, usage.nodes()), Math.max(1, tenants / 2))));
   }
 }

@@ -121,7 +121,6 @@ public final class MigrateCommand implements Callable<Integer> {
             .detach(detach)
             .patience(nodes.areGiven() ? null : timeout)
             .options(how.given())
-            .canaries(how.canaries())
             .undo(undo.undo(subject.reading().choices(Reading::standIn)).orElse(null))
             .hasServer(!nodes.areGiven())
             .without(nodes.without())

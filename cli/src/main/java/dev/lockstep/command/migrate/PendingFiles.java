@@ -23,6 +23,12 @@ public final class PendingFiles {
       description = "With --live, in a fleet with tenants: plan as --shared would.")
   public boolean shared;
 
+  @Option(
+      names = "--tenant-batch",
+      paramLabel = "N",
+      description = "With --live: plan for at most N tenants in a transaction.")
+  public int tenantBatch;
+
   @Mixin HistoryOptions past;
 
   /**

@@ -50,7 +50,7 @@ public final class DoctorCommand implements Callable<Integer> {
     Map<String, NodeUrl> urls = new LinkedHashMap<>(NodeArguments.requireUrls(fleet.nodes()));
     urls.keySet().removeAll(nodes.without());
     Tenancy tenancy =
-        fleet.tenants() == null ? null : new Tenancy(fleet.tenants(), 0L, false, 0L, 0L);
+        fleet.tenants() == null ? null : Tenancy.newBuilder().setPattern(fleet.tenants()).build();
     Map<String, List<Finding>> findings = new LinkedHashMap<>();
     urls.forEach(
         (name, url) ->

@@ -156,7 +156,7 @@ public final class DriftCommand implements Callable<Integer> {
     return text.toString();
   }
 
-  /** Empty unless the tenants differ, or some are left out of sagas. */
+  /** Empty unless the tenants differ, or some are ahead or left out of sagas. */
   private static String groups(DriftReport.Tenants tenants) {
     StringBuilder text = new StringBuilder();
     int count = tenants.groupCount();
@@ -170,6 +170,12 @@ public final class DriftCommand implements Callable<Integer> {
           "... and "
               + Texts.count(count - shown, "smaller group")
               + ", whose differences are not shown.\n");
+    }
+    if (tenants.aheadCount() > 0) {
+      text.append(
+          "Ahead on purpose, with the change of a trial: "
+              + tenants(tenants.ahead(), tenants.aheadCount())
+              + ".\n");
     }
     if (tenants.leftOutCount() > 0) {
       text.append(

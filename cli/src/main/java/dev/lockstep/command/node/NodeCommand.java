@@ -243,6 +243,9 @@ public final class NodeCommand {
             null,
             client -> show(options, client.api().removeNode(node, forget)));
       }
+      if (forget) {
+        throw new Problem("--forget needs a server, so it does not go with --node or --config");
+      }
       return others.alone(
           options,
           Use.MANAGES,

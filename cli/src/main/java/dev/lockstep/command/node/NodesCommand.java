@@ -49,6 +49,7 @@ public final class NodesCommand implements Callable<Integer> {
         node.tenants() == null
             ? ""
             : Texts.count(node.tenants(), "tenant")
+                + (node.tenantsAhead() == 0 ? "" : ", " + node.tenantsAhead() + " of them ahead")
                 + (leftOut == 0 ? "" : ", and " + leftOut + " left out (see lockstep tenant list)");
     return Stream.of(Output.cell(node.reason()), owed, tenants)
         .filter(text -> !text.isEmpty())
@@ -77,6 +78,14 @@ public final class NodesCommand implements Callable<Integer> {
                         node.postgres(),
                         node.commit(),
                         note(node))));
-    return "Fleet " + name() + " is at version " + fleet.version() + ".\n" + Output.table(rows);
+    return "Fleet "
+        + name()
+        + " is at version "
+        + fleet.version()
+        + ".\n"
+        + Output.table(rows)
+        + (fleet.discoveryProblem() == null
+            ? ""
+            : "The list of nodes is not kept up: " + Output.cell(fleet.discoveryProblem()));
   }
 }

@@ -1,5 +1,6 @@
 package dev.lockstep.command.plan;
 
+import dev.lockstep.command.migrate.PendingFiles;
 import dev.lockstep.document.LivePlanReport;
 import dev.lockstep.follow.Client;
 import dev.lockstep.migrate.Script;
@@ -26,8 +27,10 @@ final class LivePlan {
   }
 
   /** Each obstacle also goes to {@code annotations}. */
-  LivePlanReport ask(Client client, boolean online, boolean shared, List<Annotation> annotations) {
-    LivePlanReport report = client.api().plan(new LivePlanRequest(scripts, online, shared));
+  LivePlanReport ask(
+      Client client, boolean online, PendingFiles how, List<Annotation> annotations) {
+    LivePlanReport report =
+        client.api().plan(new LivePlanRequest(scripts, online, how.shared, how.tenantBatch));
     List<LivePlanReport.Script> placed = new ArrayList<>();
     for (int i = 0; i < scripts.size(); i++) {
       LivePlanReport.Script script = report.scripts().get(i);

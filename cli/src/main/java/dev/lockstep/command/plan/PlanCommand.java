@@ -128,6 +128,7 @@ public final class PlanCommand implements Callable<Integer> {
             "--tenants",
             "--target",
             "--shared",
+            "--tenant-batch",
             "--import",
             "--baseline",
             "--mark-applied")
@@ -155,7 +156,7 @@ public final class PlanCommand implements Callable<Integer> {
     LivePlan question = new LivePlan();
     List<Annotation> obstacles = new ArrayList<>();
     Supplier<@Nullable LivePlanReport> asking =
-        () -> client == null ? null : question.ask(client, online, pending.shared, obstacles);
+        () -> client == null ? null : question.ask(client, online, pending, obstacles);
     if (!isDirectory) {
       PlanReport plan = ofScript(paths.get(0), question);
       return judge(

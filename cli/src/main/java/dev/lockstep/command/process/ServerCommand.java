@@ -150,7 +150,8 @@ public final class ServerCommand implements Callable<Integer> {
               init == null ? null : Init.read(init),
               patterns,
               tenants == null ? null : TenantPattern.require(tenants),
-              secondApprover));
+              secondApprover,
+              null));
     }
     if (users == null
         && fleets.stream().anyMatch(each -> Boolean.TRUE.equals(each.secondApprover()))) {

@@ -1,7 +1,6 @@
 package dev.lockstep.command.process;
 
 import dev.lockstep.config.ConfigFile;
-import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.events.EventLog;
 import dev.lockstep.events.KafkaSettings;
 import dev.lockstep.input.Problem;
@@ -19,9 +18,7 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.Callable;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
@@ -68,18 +65,18 @@ public final class WorkerCommand implements Callable<Integer> {
     }
   }
 
-  private Map<String, Map<String, NodeUrl>> fleets() {
+  private List<FleetSetup> fleets() {
     if ((config == null) == nodes.isEmpty()) {
       throw new Problem("give the nodes with --node NAME=URL, or with --config FILE");
     }
     if (config == null) {
-      return Map.of(fleet.name(), NodeArguments.readWithUrls(nodes));
+      NodeArguments.Nodes given = NodeArguments.read(nodes);
+      NodeArguments.requireUrls(given);
+      return List.of(new FleetSetup(fleet.name(), given, null, null, null, null, null));
     }
-    Map<String, Map<String, NodeUrl>> fleets =
-        ConfigFile.readForWorker(config).stream()
-            .filter(each -> !each.nodes().urls().isEmpty())
-            .collect(Collectors.toMap(FleetSetup::name, each -> each.nodes().urls()));
-    if (fleets.isEmpty()) {
+    List<FleetSetup> fleets = ConfigFile.readForWorker(config);
+    if (fleets.stream()
+        .allMatch(each -> each.nodes().urls().isEmpty() && each.discover() == null)) {
       throw new Problem("no node in " + config + " has a URL, so there is nothing to serve");
     }
     return fleets;
@@ -88,7 +85,7 @@ public final class WorkerCommand implements Callable<Integer> {
   @Override
   public Integer call() throws Exception {
     FileWatch watch = config == null ? null : new FileWatch(config);
-    Map<String, Map<String, NodeUrl>> fleets = fleets();
+    List<FleetSetup> fleets = fleets();
     KafkaSettings settings = kafka.settings();
     return Lifetime.run(
         services -> {

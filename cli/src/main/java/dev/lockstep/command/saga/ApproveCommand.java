@@ -4,6 +4,8 @@ import dev.lockstep.client.ClientOptions;
 import dev.lockstep.document.SagaReport;
 import dev.lockstep.follow.Client;
 import dev.lockstep.input.Problem;
+import dev.lockstep.request.Approval;
+import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import java.util.concurrent.Callable;
@@ -18,7 +20,8 @@ import picocli.CommandLine.Parameters;
     name = "approve",
     description =
         "Let a held saga go on, or give a change that is on trial to the remaining nodes.",
-    footer = "%nExample:%n  lockstep approve add-email --wait")
+    footer =
+        "%nExamples:%n  lockstep approve add-email --to 25%% --wait%n  lockstep approve add-email --wait")
 public final class ApproveCommand implements Callable<Integer> {
   @Parameters(paramLabel = "ID", description = "The saga's id.")
   String id;
@@ -28,6 +31,15 @@ public final class ApproveCommand implements Callable<Integer> {
       paramLabel = "STATE",
       description = "Approve only if the saga is in this state: held or trial.")
   @Nullable String ifState;
+
+  @Option(
+      names = "--to",
+      paramLabel = "NAME",
+      split = "\\s*,\\s*",
+      splitSynopsisLabel = ",",
+      description =
+          "Give a trial's change only to these further targets, or to a share of all, such as 25%%. The saga stays on trial.")
+  @Nullable List<String> to;
 
   @Mixin WaitOptions waiting;
 
@@ -41,7 +53,7 @@ public final class ApproveCommand implements Callable<Integer> {
       throw new Problem("--if-state is held or trial");
     }
     Client client = options.client();
-    SagaReport saga = client.approve(id, state);
-    return waiting.finish(client, options.output(), saga);
+    SagaReport saga = client.approve(id, new Approval(state, to));
+    return waiting.finish(client, options.output(), saga, to != null);
   }
 }

@@ -71,7 +71,7 @@ public final class BackfillCommand {
             .output()
             .progress("That saga has aborted, so its backfill goes on as " + saga.id() + ".");
       }
-      return waiting.finish(client, options.output(), saga);
+      return waiting.finish(client, options.output(), saga, false);
     }
   }
 }

@@ -41,7 +41,7 @@ public final class CancelCommand implements Callable<Integer> {
   public Integer call() {
     Client client = options.client();
     SagaReport asked = client.cancel(id);
-    boolean undoes = !asked.canary().isEmpty() && !asked.hasEnded();
+    boolean undoes = asked.wave() != null && !asked.hasEnded();
     if (undoes) {
       options.output().progress("Waiting for the canaries to take it back.");
     }

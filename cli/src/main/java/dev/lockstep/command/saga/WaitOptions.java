@@ -8,6 +8,7 @@ import dev.lockstep.input.Problem;
 import dev.lockstep.output.Exit;
 import dev.lockstep.output.Output;
 import java.time.Duration;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -28,10 +29,10 @@ final class WaitOptions {
     }
   }
 
-  /** Prints the saga, at its end if that is asked for, and returns the exit code. */
-  int finish(Client client, Output output, SagaReport saga) {
+  /** Prints the saga, at its end or on trial if that is asked for, and returns the exit code. */
+  int finish(Client client, Output output, SagaReport saga, boolean untilTrial) {
     if (wait) {
-      return Waiting.follow(client, output, saga.id(), timeout);
+      return Waiting.follow(client, output, saga.id(), timeout, untilTrial, List.of());
     }
     output.result(saga, SagaText::describe);
     return Exit.DONE;

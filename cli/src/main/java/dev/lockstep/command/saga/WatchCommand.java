@@ -39,7 +39,7 @@ public final class WatchCommand implements Callable<Integer> {
   public Integer call() {
     Client client = options.client();
     Terminal output = options.output();
-    long now = client.api().version(0, null, Duration.ZERO).version();
+    long now = client.api().version(0, null, 0, Duration.ZERO).version();
     long seen = Math.max(0, from == null ? Math.min(now, until) - RECENT : from - 1);
     if (seen >= now && seen < until) {
       output.progress(

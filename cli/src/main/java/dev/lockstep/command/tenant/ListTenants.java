@@ -30,7 +30,7 @@ final class ListTenants implements Callable<Integer> {
       names = "--state",
       paramLabel = "STATE",
       description =
-          "Only those that are active, new, behind, adding, unknown, barred, missing or removed.")
+          "Only those that are active, ahead, new, behind, adding, unknown, barred, missing or removed.")
   String state = "";
 
   @Mixin ClientOptions options;

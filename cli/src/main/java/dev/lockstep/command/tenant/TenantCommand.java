@@ -29,7 +29,8 @@ import picocli.CommandLine.Parameters;
       ListTenants.class,
       TenantCommand.Add.class,
       TenantCommand.Remove.class,
-      BaseCommand.class
+      BaseCommand.class,
+      InitCommand.class
     },
     footer =
         "%nExamples:%n  lockstep tenant list%n  lockstep tenant add t_acme --on eu%n  lockstep tenant add t_restored --on eu --adopt --at 41")
@@ -113,6 +114,12 @@ public final class TenantCommand {
     @Parameters(paramLabel = "NAME", description = "The tenant.")
     String name;
 
+    @Option(
+        names = "--forget",
+        description =
+            "It is gone for good. Forget its version, so that no report says that it is behind.")
+    boolean forget;
+
     @Mixin Where where;
 
     @Option(
@@ -135,7 +142,7 @@ public final class TenantCommand {
                   client,
                   options.output(),
                   where.nodes.areGiven() ? null : timeout,
-                  about(name, () -> client.api().removeTenant(name, node))));
+                  about(name, () -> client.api().removeTenant(name, node, forget))));
     }
   }
 

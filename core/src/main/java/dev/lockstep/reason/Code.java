@@ -97,6 +97,8 @@ public enum Code {
 
   TOO_MANY_FAILED("It fails in {targets}, and --leave-out-failed allows {limit}."),
   ALL_FAILED("It fails everywhere, so there is nothing to commit."),
+  NEVER_LEFT_OUT(
+      "A target is not left out for this, because its catch-up would do what is refused here."),
 
   // Warnings.
   LEFT_OUT_BEHIND(

@@ -77,6 +77,10 @@ final class LeavingOut extends PhaseDecider {
   /** Why it cannot go on without the targets that have failed so far. */
   Optional<Failure> objection() {
     Faults faults = saga.faults();
+    Optional<Failure> refused = faults.refusal().filter(failure -> limit() > 0);
+    if (refused.isPresent()) {
+      return refused.map(Code.NEVER_LEFT_OUT.with()::addedTo);
+    }
     boolean nonePassed =
         outline.getPerTenant()
             ? !saga.hasMember(part -> part.tenants() == null || part.tenants().getActive() > 0)

@@ -80,6 +80,14 @@ public final class Faults {
     return byCause.values().stream().findFirst().map(Fault::getFailure);
   }
 
+  /** The first that says "not supported", as Lockstep's guards do. They do not judge a catch-up. */
+  public Optional<Failure> refusal() {
+    return byCause.values().stream()
+        .map(Fault::getFailure)
+        .filter(failure -> "0A000".equals(failure.getSqlstate()))
+        .findFirst();
+  }
+
   public List<Fault> list() {
     return new ArrayList<>(byCause.values());
   }

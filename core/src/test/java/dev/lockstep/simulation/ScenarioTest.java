@@ -44,7 +44,8 @@ class ScenarioTest {
     "ANY_LOG_GIVES_A_VERDICT, log-copied-during-the-round",
     "ADOPTION_FORGETS_THE_MIGRATIONS, log-lost",
     "WHAT_WAS_PASSED_IS_NOT_CHECKED, urgent-passes-a-build",
-    "CATCH_UP_OVER_A_DUMP, a-dump-into-a-stuck-node"
+    "CATCH_UP_OVER_A_DUMP, a-dump-into-a-stuck-node",
+    "A_LATER_WAVE_TRUSTS_THE_FIRST, waves-of-tenants"
   })
   void failsOnThePlantedFault(Mutation mutation, String scenario) throws IOException {
     String text = Files.readString(FOLDER.resolve(scenario + ".txt"));

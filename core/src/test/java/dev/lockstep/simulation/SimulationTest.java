@@ -77,7 +77,10 @@ class SimulationTest {
   }
 
   @ParameterizedTest
-  @EnumSource(names = "NONE", mode = EnumSource.Mode.EXCLUDE)
+  // Too few schedules lose the vote for a later wave. A scenario does.
+  @EnumSource(
+      names = {"NONE", "A_LATER_WAVE_TRUSTS_THE_FIRST"},
+      mode = EnumSource.Mode.EXCLUDE)
   void findsTheFaultWhenARuleIsBroken(Mutation mutation) {
     assertThatThrownBy(
             () -> LongStream.range(1, 10_000).forEach(seed -> run(seed, mutation, new HashMap<>())))

@@ -76,7 +76,16 @@ class LeavingOutTest {
       node.execute("INSERT INTO t_3.users SELECT i, 'same', 0 FROM generate_series(2, 30000) i");
       List<String> files = node.query("SELECT 't_3.users'::regclass::oid");
       String script =
-          "CREATE UNIQUE INDEX CONCURRENTLY by_mail ON users (email); ALTER TABLE users ALTER runs TYPE bigint";
+          "CREATE UNIQUE INDEX by_mail ON users (email); ALTER TABLE users ALTER runs TYPE bigint";
+      node.byHand("CREATE MATERIALIZED VIEW t_3.emails AS SELECT email FROM t_3.users");
+      assertThat(
+              fleet
+                  .apply(script, "--online", "--leave-out-failed", "1")
+                  .assertAborted()
+                  .at("/error/hint"))
+          .contains("is not left out for this");
+      node.byHand("DROP MATERIALIZED VIEW t_3.emails");
+
       assertThat(
               Shops.failed(
                   fleet.apply(script, "--online", "--leave-out-failed", "1").assertCommitted()))

@@ -21,6 +21,14 @@ groups:
       - alert: LockstepNodeLagging
         expr: lockstep_node_lag > 0
         for: 30m
+      - alert: LockstepNodeBehind
+        expr: lockstep_node_behind == 1
+        for: 15m
+      - alert: LockstepNodeGone
+        expr: lockstep_node_gone == 1
+      - alert: LockstepDiscoverFailing
+        expr: lockstep_discover_failing == 1
+        for: 15m
       - alert: LockstepTenantLeftOut
         expr: lockstep_tenants_left_out > 0
         for: 15m

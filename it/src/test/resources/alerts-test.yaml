@@ -95,3 +95,21 @@ tests:
     alert_rule_test:
       - {alertname: LockstepLongLocks, eval_time: 4m}
       - {alertname: LockstepLongLocks, eval_time: 20m, exp_alerts: [exp_labels: {fleet: f}]}
+  - interval: 1m
+    input_series:
+      - {series: 'lockstep_node_behind{fleet="f",node="a"}', values: '0 0 1x20'}
+    alert_rule_test:
+      - {alertname: LockstepNodeBehind, eval_time: 16m}
+      - {alertname: LockstepNodeBehind, eval_time: 18m, exp_alerts: [exp_labels: {fleet: f, node: a}]}
+  - interval: 1m
+    input_series:
+      - {series: 'lockstep_node_gone{fleet="f",node="a"}', values: '0 0 1x20'}
+    alert_rule_test:
+      - {alertname: LockstepNodeGone, eval_time: 1m}
+      - {alertname: LockstepNodeGone, eval_time: 2m, exp_alerts: [exp_labels: {fleet: f, node: a}]}
+  - interval: 1m
+    input_series:
+      - {series: 'lockstep_discover_failing{fleet="f"}', values: '0 0 1x20'}
+    alert_rule_test:
+      - {alertname: LockstepDiscoverFailing, eval_time: 16m}
+      - {alertname: LockstepDiscoverFailing, eval_time: 18m, exp_alerts: [exp_labels: {fleet: f}]}

@@ -1,12 +1,13 @@
 // Approving, cancelling, and pausing a backfill. All go for a whole chain, so `saga` here is always its last step.
 import {call, fleetPath, sagaPath} from './api.js';
-import {action, count, el, names, note, sagaLink} from './dom.js';
+import {action, count, el, note, sagaLink} from './dom.js';
 import {may, userName} from './session.js';
+import {targets} from './waves.js';
 
 const UNDECIDED = ['queued', 'staging', 'held', 'trial', 'preparing'];
 
 /** A trial can be approved before it begins only as far as a second approver goes. */
-const isDue = saga => saga.awaitsApproval && (!saga.canary || ['held', 'trial'].includes(saga.state));
+const isDue = saga => saga.awaitsApproval && (!saga.wave || ['held', 'trial'].includes(saga.state));
 const isOwn = saga => userName() != null && saga.submittedBy === userName();
 
 function obstacle(fleet, saga) {
@@ -16,23 +17,25 @@ function obstacle(fleet, saga) {
 }
 
 function meaning(saga) {
-  if (saga.state === 'trial') return `An approval gives the change to every member. It is on ${names(saga.canary)} so far.`;
-  if (saga.canary) return `An approval lets the trial begin on ${names(saga.canary)}.`;
+  if (saga.state === 'trial') return `An approval gives the change to every member. It is on ${targets(saga)} so far.`;
+  if (saga.wave) return `An approval lets the trial begin on ${targets(saga)}.`;
   return saga.steps ? `An approval lets all ${saga.steps.length} steps run on every member.` : 'An approval applies the script on every member.';
 }
 
 function cancelQuestion(saga) {
   if (saga.state === 'committing') return 'The change has committed, and stays. Stop its upkeep?';
   if (['running', 'pausing', 'paused'].includes(saga.backfill)) return 'The rows that the backfill has changed stay changed, and the nodes may differ in them. Cancel the rest?';
-  if (!saga.canary || saga.dryRun || saga.state === 'held') return saga.steps ? 'Cancel the steps that have not committed?' : 'Cancel this saga?';
-  return saga.hasUndo ? 'Take this change back on any canary that has it?' : 'There is no undo script, so any canary that has the change will be diverged. Cancel it?';
+  if (!saga.wave || saga.dryRun || saga.state === 'held') return saga.steps ? 'Cancel the steps that have not committed?' : 'Cancel this saga?';
+  return saga.hasUndo ? 'Take this change back on any canary that has it?' : 'There is no undo script, so any canary that has the change keeps it, and is left out. Cancel it?';
 }
+
+export const mayWiden = (fleet, saga) => saga.state === 'trial' && isDue(saga) && !obstacle(fleet, saga);
 
 export function decisionButtons(fleet, saga, refused) {
   const send = (verb, question) => action(refused, question, () => call(`${sagaPath(fleet, saga.id)}/${verb}`, {body: {}}));
   const mayCancel = may('approve', fleet) || (isOwn(saga) && may('submit', fleet));
   // A button that looks the same keeps its old handler, so it carries the state that its question is about.
-  return [isDue(saga) && !obstacle(fleet, saga) && el('button.primary', {'data-state': saga.state, onclick: send(saga.canary ? `approve?ifState=${saga.state}` : 'approve', `${meaning(saga)} Approve ${saga.id}?`)}, 'Approve'),
+  return [isDue(saga) && !obstacle(fleet, saga) && el('button.primary', {'data-state': saga.state, onclick: send(saga.wave ? `approve?ifState=${saga.state}` : 'approve', `${meaning(saga)} Approve ${saga.id}?`)}, 'Approve'),
     mayCancel && ['rehearsing', 'running'].includes(saga.backfill) && el('button', {onclick: send('pause', null)}, 'Pause'),
     mayCancel && (saga.backfill === 'paused' || (saga.backfill === 'running' && saga.nodes.some(node => node.state === 'stopped'))) && el('button.primary', {onclick: send('resume', null)}, 'Resume'),
     mayCancel && (UNDECIDED.includes(saga.state) || saga.inUpkeep) &&
@@ -46,7 +49,7 @@ export async function decisionNote(fleet, saga, submitted, signal) {
   const files = (own < 0 ? queue : queue.slice(0, own)).filter(other => other.migration && !other.partOf).reverse();
   return note('wary', el('p', el('strong', 'It waits for an approval. '), meaning(saga), ' ', obstacle(fleet, saga)),
     submitted && el('p', `Its script has ${count(submitted.hazardCount, 'hazard')}.`,
-      saga.canary && (saga.hasUndo ? ' A cancel runs the undo script on the canaries.' : ' It has no undo script, so a cancel leaves the canaries diverged.')),
+      saga.wave && (saga.hasUndo ? ' A cancel runs the undo script on the canaries.' : ' It has no undo script, so after a cancel the canaries keep the change, and are left out.')),
     files.length > 0 && el('details', el('summary', {'data-key': 'files'}, `${count(files.length, 'more migration')} in the queue may then run with no approval of their own`),
       files.map(file => el('', sagaLink(fleet, file.id)))));
 }

@@ -58,7 +58,7 @@ export function save(name, text) {
 const TONES = {
   good: 'committed active rehearsed passed commit applied imported baseline marked',
   bad: 'aborted down diverged stuck failed owing unknown barred',
-  wary: 'held trial undoing paused compensating left releasing release cleaning new behind missing urgent interrupted',
+  wary: 'held trial undoing paused compensating left releasing release cleaning new ahead behind missing urgent interrupted',
   busy: 'preparing prepared trying committing joining sweeping adding',
   staging: 'staging online',
 };

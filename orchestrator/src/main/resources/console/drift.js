@@ -54,6 +54,7 @@ function verdict(report, real) {
     report.drift && el('p', 'If an object is meant to differ, give the server its name with ', command('--ignore'), '.'),
     !report.drift && (compared < 2 && !report.tenants ? say('Nothing to compare.', `${count(compared, 'node')} could be read.`)
       : say(`No drift among ${count(compared, 'node')}${report.tenants ? ` and ${count(report.tenants.count, 'tenant')}` : ''} at version ${report.version}.`)),
+    report.tenants?.aheadCount > 0 && el('p', `Ahead on purpose, and not compared: ${tenantNames(report.tenants.ahead, report.tenants.aheadCount)}`),
     report.skipped.map(node => el('p', `Not compared: ${node.node} (${node.why})`)),
     el('p.muted', 'Checked ', when(new Date().toISOString())));
 }

@@ -1,13 +1,18 @@
 // The fields of a submit. Each has the name that it has in the request's body.
 import {el} from './dom.js';
 import {linesOf} from './script.js';
+import {words} from './waves.js';
 
 const FLAGS = {dryRun: 'Dry run', hold: 'Hold for approval', online: 'Online', steps: 'In steps', urgent: 'Urgent', shared: 'Shared: not in each tenant'};
 const RARE_FLAGS = {requireAll: 'Only if every node is a member', awaitReplicas: 'Wait for the standbys'};
 const RARE_TEXTS = {
-  canary: ['Canaries', 'nodes, with commas'], after: ['After saga', 'an id'], resume: ['Resume chain', 'an id'], at: ['At', '2030-01-31T02:00Z'], commit: ['Commit mode', 'auto'],
+  canary: ['Canary nodes', 'names, or 10%'], canaryTenants: ['Canary tenants', 'names, or 1%'], leaveOutFailed: ['Leave out failed, at most', '0'], tenantBatch: ['Tenants in a batch', 'all'],
+  after: ['After saga', 'an id'], resume: ['Resume chain', 'an id'], at: ['At', '2030-01-31T02:00Z'], commit: ['Commit mode', 'auto'],
   lockTimeout: ['Lock timeout', '500ms'], lockBudget: ['Lock budget', '5s'], retryFor: ['Retry for', '5m'], statementTimeout: ['Statement timeout', 'none'], replicaTimeout: ['Wait for standbys up to', '30s'],
 };
+const FOR_TENANTS = ['shared', 'canaryTenants', 'tenantBatch'];
+const wholeNumber = text => /^\d+$/.test(text) ? Number(text) : text;
+const READERS = {canary: words, canaryTenants: words, leaveOutFailed: wholeNumber, tenantBatch: wholeNumber};
 
 export function submitFields() {
   const inputs = {};
@@ -19,19 +24,20 @@ export function submitFields() {
   const rare = el('details', el('summary', 'Canaries and more options'),
     el('.fields', Object.entries(RARE_TEXTS).map(([name, [label, placeholder]]) => el('label', label, input(name, 'input', {placeholder}))), flags(RARE_FLAGS)),
     el('label', 'Undo script for the canaries', area('undo')));
-  inputs.shared.parentNode.hidden = true;
+  const offerTenants = offered => FOR_TENANTS.forEach(name => { inputs[name].parentNode.hidden = !offered; });
+  offerTenants(false);
 
   return {
     nodes: [sql, common, rare],
-    offerShared() { inputs.shared.parentNode.hidden = false; },
+    offerTenants,
     /** Only the fields that are set. */
     read() {
       const value = field => field.type === 'checkbox' ? field.checked : field.type === 'textarea' ? field.value.trim() && field.value : field.value.trim();
-      const body = Object.fromEntries(Object.entries(inputs).map(([name, field]) => [name, value(field)]).filter(([, set]) => set));
-      return body.canary ? {...body, canary: body.canary.split(/[\s,]+/).filter(Boolean)} : body;
+      const fields = Object.entries(inputs).map(([name, field]) => [name, value(field)]).filter(([, set]) => set);
+      return Object.fromEntries(fields.map(([name, set]) => [name, READERS[name]?.(set) ?? set]));
     },
     write(body) {
-      Object.entries(inputs).forEach(([name, field]) => { field[field.type === 'checkbox' ? 'checked' : 'value'] = body[name] ?? ''; });
+      Object.entries(inputs).forEach(([name, field]) => { field[field.type === 'checkbox' ? 'checked' : 'value'] = body[name] || ''; });
       rare.open = Object.keys(inputs).some(name => body[name] && rare.contains(inputs[name]));
     },
     /** Selects a line of the script, scrolls to it, and returns its text. */

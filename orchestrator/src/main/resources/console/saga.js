@@ -1,6 +1,6 @@
 // One saga: what happened, where and why.
 import {call, isFinal, sagaPath} from './api.js';
-import {decisionButtons, decisionNote} from './decide.js';
+import {decisionButtons, decisionNote, mayWiden} from './decide.js';
 import {action, badge, card, command, count, el, fill, href, names, note, sagaLink, save, scroll, span, table, tone, when} from './dom.js';
 import {lanes} from './lanes.js';
 import {live} from './live.js';
@@ -8,10 +8,12 @@ import {replayCard} from './replay.js';
 import {badges, followersLink} from './sagas.js';
 import {scriptCards} from './script.js';
 import {may} from './session.js';
+import {failedCard, nextWaveForm, waveNote} from './waves.js';
 
 export function sagaPage({page, signal, query}, fleet, id) {
   const path = sagaPath(fleet, id);
   const [head, refused, why, decision, steps, nodes, swimlanes] = Array.from({length: 7}, () => el(''));
+  const nextWave = nextWaveForm(fleet, id, refused);
   const stepper = replayCard(path, Number.parseInt(query.get('step')), signal);
   const script = scriptCards(id);
   const exported = action(refused, null, async () => save(`${id}.json`, JSON.stringify(await call(`${path}/export`), null, 2)));
@@ -26,14 +28,15 @@ export function sagaPage({page, signal, query}, fleet, id) {
     const changed = saga.revision !== revision;
     if (changed) replay = await loadReplay(path, signal);
     revision = saga.revision;
-    fill(decision, await decisionNote(fleet, chain, submitted, signal));
+    fill(decision, waveNote(saga), await decisionNote(fleet, chain, submitted, signal));
+    nextWave.hidden = !mayWiden(fleet, saga);
     fill(head, el('.row', el('.row.title', el('h1', saga.id), badges(saga)),
       decisionButtons(fleet, chain, refused), again(fleet, chain, submitted), el('button', {onclick: exported}, 'Export')), people(saga));
     fill(why, query.has('repeated') && repeatedNote(saga, query.get('repeated')), explanation(fleet, saga, awaited, replay));
     fill(steps, chain.steps && stepsCard(fleet, chain, id));
-    fill(nodes, nodesCard(saga));
+    fill(nodes, failedCard(saga), nodesCard(saga));
     fill(swimlanes, lanes(saga, replay));
-    if (!head.isConnected) page.replaceChildren(head, refused, why, decision, steps, nodes, script.cards, swimlanes, stepper.card);
+    if (!head.isConnected) page.replaceChildren(head, refused, why, decision, nextWave, steps, nodes, script.cards, swimlanes, stepper.card);
     script.show(saga, submitted, chain.awaitsApproval);
     if (changed) stepper.show(replay);
     return saga.endedAt || ['held', 'trial'].includes(saga.state) || awaited ? 10000 : 1000;
@@ -59,7 +62,7 @@ ignored && el('p', `The options that you have changed were ignored: ${ignored}.`
 
 /** A migration comes again from its folder, or the history would not know of it. */
 function again(fleet, saga, submitted) {
-  if (!may('submit', fleet) || !submitted || saga.migration || submitted.options.tenantBase || !['aborted', 'rehearsed'].includes(saga.state)) return null;
+  if (!may('submit', fleet) || !submitted || saga.migration || submitted.options.tenantBase || submitted.options.tenantInit || !['aborted', 'rehearsed'].includes(saga.state)) return null;
   const address = more => `${href('fleets', fleet, 'submit')}?${new URLSearchParams({from: saga.id, ...more})}`;
   return [saga.state === 'rehearsed' && el('a.button.primary', {href: address({apply: true})}, 'Apply'), el('a.button', {href: address()}, 'Edit and submit again')];
 }
@@ -86,18 +89,18 @@ function nodesCard(saga) {
   if (!saga.nodes.length) return null;
   const rank = node => node.error ? 0 : node.build ? 1 : 2;
   return card('Nodes', null, scroll('Nodes', table(['Node', 'State', 'Commit mode', 'Note'], saga.nodes.toSorted((a, b) => rank(a) - rank(b)).map(node => [
-    [node.name, saga.canary?.includes(node.name) && el('span.muted', ' (canary)')],
+    [node.name, saga.wave?.nodes.includes(node.name) && el('span.muted', ' (canary)')],
     el('span.row', node.error && badge('failed'), node.interrupted && badge('interrupted'), !((node.error || node.interrupted) && node.state === 'clean') && badge(node.rehearsal?.result === 'passed' ? 'passed' : node.state)),
     el('span', {title: node.why}, node.commit), nodeNote(node)]))));
 }
 
-function nodeNote({error, interrupted, build, rehearsal, tenants, tenantsLeftOut, bystander, rows}) {
+function nodeNote({error, interrupted, build, rehearsal, tenants, tenantsLeftOut, tenantsAhead, bystander, rows}) {
   const place = error && [error.tenant && `tenant ${error.tenant}`, error.file, error.line && `line ${error.line}`, error.sqlstate && `SQLSTATE ${error.sqlstate}`].filter(Boolean).join(', ');
   const list = (label, items) => items?.length > 0 && el('', el('span.muted', `${label} `), items.join(', '));
   return [error && [el('', place && `${place}: `, error.message), [error.detail, error.blocker].map(text => text && el('.muted', text))],
     interrupted && el('', 'It was stopped before its end, so the script may fail here too.'),
     build && progress(build), rows != null && el('', `${rows.toLocaleString('en')} rows changed`), bystander && el('', 'It writes only its ledger, because another node runs the script on its instance.'),
-    tenants != null && el('', count(tenants, 'tenant'), tenantsLeftOut > 0 && `, and ${tenantsLeftOut} left out`),
+    tenants != null && el('', count(tenants, 'tenant'), tenantsAhead > 0 && `, ${tenantsAhead} of them ahead`, tenantsLeftOut > 0 && `, and ${tenantsLeftOut} left out`),
     rehearsal?.millis != null && el('', `${span(rehearsal.millis)} in its transaction`),
     list('Locks', rehearsal?.locks.map(lock => `${lock.object} (${lock.mode})`)), list('Rewrites', rehearsal?.rewritten), list('Reshapes', rehearsal?.reshaped)];
 }

@@ -1,6 +1,7 @@
 // Lists of sagas: those under way, and all of them with a search.
 import {call, fleetPath} from './api.js';
-import {badge, card, count, el, fill, href, names, pager, sagaLink, span, table, tone, when} from './dom.js';
+import {badge, card, count, el, fill, href, pager, sagaLink, span, table, tone, when} from './dom.js';
+import {targets} from './waves.js';
 
 const PAGE = 20;
 const UNDER_WAY = ['trial', 'held', 'committing', 'preparing', 'staging', 'compensating'];
@@ -11,7 +12,7 @@ export const followersLink = (fleet, saga) => saga.followers > 0 &&
 
 function remark(fleet, saga) {
   if (saga.behind) return ['Did not run, because ', sagaLink(fleet, saga.behind), ' did not commit'];
-  if (saga.state === 'trial') return `On trial on ${names(saga.canary)}. Every other saga waits until it is approved or cancelled.`;
+  if (saga.state === 'trial') return `On trial on ${targets(saga)}. Every other saga waits until it is approved or cancelled.`;
   if (saga.state === 'held') return 'Waits for an approval.';
   if (saga.backfill === 'paused') return 'Its backfill is paused, and later sagas wait.';
   const failure = saga.error ?? saga.lastFailure;

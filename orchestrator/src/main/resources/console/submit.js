@@ -74,7 +74,7 @@ export async function submitPage({page, signal, query}, fleet) {
   return live(fleet, signal, async () => {
     const members = await call(`${fleetPath(fleet)}/nodes`, {signal});
     ({secondApprover} = members);
-    if (members.tenants != null) fields.offerShared();
+    fields.offerTenants(members.tenants != null);
     if (drawn) return;
     drawn = true;
     page.replaceChildren(el('h1', 'Submit a script'),
@@ -96,7 +96,9 @@ function waits(body, secondApprover) {
 
 function outcome(report, body) {
   if (body.dryRun) return 'It runs on every member, and is rolled back.';
-  if (body.canary) return `It commits on ${names(body.canary)} first, and waits for an approval.`;
+  if (body.canary || body.canaryTenants) return `It commits on ${names(body.canary ?? body.canaryTenants)} first, and waits for an approval.`;
+  if (body.leaveOutFailed) return `It commits even if it fails in up to ${count(body.leaveOutFailed, 'target')}, which are then behind.`;
+  if (body.tenantBatch) return 'It is rehearsed in every tenant, and then commits batch by batch, which is not atomic.';
   if (report.statements.some(each => each.treatment === 'autocommit')) return 'It has an autocommit step, which is not atomic.';
   if (report.statements.some(each => each.treatment === 'backfill')) return 'It has a backfill, which is not atomic.';
   return `${report.steps > 1 ? `Each of ${report.steps} steps` : 'It'} is applied on every member or on none.`;

@@ -4,7 +4,7 @@ import {badge, card, count, el, fill, note, pager, scroll, table} from './dom.js
 
 const PAGE = 50;
 const NAMED = 5;
-const STATES = ['active', 'new', 'behind', 'unknown', 'barred', 'adding', 'missing', 'removed'];
+const STATES = ['active', 'ahead', 'new', 'behind', 'unknown', 'barred', 'adding', 'missing', 'removed'];
 
 export const tenantNames = (first, all) =>
   first.slice(0, NAMED).map(tenant => `${tenant.name} on ${tenant.node}`).join(', ') + (all > NAMED ? ` and ${all - NAMED} more` : '');
@@ -34,7 +34,7 @@ export function tenantsCard(fleet, signal) {
     show({tenants: pattern, nodes}) {
       if (pattern == null) return;
       const sum = field => nodes.reduce((all, node) => all + (node[field] ?? 0), 0);
-      fill(numbers, el('p.row', el('span.badge.good', `${sum('tenants')} active`), sum('tenantsLeftOut') > 0 && el('span.badge.bad', `${sum('tenantsLeftOut')} left out`),
+      fill(numbers, el('p.row', el('span.badge.good', `${sum('tenants')} active`), sum('tenantsAhead') > 0 && el('span.badge.wary', `${sum('tenantsAhead')} ahead on purpose`), sum('tenantsLeftOut') > 0 && el('span.badge.bad', `${sum('tenantsLeftOut')} left out`),
         el('span.muted', 'under the pattern ', el('code', pattern), `, on ${count(nodes.filter(node => node.tenants != null).length, 'node')}`)),
       sum('tenantsLeftOut') > 0 && note('wary', 'Scripts do not run in a tenant that is left out. The list gives the reason for each, and the command that takes it in.'));
       if (!holder.firstChild) holder.append(card('Tenants', form, numbers, list));

@@ -12,12 +12,19 @@ import dev.lockstep.harness.Folders;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.ScriptFiles;
 import dev.lockstep.harness.Unchecked;
+import dev.lockstep.submission.SubmitOption;
+import dev.lockstep.submission.SubmitOptions;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.DoubleAccumulator;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
+import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.flywaydb.core.Flyway;
@@ -183,5 +190,112 @@ class TenantBenchmark {
                                         .load()
                                         .migrate()))
             .toList());
+  }
+
+  /** The servers have PostgreSQL's stock lock table. */
+  @Test
+  void aColumnInTenThousandTenantsInBatches() {
+    List<Database> nodes = withTenants(10_000);
+    List<Database> byPsql = withTenants(10_000);
+    Remote fleet = bench.serve(nodes, "--tenants", "t_*");
+    List<Double> ours = new ArrayList<>();
+    List<Double> theirs = new ArrayList<>();
+    for (int run = 0; run < 5; run++) {
+      String script = newColumn();
+      Path loop =
+          ScriptFiles.of(
+              tenants(5000)
+                  .map(
+                      tenant ->
+                          "BEGIN; SET LOCAL search_path = "
+                              + tenant
+                              + "; "
+                              + script
+                              + "; COMMIT;\n")
+                  .collect(Collectors.joining()));
+      theirs.add(
+          millis(
+              () ->
+                  Unchecked.together(
+                      byPsql.stream()
+                          .<Unchecked.Body>map(node -> () -> node.psql(loop))
+                          .toList())));
+      ours.add(Bench.saga(fleet, script, inBatches()));
+    }
+    assertThat(nodes.get(1).columns("t_5000.users")).hasSize(7);
+    report(
+        "ADD COLUMN in 10,000 tenants, in batches",
+        median(ours),
+        "a psql transaction for each",
+        median(theirs));
+
+    Path folder = Folders.of("V1__start.sql | SELECT 1");
+    flywayLoop(byPsql, folder);
+    Folders.add(folder, "V2__column.sql | " + newColumn());
+    report(
+        "the same",
+        median(ours),
+        "ten times a Flyway loop through 1,000 of them",
+        10 * millis(() -> flywayLoop(byPsql, folder)));
+  }
+
+  @Test
+  void batchesInTenThousandTenantsAgainstFiveHundred() throws IOException {
+    double[][] stalls = new double[2][];
+    double[][] bytes = new double[2][2];
+    for (int i = 0; i < 2; i++) {
+      List<Database> nodes = withTenants(i == 0 ? 500 : 10_000);
+      Remote fleet = bench.serve(nodes, "--tenants", "t_*");
+      // As many tenants are changed before each measurement, so that both servers are as warm.
+      for (int run = 0; run < (i == 0 ? 20 : 1); run++) {
+        Bench.saga(fleet, "COMMENT ON TABLE users IS 'warm'", inBatches());
+      }
+      stalls[i] =
+          DoubleStream.generate(
+                  () -> worstStall(nodes.get(0), () -> Bench.saga(fleet, newColumn(), inBatches())))
+              .limit(7)
+              .sorted()
+              .toArray();
+      for (int failing = 0; failing < 2; failing++) {
+        tenants(100 * failing)
+            .forEach(tenant -> nodes.get(0).execute("INSERT INTO " + tenant + ".users VALUES (1)"));
+        long written = bench.logBytes(RECORDS);
+        Bench.saga(
+            fleet, newColumn() + " NOT NULL", inBatches().with(SubmitOption.LEAVE_OUT_FAILED, 100));
+        bytes[i][failing] = bench.logBytes(RECORDS) - written;
+      }
+      bench.stopServer();
+    }
+    report("a reader's worst stall in batches, 10,000 tenants", stalls[1][3], "500", stalls[0][3]);
+    report("a saga's bytes in Kafka in batches, 10,000 tenants", bytes[1][0], "500", bytes[0][0]);
+    report("the same with 100 left out, 10,000 tenants", bytes[1][1], "500", bytes[0][1]);
+  }
+
+  private static SubmitOptions inBatches() {
+    return new SubmitOptions().with(SubmitOption.TENANT_BATCH, 100);
+  }
+
+  private static double worstStall(Database node, Unchecked.Body change) {
+    AtomicBoolean done = new AtomicBoolean();
+    DoubleAccumulator worst = new DoubleAccumulator(Math::max, 0);
+    Unchecked.together(
+        List.of(
+            () -> {
+              try {
+                change.run();
+              } finally {
+                done.set(true);
+              }
+            },
+            () -> {
+              try (Connection reader = node.connect();
+                  Statement query = reader.createStatement()) {
+                while (!done.get()) {
+                  worst.accumulate(millis(() -> query.execute("SELECT id FROM t_150.users")));
+                  Thread.sleep(2);
+                }
+              }
+            }));
+    return worst.get();
   }
 }

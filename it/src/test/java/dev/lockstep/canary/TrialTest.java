@@ -59,9 +59,9 @@ class TrialTest {
       CompletableFuture<JsonNode> begun = CompletableFuture.supplyAsync(() -> Http.json(version));
       assertThat(begin(fleet, "tried", "b", UP, DOWN).at("/summary"))
           .contains("on trial on b", "stays at version 1");
-      assertThat(begun.join())
-          .hasToString(
-              "{\"version\":1,\"trial\":{\"id\":\"tried\",\"version\":2,\"nodes\":[\"b\"],\"reshaped\":[\"public.t\"]}}");
+      assertThat(begun.join().toString())
+          .startsWith(
+              "{\"version\":1,\"trial\":{\"id\":\"tried\",\"version\":2,\"nodes\":[\"b\"],\"reshaped\":[\"public.t\"],\"wave\":{\"number\":1,");
       Cli nodes = fleet.run("nodes");
       assertThat(nodes.at("/version") + nodes.ofNodes("version") + nodes.ofNodes("trial"))
           .isEqualTo("1[1, 2, 1][null, tried, null]");
@@ -254,7 +254,7 @@ class TrialTest {
   }
 
   @Test
-  void runsInEachTenantOfItsCanaryWhoseTenantsStayMeanwhile() {
+  void runsInEachTenantOfItsCanaryAlsoInOneThatSignsUp() {
     try (Fleet fleet = Fleet.on(0, 2)) {
       fleet.nodes.forEach(node -> node.byHand("CREATE SCHEMA t_1", "CREATE SCHEMA t_2"));
       fleet.declareTenants("t_*");
@@ -266,13 +266,14 @@ class TrialTest {
 
       begin(fleet, "second", "a", "CREATE TABLE users (id int)", "DROP TABLE users");
       assertThat(fleet.node(1).query(tables)).isEmpty();
-      fleet.run("tenant", "add", "t_4", "--node", "a").assertStopped(2, "is a canary");
+      assertThat(fleet.run("tenant", "add", "t_4", "--node", "a").exit()).isZero();
+      assertThat(fleet.node(0).query(tables)).contains("t_4");
       assertThat(fleet.run("tenant", "add", "t_5", "--node", "b").exit()).isZero();
       fleet.node(0).byHand("CREATE SCHEMA t_6");
       approve(fleet, "second").assertCommitted();
       assertThat(fleet.run("tenant", "add", "t_6", "--node", "a").exit()).isZero();
 
-      assertThat(fleet.node(0).query(tables)).containsExactly("t_1", "t_2", "t_3", "t_6");
+      assertThat(fleet.node(0).query(tables)).containsExactly("t_1", "t_2", "t_3", "t_4", "t_6");
       assertThat(fleet.node(1).query(tables)).containsExactly("t_1", "t_2", "t_5");
       assertThat(fleet.run("drift").exit()).isZero();
 

@@ -7,6 +7,7 @@ import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Wait;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.openqa.selenium.Keys;
 
@@ -257,6 +258,46 @@ class SagaPageTest extends ConsoleCase {
       browser.awaitText(".note", "was withdrawn");
       fleet.await("try").assertAborted();
       assertThat(fleet.node(1).has("t")).isFalse();
+    }
+  }
+
+  @Test
+  void wavesOfTenantsAreGivenAndTheOneThatFailsIsNamed() {
+    try (Fleet fleet = Fleet.on(0)) {
+      Database node = fleet.node(0);
+      Stream.of(1, 2, 3, 4)
+          .forEach(i -> node.byHand("CREATE SCHEMA t_" + i + " CREATE TABLE users (a int)"));
+      fleet.declareTenants("t_*");
+      open(fleet, "/submit");
+      browser.find("#sql").sendKeys("ALTER TABLE users ADD b int NOT NULL");
+      browser.click("Canaries and more options");
+      Wait.until(
+          "the form knows of the tenants", () -> browser.find("#canaryTenants").isDisplayed());
+      browser.find("#canaryTenants").sendKeys("t_1");
+      browser.find("#leaveOutFailed").sendKeys("1");
+      browser.find("#id").sendKeys("try", Keys.ENTER);
+      browser.awaitText("main", "It commits on t_1 first");
+      node.execute("INSERT INTO t_4.users VALUES (1)");
+      browser.click("Submit to " + fleet.name);
+      browser.awaitText("main", "It is on 1 tenant so far");
+      browser.awaitText("[aria-label='Failed targets']", "contains null values", "t_4 on a");
+
+      browser.find("#wave").sendKeys("t_3", Keys.ENTER);
+      assertThat(browser.confirm()).contains("t_3 too");
+      browser.awaitText("main", "It is on 2 tenants so far");
+      assertThat(
+              node.query(
+                  "SELECT table_schema FROM information_schema.columns WHERE column_name = 'b' ORDER BY 1"))
+          .containsExactly("t_1", "t_3");
+      browser.inspect("waves");
+
+      browser.click(fleet.name);
+      browser.awaitText("main", "On trial on 2 tenants", "2 ahead on purpose");
+      browser.click("Check for drift");
+      browser.awaitText(
+          "main", "No drift", "Ahead on purpose, and not compared: t_1 on a, t_3 on a");
+      fleet.run("approve", "try");
+      fleet.await("try").assertCommitted();
     }
   }
 }

@@ -51,7 +51,8 @@ class FaultMatrixTest {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"IN_TENANTS", "NEW_TENANT", "BACKFILL"})
+  @EnumSource(
+      names = {"IN_TENANTS", "NEW_TENANT", "BACKFILL", "WAVES", "LEAVING_OUT", "IN_BATCHES"})
   void soDoesEveryFaultAmongTenantsAndInABackfill(MatrixChange change) {
     inject(paths(List.of(change)));
   }
@@ -136,7 +137,7 @@ class FaultMatrixTest {
             : List.of("two-phase", "leased")) {
       for (boolean commits : List.of(true, false)) {
         changes.stream()
-            .filter(change -> commits || change != MatrixChange.BACKFILL)
+            .filter(change -> commits || change.mayAbort())
             .forEach(change -> paths.add(new MatrixFleet.Path(change, mode, commits, false)));
         Stream.of(MatrixChange.ALTER, MatrixChange.INDEX_SWAP)
             .filter(changes::contains)

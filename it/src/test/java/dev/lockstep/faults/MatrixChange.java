@@ -75,13 +75,34 @@ enum MatrixChange {
       "CREATE TABLE users AS SELECT 1 a; CREATE INDEX CONCURRENTLY ON users (a); UPDATE users SET a = a + 1; SELECT gate()",
       "SELECT count(*) FROM pg_class WHERE relnamespace = to_regnamespace('t_NAME') HAVING to_regnamespace('t_NAME') IS NOT NULL",
       List.of(),
-      List.of("2"));
+      List.of("2")),
+  /** Two waves, and then an approval or a cancel. */
+  WAVES,
+  /** It fails in one tenant, which it may leave out, or in two. */
+  LEAVING_OUT,
+  /** It is only committed, since its abort is that of any rehearsal. */
+  IN_BATCHES;
+
+  static final String UNDO =
+      "DROP INDEX NAME_a; ALTER TABLE NAME DROP b; UPDATE NAME SET a = a - 1";
 
   private final String setUp;
   private final String script;
   private final String probe;
   private final String before;
   private final String after;
+
+  /** In three tenants, which get it at different times. */
+  MatrixChange() {
+    this(
+        Stream.of("t_1", "t_2", "t_3")
+            .map(tenant -> "CREATE TABLE " + tenant + ".NAME AS SELECT 1 a")
+            .toList(),
+        "CREATE INDEX CONCURRENTLY NAME_a ON NAME (a);\nALTER TABLE NAME ADD b int DEFAULT 5;\nUPDATE NAME SET a = a + 1;",
+        "SELECT concat((SELECT t FROM t_1.NAME t), (SELECT t FROM t_2.NAME t), (SELECT t FROM t_3.NAME t), count(*)) FROM pg_indexes WHERE tablename = 'NAME'",
+        List.of("(1)(1)(1)0"),
+        List.of("(2,5)(2,5)(2,5)3"));
+  }
 
   MatrixChange(
       List<String> setUp, String script, String probe, List<String> before, List<String> after) {
@@ -93,7 +114,15 @@ enum MatrixChange {
   }
 
   boolean needsTenants() {
-    return this == IN_TENANTS || this == NEW_TENANT;
+    return this == IN_TENANTS || this == NEW_TENANT || isScoped();
+  }
+
+  boolean isScoped() {
+    return this == WAVES || this == LEAVING_OUT || this == IN_BATCHES;
+  }
+
+  boolean mayAbort() {
+    return this != BACKFILL && this != IN_BATCHES;
   }
 
   void setUp(Database node, String name) {

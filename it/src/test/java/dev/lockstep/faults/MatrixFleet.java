@@ -7,6 +7,7 @@ import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Proxy;
+import dev.lockstep.harness.ScriptFiles;
 import dev.lockstep.harness.Unchecked;
 import dev.lockstep.harness.Wait;
 import dev.lockstep.input.Durations;
@@ -66,6 +67,9 @@ final class MatrixFleet implements AutoCloseable {
     fleet.startWorker(1);
     if (hasTenants) {
       fleet.nodes.forEach(node -> node.byHand("CREATE SCHEMA t_1", "CREATE SCHEMA t_2"));
+      if (change.isScoped()) {
+        fleet.nodes.forEach(node -> node.byHand("CREATE SCHEMA t_3"));
+      }
       fleet.declareTenants("t_*");
       fleet.openGate(1, false);
       fleet
@@ -121,6 +125,12 @@ final class MatrixFleet implements AutoCloseable {
         });
     if (path.change() == MatrixChange.NEW_TENANT) {
       addTenant(path, name);
+    } else if (path.change() == MatrixChange.WAVES) {
+      runInWaves(path, name);
+    } else if (path.change() == MatrixChange.LEAVING_OUT) {
+      leaveOut(path, name);
+    } else if (path.change() == MatrixChange.IN_BATCHES) {
+      runSaga(path, name, "--tenant-batch", "2");
     } else if (path.urgent()) {
       runPastABuild(path, name);
     } else {
@@ -149,6 +159,70 @@ final class MatrixFleet implements AutoCloseable {
     assertThat(added.at("/state") + added.at("/error/message"))
         .as(added.toString())
         .matches(path.commits() ? "active" : "failed.*planted failure");
+  }
+
+  private String submit(Path path, String script, String... flags) {
+    return fleet.submit(
+        script,
+        Cli.join(flags, "--commit", path.mode(), "--lock-budget", "1m", "--lock-timeout", "10s"));
+  }
+
+  private void runInWaves(Path path, String name) {
+    String id =
+        submit(
+            path,
+            path.change().script(name),
+            "--canary-tenants",
+            "t_1",
+            "--undo",
+            ScriptFiles.of(MatrixChange.UNDO.replace("NAME", name)).toString());
+    awaitWave(id, name, "t_1");
+    fleet.run("approve", id, "--to", "t_2");
+    awaitWave(id, name, "t_1", "t_2");
+    fleet.run(path.commits() ? "approve" : "cancel", id);
+    if (path.commits()) {
+      committed.add(fleet.await(id).assertCommitted().at("/id"));
+    } else {
+      fleet.await(id).assertAborted();
+      fleet.awaitActive();
+    }
+  }
+
+  private void awaitWave(String id, String name, String... tenants) {
+    fleet.awaitStatus(id, "/wave/number", String.valueOf(tenants.length));
+    fleet.awaitStatus(id, "/state", "trial");
+    fleet.nodes.forEach(node -> assertThat(changed(node, name)).containsExactly(tenants));
+  }
+
+  private void leaveOut(Path path, String name) {
+    List<String> failing = path.commits() ? List.of("t_2") : List.of("t_2", "t_3");
+    failing.forEach(
+        tenant ->
+            fleet
+                .node(0)
+                .byHand(
+                    "ALTER TABLE " + tenant + "." + name + " ADD CONSTRAINT never CHECK (a = 1)"));
+    Cli saga = fleet.await(submit(path, path.change().script(name), "--leave-out-failed", "1"));
+    // When a catch-up is tried is a matter of timing, and a new tenant has its faults.
+    proxy.judge(sql -> Proxy.Fate.PASS);
+    assertThat(saga.json().at("/failed/0/targets").findValuesAsText("tenant"))
+        .as(saga.toString())
+        .containsExactlyInAnyOrderElementsOf(failing);
+    if (path.commits()) {
+      committed.add(saga.assertCommitted().at("/id"));
+      assertThat(changed(fleet.node(0), name)).containsExactly("t_1", "t_3");
+      fleet.node(0).byHand("ALTER TABLE t_2." + name + " DROP CONSTRAINT never");
+      fleet.run("tenant", "add", "t_2", "--node", "a", "--timeout", Durations.format(Wait.LIMIT));
+    } else {
+      saga.assertAborted();
+    }
+  }
+
+  private static List<String> changed(Database node, String table) {
+    return node.query(
+        "SELECT table_schema FROM information_schema.columns WHERE column_name = 'b' AND table_name = '"
+            + table
+            + "' ORDER BY 1");
   }
 
   private void runPastABuild(Path path, String name) {
@@ -190,11 +264,7 @@ final class MatrixFleet implements AutoCloseable {
         path.change() == MatrixChange.CREATE_DATABASE
             ? "SELECT gate();\n" + script
             : script + "\n-- lockstep: allow scan-under-lock\nSELECT gate()";
-    String id =
-        fleet.submit(
-            path.commits() ? script : gated,
-            Cli.join(
-                flags, "--commit", path.mode(), "--lock-budget", "1m", "--lock-timeout", "10s"));
+    String id = submit(path, path.commits() ? script : gated, flags);
     if (path.commits()) {
       fleet.await(id).assertCommitted();
       committed.add(id);

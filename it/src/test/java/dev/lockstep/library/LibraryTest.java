@@ -285,4 +285,29 @@ class LibraryTest {
     }
     return jar;
   }
+
+  @Test
+  void nodesComeFromACatalogAndAFailingTenantIsLeftOutOfItsBatch() {
+    Database catalog = Database.create(Cluster.server(1));
+    catalog.byHand("CREATE TABLE shards AS SELECT 'eu' AS name, '" + eu.url() + "' AS url");
+    eu.byHand("CREATE SCHEMA t_1", "CREATE SCHEMA t_2", "CREATE SCHEMA t_3");
+    Lockstep lockstep =
+        Lockstep.configure()
+            .discover(catalog.url(), "TABLE shards")
+            .locations(folder.toString())
+            .tenants("t_*")
+            .tenantBatch(2)
+            .leaveOutFailed(1)
+            .load();
+    lockstep.migrate();
+    eu.execute("INSERT INTO t_2.t VALUES (2, -1)");
+    Folders.add(folder, "V2__check.sql | ALTER TABLE t ADD CONSTRAINT fine CHECK (n > -1)");
+    String checked =
+        "SELECT connamespace::regnamespace::text FROM pg_constraint WHERE conname = 'fine' ORDER BY 1";
+    assertThat(lockstep.migrate().warnings().toString()).contains("t_2");
+    assertThat(eu.query(checked)).containsExactly("t_1", "t_3");
+    eu.execute("DELETE FROM t_2.t");
+    lockstep.migrate();
+    assertThat(eu.query(checked)).containsExactly("t_1", "t_2", "t_3");
+  }
 }

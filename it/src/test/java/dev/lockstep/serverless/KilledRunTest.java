@@ -16,12 +16,14 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * A run is killed with node b behind a proxy. The next has nothing of it but what the nodes hold,
@@ -275,5 +277,30 @@ class KilledRunTest {
     nodes.assertLevel(sagas);
     nodes.assertEach("SELECT n FROM log", "1");
     assertThat(nodes.get(1).dump()).isEqualTo(nodes.get(0).dump()).contains("by_n", "log_n_check");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"leased", "two-phase"})
+  void theNextRunGoesOnWithTheBatchesThatAKillHasLeft(String mode) {
+    Stream.of(1, 2, 3, 4).forEach(i -> nodes.get(0).byHand("CREATE SCHEMA t_" + i));
+    nodes.get(0).byHand("CREATE SEQUENCE visits");
+    nodes.get(1).byHand("CREATE SEQUENCE visits");
+    nodes.run("submit", "-c", "CREATE TABLE runs (n int)", "--tenants", "t_*").assertCommitted();
+    String counts =
+        "SELECT concat((SELECT count(*) FROM t_1.runs), (SELECT count(*) FROM t_2.runs), (SELECT count(*) FROM t_3.runs), (SELECT count(*) FROM t_4.runs))";
+    // The rehearsal passes t_3, and the real run stays there.
+    String script =
+        "INSERT INTO runs VALUES (1); DO $$ BEGIN IF current_schema = 't_3' THEN IF nextval('public.visits') = 2 THEN PERFORM pg_sleep(600); END IF; END IF; END $$";
+    try (Launched run =
+        new Launched(
+            Cli.join(
+                new String[] {"submit", "-c", script, "--tenant-batch", "2", "--commit", mode},
+                nodes.flags()))) {
+      Wait.untilAsserted(() -> assertThat(nodes.get(0).query(counts)).containsExactly("1100"));
+      run.kill();
+    }
+    nodes.apply(next);
+    assertThat(nodes.get(0).query(counts)).containsExactly("1111");
+    assertThat(nodes.run("drift").exit()).isZero();
   }
 }

@@ -20,7 +20,7 @@ class DispatchTest {
       delimiter = '|',
       textBlock =
           """
-      Entry   | facts |                | state.FleetFacts state.NodeFacts state.QueueFacts state.SagaFacts state.BackfillFacts state.MigrationFacts
+      Entry   | facts |                | state.FleetFacts state.NodeFacts state.QueueFacts state.SagaFacts state.BackfillFacts state.ScopeFacts state.MigrationFacts
       Entry   | input |                | fleet.FleetDecider
       Outcome | event |                | fleet.OutcomeRouter
       Command | order | Promise Revoke | node.Inbox$Arrival

@@ -23,6 +23,8 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -375,6 +377,32 @@ class TenantScriptsTest {
         String message = fleet.apply(script).assertAborted().at("/error/message");
         assertThat(message).contains("would fill PostgreSQL's lock table", "in each of 60 tenants");
         assertThat(withColumn(fleet, "email")).isEmpty();
+
+        String partitioned =
+            IntStream.range(0, 12)
+                .mapToObj(
+                    i ->
+                        "; CREATE TABLE visits_"
+                            + i
+                            + " PARTITION OF visits FOR VALUES IN ("
+                            + i
+                            + ")")
+                .collect(
+                    Collectors.joining(
+                        "",
+                        "CREATE TABLE visits (day int PRIMARY KEY) PARTITION BY LIST (day)",
+                        ""));
+        String batch =
+            fleet
+                .apply(partitioned)
+                .assertAborted()
+                .at("/error/hint")
+                .replaceAll(".*--tenant-batch (\\d+).*", "$1");
+        fleet.apply(partitioned, "--tenant-batch", batch).assertCommitted();
+        assertThat(query(fleet, "SELECT tablename FROM pg_tables WHERE tablename = 'visits_11'"))
+            .hasSize(120);
+        assertThat(fleet.text("doctor").out())
+            .contains("table visits has 12 partitions and 13 indexes", "--tenant-batch");
 
         small.close();
         servers.add(

@@ -23,6 +23,7 @@ final class Console {
               "nodes.js",
               "drift.js",
               "tenants.js",
+              "waves.js",
               "sagas.js",
               "migrations.js",
               "saga.js",

@@ -1,4 +1,5 @@
 package dev.lockstep.tasks;
+import org.slf4j.event.Level;
 
 import static java.util.Objects.requireNonNull;
 
@@ -257,10 +258,7 @@ public final class NodeTasks {
 
   public Result<Committed> on(Task.Ensure task) throws SQLException {
     Job job = task.job();
-    LOG.atInfo()
-        .addKeyValue("node", names.node())
-        .addKeyValue("saga", job.work().getId())
-        .log("node {}: making sure that saga {} is applied", names.node(), job.work().getId());
+    LOG.atLevel(job.isBatched() ? Level.DEBUG : Level.INFO) .addKeyValue("node", names.node()) .addKeyValue("saga", job.work().getId()) .log("node {}: making sure that saga {} is applied", names.node(), job.work().getId());
     return decided(job).ensure();
   }
 

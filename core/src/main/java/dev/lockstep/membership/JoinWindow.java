@@ -184,6 +184,7 @@ public final class JoinWindow {
         new Adoption(decision, node).passComparison();
       } else {
         decision.record(new StandingChanged(name, Standing.MEMBER, null, List.of()));
+        new TenantRequests(decision).lookSoon(requireNonNull(fleet.node(name)));
       }
     }
   }

@@ -206,6 +206,7 @@ public final class Seats {
       decision.record(new NodeMoved(node.name(), held, site));
     }
     new Membership(decision).arrive(node, claim.getAnnounced(), claim.getEpoch());
+    new TenantRequests(decision).lookSoon(requireNonNull(fleet.node(node.name())));
   }
 
   private void replaceRivals(NodeView node, Stream<Rival> next) {

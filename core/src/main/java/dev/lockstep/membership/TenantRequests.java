@@ -46,6 +46,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class TenantRequests {
   private static final Duration LONGEST_PAUSE = Duration.ofMinutes(5);
+  private static final Duration AFTER_ARRIVAL = Duration.ofSeconds(10);
 
   private final Decision decision;
   private final FleetView fleet;
@@ -115,6 +116,21 @@ public final class TenantRequests {
                 retryLater(node, changed);
               }
             });
+  }
+
+  /**
+   * A node that has connected or joined may have tenants that are behind, as after a restore, and
+   * only it knows.
+   */
+  void lookSoon(NodeView node) {
+    Tenancy tenancy = fleet.tenancy();
+    if (tenancy != null
+        && tenancy.getSince() > 0
+        && node.isMember()
+        && node.tenantCatchUp().dueAt() == 0) {
+      decision.record(
+          new TenantRetryNoted(node.name(), decision.now + AFTER_ARRIVAL.toMillis(), 0));
+    }
   }
 
   /**
@@ -250,7 +266,10 @@ public final class TenantRequests {
               .with(node.name(), marker.getTrial().getId())
               .refusal(Objection.CONFLICT));
     }
-    return fleet.tenantRequests().size() < Limits.TENANT_REQUESTS
+    return fleet.tenantRequests().stream()
+                .filter(each -> each.getRequest().getAction() != TenantAction.CATCH_UP)
+                .count()
+            < Limits.TENANT_REQUESTS
         ? Optional.empty()
         : Optional.of(
             Code.TOO_MANY_TENANT_REQUESTS.with(Limits.TENANT_REQUESTS).refusal(Objection.BUSY));

@@ -99,9 +99,8 @@ final class LeavingOut extends PhaseDecider {
                         .addedTo(first));
   }
 
-  /** A later wave fails alone, since taking back the earlier ones may lose data. */
   void giveUp(Failure error) {
-    if (saga.isWidening()) {
+    if (saga.failsAlone()) {
       new TrialPhase(decision, saga).failWave(error);
     } else {
       abort(error);

@@ -122,7 +122,7 @@ public final class PreparingPhase extends PhaseDecider {
     if (saga.options().getDryRun() || (saga.hasCanaries() && !saga.wasTried())) {
       new TenantReports(decision, saga).warn();
     }
-    if (saga.isWidening()) {
+    if (saga.failsAlone()) {
       // Nobody is going to confirm a release, and the wave may fail without an abort.
       move(voters(), Progress.READY);
     }

@@ -19,8 +19,8 @@ final class RetryPolicy extends PhaseDecider {
   }
 
   void retryOrAbort(Failure failure) {
-    long giveUpAt = isOfAnApprovedCanary(failure) ? 0 : deadlineAfter(failure);
-    if (failure.getCause() == Cause.SCRIPT) {
+    long giveUpAt = neverGivesUp(failure) ? 0 : deadlineAfter(failure);
+    if (failure.getCause() == Cause.SCRIPT && !saga.isEndingLaterWave()) {
       fail(failure);
     } else if (giveUpAt != 0 && decision.now >= giveUpAt) {
       fail(Setbacks.gaveUp(failure, saga.options()));
@@ -29,7 +29,7 @@ final class RetryPolicy extends PhaseDecider {
       long pause =
           Math.min(
               Decision.pause(saga.setbacks(), LONGEST_PAUSE),
-              Math.max(1000, giveUpAt - decision.now));
+              saga.isEndingLaterWave() ? Long.MAX_VALUE : Math.max(1000, giveUpAt - decision.now));
       long retryAt = saga.retryAt() > decision.now ? saga.retryAt() : decision.now + pause;
       decision.record(new SetbackSuffered(number, failure, retryAt, giveUpAt));
     }
@@ -38,7 +38,7 @@ final class RetryPolicy extends PhaseDecider {
   /** For an obstacle whose end an input will show. */
   void waitFor(Failure obstacle) {
     Failure last = saga.setback();
-    if (isOfAnApprovedCanary(obstacle)) {
+    if (neverGivesUp(obstacle)) {
       if (!Objects.equals(obstacle, last) || saga.giveUpAt() != 0) {
         decision.record(new SetbackSuffered(number, obstacle, saga.retryAt(), 0L));
       }
@@ -62,6 +62,14 @@ final class RetryPolicy extends PhaseDecider {
     if (saga.giveUpAt() != 0 && saga.workingSince() == 0) {
       decision.record(new WorkResumed(number));
     }
+  }
+
+  /**
+   * Other nodes may have committed a later wave, so it cannot fail alone any more. Only a person
+   * takes back all waves.
+   */
+  private boolean neverGivesUp(Failure failure) {
+    return saga.isEndingLaterWave() || isOfAnApprovedCanary(failure);
   }
 
   /**

@@ -89,6 +89,7 @@ final class TenantReports extends PhaseDecider {
                         .because(Why.of(first))));
     if (saga.isCommitted() && late.count() > 0) {
       decision.record(new FaultsNoted(number, late.list()));
+      decision.record(new TenantRetryNoted(part.node(), decision.now + AFTER_A_FAULT, 0));
     }
   }
 

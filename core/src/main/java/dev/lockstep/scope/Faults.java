@@ -80,12 +80,13 @@ public final class Faults {
     return byCause.values().stream().findFirst().map(Fault::getFailure);
   }
 
-  /** The first that says "not supported", as Lockstep's guards do. They do not judge a catch-up. */
+  /** Whether it says "not supported", as Lockstep's guards do. They do not judge a catch-up. */
+  public static boolean isRefusal(Failure failure) {
+    return "0A000".equals(failure.getSqlstate());
+  }
+
   public Optional<Failure> refusal() {
-    return byCause.values().stream()
-        .map(Fault::getFailure)
-        .filter(failure -> "0A000".equals(failure.getSqlstate()))
-        .findFirst();
+    return byCause.values().stream().map(Fault::getFailure).filter(Faults::isRefusal).findFirst();
   }
 
   public List<Fault> list() {

@@ -128,6 +128,25 @@ public final class SagaView {
     return isWaveDecided() || isWidening();
   }
 
+  /**
+   * Whether a failure leaves it on trial, because taking back the earlier waves may lose much data.
+   */
+  public boolean failsAlone() {
+    return isWidening()
+        || (approved()
+            && isUndecided()
+            && isWaveDecided()
+            && (triesByTenant() || wave().getNumber() > 1));
+  }
+
+  /** Whether a later wave is decided or given up, and the nodes are yet to confirm that. */
+  public boolean isEndingLaterWave() {
+    return isWaveDecided()
+        && !isWidening()
+        && !approved()
+        && (wave().getNumber() > 1 || waveError() != null);
+  }
+
   private boolean isWaveDecided() {
     return hasCanaries() && saga.getTrial() == TrialStage.BEGUN;
   }

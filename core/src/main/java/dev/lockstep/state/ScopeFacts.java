@@ -64,8 +64,11 @@ record ScopeFacts(FleetRecords records, SagaFacts sagas) {
   /** A canary that waits would be told to commit the last round again, which has been released. */
   void on(WaveFailed fact) {
     SagaState saga = records.change(fact.getSaga());
-    require(saga.getFormerWave() != null && !saga.getRoundOpen(), fact);
-    saga.setWave(saga.getFormerWave());
+    SagaView view = new SagaView(saga);
+    require(view.failsAlone() && !saga.getRoundOpen(), fact);
+    saga.setWave(view.waveInEffect());
+    saga.setApproved(false);
+    saga.setRehearsalDue(false);
     saga.setFormerWave(null);
     saga.setWaveError(fact.getError());
     saga.setPhase(Phase.PREPARING);

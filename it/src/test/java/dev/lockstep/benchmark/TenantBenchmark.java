@@ -261,7 +261,9 @@ class TenantBenchmark {
             .forEach(tenant -> nodes.get(0).execute("INSERT INTO " + tenant + ".users VALUES (1)"));
         long written = bench.logBytes(RECORDS);
         Bench.saga(
-            fleet, newColumn() + (failing == 0 ? "" : " NOT NULL"), inBatches().with(SubmitOption.LEAVE_OUT_FAILED, 100));
+            fleet,
+            newColumn() + (failing == 0 ? "" : " NOT NULL"),
+            inBatches().with(SubmitOption.LEAVE_OUT_FAILED, 100));
         bytes[i][failing] = bench.logBytes(RECORDS) - written;
       }
       bench.stopServer();

@@ -119,4 +119,18 @@ class BatchesTest {
     assertThat(Shops.runs(fleet)).isEqualTo("1111111111");
     fleet.nodes.forEach(node -> assertThat(node.query("TABLE lockstep.backfills")).isEmpty());
   }
+
+  @Test
+  void aTenantThatItsBatchHasRefusedWaitsForAPerson() {
+    fleet.node(0).byHand("CREATE SEQUENCE public.visits");
+    String script =
+        Shops.UP
+            + ";\nDO $$ BEGIN IF current_schema = 't_2' THEN IF nextval('public.visits') = 2 THEN RAISE feature_not_supported; END IF; END IF; END $$";
+    assertThat(Shops.failed(fleet.apply(script, "--tenant-batch", "3")))
+        .containsExactly("0A000[t_2]");
+    assertThat(fleet.apply("SELECT").at("/state")).isEqualTo("committed");
+    assertThat(Shops.runs(fleet)).isEqualTo("1011111111");
+    Shops.addTenant(fleet, "t_2", "a");
+    assertThat(Shops.runs(fleet)).isEqualTo("1111111111");
+  }
 }

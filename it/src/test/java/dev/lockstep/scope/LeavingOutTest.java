@@ -132,7 +132,7 @@ class LeavingOutTest {
                   .collect(Collectors.joining());
       fleet
           .apply(
-              "CREATE TABLE users (id int, email text, runs int); INSERT INTO users VALUES (1, NULL, 0)")
+              "CREATE TABLE users (id int, email text, runs int); INSERT INTO users VALUES (1, NULL, 0); CREATE TABLE visits (day int) PARTITION BY LIST (day)")
           .assertCommitted();
       fleet.node(0).execute("UPDATE users SET email = 'x'");
       assertThat(Shops.failed(fleet.apply(Shops.STRICT, "--leave-out-failed", "1").assertAborted()))
@@ -159,6 +159,8 @@ class LeavingOutTest {
                   .toString())
           .contains("node b is behind", "contains null values");
 
+      fleet.nodes.forEach(
+          node -> node.byHand("CREATE TABLE visits_2 PARTITION OF visits FOR VALUES IN (2)"));
       fleet.node(1).execute("UPDATE users SET email = 'x'");
       if (layout == Layout.NO_SERVER) {
         fleet.apply("SELECT").assertCommitted();

@@ -15,6 +15,8 @@ import java.util.stream.Collectors;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 @Tag("postgres")
 class WavesTest {
@@ -109,6 +111,13 @@ class WavesTest {
     Shops.mend(fleet, 8);
     assertThat(widen("w", "t_2,t_8").exit()).isZero();
     assertThat(Shops.runs(fleet)).isEqualTo("1100000100");
+
+    Shops.spoil(fleet, 4);
+    failed = fleet.run("approve", "w", "--wait", "--timeout", Durations.format(Wait.LIMIT));
+    assertThat(failed.exit() + failed.at("/state") + failed.at("/wave/error/tenant"))
+        .isEqualTo("1trialt_4");
+    assertThat(Shops.runs(fleet)).isEqualTo("1100000100");
+    Shops.mend(fleet, 4);
     fleet.run("approve", "w", "--wait").assertCommitted();
     assertThat(Shops.runs(fleet)).isEqualTo("1111111111");
   }
@@ -213,5 +222,46 @@ class WavesTest {
       assertThat(runs.get()).isEqualTo("0000");
       nodes.awaitActive();
     }
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "'', --canary-tenants, t_1",
+    "'', --canary, a",
+    "CREATE TABLE older (), --canary-tenants, 100%"
+  })
+  void aFirstScriptOnTrialTellsWhetherTheTenantsBeganEmpty(
+      String contents, String flag, String canary) {
+    try (Fleet young = Fleet.on(0, 2)) {
+      young.nodes.forEach(
+          node -> node.byHand("CREATE SCHEMA t_1 " + contents, "CREATE SCHEMA t_2 " + contents));
+      young.declareTenants("t_*");
+      young.apply("CREATE TABLE users ()", "--id", "w", flag, contents.isEmpty() ? canary : "t_1");
+      young.run("approve", "w", "--to", canary, "--wait");
+      young.run("approve", "w", "--wait").assertCommitted();
+      young.nodes.forEach(
+          node ->
+              assertThat(node.query("SELECT details -> 'partial' IS NULL FROM lockstep.applied"))
+                  .containsExactly(contents.isEmpty() ? "t" : "f"));
+      young.run("tenant", "add", "t_3", "--on", "a");
+      assertThat(young.node(0).has("t_3.users")).isEqualTo(contents.isEmpty());
+    }
+  }
+
+  /** As a backup from the middle of some batches leaves it. */
+  @Test
+  @Tag("long")
+  void aTenantThatNoSagaKnowsToBeBehindCatchesUpOnceItsNodeHasConnected() {
+    fleet.apply(Shops.UP).assertCommitted();
+    fleet.stopWorker(0);
+    fleet
+        .node(0)
+        .byHand(
+            "SET search_path = t_2",
+            Shops.DOWN,
+            "UPDATE lockstep.tenants SET state = 'due', version = 1 WHERE name = 't_2'");
+    assertThat(Shops.runs(fleet)).isEqualTo("1011111111");
+    fleet.startWorker(0);
+    Wait.untilAsserted(() -> assertThat(Shops.runs(fleet)).isEqualTo("1111111111"));
   }
 }

@@ -162,7 +162,9 @@ public final class SagaText {
           node.name()
               + ": "
               + run.result()
-              + (node.tenants() == null ? "" : " in " + Texts.count(node.tenants(), "tenant"))
+              + (node.tenants() == null || run.error() != null
+                  ? ""
+                  : " in " + Texts.count(node.tenants(), "tenant"))
               + (run.millis() == null ? "" : ", " + run.millis() + " ms in its transaction")
               + (run.stagingMillis() == null
                   ? ""

@@ -61,7 +61,10 @@ public final class Catalog {
   /** 0 if it has none. The search path must be empty. */
   public static long newestTable(Db db) throws SQLException {
     return db.list(
-            "SELECT coalesce(max(oid), 0) FROM (" + TABLES + ") tables", row -> row.getLong(1))
+            "SELECT coalesce(max(oid), 0) FROM ("
+                + TABLES
+                + ") tables WHERE pg_catalog.pg_partition_root(oid) IS NULL OR pg_catalog.pg_partition_root(oid) = oid",
+            row -> row.getLong(1))
         .get(0);
   }
 

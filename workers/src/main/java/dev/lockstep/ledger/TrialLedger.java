@@ -71,4 +71,16 @@ public final class TrialLedger {
   private String where(String uid) {
     return " WHERE node = " + name() + " AND " + UID + " = " + Db.literal(uid);
   }
+
+  /**
+   * Whether the node has this saga's change on trial, and its tenants held something before the
+   * fleet's first script.
+   */
+  public boolean isPartial(Db db, Job job) throws SQLException {
+    return db.exists(
+        "SELECT FROM "
+            + LedgerLayout.APPLIED
+            + where(job.uid())
+            + " AND details -> 'partial' IS NOT NULL");
+  }
 }

@@ -26,10 +26,10 @@ import java.util.List;
  */
 record LedgerEntry(String first, List<String> then, String proof, boolean runsScript) {
   static LedgerEntry of(ScriptRun run, Db db, boolean rerun) throws SQLException {
-    Job job = labelled(run);
     Ledger ledger = run.ledger;
     String mark = run.fence.markTransaction();
-    boolean tried = job.row() != Job.Row.NO_TRIAL && ledger.trial.find(db, job).isPresent();
+    boolean tried = run.job.row() != Job.Row.NO_TRIAL && ledger.trial.find(db, run.job).isPresent();
+    Job job = labelled(run, tried);
     return switch (job.row()) {
       case VERSION ->
           new LedgerEntry(
@@ -65,7 +65,7 @@ record LedgerEntry(String first, List<String> then, String proof, boolean runsSc
    * The fleet learns only from the votes that its tenants held something already, and the ledger
    * must know it too.
    */
-  private static Job labelled(ScriptRun run) throws SQLException {
+  private static Job labelled(ScriptRun run, boolean tried) throws SQLException {
     Job job = run.job;
     Label label = job.work().getLabel();
     Tenancy tenancy = job.work().getTenancy();
@@ -76,8 +76,13 @@ record LedgerEntry(String first, List<String> then, String proof, boolean runsSc
       return job;
     }
     run.ledger.tenants.open(run.fence);
-    return Census.take(run.fence.acting, run.ledger, tenancy).active().stream()
-            .allMatch(tenant -> tenant.finding().empty())
+    // What a trial has put into its tenants does not count.
+    boolean beganEmpty =
+        !(tried && run.ledger.trial.isPartial(run.fence.acting, job))
+            && ((tried && !job.isByTenant())
+                || Census.take(run.fence.acting, run.ledger, tenancy).active().stream()
+                    .allMatch(tenant -> tenant.finding().empty()));
+    return beganEmpty
         ? job
         : new Job(
             job.saga(),

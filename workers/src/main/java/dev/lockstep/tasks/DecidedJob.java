@@ -2,6 +2,7 @@ package dev.lockstep.tasks;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.connection.Db;
 import dev.lockstep.ledger.Ledger;
 import dev.lockstep.ledger.TenantLedger;
 import dev.lockstep.node.Job;
@@ -12,6 +13,7 @@ import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Committed;
 import dev.lockstep.schemas.Exclusion;
 import dev.lockstep.schemas.Failure;
+import dev.lockstep.schemas.Fault;
 import dev.lockstep.schemas.Staged;
 import dev.lockstep.scope.Faults;
 import dev.lockstep.script.BatchCommits;
@@ -149,20 +151,25 @@ final class DecidedJob {
                     .run(Duration.ofMillis(job.options().getRetryFor()))
                     .faults();
             faults.addAll(late.list());
-            for (Exclusion failed :
-                job.row() == Job.Row.VERSION
-                    ? late.exclusions(job.version(), job.work().getId())
-                    : List.<Exclusion>of()) {
-              db.send(
-                  ledger.tenants.settingBehind(
-                      failed.getTenants(),
-                      TenantLedger.Mark.DUE,
-                      TenantLedger.Progress.level(job.version() - 1),
-                      failed.getProblem()));
+            for (Fault fault : job.row() == Job.Row.VERSION ? late.list() : List.<Fault>of()) {
+              setBehind(db, fault);
             }
           });
     } finally {
       ledger.tenants.batching = false;
+    }
+  }
+
+  /** One that was refused must match the others, so it catches up only at a person's word. */
+  private void setBehind(Db db, Fault fault) throws SQLException {
+    TenantLedger.Progress progress =
+        new TenantLedger.Progress(
+            job.version() - 1, 0, Faults.isRefusal(fault.getFailure()), false);
+    for (Exclusion failed :
+        new Faults(List.of(fault)).exclusions(job.version(), job.work().getId())) {
+      db.send(
+          ledger.tenants.settingBehind(
+              failed.getTenants(), TenantLedger.Mark.DUE, progress, failed.getProblem()));
     }
   }
 

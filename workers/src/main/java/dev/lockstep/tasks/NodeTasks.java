@@ -1,5 +1,4 @@
 package dev.lockstep.tasks;
-import org.slf4j.event.Level;
 
 import static java.util.Objects.requireNonNull;
 
@@ -56,6 +55,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
 
 /**
  * Does one lane's tasks on a database, for as long as its fence is held. A failure that leaves the
@@ -258,7 +258,10 @@ public final class NodeTasks {
 
   public Result<Committed> on(Task.Ensure task) throws SQLException {
     Job job = task.job();
-    LOG.atLevel(job.isBatched() ? Level.DEBUG : Level.INFO) .addKeyValue("node", names.node()) .addKeyValue("saga", job.work().getId()) .log("node {}: making sure that saga {} is applied", names.node(), job.work().getId());
+    LOG.atLevel(job.isBatched() ? Level.DEBUG : Level.INFO)
+        .addKeyValue("node", names.node())
+        .addKeyValue("saga", job.work().getId())
+        .log("node {}: making sure that saga {} is applied", names.node(), job.work().getId());
     return decided(job).ensure();
   }
 

@@ -78,6 +78,9 @@ public final class Census {
 
   private final Map<String, Entry> entries = new LinkedHashMap<>();
 
+  /** The founders that are ahead were empty before their wave. */
+  private boolean aheadBeganEmpty;
+
   /**
    * While {@code founding}, no script has run in the tenants yet, so any schema that matches is
    * level.
@@ -119,6 +122,10 @@ public final class Census {
             run.job.row() != Job.Row.NO_TRIAL
                 && (tenancy.getSince() == 0 || tenancy.getSince() == run.job.version()),
             run.job.version());
+    census.aheadBeganEmpty =
+        census.founding
+            && !census.ahead().isEmpty()
+            && !run.ledger.trial.isPartial(run.fence.acting, run.job);
     run.fence.showTenants(census.active().size() + census.ahead().size());
     return census;
   }
@@ -230,7 +237,10 @@ public final class Census {
         !failed.isEmpty()
             || all().stream()
                 .anyMatch(entry -> catchesUp(entry) || entry.state() == TenantState.ADDING),
-        founding ? (int) active().stream().filter(entry -> entry.finding().empty()).count() : 0,
+        founding
+            ? (int) active().stream().filter(entry -> entry.finding().empty()).count()
+                + (aheadBeganEmpty ? ahead().size() : 0)
+            : 0,
         ahead().size(),
         List.of());
   }

@@ -114,8 +114,10 @@ public final class TenantScope {
 
   /** Those that are left for the batches of a job that has committed. */
   public List<Census.Entry> awaitingBatches() {
+    // A founder that has come since the wave's own transaction has no row that could be marked.
+    Set<String> unenrolled = Set.copyOf(census.unenrolled());
     return job.row() != Job.Row.VERSION
-        ? due()
+        ? due().stream().filter(entry -> !unenrolled.contains(entry.name())).toList()
         : census.all().stream()
             .filter(
                 entry ->

@@ -54,6 +54,6 @@ public final class ApproveCommand implements Callable<Integer> {
     }
     Client client = options.client();
     SagaReport saga = client.approve(id, new Approval(state, to));
-    return waiting.finish(client, options.output(), saga, to != null);
+    return waiting.finish(client, options.output(), saga, to != null || !saga.awaitsApproval());
   }
 }

@@ -310,7 +310,8 @@ final class Admission {
     planned.getPlans().get(0).getStatements().stream()
         .filter(
             statement ->
-                statement.getAlteration() != null
+                !fleet.saga(saga).triesByTenant()
+                    && statement.getAlteration() != null
                     && !statement.getAlteration().getCopies()
                     && statement.getAlteration().getActions().stream()
                         .anyMatch(action -> ENFORCED_WHILE_STAGED.contains(action.getKind())))

@@ -107,8 +107,8 @@ public final class Checkups {
     }
     String problem = fleet.query(FleetView::discoveryProblem);
     if (!problem.isEmpty()) {
-      findings
-          .values()
+      findings.values().stream()
+          .limit(1)
           .forEach(
               found ->
                   found.add(

@@ -197,15 +197,15 @@ public enum Code {
   WAVE_AFTER_APPROVAL("saga {id} is approved for the whole fleet already"),
   WAVE_EMPTY("no member has a target of this wave"),
   CANARY_TENANTS_ABSENT(
-      "a canary must be an active tenant of a member, in which the script passes, and these are not: {tenants}",
-      "See lockstep tenant list."),
+      "a canary must be an active tenant of a member, and these are not: {tenants}",
+      "See lockstep tenant list. A share ends in %."),
   SHARED_HAS_NO_TENANTS("a shared script runs in no tenant; to try it, give --canary"),
   FAILED_IN_A_WAVE(
       "node {node} has kept the change from {tenants} of the wave, in which it failed after the verdict: {because}"),
   WAVES_WITHOUT_UNDO(
       "there is no undo script, so after a cancel or a failure each canary tenant keeps the change, and sagas leave it out"),
   TENANTS_NOT_LEVEL(
-      "node {node} has set {tenants} behind that the cancel has not made level; see lockstep tenant list: {because}"),
+      "node {node} has {tenants} that the cancel has not made level; see lockstep tenant list: {because}"),
   TENANTS_OF_A_CANARY(
       "node {node} is a canary of saga {id}, and no tenant of its can be removed or adopted until that is approved or cancelled"),
   SCRIPT_NOT_KEPT(

@@ -11,7 +11,9 @@ import dev.lockstep.schemas.Refusal;
 import dev.lockstep.schemas.WarningRaised;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Matcher;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -21,6 +23,12 @@ import org.jspecify.annotations.Nullable;
  * who read that.
  */
 public record Why(List<Reason> reasons) {
+  /** They say why a saga has stopped at a failure, and nothing of the failure. */
+  private static final Set<String> ONLY_HINTS =
+      Stream.of(Code.GAVE_UP, Code.TOO_MANY_FAILED, Code.ALL_FAILED, Code.NEVER_LEFT_OUT)
+          .map(Texts::word)
+          .collect(Collectors.toSet());
+
   /** What a record gives as its reasons, or else its words. */
   public static Why of(List<Reason> reasons, @Nullable String words) {
     return reasons.isEmpty() || !reasons.stream().allMatch(Code::knows)
@@ -32,7 +40,7 @@ public record Why(List<Reason> reasons) {
   public static Why of(Failure failure) {
     List<Reason> own =
         failure.getReasons().stream()
-            .filter(reason -> !reason.getCode().equals(Texts.word(Code.GAVE_UP)))
+            .filter(reason -> !ONLY_HINTS.contains(reason.getCode()))
             .toList();
     if (own.isEmpty() || !own.stream().allMatch(Code::knows)) {
       return Code.QUOTED.with(Failures.describe(failure));

@@ -62,6 +62,15 @@ final class TenantReports extends PhaseDecider {
     if (census.getActive() == 0 && saga.hasCanaries() && saga.wave().getNodes().contains(node)) {
       warn(Code.CANARY_WITHOUT_TENANTS.with(node));
     }
+    warnOfGone(node, census);
+  }
+
+  /** A wave's vote forgets them, so no later vote would tell. */
+  void warnOfGone() {
+    censuses().forEach(this::warnOfGone);
+  }
+
+  private void warnOfGone(String node, TenantCensus census) {
     if (census.getGone() > 0) {
       warn(
           Code.TENANTS_GONE.with(

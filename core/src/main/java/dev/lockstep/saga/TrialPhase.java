@@ -56,8 +56,14 @@ public final class TrialPhase extends PhaseDecider {
             .filter(name -> !found.contains(name) && !earlier.contains(name))
             .toList();
     if (!absent.isEmpty()) {
-      return Optional.of(
-          Code.CANARY_TENANTS_ABSENT.with(Texts.names(absent)).failure(Cause.SCRIPT, null));
+      return saga.faults()
+          .ofTenant(absent.get(0))
+          .or(
+              () ->
+                  Optional.of(
+                      Code.CANARY_TENANTS_ABSENT
+                          .with(Texts.names(absent))
+                          .failure(Cause.SCRIPT, null)));
     }
     decision.record(new WaveNoted(number, Waves.apportion(saga.wave(), censuses)));
     return Optional.empty();
@@ -66,7 +72,12 @@ public final class TrialPhase extends PhaseDecider {
   /** Every canary has voted yes. */
   void begin() {
     List<String> canaries = voters();
+    new TenantReports(decision, saga).warnOfGone();
     decision.record(new TrialDecided(number));
+    if (saga.triesByTenant()) {
+      // The canaries do so once they have committed.
+      members(part -> part.touched() && !canaries.contains(part.node())).forEach(this::sweep);
+    }
     decision.send(canaries, new Commit(round(), saga.version()));
   }
 

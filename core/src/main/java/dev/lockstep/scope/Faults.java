@@ -101,6 +101,22 @@ public final class Faults {
         .map(fault -> Failure.newBuilder(fault.getFailure()).setNode(node).build());
   }
 
+  /** The error of a tenant of this name, on whichever node. */
+  public Optional<Failure> ofTenant(String name) {
+    return byCause.values().stream()
+        .flatMap(
+            fault ->
+                fault.getTargets().stream()
+                    .filter(target -> name.equals(target.getTenant()))
+                    .map(
+                        target ->
+                            Failure.newBuilder(fault.getFailure())
+                                .setNode(target.getNode())
+                                .setTenant(name)
+                                .build()))
+        .findFirst();
+  }
+
   /** The tenants among them, for a saga that would make this version. */
   public List<Exclusion> exclusions(long version, String saga) {
     List<Exclusion> exclusions = new ArrayList<>();

@@ -99,6 +99,11 @@ class WavesTest {
                 .assertAborted()
                 .at("/error/message"))
         .contains("t_none");
+    Shops.spoil(fleet, 2);
+    fleet
+        .apply(Shops.STRICT, "--canary-tenants", "t_2", "--leave-out-failed", "3")
+        .assertAborted("23502", 3);
+    Shops.mend(fleet, 2);
     begin("w", Shops.STRICT, null, "--canary-tenants", "t_1");
     Shops.spoil(fleet, 8);
 
@@ -123,25 +128,31 @@ class WavesTest {
   }
 
   @Test
-  void aTenantThatACancelCannotMakeLevelIsBehindAndKeepsNoOther() {
+  void aTenantThatACancelCannotMakeLevelWaitsToBeAdoptedAndKeepsNoOther() {
     begin(
         "w",
         Shops.UP,
         "ALTER TABLE users ALTER email SET NOT NULL; ALTER TABLE users ALTER email DROP NOT NULL;\n"
             + Shops.DOWN,
         "--canary-tenants",
-        "t_1,t_2,t_3");
+        "t_1,t_2,t_3,t_7");
     Shops.spoil(fleet, 2);
+    fleet.node(1).byHand("ALTER SCHEMA t_7 RENAME TO away");
     fleet.node(0).byHand("ALTER TABLE t_3.users ADD stray int");
 
-    assertThat(cancel("w").json().path("warnings").toString()).contains("2 tenants behind");
-    assertThat(Shops.runs(fleet)).isEqualTo("0100000000");
-    assertThat(Shops.inState(fleet, "behind")).containsExactly("t_2", "t_3");
+    assertThat(cancel("w").json().path("warnings").toString())
+        .contains("has 2 tenants that the cancel", "was renamed");
+    fleet.node(1).byHand("ALTER SCHEMA away RENAME TO t_7");
+    assertThat(Shops.runs(fleet)).isEqualTo("0100001000");
+    assertThat(Shops.inState(fleet, "unknown")).containsExactly("t_2", "t_3", "t_7");
     fleet.awaitActive();
 
     fleet.apply("INSERT INTO users VALUES (2, 'later', 0)").assertCommitted();
     fleet.node(0).byHand("ALTER TABLE t_2.users DROP phone", "UPDATE t_2.users SET runs = 0");
-    Shops.addTenant(fleet, "t_2", "a");
+    assertThat(fleet.run("tenant", "add", "t_2", "--on", "a").exit()).isOne();
+    assertThat(fleet.text("tenant", "list").out()).contains("adopt it with --at 1");
+    assertThat(fleet.run("tenant", "add", "t_2", "--on", "a", "--adopt", "--at", "1").exit())
+        .isZero();
     assertThat(
             fleet
                 .node(0)
@@ -161,6 +172,10 @@ class WavesTest {
         "--canary-tenants",
         "t_1");
     assertThat(fleet.node(0).query(indexes)).containsExactly("t_1 by_runs", "t_2 by_mail");
+    fleet
+        .node(1)
+        .execute(
+            "INSERT INTO t_7.users VALUES (2, 'no canary', 0); DELETE FROM t_7.users WHERE id = 2");
     assertThat(widen("w", "t_2").exit()).isZero();
     assertThat(fleet.node(0).query(indexes)).containsExactly("t_1 by_runs", "t_2 by_runs");
     cancel("w");

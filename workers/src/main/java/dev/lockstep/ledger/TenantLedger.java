@@ -305,8 +305,17 @@ public final class TenantLedger {
         + word(from);
   }
 
+  /** The statement after which only a person can say what some tenants have. */
+  public String losing(List<String> names, String problem) {
+    return "UPDATE lockstep.tenants SET state = "
+        + word(Mark.LOST)
+        + ", problem = "
+        + Db.literal(problem)
+        + where(names);
+  }
+
   /** The statement that gives all the rows with one mark another. */
-  public String remarking(Mark from, Mark to) {
+  private String remarking(Mark from, Mark to) {
     return "UPDATE lockstep.tenants SET state = "
         + word(to)
         + " WHERE node = "

@@ -36,7 +36,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Takes a trial's change back in the tenants that are ahead. One that is not level afterwards is
- * behind until a person has looked, and keeps no other. It can be run again after any failure.
+ * left out until a person adopts it, and keeps no other. It can be run again after any failure.
  */
 final class TenantTakeBack {
   /** Several, so that one tenant's drift does not count against another. */
@@ -85,10 +85,9 @@ final class TenantTakeBack {
               TenantBatches batches =
                   new BatchCommits(run, sessions, db, copied).run(Duration.ZERO);
               for (Fault fault : batches.failed.list()) {
-                setBehind(
+                giveUp(
                     db,
                     fault.getTargets().stream().map(FailedTarget::getTenant).toList(),
-                    TenantLedger.Mark.AHEAD,
                     "whose undo script has failed ("
                         + Failures.describe(
                             Failure.newBuilder(fault.getFailure())
@@ -109,11 +108,15 @@ final class TenantTakeBack {
   private void conclude(Db db) throws SQLException {
     Inspect inspect = order.getInspect();
     Census census = Census.take(db, ledger, requireNonNull(inspect.getTenancy()));
-    setBehind(
+    giveUp(db, TenantScope.names(census.ahead()), "which no undo script has taken back");
+    giveUp(
         db,
-        TenantScope.names(census.ahead()),
-        TenantLedger.Mark.AHEAD,
-        "which no undo script has taken back");
+        TenantScope.names(
+            census.all().stream()
+                .filter(
+                    entry -> entry.hasLapsed() && entry.finding().mark() == TenantLedger.Mark.AHEAD)
+                .toList()),
+        "and was renamed, dropped or restored before the cancel");
     Map<Boolean, List<Census.Entry>> undone =
         census.active().stream().collect(Collectors.partitioningBy(this::wasUndone));
     List<Census.Entry> tenants = requireNonNull(undone.get(true));
@@ -123,7 +126,7 @@ final class TenantTakeBack {
         Inventories.digests(
                 db, requireNonNull(undone.get(false)).stream().limit(PEERS).toList(), inspect)
             .values();
-    setBehind(
+    giveUp(
         db,
         TenantScope.names(
             tenants.stream()
@@ -138,7 +141,6 @@ final class TenantTakeBack {
                               .orElse(level.isEmpty());
                     })
                 .toList()),
-        TenantLedger.Mark.ACTIVE,
         "after whose undo script its schema is not what it was; lockstep drift shows how");
     db.send(
         List.of(
@@ -146,7 +148,6 @@ final class TenantTakeBack {
             "SET LOCAL synchronous_commit = on",
             ledger.tenants.marking(TenantScope.names(tenants), TenantLedger.Mark.ACTIVE, 0)
                 + " AND state = 'active'",
-            ledger.tenants.remarking(TenantLedger.Mark.AHEAD, TenantLedger.Mark.LOST),
             ledger.trial.deleting(order.getUid()),
             "COMMIT"),
         new Replies());
@@ -156,8 +157,8 @@ final class TenantTakeBack {
     return tenant.finding().progress().version() == order.getVersion();
   }
 
-  private void setBehind(Db db, List<String> tenants, TenantLedger.Mark from, String why)
-      throws SQLException {
+  /** Its rows may still have the change, which no comparison would show. */
+  private void giveUp(Db db, List<String> tenants, String why) throws SQLException {
     if (tenants.isEmpty()) {
       return;
     }
@@ -166,13 +167,9 @@ final class TenantTakeBack {
             + ledger.trial.at(db, order.getVersion()).map(TrialRow::getId).orElse("")
             + ", "
             + why
-            + ". Take that back by hand";
-    db.send(
-        ledger.tenants.settingBehind(
-            tenants,
-            from,
-            new TenantLedger.Progress(order.getVersion() - 1, 0, true, false),
-            problem));
+            + ". Take that back by hand, with its rows, and adopt it with --at "
+            + (order.getVersion() - 1);
+    db.send(ledger.tenants.losing(tenants, problem));
     tenants.forEach(
         tenant -> faults.add(Failure.newBuilder(node.failure(problem)).setTenant(tenant).build()));
   }

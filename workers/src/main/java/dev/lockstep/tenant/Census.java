@@ -292,19 +292,25 @@ public final class Census {
                   + ". To go on now: "
                   + add;
       case UNKNOWN ->
-          entry.isDamaged()
-              ? "Some of its tables were dropped or replaced outside Lockstep, so sagas abort. Once it is level: "
+          wasGivenUp(finding)
+              ? "Sagas leave it out, because "
+                  + finding.problem()
+                  + ": "
                   + add
-                  + " --adopt; if it was restored, also give --at VERSION. To go on without it: "
-                  + remove
-              : finding.empty()
-                  ? "It has been emptied. Restore it and adopt it, or make it anew with: " + add
-                  : (finding.mark() == null
-                          ? "Lockstep has not made it, and does not know its version"
-                          : "Its tables have been replaced, as by a restore, so its version is not known")
-                      + ". If it is level: "
+                  + " --adopt --at VERSION"
+              : entry.isDamaged()
+                  ? "Some of its tables were dropped or replaced outside Lockstep, so sagas abort. Once it is level: "
                       + add
-                      + " --adopt; if it is older, also give --at VERSION";
+                      + " --adopt; if it was restored, also give --at VERSION. To go on without it: "
+                      + remove
+                  : finding.empty()
+                      ? "It has been emptied. Restore it and adopt it, or make it anew with: " + add
+                      : (finding.mark() == null
+                              ? "Lockstep has not made it, and does not know its version"
+                              : "Its tables have been replaced, as by a restore, so its version is not known")
+                          + ". If it is level: "
+                          + add
+                          + " --adopt; if it is older, also give --at VERSION";
       case BARRED ->
           tenancy.getPattern().isEmpty()
               ? "The fleet has lost its pattern. Start the server with --tenants."
@@ -312,7 +318,11 @@ public final class Census {
                   + tenancy.getPattern()
                   + ". Correct the server's --tenants, or run: "
                   + remove;
-      case MISSING -> "Its schema was dropped or renamed. To forget it: " + remove;
+      case MISSING ->
+          "Its schema was dropped or renamed"
+              + (wasGivenUp(finding) ? ", and " + finding.problem() : "")
+              + ". To forget it: "
+              + remove;
     };
   }
 
@@ -356,6 +366,10 @@ public final class Census {
         + (problem != null
             ? ": " + Texts.clip(problem, 200)
             : entry.state() == TenantState.REMOVED ? ", and behind" : "");
+  }
+
+  private static boolean wasGivenUp(TenantLedger.Finding finding) {
+    return finding.mark() == TenantLedger.Mark.LOST && finding.problem() != null;
   }
 
   private boolean lacksVersions(Entry entry) {

@@ -68,7 +68,7 @@ public final class TrialReports {
         List.copyOf(wave.getNodes()),
         List.copyOf(wave.getTenants()),
         wave.getShare() == 0 ? null : new Share(wave.getShare()).toString(),
-        saga.triesByTenant() ? count(saga, TenantCensus::getAhead) : null,
+        !saga.triesByTenant() ? null : saga.isUndecided() ? count(saga, TenantCensus::getAhead) : 0,
         FailureReport.of(saga.waveError()));
   }
 

@@ -8,6 +8,7 @@ import dev.lockstep.schemas.Part;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.Purpose;
+import dev.lockstep.schemas.Rehearsed;
 import dev.lockstep.schemas.SagaState;
 import dev.lockstep.schemas.TenantsCounted;
 import dev.lockstep.schemas.TrialBegan;
@@ -17,6 +18,7 @@ import dev.lockstep.schemas.WaveApproved;
 import dev.lockstep.schemas.WaveFailed;
 import dev.lockstep.schemas.WaveNoted;
 import java.util.List;
+import java.util.Optional;
 
 /** Applies the facts about which targets a saga is for: its waves, and those that have failed. */
 record ScopeFacts(FleetRecords records, SagaFacts sagas) {
@@ -66,6 +68,12 @@ record ScopeFacts(FleetRecords records, SagaFacts sagas) {
     SagaState saga = records.change(fact.getSaga());
     SagaView view = new SagaView(saga);
     require(view.failsAlone() && !saga.getRoundOpen(), fact);
+    // A vote counts the tenants as if its wave had committed.
+    for (Part part : saga.getTrial() == TrialStage.VOTE ? saga.getParts() : List.<Part>of()) {
+      Optional.ofNullable(part.getRehearsal())
+          .map(Rehearsed::getTenants)
+          .ifPresent(part::setTenants);
+    }
     saga.setWave(view.waveInEffect());
     saga.setApproved(false);
     saga.setRehearsalDue(false);

@@ -121,6 +121,7 @@ class WavesTest {
     failed = fleet.run("approve", "w", "--wait", "--timeout", Durations.format(Wait.LIMIT));
     assertThat(failed.exit() + failed.at("/state") + failed.at("/wave/error/tenant"))
         .isEqualTo("1trialt_4");
+    assertThat(failed.at("/wave/tenantsAhead")).isEqualTo("3");
     assertThat(Shops.runs(fleet)).isEqualTo("1100000100");
     Shops.mend(fleet, 4);
     fleet.run("approve", "w", "--wait").assertCommitted();

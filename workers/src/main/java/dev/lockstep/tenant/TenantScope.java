@@ -217,9 +217,7 @@ public final class TenantScope {
                     .toList());
     summary.setActive(summary.getActive() - (setsBehind ? 0 : failed.size()));
     Wave wave = job.work().getWave();
-    if (job.row() == Job.Row.VERSION) {
-      summary.setAhead(0);
-    } else if (wave != null && job.isByTenant()) {
+    if (job.row() != Job.Row.VERSION && wave != null && job.isByTenant()) {
       summary.setAhead(
           summary.getAhead() + (job.isRehearsal() || job.isBatched() ? 0 : due().size()));
       summary.setNamed(

@@ -12,7 +12,7 @@ import {failedCard, nextWaveForm, waveNote} from './waves.js';
 
 export function sagaPage({page, signal, query}, fleet, id) {
   const path = sagaPath(fleet, id);
-  const [head, refused, why, decision, steps, nodes, swimlanes] = Array.from({length: 7}, () => el(''));
+  const [head, refused, why, decision, wave, steps, nodes, swimlanes] = Array.from({length: 8}, () => el(''));
   const nextWave = nextWaveForm(fleet, id, refused);
   const stepper = replayCard(path, Number.parseInt(query.get('step')), signal);
   const script = scriptCards(id);
@@ -29,14 +29,15 @@ export function sagaPage({page, signal, query}, fleet, id) {
     if (changed) replay = await loadReplay(path, signal);
     revision = saga.revision;
     fill(decision, waveNote(saga), await decisionNote(fleet, chain, submitted, signal));
-    nextWave.hidden = !mayWiden(fleet, saga);
+    if (!mayWiden(fleet, saga)) nextWave.remove();
+    else if (!wave.firstChild) wave.append(nextWave);
     fill(head, el('.row', el('.row.title', el('h1', saga.id), badges(saga)),
       decisionButtons(fleet, chain, refused), again(fleet, chain, submitted), el('button', {onclick: exported}, 'Export')), people(saga));
     fill(why, query.has('repeated') && repeatedNote(saga, query.get('repeated')), explanation(fleet, saga, awaited, replay));
     fill(steps, chain.steps && stepsCard(fleet, chain, id));
     fill(nodes, failedCard(saga), nodesCard(saga));
     fill(swimlanes, lanes(saga, replay));
-    if (!head.isConnected) page.replaceChildren(head, refused, why, decision, nextWave, steps, nodes, script.cards, swimlanes, stepper.card);
+    if (!head.isConnected) page.replaceChildren(head, refused, why, decision, wave, steps, nodes, script.cards, swimlanes, stepper.card);
     script.show(saga, submitted, chain.awaitsApproval);
     if (changed) stepper.show(replay);
     return saga.endedAt || ['held', 'trial'].includes(saga.state) || awaited ? 10000 : 1000;

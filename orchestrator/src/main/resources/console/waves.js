@@ -20,7 +20,7 @@ export function nextWaveForm(fleet, id, refused) {
       to.value = '';
     })();
   };
-  return el('form.row.apart', {onsubmit, hidden: ''}, to, el('button', 'Give the next wave'));
+  return el('form.row.apart', {onsubmit}, to, el('button', 'Give the next wave'));
 }
 
 export const waveNote = ({wave, state}) => state === 'trial' && wave.error &&

@@ -59,6 +59,8 @@ class FaultMatrixTest {
 
   private static void inject(List<MatrixFleet.Path> paths) {
     MatrixChange first = paths.get(0).change();
+    // A recording of several rounds has many more requests.
+    int stride = first.isScoped() && PATH_STRIDE > 1 ? 3 * STRIDE : STRIDE;
     List<Fault> faults = new ArrayList<>();
     Unchecked.run(
         () -> {
@@ -86,7 +88,7 @@ class FaultMatrixTest {
     Queue<Fault> chosen =
         new ConcurrentLinkedQueue<>(
             IntStream.range(0, faults.size())
-                .filter(i -> i % STRIDE == 0)
+                .filter(i -> i % stride == 0)
                 .mapToObj(faults::get)
                 .toList());
     Map<String, Integer> counts = new ConcurrentHashMap<>();

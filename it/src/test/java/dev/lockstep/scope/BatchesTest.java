@@ -18,6 +18,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 @Tag("postgres")
+@Tag("long")
 @OnBothLogs
 class BatchesTest {
   private final Layout layout;

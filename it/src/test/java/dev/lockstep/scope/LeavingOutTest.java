@@ -15,6 +15,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 @Tag("postgres")
+@Tag("long")
 @OnBothLogs
 class LeavingOutTest {
   private final Layout layout;

@@ -183,7 +183,7 @@ public final class TrialTasks {
                   + Texts.names(differences));
       failure.setHint(
           "A cancel would leave the canary "
-              + (job.isByTenant() ? "behind" : "diverged")
+              + (job.isByTenant() ? "left out" : "diverged")
               + ". Mend the undo script, or accept that with the comment \"-- lockstep: inexact\" in it.");
       rehearsed.setFailure(failure);
     }

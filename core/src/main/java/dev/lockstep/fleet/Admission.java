@@ -28,7 +28,6 @@ import dev.lockstep.schemas.Scope;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.Treatment;
-import dev.lockstep.scope.Waves;
 import dev.lockstep.sql.Sql;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
@@ -235,7 +234,7 @@ final class Admission {
           Plans.stages(plan)
               || (online
                   && (submit.getOptions().getHold()
-                      || Waves.isTrial(submit.getOptions())
+                      || Plans.isTrial(submit.getOptions())
                       || mayDraw(submit, plan)));
       String id = stepId(planned, step);
       decision.record(
@@ -282,7 +281,7 @@ final class Admission {
           && Secrets.holdsPassword(Submissions.work(planned, id, step).getSql())) {
         decision.record(Code.SCRIPT_NOT_KEPT.with().warning(number));
       }
-      if (Waves.isTrial(submit.getOptions())) {
+      if (Plans.isTrial(submit.getOptions())) {
         warnOfTrial(planned, number);
       }
       earlier.add(number);

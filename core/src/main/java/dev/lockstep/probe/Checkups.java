@@ -108,8 +108,8 @@ public final class Checkups {
     String problem = fleet.query(FleetView::discoveryProblem);
     if (!problem.isEmpty()) {
       findings.values().stream()
-          .limit(1)
-          .forEach(
+          .findFirst()
+          .ifPresent(
               found ->
                   found.add(
                       new Finding(

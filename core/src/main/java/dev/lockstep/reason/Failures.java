@@ -34,4 +34,9 @@ public final class Failures {
     }
     return where + failure.getMessage();
   }
+
+  /** Without its node and tenant, for a text that stands beside them. */
+  public static String describeAlone(Failure failure) {
+    return describe(Failure.newBuilder(failure).setNode(null).setTenant(null).build());
+  }
 }

@@ -7,11 +7,11 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.lockstep.input.Fields;
 import dev.lockstep.input.Refused;
+import dev.lockstep.plan.Plans;
 import dev.lockstep.schemas.Migrating;
 import dev.lockstep.schemas.Migration;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Submit;
-import dev.lockstep.scope.Waves;
 import dev.lockstep.submission.Submissions;
 import dev.lockstep.submission.SubmitOption;
 import dev.lockstep.submission.SubmitOptions;
@@ -71,7 +71,7 @@ public record FilesRequest(
     if (group && submits.size() > 1) {
       return List.of(GroupSubmit.of(submits));
     }
-    if (Waves.isTrial(later) && submits.size() != 1) {
+    if (Plans.isTrial(later) && submits.size() != 1) {
       throw Refused.invalid("a canary tries one file at a time, or one group");
     }
     return submits;

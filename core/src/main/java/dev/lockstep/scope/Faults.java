@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.input.Limits;
 import dev.lockstep.reason.Failures;
+import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Exclusion;
 import dev.lockstep.schemas.FailedTarget;
 import dev.lockstep.schemas.Failure;
@@ -16,6 +17,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /**
@@ -85,6 +87,11 @@ public final class Faults {
     return "0A000".equals(failure.getSqlstate());
   }
 
+  /** Whether the script has failed in one tenant, which the others can go on without. */
+  public static boolean isOfOneTenant(Failure failure) {
+    return failure.getCause() == Cause.SCRIPT && failure.getTenant() != null;
+  }
+
   public Optional<Failure> refusal() {
     return byCause.values().stream().map(Fault::getFailure).filter(Faults::isRefusal).findFirst();
   }
@@ -95,24 +102,25 @@ public final class Faults {
 
   /** The error of a node that has failed as a whole. */
   public Optional<Failure> of(String node) {
-    return byCause.values().stream()
-        .filter(fault -> fault.getTargets().contains(new FailedTarget(node, null)))
-        .findFirst()
-        .map(fault -> Failure.newBuilder(fault.getFailure()).setNode(node).build());
+    return find(new FailedTarget(node, null)::equals);
   }
 
   /** The error of a tenant of this name, on whichever node. */
   public Optional<Failure> ofTenant(String name) {
+    return find(target -> name.equals(target.getTenant()));
+  }
+
+  private Optional<Failure> find(Predicate<FailedTarget> wanted) {
     return byCause.values().stream()
         .flatMap(
             fault ->
                 fault.getTargets().stream()
-                    .filter(target -> name.equals(target.getTenant()))
+                    .filter(wanted)
                     .map(
                         target ->
                             Failure.newBuilder(fault.getFailure())
                                 .setNode(target.getNode())
-                                .setTenant(name)
+                                .setTenant(target.getTenant())
                                 .build()))
         .findFirst();
   }
@@ -139,12 +147,7 @@ public final class Faults {
 
   /** What is kept beside a target that lacks a version. */
   public static String problem(long version, String saga, Failure failure) {
-    return "version "
-        + version
-        + " ("
-        + saga
-        + "): "
-        + Failures.describe(Failure.newBuilder(failure).setNode(null).setTenant(null).build());
+    return "version " + version + " (" + saga + "): " + Failures.describeAlone(failure);
   }
 
   private Fault groupOf(Failure failure) {

@@ -3,6 +3,7 @@ package dev.lockstep.scope;
 import dev.lockstep.input.Limits;
 import dev.lockstep.input.Names;
 import dev.lockstep.input.TenantPattern;
+import dev.lockstep.plan.Plans;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.TenantCensus;
 import dev.lockstep.schemas.Wave;
@@ -20,17 +21,13 @@ public final class Waves {
 
   private Waves() {}
 
-  public static boolean isTrial(Options options) {
-    return !options.getCanary().isEmpty() || !options.getCanaryTenants().isEmpty();
-  }
-
   /**
    * Whether a node may have the trial's change in only some of its tenants, so that its ledger must
    * say which.
    */
   public static boolean goByTenant(Options options, boolean perTenant) {
     return perTenant
-        && isTrial(options)
+        && Plans.isTrial(options)
         && (!options.getCanaryTenants().isEmpty()
             || options.getTenantBatch() > 0
             || options.getLeaveOutFailed() > 0);

@@ -1,5 +1,6 @@
 package dev.lockstep.state;
 
+import dev.lockstep.plan.Plans;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Options;
 import dev.lockstep.schemas.Outline;
@@ -292,7 +293,7 @@ public final class SagaView {
   }
 
   public boolean hasCanaries() {
-    return Waves.isTrial(options());
+    return Plans.isTrial(options());
   }
 
   /** Whether it has committed on its canaries and then aborted. */

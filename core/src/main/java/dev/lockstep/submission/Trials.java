@@ -39,7 +39,7 @@ final class Trials {
   static @Nullable Plan plan(Submit submit, List<Plan> plans) {
     Options options = submit.getOptions();
     String undo = submit.getUndo();
-    if (!Waves.isTrial(options)) {
+    if (!Plans.isTrial(options)) {
       require(undo == null, "--undo goes with --canary or --canary-tenants");
       return null;
     }

@@ -59,11 +59,7 @@ class BatchesTest {
 
   @Test
   void oneThatFailsAfterTheVerdictIsBehindAndItsBatchGoesOn() {
-    // A sequence tells the second run from the first, whatever is rolled back.
-    fleet.node(0).byHand("CREATE SEQUENCE public.visits");
-    String script =
-        Shops.UP
-            + ";\nDO $$ BEGIN IF current_schema = 't_2' THEN IF nextval('public.visits') = 2 THEN RAISE 'too late'; END IF; END IF; END $$";
+    String script = failingAfterTheRehearsal("'too late'");
     Cli saga = fleet.apply(script, "--tenant-batch", "3");
     assertThat(saga.at("/state") + Shops.failed(saga)).isEqualTo("committed[P0001[t_2]]");
     assertThat(saga.json().path("warnings").toString()).contains("failed after the verdict");
@@ -123,15 +119,21 @@ class BatchesTest {
 
   @Test
   void aTenantThatItsBatchHasRefusedWaitsForAPerson() {
-    fleet.node(0).byHand("CREATE SEQUENCE public.visits");
-    String script =
-        Shops.UP
-            + ";\nDO $$ BEGIN IF current_schema = 't_2' THEN IF nextval('public.visits') = 2 THEN RAISE feature_not_supported; END IF; END IF; END $$";
+    String script = failingAfterTheRehearsal("feature_not_supported");
     assertThat(Shops.failed(fleet.apply(script, "--tenant-batch", "3")))
         .containsExactly("0A000[t_2]");
     assertThat(fleet.apply("SELECT").at("/state")).isEqualTo("committed");
     assertThat(Shops.runs(fleet)).isEqualTo("1011111111");
     Shops.addTenant(fleet, "t_2", "a");
     assertThat(Shops.runs(fleet)).isEqualTo("1111111111");
+  }
+
+  /** In t_2. A sequence tells the second run from the first, whatever is rolled back. */
+  private String failingAfterTheRehearsal(String error) {
+    fleet.node(0).byHand("CREATE SEQUENCE public.visits");
+    return Shops.UP
+        + ";\nDO $$ BEGIN IF current_schema = 't_2' THEN IF nextval('public.visits') = 2 THEN RAISE "
+        + error
+        + "; END IF; END IF; END $$";
   }
 }

@@ -105,9 +105,7 @@ public final class Cuts {
     if (isFile && !requireNonNull(work.getLabel()).getGroup().isEmpty()) {
       return Optional.of("Apply the files before the one with " + line + " first, with --target");
     }
-    if (options.getDryRun()
-        || !options.getCanary().isEmpty()
-        || !options.getCanaryTenants().isEmpty()) {
+    if (options.getDryRun() || Plans.isTrial(options)) {
       return Optional.of("Apply what comes before " + line + " first, as a script of its own");
     }
     if (!work.getPlan().getInSteps()

@@ -92,4 +92,8 @@ public final class Plans {
   public static boolean isForNewTenants(Options options) {
     return options.getTenantBase() || options.getTenantInit();
   }
+
+  public static boolean isTrial(Options options) {
+    return !options.getCanary().isEmpty() || !options.getCanaryTenants().isEmpty();
+  }
 }

@@ -314,32 +314,20 @@ public final class TenantLedger {
         + where(names);
   }
 
-  /** The statement that gives all the rows with one mark another. */
-  private String remarking(Mark from, Mark to) {
-    return "UPDATE lockstep.tenants SET state = "
-        + word(to)
-        + " WHERE node = "
-        + Db.literal(node)
-        + " AND state = "
-        + word(from);
-  }
-
   /** Takes a tenant that is due out of its batch, or with an empty name all of them. */
   public void claimDue(Db db, String name) throws SQLException {
-    String which = name.isEmpty() ? "" : " AND name = " + Db.literal(name);
-    if (!db.ask(
-            "SELECT name FROM lockstep.tenants WHERE node = "
-                + Db.literal(node)
-                + " AND state = 'due'"
-                + which
-                + " LIMIT 1")
-        .isEmpty()) {
+    String due =
+        " WHERE node = "
+            + Db.literal(node)
+            + " AND state = 'due'"
+            + (name.isEmpty() ? "" : " AND name = " + Db.literal(name));
+    if (!db.ask("SELECT name FROM lockstep.tenants" + due + " LIMIT 1").isEmpty()) {
       db.send(
           List.of(
               "BEGIN ISOLATION LEVEL READ COMMITTED",
               "SET LOCAL lock_timeout = 0",
               CHANGE_ROSTER,
-              remarking(Mark.DUE, Mark.BEHIND) + which,
+              "UPDATE lockstep.tenants SET state = 'behind'" + due,
               "COMMIT"),
           new Replies());
     }

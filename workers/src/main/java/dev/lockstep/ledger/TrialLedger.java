@@ -3,9 +3,9 @@ package dev.lockstep.ledger;
 import dev.lockstep.connection.Db;
 import dev.lockstep.log.Codec;
 import dev.lockstep.node.Job;
+import dev.lockstep.plan.Plans;
 import dev.lockstep.schemas.TrialRow;
 import dev.lockstep.schemas.Work;
-import dev.lockstep.scope.Waves;
 import java.sql.SQLException;
 import java.util.Optional;
 
@@ -33,7 +33,7 @@ public final class TrialLedger {
 
   /** Whether the node has this saga's change on trial; if so, whether by a re-run. */
   public Optional<Boolean> find(Db db, Job job) throws SQLException {
-    return !Waves.isTrial(job.options())
+    return !Plans.isTrial(job.options())
         ? Optional.empty()
         : db.first(
             "SELECT rerun FROM " + LedgerLayout.APPLIED + where(job.uid()),

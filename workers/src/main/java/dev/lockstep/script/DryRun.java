@@ -75,7 +75,7 @@ public final class DryRun {
       return measure(db, Transaction.apply(run, sessions, db, false));
     } catch (SQLException e) {
       Failure failure = db.isClosed() ? null : ScriptErrors.of(e, run);
-      if (failure == null || failure.getCause() != Cause.SCRIPT || failure.getTenant() == null) {
+      if (failure == null || !Faults.isOfOneTenant(failure)) {
         throw e;
       }
       run.watch.limitWaits(0);

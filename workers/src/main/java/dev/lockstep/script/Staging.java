@@ -118,9 +118,7 @@ public final class Staging {
             }
           } catch (SQLException e) {
             Failure failure = node.isClosed() || !goesOn ? null : ScriptErrors.of(e, run);
-            if (failure == null
-                || failure.getCause() != Cause.SCRIPT
-                || failure.getTenant() == null) {
+            if (failure == null || !Faults.isOfOneTenant(failure)) {
               throw e;
             }
             faults.add(failure);

@@ -9,7 +9,6 @@ import dev.lockstep.node.Job;
 import dev.lockstep.node.Result;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.plan.Plans;
-import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Committed;
 import dev.lockstep.schemas.Exclusion;
 import dev.lockstep.schemas.Failure;
@@ -123,10 +122,7 @@ final class DecidedJob {
                 Transaction.apply(run, sessions, db, rerun);
                 voting.commit(db);
               });
-      if (failure == null
-          || failure.getCause() != Cause.SCRIPT
-          || failure.getTenant() == null
-          || faults.has(failure)) {
+      if (failure == null || !Faults.isOfOneTenant(failure) || faults.has(failure)) {
         return failure;
       }
       faults.add(failure);

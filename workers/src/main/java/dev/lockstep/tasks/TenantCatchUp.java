@@ -150,10 +150,7 @@ final class TenantCatchUp {
               this::failure);
     }
     if (failure != null && !steps.isInterrupted()) {
-      String problem =
-          requireNonNullElse(
-              scriptProblem,
-              Failures.describe(Failure.newBuilder(failure).setNode(null).setTenant(null).build()));
+      String problem = requireNonNullElse(scriptProblem, Failures.describeAlone(failure));
       // What cannot be dropped now is dropped before the node's next request.
       var unused =
           hidden

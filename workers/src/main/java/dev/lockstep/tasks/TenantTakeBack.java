@@ -89,11 +89,7 @@ final class TenantTakeBack {
                     db,
                     fault.getTargets().stream().map(FailedTarget::getTenant).toList(),
                     "whose undo script has failed ("
-                        + Failures.describe(
-                            Failure.newBuilder(fault.getFailure())
-                                .setNode(null)
-                                .setTenant(null)
-                                .build())
+                        + Failures.describeAlone(fault.getFailure())
                         + ")");
               }
               if (batches.blocked.count() > 0 || batches.failed.areTooMany()) {

@@ -142,8 +142,9 @@ public final class TenantScope {
         census.all().stream().filter(Census.Entry::hasLapsed).toList(),
         TenantLedger.Mark.LOST,
         before);
-    if (!census.unenrolled().isEmpty()) {
-      marks.add(ledger.enrolling(census.unenrolled()));
+    List<String> unenrolled = census.unenrolled();
+    if (!unenrolled.isEmpty()) {
+      marks.add(ledger.enrolling(unenrolled));
     }
     if (job.row() == Job.Row.VERSION) {
       mark(marks, census.ahead(), TenantLedger.Mark.ACTIVE, 0);

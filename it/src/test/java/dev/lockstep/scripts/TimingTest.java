@@ -6,6 +6,7 @@ import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
+import dev.lockstep.harness.Wait;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
@@ -128,6 +129,26 @@ class TimingTest {
     fleet.run("cancel", dropped);
     fleet.await(dropped).assertAborted();
     assertThat(fleet.node(1).indexes()).containsExactly("i");
+  }
+
+  /** The visitor stands for a worker of autovacuum, which an ordinary role may not end either. */
+  @Test
+  void dropsAStagedDatabaseOnceAVisitorOfAnotherRoleHasLeft() throws Exception {
+    String id = fleet.submit("CREATE DATABASE " + Cluster.name("shop"), "--hold");
+    fleet.awaitStatus(id, "/state", "held");
+    Database node = fleet.node(0);
+    String staged = fleet.leaks().get(0);
+    try (Connection visitor = node.sibling(staged).connect()) {
+      assertThat(visitor.isValid(5)).isTrue();
+      fleet.run("cancel", id);
+      Wait.until(
+          "the drop waits, or has ended the visitor",
+          () ->
+              node.isRunning("DROP DATABASE IF EXISTS " + staged)
+                  || !node.sibling(staged).exists());
+    }
+    fleet.await(id).assertAborted();
+    assertThat(fleet.leaks()).isEmpty();
   }
 
   @Test

@@ -44,6 +44,8 @@ public final class Leftovers {
   /** The OID of the schema pg_toast, which only a superuser may use. */
   private static final long TOAST = 99;
 
+  private static final String FORCE = " WITH (FORCE)";
+
   private record Leftover(String name, String drop, long owner, long schema, int rank) {}
 
   private final NodeNames names;
@@ -140,7 +142,22 @@ public final class Leftovers {
             "SELECT datdba FROM pg_catalog.pg_database WHERE datname = ?::name",
             row -> row.getLong(1),
             name)) {
-      Owners.send(db, "DROP DATABASE IF EXISTS " + name + " WITH (FORCE)", owner, 0);
+      send(db, "DROP DATABASE IF EXISTS " + name + FORCE, owner, 0);
+    }
+  }
+
+  /**
+   * FORCE is denied for a backend that the role may not end, such as a worker of autovacuum. The
+   * plain statement ends that one, and waits some seconds for any other.
+   */
+  private static void send(Db db, String drop, long owner, long schema) throws SQLException {
+    try {
+      Owners.send(db, drop, owner, schema);
+    } catch (SQLException e) {
+      if (!drop.endsWith(FORCE) || !Owners.DENIED.equals(e.getSQLState())) {
+        throw e;
+      }
+      Owners.send(db, drop.substring(0, drop.length() - FORCE.length()), owner, schema);
     }
   }
 
@@ -163,7 +180,7 @@ public final class Leftovers {
           awaitOlderSnapshots(db, leftover);
         }
 
-        Owners.send(db, leftover.drop(), leftover.owner(), leftover.schema());
+        send(db, leftover.drop(), leftover.owner(), leftover.schema());
       } catch (SQLException e) {
         first = first == null ? e : first;
       }

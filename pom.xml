@@ -28,6 +28,7 @@
     <module>migrations</module>
     <module>api</module>
     <module>spring</module>
+    <module>capture</module>
     <module>cli</module>
     <module>it</module>
   </modules>
@@ -96,6 +97,11 @@
       <dependency>
         <groupId>dev.lockstep</groupId>
         <artifactId>lockstep</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.lockstep</groupId>
+        <artifactId>lockstep-capture</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -3,6 +3,7 @@ package dev.lockstep.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.lockstep.alone.HeadStart;
+import dev.lockstep.command.migrate.CaptureCommand;
 import dev.lockstep.command.migrate.MigrateCommand;
 import dev.lockstep.command.migrate.UndoCommand;
 import dev.lockstep.command.node.DoctorCommand;
@@ -46,6 +47,7 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import picocli.CommandLine;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ScopeType;
@@ -84,6 +86,7 @@ public final class Lockstep {
           TokenCommand.class,
           PlanCommand.class,
           SubmitCommand.class,
+          CaptureCommand.class,
           MigrateCommand.class,
           UndoCommand.class,
           StatusCommand.class,
@@ -120,7 +123,11 @@ public final class Lockstep {
 
   /** Runs one command, and returns its exit code. */
   public static int run(PrintWriter out, PrintWriter err, String... arguments) {
-    boolean json = List.of(arguments).contains("--json");
+    // What follows two dashes may be another program's command.
+    boolean json =
+        Stream.of(arguments)
+            .takeWhile(argument -> !argument.equals("--"))
+            .anyMatch("--json"::equals);
     CommandLine lockstep =
         commands(arguments.length == 0 ? "" : arguments[0])
             .setOut(out)

@@ -1,6 +1,7 @@
 package dev.lockstep.embedded;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.input.Problem;
 import java.io.File;
@@ -10,10 +11,9 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/**
- * A PostgreSQL server on loopback that trusts every local client. It is for trials and tests only.
- */
+/** A PostgreSQL server on loopback, for trials, tests and captures. */
 public final class LocalPostgres implements Postgres, AutoCloseable {
   /**
    * The shell stops the server when its standard input ends, and so also when this process is
@@ -26,36 +26,57 @@ public final class LocalPostgres implements Postgres, AutoCloseable {
       "$1" -D "$2" -w -l "$2/server.log" -o "$3" start >/dev/null 2>&1 || exit
       echo started
       read -r _
-      "$1" -D "$2" -w -m fast stop >/dev/null 2>&1
+      "$1" -D "$2" -w -m "$4" stop >/dev/null 2>&1
+      if [ "$4" = immediate ]; then rm -rf "$2"; fi
       """;
 
   private final Process keeper;
   private final int port;
 
   /**
-   * Creates the server if the folder is new. {@code settings} are of the form {@code name=value}.
+   * Creates the server if the folder is new. It trusts every local client. {@code settings} are of
+   * the form {@code name=value}.
    */
   public LocalPostgres(Path programs, Path folder, int port, List<String> settings)
+      throws IOException, InterruptedException {
+    this(programs, folder, port, settings, null);
+  }
+
+  /** A new server that asks for this password, and whose files go when it stops. */
+  public static LocalPostgres throwaway(Path programs, String password, List<String> settings)
+      throws IOException, InterruptedException {
+    return new LocalPostgres(
+        programs, Files.createTempDirectory("lockstep-scratch-"), Ports.free(), settings, password);
+  }
+
+  private LocalPostgres(
+      Path programs, Path folder, int port, List<String> settings, @Nullable String password)
       throws IOException, InterruptedException {
     this.port = port;
     Path data = Files.createDirectories(folder).toAbsolutePath();
     List<String> asOrdinaryUser = asOrdinaryUser(data);
     if (!Files.exists(data.resolve("PG_VERSION"))) {
+      // The pipe must be the ordinary user's own, or initdb may not open it.
       Programs.Result made =
           Programs.run(
               join(
                   asOrdinaryUser,
+                  "sh",
+                  "-c",
+                  password == null
+                      ? "\"$@\" -A trust"
+                      : "cat | \"$@\" -A password --pwfile=/dev/stdin",
+                  "lockstep-initdb",
                   programs.resolve("initdb").toString(),
                   "-D",
                   data.toString(),
                   "-U",
                   "postgres",
-                  "-A",
-                  "trust",
                   "-E",
                   "UTF8",
                   "--no-locale",
-                  "--no-sync"));
+                  "--no-sync"),
+              requireNonNullElse(password, ""));
       if (!made.succeeded()) {
         throw new Problem(
             "cannot create a PostgreSQL server in " + data + ": " + made.output().strip());
@@ -77,7 +98,8 @@ public final class LocalPostgres implements Postgres, AutoCloseable {
                     "lockstep-postgres",
                     programs.resolve("pg_ctl").toString(),
                     data.toString(),
-                    options))
+                    options,
+                    password == null ? "fast" : "immediate"))
             .directory(new File("/"))
             .redirectErrorStream(true)
             .start();

@@ -1,5 +1,7 @@
 package dev.lockstep.embedded;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.lockstep.input.Problem;
 import java.io.BufferedInputStream;
 import java.io.IOException;
@@ -80,5 +82,14 @@ public final class PostgresPrograms {
             () ->
                 new Problem(
                     "no PostgreSQL found; install version 14 or newer, or set LOCKSTEP_PG_BIN to the folder of its initdb"));
+  }
+
+  /** The user's own folder, where a command that has no data folder keeps the bundled programs. */
+  public static Path cache() {
+    String chosen = requireNonNullElse(System.getenv("XDG_CACHE_HOME"), "");
+    Path caches =
+        chosen.isEmpty() ? Path.of(System.getProperty("user.home"), ".cache") : Path.of(chosen);
+    return caches.resolve(
+        "lockstep-" + PostgresPrograms.class.getPackage().getImplementationVersion());
   }
 }

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.lockstep.input.Problem;
 import java.io.File;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.util.List;
 
 /** Runs other programs to their end. */
@@ -15,10 +16,17 @@ public final class Programs {
   private Programs() {}
 
   public static Result run(List<String> command) throws InterruptedException {
+    return run(command, "");
+  }
+
+  /** The input must be short. */
+  static Result run(List<String> command, String input) throws InterruptedException {
     try {
       Process process =
           new ProcessBuilder(command).directory(new File("/")).redirectErrorStream(true).start();
-      process.getOutputStream().close();
+      try (OutputStream in = process.getOutputStream()) {
+        in.write(input.getBytes(UTF_8));
+      }
       String output = new String(process.getInputStream().readAllBytes(), UTF_8);
       return new Result(process.waitFor() == 0, output);
     } catch (IOException e) {

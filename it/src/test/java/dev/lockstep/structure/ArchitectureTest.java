@@ -99,6 +99,8 @@ class ArchitectureTest {
         .definedBy(packages("output", "tools", "migrate", "follow", "flow"))
         .layer("api")
         .definedBy(packages("setup", "serverless", "api"))
+        .layer("capture")
+        .definedBy(packages("wire", "scratch", "framework", "capture"))
         .layer("cli")
         .definedBy(
             packages(
@@ -112,6 +114,8 @@ class ArchitectureTest {
         .whereLayer("migrations")
         .mayOnlyAccessLayers("core", "sql", "schemas")
         .whereLayer("api")
+        .mayOnlyAccessLayers("migrations", "workers", "core", "sql", "schemas")
+        .whereLayer("capture")
         .mayOnlyAccessLayers("migrations", "workers", "core", "sql", "schemas")
         .whereLayer("events")
         .mayOnlyAccessLayers("core", "sql", "schemas")

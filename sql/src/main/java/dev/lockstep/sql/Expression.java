@@ -138,7 +138,7 @@ public final class Expression {
       return !phrase.is(open - 2, "distinct", "on") && !phrase.is(open - 1, "operator");
     }
     return phrase.is(position - 2, ":", ":")
-        || phrase.isAny(position - 1, "as", "into", "with", "recursive")
+        || phrase.isAny(position - 1, "as", "into", "with", "recursive", "ordinality")
         || (phrase.is(position, "set")
             && phrase.is(position + phrase.inside(position + 1).size() + 3, "="));
   }

@@ -52,7 +52,7 @@ public final class Lexer {
     return (Sql) requireNonNull(new Lexer(text, line, 0).next(false));
   }
 
-  private @Nullable Piece next(boolean takesData) {
+  @Nullable Piece next(boolean takesData) {
     List<Token> tokens = new Tokens();
     Phrase phrase = new Phrase(script, tokens);
     int first = 0;

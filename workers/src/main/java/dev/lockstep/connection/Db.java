@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.sql.Connection;
@@ -18,6 +19,7 @@ import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import org.postgresql.copy.CopyOut;
 import org.postgresql.core.BaseConnection;
 import org.postgresql.core.NativeQuery;
 import org.postgresql.core.Query;
@@ -311,12 +313,26 @@ public final class Db implements AutoCloseable {
   }
 
   public void copyIn(String sql, String data) throws SQLException {
+    copyIn(sql, data.getBytes(UTF_8));
+  }
+
+  public void copyIn(String sql, byte[] data) throws SQLException {
     requests.incrementAndGet();
     try {
-      connection.getCopyAPI().copyIn(sql, new ByteArrayInputStream(data.getBytes(UTF_8)));
+      connection.getCopyAPI().copyIn(sql, new ByteArrayInputStream(data));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+  }
+
+  /** Stops just past the limit, after which the connection is of no use. */
+  public byte[] copyOut(String sql, long limit) throws SQLException {
+    ByteArrayOutputStream rows = new ByteArrayOutputStream();
+    CopyOut copy = connection.getCopyAPI().copyOut(sql);
+    for (byte[] row; rows.size() <= limit && (row = copy.readFromCopy()) != null; ) {
+      rows.writeBytes(row);
+    }
+    return rows.toByteArray();
   }
 
   public boolean inTransaction() {

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.lockstep.catalog.CatalogQueries;
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.NodeUrl;
+import dev.lockstep.connection.PgDump;
 import dev.lockstep.input.Durations;
 import dev.lockstep.input.Limits;
 import dev.lockstep.input.Problem;
@@ -15,7 +16,6 @@ import dev.lockstep.input.Texts;
 import dev.lockstep.ledger.Ledger;
 import dev.lockstep.ledger.LedgerHistory;
 import dev.lockstep.log.Envelopes;
-import dev.lockstep.log.Threads;
 import dev.lockstep.schemas.Dump;
 import dev.lockstep.schemas.Excuse;
 import dev.lockstep.schemas.Probe;
@@ -32,9 +32,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.FutureTask;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
@@ -203,42 +200,22 @@ final class Dumps {
     return packed.toByteArray();
   }
 
-  /** Stops reading just past the limit. */
   private byte[] run(List<String> options) throws SQLException, IOException {
     String folder = requireNonNullElse(System.getenv("LOCKSTEP_PG_BIN"), "");
-    ProcessBuilder builder =
-        new ProcessBuilder(
-            Stream.concat(Stream.of(Path.of(folder, "pg_dump").toString()), options.stream())
-                .toList());
-    builder.environment().keySet().removeIf(name -> name.startsWith("PG"));
-    builder.environment().putAll(url.forLibpq(db));
-    Process process;
     try {
-      process = builder.start();
-    } catch (IOException e) {
+      return PgDump.run(
+          Path.of(folder, "pg_dump"),
+          url.forLibpq(db),
+          options,
+          Duration.ofNanos(deadline - System.nanoTime()));
+    } catch (PgDump.Missing e) {
       throw new Problem(
           "its worker cannot run pg_dump; put one of PostgreSQL "
               + db.majorVersion()
               + " or newer on that process's PATH, or its folder in LOCKSTEP_PG_BIN",
           e);
-    }
-    try {
-      FutureTask<byte[]> output =
-          new FutureTask<>(() -> process.getInputStream().readNBytes(Limits.DUMP_BYTES + 1));
-      FutureTask<byte[]> errors = new FutureTask<>(process.getErrorStream()::readAllBytes);
-      Stream.of(output, errors).forEach(reading -> Threads.daemon("pg_dump", reading).start());
-      byte[] text = output.get(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
-      if (text.length <= Limits.DUMP_BYTES && process.waitFor() != 0) {
-        throw new IOException(new String(errors.get(), UTF_8).strip());
-      }
-      return text;
-    } catch (TimeoutException | ExecutionException e) {
+    } catch (TimeoutException e) {
       throw new Problem("pg_dump has not ended within " + Durations.format(PATIENCE), e);
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      throw new Problem("the worker is stopping", e);
-    } finally {
-      process.destroyForcibly();
     }
   }
 }

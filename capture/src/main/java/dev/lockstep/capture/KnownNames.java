@@ -1,0 +1,58 @@
+package dev.lockstep.capture;
+
+import dev.lockstep.connection.Db;
+import dev.lockstep.sql.Builtins;
+import dev.lockstep.sql.Name;
+import dev.lockstep.sql.Sql;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Pattern;
+
+/** What the scratch database says of the names in a statement. */
+final class KnownNames {
+  private static final String CATALOGS =
+      "SELECT relname FROM pg_catalog.pg_class WHERE relnamespace = 'pg_catalog'::pg_catalog.regnamespace";
+
+  /** PostgreSQL's own that change nothing, unless the user has one of the same name. */
+  private static final String FUNCTIONS =
+      """
+      SELECT proname FROM pg_catalog.pg_proc p GROUP BY proname
+      HAVING bool_and(CASE WHEN pronamespace IN ('pg_catalog'::pg_catalog.regnamespace, 'information_schema'::pg_catalog.regnamespace)
+        THEN provolatile <> 'v' OR proname ~ '^(pg_(try_)?advisory_|pg_sleep|pg_is_in_recovery$)'
+        ELSE provolatile = 'i' AND EXISTS (SELECT FROM pg_catalog.pg_depend WHERE (classid, objid, deptype) = (p.tableoid, p.oid, 'e')) END)
+      """;
+
+  /** The parts of the catalogs that tell of tables' rows. */
+  private static final Pattern ABOUT_ROWS =
+      Pattern.compile(
+          "reltuples|relpages|last_value|pg_statistic|pg_stats.*|pg_stat(io)?_(xact_)?(all|user)_.*|pg_stat_get_.*|pg_largeobject.*|(table|schema|database)_to_xml.*");
+
+  private final Set<String> catalogs;
+  private final Set<String> functions;
+
+  KnownNames(Db db) throws SQLException {
+    catalogs = Set.copyOf(db.texts(CATALOGS));
+    functions = Set.copyOf(db.texts(FUNCTIONS));
+  }
+
+  boolean isCatalog(Name table) {
+    return table
+        .schema()
+        .map(schema -> schema.equals("pg_catalog") || schema.equals("information_schema"))
+        .orElse(catalogs.contains(table.last()));
+  }
+
+  /** The calls that may read or change anything. */
+  List<Name> opaqueCalls(Sql sql) {
+    return sql.calls().stream()
+        .filter(call -> !functions.contains(call.last()) && !Builtins.varies(call))
+        .toList();
+  }
+
+  /** A word by which a query of the catalogs asks about rows. */
+  static Optional<String> aboutRows(Sql sql) {
+    return sql.names().stream().filter(ABOUT_ROWS.asMatchPredicate()).findFirst();
+  }
+}

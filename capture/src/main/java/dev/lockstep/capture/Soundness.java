@@ -1,0 +1,97 @@
+package dev.lockstep.capture;
+
+import dev.lockstep.framework.HistoryRow;
+import dev.lockstep.framework.Observed;
+import dev.lockstep.input.Problem;
+import dev.lockstep.output.Exit;
+import dev.lockstep.output.Stop;
+import dev.lockstep.sql.SessionCommand;
+import java.util.List;
+import java.util.Optional;
+
+/** The faults of a run as a whole, after which none of it can be trusted. */
+final class Soundness {
+  private Soundness() {}
+
+  static void require(ScratchRun run, CaptureRequest request, CapturedFolder folder) {
+    if (!run.flaw().isEmpty()) {
+      throw new Problem("the command cannot be captured: " + run.flaw());
+    }
+    requireSuccess(run, request);
+    requireUse(run);
+    if (!request.historyTable().isEmpty()
+        && run.frameworks().stream()
+            .noneMatch(framework -> framework.table.equals(request.historyTable()))) {
+      throw new Problem(
+          "--history-table: the command has no table "
+              + request.historyTable()
+              + "; letter case counts");
+    }
+    requireNew(run, folder);
+  }
+
+  private static void requireSuccess(ScratchRun run, CaptureRequest request) {
+    if (run.exit() == 0) {
+      return;
+    }
+    String sqlstate =
+        run.statements().stream()
+            .map(each -> each.sent().sqlstate())
+            .filter(state -> !state.isEmpty() && !state.equals("25P02"))
+            .reduce("", (earlier, later) -> later);
+    String hint =
+        run.statements().isEmpty()
+            ? "; it has sent nothing to the scratch database, so it has failed early or its settings point elsewhere"
+            : sqlstate.matches("42P01|42704|42883|3F000") && request.from() == null
+                ? "; if it needs what no migration makes, such as a role or a shared table, give --setup or --from"
+                : "";
+    throw new Stop(
+        Exit.FAILED,
+        "the command has failed with exit code " + run.exit() + ", and nothing was captured" + hint,
+        null);
+  }
+
+  /** A command that has nothing to do has at least looked at a table to find that out. */
+  private static void requireUse(ScratchRun run) {
+    boolean used =
+        run.statements().stream()
+            .anyMatch(
+                each ->
+                    each.isQuery()
+                        ? (!each.reads().stream().allMatch(run.names()::isCatalog)
+                            || !run.names().opaqueCalls(each.sql()).isEmpty())
+                        : !(each.sql().command() instanceof SessionCommand));
+    if (!used) {
+      throw new Problem(
+          "the command has "
+              + (run.statements().isEmpty()
+                  ? "sent nothing to"
+                  : "neither read nor written a table of")
+              + " the scratch database, so its settings may point elsewhere. If they do, it has migrated that database instead."
+              + " Have it use DATABASE_URL, or PGHOST, PGPORT, PGUSER, PGPASSWORD and PGDATABASE");
+    }
+  }
+
+  private static void requireNew(ScratchRun run, CapturedFolder folder) {
+    List<HistoryRow> recorded =
+        run.statements().stream()
+            .filter(Observed::isCommitted)
+            .flatMap(each -> each.records().stream())
+            .toList();
+    for (CapturedFolder.File file :
+        recorded.isEmpty() ? List.<CapturedFolder.File>of() : folder.files) {
+      Optional<HistoryRow> again =
+          file.records(run.frameworks())
+              .filter(row -> recorded.stream().anyMatch(row::isSameAs))
+              .findFirst();
+      if (again.isPresent()) {
+        throw new Problem(
+            "the command has gone to "
+                + again.get().name()
+                + ", which "
+                + file.name()
+                + " has already; captured files only go forward, so write a new migration that reverses what you do not want");
+      }
+    }
+  }
+}

@@ -1,7 +1,6 @@
 package dev.lockstep.capture;
 
 import dev.lockstep.input.Problem;
-import dev.lockstep.input.Texts;
 import dev.lockstep.output.Output;
 import dev.lockstep.scratch.ScratchDatabase;
 import dev.lockstep.scratch.ScratchServer;
@@ -61,8 +60,8 @@ public final class CaptureFlow {
     }
     warnings.addAll(drafting.warnings);
     drafts.forEach(own::check);
-    List<Reruns.Shared> shared =
-        new Reruns(first, drafting.beforeFault())
+    SharedValues shared =
+        new Reruns(first, drafts)
             .judge(
                 (otherIds, otherCounts) -> {
                   output.progress("Running the command again, to see where its values come from.");
@@ -97,9 +96,9 @@ public final class CaptureFlow {
         || (sql.command() instanceof Definition.Create create && create.ifNotExists());
   }
 
-  private CaptureReport write(List<Draft> drafts, DraftProof proof, List<Reruns.Shared> shared)
+  private CaptureReport write(List<Draft> drafts, DraftProof proof, SharedValues shared)
       throws SQLException {
-    List<Draft> sound = drafts.stream().takeWhile(draft -> draft.fault().isEmpty()).toList();
+    List<Draft> sound = Draft.beforeFault(drafts);
     Optional<String> doubt = sound.isEmpty() ? Optional.empty() : proof.doubt(drafts);
     if (doubt.isPresent()) {
       if (sound.size() == drafts.size()) {
@@ -113,7 +112,7 @@ public final class CaptureFlow {
       String name = folder.nameOf(i, sound.get(i));
       String text = proof.text(sound.get(i));
       folder.write(name, text);
-      warnOfShared(sound.get(i), name, text, shared);
+      shared.warning(sound.get(i), name, text).ifPresent(warnings::add);
     }
     List<CaptureReport.Refusal> refused = new ArrayList<>();
     for (Draft draft : drafts) {
@@ -134,29 +133,6 @@ public final class CaptureFlow {
         refused.isEmpty() ? CaptureReport.State.CAPTURED : CaptureReport.State.REFUSED,
         sound,
         refused);
-  }
-
-  /** The value itself may be a secret. */
-  private void warnOfShared(Draft draft, String name, String text, List<Reruns.Shared> shared) {
-    List<Reruns.Shared> own =
-        shared.stream()
-            .filter(
-                each ->
-                    draft.lines.stream()
-                        .anyMatch(line -> line.statement().equals(each.statement())))
-            .toList();
-    if (!own.isEmpty()) {
-      int line =
-          1 + Texts.lineBreaks(text.substring(0, text.indexOf(own.get(0).statement().text())));
-      warnings.add(
-          name
-              + " has "
-              + own.get(0).kind()
-              + " that the command has made, at line "
-              + line
-              + (own.size() > 1 ? " and in " + Texts.count(own.size() - 1, "more statement") : "")
-              + ". Every node and tenant will get the same. For one of its own, have SQL make it, as gen_random_uuid() and now() do.");
-    }
   }
 
   private CaptureReport report(

@@ -236,4 +236,9 @@ final class Draft {
       }
     }
   }
+
+  /** Those that come before the first that is refused. */
+  static List<Draft> beforeFault(List<Draft> drafts) {
+    return drafts.stream().takeWhile(draft -> draft.fault().isEmpty()).toList();
+  }
 }

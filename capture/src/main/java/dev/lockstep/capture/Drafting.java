@@ -120,11 +120,6 @@ final class Drafting {
     return idle;
   }
 
-  /** Those that come before the first that is refused. */
-  List<Draft> beforeFault() {
-    return drafts.stream().takeWhile(draft -> draft.fault().isEmpty()).toList();
-  }
-
   /**
    * What a framework does after its migrations goes into the file of the last, so that both commit
    * together.

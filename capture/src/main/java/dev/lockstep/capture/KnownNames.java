@@ -1,6 +1,7 @@
 package dev.lockstep.capture;
 
 import dev.lockstep.connection.Db;
+import dev.lockstep.framework.Observed;
 import dev.lockstep.sql.Builtins;
 import dev.lockstep.sql.Name;
 import dev.lockstep.sql.Sql;
@@ -44,9 +45,19 @@ final class KnownNames {
         .orElse(catalogs.contains(table.last()));
   }
 
-  /** The calls that may read or change anything. */
+  /** Of a query. */
+  boolean onlyLooksAtCatalogs(Observed query) {
+    return query.reads().stream().allMatch(this::isCatalog) && opaqueCalls(query.sql()).isEmpty();
+  }
+
+  /**
+   * The calls that may read or change anything. A driver may switch the compiler off for a query of
+   * its own.
+   */
   List<Name> opaqueCalls(Sql sql) {
+    boolean isAboutJit = sql.literals().findFirst().filter("jit"::equals).isPresent();
     return sql.calls().stream()
+        .filter(call -> !(isAboutJit && call.last().equals("set_config")))
         .filter(call -> !functions.contains(call.last()) && !Builtins.varies(call))
         .toList();
   }

@@ -1,9 +1,7 @@
 package dev.lockstep.capture;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.lockstep.framework.Observed;
-import dev.lockstep.scratch.Contents;
+import dev.lockstep.input.Problem;
 import dev.lockstep.sql.ClientSql;
 import dev.lockstep.sql.Command;
 import dev.lockstep.sql.RowCommand;
@@ -11,7 +9,6 @@ import dev.lockstep.sql.SessionCommand;
 import dev.lockstep.wire.Sent;
 import java.io.IOException;
 import java.sql.SQLException;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -21,9 +18,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.Set;
-import java.util.UUID;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -31,13 +26,13 @@ import java.util.stream.Stream;
 
 /**
  * Finds out where a migration's values come from, which its SQL does not show. The command runs
- * again, and gets other ids and other counts of rows. If it then sends something else, it has used
+ * again, and gets other ids and other counts of rows. If it then does something else, it has used
  * them. What differs even with the same answers is made by the command itself, as a UUID is.
  */
 final class Reruns {
-  private static final Pattern UUID =
-      Pattern.compile("(?i)\\p{XDigit}{8}(-?\\p{XDigit}{4}){3}-?\\p{XDigit}{12}");
   private static final Pattern MILLISECONDS = Pattern.compile(":(\\d\\d\\.\\d{3})");
+
+  /** The length from which a value is unlikely to occur by chance. */
   private static final int DISTINCTIVE = 8;
 
   /** Runs the command on the scratch database as it was at first. */
@@ -46,86 +41,114 @@ final class Reruns {
         throws IOException, InterruptedException, SQLException;
   }
 
-  /** A value that every target would share, in a line of a draft. */
-  record Shared(Observed statement, String kind) {}
+  /** A migration's own statement that a draft has. */
+  private record Kept(Draft draft, Observed statement, Judgement.Keep judgement) {
+    boolean tells() {
+      return judgement.tellsValues() || judgement.tellsCount();
+    }
 
-  private record Told(Draft draft, Draft.Line line, Judgement.Keep judgement) {}
+    /**
+     * Too few rows become as many as would keep a loop over batches going, and enough become none.
+     */
+    long otherCount() {
+      long enough = Math.max(1, ClientSql.largestLimit(statement.sql()));
+      return statement.sent().count() < enough ? enough : 0;
+    }
+  }
 
-  private final ScratchRun first;
-  private final Map<Sent, Told> kept = new LinkedHashMap<>();
+  /** The statements of each, up to the first that is refused already. */
+  private final List<List<Observed>> migrations;
+
+  private final Map<Sent, Kept> kept = new LinkedHashMap<>();
 
   Reruns(ScratchRun first, List<Draft> drafts) {
-    this.first = first;
-    for (Draft draft : drafts) {
+    List<Draft> sound = Draft.beforeFault(drafts);
+    for (Draft draft : sound) {
       for (Draft.Line line : draft.lines) {
         if (line.judgement() instanceof Judgement.Keep keep
             && line.statement().part() == Observed.Part.MIGRATION) {
-          kept.put(line.statement().sent(), new Told(draft, line, keep));
+          kept.put(line.statement().sent(), new Kept(draft, line.statement(), keep));
         }
       }
     }
+    List<List<Observed>> all = byMigration(first);
+    long recorded =
+        sound.stream()
+            .flatMap(draft -> draft.lines.stream())
+            .filter(line -> !line.statement().records().isEmpty())
+            .count();
+    boolean reachesEnd =
+        sound.size() == drafts.size()
+            || (!sound.isEmpty() && sound.get(sound.size() - 1).records().isEmpty());
+    migrations = reachesEnd ? all : all.subList(0, (int) recorded);
   }
 
-  /**
-   * Refuses the first draft that has used an answer, and returns the values that the command has
-   * made.
-   */
-  List<Shared> judge(Runner runner) throws IOException, InterruptedException, SQLException {
-    Map<Integer, Long> counts = new HashMap<>();
-    kept.values()
-        .forEach(
-            told ->
-                otherCount(told)
-                    .ifPresent(
-                        count -> counts.put(told.line.statement().sent().countNumber(), count)));
-    boolean ids = kept.values().stream().anyMatch(told -> told.judgement.tellsValues());
+  /** Refuses the first draft that has used an answer. */
+  SharedValues judge(Runner runner) throws IOException, InterruptedException, SQLException {
+    Map<Integer, Long> counts =
+        kept.values().stream()
+            .filter(each -> each.judgement.tellsCount())
+            .collect(
+                Collectors.toMap(each -> each.statement.sent().countNumber(), Kept::otherCount));
+    boolean ids = kept.values().stream().anyMatch(each -> each.judgement.tellsValues());
     boolean misleads = ids || !counts.isEmpty();
-    if (!misleads && kept.values().stream().noneMatch(told -> mayBeMadeUp(told.line.statement()))) {
-      return List.of();
+    if (!misleads && kept.values().stream().noneMatch(each -> mayHaveMadeUpValue(each.statement))) {
+      return new SharedValues(Map.of());
     }
-    List<List<Observed>> own = byMigration(first);
-    List<List<Observed>> misled = byMigration(runner.run(ids, counts));
+    ScratchRun misled = runner.run(ids, counts);
     boolean alike =
-        own.stream()
-            .map(Reruns::words)
-            .toList()
-            .equals(misled.stream().map(Reruns::words).toList());
-    List<List<Observed>> plain =
-        alike || !misleads ? misled : byMigration(runner.run(false, Map.of()));
-    List<Shared> shared = new ArrayList<>();
-    for (int i = 0; i < own.size(); i++) {
-      Map<String, Long> words = words(own.get(i));
-      Map<String, Long> ofMisled = words(i < misled.size() ? misled.get(i) : List.of());
-      Map<String, Long> ofPlain = words(i < plain.size() ? plain.get(i) : List.of());
-      Map<String, Long> madeUp = minus(words, ofPlain);
+        succeeded(misled) && migrations.stream().map(Words::of).toList().equals(words(misled));
+    ScratchRun plain = alike || !misleads ? misled : runner.run(false, Map.of());
+    if (!succeeded(plain)) {
+      throw new Problem(
+          "nothing was captured, because the command fails when it is run again on a fresh scratch database"
+              + plain.printed().stream()
+                  .skip(Math.max(0, plain.printed().size() - 10))
+                  .map(line -> "\n| " + line)
+                  .collect(Collectors.joining()));
+    }
+    return compare(
+        words(misled), succeeded(misled) ? -1 : byMigration(misled).size() - 1, words(plain));
+  }
+
+  private static boolean succeeded(ScratchRun run) {
+    return run.exit() == 0 && run.flaw().isEmpty();
+  }
+
+  /** {@code failed} is the position of the migration at which the misled run has failed. */
+  private SharedValues compare(List<Words> misled, int failed, List<Words> plain) {
+    Map<Sent, Words> varying = new HashMap<>();
+    for (int i = 0; i < migrations.size(); i++) {
+      Words own = Words.of(migrations.get(i));
+      Words madeUp = own.minus(plain.get(i));
+      Words changed = own.minus(misled.get(i)).minus(madeUp);
       boolean steered =
-          !minus(minus(words, ofMisled), madeUp).isEmpty()
-              || size(minus(ofMisled, words)) > size(minus(ofPlain, words));
-      List<Observed> sofar = own.subList(0, i + 1).stream().flatMap(List::stream).toList();
-      if ((steered && refuseLastTold(sofar, own.get(i), minus(words, ofMisled).keySet()))
-          || refuseEcho(own.get(i), madeUp.keySet())) {
+          i == failed
+              || changed.size() > 0
+              || misled.get(i).minus(own).size() > plain.get(i).minus(own).size();
+      if ((steered && blameAnswer(i, changed)) || blameEcho(migrations.get(i), madeUp)) {
         break;
       }
-      own.get(i).forEach(statement -> shared(statement, madeUp.keySet()).ifPresent(shared::add));
+      migrations.get(i).stream()
+          .map(Observed::sent)
+          .filter(kept::containsKey)
+          .forEach(sent -> varying.put(sent, madeUp));
     }
-    return shared;
+    return new SharedValues(varying);
   }
 
-  /**
-   * Too few rows become as many as would keep a loop over batches going, and enough become none.
-   */
-  private static OptionalLong otherCount(Told told) {
-    if (!told.judgement.tellsCount() || told.judgement.tellsValues()) {
-      return OptionalLong.empty();
-    }
-    long enough = Math.max(1, ClientSql.largestLimit(told.line.statement().sql()));
-    return OptionalLong.of(told.line.statement().sent().count() < enough ? enough : 0);
-  }
-
-  /** A type's length is a literal too, but no string. */
-  private static boolean mayBeMadeUp(Observed statement) {
+  /** A type's length is a literal too, but a short one. */
+  private static boolean mayHaveMadeUpValue(Observed statement) {
     return !statement.writes().isEmpty()
         || statement.sql().literals().anyMatch(literal -> literal.length() >= DISTINCTIVE);
+  }
+
+  /** Of each migration that is in question, also if the run has not got that far. */
+  private List<Words> words(ScratchRun run) {
+    return Stream.concat(byMigration(run).stream(), Stream.generate(List::<Observed>of))
+        .limit(migrations.size())
+        .map(Words::of)
+        .toList();
   }
 
   /**
@@ -137,7 +160,7 @@ final class Reruns {
     for (Observed statement : run.statements()) {
       if (!statement.records().isEmpty()) {
         migrations.add(new ArrayList<>());
-      } else if (statement.part() == Observed.Part.MIGRATION && mayChange(statement, run)) {
+      } else if (statement.part() == Observed.Part.MIGRATION && matters(statement, run.names())) {
         migrations.get(migrations.size() - 1).add(statement);
       }
     }
@@ -145,128 +168,79 @@ final class Reruns {
   }
 
   /**
-   * The names of savepoints and cursors differ from run to run, and so do the OIDs in reads of the
-   * catalogs.
+   * The names of savepoints differ from run to run, and so do the OIDs in reads of the catalogs.
    */
-  private static boolean mayChange(Observed statement, ScratchRun run) {
+  private static boolean matters(Observed statement, KnownNames names) {
     Command command = statement.sql().command();
     return statement.isQuery()
-        ? !run.names().opaqueCalls(statement.sql()).isEmpty()
+        ? !names.onlyLooksAtCatalogs(statement)
         : !(command instanceof SessionCommand || command instanceof RowCommand.Indirect);
   }
 
-  private static Map<String, Long> words(List<Observed> statements) {
-    return statements.stream()
-        .flatMap(Reruns::words)
-        .collect(Collectors.groupingBy(word -> word, Collectors.counting()));
-  }
-
-  private static Stream<String> words(Observed statement) {
-    return Stream.of(
-            statement.sql().names().stream(),
-            statement.sql().literals(),
-            Stream.of(statement.sent().data().split("[\\t,\\n]", -1)))
-        .flatMap(each -> each)
-        .filter(word -> !word.isEmpty());
-  }
-
-  private static Map<String, Long> minus(Map<String, Long> words, Map<String, Long> others) {
-    Map<String, Long> rest = new HashMap<>(words);
-    others.forEach(
-        (word, count) ->
-            rest.computeIfPresent(word, (same, own) -> own > count ? own - count : null));
-    return rest;
-  }
-
-  private static long size(Map<String, Long> words) {
-    return words.values().stream().mapToLong(count -> count).sum();
-  }
-
-  /**
-   * Blames the answer that comes last before the first statement that has changed. False if there
-   * is none.
-   */
-  private boolean refuseLastTold(
-      List<Observed> sofar, List<Observed> migration, Set<String> changed) {
-    List<Told> answers =
-        sofar.stream()
-            .flatMap(statement -> Stream.ofNullable(kept.get(statement.sent())))
-            .filter(told -> told.judgement.tellsValues() || told.judgement.tellsCount())
-            .toList();
-    if (answers.isEmpty()) {
-      return false;
+  /** Blames an answer in that migration, or else the last before it. False if there is none. */
+  private boolean blameAnswer(int migration, Words changed) {
+    for (int i = migration; i >= 0; i--) {
+      Kept blamed =
+          migrations.get(i).stream()
+              .flatMap(statement -> Stream.ofNullable(kept.get(statement.sent())))
+              .filter(Kept::tells)
+              .min(
+                  Comparator.comparing(
+                      each -> each.statement.sent().values().stream().noneMatch(changed::has)))
+              .orElse(null);
+      if (blamed != null) {
+        blamed.draft.refuse(
+            blamed.statement,
+            blamed.judgement.tellsValues()
+                ? "it uses a value that PostgreSQL has returned, such as an id, and a target may return another"
+                : "it acts on how many rows a statement has changed, and that depends on a target's rows");
+        return true;
+      }
     }
-    Told blamed =
-        answers.stream()
-            .filter(told -> migration.contains(told.line.statement()))
-            .min(
-                Comparator.comparing(
-                    told ->
-                        told.line.statement().sent().values().stream()
-                            .noneMatch(changed::contains)))
-            .orElse(answers.get(answers.size() - 1));
-    blamed.draft.refuse(
-        blamed.line.statement(),
-        blamed.judgement.tellsValues()
-            ? "it uses a value that PostgreSQL has returned, such as an id, and a target would return another"
-            : "it acts on how many rows a statement has changed, and that depends on a target's rows");
-    return true;
+    return false;
   }
 
   /**
    * A UUID or a time of PostgreSQL's differs in every run, as one of the command's does. So it is
    * sought in what follows.
    */
-  private boolean refuseEcho(List<Observed> migration, Set<String> madeUp) {
+  private boolean blameEcho(List<Observed> migration, Words madeUp) {
     Set<String> sent = new HashSet<>();
-    Map<String, Told> returned = new HashMap<>();
+    Map<String, Kept> returned = new HashMap<>();
     for (Observed statement : migration) {
-      List<String> varying = words(statement).filter(madeUp::contains).map(Reruns::plain).toList();
-      for (Map.Entry<String, Told> value : returned.entrySet()) {
+      List<String> varying = Words.in(statement).filter(madeUp::has).map(Reruns::plain).toList();
+      for (Map.Entry<String, Kept> value : returned.entrySet()) {
         if (varying.stream().anyMatch(word -> word.contains(value.getKey()))) {
           value
               .getValue()
               .draft
               .refuse(
-                  value.getValue().line.statement(),
+                  value.getValue().statement,
                   "it uses a value that PostgreSQL has returned, and a target would return another");
           return true;
         }
       }
       sent.addAll(varying);
-      Told told = kept.get(statement.sent());
-      for (String value : told == null ? List.<String>of() : statement.sent().values()) {
-        Matcher time = MILLISECONDS.matcher(value);
-        boolean isTime = time.find();
-        String mark = plain(isTime ? time.group(1) : value);
-        if ((isTime || mark.length() >= DISTINCTIVE)
-            && sent.stream().noneMatch(word -> word.contains(mark))) {
-          returned.put(mark, requireNonNull(told));
-        }
+      Kept teller = kept.get(statement.sent());
+      if (teller != null) {
+        statement.sent().values().stream()
+            .flatMap(value -> mark(value).stream())
+            .filter(mark -> sent.stream().noneMatch(word -> word.contains(mark)))
+            .forEach(mark -> returned.put(mark, teller));
       }
     }
     return false;
   }
 
-  private static String plain(String word) {
-    return word.replace("-", "").toLowerCase(Locale.ROOT);
+  /** What stays of a value when a client writes it in its own way. */
+  private static Optional<String> mark(String value) {
+    Matcher time = MILLISECONDS.matcher(value);
+    return time.find()
+        ? Optional.of(time.group(1))
+        : Optional.of(plain(value)).filter(mark -> mark.length() >= DISTINCTIVE);
   }
 
-  private Optional<Shared> shared(Observed statement, Set<String> madeUp) {
-    Told told = kept.get(statement.sent());
-    Instant now = Instant.now();
-    List<String> kinds =
-        words(statement)
-            .filter(word -> madeUp.contains(word) || Contents.isToday(word, now))
-            .map(
-                word ->
-                    UUID.matcher(word).find()
-                        ? "a UUID"
-                        : Contents.isToday(word, now) ? "a time" : "a value")
-            .distinct()
-            .toList();
-    return told == null || kinds.isEmpty()
-        ? Optional.empty()
-        : Optional.of(new Shared(statement, String.join(" and ", kinds)));
+  private static String plain(String word) {
+    return word.replace("-", "").toLowerCase(Locale.ROOT);
   }
 }

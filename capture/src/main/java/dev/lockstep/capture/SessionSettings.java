@@ -9,6 +9,7 @@ import dev.lockstep.wire.ClientSession;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -22,7 +23,7 @@ final class SessionSettings {
   /** They change only how the client is spoken to, or how a transaction begins. */
   private static final Pattern OF_THE_CLIENT =
       Pattern.compile(
-          "application_name|client_.*|standard_conforming_strings|datestyle|extra_float_digits|session|default_transaction_.*|idle_.*|replication");
+          "application_name|client_.*|standard_conforming_strings|jit|extra_float_digits|session|default_transaction_.*|idle_.*|replication");
 
   private final Map<Integer, Map<String, String>> lasting = new HashMap<>();
   private final Map<Integer, Map<String, String>> ofTransactions = new HashMap<>();
@@ -68,11 +69,33 @@ final class SessionSettings {
 
   /** An empty value stands for the target's own. */
   private void put(Map<String, String> settings, String name, List<String> given) {
-    List<String> values = name.equals("search_path") ? schemas(given) : given;
+    List<String> values =
+        switch (name) {
+          case "search_path" -> schemas(given);
+          case "datestyle" -> dateOrder(given);
+          default -> given;
+        };
     boolean isOwn =
         OF_THE_CLIENT.matcher(name).matches() || (name.equals("search_path") && isOwnPath(values));
     settings.put(
         name, isOwn ? "" : values.stream().map(Quoting::literal).collect(Collectors.joining(", ")));
+  }
+
+  /**
+   * The order says how a date is read. The style only says how it is printed, and a script must
+   * leave that.
+   */
+  private static List<String> dateOrder(List<String> given) {
+    String style =
+        String.join(",", given)
+            .toUpperCase(Locale.ROOT)
+            .replaceAll("NONEURO\\w*|US", "MDY")
+            .replaceAll("EURO\\w*", "DMY");
+    return Stream.of("DMY", "YMD", "MDY", "GERMAN")
+        .filter(style::contains)
+        .limit(1)
+        .map(order -> "ISO, " + order.replace("GERMAN", "DMY"))
+        .toList();
   }
 
   /** A function or a start-up message gives the whole list as one text. */

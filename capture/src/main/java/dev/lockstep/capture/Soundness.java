@@ -1,5 +1,6 @@
 package dev.lockstep.capture;
 
+import dev.lockstep.framework.Framework;
 import dev.lockstep.framework.HistoryRow;
 import dev.lockstep.framework.Observed;
 import dev.lockstep.input.Problem;
@@ -19,6 +20,11 @@ final class Soundness {
     }
     requireSuccess(run, request);
     requireUse(run);
+    for (Framework framework : run.frameworks()) {
+      if (framework.saysThatItGoesBack(run.printed())) {
+        throw new Problem("the command cannot be captured: " + framework.goingBack());
+      }
+    }
     if (!request.historyTable().isEmpty()
         && run.frameworks().stream()
             .noneMatch(framework -> framework.table.equals(request.historyTable()))) {
@@ -42,7 +48,7 @@ final class Soundness {
     String hint =
         run.statements().isEmpty()
             ? "; it has sent nothing to the scratch database, so it has failed early or its settings point elsewhere"
-            : sqlstate.matches("42P01|42704|42883|3F000") && request.from() == null
+            : StartingPoint.lacks(sqlstate, request)
                 ? "; if it needs what no migration makes, such as a role or a shared table, give --setup or --from"
                 : "";
     throw new Stop(
@@ -58,8 +64,7 @@ final class Soundness {
             .anyMatch(
                 each ->
                     each.isQuery()
-                        ? (!each.reads().stream().allMatch(run.names()::isCatalog)
-                            || !run.names().opaqueCalls(each.sql()).isEmpty())
+                        ? !run.names().onlyLooksAtCatalogs(each)
                         : !(each.sql().command() instanceof SessionCommand));
     if (!used) {
       throw new Problem(

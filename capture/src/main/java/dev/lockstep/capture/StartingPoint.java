@@ -93,14 +93,17 @@ final class StartingPoint {
         file.play(db);
       }
     } catch (ScriptPlayer.Failed e) {
-      boolean lacksSomething =
-          e.sqlstate.matches("42P01|42704|42883|3F000") && request.from() == null;
-      throw lacksSomething
+      throw lacks(e.sqlstate, request)
           ? new Problem(
               e.getMessage()
                   + "\nIf the folder does not make that, give --from a node that has it, or --setup a script that makes it.",
               e)
           : e;
     }
+  }
+
+  /** Whether an error is about a missing object that a node would have had. */
+  static boolean lacks(String sqlstate, CaptureRequest request) {
+    return request.from() == null && sqlstate.matches("42P01|42704|42883|3F000");
   }
 }

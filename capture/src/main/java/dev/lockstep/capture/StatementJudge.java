@@ -26,12 +26,19 @@ import java.util.stream.Stream;
 final class StatementJudge {
   private static final Judgement PLAIN = new Judgement.Keep(false, false);
   private static final String FOREIGN_KEY_VIOLATION = "23503";
+  private static final Set<String> CONFLICTS = Set.of("23505", "23P01");
 
   private final KnownNames names;
   private final CaptureRequest request;
 
   /** The tables that this migration has made, and filled with nothing from elsewhere. */
   private final Set<String> fresh = new HashSet<>();
+
+  /** The tables that this migration has inserted into. */
+  private final Set<String> filled = new HashSet<>();
+
+  /** The tables of which this migration has asserted a read. */
+  private final Set<String> asserted = new HashSet<>();
 
   /** The cursors and prepared statements whose queries have been judged, by session and name. */
   private final Set<String> judged = new HashSet<>();
@@ -43,12 +50,21 @@ final class StatementJudge {
 
   void beginMigration() {
     fresh.clear();
+    filled.clear();
+    asserted.clear();
   }
 
   Judgement of(Observed statement) {
     Judgement judgement = judge(statement);
     if (judgement instanceof Judgement.Keep && statement.isCommitted()) {
       noteFresh(statement);
+      statement
+          .sql()
+          .writes()
+          .filter(write -> !write.changesRows())
+          .forEach(write -> filled.add(write.table().name().last()));
+    } else if (judgement instanceof Judgement.Assert read) {
+      read.tables().forEach(table -> asserted.add(table.last()));
     }
     return judgement;
   }
@@ -73,10 +89,14 @@ final class StatementJudge {
 
   /** An error is an answer too. */
   private Judgement failure(Observed statement) {
+    String sqlstate = statement.sent().sqlstate();
     boolean aboutRows =
-        statement.sent().sqlstate().equals(FOREIGN_KEY_VIOLATION)
-            || (statement.sent().sqlstate().matches("(2[123]|P0).*")
-                && !unknownTables(statement.reads()).isEmpty());
+        sqlstate.equals(FOREIGN_KEY_VIOLATION)
+            || (CONFLICTS.contains(sqlstate)
+                && !unknownTables(statement.writes()).stream()
+                    .map(Name::last)
+                    .allMatch(filled::contains))
+            || (sqlstate.matches("(2[123]|P0).*") && !unknownTables(statement.reads()).isEmpty());
     return aboutRows
         ? new Judgement.Refuse(
             "it goes on after an error that depends on the application's rows, which the scratch database lacks")
@@ -148,14 +168,24 @@ final class StatementJudge {
       return new Judgement.Refuse(
           "it gets rows from a statement whose result Lockstep cannot foresee on a target");
     }
-    List<Name> returned = onlyInserts ? sources : reached;
-    if (answers && !fresh.containsAll(returned.stream().map(Name::last).toList())) {
-      return readsRows(returned);
+    // An insert that conflicts returns nothing, or else the row that it has met. Of that row, only
+    // an id is tried otherwise.
+    boolean mayReturnNothing = conflicts && sql.names().contains("nothing");
+    boolean meetsRow =
+        conflicts
+            && !mayReturnNothing
+            && statement.sent().values().size() > statement.sent().rows();
+    List<String> returned =
+        (onlyInserts && !meetsRow ? sources : reached).stream().map(Name::last).distinct().toList();
+    if (answers && !fresh.containsAll(returned)) {
+      return new Judgement.Refuse("it has a write return rows of " + Texts.names(returned));
     }
-    boolean counts =
-        statement.sent().count() >= 0
-            && !fresh.containsAll(reached.stream().map(Name::last).toList());
-    return new Judgement.Keep(answers, counts);
+    boolean isKnown =
+        reached.stream()
+            .map(Name::last)
+            .allMatch(table -> fresh.contains(table) || asserted.contains(table));
+    return new Judgement.Keep(
+        answers, statement.sent().count() >= 0 && !isKnown && (!answers || mayReturnNothing));
   }
 
   private static Judgement readsRows(List<Name> tables) {

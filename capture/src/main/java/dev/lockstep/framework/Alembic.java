@@ -1,8 +1,10 @@
 package dev.lockstep.framework;
 
+import dev.lockstep.connection.Db;
 import dev.lockstep.input.Quoting;
 import dev.lockstep.sql.Query;
 import dev.lockstep.sql.Sql;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -60,6 +62,26 @@ final class Alembic extends Framework {
             + " (version_num) VALUES ("
             + Quoting.literal(rows.get(0).name())
             + ");";
+  }
+
+  @Override
+  public boolean saysThatItGoesBack(List<String> printed) {
+    return printed.stream().anyMatch(line -> line.contains("Running downgrade "));
+  }
+
+  /**
+   * Where branches meet, an update follows the delete. Without one, a branch's first revision is
+   * taken back.
+   */
+  @Override
+  public List<Observed> adapt(List<Observed> statements, Db db) throws SQLException {
+    List<Observed> adapted = super.adapt(statements, db);
+    for (int i = adapted.size() - 1; i >= 0 && adapted.get(i).records().isEmpty(); i--) {
+      if (adapted.get(i).is(Query.Verb.DELETE, table)) {
+        adapted.set(i, super.otherWrite(adapted.get(i)));
+      }
+    }
+    return adapted;
   }
 
   @Override

@@ -107,12 +107,20 @@ public abstract class Framework {
   /** Of the history table, by a statement that records no migration. */
   Observed otherWrite(Observed statement) {
     return statement.is(Query.Verb.DELETE, table)
-        ? statement.as(
-            Observed.Part.OBSTACLE,
-            "it takes a migration out of "
-                + title
-                + "'s history, and captured files only go forward; write a new migration that reverses it")
+        ? statement.as(Observed.Part.OBSTACLE, goingBack())
         : statement;
+  }
+
+  /** Why a migration cannot be taken back. */
+  public String goingBack() {
+    return "it takes a migration out of "
+        + title
+        + "'s history, and captured files only go forward; write a new migration that reverses it";
+  }
+
+  /** For a framework whose statements do not show that. */
+  public boolean saysThatItGoesBack(List<String> printed) {
+    return false;
   }
 
   /** The column by which its history table is in order, if there is one. */

@@ -14,6 +14,9 @@ import java.util.stream.Collectors;
  * table.
  */
 final class Rails extends Framework {
+  private static final String LOADED =
+      "Rails has loaded its schema file and marked the migrations as applied, without running them; set SCHEMA to a path that does not exist";
+
   private final String metadata;
 
   Rails(String table) {
@@ -48,7 +51,11 @@ final class Rails extends Framework {
   @Override
   public List<Observed> adapt(List<Observed> statements, Db db) throws SQLException {
     return super.adapt(statements, db).stream()
-        .map(each -> each.touchesOnly(List.of(metadata)) ? metadataOf(each) : each)
+        .map(
+            each ->
+                each.touchesOnly(List.of(metadata))
+                    ? metadataOf(each)
+                    : each.records().size() > 1 ? each.as(Observed.Part.OBSTACLE, LOADED) : each)
         .toList();
   }
 

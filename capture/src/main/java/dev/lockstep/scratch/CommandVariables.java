@@ -16,7 +16,7 @@ import java.util.stream.Stream;
  */
 final class CommandVariables {
   private static final Pattern URL =
-      Pattern.compile("(?is)\\s*(jdbc:)?((?:postgres|postgis|pgsql)[\\w+]*)://.*");
+      Pattern.compile("(?i)(jdbc:)?((?:postgres|postgis|pgsql)[\\w+]*)://[^\\s\"']*");
 
   /** libpq's own form, and those of PDO and .NET. */
   private static final Pattern KEYWORDS =
@@ -64,16 +64,18 @@ final class CommandVariables {
           Matcher part = PART.matcher(variable);
           if (variable.startsWith("LOCKSTEP_")
               || LIBPQ.matcher(variable).matches()
-              || KEYWORDS.matcher(value).matches()) {
+              || KEYWORDS.matcher(URL.matcher(value).replaceAll("")).matches()) {
             return;
           }
-          if (url.matches()) {
+          if (url.find()) {
             variables.put(
                 variable,
-                url.group(1) == null
-                    ? server.url(url.group(2), name, port, name)
-                    : "jdbc:postgresql://%s:%d/%s?user=%s&password=%s"
-                        .formatted(host, port, name, name, server.password()));
+                url.replaceAll(
+                    found ->
+                        found.group(1) == null
+                            ? server.url(found.group(2), name, port, name)
+                            : "jdbc:postgresql://%s:%d/%s?user=%s&password=%s"
+                                .formatted(host, port, name, name, server.password())));
           } else if (part.matches()) {
             variables.put(
                 variable,
@@ -111,6 +113,8 @@ final class CommandVariables {
             "UTF8"));
     // Otherwise the order of a set, and so of some statements, differs from run to run.
     variables.putIfAbsent("PYTHONHASHSEED", "0");
+    // A preloader of Rails's that runs already would keep its own database.
+    variables.put("DISABLE_SPRING", "1");
     return variables;
   }
 }

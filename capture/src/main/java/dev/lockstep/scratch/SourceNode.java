@@ -271,7 +271,11 @@ public final class SourceNode implements AutoCloseable {
     for (String view :
         target.texts(
             "SELECT oid::pg_catalog.regclass FROM pg_catalog.pg_class WHERE relkind = 'm' ORDER BY oid")) {
-      target.send("REFRESH MATERIALIZED VIEW " + view);
+      try {
+        target.send("REFRESH MATERIALIZED VIEW " + view);
+      } catch (SQLException needsRows) {
+        // It stays unfilled, which matters only to a migration that then fails on it.
+      }
     }
   }
 

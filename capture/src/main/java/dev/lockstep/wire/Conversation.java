@@ -161,7 +161,12 @@ final class Conversation {
           return List.of();
         }
       }
-      case 'D' -> running().ifPresent(result -> result.sent.addRow(message, result.binary));
+      case 'D' -> {
+        running().ifPresent(result -> result.sent.addRow(message, result.binary));
+        if (isToldOfNoRows()) {
+          return List.of();
+        }
+      }
       case 'G' -> {
         if (message.letter() != 0) {
           running().ifPresent(copy -> copy.sent.obstacle = "it copies rows in the binary format");
@@ -177,6 +182,12 @@ final class Conversation {
       default -> {}
     }
     return List.of(message);
+  }
+
+  /** A write that is said to have changed no row returns none either. */
+  private boolean isToldOfNoRows() {
+    return recording.otherCounts.getOrDefault(recording.counts, -1L) == 0
+        && running().filter(result -> result.sent.sql.writes().findAny().isPresent()).isPresent();
   }
 
   private List<WireMessage> described(WireMessage message) {

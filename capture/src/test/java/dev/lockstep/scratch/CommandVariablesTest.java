@@ -31,6 +31,8 @@ class CommandVariablesTest {
         .forEach(name -> own.put(name, "real"));
     own.put("EU_URL", "postgres://deploy:real@real/shop");
     own.put("SPRING", "jdbc:postgresql://real/shop");
+    own.put("MAVEN_OPTS", "-Xmx1g -Dflyway.url=jdbc:postgresql://real/shop?user=a&password=real");
+    own.put("SERVICES", "{\"uri\": \"postgres://a:real@real,real/shop\"}");
     own.put("DSN", "host=real dbname=shop");
     own.put("DOTNET", "Server=real;Database=shop");
     own.put("DATABASE_URL", "mysql://real/shop");

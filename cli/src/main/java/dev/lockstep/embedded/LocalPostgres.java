@@ -45,8 +45,13 @@ public final class LocalPostgres implements Postgres, AutoCloseable {
   /** A new server that asks for this password, and whose files go when it stops. */
   public static LocalPostgres throwaway(Path programs, String password, List<String> settings)
       throws IOException, InterruptedException {
-    return new LocalPostgres(
-        programs, Files.createTempDirectory("lockstep-scratch-"), Ports.free(), settings, password);
+    Path folder = Files.createTempDirectory("lockstep-scratch-");
+    try {
+      return new LocalPostgres(programs, folder, Ports.free(), settings, password);
+    } catch (Problem e) {
+      Programs.run(List.of("rm", "-rf", folder.toString()));
+      throw e;
+    }
   }
 
   private LocalPostgres(

@@ -26,11 +26,12 @@ class AnyCommandTest {
         Project.psql(
             """
             SET timezone = 'Asia/Tokyo';
+            SET datestyle = 'SQL, DMY';
             SELECT pg_advisory_lock(1), count(*) FROM pg_class;
             BEGIN;
             CREATE TABLE item (id serial PRIMARY KEY, name text UNIQUE, at timestamptz, code uuid DEFAULT gen_random_uuid(), made timestamptz DEFAULT now());
             COPY item (name, at) FROM stdin;
-            a\\tb\t2001-01-01 09:00
+            a\\tb\t02/01/2001 09:00
             \\.
             SAVEPOINT s; INSERT INTO item (name) VALUES ('outer');
             SAVEPOINT s; INSERT INTO item (name) VALUES ('inner'); RELEASE s;
@@ -59,7 +60,7 @@ class AnyCommandTest {
         .containsExactly("archive", "item");
     assertThat(
             database.query(
-                "SELECT concat_ws(' ', name, at = '2001-01-01Z', since = '2001-01-01Z') FROM item ORDER BY id"))
+                "SELECT concat_ws(' ', name, at = '2001-01-02Z', since = '2001-01-01Z') FROM item ORDER BY id"))
         .containsExactly("a\tb t t", "kept t");
   }
 
@@ -74,11 +75,12 @@ class AnyCommandTest {
             "SELECT now()",
             "SELECT reltuples FROM pg_class",
             "DECLARE c CURSOR FOR SELECT * FROM item",
-            "UPDATE item SET id = 1 RETURNING id",
-            "WITH gone AS (DELETE FROM item RETURNING id) SELECT count(*) FROM gone",
+            "UPDATE item SET id = id RETURNING id",
+            "WITH gone AS (DELETE FROM part RETURNING item) SELECT count(*) FROM gone",
             "COPY item TO stdout",
             "CREATE TABLE twin (id int); INSERT INTO twin SELECT id FROM item; TABLE twin",
             "SAVEPOINT s; INSERT INTO part VALUES (7); ROLLBACK TO s",
+            "SAVEPOINT s; INSERT INTO item VALUES (99); ROLLBACK TO s",
             "GRANT SELECT ON item TO lockstep_capture",
             "ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO PUBLIC; EXPLAIN SELECT * FROM item");
     Project project =
@@ -91,6 +93,7 @@ class AnyCommandTest {
             CREATE FUNCTION how_many() RETURNS bigint LANGUAGE sql STABLE AS 'SELECT count(*) FROM item';
             CREATE FUNCTION tidy() RETURNS void LANGUAGE sql AS 'DELETE FROM part';
             SELECT tidy();
+            INSERT INTO item VALUES (99);
             COMMIT;
             """
                 + IntStream.range(0, reads.size())
@@ -165,6 +168,28 @@ class AnyCommandTest {
     Project project =
         Project.psql("CREATE TABLE item AS SELECT current_setting('application_name') AS client;");
     project.capture().assertStopped(2, "They differ in the rows of public.item");
+    assertThat(project.files()).isEmpty();
+  }
+
+  @Test
+  void takesItsFolderAsAnEditorHasSavedIt() {
+    Project project = Project.psql("ALTER TABLE item ADD note text REFERENCES shared;");
+    project.write(
+        "captured/7_by hand.sql",
+        "\uFEFF-- no-transaction\r\nCREATE TABLE item (id int);\r\nCOPY item FROM stdin;\r\n1\r\n\\.\r\n");
+    project.write("setup.sql", "\uFEFFCREATE TABLE shared (name text PRIMARY KEY);\r\n");
+    project.captures("--setup", project.root.resolve("setup.sql").toString(), "--tenant", "t_one");
+    assertThat(project.files()).containsExactly("0008_alter_item.sql", "7_by hand.sql");
+  }
+
+  @Test
+  void stopsIfTheCommandCannotBeRunAgain() {
+    Project project =
+        new Project(
+            "mkdir marker && "
+                + Needs.program("psql")
+                + " -X -c \"CREATE TABLE t AS SELECT 'long enough'\"");
+    project.capture().assertStopped(2, "fails when it is run again");
     assertThat(project.files()).isEmpty();
   }
 

@@ -24,7 +24,9 @@ class SteeredTest {
         "const [{id}] = await knex('team').insert({name: 'a'}).returning('id'); await knex('team').insert({name: 'child of ' + (id * 2)})",
         "const [{code}] = await knex('team').insert({name: 'a'}).returning('code'); await knex('team').insert({name: 'key-' + code})",
         "while (await knex('team').whereIn('id', knex('team').select('id').whereNull('name').limit(500)).update({name: 'x'}) >= 500);",
-        "if (await knex('team').where({name: 'a'}).del() > 0) await knex('team').insert({name: 'b'})"
+        "if (await knex('team').where({name: 'a'}).del() > 0) for (const team of await knex('team')) await knex('team').insert({name: team.name})",
+        "if (await knex('team').del()) throw new Error('there were teams')",
+        "if (!(await knex('team').insert({id: 1}).onConflict().ignore().returning('name')).length) await knex('team').update({name: 'old'})"
       })
   void refusesOneThatUsesAnAnswer(String body) {
     Project shop =
@@ -46,6 +48,7 @@ class SteeredTest {
                 """
                 await knex('team').insert({name: '1', code: '00000000-0000-4000-8000-000000000001'}).returning('*')
                 await knex('team').where({id: 1}).update({name: '2'})
+                await knex('team').insert({id: 7}).onConflict().ignore().returning('id')
                 """)
             .knexMigration(
                 "random",

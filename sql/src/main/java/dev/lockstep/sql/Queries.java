@@ -1,9 +1,7 @@
 package dev.lockstep.sql;
 
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Set;
 
 /**
  * Reads a query for what it writes, reads and calls. It goes through the tokens once and keeps no
@@ -21,10 +19,14 @@ final class Queries {
   /** A condition of this many tokens is not taken for a look-up by a key. */
   private static final int LOOK_UP = 100;
 
+  /** A name that WITH gives, and the positions between which it hides a table's. */
+  private record Defined(String name, int from, int to) {}
+
   private final Phrase phrase;
   private final List<Query.Write> writes = new ArrayList<>();
   private final List<Query.Source> sources = new ArrayList<>();
-  private final Set<String> defined = new HashSet<>();
+  private final List<Integer> sourcePositions = new ArrayList<>();
+  private final List<Defined> defined = new ArrayList<>();
   private final List<Part> parts = new ArrayList<>();
   private Query.Verb verb = Query.Verb.SELECT;
   private boolean sourceIsNext;
@@ -48,8 +50,19 @@ final class Queries {
     }
     Cursor.require(
         !phrase.isAny(0, "insert", "update", "delete", "merge") || verb != Query.Verb.SELECT);
-    sources.removeIf(
-        source -> source.table().schema().isEmpty() && defined.contains(source.table().last()));
+    for (int i = sources.size() - 1; i >= 0; i--) {
+      if (isDefined(sources.get(i).table(), sourcePositions.get(i))) {
+        sources.remove(i);
+      }
+    }
+  }
+
+  private boolean isDefined(Name table, int position) {
+    return table.schema().isEmpty()
+        && defined.stream()
+            .anyMatch(
+                each ->
+                    each.name.equals(table.last()) && each.from <= position && position < each.to);
   }
 
   static Query read(Phrase phrase) {
@@ -188,7 +201,16 @@ final class Queries {
     }
     int name = phrase.is(as - 1, ")") ? phrase.opening(as - 1) - 1 : as - 1;
     if (phrase.isAny(name - 1, "with", "recursive", ",")) {
-      defined.add(phrase.value(name));
+      int with = name;
+      while (with > 0 && !(phrase.is(with, "with") && phrase.depth(with) == phrase.depth(name))) {
+        with--;
+      }
+      int open = as + phrase.from(as).find("(");
+      defined.add(
+          new Defined(
+              phrase.value(name),
+              phrase.is(with + 1, "recursive") ? with : open + phrase.inside(open).size() + 1,
+              name + phrase.rest(name).size()));
     }
   }
 
@@ -208,6 +230,7 @@ final class Queries {
             ? filter
             : new Cursor(filter.rest(0))
                 .until("order", "group", "limit", "for", "union", "on", "returning");
+    sourcePositions.add(i);
     sources.add(
         new Query.Source(
             table,

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class ClientSqlTest {
@@ -30,6 +31,19 @@ class ClientSqlTest {
                     "acme")
                 .text())
         .isEqualTo("UPDATE t SET a = nextval('s'::regclass), b = 'acme.com', c = f(x.acme.y)");
+  }
+
+  @Test
+  void aNameOfWithHidesATableOnlyAfterItsOwnQuery() {
+    assertThat(sources("WITH users AS (SELECT * FROM users) SELECT id FROM users"))
+        .containsExactly("users");
+    assertThat(sources("SELECT FROM (WITH a AS (SELECT) TABLE a) x, a")).containsExactly("a");
+    assertThat(sources("WITH RECURSIVE a AS (TABLE b UNION TABLE a), b AS (TABLE c) TABLE a"))
+        .containsExactly("c");
+  }
+
+  private static Stream<String> sources(String query) {
+    return ((Query) sql(query).command()).sources().stream().map(source -> source.table().last());
   }
 
   @Test

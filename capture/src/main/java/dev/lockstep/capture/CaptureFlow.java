@@ -63,13 +63,9 @@ public final class CaptureFlow {
     SharedValues shared =
         new Reruns(first, drafts)
             .judge(
-                (otherIds, otherCounts) -> {
+                answers -> {
                   output.progress("Running the command again, to see where its values come from.");
-                  scratch.reset();
-                  if (otherIds) {
-                    scratch.shiftSequences();
-                  }
-                  return ScratchRun.of(scratch, request, own, otherCounts, line -> {});
+                  return first.again(scratch, request, own, answers);
                 });
     drafts.forEach(Draft::checkPlan);
     return write(drafting.files(), proof, shared);
@@ -118,7 +114,8 @@ public final class CaptureFlow {
     for (Draft draft : drafts) {
       Draft.Line fault = draft.fault().orElse(null);
       if (fault != null && fault.judgement() instanceof Judgement.Refuse refusal) {
-        boolean isNext = draft.equals(drafts.get(sound.size()));
+        // What runs after every migrate would run again after a file that was written by hand.
+        boolean isNext = draft.equals(drafts.get(sound.size())) && !draft.isAfterwards();
         refused.add(
             new CaptureReport.Refusal(
                 draft.title(),

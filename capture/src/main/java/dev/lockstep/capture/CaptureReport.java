@@ -95,6 +95,15 @@ public record CaptureReport(
               : "");
     }
     text.append(
+        first.file == null && !first.tables.isEmpty()
+            ? "- If what it finds there makes no difference, give --ignore-reads %s.\n"
+                .formatted(String.join(",", first.tables))
+            : "");
+    text.append(
+        first.file == null
+            ? "- Have it do nothing while the variable LOCKSTEP_CAPTURE is set, and do that work in a migration.\n"
+            : "");
+    text.append(
         first.file == null
             ? ""
             : "- Write %s by hand from the draft that follows, and keep its history row. Then capture again.\n"

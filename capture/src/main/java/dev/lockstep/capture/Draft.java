@@ -99,14 +99,16 @@ final class Draft {
     return stem;
   }
 
+  /** Whether it is what a framework does after its migrations. */
+  boolean isAfterwards() {
+    return records().isEmpty() && stem.equals(Drafting.AFTERWARDS);
+  }
+
   /** What the user calls it. */
   String title() {
     return own()
         .map(row -> "migration " + row.name())
-        .orElse(
-            stem.equals(Drafting.AFTERWARDS)
-                ? "what runs after the migrations"
-                : "the transaction " + stem);
+        .orElse(isAfterwards() ? "what runs after the migrations" : "the transaction " + stem);
   }
 
   /**
@@ -148,7 +150,7 @@ final class Draft {
                     : "-- It has sent: "
                         + excerpt(line.statement)
                         + (line.judgement instanceof Judgement.Refuse
-                            ? "\n<the missing work goes here>;"
+                            ? "\n<the missing work goes here>;\n-- Any id in what follows is that of the scratch database."
                             : "")));
   }
 

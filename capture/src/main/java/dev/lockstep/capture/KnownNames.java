@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** What the scratch database says of the names in a statement. */
 final class KnownNames {
@@ -28,7 +29,7 @@ final class KnownNames {
   /** The parts of the catalogs that tell of tables' rows. */
   private static final Pattern ABOUT_ROWS =
       Pattern.compile(
-          "reltuples|relpages|last_value|pg_statistic|pg_stats.*|pg_stat(io)?_(xact_)?(all|user)_.*|pg_stat_get_.*|pg_largeobject.*|(table|schema|database)_to_xml.*");
+          "reltuples|relpages|last_value|pg_statistic|pg_stats.*|pg_stat_(xact_)?(all|user)_.*|pg_stat_get_.*|pg_largeobject.*|(table|schema|database)_to_xml.*");
 
   private final Set<String> catalogs;
   private final Set<String> functions;
@@ -62,8 +63,14 @@ final class KnownNames {
         .toList();
   }
 
-  /** A word by which a query of the catalogs asks about rows. */
+  /** A word by which a query of the catalogs may learn of rows. */
   static Optional<String> aboutRows(Sql sql) {
-    return sql.names().stream().filter(ABOUT_ROWS.asMatchPredicate()).findFirst();
+    // Only the user's own settings have a dot, and a block can put anything there.
+    Stream<String> settings =
+        sql.names().contains("current_setting")
+            ? sql.literals().filter(literal -> literal.matches("\\w+\\.\\w+"))
+            : Stream.empty();
+    return Stream.concat(sql.names().stream().filter(ABOUT_ROWS.asMatchPredicate()), settings)
+        .findFirst();
   }
 }

@@ -26,8 +26,9 @@ import java.util.stream.Stream;
 
 /**
  * Finds out where a migration's values come from, which its SQL does not show. The command runs
- * again, and gets other ids and other counts of rows. If it then does something else, it has used
- * them. What differs even with the same answers is made by the command itself, as a UUID is.
+ * again, and gets other ids, other counts of rows and another name for its schema. If it then does
+ * something else, it has used them. What differs even with the same answers is made by the command
+ * itself, as a UUID is.
  */
 final class Reruns {
   private static final Pattern MILLISECONDS = Pattern.compile(":(\\d\\d\\.\\d{3})");
@@ -37,8 +38,7 @@ final class Reruns {
 
   /** Runs the command on the scratch database as it was at first. */
   interface Runner {
-    ScratchRun run(boolean otherIds, Map<Integer, Long> otherCounts)
-        throws IOException, InterruptedException, SQLException;
+    ScratchRun run(Answers answers) throws IOException, InterruptedException, SQLException;
   }
 
   /** A migration's own statement that a draft has. */
@@ -60,9 +60,12 @@ final class Reruns {
   private final List<List<Observed>> migrations;
 
   private final Map<Sent, Kept> kept = new LinkedHashMap<>();
+  private final List<Draft> sound;
+  private final boolean otherSchema;
 
   Reruns(ScratchRun first, List<Draft> drafts) {
-    List<Draft> sound = Draft.beforeFault(drafts);
+    sound = Draft.beforeFault(drafts);
+    otherSchema = first.mayUseSchemaName() && !sound.isEmpty();
     for (Draft draft : sound) {
       for (Draft.Line line : draft.lines) {
         if (line.judgement() instanceof Judgement.Keep keep
@@ -91,14 +94,15 @@ final class Reruns {
             .collect(
                 Collectors.toMap(each -> each.statement.sent().countNumber(), Kept::otherCount));
     boolean ids = kept.values().stream().anyMatch(each -> each.judgement.tellsValues());
-    boolean misleads = ids || !counts.isEmpty();
+    Answers answers = new Answers(ids, counts, otherSchema);
+    boolean misleads = !answers.equals(Answers.TRUE);
     if (!misleads && kept.values().stream().noneMatch(each -> mayHaveMadeUpValue(each.statement))) {
       return new SharedValues(Map.of());
     }
-    ScratchRun misled = runner.run(ids, counts);
+    ScratchRun misled = runner.run(answers);
     boolean alike =
         succeeded(misled) && migrations.stream().map(Words::of).toList().equals(words(misled));
-    ScratchRun plain = alike || !misleads ? misled : runner.run(false, Map.of());
+    ScratchRun plain = alike || !misleads ? misled : runner.run(Answers.TRUE);
     if (!succeeded(plain)) {
       throw new Problem(
           "nothing was captured, because the command fails when it is run again on a fresh scratch database"
@@ -126,7 +130,7 @@ final class Reruns {
           i == failed
               || changed.size() > 0
               || misled.get(i).minus(own).size() > plain.get(i).minus(own).size();
-      if ((steered && blameAnswer(i, changed)) || blameEcho(migrations.get(i), madeUp)) {
+      if ((steered && blame(i, changed)) || blameEcho(migrations.get(i), madeUp)) {
         break;
       }
       migrations.get(i).stream()
@@ -177,8 +181,11 @@ final class Reruns {
         : !(command instanceof SessionCommand || command instanceof RowCommand.Indirect);
   }
 
-  /** Blames an answer in that migration, or else the last before it. False if there is none. */
-  private boolean blameAnswer(int migration, Words changed) {
+  /**
+   * Blames an answer in that migration, or else the schema's name, or else an earlier answer. False
+   * if there is none.
+   */
+  private boolean blame(int migration, Words changed) {
     for (int i = migration; i >= 0; i--) {
       Kept blamed =
           migrations.get(i).stream()
@@ -193,11 +200,37 @@ final class Reruns {
             blamed.statement,
             blamed.judgement.tellsValues()
                 ? "it uses a value that PostgreSQL has returned, such as an id, and a target may return another"
-                : "it acts on how many rows a statement has changed, and that depends on a target's rows");
+                : "it acts on how many rows a statement has changed"
+                    + (otherSchema ? ", or on its schema's name," : ",")
+                    + " and that depends on the target");
+        return true;
+      }
+      if (otherSchema) {
+        Draft draft = draftOf(migration);
+        draft.refuse(
+            draft.lines.get(0).statement(),
+            "it acts on the name of its schema, which differs between tenants");
         return true;
       }
     }
     return false;
+  }
+
+  private Draft draftOf(int migration) {
+    return sound.stream()
+        .flatMap(
+            draft ->
+                draft.lines.stream()
+                    .filter(line -> !line.statement().records().isEmpty())
+                    .map(line -> draft))
+        .skip(migration)
+        .findFirst()
+        .orElseGet(
+            () ->
+                sound.stream()
+                    .filter(draft -> draft.records().isEmpty())
+                    .findFirst()
+                    .orElse(sound.get(sound.size() - 1)));
   }
 
   /**

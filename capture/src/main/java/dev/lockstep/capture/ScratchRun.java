@@ -1,5 +1,7 @@
 package dev.lockstep.capture;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.lockstep.connection.Db;
 import dev.lockstep.framework.Framework;
 import dev.lockstep.framework.Frameworks;
@@ -16,11 +18,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /**
  * One run of the command on the scratch database.
  *
  * @param flaw why the statements are not all that it has done, or empty
+ * @param mayUseSchemaName whether it has been told its schema's name, and could run under another
  */
 record ScratchRun(
     int exit,
@@ -29,7 +33,27 @@ record ScratchRun(
     List<Observed> statements,
     List<Framework> frameworks,
     KnownNames names,
-    List<String> searchPath) {
+    List<String> searchPath,
+    boolean mayUseSchemaName) {
+  private static final String OTHER_SCHEMA = "lockstep_other_schema";
+
+  private static final String IN_FUNCTIONS =
+      "SELECT FROM pg_catalog.pg_proc WHERE oid >= 16384 AND pg_catalog.strpos(pg_catalog.concat(prosrc, proconfig), ?) > 0";
+
+  /** The same command, on the scratch database as it was before this run. */
+  ScratchRun again(
+      ScratchDatabase scratch, CaptureRequest request, TargetNames own, Answers answers)
+      throws IOException, InterruptedException, SQLException {
+    scratch.reset();
+    if (answers.otherIds()) {
+      scratch.shiftSequences();
+    }
+    if (answers.otherSchema()) {
+      scratch.renameSchema(searchPath.get(0), OTHER_SCHEMA);
+    }
+    return of(scratch, request, own, answers.otherCounts(), line -> {});
+  }
+
   static ScratchRun of(
       ScratchDatabase scratch,
       CaptureRequest request,
@@ -50,6 +74,7 @@ record ScratchRun(
       for (Framework framework : frameworks) {
         statements = framework.adapt(statements, db);
       }
+      List<String> path = db.texts("SELECT pg_catalog.unnest(pg_catalog.current_schemas(false))");
       return new ScratchRun(
           ended.exit(),
           ended.recording().flaw().orElse(""),
@@ -57,8 +82,31 @@ record ScratchRun(
           statements,
           frameworks,
           new KnownNames(db),
-          db.texts("SELECT pg_catalog.unnest(pg_catalog.current_schemas(false))"));
+          path,
+          !path.isEmpty()
+              && onlyAsksFor(path.get(0), all)
+              && !db.exists(IN_FUNCTIONS, path.get(0)));
     }
+  }
+
+  /**
+   * A command that spells the name itself may have it from its settings, and would fail under
+   * another.
+   */
+  private static boolean onlyAsksFor(String schema, List<Sent> all) {
+    Stream<String> spelled =
+        all.stream()
+            .flatMap(
+                sent ->
+                    Stream.concat(
+                        Stream.of(sent.sql.text(), sent.session.settings().toString()),
+                        sent.parameters().stream()
+                            .flatMap(value -> Stream.ofNullable(value.bytes()))
+                            .map(bytes -> new String(bytes, UTF_8))));
+    return all.stream()
+            .flatMap(sent -> sent.values().stream())
+            .anyMatch(value -> TargetNames.mentions(value, schema))
+        && spelled.noneMatch(text -> TargetNames.mentions(text, schema));
   }
 
   private static Observed observe(Sent sent, Literals literals, TargetNames own) {

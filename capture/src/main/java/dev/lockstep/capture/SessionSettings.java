@@ -25,6 +25,9 @@ final class SessionSettings {
       Pattern.compile(
           "application_name|client_.*|standard_conforming_strings|jit|extra_float_digits|session|default_transaction_.*|idle_.*|replication");
 
+  private static final Pattern ZONE_IN_WORDS =
+      Pattern.compile("(?i)local|interval\\s*'[^']*'[\\w\\s]*");
+
   private final Map<Integer, Map<String, String>> lasting = new HashMap<>();
   private final Map<Integer, Map<String, String>> ofTransactions = new HashMap<>();
   private final List<String> ownPath;
@@ -78,7 +81,16 @@ final class SessionSettings {
     boolean isOwn =
         OF_THE_CLIENT.matcher(name).matches() || (name.equals("search_path") && isOwnPath(values));
     settings.put(
-        name, isOwn ? "" : values.stream().map(Quoting::literal).collect(Collectors.joining(", ")));
+        name,
+        isOwn
+            ? ""
+            : values.stream()
+                .map(
+                    value ->
+                        name.equals("timezone") && ZONE_IN_WORDS.matcher(value).matches()
+                            ? value
+                            : Quoting.literal(value))
+                .collect(Collectors.joining(", ")));
   }
 
   /**
@@ -124,7 +136,11 @@ final class SessionSettings {
                 .map(name -> "RESET " + spelled(name) + ";"),
             to.entrySet().stream()
                 .filter(each -> !each.getValue().equals(from.get(each.getKey())))
-                .map(each -> "SET " + spelled(each.getKey()) + " TO " + each.getValue() + ";"))
+                .map(
+                    each ->
+                        each.getKey().equals("timezone")
+                            ? "SET TIME ZONE " + each.getValue() + ";"
+                            : "SET " + spelled(each.getKey()) + " TO " + each.getValue() + ";"))
         .toList();
   }
 

@@ -53,9 +53,10 @@ record TargetNames(@Nullable String tenant) {
   }
 
   /** Also as a part of a longer name, such as an index's. */
-  private static boolean mentions(String text, String name) {
-    return Pattern.compile("(?<![\\p{L}\\d])" + Pattern.quote(name) + "(?![\\p{L}\\d])")
-        .matcher(text)
-        .find();
+  static boolean mentions(String text, String name) {
+    return text.contains(name)
+        && Pattern.compile("(?<![\\p{L}\\d])" + Pattern.quote(name) + "(?![\\p{L}\\d])")
+            .matcher(text)
+            .find();
   }
 }

@@ -91,7 +91,8 @@ final class Alembic extends Framework {
         ? super.otherWrite(statement)
         : statement.as(
             Observed.Part.BOOKKEEPING,
-            Assertion.failingIf(
+            MAY_SCAN
+                + Assertion.failingIf(
                     Map.of(
                         "NOT " + named.get(0).exists(),
                         "Alembic lacks " + named.get(0).name() + " here"))
@@ -101,7 +102,7 @@ final class Alembic extends Framework {
 
   /** A plan does not know the table's key unless a file has made the table. */
   private static String ofOneRow(Observed write) {
-    return "-- lockstep: allow whole-table-update\n" + write.text();
+    return "-- lockstep: allow whole-table-update, scan-under-lock\n" + write.text();
   }
 
   @Override

@@ -48,7 +48,7 @@ final class ContribRows {
 
   private static final String RENAME_TYPE =
       """
-      -- lockstep: allow whole-table-update
+      -- lockstep: allow whole-table-update, scan-under-lock
       UPDATE django_content_type SET model = %3$s WHERE app_label = %1$s AND model = %2$s
         AND NOT EXISTS (SELECT FROM django_content_type WHERE app_label = %1$s AND model = %3$s);""";
 
@@ -137,7 +137,7 @@ final class ContribRows {
                         .map(Quoting::literal)
                         .collect(Collectors.joining(", ", "(" + (i + 1) + ", ", ")")))
             .collect(Collectors.joining(",\n  "));
-    return insert.as(Observed.Part.BOOKKEEPING, template.formatted(values));
+    return insert.as(Observed.Part.BOOKKEEPING, Framework.MAY_SCAN + template.formatted(values));
   }
 
   private static Observed firstSite(Observed insert) {
@@ -146,14 +146,15 @@ final class ContribRows {
         ? insert
         : insert.as(
             Observed.Part.BOOKKEEPING,
-            "INSERT INTO django_site (%s) SELECT %s WHERE NOT EXISTS (SELECT FROM django_site);"
-                .formatted(
-                    rows.get(0).keySet().stream()
-                        .map(Name::quote)
-                        .collect(Collectors.joining(", ")),
-                    rows.get(0).values().stream()
-                        .map(Expression::text)
-                        .collect(Collectors.joining(", "))));
+            Framework.MAY_SCAN
+                + "INSERT INTO django_site (%s) SELECT %s WHERE NOT EXISTS (SELECT FROM django_site);"
+                    .formatted(
+                        rows.get(0).keySet().stream()
+                            .map(Name::quote)
+                            .collect(Collectors.joining(", ")),
+                        rows.get(0).values().stream()
+                            .map(Expression::text)
+                            .collect(Collectors.joining(", "))));
   }
 
   /** After a RenameModel, Django reads the content type's row, and at once updates it by its id. */

@@ -28,6 +28,9 @@ public abstract class Framework {
   /** The clock differs between nodes, and so do the rows that the framework itself would write. */
   static final String MAY_READ_CLOCK = "-- lockstep: allow nondeterministic-dml\n";
 
+  /** A framework's own tables are small, but a plan cannot know that. */
+  static final String MAY_SCAN = "-- lockstep: allow scan-under-lock\n";
+
   public final String title;
 
   /** The name of its history table, without the schema. */
@@ -142,7 +145,7 @@ public abstract class Framework {
         .ifPresent(
             before ->
                 faults.put("NOT " + before.exists(), title + " lacks " + before.name() + " here"));
-    return Assertion.failingIf(faults);
+    return MAY_SCAN + Assertion.failingIf(faults);
   }
 
   private List<HistoryRow> appliedBefore(List<Observed> statements, Db db) throws SQLException {

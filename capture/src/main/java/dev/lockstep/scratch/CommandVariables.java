@@ -115,6 +115,7 @@ final class CommandVariables {
     variables.putIfAbsent("PYTHONHASHSEED", "0");
     // A preloader of Rails's that runs already would keep its own database.
     variables.put("DISABLE_SPRING", "1");
+    variables.put("LOCKSTEP_CAPTURE", "1");
     return variables;
   }
 }

@@ -40,6 +40,7 @@ public final class ScratchDatabase implements AutoCloseable {
   public final ScratchServer server;
   private final Db admin;
   private List<String> baseRoles = List.of();
+  private List<String> path = List.of("$user", "public");
 
   /** Its role is a superuser, because a migration may make an extension. */
   public ScratchDatabase(ScratchServer server) throws SQLException {
@@ -63,6 +64,19 @@ public final class ScratchDatabase implements AutoCloseable {
 
   /** For every later session. */
   public void setSearchPath(List<String> schemas) throws SQLException {
+    path = schemas;
+    useSearchPath(schemas);
+  }
+
+  /** Until the next {@link #reset}. */
+  public void renameSchema(String schema, String other) throws SQLException {
+    try (Db db = connect()) {
+      db.send("ALTER SCHEMA " + Db.name(schema) + " RENAME TO " + Db.name(other));
+    }
+    useSearchPath(path.stream().map(each -> each.equals(schema) ? other : each).toList());
+  }
+
+  private void useSearchPath(List<String> schemas) throws SQLException {
     admin.send(
         "ALTER ROLE "
             + NAME
@@ -87,6 +101,7 @@ public final class ScratchDatabase implements AutoCloseable {
   }
 
   public void reset() throws SQLException {
+    useSearchPath(path);
     admin.send("DROP DATABASE " + NAME + " WITH (FORCE)");
     for (String role : admin.texts(ROLES)) {
       if (!baseRoles.contains(role)) {

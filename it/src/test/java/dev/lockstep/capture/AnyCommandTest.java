@@ -44,7 +44,7 @@ class AnyCommandTest {
             BEGIN; CREATE TABLE undone (); ROLLBACK;
             BEGIN; CREATE TABLE failed (); SELECT 1 / 0; COMMIT;
             CREATE TABLE halfway () \\; SELECT 1 / 0;
-            BEGIN; LOCK item; SET LOCAL timezone = 'UTC'; ALTER TABLE item ADD since timestamptz DEFAULT '2001-01-01 00:00'; COMMIT;
+            BEGIN; LOCK item; SET LOCAL TIME ZONE INTERVAL '+00:00' HOUR TO MINUTE; ALTER TABLE item ADD since timestamptz DEFAULT '2001-01-01 00:00'; COMMIT;
             BEGIN; LOCK item; CREATE TABLE archive AS SELECT name FROM item; COMMIT;
             BEGIN; CREATE TABLE unfinished ();
             """);
@@ -73,6 +73,7 @@ class AnyCommandTest {
             "SELECT how_many()",
             "SELECT nextval('item_id_seq')",
             "SELECT now()",
+            "DO 'BEGIN PERFORM set_config(''my.count'', count(*)::text, true) FROM item; END'; SELECT current_setting('my.count')",
             "SELECT reltuples FROM pg_class",
             "DECLARE c CURSOR FOR SELECT * FROM item",
             "UPDATE item SET id = id RETURNING id",
@@ -180,6 +181,18 @@ class AnyCommandTest {
     project.write("setup.sql", "\uFEFFCREATE TABLE shared (name text PRIMARY KEY);\r\n");
     project.captures("--setup", project.root.resolve("setup.sql").toString(), "--tenant", "t_one");
     assertThat(project.files()).containsExactly("0008_alter_item.sql", "7_by hand.sql");
+  }
+
+  @Test
+  void refusesWhatActsOnTheNameOfItsSchema() {
+    Project project =
+        Project.psql(
+            """
+            SELECT substr(current_schema, 3) AS customer, current_schema \\gset
+            CREATE TABLE site (host text DEFAULT :'customer');
+            """);
+    project.capture("--tenant", "t_acme").assertStopped(2, "it acts on the name of its schema");
+    assertThat(project.files()).isEmpty();
   }
 
   @Test

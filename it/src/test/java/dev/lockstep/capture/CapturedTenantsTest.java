@@ -77,7 +77,7 @@ class CapturedTenantsTest {
             "--online",
             shop.captured.toString(),
             "--fail-on",
-            "nondeterministic-dml,whole-table-update,type-change",
+            "nondeterministic-dml,whole-table-update,type-change,scan-under-lock",
             "--from",
             "16");
     assertThat(plan.exit()).as(plan.toString()).isZero();

@@ -8,6 +8,7 @@ import dev.lockstep.harness.Fleet;
 import dev.lockstep.harness.Layout;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The oracle is each framework itself, on a twin database. */
@@ -16,6 +17,7 @@ class FrameworksTest {
   private final Database twin = Database.oracle();
 
   @Test
+  @Tag("postgres")
   void django() {
     Project shop =
         Project.django("contenttypes", "auth", "sites")
@@ -104,6 +106,7 @@ class FrameworksTest {
   }
 
   @Test
+  @Tag("postgres")
   void knex() {
     Project shop =
         Project.knex()

@@ -82,7 +82,6 @@ class WiretapTest {
         .containsExactly(
             "insert ROLLED_BACK 0 1",
             "insert FAILED 0 -1",
-            "selec FAILED 0 -1",
             "insert COMMITTED 0 5",
             "select COMMITTED 5 -1");
   }

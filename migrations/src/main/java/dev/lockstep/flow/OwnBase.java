@@ -73,7 +73,11 @@ public final class OwnBase {
       obstacle = Optional.of(String.valueOf(refused.getMessage()));
     }
     if (obstacle.isEmpty()) {
-      output.progress("New tenants now start from the files of this folder.");
+      output.progress(
+          "New tenants now start from the files of this folder."
+              + (imported
+                  ? ""
+                  : " If those do not make a whole tenant, give lockstep tenant base a script that does."));
     } else if (hasMarked || !hasServer) {
       report.warn(
           "the fleet cannot make a new tenant until lockstep tenant base gives it a script that does: "

@@ -67,7 +67,7 @@ public final class CaptureFlow {
                   output.progress("Running the command again, to see where its values come from.");
                   return first.again(scratch, request, own, answers);
                 });
-    drafts.forEach(Draft::checkPlan);
+    drafts.forEach(draft -> new DraftText(draft).checkPlan());
     return write(drafting.files(), proof, shared);
   }
 
@@ -119,11 +119,12 @@ public final class CaptureFlow {
         refused.add(
             new CaptureReport.Refusal(
                 draft.title(),
+                draft.isAfterwards(),
                 refusal.reason(),
-                Draft.excerpt(fault.statement()),
+                DraftText.excerpt(fault.statement()),
                 refusal.tables().stream().map(Name::last).toList(),
                 isNext ? folder.root.resolve(folder.nameOf(sound.size(), draft)).toString() : null,
-                isNext ? draft.forEditing() : null));
+                isNext ? new DraftText(draft).forEditing() : null));
       }
     }
     return report(

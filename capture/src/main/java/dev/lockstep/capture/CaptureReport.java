@@ -2,8 +2,10 @@ package dev.lockstep.capture;
 
 import dev.lockstep.input.Texts;
 import dev.lockstep.output.Exit;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,6 +33,7 @@ public record CaptureReport(
   /**
    * A migration that cannot be captured.
    *
+   * @param afterwards whether it is no migration, but what the framework does after them each time
    * @param statement the first that is at fault
    * @param tables those whose rows that statement has read
    * @param file the name under which it can be written by hand, if it is the next
@@ -38,6 +41,7 @@ public record CaptureReport(
    */
   public record Refusal(
       String migration,
+      boolean afterwards,
       String reason,
       String statement,
       List<String> tables,
@@ -71,43 +75,50 @@ public record CaptureReport(
   /** The refusals, with the ways on for the first. */
   public String complaint() {
     Refusal first = refused.get(0);
-    StringBuilder text =
-        new StringBuilder(
-            "lockstep: %s cannot be captured: %s\n  %s\n"
-                .formatted(first.migration, first.reason, first.statement));
-    refused.stream()
-        .skip(1)
-        .forEach(later -> text.append("Nor can %s: %s\n".formatted(later.migration, later.reason)));
-    text.append(
-        "Ways on:\n- Change the migration, and capture again. Work on rows can be a set-based statement, or a backfill.\n");
+    return Stream.of(
+            Stream.of(
+                "lockstep: " + first.migration + " cannot be captured: " + first.reason,
+                "  " + first.statement),
+            refused.stream()
+                .skip(1)
+                .map(later -> "Nor can " + later.migration + ": " + later.reason),
+            Stream.of("Ways on:"),
+            waysOn(first).stream().map(way -> "- " + way))
+        .flatMap(lines -> lines)
+        .collect(Collectors.joining("\n"));
+  }
+
+  private List<String> waysOn(Refusal first) {
+    List<String> ways = new ArrayList<>();
+    ways.add(
+        first.afterwards
+            ? "Skip that work while the variable LOCKSTEP_CAPTURE is set, and do it in a migration."
+            : "Change the migration, and capture again. Work on rows can be a set-based statement, or a backfill.");
     if (!first.tables.isEmpty()) {
-      text.append(
-          "- If every target has the rows that the scratch database has, as a new tenant does, give --with-rows %s.\n"
-              .formatted(
-                  refused.stream()
-                      .flatMap(each -> each.tables.stream())
-                      .distinct()
-                      .collect(Collectors.joining(","))));
-      text.append(
-          frameworks.isEmpty()
-              ? "- If the command keeps its history there, give --history-table %s.\n"
-                  .formatted(first.tables.get(0))
-              : "");
+      String all =
+          refused.stream()
+              .flatMap(each -> each.tables.stream())
+              .distinct()
+              .collect(Collectors.joining(","));
+      ways.add(
+          "If every target has the rows that the scratch database has, as a new tenant does, give --with-rows "
+              + all
+              + ".");
+      if (first.afterwards) {
+        ways.add("If what it finds there makes no difference, give --ignore-reads " + all + ".");
+      } else if (frameworks.isEmpty()) {
+        ways.add(
+            "If the command keeps its history there, give --history-table "
+                + first.tables.get(0)
+                + ".");
+      }
     }
-    text.append(
-        first.file == null && !first.tables.isEmpty()
-            ? "- If what it finds there makes no difference, give --ignore-reads %s.\n"
-                .formatted(String.join(",", first.tables))
-            : "");
-    text.append(
-        first.file == null
-            ? "- Have it do nothing while the variable LOCKSTEP_CAPTURE is set, and do that work in a migration.\n"
-            : "");
-    text.append(
-        first.file == null
-            ? ""
-            : "- Write %s by hand from the draft that follows, and keep its history row. Then capture again.\n"
-                .formatted(first.file));
-    return text.toString();
+    if (first.file != null) {
+      ways.add(
+          "Write "
+              + first.file
+              + " by hand from the draft that follows, and keep its history row. Then capture again.");
+    }
+    return ways;
   }
 }

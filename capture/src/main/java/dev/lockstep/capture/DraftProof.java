@@ -80,12 +80,13 @@ final class DraftProof {
     for (Draft draft : drafts) {
       List<Judgement.Assert> reads = new ArrayList<>();
       String script =
-          draft.text(
-              read -> {
-                reads.add(read);
-                return "SELECT pg_catalog.set_config('capture.seen_%d', coalesce(%s, ''), false);"
-                    .formatted(reads.size(), DIGEST.formatted(read.query()));
-              });
+          new DraftText(draft)
+              .asFile(
+                  read -> {
+                    reads.add(read);
+                    return "SELECT pg_catalog.set_config('capture.seen_%d', coalesce(%s, ''), false);"
+                        .formatted(reads.size(), DIGEST.formatted(read.query()));
+                  });
       try (Db db = scratch.connect()) {
         ScriptPlayer.play(db, draft.title(), script, isMarked(script), sql -> true);
         for (int i = 0; i < reads.size(); i++) {
@@ -98,7 +99,7 @@ final class DraftProof {
   }
 
   String text(Draft draft) {
-    return draft.text(this::assertion);
+    return new DraftText(draft).asFile(this::assertion);
   }
 
   private String assertion(Judgement.Assert read) {
@@ -136,6 +137,6 @@ final class DraftProof {
   }
 
   private static boolean isMarked(String script) {
-    return script.startsWith(Draft.NO_TRANSACTION);
+    return script.startsWith(DraftText.NO_TRANSACTION);
   }
 }

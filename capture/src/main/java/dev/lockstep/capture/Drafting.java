@@ -95,7 +95,7 @@ final class Drafting {
           "this statement has failed on the scratch database, and no file has it: "
               + Secrets.maskAbout(statement.sql().text(), sent.error())
               + "\n  "
-              + Draft.excerpt(statement));
+              + DraftText.excerpt(statement));
     }
   }
 

@@ -164,7 +164,9 @@ final class StatementJudge {
             .toList();
     boolean answers =
         statement.sent().rows() > 0 || (!writes.isEmpty() && sql.names().contains("returning"));
-    if (answers && writes.isEmpty()) {
+    boolean callsCode =
+        names.opaqueCalls(sql).stream().anyMatch(call -> !call.last().equals("nextval"));
+    if (answers && (writes.isEmpty() || callsCode)) {
       return new Judgement.Refuse(
           "it gets rows from a statement whose result Lockstep cannot foresee on a target");
     }

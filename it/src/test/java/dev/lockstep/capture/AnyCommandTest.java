@@ -71,6 +71,7 @@ class AnyCommandTest {
             "SELECT count(*) FROM item",
             "SELECT 1 FROM pg_class WHERE EXISTS (TABLE recent)",
             "SELECT how_many()",
+            "INSERT INTO item VALUES (how_many()) RETURNING id",
             "SELECT nextval('item_id_seq')",
             "SELECT now()",
             "DO 'BEGIN PERFORM set_config(''my.count'', count(*)::text, true) FROM item; END'; SELECT current_setting('my.count')",

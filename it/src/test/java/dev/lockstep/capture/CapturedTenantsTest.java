@@ -146,5 +146,14 @@ class CapturedTenantsTest {
         .isNotEmpty()
         .isEqualTo(twin.query(PERMISSIONS.formatted("public")));
     assertThat(shop.migrate(fleet.node(0), "public")).contains("No migrations to apply");
+
+    shop.write(
+        "shop/models.py",
+        "from django.db.models.signals import post_migrate\nfrom django.contrib.auth.models import Group\ndef look(**_): Group.objects.count()\npost_migrate.connect(look)");
+    assertThat(shop.capture().assertStopped(2, "what runs after the migrations").err())
+        .contains("--ignore-reads auth_group")
+        .doesNotContain("by hand");
+    assertThat(shop.captures("--check", "--ignore-reads", "auth_group").out())
+        .contains("Nothing new");
   }
 }

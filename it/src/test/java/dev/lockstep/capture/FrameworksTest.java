@@ -160,7 +160,8 @@ class FrameworksTest {
     assertThat(shop.files())
         .containsExactly(
             "0001_20270101000001_create_items.sql", "0002_20270101000002_index_items.sql");
-    assertThat(shop.file("create")).doesNotContain("advisory", "pg_", "development");
+    assertThat(shop.file("create") + shop.file("index"))
+        .doesNotContain("advisory", "pg_", "development", "production");
     assertThat(shop.root.resolve("db/schema.rb")).doesNotExist();
     shop.assertLike(twin, fleet);
     assertThat(shop.captures("--check").out()).contains("Nothing new");

@@ -23,6 +23,7 @@ import org.junit.jupiter.api.Test;
  * that joins later.
  */
 @Tag("postgres")
+@Tag("long")
 class EqualsPsqlTest {
   /** Fails a vote in which a statement reads the rows of a table, or rewrites it. */
   private static final String PROBE =

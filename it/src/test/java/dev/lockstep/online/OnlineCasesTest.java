@@ -26,6 +26,7 @@ import org.junit.jupiter.params.provider.MethodSource;
  * A file has a setup, a script, and perhaps what an application does while the saga is held.
  */
 @Tag("postgres")
+@Tag("long")
 class OnlineCasesTest {
   private static final Path CASES = Path.of("src/test/resources/online/cases");
   private static final Set<String> NEED_STEPS =

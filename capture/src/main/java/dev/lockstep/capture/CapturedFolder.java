@@ -6,13 +6,10 @@ import dev.lockstep.connection.Db;
 import dev.lockstep.framework.Framework;
 import dev.lockstep.framework.HistoryRow;
 import dev.lockstep.input.Problem;
-import dev.lockstep.input.Refused;
 import dev.lockstep.migrate.Directory;
 import dev.lockstep.migrate.Reading;
 import dev.lockstep.output.Scripts;
-import dev.lockstep.output.Stop;
 import dev.lockstep.scratch.ScriptPlayer;
-import dev.lockstep.sql.Lexer;
 import dev.lockstep.sql.Sql;
 import dev.lockstep.tools.Body;
 import dev.lockstep.tools.MigrationFile;
@@ -37,16 +34,10 @@ final class CapturedFolder {
     }
 
     Stream<HistoryRow> records(List<Framework> frameworks) {
-      try {
-        return Lexer.statements(body.sql())
-            .flatMap(Sql::withBody)
-            .flatMap(
-                sql -> frameworks.stream().flatMap(framework -> framework.recordedBy(sql).stream()))
-            .toList()
-            .stream();
-      } catch (Refused unreadable) {
-        throw new Problem(body.path() + ": " + Stop.of(unreadable).getMessage(), unreadable);
-      }
+      return ScriptPlayer.statements(body.path().toString(), body.sql()).stream()
+          .flatMap(Sql::withBody)
+          .flatMap(
+              sql -> frameworks.stream().flatMap(framework -> framework.recordedBy(sql).stream()));
     }
   }
 

@@ -40,6 +40,10 @@ final class Draft {
     return records().stream().reduce((earlier, later) -> later);
   }
 
+  boolean endsWithRecord() {
+    return !lines.isEmpty() && !lines.get(lines.size() - 1).statement.records().isEmpty();
+  }
+
   boolean hasChanges() {
     return lines.stream().anyMatch(Line::isChange);
   }

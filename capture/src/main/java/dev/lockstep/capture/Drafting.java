@@ -27,9 +27,6 @@ final class Drafting {
   private final boolean byTransactions;
   private Draft open = new Draft();
 
-  /** Whether the last statement has written a history row. */
-  private boolean recorded;
-
   Drafting(ScratchRun run, CaptureRequest request) {
     judge = new StatementJudge(run.names(), request);
     settings = new SessionSettings(run.searchPath());
@@ -45,7 +42,8 @@ final class Drafting {
 
   private void take(Observed statement) {
     boolean squashed = statement.records().stream().anyMatch(row -> row.framework().squashes());
-    if ((recorded && !squashed) || (byTransactions && beginsAnother(statement.sent()))) {
+    if ((open.endsWithRecord() && !squashed)
+        || (byTransactions && beginsAnother(statement.sent()))) {
       cut();
     }
     if (statement.isCommitted()) {
@@ -64,7 +62,6 @@ final class Drafting {
       return;
     }
     open.lines.add(new Draft.Line(statement, judgement, settings.of(statement)));
-    recorded = !statement.records().isEmpty();
   }
 
   /** Statements outside any block stay together. */
@@ -80,7 +77,7 @@ final class Drafting {
   private void cut() {
     drafts.add(open);
     open = new Draft();
-    recorded = false;
+
     judge.beginMigration();
   }
 

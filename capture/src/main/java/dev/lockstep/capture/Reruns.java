@@ -100,9 +100,11 @@ final class Reruns {
       return new SharedValues(Map.of());
     }
     ScratchRun misled = runner.run(answers);
-    boolean alike =
-        succeeded(misled) && migrations.stream().map(Words::of).toList().equals(words(misled));
-    ScratchRun plain = alike || !misleads ? misled : runner.run(Answers.TRUE);
+    List<Words> ownWords = migrations.stream().map(Words::of).toList();
+    List<Words> misledWords = words(misled);
+    boolean alike = succeeded(misled) && ownWords.equals(misledWords);
+    boolean needsPlain = misleads && !alike;
+    ScratchRun plain = needsPlain ? runner.run(Answers.TRUE) : misled;
     if (!succeeded(plain)) {
       throw new Problem(
           "nothing was captured, because the command fails when it is run again on a fresh scratch database"
@@ -111,8 +113,8 @@ final class Reruns {
                   .map(line -> "\n| " + line)
                   .collect(Collectors.joining()));
     }
-    return compare(
-        words(misled), succeeded(misled) ? -1 : byMigration(misled).size() - 1, words(plain));
+    int failed = succeeded(misled) ? -1 : byMigration(misled).size() - 1;
+    return compare(ownWords, misledWords, failed, needsPlain ? words(plain) : misledWords);
   }
 
   private static boolean succeeded(ScratchRun run) {
@@ -120,10 +122,11 @@ final class Reruns {
   }
 
   /** {@code failed} is the position of the migration at which the misled run has failed. */
-  private SharedValues compare(List<Words> misled, int failed, List<Words> plain) {
+  private SharedValues compare(
+      List<Words> first, List<Words> misled, int failed, List<Words> plain) {
     Map<Sent, Words> varying = new HashMap<>();
     for (int i = 0; i < migrations.size(); i++) {
-      Words own = Words.of(migrations.get(i));
+      Words own = first.get(i);
       Words madeUp = own.minus(plain.get(i));
       Words changed = own.minus(misled.get(i)).minus(madeUp);
       boolean steered =

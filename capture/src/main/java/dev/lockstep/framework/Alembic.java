@@ -6,7 +6,6 @@ import dev.lockstep.sql.Query;
 import dev.lockstep.sql.Sql;
 import java.sql.SQLException;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
@@ -91,13 +90,7 @@ final class Alembic extends Framework {
         ? super.otherWrite(statement)
         : statement.as(
             Observed.Part.BOOKKEEPING,
-            MAY_SCAN
-                + Assertion.failingIf(
-                    Map.of(
-                        "NOT " + named.get(0).exists(),
-                        "Alembic lacks " + named.get(0).name() + " here"))
-                + "\n"
-                + ofOneRow(statement));
+            MAY_SCAN + Assertion.failingIf(lacking(named.get(0))) + "\n" + ofOneRow(statement));
   }
 
   /** A plan does not know the table's key unless a file has made the table. */

@@ -141,11 +141,13 @@ public abstract class Framework {
     HistoryRow own = rows.get(rows.size() - 1);
     Map<String, String> faults = new LinkedHashMap<>();
     faults.put(own.exists(), title + " has applied " + own.name() + " here already");
-    predecessor(statement, own, applied)
-        .ifPresent(
-            before ->
-                faults.put("NOT " + before.exists(), title + " lacks " + before.name() + " here"));
+    predecessor(statement, own, applied).ifPresent(before -> faults.putAll(lacking(before)));
     return MAY_SCAN + Assertion.failingIf(faults);
+  }
+
+  /** The fault of a target that does not have this row. */
+  Map<String, String> lacking(HistoryRow row) {
+    return Map.of("NOT " + row.exists(), title + " lacks " + row.name() + " here");
   }
 
   private List<HistoryRow> appliedBefore(List<Observed> statements, Db db) throws SQLException {

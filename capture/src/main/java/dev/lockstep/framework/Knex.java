@@ -32,7 +32,6 @@ final class Knex extends Framework {
   /** The lock's one row is made, but never taken. */
   @Override
   public List<Observed> adapt(List<Observed> statements, Db db) throws SQLException {
-    batchHasBegun = false;
     return super.adapt(statements, db).stream()
         .map(
             each ->

@@ -12,6 +12,9 @@ public final class ScratchDatabase implements AutoCloseable {
   /** Of the database and of the role. A statement that has it would mean nothing on a node. */
   public static final String NAME = "lockstep_capture";
 
+  /** The driver would give a session this machine's time zone. */
+  static final String OWN_ZONE = "SET timezone = 'GMT'";
+
   private static final String BASE = "lockstep_base";
   private static final String ROLES = "SELECT rolname FROM pg_roles";
 
@@ -55,10 +58,9 @@ public final class ScratchDatabase implements AutoCloseable {
     return admin.majorVersion();
   }
 
-  /** The driver would give the session this machine's time zone. */
   public Db connect() throws SQLException {
     Db db = server.connect(NAME, NAME);
-    db.send("SET timezone = 'GMT'");
+    db.send(OWN_ZONE);
     return db;
   }
 

@@ -49,19 +49,14 @@ public final class ScriptPlayer {
       throws SQLException {
     play(db, name, script, noTransaction, sql -> true);
     db.send("DISCARD ALL");
-    db.send("SET timezone = 'GMT'");
+    db.send(ScratchDatabase.OWN_ZONE);
   }
 
   /** Only the statements that are wanted. The session stays as they leave it. */
   public static void play(
       Db db, String name, String script, boolean noTransaction, Predicate<Sql> wanted)
       throws SQLException {
-    List<Sql> statements;
-    try {
-      statements = Lexer.statements(script).filter(wanted).toList();
-    } catch (Refused unreadable) {
-      throw new Problem(name + ": " + Stop.of(unreadable).getMessage(), unreadable);
-    }
+    List<Sql> statements = statements(name, script).stream().filter(wanted).toList();
     boolean wraps = !noTransaction && statements.stream().noneMatch(ScriptPlayer::standsAlone);
     if (wraps) {
       db.send("BEGIN");
@@ -83,6 +78,15 @@ public final class ScriptPlayer {
     }
     if (db.inTransaction()) {
       db.send("ROLLBACK");
+    }
+  }
+
+  /** {@code name} is what a failure to read it calls the script. */
+  public static List<Sql> statements(String name, String script) {
+    try {
+      return Lexer.statements(script).toList();
+    } catch (Refused unreadable) {
+      throw new Problem(name + ": " + Stop.of(unreadable).getMessage(), unreadable);
     }
   }
 

@@ -9,7 +9,6 @@ import dev.lockstep.framework.Observed;
 import dev.lockstep.scratch.ScratchDatabase;
 import dev.lockstep.scratch.UserCommand;
 import dev.lockstep.sql.ClientSql;
-import dev.lockstep.sql.SessionCommand;
 import dev.lockstep.sql.Sql;
 import dev.lockstep.wire.Sent;
 import java.io.IOException;
@@ -117,8 +116,8 @@ record ScratchRun(
     if (own.isMadeBy(sql)) {
       return observed.as(Observed.Part.LEFT_OUT);
     }
-    boolean changes = !(sql.command() instanceof SessionCommand) && !observed.isQuery();
-    if (!sent.session.database().equals(ScratchDatabase.NAME) && changes) {
+
+    if (!sent.session.database().equals(ScratchDatabase.NAME) && observed.changes()) {
       return observed.as(
           Observed.Part.OBSTACLE, "it changes another database than the one that it was given");
     }

@@ -4,9 +4,9 @@ import dev.lockstep.framework.Framework;
 import dev.lockstep.framework.HistoryRow;
 import dev.lockstep.framework.Observed;
 import dev.lockstep.input.Problem;
+import dev.lockstep.input.Texts;
 import dev.lockstep.output.Exit;
 import dev.lockstep.output.Stop;
-import dev.lockstep.sql.SessionCommand;
 import java.util.List;
 import java.util.Optional;
 
@@ -18,6 +18,7 @@ final class Soundness {
     if (!run.flaw().isEmpty()) {
       throw new Problem("the command cannot be captured: " + run.flaw());
     }
+    requireOneDatabase(run);
     requireSuccess(run, request);
     requireUse(run);
     for (Framework framework : run.frameworks()) {
@@ -34,6 +35,22 @@ final class Soundness {
               + "; letter case counts");
     }
     requireNew(run, folder);
+  }
+
+  /** All of them lead to the scratch database, so the files would have the tables of each. */
+  private static void requireOneDatabase(ScratchRun run) {
+    List<String> entrances =
+        run.statements().stream()
+            .filter(Observed::changes)
+            .map(each -> each.sent().session.entrance())
+            .distinct()
+            .toList();
+    if (entrances.size() > 1) {
+      throw new Problem(
+          "the command cannot be captured: it migrates several databases, those of "
+              + Texts.names(entrances)
+              + "; capture each by itself, into a folder of its own");
+    }
   }
 
   private static void requireSuccess(ScratchRun run, CaptureRequest request) {
@@ -63,9 +80,7 @@ final class Soundness {
         run.statements().stream()
             .anyMatch(
                 each ->
-                    each.isQuery()
-                        ? !run.names().onlyLooksAtCatalogs(each)
-                        : !(each.sql().command() instanceof SessionCommand));
+                    each.changes() || (each.isQuery() && !run.names().onlyLooksAtCatalogs(each)));
     if (!used) {
       throw new Problem(
           "the command has "

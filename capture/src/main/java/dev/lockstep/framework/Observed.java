@@ -4,6 +4,7 @@ import dev.lockstep.sql.Definition;
 import dev.lockstep.sql.Name;
 import dev.lockstep.sql.Query;
 import dev.lockstep.sql.RowCommand;
+import dev.lockstep.sql.SessionCommand;
 import dev.lockstep.sql.Sql;
 import dev.lockstep.wire.Sent;
 import java.util.Collection;
@@ -78,6 +79,11 @@ public record Observed(Sent sent, Sql sql, Part part, String text, List<HistoryR
     return sql.command() instanceof Query query
         && query.writes().isEmpty()
         && query.verb() != Query.Verb.CALL;
+  }
+
+  /** Whether it is neither a query nor about the session. */
+  public boolean changes() {
+    return !isQuery() && !(sql.command() instanceof SessionCommand);
   }
 
   /** Whether it reads or writes rows, and only those of tables with these names. */

@@ -7,6 +7,8 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.ToIntFunction;
+import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -15,6 +17,8 @@ import java.util.stream.Stream;
  * The environment of the user's command, in which whatever names a database names the scratch one.
  */
 final class CommandVariables {
+  private static final String MAIN = "DATABASE_URL";
+
   private static final Pattern URL =
       Pattern.compile("(?i)(jdbc:)?((?:postgres|postgis|pgsql)[\\w+]*)://[^\\s\"']*");
 
@@ -49,14 +53,20 @@ final class CommandVariables {
 
   /**
    * {@code empty} is a file with nothing in it, which stands for the user's files of passwords and
-   * services.
+   * services. {@code ports} gives one for each database that the user's variables name, by the
+   * first such variable.
    */
   static Map<String, String> of(
-      Map<String, String> own, ScratchServer server, int port, Path empty) {
+      Map<String, String> own, ScratchServer server, ToIntFunction<String> ports, Path empty) {
     String name = ScratchDatabase.NAME;
     String host = server.address().getHostString();
     Map<String, String> variables = new TreeMap<>();
-    Map<String, String> given = new HashMap<>(own);
+    int port = ports.applyAsInt(MAIN);
+    Map<String, Integer> places = new HashMap<>();
+    URL.matcher(own.getOrDefault(MAIN, ""))
+        .results()
+        .forEach(found -> places.put(place(found), port));
+    Map<String, String> given = new TreeMap<>(own);
     USUAL.forEach(variable -> given.putIfAbsent(variable, ""));
     given.forEach(
         (variable, value) -> {
@@ -72,16 +82,18 @@ final class CommandVariables {
                 variable,
                 url.replaceAll(
                     found ->
-                        found.group(1) == null
-                            ? server.url(found.group(2), name, port, name)
-                            : "jdbc:postgresql://%s:%d/%s?user=%s&password=%s"
-                                .formatted(host, port, name, name, server.password())));
+                        redirected(
+                            found,
+                            server,
+                            places.computeIfAbsent(
+                                place(found), other -> ports.applyAsInt(variable)))));
           } else if (part.matches()) {
             variables.put(
                 variable,
                 switch (part.group(1).toUpperCase(Locale.ROOT)) {
                   case "HOST", "HOSTNAME" -> host;
-                  case "PORT" -> String.valueOf(port);
+                  case "PORT" ->
+                      String.valueOf(USUAL.contains(variable) ? port : ports.applyAsInt(variable));
                   case "PASS", "PASSWORD" -> server.password();
                   default -> name;
                 });
@@ -90,8 +102,8 @@ final class CommandVariables {
           }
         });
     // One that is set keeps its scheme, which may name a driver.
-    if (!URL.matcher(variables.getOrDefault("DATABASE_URL", "")).matches()) {
-      variables.put("DATABASE_URL", server.url("postgresql", name, port, name));
+    if (!URL.matcher(variables.getOrDefault(MAIN, "")).matches()) {
+      variables.put(MAIN, server.url("postgresql", name, port, name));
     }
     variables.putAll(
         Map.of(
@@ -117,5 +129,18 @@ final class CommandVariables {
     variables.put("DISABLE_SPRING", "1");
     variables.put("LOCKSTEP_CAPTURE", "1");
     return variables;
+  }
+
+  /** The host, port and database of a URL. */
+  private static String place(MatchResult url) {
+    return url.group().replaceFirst("^.*?://([^/]*@)?", "").replaceFirst("\\?.*", "");
+  }
+
+  private static String redirected(MatchResult url, ScratchServer server, int port) {
+    String name = ScratchDatabase.NAME;
+    return url.group(1) == null
+        ? server.url(url.group(2), name, port, name)
+        : "jdbc:postgresql://%s:%d/%s?user=%s&password=%s"
+            .formatted(server.address().getHostString(), port, name, name, server.password());
   }
 }

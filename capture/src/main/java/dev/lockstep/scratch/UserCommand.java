@@ -45,7 +45,7 @@ public record UserCommand(List<String> words, Map<String, String> environment) {
     try (Wiretap tap = new Wiretap(server.address(), otherCounts)) {
       ProcessBuilder builder = new ProcessBuilder(words).redirectErrorStream(true);
       builder.environment().clear();
-      builder.environment().putAll(CommandVariables.of(environment, server, tap.port(), empty));
+      builder.environment().putAll(CommandVariables.of(environment, server, tap::port, empty));
       if (RAILS.matcher(String.join(" ", words)).find()) {
         // Rails would overwrite the project's schema file. Since version 8 it would also load that,
         // and not migrate.

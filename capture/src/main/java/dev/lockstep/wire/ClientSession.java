@@ -10,13 +10,15 @@ import java.util.regex.Pattern;
 /**
  * One connection of the command's.
  *
+ * @param entrance the name of the port through which it has come
  * @param settings those that it has asked for when it connected
  */
-public record ClientSession(int number, String database, Map<String, String> settings) {
+public record ClientSession(
+    int number, String entrance, String database, Map<String, String> settings) {
   private static final Pattern OPTION = Pattern.compile("(?:-c\\s*|--)([^=\\s]+)=((?:\\\\.|\\S)*)");
 
   /** From a start-up message, after its version. */
-  static ClientSession read(int number, WireMessage start) {
+  static ClientSession read(int number, String entrance, WireMessage start) {
     Map<String, String> settings = new LinkedHashMap<>();
     for (String name = start.string(); !name.isEmpty(); name = start.string()) {
       settings.put(name.toLowerCase(Locale.ROOT), start.string());
@@ -32,6 +34,6 @@ public record ClientSession(int number, String database, Map<String, String> set
                     option.group(1).toLowerCase(Locale.ROOT).replace('-', '_'),
                     option.group(2).replaceAll("\\\\(.)", "$1")));
     settings.keySet().removeIf(name -> name.startsWith("_pq_."));
-    return new ClientSession(number, database, settings);
+    return new ClientSession(number, entrance, database, settings);
   }
 }

@@ -51,9 +51,9 @@ final class Conversation {
   private boolean hidesDescription;
   private boolean onlyVoid;
 
-  Conversation(Recording recording, WireMessage start) {
+  Conversation(Recording recording, String entrance, WireMessage start) {
     this.recording = recording;
-    session = ClientSession.read(recording.sessions++, start);
+    session = ClientSession.read(recording.sessions++, entrance, start);
     transaction = new OpenTransaction(recording);
     awaited.add(new Ready());
   }

@@ -1,5 +1,6 @@
 package dev.lockstep.wire;
 
+import dev.lockstep.input.Problem;
 import dev.lockstep.log.Threads;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
@@ -11,6 +12,7 @@ import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.BufferUnderflowException;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -34,32 +36,44 @@ public final class Wiretap implements AutoCloseable {
 
   public final Recording recording;
   private final InetSocketAddress server;
-  private final ServerSocket listener;
+  private final Map<String, ServerSocket> listeners = new HashMap<>();
   private final Set<Socket> clients = new HashSet<>();
 
   /**
    * {@code otherCounts} replace the counts of rows that some statements give, by {@link
    * Sent#countNumber}.
    */
-  public Wiretap(InetSocketAddress server, Map<Integer, Long> otherCounts) throws IOException {
+  public Wiretap(InetSocketAddress server, Map<Integer, Long> otherCounts) {
     this.server = server;
     recording = new Recording(otherCounts);
-    listener = new ServerSocket(0, 100, server.getAddress());
-    Threads.daemon("wiretap", this::accept).start();
   }
 
-  public int port() {
-    return listener.getLocalPort();
+  /**
+   * Each entrance has a port of its own, so that a session tells which of several addresses the
+   * command has used.
+   */
+  public int port(String entrance) {
+    return listeners.computeIfAbsent(entrance, this::listen).getLocalPort();
   }
 
-  private void accept() {
+  private ServerSocket listen(String entrance) {
+    try {
+      ServerSocket listener = new ServerSocket(0, 100, server.getAddress());
+      Threads.daemon("wiretap", () -> accept(listener, entrance)).start();
+      return listener;
+    } catch (IOException e) {
+      throw new Problem("cannot listen on loopback: " + Problem.rootMessage(e), e);
+    }
+  }
+
+  private void accept(ServerSocket listener, String entrance) {
     try {
       while (true) {
         Socket client = listener.accept();
         synchronized (clients) {
           clients.add(client);
         }
-        Threads.daemon("wiretap", () -> serve(client)).start();
+        Threads.daemon("wiretap", () -> serve(client, entrance)).start();
       }
     } catch (IOException closed) {
       // The command has ended.
@@ -67,7 +81,7 @@ public final class Wiretap implements AutoCloseable {
   }
 
   /** PostgreSQL bounds the number of sessions, and so that of these threads. */
-  private void serve(Socket client) {
+  private void serve(Socket client, String entrance) {
     try (client;
         Socket backend = new Socket(server.getAddress(), server.getPort())) {
       DataInputStream requests = input(client);
@@ -84,7 +98,7 @@ public final class Wiretap implements AutoCloseable {
       if (code != CANCEL) {
         Conversation conversation;
         synchronized (recording) {
-          conversation = new Conversation(recording, start);
+          conversation = new Conversation(recording, entrance, start);
         }
         Threads.daemon("wiretap", () -> relayRequests(requests, toServer, conversation, backend))
             .start();
@@ -146,7 +160,9 @@ public final class Wiretap implements AutoCloseable {
 
   @Override
   public void close() throws IOException {
-    listener.close();
+    for (ServerSocket listener : listeners.values()) {
+      listener.close();
+    }
     synchronized (clients) {
       if (!Threads.await(clients, LAST_ANSWERS, clients::isEmpty)) {
         synchronized (recording) {

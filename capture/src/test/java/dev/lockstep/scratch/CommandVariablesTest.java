@@ -6,14 +6,38 @@ import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.function.ToIntFunction;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class CommandVariablesTest {
   private static Map<String, String> given(Map<String, String> own) {
+    return given(own, variable -> 2);
+  }
+
+  private static Map<String, String> given(Map<String, String> own, ToIntFunction<String> ports) {
     ScratchServer server =
         new ScratchServer(InetSocketAddress.createUnresolved("127.0.0.1", 1), "pw", Path.of(""));
-    return CommandVariables.of(own, server, 2, Path.of("empty"));
+    return CommandVariables.of(own, server, ports, Path.of("empty"));
+  }
+
+  @Test
+  void eachDatabaseGetsAPortOfItsOwn() {
+    Map<String, String> variables =
+        given(
+            Map.of(
+                "DATABASE_URL",
+                "postgres://app@eu/shop",
+                "ADMIN_URL",
+                "postgresql://admin:pw@eu/shop?sslmode=require",
+                "CACHE_URL",
+                "postgres://app@eu/cache",
+                "QUEUE_DB_PORT",
+                "5433"),
+            Map.of("DATABASE_URL", 2, "CACHE_URL", 3, "QUEUE_DB_PORT", 4)::get);
+    assertThat(variables.get("ADMIN_URL")).contains(":2/");
+    assertThat(variables.get("CACHE_URL")).contains(":3/");
+    assertThat(variables).containsEntry("PGPORT", "2").containsEntry("QUEUE_DB_PORT", "4");
   }
 
   @Test

@@ -26,7 +26,7 @@ class WiretapTest {
   private Connection connect(Wiretap tap) throws SQLException {
     return DriverManager.getConnection(
         "jdbc:postgresql://127.0.0.1:"
-            + tap.port()
+            + tap.port("only")
             + "/"
             + database.name()
             + "?prepareThreshold=-1",

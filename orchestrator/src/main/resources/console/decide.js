@@ -1,6 +1,6 @@
 // Approving, cancelling, and pausing a backfill. All go for a whole chain, so `saga` here is always its last step.
 import {call, fleetPath, sagaPath} from './api.js';
-import {action, count, el, note, sagaLink} from './dom.js';
+import {action, count, el, href, note, sagaLink, sentence} from './dom.js';
 import {may, userName} from './session.js';
 import {targets} from './waves.js';
 
@@ -22,24 +22,27 @@ function meaning(saga) {
   return saga.steps ? `An approval lets all ${saga.steps.length} steps run on every member.` : 'An approval applies the script on every member.';
 }
 
-function cancelQuestion(saga) {
+function cancelQuestion(saga, submitted) {
   if (saga.state === 'committing') return 'The change has committed, and stays. Stop its upkeep?';
   if (['running', 'pausing', 'paused'].includes(saga.backfill)) return 'The rows that the backfill has changed stay changed, and the nodes may differ in them. Cancel the rest?';
   if (!saga.wave || saga.dryRun || saga.state === 'held') return saga.steps ? 'Cancel the steps that have not committed?' : 'Cancel this saga?';
-  return saga.hasUndo ? 'Take this change back on any canary that has it?' : 'There is no undo script, so any canary that has the change keeps it, and is left out. Cancel it?';
+  return saga.hasUndo ? `${submitted?.undoWarning ? `${sentence(submitted.undoWarning)} ` : ''}Take this change back on any canary that has it?` : 'There is no undo script, so any canary that has the change keeps it, and is left out. Cancel it?';
 }
 
 export const mayWiden = (fleet, saga) => saga.state === 'trial' && isDue(saga) && !obstacle(fleet, saga);
 
-export function decisionButtons(fleet, saga, refused) {
+export function decisionButtons(fleet, saga, submitted, refused) {
   const send = (verb, question) => action(refused, question, () => call(`${sagaPath(fleet, saga.id)}/${verb}`, {body: {}}));
   const mayCancel = may('approve', fleet) || (isOwn(saga) && may('submit', fleet));
   // A button that looks the same keeps its old handler, so it carries the state that its question is about.
   return [isDue(saga) && !obstacle(fleet, saga) && el('button.primary', {'data-state': saga.state, onclick: send(saga.wave ? `approve?ifState=${saga.state}` : 'approve', `${meaning(saga)} Approve ${saga.id}?`)}, 'Approve'),
     mayCancel && ['rehearsing', 'running'].includes(saga.backfill) && el('button', {onclick: send('pause', null)}, 'Pause'),
     mayCancel && (saga.backfill === 'paused' || (saga.backfill === 'running' && saga.nodes.some(node => node.state === 'stopped'))) && el('button.primary', {onclick: send('resume', null)}, 'Resume'),
+    mayCancel && may('submit', fleet) && saga.backfill === 'stopped' && saga.state === 'aborted' && !saga.migration && el('button.primary', {
+      onclick: action(refused, null, async () => { location.hash = href('fleets', fleet, 'sagas', (await call(`${sagaPath(fleet, saga.id)}/resume`, {body: {}})).id); }),
+    }, 'Go on from where it stopped'),
     mayCancel && (UNDECIDED.includes(saga.state) || saga.inUpkeep) &&
-      el('button', {'data-state': saga.state, 'data-backfill': saga.backfill, onclick: send('cancel', cancelQuestion(saga))}, saga.inUpkeep ? 'Stop the upkeep' : 'Cancel')];
+      el('button', {'data-state': saga.state, 'data-backfill': saga.backfill, onclick: send('cancel', cancelQuestion(saga, submitted))}, saga.inUpkeep ? 'Stop the upkeep' : 'Cancel')];
 }
 
 export async function decisionNote(fleet, saga, submitted, signal) {
@@ -50,6 +53,7 @@ export async function decisionNote(fleet, saga, submitted, signal) {
   return note('wary', el('p', el('strong', 'It waits for an approval. '), meaning(saga), ' ', obstacle(fleet, saga)),
     submitted && el('p', `Its script has ${count(submitted.hazardCount, 'hazard')}.`,
       saga.wave && (saga.hasUndo ? ' A cancel runs the undo script on the canaries.' : ' It has no undo script, so after a cancel the canaries keep the change, and are left out.')),
+    submitted?.undoWarning && el('p', el('strong', sentence(submitted.undoWarning))),
     files.length > 0 && el('details', el('summary', {'data-key': 'files'}, `${count(files.length, 'more migration')} in the queue may then run with no approval of their own`),
       files.map(file => el('', sagaLink(fleet, file.id)))));
 }

@@ -63,18 +63,35 @@ const TONES = {
   staging: 'staging online',
 };
 
-export const tone = state => Object.keys(TONES).find(name => TONES[name].split(' ').includes(state)) ?? '';
+export const tone = state => Object.keys(TONES).find(name => TONES[name].split(' ').includes(state.split(' ')[0])) ?? '';
 export const badge = state => el(`span.badge.${tone(state)}`, state);
 export const note = (kind, ...children) => el(`.note.${kind}`, {role: kind === 'bad' && 'alert'}, children);
 export const scroll = (label, ...children) => el('.scroll', {tabindex: 0, role: 'region', 'aria-label': label, 'data-key': label}, children);
 export const card = (title, extra, ...children) => el('section', el('.row', el('h2.grow', title), extra), children);
-export const count = (number, noun) => `${number} ${noun}${number === 1 ? '' : 's'}`;
+export const count = (amount, noun) => `${amount} ${noun}${amount === 1 ? '' : 's'}`;
 export const when = time => time && el('time', {datetime: time, title: time}, new Date(time).toLocaleString());
 export const href = (...parts) => '#/' + parts.map(encodeURIComponent).join('/');
 
 export const sagaLink = (fleet, id) => el('a', {href: href('fleets', fleet, 'sagas', id)}, id);
-export const command = text => el('code', text);
+export const command = (fleet, words) => el('code', `lockstep ${words}${fleet === 'default' ? '' : ` --fleet ${fleet}`}`);
+export const sentence = words => `${words[0].toUpperCase()}${words.slice(1)}.`;
+export const number = value => value.toLocaleString('en');
 export const names = list => list.length > 5 ? `${list.slice(0, 5).join(', ')} and ${list.length - 5} more` : list.join(', ');
+
+/** What the server has found, in its own words. */
+export const findings = (fleet, list) => list.map(each => el(`.note.${{ok: 'good', warning: 'wary', error: 'bad'}[each.level]}`,
+  el('p', el('strong', each.message)), each.next && el('p', each.next), each.saga && el('p', 'Its saga is ', sagaLink(fleet, each.saga), '.')));
+
+/** This page's address, with some of its parameters changed. An empty one is left out. */
+export function here(changes) {
+  const [path, query] = location.hash.split('?');
+  const kept = new URLSearchParams(Object.entries({...Object.fromEntries(new URLSearchParams(query)), ...changes}).filter(([, value]) => value));
+  return kept.size ? `${path}?${kept}` : path;
+}
+
+/** Puts what the page shows into its address, so that it comes back as it was. */
+export const remember = changes => history.replaceState(null, '', here(changes));
+export const offsetOf = text => Math.max(0, Number.parseInt(text) || 0);
 
 /** The row under a page of a list. `turn` makes the link or button to an offset. */
 export function pager(offset, size, total, turn, [back, forth] = ['Previous', 'Next']) {

@@ -1,11 +1,12 @@
 // What was typed into a fleet's form. It is kept in this tab. A draft has these fields:
-//   body     the request's fields
-//   masked   its script came from the server, with passwords masked
-//   sentAs   the id under which it was last sent, whether or not an answer came
-//   sentSql  the script as it was sent then
-//   accepted the server has answered that it has that saga
-//   edited   it has changed since then
-//   spareId  the id for a body that has none. It stays until an answer has come, so that no retry runs a script twice.
+//   body       the request's fields
+//   masked     its script came from the server, with passwords masked
+//   sentAs     the id under which it was last sent, whether or not an answer came
+//   sentSql    the script as it was sent then
+//   accepted   the server has answered that it has that saga
+//   unanswered no answer has come, and it is not known since whether the server has that saga
+//   edited     it has changed since then
+//   spareId    the id for a body that has none. It stays until an answer has come, so that no retry runs a script twice.
 import {call, sagaPath} from './api.js';
 
 const inMemory = new Map();
@@ -21,14 +22,16 @@ export function keepDraft(fleet, draft) {
   if (text.length < 2e6 && !/password|:\/\//i.test(text)) sessionStorage.setItem(key(fleet), text);
 }
 
+const find = (fleet, id, signal) => call(sagaPath(fleet, id), {signal}).catch(error => {
+  if (![400, 404].includes(error.status)) throw error;
+});
+
 const resuming = saga => saga.steps?.some(step => step.state === 'committed') && saga.state === 'aborted' ? {resume: saga.id} : {};
 
 /** Gives the `draft` to show, and the `saga` that it was last sent as. A script that has run, or may yet, is not offered again. */
 export async function ownDraft(fleet, signal) {
   const draft = loadDraft(fleet);
-  const saga = draft.sentAs && await call(sagaPath(fleet, draft.sentAs), {signal}).catch(error => {
-    if (![400, 404].includes(error.status)) throw error;
-  });
+  const saga = draft.sentAs && await find(fleet, draft.sentAs, signal);
   if (!saga) return {draft};
   if (!['aborted', 'rehearsed'].includes(saga.state)) {
     // Without an answer that saga may be another script's, so the draft stays. Under the same id it cannot run twice.
@@ -43,13 +46,16 @@ export async function draftFrom(fleet, id, apply, signal) {
   if (kept.edited && kept.body.sql && !confirm('The form has a script that you have not sent. Replace it?')) return ownDraft(fleet, signal);
   const [saga, script] = await Promise.all(['', '/script'].map(part => call(sagaPath(fleet, id) + part, {signal})));
   const own = kept.sentAs === id && !kept.edited ? kept : null;
-  const {at, ...options} = script.options;
+  const {at, after, ...options} = script.options;
+  const before = after && await find(fleet, after, signal);
+  const droppedAfter = after && (!before || ['aborted', 'compensating', 'rehearsed'].includes(before.state)) && after;
   const body = {
     ...options, ...resuming(saga),
+    after: droppedAfter ? null : after,
     at: new Date(at) > new Date() ? at : null,
     sql: own?.body.sql ?? script.sql,
     undo: own?.body.undo ?? script.undo?.sql,
     dryRun: options.dryRun && !apply,
   };
-  return {draft: {body, sentAs: id, masked: own ? own.masked : script.masked || script.undo?.masked}, saga, copied: true};
+  return {draft: {body, sentAs: id, masked: own ? own.masked : script.masked || script.undo?.masked}, saga, copied: true, droppedAfter};
 }

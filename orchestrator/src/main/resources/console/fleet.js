@@ -13,7 +13,7 @@ export function fleetsPage({page, signal}) {
     const {fleets} = await call('v1/fleets', {signal});
     fill(page, el('h1', 'Fleets'), el('section', fleets.length
       ? table(['Fleet', 'Version', 'Nodes'], fleets.map(fleet => [el('a', {href: href('fleets', fleet.name)}, fleet.name), fleet.version, tally(fleet.states)]))
-      : el('p.muted', 'No fleet that you may read has a node yet. Add one with ', command('lockstep node add NAME=URL'), '.')));
+      : el('p.muted', 'No fleet that you may read has a node yet. Add one with ', command('default', 'node add NAME=URL'), '.')));
     return 2000;
   });
 }
@@ -22,19 +22,21 @@ export function fleetPage({page, signal, query}, fleet) {
   const [head, now] = [el('.row'), el('')];
   const nodes = nodesCard(fleet);
   const drift = driftCard(fleet, signal);
-  const tenants = tenantsCard(fleet, signal);
+  const tenants = tenantsCard(fleet, query, signal);
   const sagas = sagasCard(fleet, query, signal);
-  return live(fleet, signal, async () => {
+  return live(fleet, signal, async revision => {
     const [members, counts] = await Promise.all([call(`${fleetPath(fleet)}/nodes`, {signal}), sagas.load()]);
     const running = await underWay(fleet, counts, signal);
     fill(head, el('h1', fleet), el('span.muted.grow', `version ${members.version}`),
       el('a.button', {href: href('fleets', fleet, 'migrations')}, 'Migrations'),
       may('submit', fleet) && el('a.button.primary', {href: href('fleets', fleet, 'submit')}, 'Submit a script'));
     fill(now, running);
-    [nodes, drift, tenants].forEach(part => part.show(members));
+    [nodes, drift, tenants].forEach(part => part.show(members, revision));
     if (!head.isConnected) {
       page.replaceChildren(head, now, nodes.card, drift.card, tenants.card, sagas.card);
-      if (query.size) sagas.card.scrollIntoView({block: 'nearest'});
+      if (query.size) (query.has('tenants') ? tenants : sagas).card.scrollIntoView({block: 'nearest'});
     }
+    // Neither the progress of a task nor the count of tenants is in the revision.
+    return running ? 1000 : members.tenants == null ? 10000 : 2000;
   });
 }

@@ -10,7 +10,6 @@ const KINDS = [
   ['bad', 're-run fails', ['stuck']],
   ['idle', 'cleaning up', ['cleaning', 'sweeping']],
 ];
-const LOCKED = ['preparing', 'prepared', 'releasing', 'committing'];
 
 export function lanes(saga, replay) {
   if (!replay.lanes?.length) return null;
@@ -22,21 +21,20 @@ export function lanes(saga, replay) {
     node.style.width = `${100 * (to - from) / Math.max(1, end - start)}%`;
     return node;
   };
-  const culprit = (saga.error ?? saga.lastFailure)?.node;
+  const culprit = (saga.lastFailure ?? saga.error)?.node;
   const rows = replay.lanes.toSorted((a, b) => (b.node === culprit) - (a.node === culprit)).map(lane => {
     const spans = lane.spans.map((each, i) => ({...each, to: i === lane.spans.length - 1 && !saga.endedAt ? end : each.to}));
-    const locked = spans.filter(each => LOCKED.includes(each.state)).reduce((sum, each) => sum + each.to - each.from, 0);
     return [el('.name', {title: lane.node}, lane.node === culprit ? el('strong', lane.node) : lane.node),
       el('.track', {role: 'img', 'aria-label': spans.map(each => `${each.state} ${span(each.to - each.from)}`).join(', ')}, spans.map(each => {
         const kind = KINDS.find(([, , states]) => states.includes(each.state));
         return kind && bar(kind[0], each.from, each.to, each.state);
       })),
-      el('.number.muted', `≤ ${span(locked)} under lock`)];
+      el('.number.muted', `≤ ${span(lane.lockedMillis)} under lock${saga.endedAt ? '' : ' so far'}`)];
   });
   const rounds = replay.rounds.map(round => {
     const text = `round ${round.number}: ${round.verdict ?? 'open'}`;
     return bar({commit: 'good', release: 'bad'}[round.verdict] ?? 'busy', round.from, round.to ?? end, text, text);
   });
   return card('Timeline', KINDS.filter(([, , states]) => replay.lanes.some(lane => lane.spans.some(each => states.includes(each.state)))).map(([kind, label]) => el(`span.key.${kind}`, label)),
-    scroll('Swimlanes', el(`.lanes.${replay.lanes.length > DENSE ? 'dense' : ''}`, el(''), el('.track.rounds', rounds), el('.muted.number', `${span(end - start)} in all`), rows)));
+    scroll('Swimlanes', el(`.lanes.${replay.lanes.length > DENSE ? 'dense' : ''}`, el(''), el('.track.rounds', rounds), el('.muted.number', `${span(saga.steps ? end - start : saga.millis ?? end - start)} in all`), rows)));
 }

@@ -47,7 +47,7 @@ export async function live(fleet, signal, draw) {
       if (exists === false) throw new NotFound(`This server has no fleet named ${fleet}.`);
       // A slow drawing must not delay the next look at the connection.
       if (!drawing && (revision !== drawn || Date.now() >= dueAt)) {
-        drawing = draw().then(after => {
+        drawing = draw(revision).then(after => {
           [drawn, dueAt, failure] = [revision, Date.now() + (after ?? 10000), null];
         }, error => {
           [dueAt, failure] = [0, error];

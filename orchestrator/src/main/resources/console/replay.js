@@ -1,6 +1,6 @@
 // A saga's inputs, and the state after any of them.
 import {call} from './api.js';
-import {badge, card, el, fill, note, reveal, scroll, span, table} from './dom.js';
+import {badge, card, el, fill, note, remember, reveal, scroll, span, table} from './dom.js';
 
 const STEPS = 300;
 
@@ -13,7 +13,7 @@ export function replayCard(path, chosen, signal) {
 
   function choose(n) {
     chosen = n;
-    history.replaceState(null, '', `${location.hash.split('?')[0]}?step=${n}`);
+    remember({step: n});
     draw();
   }
 

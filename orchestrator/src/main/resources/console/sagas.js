@@ -1,12 +1,14 @@
 // Lists of sagas: those under way, and all of them with a search.
 import {call, fleetPath} from './api.js';
-import {badge, card, count, el, fill, href, pager, sagaLink, span, table, tone, when} from './dom.js';
+import {badge, card, count, el, fill, here, href, offsetOf, pager, sagaLink, span, table, tone, when} from './dom.js';
+import {slowest} from './progress.js';
 import {targets} from './waves.js';
 
 const PAGE = 20;
 const UNDER_WAY = ['trial', 'held', 'committing', 'preparing', 'staging', 'compensating'];
 
-export const badges = saga => el('span.row', badge(saga.state), saga.urgent && badge('urgent'), saga.online && badge('online'), saga.backfill && badge(saga.backfill === 'paused' ? 'paused' : 'backfill'), saga.dryRun && badge('dry run'));
+export const badges = saga => el('span.row', badge(saga.state), saga.urgent && badge('urgent'), saga.online && badge('online'), saga.backfill && badge(saga.backfill === 'paused' ? 'paused' : 'backfill'), saga.dryRun && badge('dry run'),
+  saga.history?.group.length > 0 && badge(`${saga.history.group.length} files`));
 export const followersLink = (fleet, saga) => saga.followers > 0 &&
   el('a', {href: `${href('fleets', fleet)}?${new URLSearchParams({behind: saga.id})}`}, `${count(saga.followers, 'saga')} behind it did not run`);
 
@@ -16,7 +18,8 @@ function remark(fleet, saga) {
   if (saga.state === 'held') return 'Waits for an approval.';
   if (saga.backfill === 'paused') return 'Its backfill is paused, and later sagas wait.';
   const failure = saga.error ?? saga.lastFailure;
-  return [failure && el('', failure.node && `${failure.node}: `, failure.message), followersLink(fleet, saga),
+  return [failure && el('', failure.node && `${failure.node}: `, failure.message, failure.blocker && `; blocked by ${failure.blocker}`), slowest(saga), followersLink(fleet, saga),
+    saga.state === 'committed' && saga.failed && el('', `Left out: ${count(saga.failed.reduce((sum, fault) => sum + fault.count, 0), saga.perTenant ? 'tenant' : 'node')}`),
     saga.waitingFor && el('', 'Waits for ', sagaLink(fleet, saga.waitingFor)),
     saga.state === 'queued' && new Date(saga.at) > new Date() && ['Scheduled for ', when(saga.at)]];
 }
@@ -31,8 +34,8 @@ export async function underWay(fleet, counts, signal) {
 
 export function sagasCard(fleet, query, signal) {
   const filter = Object.fromEntries(['state', 'search', 'behind'].map(name => [name, query.get(name) ?? '']));
-  const offset = Math.max(0, Number.parseInt(query.get('offset')) || 0);
-  const address = changes => `${href('fleets', fleet)}?${new URLSearchParams(Object.entries({...filter, ...changes}).filter(([, value]) => value))}`;
+  const offset = offsetOf(query.get('offset'));
+  const address = changes => here({offset: 0, tenants: '', tenant: '', from: 0, ...changes});
   const search = el('input', {type: 'search', id: 'search', value: filter.search, placeholder: 'id or SQL', 'aria-label': 'Text in an id or a script'});
   const onsubmit = event => {
     event.preventDefault();
@@ -44,9 +47,9 @@ export function sagasCard(fleet, query, signal) {
     async load() {
       // A search must also find a follower.
       const page = await call(`${fleetPath(fleet)}/sagas?${new URLSearchParams({...filter, fold: !filter.search, offset, limit: PAGE})}`, {signal});
-      const total = Object.values(page.counts).reduce((sum, number) => sum + number, 0);
-      fill(filters, [['', total], ...Object.entries(page.counts).filter(([name, number]) => number || name === filter.state)].map(([name, number]) =>
-        el(`a.badge.${tone(name)}`, {href: address({state: name, search: '', behind: ''}), 'aria-current': name === filter.state && !filter.behind && !filter.search && 'true', 'data-key': `state ${name}`}, `${name || 'all'} ${number}`)));
+      const total = Object.values(page.counts).reduce((sum, amount) => sum + amount, 0);
+      fill(filters, [['', total], ...Object.entries(page.counts).filter(([name, amount]) => amount || name === filter.state)].map(([name, amount]) =>
+        el(`a.badge.${tone(name)}`, {href: address({state: name, search: '', behind: ''}), 'aria-current': name === filter.state && !filter.behind && !filter.search && 'true', 'data-key': `state ${name}`}, `${name || 'all'} ${amount}`)));
       fill(list,
         filter.behind && el('p', 'These did not run, because ', sagaLink(fleet, filter.behind), ' did not commit.'),
         filter.search && el('p', `${count(page.count, 'saga')} found.`),
@@ -59,4 +62,4 @@ export function sagasCard(fleet, query, signal) {
 
 const sagaTable = (fleet, sagas) => table(['Id', 'State', 'Version', 'Submitted', 'By', 'Took', 'Note'], sagas.map(saga => [
   sagaLink(fleet, saga.id), badges(saga), saga.version, when(saga.submittedAt), saga.submittedBy,
-  saga.endedAt && saga.startedAt && el('span.number', span(new Date(saga.endedAt) - new Date(saga.startedAt))), remark(fleet, saga)]));
+  saga.millis != null && el('span.number', span(saga.millis)), remark(fleet, saga)]));

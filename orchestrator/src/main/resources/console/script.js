@@ -1,10 +1,13 @@
 // A saga's script, with its hazards and the lines that have failed.
-import {card, count, el, fill, note, pager, reveal, save, scroll} from './dom.js';
+import {card, count, el, fill, note, pager, reveal, save, scroll, sentence} from './dom.js';
 
 const PAGE = 5000;
 const HAZARDS_UNFOLDED = 5;
 
 export const linesOf = sql => sql.replace(/(\r\n|\r|\n)$/, '').split(/\r\n|\r|\n/);
+
+/** In a group an error's line is its file's. */
+const lineInScript = (error, files) => error?.line && error.line + (error.file ? files.find(file => file.name === error.file).line - 1 : 0);
 
 /** `jump` goes to a line. */
 export function hazardList(hazards, total, jump) {
@@ -19,40 +22,45 @@ export function hazardList(hazards, total, jump) {
 export function scriptCards(id) {
   const cards = el('');
   let shown;
+  let main;
   return {
     cards,
+    jump: line => main?.jump(line),
     /** An approval covers every step, so until then every step's page shows the whole script. */
     show(saga, submitted, awaitsApproval) {
-      // In a group an error's line is its file's, and not this script's.
-      const failing = [saga.error, saga.lastFailure, ...saga.nodes.map(node => node.error)].map(error => !error?.file && error?.line).filter(Boolean);
+      const files = saga.history?.group ?? [];
+      const lines = errors => errors.map(error => lineInScript(error, files)).filter(Boolean);
+      const failing = lines([saga.error, ...saga.failed?.map(fault => fault.error) ?? [], ...saga.error ? saga.nodes.map(node => node.error) : []]);
+      const waiting = lines([saga.lastFailure]);
       // Thousands of lines are too many to compare at each update.
-      const key = JSON.stringify([[...new Set(failing)], saga.steps?.map(step => step.state), awaitsApproval]);
+      const key = JSON.stringify([[...new Set(failing)], waiting, saga.steps?.map(step => step.state), awaitsApproval]);
       if (key === shown) return;
       shown = key;
       if (!submitted) {
-        fill(cards, card('Script', null, el('p.muted', 'The saga was recovered from a ledger, so the log lacks the script as it was submitted.')));
+        fill(cards, card('Script', null, el('p.muted', 'This saga ran without this server, so its script was never submitted here.')));
         return;
       }
       const words = name => name.replace(/[A-Z]/g, letter => ` ${letter.toLowerCase()}`);
       const options = Object.entries(submitted.options).map(([name, value]) => value === true ? words(name) : `${words(name)} ${value}`);
-      const main = listing('Script', `${id}.sql`, submitted, {failing, steps: saga.steps, only: saga.partOf && submitted.step, whole: awaitsApproval});
+      main = listing('Script', `${id}.sql`, submitted, {failing, waiting, files, steps: saga.steps, only: saga.partOf && submitted.step, whole: awaitsApproval});
       const undo = submitted.undo && listing('Undo script', `${id}.undo.sql`, submitted.undo, {failing: []});
       main.intro.append(el('p.muted', options.length ? `Options: ${options.join(', ')}.` : 'Default options.'));
+      if (submitted.undoWarning && !saga.endedAt) undo.intro.append(note('wary', sentence(submitted.undoWarning)));
       cards.replaceChildren(main.card, undo?.card ?? '');
-      main.turnTo(failing[0]);
+      main.turnTo(failing[0] ?? waiting[0]);
       undo?.turnTo();
     },
   };
 }
 
 /** With `only`, it begins with the lines of that step alone. */
-function listing(title, file, script, {failing, steps, only, whole}) {
+function listing(title, file, script, {failing, waiting = [], files = [], steps, only, whole}) {
   const text = linesOf(script.sql);
   const inStep = (step, line) => script.steps[step - 1].lines.some(([first, last]) => first <= line && line <= last);
   const marks = Map.groupBy([...script.treatments.map(each => [each.line, each.treatment]), ...script.hazards.map(each => [each.line, each.type]),
     ...steps?.length === script.steps.length ? script.steps.map((step, i) => [step.lines.at(-1)?.[1], `ends step ${i + 1}: ${steps[i].state}`]) : [],
-    ...failing.map(line => [line, 'failed'])], ([line]) => line);
-  const hazardous = new Set(script.hazards.map(hazard => hazard.line));
+    ...files.map(file => [file.line, `begins ${file.name}`]), ...waiting.map(line => [line, 'held up']), ...failing.map(line => [line, 'failed'])], ([line]) => line);
+  const hazardous = new Set([...script.hazards.map(hazard => hazard.line), ...waiting]);
   const [intro, hazards, body] = [el(''), el(''), el('')];
   let step = whole ? null : only;
   if (script.mayHideCodeAt) {
@@ -67,7 +75,7 @@ function listing(title, file, script, {failing, steps, only, whole}) {
     fill(hazards, hazardList(own, step ? own.length : script.hazardCount, jump));
     const switcher = only && el('button.link', {'data-key': 'step', onclick: () => { step = step ? null : only; turnTo(); }}, step ? 'Show the whole script' : 'Show only this step');
     fill(body, only && el('p', step ? `These are the lines of step ${only} of ${script.steps.length}. ` : `This saga is only step ${only} of ${script.steps.length}. `, switcher),
-      el('p', pager(first, PAGE, numbers.length, (label, to) => el('button', {onclick: () => turnTo(null, to)}, label), ['Earlier lines', 'Later lines'])),
+      el('p', pager(first, PAGE, numbers.length, (label, to) => el('button', {'data-offset': to, onclick: () => turnTo(null, to)}, label), ['Earlier lines', 'Later lines'])),
       scroll(title, el('.script', numbers.slice(first, first + PAGE).map(number =>
         el(failing.includes(number) ? '.failing' : hazardous.has(number) ? '.hazard' : '',
           {'data-line': number, 'data-mark': marks.has(number) && [...new Set(marks.get(number).map(([, mark]) => mark))].join(', ')}, el('span', text[number - 1]))))));
@@ -84,6 +92,7 @@ function listing(title, file, script, {failing, steps, only, whole}) {
   return {
     intro,
     turnTo,
+    jump,
     card: card(title, [el('span.muted', count(text.length, 'line'), script.masked && ', with passwords masked'), el('button', {'data-key': title, onclick: () => save(file, script.sql)}, 'Download')], intro, hazards, body),
   };
 }

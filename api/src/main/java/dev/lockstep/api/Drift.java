@@ -49,7 +49,7 @@ public record Drift(boolean found, List<Difference> differences, List<String> be
     return new Drift(
         report.drift(),
         report.differences().stream()
-            .filter(each -> !each.advisory())
+            .filter(DriftReport.Difference::isDrift)
             .map(
                 each ->
                     new Difference(

@@ -142,7 +142,7 @@ final class CatchingUp {
   }
 
   private NodeReport report(String name) {
-    return engine.query(fleet -> NodeReports.node(fleet, requireNonNull(fleet.node(name))));
+    return engine.query(fleet -> NodeReports.node(fleet, requireNonNull(fleet.node(name)), false));
   }
 
   /**
@@ -210,7 +210,7 @@ final class CatchingUp {
   }
 
   private List<TenantsReport.Entry> findLeftOut() {
-    TenantsReport report = api.tenants(new Tenants.Filter(null, null, null, 0, Long.MAX_VALUE));
+    TenantsReport report = api.tenants(new Tenants.Filter(null, null, null));
     for (Skipped node :
         report.skipped().stream()
             .filter(node -> engine.has(node.node(), NodeView::isMember))

@@ -81,7 +81,7 @@ record Ledgers(List<NodeVisit.Found> nodes) {
 
   List<Outcome> announcements() {
     return nodes.stream()
-        .map(node -> new Outcome(node.node(), node.announced(), Epochs.NONE))
+        .map(node -> new Outcome(node.node(), node.announced(), Epochs.NONE, -1L))
         .toList();
   }
 

@@ -17,6 +17,7 @@ import dev.lockstep.node.Settlement;
 import dev.lockstep.output.Exit;
 import dev.lockstep.output.Output;
 import dev.lockstep.output.Stop;
+import dev.lockstep.probe.DriftFindings;
 import dev.lockstep.request.DirectApi;
 import dev.lockstep.request.FleetApi;
 import dev.lockstep.schemas.Submit;
@@ -186,10 +187,7 @@ public final class OneRun {
     return new Client(api, () -> false);
   }
 
-  /**
-   * A node that is behind may lack rows that no schema shows, and what it lacks is not to be mended
-   * by hand.
-   */
+  /** A node that is behind may lack rows that no schema shows. */
   public DriftReport drift(List<String> ignore) {
     visits.requireNoTwins();
     DriftReport report = api.drift(ignore);
@@ -198,15 +196,7 @@ public final class OneRun {
             .filter(node -> !node.member())
             .map(node -> new DriftReport.Behind(node.name(), node.version()))
             .toList();
-    return behind.isEmpty()
-        ? report
-        : report
-            .withComplete(false)
-            .withBehind(behind)
-            .withDifferences(
-                report.differences().stream()
-                    .map(difference -> difference.withMend(null))
-                    .toList());
+    return behind.isEmpty() ? report : DriftFindings.withBehind(report, behind);
   }
 
   /** The fleet's nodes from now on are those that were given. */

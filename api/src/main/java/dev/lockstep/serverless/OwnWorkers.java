@@ -153,7 +153,7 @@ final class OwnWorkers implements MemoryEngine.Run {
                   fleet.nodes().stream()
                       .filter(seated.and(node -> node.standing() != Standing.DIVERGED).negate())
                       .findFirst()
-                      .map(node -> NodeReports.node(fleet, node)))
+                      .map(node -> NodeReports.node(fleet, node, false)))
           .ifPresent(
               node -> {
                 throw new Problem(

@@ -117,7 +117,7 @@ final class Roster {
         !absent.isEmpty() && (ledgers.hasHistory() || ledgers.isUnfinished()),
         "the fleet also has "
             + Texts.names(absent)
-            + ". Give every node. To go on without one that is down, add --without NAME; for one that is gone for good, run: lockstep node remove NAME, with the others as --node");
+            + ". Give every node. To go on without one that is down, add --without NAME; for one that is gone for good, run: lockstep node remove NAME");
     if (request.use().claims() && !request.without().isEmpty()) {
       requireFitToLeaveOut();
     }
@@ -252,7 +252,7 @@ final class Roster {
         !unknown.isEmpty(),
         "the last run was cut short, and "
             + Texts.names(unknown)
-            + " may have committed what the others have not. Lockstep cannot tell without it. Give that node; or, if it is gone for good, run: lockstep node remove NAME, with the others as --node");
+            + " may have committed what the others have not. Lockstep cannot tell without it. Give that node; or, if it is gone for good, run: lockstep node remove NAME");
   }
 
   private static boolean isEmpty(NodeVisit.Found node) {
@@ -260,7 +260,7 @@ final class Roster {
   }
 
   private static String adding(NodeVisit.Found node, String flags) {
-    return "run: lockstep node add " + node.node() + "=URL" + flags + ", with the others as --node";
+    return "run: lockstep node add " + node.node() + "=URL" + flags;
   }
 
   private static void refuse(boolean wrong, String message) {

@@ -3,6 +3,7 @@ package dev.lockstep.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.lockstep.alone.HeadStart;
+import dev.lockstep.client.ClientOptions;
 import dev.lockstep.command.migrate.CaptureCommand;
 import dev.lockstep.command.migrate.MigrateCommand;
 import dev.lockstep.command.migrate.UndoCommand;
@@ -136,7 +137,11 @@ public final class Lockstep {
             .registerConverter(Duration.class, converter(Durations::parse))
             .registerConverter(InetSocketAddress.class, converter(Lockstep::address))
             .setParameterExceptionHandler(
-                (error, all) -> report(usage(error), error.getCommandLine(), json))
+                (error, all) ->
+                    report(
+                        usage(error),
+                        new Terminal(error.getCommandLine().getCommandSpec(), json),
+                        json))
             .setExecutionExceptionHandler(
                 (error, command, parsed) -> {
                   if (!(error instanceof Problem)) {
@@ -146,7 +151,7 @@ public final class Lockstep {
                       error instanceof Problem problem
                           ? Stop.of(problem)
                           : new Stop(Exit.FAILED, String.valueOf(error.getMessage()), null),
-                      command,
+                      terminal(command, json),
                       json);
                 });
     if (arguments.length == 0) {
@@ -191,8 +196,15 @@ public final class Lockstep {
         null);
   }
 
-  private static int report(Stop stop, CommandLine command, boolean json) {
-    Output output = new Terminal(command.getCommandSpec(), json);
+  private static Output terminal(CommandLine command, boolean json) {
+    return command.getMixins().values().stream()
+        .filter(ClientOptions.class::isInstance)
+        .map(options -> ((ClientOptions) options).output())
+        .findFirst()
+        .orElseGet(() -> new Terminal(command.getCommandSpec(), json));
+  }
+
+  private static int report(Stop stop, Output output, boolean json) {
     output.progress("lockstep: " + stop.getMessage() + stop.source);
     if (json) {
       output.result(stop.document, document -> "");

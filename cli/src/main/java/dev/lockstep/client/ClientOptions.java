@@ -1,8 +1,11 @@
 package dev.lockstep.client;
 
+import dev.lockstep.document.Commands;
 import dev.lockstep.follow.Client;
 import dev.lockstep.terminal.FleetOption;
 import dev.lockstep.terminal.Terminal;
+import java.nio.file.Path;
+import java.util.List;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
@@ -43,7 +46,21 @@ public final class ClientOptions {
   }
 
   public Terminal output() {
-    return new Terminal(spec, json);
+    return new Terminal(spec, json, commands());
+  }
+
+  /** A command that is printed leads to the fleet in the way that this one did. */
+  private Commands commands() {
+    Commands commands = Commands.of(value("--fleet", "default"));
+    if (has("--config")) {
+      return commands.through("--config", value("--config", Path.of("")).toString());
+    }
+    if (value("--node", List.<String>of()).stream().anyMatch(node -> node.contains("="))) {
+      return commands.throughNodes();
+    }
+    return has("--server") && !server.contains("@")
+        ? commands.through("--server", server)
+        : commands;
   }
 
   public <T> T value(String option, T absent) {

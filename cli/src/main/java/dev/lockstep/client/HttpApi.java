@@ -192,6 +192,8 @@ public final class HttpApi implements FleetApi {
                 filter.name(),
                 "state",
                 filter.state(),
+                "search",
+                filter.search(),
                 "offset",
                 filter.offset(),
                 "limit",

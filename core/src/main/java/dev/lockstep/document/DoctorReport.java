@@ -11,7 +11,8 @@ import org.jspecify.annotations.Nullable;
 public record DoctorReport(long errors, long warnings, List<Node> nodes) {
   public record Node(String name, List<Check> checks) {}
 
-  public record Check(String check, Level level, String message, @Nullable String fix) {}
+  public record Check(
+      String check, Level level, @Prose String message, @Prose @Nullable String fix) {}
 
   /** The findings are by node. */
   public static DoctorReport of(Map<String, List<Finding>> findings) {

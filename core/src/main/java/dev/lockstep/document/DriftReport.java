@@ -24,7 +24,8 @@ public record DriftReport(
     List<String> differing,
     List<Difference> differences,
     @JsonInclude(NON_NULL) @Nullable Tenants tenants,
-    @JsonInclude(NON_EMPTY) List<Behind> behind)
+    @JsonInclude(NON_EMPTY) List<Behind> behind,
+    List<FindingReport> findings)
     implements DriftReportBuilder.With {
   public enum Change {
     EXTRA,
@@ -36,6 +37,8 @@ public record DriftReport(
    * An object that is otherwise on {@code nodes} than on those that it is held {@code against}.
    *
    * @param advisory another major version of PostgreSQL can explain it
+   * @param leftOut only tenants that sagas leave out have it, so it is no drift
+   * @param summary where it is so, in words
    * @param mend the SQL that ends it
    */
   @RecordBuilder
@@ -51,12 +54,18 @@ public record DriftReport(
       @JsonInclude(NON_EMPTY) List<Tenant> tenants,
       boolean tie,
       boolean advisory,
+      @JsonInclude(NON_DEFAULT) boolean leftOut,
+      String summary,
       @Nullable String mend)
-      implements DriftReportDifferenceBuilder.With {}
+      implements DriftReportDifferenceBuilder.With {
+    public boolean isDrift() {
+      return !advisory && !leftOut;
+    }
+  }
 
   public record Facet(String name, @Nullable String expected, @Nullable String found) {}
 
-  /** Tenants in groups that have one schema. The lists are cut short, and the counts are not. */
+  /** Tenants in groups that have one schema. Only the odd groups are listed whole. */
   public record Tenants(
       int count,
       int groupCount,

@@ -21,7 +21,7 @@ public record ErrorReport(
     @JsonInclude(NON_EMPTY) List<String> leftOut)
     implements ErrorReportBuilder.With {
   public record Detail(
-      @JsonProperty(required = true) String message,
+      @JsonProperty(required = true) @Prose String message,
       @Nullable Integer line,
       @JsonInclude(NON_NULL) @Nullable String tenant) {}
 

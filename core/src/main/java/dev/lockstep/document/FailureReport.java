@@ -17,11 +17,11 @@ public record FailureReport(
     @Nullable String tenant,
     @Nullable Integer line,
     @Nullable String sqlstate,
-    String message,
+    @Prose String message,
     @Nullable String code,
     @Nullable String source,
     @Nullable String detail,
-    @Nullable String hint,
+    @Prose @Nullable String hint,
     @Nullable String blocker,
     @JsonInclude(NON_NULL) @Nullable String file)
     implements FailureReportBuilder.With {

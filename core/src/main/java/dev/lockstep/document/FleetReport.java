@@ -14,7 +14,8 @@ public record FleetReport(
     @Nullable String tenants,
     boolean secondApprover,
     List<NodeReport> nodes,
-    @JsonInclude(NON_NULL) @Nullable String discoveryProblem) {
+    @JsonInclude(NON_NULL) @Nullable String discoveryProblem,
+    List<FindingReport> findings) {
   /** A fleet among the others. {@code states} counts its nodes. */
   public record Summary(String name, long version, int nodes, Map<String, Long> states) {}
 
@@ -35,5 +36,5 @@ public record FleetReport(
       String id,
       @Nullable Instant startedAt,
       List<String> reshaped,
-      List<String> warnings) {}
+      @Prose List<String> warnings) {}
 }

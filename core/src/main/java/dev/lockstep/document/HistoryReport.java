@@ -18,6 +18,8 @@ import org.jspecify.annotations.Nullable;
  * @param undone those that are pending again
  * @param unlabelled the ids of recovered sagas of which the ledgers say nothing more
  * @param history its name, unless it is the default one
+ * @param histories all of the fleet's
+ * @param findings the failures in any of them
  * @param needsBase the fleet cannot make a new tenant until it is given a base
  */
 public record HistoryReport(
@@ -28,7 +30,12 @@ public record HistoryReport(
     List<String> unlabelled,
     @JsonInclude(NON_NULL) @Nullable String history,
     @JsonInclude(NON_EMPTY) List<String> otherHistories,
-    @JsonInclude(NON_DEFAULT) boolean needsBase) {
+    @JsonInclude(NON_DEFAULT) boolean needsBase,
+    List<Named> histories,
+    List<FindingReport> findings) {
+  /** In a fleet without tenants no history is {@code shared}. */
+  public record Named(@Nullable String name, boolean shared) {}
+
   /**
    * A migration.
    *

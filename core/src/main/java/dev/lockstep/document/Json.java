@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
+import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.DeserializationContext;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.EnumNamingStrategies;
@@ -43,7 +44,17 @@ public final class Json {
   }
 
   public static byte[] bytes(Object document) {
-    return tree(document).toString().getBytes(UTF_8);
+    return text(document, Commands.AS_WRITTEN, false).getBytes(UTF_8);
+  }
+
+  public static String text(Object document, Commands commands, boolean indented) {
+    try {
+      return (indented ? MAPPER.writerWithDefaultPrettyPrinter() : MAPPER.writer())
+          .withAttribute(Commands.class, commands)
+          .writeValueAsString(document);
+    } catch (JsonProcessingException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   public static JsonNode tree(Object document) {

@@ -45,7 +45,10 @@ public record LivePlanReport(boolean refused, List<Script> scripts, List<Failure
       implements LivePlanReportEntryBuilder.With {}
 
   public record Obstacle(
-      List<String> nodes, @Nullable String tenant, String message, @Nullable String hint) {}
+      List<String> nodes,
+      @Nullable String tenant,
+      @Prose String message,
+      @Prose @Nullable String hint) {}
 
   /** Of the step and the instance where the most of it is needed. */
   public record LockTable(List<String> nodes, long locks, long room, boolean fits) {}

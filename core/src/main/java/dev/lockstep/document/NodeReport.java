@@ -9,7 +9,10 @@ import io.soabase.recordbuilder.core.RecordBuilder;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A node. What its database is, only an announcement of its worker tells. */
+/**
+ * A node. What its database is, only an announcement of its worker tells. {@code next} says what to
+ * do about it.
+ */
 @RecordBuilder
 public record NodeReport(
     String name,
@@ -17,7 +20,8 @@ public record NodeReport(
     long version,
     @Nullable String postgres,
     @Nullable CommitMode commit,
-    @Nullable String reason,
+    @Prose @Nullable String reason,
+    @Prose @Nullable String next,
     boolean member,
     @Nullable String trial,
     @Nullable Database database,

@@ -27,9 +27,9 @@ public record SagaReport(
     @Nullable Long version,
     List<PartReport> nodes,
     @Nullable FailureReport error,
-    List<String> warnings,
+    @Prose List<String> warnings,
     List<String> reshaped,
-    String summary,
+    @Prose String summary,
     int round,
     @Nullable FailureReport lastFailure,
     @JsonInclude(NON_EMPTY) List<Step> steps,
@@ -46,6 +46,7 @@ public record SagaReport(
     boolean secondApprover,
     @Nullable String partOf,
     @Nullable String migration,
+    @JsonInclude(NON_NULL) @Nullable History history,
     boolean online,
     @JsonInclude(NON_NULL) @Nullable Backfill backfill,
     boolean urgent,
@@ -60,6 +61,7 @@ public record SagaReport(
     @Nullable Instant submittedAt,
     @Nullable Instant startedAt,
     @Nullable Instant endedAt,
+    @JsonInclude(NON_NULL) @Nullable Long millis,
     long revision,
     @Nullable String behind,
     long followers,
@@ -77,6 +79,13 @@ public record SagaReport(
     DONE
   }
 
+  /** The one that its migration belongs to. {@code group} has the files, if it applies several. */
+  public record History(
+      @Nullable String name, boolean shared, boolean undo, List<GroupFile> group) {}
+
+  /** It begins at a line of the group's script, or at 0 if that is not known. */
+  public record GroupFile(String name, int line) {}
+
   public record Step(String id, Phase state, @Nullable Long version) {}
 
   /** {@code counts} are of all the fleet's sagas, by state. */
@@ -90,14 +99,16 @@ public record SagaReport(
     return state == Phase.TRIAL;
   }
 
-  /** Whether it, or a step before it, may be at a long task. */
+  /** Whether it, or a step before it, may be at a long task, or is held up. */
   public boolean isAtWork() {
-    return Stream.concat(Stream.of(state), steps.stream().map(Step::state))
-        .anyMatch(
-            each ->
-                each == Phase.STAGING
-                    || each == Phase.COMMITTING
-                    || (each == Phase.PREPARING && tenantBatch > 0));
+    return lastFailure != null
+        || Stream.concat(Stream.of(state), steps.stream().map(Step::state))
+            .anyMatch(
+                each ->
+                    each == Phase.STAGING
+                        || each == Phase.COMPENSATING
+                        || each == Phase.COMMITTING
+                        || (each == Phase.PREPARING && tenantBatch > 0));
   }
 
   /** Whether it, or a step before it, is held or on trial. */

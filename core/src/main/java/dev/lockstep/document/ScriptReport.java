@@ -14,7 +14,11 @@ import org.jspecify.annotations.Nullable;
  * those that have their defaults.
  */
 public record ScriptReport(
-    @JsonUnwrapped Script script, int step, @Nullable Script undo, Map<String, Object> options) {
+    @JsonUnwrapped Script script,
+    int step,
+    @Nullable Script undo,
+    @JsonInclude(NON_NULL) @Nullable String undoWarning,
+    Map<String, Object> options) {
   public record Script(
       String sql,
       boolean masked,

@@ -1,4 +1,4 @@
 package dev.lockstep.document;
 
 /** A node that is left out of a report. */
-public record Skipped(String node, String why) {}
+public record Skipped(String node, @Prose String why) {}

@@ -17,5 +17,9 @@ public record TenantsReport(
     int count,
     List<Entry> tenants) {
   public record Entry(
-      String name, String node, TenantState state, @Nullable Long version, @Nullable String note) {}
+      String name,
+      String node,
+      TenantState state,
+      @Nullable Long version,
+      @Prose @Nullable String note) {}
 }

@@ -24,6 +24,9 @@ public interface Engine extends Inquirer {
 
   Liveness liveness();
 
+  /** Whether it goes on once the present command has ended. */
+  boolean hasServer();
+
   /**
    * Decides requests in order, and returns their entries. A submit comes as {@link Planned}. Throws
    * {@link Log.Unavailable} if they may still take effect.

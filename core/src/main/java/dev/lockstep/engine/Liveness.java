@@ -14,6 +14,7 @@ import dev.lockstep.schemas.SagaProgress;
 import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.TenantCensus;
 import dev.lockstep.schemas.WentDown;
+import dev.lockstep.state.NoWorker;
 import dev.lockstep.state.NodeView;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -75,7 +76,7 @@ public final class Liveness {
       if (rival.getEpoch() != Epochs.NONE) {
         HeardRival of = heard.rivals.computeIfAbsent(rival.getEpoch(), epoch -> new HeardRival());
         if (isSilent(of.beatAt, now)) {
-          changes.add(new WentDown(rival.getEpoch(), "its worker is silent"));
+          changes.add(new WentDown(rival.getEpoch(), NoWorker.SILENT));
         } else if (of.seatPingedSince
             && !rival.getConfirmed()
             && node.standing() == Standing.MEMBER) {
@@ -112,8 +113,7 @@ public final class Liveness {
       return news ? Optional.of(new WentDown(-1L, requireNonNull(problem))) : Optional.empty();
     }
     return isSilent(heard.servingAt, now)
-        ? Optional.of(
-            new WentDown(node.epoch(), requireNonNullElse(problem, "its worker is silent")))
+        ? Optional.of(new WentDown(node.epoch(), requireNonNullElse(problem, NoWorker.SILENT)))
         : Optional.empty();
   }
 

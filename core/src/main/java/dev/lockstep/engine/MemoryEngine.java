@@ -148,6 +148,11 @@ public final class MemoryEngine implements Engine, AutoCloseable {
   }
 
   @Override
+  public boolean hasServer() {
+    return false;
+  }
+
+  @Override
   public void catchUp() {}
 
   @Override

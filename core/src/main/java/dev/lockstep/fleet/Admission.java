@@ -6,16 +6,11 @@ import dev.lockstep.input.Digests;
 import dev.lockstep.input.Limits;
 import dev.lockstep.input.Secrets;
 import dev.lockstep.input.StepIds;
-import dev.lockstep.membership.HistoryRecovery;
 import dev.lockstep.plan.Plans;
 import dev.lockstep.reason.Code;
-import dev.lockstep.reason.Why;
-import dev.lockstep.saga.Members;
 import dev.lockstep.schemas.ActionKind;
 import dev.lockstep.schemas.ChainResumed;
-import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Kind;
-import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Plan;
 import dev.lockstep.schemas.Planned;
@@ -24,24 +19,18 @@ import dev.lockstep.schemas.RequestRepeated;
 import dev.lockstep.schemas.SagaAccepted;
 import dev.lockstep.schemas.SagaQueued;
 import dev.lockstep.schemas.SagaScheduled;
-import dev.lockstep.schemas.Scope;
-import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.Treatment;
 import dev.lockstep.sql.Sql;
 import dev.lockstep.state.Decision;
 import dev.lockstep.state.FleetView;
-import dev.lockstep.state.NodeView;
-import dev.lockstep.state.SagaStage;
 import dev.lockstep.state.SagaView;
 import dev.lockstep.submission.Submissions;
 import dev.lockstep.submission.SubmitOptions;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /** Accepts a planned submit into the queue, as one saga or as a chain, or says why not. */
 final class Admission {
@@ -55,53 +44,30 @@ final class Admission {
 
   private final Decision decision;
   private final FleetView fleet;
+  private final Admissibility rules;
 
   Admission(Decision decision) {
     this.decision = decision;
     this.fleet = decision.fleet;
+    rules = new Admissibility(fleet, decision.now, decision.user);
   }
 
   void submit(Planned planned, long offset) {
-    Submit submit = planned.getSubmit();
-    SagaView first = fleet.saga(submit.getId());
-    if (first != null
-        && first.outline().getOptions().getDryRun() != submit.getOptions().getDryRun()) {
-      decision.record(
-          conflict(
-              (submit.getOptions().getDryRun() ? Code.ID_OF_A_REAL_RUN : Code.ID_OF_A_DRY_RUN)
-                  .with(submit.getId())));
-      return;
-    }
-    if (first != null && first.outline().getScriptDigest().equals(planned.getScriptDigest())) {
+    SagaView first = rules.repeated(planned).orElse(null);
+    if (first != null) {
       decision.record(
           new RequestRepeated(
-              first.outline().getNumber(),
+              first.number(),
               first.isRecovered() ? List.of() : differences(first.outline(), planned)));
       return;
     }
-    if (first != null && first.outline().getScriptDigest().isEmpty()) {
-      decision.record(conflict(Code.ID_OF_A_LOST_SCRIPT.with(submit.getId())));
-      return;
-    }
-    Optional<Failure> absentee =
-        first == null && submit.getOptions().getRequireAll() && submit.getAt() <= decision.now
-            ? Members.absentee(fleet)
-            : Optional.empty();
-    if (absentee.isPresent()) {
-      decision.refuse(Objection.CONFLICT, new Why(absentee.get().getReasons()));
-      return;
-    }
     List<Long> done = new ArrayList<>();
-    Refusal refusal =
-        first != null ? conflict(Code.ID_OF_ANOTHER_SCRIPT.with(submit.getId())) : check(planned);
-    if (refusal == null && submit.getResume() != null) {
-      refusal = resume(submit.getResume(), planned.getPlans(), done);
-    }
+    Refusal refusal = rules.objection(planned, done);
     if (refusal != null) {
       decision.record(refusal);
-      return;
+    } else {
+      accept(planned, offset, done);
     }
-    accept(planned, offset, done);
   }
 
   /**
@@ -124,93 +90,6 @@ final class Admission {
             .setUndo(first.getUndoDigest())
             .setSteps(first.getSteps() > 1)
             .build());
-  }
-
-  private @Nullable Refusal check(Planned planned) {
-    List<Plan> plans = planned.getPlans();
-    List<NodeView> nodes = fleet.nodes();
-    if (nodes.stream().allMatch(node -> node.standing() == Standing.REMOVED)) {
-      return Code.NO_NODES.with(fleet.name()).refusal(Objection.INVALID);
-    }
-    if (needsConsent(planned.getSubmit()) && decision.user.isEmpty()) {
-      return conflict(Code.SENDER_UNNAMED.with(fleet.name()));
-    }
-    if (fleet.queued() + plans.size() > Limits.QUEUE) {
-      return Code.QUEUE_FULL.with(Limits.QUEUE).refusal(Objection.BUSY);
-    }
-    if (planned.getSubmit().getOptions().getUrgent()
-        && fleet.urgentQueue().size() + fleet.activeSagas().size() + plans.size() > Limits.URGENT) {
-      return Code.TOO_MANY_URGENT.with(Limits.URGENT).refusal(Objection.BUSY);
-    }
-    if (planned.getSubmit().getAt() > decision.now
-        && fleet.schedule().size() + plans.size() > Limits.SCHEDULED) {
-      return Code.SCHEDULE_FULL.with(Limits.SCHEDULED).refusal(Objection.BUSY);
-    }
-    for (int step = 1; step < plans.size(); step++) {
-      String id = stepId(planned, step);
-      if (fleet.saga(id) != null) {
-        return conflict(Code.STEP_ID_TAKEN.with(id));
-      }
-    }
-    Optional<Refusal> unfit = TenantScripts.objection(fleet, planned);
-    if (unfit.isPresent()) {
-      return unfit.get();
-    }
-    Optional<Why> canaries = Members.unfitCanaries(fleet, planned.getSubmit().getOptions());
-    if (canaries.isPresent()) {
-      return canaries.get().refusal(Objection.INVALID);
-    }
-    Plan plan = plans.get(0);
-    if (plan.getScope() == Scope.MIXED) {
-      List<String> sharing =
-          Members.bystanders(nodes.stream().filter(node -> node.isMember() && node.up()).toList());
-      if (!sharing.isEmpty()) {
-        Refusal refusal =
-            Code.MIXED_ON_A_SHARED_SERVER.with(sharing.get(0)).refusal(Objection.INVALID);
-        refusal.setLine(plan.getMixedAt());
-        return refusal;
-      }
-    }
-    return null;
-  }
-
-  /** Collects the committed steps of an earlier attempt, which the script must still begin with. */
-  private @Nullable Refusal resume(String id, List<Plan> plans, List<Long> done) {
-    SagaView last = fleet.saga(id);
-    if (last == null) {
-      return Code.NOTHING_TO_RESUME.with(id).refusal(Objection.INVALID);
-    }
-    if (last.outline().getStep() != last.outline().getSteps()) {
-      return conflict(Code.RESUME_OF_A_STEP.with(id, StepIds.chainOf(id)));
-    }
-    if (!last.is(SagaStage.ABORTED)) {
-      return conflict(Code.RESUME_NOT_ABORTED.with(id));
-    }
-    for (long number : last.outline().getEarlier()) {
-      SagaView step = fleet.saga(number);
-      if (step.is(SagaStage.ABORTED)) {
-        break;
-      }
-      if (!step.is(SagaStage.COMMITTED)) {
-        return conflict(Code.RESUME_TOO_EARLY.with(step.id()));
-      }
-      if (done.size() >= plans.size() - 1
-          || !plans.get(done.size()).getDigest().equals(step.outline().getPlanDigest())) {
-        Why why = Code.RESUME_CHANGES_A_STEP.with(done.size() + 1, id);
-        return conflict(
-            last.outline().getMigrating() == null
-                ? why
-                : Code.RESUME_CHANGES_A_MIGRATION.with().because(why));
-      }
-      done.add(number);
-    }
-    // Resuming the same attempt twice would run twice whatever the first resumption committed.
-    if (last.resumedBy() != null) {
-      return conflict(Code.RESUMED_ALREADY.with(id, last.resumedBy()));
-    }
-    return HistoryRecovery.possibleResumption(fleet, last, done.size())
-        .map(by -> conflict(Code.RESUMED_PERHAPS.with(by, id)))
-        .orElse(null);
   }
 
   private void accept(Planned planned, long offset, List<Long> done) {
@@ -265,7 +144,7 @@ final class Admission {
                   .setPerTenant(TenantScripts.runsInTenants(fleet, submit.getOptions()))
                   .setUndoDigest(undoDigest(planned))
                   .setUser(decision.user)
-                  .setSecondApprover(needsConsent(submit))
+                  .setSecondApprover(rules.needsConsent(submit))
                   .build()));
       decision.record(
           submit.getAt() > decision.now
@@ -320,15 +199,7 @@ final class Admission {
                 decision.record(Code.STAGED_DURING_TRIAL.with(statement.getLine()).warning(saga)));
   }
 
-  private boolean needsConsent(Submit submit) {
-    return fleet.needsSecondApprover() && !submit.getOptions().getDryRun();
-  }
-
   private static String undoDigest(Planned planned) {
     return planned.getUndo() == null ? "" : planned.getUndo().getDigest();
-  }
-
-  private static Refusal conflict(Why why) {
-    return why.refusal(Objection.CONFLICT);
   }
 }

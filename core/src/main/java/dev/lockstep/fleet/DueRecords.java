@@ -64,7 +64,7 @@ public final class DueRecords {
 
   /** An outcome of the saga's own, which no epoch has reported. */
   public static Outcome own(String node, SpecificRecord event) {
-    return new Outcome(node, event, Epochs.NONE);
+    return new Outcome(node, event, Epochs.NONE, -1L);
   }
 
   /** The sign of life for the members of an open round, if there is one. */

@@ -18,6 +18,7 @@ import dev.lockstep.schemas.Discovered;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Mark;
 import dev.lockstep.schemas.Migrating;
+import dev.lockstep.schemas.MigrationStatus;
 import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Refusal;
@@ -106,7 +107,11 @@ public final class FleetDecider {
   }
 
   void on(Mark input) {
-    new Migrations(decision).mark(input);
+    if (input.getStatus() == MigrationStatus.FAILED) {
+      new Migrations(decision).abandon(input.getMigrations());
+    } else {
+      new Migrations(decision).mark(input);
+    }
   }
 
   void on(Approve input) {

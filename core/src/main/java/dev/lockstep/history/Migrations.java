@@ -10,6 +10,7 @@ import dev.lockstep.schemas.Migrating;
 import dev.lockstep.schemas.Migration;
 import dev.lockstep.schemas.MigrationState;
 import dev.lockstep.schemas.MigrationStatus;
+import dev.lockstep.schemas.MigrationsAbandoned;
 import dev.lockstep.schemas.MigrationsMarked;
 import dev.lockstep.schemas.Objection;
 import dev.lockstep.schemas.Outline;
@@ -173,6 +174,23 @@ public final class Migrations {
             .map(step -> fleet.saga(step.longValue()).phase())
             .allMatch(phase -> phase == Phase.COMMITTED || phase == Phase.QUEUED)) {
       decision.record(new UrgencyRequested(saga.number()));
+    }
+  }
+
+  /** Only a failure that has left nothing behind is given up. */
+  public void abandon(List<Migration> files) {
+    List<String> keys =
+        files.stream()
+            .map(file -> fleet.migration(file.getKey()))
+            .filter(
+                state ->
+                    state != null
+                        && state.getStatus() == MigrationStatus.FAILED
+                        && !isPartlyApplied(fleet, state))
+            .map(state -> state.getMigration().getKey())
+            .toList();
+    if (!keys.isEmpty()) {
+      decision.record(new MigrationsAbandoned(keys));
     }
   }
 

@@ -23,6 +23,6 @@ final class NodeContext {
   }
 
   void emit(SpecificRecord event) {
-    driver.emit(new Outcome(node, event, epoch));
+    driver.emit(new Outcome(node, event, epoch, -1L));
   }
 }

@@ -7,6 +7,8 @@ import dev.lockstep.document.DriftReportDifferenceBuilder;
 import dev.lockstep.input.Ignored;
 import dev.lockstep.input.Texts;
 import dev.lockstep.schemas.Item;
+import dev.lockstep.schemas.Standing;
+import dev.lockstep.state.NodeView;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -35,8 +37,27 @@ final class Differences {
   private static final Set<String> UNPORTABLE =
       Set.of("definition", "default", "generated", "bounds", "using", "with check", "version");
 
+  /** How much a witness has to say. */
+  enum Voice {
+    /** A tenant that sagas leave out. It rightly differs. */
+    LEFT_OUT,
+    /** It has never had the members' schema, for all that is known. */
+    STRANGER,
+    /** It was a member, and is paused or on its way back. */
+    FORMER,
+    MEMBER;
+
+    static Voice of(NodeView node) {
+      return node.isMember()
+          ? MEMBER
+          : node.wasMember() && node.standing() != Standing.DIVERGED && !node.join().getAdopt()
+              ? FORMER
+              : STRANGER;
+    }
+  }
+
   /** A node, or one of its tenants. */
-  record Witness(String node, @Nullable String tenant, int major, boolean member) {}
+  record Witness(String node, @Nullable String tenant, int major, Voice voice) {}
 
   private record Key(String name, String kind) {}
 
@@ -124,8 +145,9 @@ final class Differences {
       variants.computeIfAbsent(itemOf(group, key), item -> new ArrayList<>()).addAll(group.nodes());
     }
     Comparator<List<Witness>> byWeight =
-        Comparator.<List<Witness>>comparingLong(
-                nodes -> nodes.stream().filter(Witness::member).count())
+        Comparator.<List<Witness>>comparingLong(nodes -> count(nodes, Voice.MEMBER))
+            .thenComparingLong(nodes -> count(nodes, Voice.FORMER))
+            .thenComparingLong(nodes -> count(nodes, Voice.STRANGER))
             .thenComparingInt(List::size);
     Map.Entry<Optional<Item>, List<Witness>> most =
         Collections.max(variants.entrySet(), Map.Entry.comparingByValue(byWeight));
@@ -133,9 +155,19 @@ final class Differences {
     return variants.entrySet().stream()
         .flatMap(
             variant ->
-                describe(
-                    key, most, variant, byWeight.compare(variant.getValue(), most.getValue()) == 0)
-                    .stream());
+                describe(key, most, variant, isTie(variant.getValue(), most.getValue())).stream());
+  }
+
+  /** Pausing a node does not put it in the wrong. */
+  private static boolean isTie(List<Witness> odd, List<Witness> most) {
+    return count(odd, Voice.STRANGER) > 0
+        && count(odd, Voice.FORMER) >= count(most, Voice.FORMER)
+        && (count(odd, Voice.MEMBER) < count(most, Voice.MEMBER)
+            || count(odd, Voice.STRANGER) >= count(most, Voice.STRANGER));
+  }
+
+  static long count(List<Witness> witnesses, Voice least) {
+    return witnesses.stream().filter(each -> each.voice().compareTo(least) >= 0).count();
   }
 
   /** Null unless it is the same for all the odd nodes, whatever else differs on each. */
@@ -189,24 +221,30 @@ final class Differences {
         change == Change.CHANGED
             && (key.equals(new Key("public", "schema"))
                 || portable(usual.orElseThrow()).equals(portable(own.orElseThrow())));
-    return Optional.of(
+    boolean leftOut = count(odd.getValue(), Voice.STRANGER) == 0;
+    List<Witness> named =
+        odd.getValue().stream().filter(each -> leftOut || each.voice() != Voice.LEFT_OUT).toList();
+    Difference difference =
         DriftReportDifferenceBuilder.builder()
             .kind(key.kind())
             .object(key.name())
             .parent(own.or(() -> usual).orElseThrow().getParent())
             .change(change)
             .facets(facets)
-            .nodes(nodes(odd.getValue()))
+            .nodes(nodes(named))
             .against(nodes(most.getValue()))
-            .tenantCount(ofTenants ? odd.getValue().size() : 0)
-            .tenants(TenantGroups.list(odd.getValue()))
+            .tenantCount(ofTenants ? named.size() : 0)
+            .tenants(TenantGroups.first(named))
+            .leftOut(leftOut)
+            .summary("")
             .tie(tie)
             .advisory(acrossMajors && cosmetic)
             .mend(
                 tie || acrossMajors || ofTenants
                     ? null
                     : mend(key, most.getValue(), odd.getValue()))
-            .build());
+            .build();
+    return Optional.of(difference.withSummary(DriftFindings.summary(difference)));
   }
 
   private static List<String> nodes(List<Witness> witnesses) {

@@ -12,11 +12,13 @@ import dev.lockstep.schemas.Excuse;
 import dev.lockstep.schemas.Inventory;
 import dev.lockstep.schemas.Question;
 import dev.lockstep.schemas.Standing;
+import dev.lockstep.schemas.Tenant;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -111,8 +113,10 @@ public final class Drift {
         compared.add(node.name());
         byDigest
             .computeIfAbsent(inventory.getDigest(), digest -> new ArrayList<>())
-            .add(new Differences.Witness(node.name(), null, inventory.getMajor(), member));
-        tenants.add(node.name(), member, inventory);
+            .add(
+                new Differences.Witness(
+                    node.name(), null, inventory.getMajor(), Differences.Voice.of(node)));
+        tenants.add(node.name(), Differences.Voice.of(node), inventory);
       } else {
         skipped.add(new Skipped(node.name(), whySkipped(node, answer)));
         complete &= !member;
@@ -124,17 +128,22 @@ public final class Drift {
       return Optional.empty();
     }
     List<DriftReport.Difference> all =
-        Stream.concat(shared.list().stream(), amongTenants.list().stream()).toList();
+        Stream.concat(shared.list().stream(), amongTenants.list().stream())
+            .sorted(Comparator.comparing(DriftReport.Difference::leftOut))
+            .toList();
     List<String> differing =
         all.stream()
-            .filter(each -> !each.advisory())
+            .filter(DriftReport.Difference::isDrift)
             .flatMap(each -> each.nodes().stream())
             .distinct()
             .sorted()
             .toList();
-    return Optional.of(
+    DriftReport report =
         DriftReportBuilder.builder()
-            .drift(!differing.isEmpty() || tenants.areTooMany())
+            .drift(
+                !differing.isEmpty()
+                    || tenants.areTooMany()
+                    || tenants.advice().values().stream().anyMatch(Tenant::getStopsSagas))
             .version(version)
             .complete(complete)
             .compared(compared)
@@ -144,7 +153,9 @@ public final class Drift {
             .differences(all.stream().limit(Differences.MOST_LISTED).toList())
             .tenants(hasTenants ? tenants.report() : null)
             .behind(List.of())
-            .build());
+            .findings(List.of())
+            .build();
+    return Optional.of(report.withFindings(DriftFindings.of(report, tenants.advice())));
   }
 
   /** Asks one witness of each digest for its items. Returns false if a change got in the way. */

@@ -4,12 +4,14 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.document.DriftReport;
 import dev.lockstep.schemas.Inventory;
+import dev.lockstep.schemas.Tenant;
 import dev.lockstep.schemas.TenantGroup;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** The tenants of all nodes, in groups that have one schema. */
@@ -23,25 +25,37 @@ final class TenantGroups {
   private final List<Differences.Witness> leftOut = new ArrayList<>();
   private final List<Differences.Witness> ahead = new ArrayList<>();
 
-  void add(String node, boolean member, Inventory inventory) {
+  /** What to do about the first few that are left out, by node and name. */
+  private final Map<DriftReport.Tenant, Tenant> advice = new LinkedHashMap<>();
+
+  void add(String node, Differences.Voice voice, Inventory inventory) {
+    inventory
+        .getLeftOut()
+        .forEach(tenant -> advice.put(new DriftReport.Tenant(tenant.getName(), node), tenant));
     inventory
         .getAhead()
         .forEach(
-            name -> ahead.add(new Differences.Witness(node, name, inventory.getMajor(), false)));
+            name ->
+                ahead.add(
+                    new Differences.Witness(
+                        node, name, inventory.getMajor(), Differences.Voice.LEFT_OUT)));
     inventory
         .getBehind()
         .forEach(
-            name -> leftOut.add(new Differences.Witness(node, name, inventory.getMajor(), false)));
+            name ->
+                leftOut.add(
+                    new Differences.Witness(
+                        node, name, inventory.getMajor(), Differences.Voice.LEFT_OUT)));
     for (TenantGroup group : inventory.getTenants()) {
       List<Differences.Witness> alike =
           byDigest.computeIfAbsent(group.getDigest(), digest -> new ArrayList<>());
       group
           .getActive()
           .forEach(
-              name -> alike.add(new Differences.Witness(node, name, inventory.getMajor(), member)));
+              name -> alike.add(new Differences.Witness(node, name, inventory.getMajor(), voice)));
       for (String name : group.getLeftOut()) {
         Differences.Witness stray =
-            new Differences.Witness(node, name, inventory.getMajor(), false);
+            new Differences.Witness(node, name, inventory.getMajor(), Differences.Voice.LEFT_OUT);
         alike.add(stray);
         leftOut.add(stray);
       }
@@ -57,36 +71,62 @@ final class TenantGroups {
 
   /** Whether there are more groups than are compared, which is drift whatever those show. */
   boolean areTooMany() {
-    return byDigest.size() > MOST_COMPARED;
+    return activeGroups() > MOST_COMPARED;
+  }
+
+  private long activeGroups() {
+    return byDigest.values().stream()
+        .filter(group -> Differences.count(group, Differences.Voice.STRANGER) > 0)
+        .count();
+  }
+
+  Map<DriftReport.Tenant, Tenant> advice() {
+    return advice;
   }
 
   DriftReport.Tenants report() {
-    return new DriftReport.Tenants(
-        byDigest.values().stream().mapToInt(List::size).sum(),
-        byDigest.size(),
-        Math.min(MOST_COMPARED, byDigest.size()),
-        leftOut.size(),
+    List<List<Differences.Witness>> groups =
         bySize()
-            .limit(MOST_LISTED)
-            .map(group -> new DriftReport.Group(group.getValue().size(), list(group.getValue())))
+            .map(
+                group ->
+                    group.getValue().stream()
+                        .filter(each -> each.voice() != Differences.Voice.LEFT_OUT)
+                        .toList())
+            .filter(group -> !group.isEmpty())
+            .toList();
+    return new DriftReport.Tenants(
+        groups.stream().mapToInt(List::size).sum(),
+        groups.size(),
+        Math.min(MOST_COMPARED, groups.size()),
+        leftOut.size(),
+        IntStream.range(0, groups.size())
+            .mapToObj(
+                i ->
+                    new DriftReport.Group(
+                        groups.get(i).size(), i == 0 ? first(groups.get(i)) : list(groups.get(i))))
             .toList(),
-        list(leftOut),
+        first(leftOut),
         ahead.size(),
-        list(ahead));
+        first(ahead));
   }
 
-  /** The first tenants among them, by name. */
-  static List<DriftReport.Tenant> list(List<Differences.Witness> witnesses) {
+  static List<DriftReport.Tenant> first(List<Differences.Witness> witnesses) {
+    return list(witnesses).stream().limit(MOST_LISTED).toList();
+  }
+
+  /** The tenants among them, by name. */
+  private static List<DriftReport.Tenant> list(List<Differences.Witness> witnesses) {
     return witnesses.stream()
         .filter(each -> each.tenant() != null)
         .map(each -> new DriftReport.Tenant(requireNonNull(each.tenant()), each.node()))
         .sorted(Comparator.comparing(DriftReport.Tenant::name))
-        .limit(MOST_LISTED)
         .toList();
   }
 
   private Stream<Map.Entry<String, List<Differences.Witness>>> bySize() {
     return byDigest.entrySet().stream()
-        .sorted(Comparator.comparingInt(group -> -group.getValue().size()));
+        .sorted(
+            Comparator.comparingLong(
+                group -> -Differences.count(group.getValue(), Differences.Voice.STRANGER)));
   }
 }

@@ -1,5 +1,7 @@
 package dev.lockstep.probe;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.lockstep.document.Skipped;
 import dev.lockstep.document.TenantsReport;
 import dev.lockstep.input.Refused;
@@ -17,6 +19,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -27,13 +30,18 @@ import org.jspecify.annotations.Nullable;
 public final class Tenants {
   private static final Duration PATIENCE = Duration.ofSeconds(15);
 
-  /** A null leaves out nothing. */
+  /** A null leaves out nothing. {@code search} is part of a name, in any letter case. */
   public record Filter(
       @Nullable String node,
       @Nullable String name,
       @Nullable TenantState state,
+      @Nullable String search,
       long offset,
-      long limit) {}
+      long limit) {
+    public Filter(@Nullable String node, @Nullable String name, @Nullable TenantState state) {
+      this(node, name, state, null, 0, Long.MAX_VALUE);
+    }
+  }
 
   private record Placed(String node, Tenant tenant) {}
 
@@ -74,7 +82,11 @@ public final class Tenants {
                 Collectors.groupingBy(
                     each -> each.tenant().getName(),
                     Collectors.mapping(Placed::node, Collectors.toList())));
-    all.removeIf(each -> filter.state() != null && each.tenant().getState() != filter.state());
+    String part = requireNonNullElse(filter.search(), "").strip().toLowerCase(Locale.ROOT);
+    all.removeIf(
+        each ->
+            (filter.state() != null && each.tenant().getState() != filter.state())
+                || !each.tenant().getName().toLowerCase(Locale.ROOT).contains(part));
     return new TenantsReport(
         fleet.query(view -> String.valueOf(NodeReports.pattern(view))),
         skipped,

@@ -39,4 +39,9 @@ public final class Failures {
   public static String describeAlone(Failure failure) {
     return describe(Failure.newBuilder(failure).setNode(null).setTenant(null).build());
   }
+
+  /** Some words about a failure, and whoever was in the way. */
+  public static String withBlocker(String words, Failure failure) {
+    return failure.getBlocker() == null ? words : words + "; blocked by " + failure.getBlocker();
+  }
 }

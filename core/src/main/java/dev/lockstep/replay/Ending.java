@@ -4,18 +4,23 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.input.Texts;
 import dev.lockstep.reason.Failures;
+import dev.lockstep.report.HoldUps;
 import dev.lockstep.report.TrialReports;
 import dev.lockstep.schemas.Cause;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.RoundReleased;
+import dev.lockstep.schemas.SagaPassed;
 import dev.lockstep.schemas.SetbackSuffered;
+import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.SagaView;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -24,8 +29,19 @@ final class Ending {
   /** How many rounds each cause has cost. */
   private final Map<String, Integer> lost = new LinkedHashMap<>();
 
+  /** The sagas that have made it stage again. */
+  private final Set<Long> passedBy = new LinkedHashSet<>();
+
   void note(@Nullable SagaView saga, Entry entry) {
     List<Object> facts = entry.getFacts();
+    Facts.of(entry, SagaPassed.class).stream()
+        .filter(
+            passed ->
+                saga != null
+                    && saga.number() == passed.getSaga()
+                    && saga.passedAt() != 0
+                    && !saga.stagesForGood())
+        .forEach(passed -> passedBy.add(passed.getBy()));
     if (saga != null
         && facts.stream()
             .anyMatch(
@@ -49,6 +65,16 @@ final class Ending {
   }
 
   String sentence(FleetView fleet, SagaView saga) {
+    return end(fleet, saga)
+        + (passedBy.isEmpty()
+            ? ""
+            : " It had to stage again, because "
+                + Texts.names(
+                    passedBy.stream().map(other -> fleet.saga(other.longValue()).id()).toList())
+                + " passed it.");
+  }
+
+  private String end(FleetView fleet, SagaView saga) {
     SagaView reached =
         saga.chain().stream()
             .filter(fleet::knows)
@@ -75,7 +101,7 @@ final class Ending {
           ? "Aborted" + after + "."
           : "Aborted: " + Failures.describe(error) + after + ".";
     }
-    Failure setback = reached.setback();
+    Failure setback = HoldUps.setback(reached, Long.MAX_VALUE).orElse(null);
     return switch (reached.phase()) {
       case COMMITTED -> "Committed as version " + reached.version() + after + ".";
       case REHEARSED -> "Rehearsed and rolled back" + after + ".";

@@ -1,9 +1,11 @@
 package dev.lockstep.replay;
 
 import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
+import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.lockstep.input.Texts;
+import dev.lockstep.round.SagaOf;
 import dev.lockstep.round.Verdict;
 import dev.lockstep.schemas.CommitDecided;
 import dev.lockstep.schemas.Entry;
@@ -20,6 +22,7 @@ import dev.lockstep.state.Participant;
 import dev.lockstep.state.SagaView;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -38,15 +41,34 @@ public final class Lanes {
       @JsonInclude(NON_NULL) @Nullable Long to,
       @JsonInclude(NON_NULL) @Nullable Verdict verdict) {}
 
-  public record Lane(String node, List<Span> spans) {}
+  /**
+   * {@code lockedMillis} is the longest that the saga may have kept the node's application waiting.
+   */
+  public record Lane(String node, List<Span> spans, long lockedMillis) {}
 
   public record Span(String state, long from, long to) {}
 
   private final Map<String, Deque<Span>> lanes = new TreeMap<>();
   private final Deque<Round> rounds = new ArrayDeque<>();
 
+  /** By node, and then by saga and worker: each counts from zero. */
+  private final Map<String, Map<List<Long>, Long>> locked = new HashMap<>();
+
   void note(FleetView fleet, @Nullable SagaView saga, Entry entry) {
     List<Long> chain = saga == null ? List.of() : saga.chain();
+    Outcome own =
+        entry.getInput() instanceof Outcome outcome
+                && SagaOf.event(outcome.getEvent()).filter(chain::contains).isPresent()
+            ? outcome
+            : null;
+    if (own != null && own.getLockedMillis() >= 0) {
+      locked
+          .computeIfAbsent(own.getNode(), node -> new HashMap<>())
+          .merge(
+              List.of(SagaOf.event(own.getEvent()).orElseThrow(), own.getEpoch()),
+              own.getLockedMillis(),
+              Math::max);
+    }
     for (Object fact : entry.getFacts()) {
       if (fact instanceof RoundOpened opened && chain.contains(opened.getRound().getSaga())) {
         rounds.add(new Round(opened.getRound().getNumber(), entry.getTime(), null, null));
@@ -69,7 +91,7 @@ public final class Lanes {
         .map(step -> fleet.saga(step.longValue()))
         .filter(step -> !step.parts().isEmpty())
         .reduce((earlier, later) -> later)
-        .ifPresent(step -> step.parts().forEach(part -> move(part, entry)));
+        .ifPresent(step -> step.parts().forEach(part -> move(part, entry, own)));
   }
 
   ReplayReport.Course course(@Nullable Phase state) {
@@ -77,15 +99,32 @@ public final class Lanes {
         state,
         List.copyOf(rounds),
         lanes.entrySet().stream()
-            .map(lane -> new Lane(lane.getKey(), List.copyOf(lane.getValue())))
+            .map(
+                lane ->
+                    new Lane(
+                        lane.getKey(), List.copyOf(lane.getValue()), lockedMillis(lane.getKey())))
             .toList());
   }
 
-  private void move(Participant part, Entry entry) {
+  /** The workers of formats 1 and 2 measured nothing. */
+  private long lockedMillis(String node) {
+    return locked.containsKey(node)
+        ? locked.get(node).values().stream().mapToLong(millis -> millis).sum()
+        : requireNonNull(lanes.get(node)).stream()
+            .filter(
+                span ->
+                    Set.of("preparing", "prepared", "releasing", "committing")
+                        .contains(span.state()))
+            .mapToLong(span -> span.to() - span.from())
+            .sum();
+  }
+
+  /** {@code outcome} is the input, if a node has said that of this saga. */
+  private void move(Participant part, Entry entry, @Nullable Outcome outcome) {
     Deque<Span> spans = lanes.computeIfAbsent(part.node(), node -> new ArrayDeque<>());
     // A node that is being cleaned holds its locks until it has released the round.
     boolean released =
-        entry.getInput() instanceof Outcome outcome
+        outcome != null
             && outcome.getNode().equals(part.node())
             && (outcome.getEvent() instanceof Released || outcome.getEvent() instanceof VotedNo);
     String before = spans.isEmpty() ? "" : spans.getLast().state();

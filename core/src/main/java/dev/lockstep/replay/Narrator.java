@@ -7,45 +7,24 @@ import dev.lockstep.membership.Seats;
 import dev.lockstep.reason.Failures;
 import dev.lockstep.saga.Turns;
 import dev.lockstep.schemas.AbortDecided;
-import dev.lockstep.schemas.Advanced;
-import dev.lockstep.schemas.AlterNode;
-import dev.lockstep.schemas.AlterTenant;
-import dev.lockstep.schemas.Announced;
-import dev.lockstep.schemas.Approve;
-import dev.lockstep.schemas.ApproveIf;
-import dev.lockstep.schemas.ApproveWave;
 import dev.lockstep.schemas.BackfillBegan;
 import dev.lockstep.schemas.BackfillSteered;
 import dev.lockstep.schemas.BackfillStopped;
-import dev.lockstep.schemas.Cancel;
 import dev.lockstep.schemas.CancelRequested;
 import dev.lockstep.schemas.Cause;
-import dev.lockstep.schemas.Cleaned;
 import dev.lockstep.schemas.Cleanup;
 import dev.lockstep.schemas.CommandSent;
 import dev.lockstep.schemas.Commit;
 import dev.lockstep.schemas.CommitDecided;
-import dev.lockstep.schemas.Committed;
 import dev.lockstep.schemas.ConsentGiven;
-import dev.lockstep.schemas.Declare;
-import dev.lockstep.schemas.Discovered;
 import dev.lockstep.schemas.Entry;
-import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.FaultsNoted;
-import dev.lockstep.schemas.Mark;
 import dev.lockstep.schemas.NodeMoved;
 import dev.lockstep.schemas.NotSeated;
-import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Phase;
-import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.Progress;
-import dev.lockstep.schemas.Recited;
 import dev.lockstep.schemas.Refusal;
 import dev.lockstep.schemas.RehearsalPassed;
-import dev.lockstep.schemas.Rehearsed;
-import dev.lockstep.schemas.Released;
-import dev.lockstep.schemas.RerunFailed;
-import dev.lockstep.schemas.Restored;
 import dev.lockstep.schemas.RoundOpened;
 import dev.lockstep.schemas.RoundReleased;
 import dev.lockstep.schemas.SagaApproved;
@@ -59,25 +38,17 @@ import dev.lockstep.schemas.SagaScheduled;
 import dev.lockstep.schemas.SagaStarted;
 import dev.lockstep.schemas.SetbackSuffered;
 import dev.lockstep.schemas.Stage;
-import dev.lockstep.schemas.Staged;
 import dev.lockstep.schemas.StagingNeeded;
 import dev.lockstep.schemas.StandingChanged;
-import dev.lockstep.schemas.SteerBackfill;
 import dev.lockstep.schemas.SuccessorNoted;
 import dev.lockstep.schemas.TakeBack;
-import dev.lockstep.schemas.TakenBack;
 import dev.lockstep.schemas.TraceNoted;
 import dev.lockstep.schemas.TrialBegan;
 import dev.lockstep.schemas.TrialDecided;
-import dev.lockstep.schemas.Tried;
 import dev.lockstep.schemas.UpkeepCancelled;
-import dev.lockstep.schemas.VotedNo;
-import dev.lockstep.schemas.VotedYes;
 import dev.lockstep.schemas.WarningRaised;
 import dev.lockstep.schemas.WaveApproved;
 import dev.lockstep.schemas.WaveFailed;
-import dev.lockstep.schemas.WentDown;
-import dev.lockstep.schemas.Withdrew;
 import dev.lockstep.scope.Faults;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.Participant;
@@ -86,12 +57,10 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /** Puts an entry into words: the input, the decisions that it caused, and why. */
-public final class Narrator {
+final class Narrator {
   private final FleetView fleet;
   private final List<Long> own;
   private final List<String> decisions = new ArrayList<>();
@@ -101,24 +70,6 @@ public final class Narrator {
   Narrator(FleetView fleet, List<Long> own) {
     this.fleet = fleet;
     this.own = own;
-  }
-
-  public static ReplayReport.Input input(Entry entry) {
-    Object input = entry.getInput();
-    String node =
-        input instanceof Outcome outcome
-            ? outcome.getNode()
-            : input instanceof AlterNode alter ? alter.getNode() : "";
-    return new ReplayReport.Input(
-        Instant.ofEpochMilli(entry.getTime()),
-        orNull(entry.getUser()),
-        orNull(node),
-        input instanceof Outcome outcome ? event(outcome.getEvent()) : request(input),
-        orNull(entry.getSender()));
-  }
-
-  private static @Nullable String orNull(String text) {
-    return text.isEmpty() ? null : text;
   }
 
   /** The fleet is as the entry left it. */
@@ -157,7 +108,7 @@ public final class Narrator {
     }
     return new ReplayReport.Step(
         number,
-        input(entry),
+        InputWords.of(entry, fleet, own),
         decisions.isEmpty() ? "nothing for this saga" : String.join(", ", decisions),
         String.join("; ", reasons));
   }
@@ -174,13 +125,16 @@ public final class Narrator {
     } else if (fact instanceof CommandSent f
         && f.getCommand().getOrder() instanceof Stage stage
         && isOwn(stage.getSaga())) {
+      boolean again = fleet.saga(stage.getSaga()).passedAt() != 0;
       decide(
-          "stage on " + Texts.names(f.getCommand().getNodes()),
-          fleet.saga(stage.getSaga()).isBackfill()
-              ? "it is a backfill"
-              : fleet.saga(stage.getSaga()).stagesOnline()
-                  ? "its online statements need it"
-                  : "the plan has statements that cannot run in a transaction");
+          (again ? "stage again on " : "stage on ") + Texts.names(f.getCommand().getNodes()),
+          again
+              ? "another saga has changed the schema meanwhile"
+              : fleet.saga(stage.getSaga()).isBackfill()
+                  ? "it is a backfill"
+                  : fleet.saga(stage.getSaga()).stagesOnline()
+                      ? "its online statements need it"
+                      : "the plan has statements that cannot run in a transaction");
     } else if (fact instanceof BackfillBegan f && isOwn(f.getSaga())) {
       decide("begin the backfill", "every member has rehearsed a batch");
     } else if (fact instanceof BackfillSteered f && isOwn(f.getSaga())) {
@@ -199,7 +153,12 @@ public final class Narrator {
         && isOwn(cleanup.getSaga())) {
       decide("clean " + Texts.names(f.getCommand().getNodes()), "");
     } else if (fact instanceof SagaPassed f && isOwn(f.getSaga())) {
-      decide("give way", "saga " + fleet.saga(f.getBy()).id() + " has committed first");
+      decide(
+          "give way",
+          "saga "
+              + fleet.saga(f.getBy()).id()
+              + " has committed first, so this one is to be version "
+              + fleet.saga(f.getSaga()).version());
     } else if (fact instanceof SagaMadeUrgent f && isOwn(f.getSaga())) {
       decide("make urgent", "--urgent");
     } else if (fact instanceof UpkeepCancelled f && isOwn(f.getSaga())) {
@@ -296,108 +255,5 @@ public final class Narrator {
     if (!reason.isEmpty()) {
       reasons.add(reason);
     }
-  }
-
-  private static String request(Object input) {
-    if (input instanceof Planned planned) {
-      return "submit " + planned.getSubmit().getId();
-    }
-    if (input instanceof Cancel cancel) {
-      return "cancel " + cancel.getId();
-    }
-    if (input instanceof Approve approve) {
-      return "approve " + approve.getId();
-    }
-    if (input instanceof ApproveIf approve) {
-      return "approve " + approve.getId() + " --if-state " + approve.getState();
-    }
-    if (input instanceof ApproveWave wave) {
-      return "approve " + wave.getId() + " --to " + Texts.names(wave.getTo());
-    }
-    if (input instanceof Discovered) {
-      return "discover nodes";
-    }
-    if (input instanceof SteerBackfill steer) {
-      return "backfill " + (steer.getPause() ? "pause " : "resume ") + steer.getId();
-    }
-    if (input instanceof AlterNode alter) {
-      return "node " + Texts.word(alter.getAction());
-    }
-    if (input instanceof AlterTenant alter) {
-      return "tenant " + Texts.word(alter.getAction());
-    }
-    if (input instanceof Restored) {
-      return "restore from a backup";
-    }
-    return input instanceof Declare
-        ? "declare nodes"
-        : input instanceof Mark ? "mark migrations" : "a record that was refused";
-  }
-
-  private static String event(Object event) {
-    if (event instanceof VotedYes e) {
-      return "voted yes (" + Texts.word(e.getMode()) + ")";
-    }
-    if (event instanceof VotedNo e) {
-      return "voted no" + because(e.getFailure());
-    }
-    if (event instanceof Staged e) {
-      return e.getFailure() == null
-          ? (e.getRehearsal() ? "rehearsed a batch" : "staged")
-          : "could not stage" + because(e.getFailure());
-    }
-    if (event instanceof Rehearsed e) {
-      return "rehearsed in " + e.getMillis() + " ms" + because(e.getFailure());
-    }
-    if (event instanceof Withdrew e) {
-      return "withdrew its vote (" + Texts.word(e.getDoubt()) + ")";
-    }
-    if (event instanceof Released e) {
-      return "released round " + e.getRound().getNumber();
-    }
-    if (event instanceof Committed e) {
-      return e.getRerun() ? "committed by a re-run" : "committed";
-    }
-    if (event instanceof Tried) {
-      return "committed the trial";
-    }
-    if (event instanceof TakenBack e) {
-      return e.getInspected().getFailure() == null
-          ? "took the trial back"
-          : "could not take the trial back" + because(e.getInspected().getFailure());
-    }
-    if (event instanceof RerunFailed e) {
-      return "could not re-run" + because(e.getFailure());
-    }
-    if (event instanceof Cleaned e) {
-      return e.getFailure() == null ? "cleaned" : "could not clean" + because(e.getFailure());
-    }
-    if (event instanceof Announced e) {
-      return "announced version " + e.getVersion();
-    }
-    if (event instanceof Recited) {
-      return "reported its ledger";
-    }
-    if (event instanceof WentDown e) {
-      return "went down: " + e.getReason();
-    }
-    if (event instanceof Advanced e) {
-      return "caught up to version " + e.getVersion() + because(e.getFailure());
-    }
-    return event
-        .getClass()
-        .getSimpleName()
-        .replaceAll("(?<=.)(\\p{Lu})", " $1")
-        .toLowerCase(Locale.ROOT);
-  }
-
-  private static String because(@Nullable Failure failure) {
-    return failure == null
-        ? ""
-        : ": "
-            + (failure.getBlocker() != null
-                ? "blocked by " + failure.getBlocker()
-                : (failure.getTenant() == null ? "" : "tenant " + failure.getTenant() + ": ")
-                    + failure.getMessage());
   }
 }

@@ -79,7 +79,7 @@ public final class Replay {
           difference = Difference.crash(e, number);
         }
         if (difference != null) {
-          timeline.add(new ReplayReport.Step(number, Narrator.input(entry), null, null));
+          timeline.add(new ReplayReport.Step(number, InputWords.of(entry), null, null));
           return report
               .difference(difference)
               .cause("The replay differs from the record at input " + number + ".")

@@ -1,5 +1,6 @@
 package dev.lockstep.report;
 
+import dev.lockstep.document.Commands;
 import dev.lockstep.document.SagaReport;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.state.Participant;
@@ -61,7 +62,7 @@ final class BackfillReports {
                   ? " The rows that it has changed stay changed."
                   : " It has changed no row yet.")
               + " Later sagas wait. To go on: lockstep backfill resume "
-              + chain);
+              + Commands.quote(chain));
     }
     if (saga.is(SagaStage.HELD) && saga.isBackfill() && !saga.awaitsConsent()) {
       return Optional.of(

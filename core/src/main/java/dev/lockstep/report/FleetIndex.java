@@ -7,7 +7,9 @@ import dev.lockstep.document.FleetReport;
 import dev.lockstep.document.Json;
 import dev.lockstep.document.TenantRequestReport;
 import dev.lockstep.input.Secrets;
+import dev.lockstep.round.SagaOf;
 import dev.lockstep.schemas.Entry;
+import dev.lockstep.schemas.Outcome;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Planned;
 import dev.lockstep.schemas.SagaAccepted;
@@ -28,6 +30,16 @@ public record FleetIndex(FleetView fleet, SortedStore store) {
   /** Call it before an entry is applied. It reads only the input. */
   public void noteInput(Entry entry) {
     new NodeErrors(store, fleet).note(entry);
+    if (entry.getInput() instanceof Outcome outcome && outcome.getLockedMillis() > 0) {
+      SagaOf.event(outcome.getEvent())
+          .filter(saga -> outcome.getLockedMillis() > lockedMillis(saga))
+          .ifPresent(saga -> store.putNumber(key("locked", saga), outcome.getLockedMillis()));
+    }
+  }
+
+  /** The longest that any node has reported, or 0. */
+  long lockedMillis(long saga) {
+    return store.number(key("locked", saga), 0);
   }
 
   /** Call it once an entry is applied. A chain's script is kept once, with its last step. */

@@ -55,7 +55,7 @@ public final class GroupLines {
             .withSummary(reword(saga.summary()));
   }
 
-  private FailureReport relocate(FailureReport error) {
+  FailureReport relocate(FailureReport error) {
     FailureReport worded =
         error
             .withMessage(reword(error.message()))

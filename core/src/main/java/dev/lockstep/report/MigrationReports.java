@@ -1,10 +1,19 @@
 package dev.lockstep.report;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.lockstep.document.FailureReport;
+import dev.lockstep.document.FindingReport;
 import dev.lockstep.document.HistoryReport;
 import dev.lockstep.document.HistoryReportEntryBuilder;
 import dev.lockstep.history.ApplyOrder;
 import dev.lockstep.history.Migrations;
 import dev.lockstep.history.Undoing;
+import dev.lockstep.input.Texts;
+import dev.lockstep.saga.Setbacks;
+import dev.lockstep.schemas.Level;
+import dev.lockstep.schemas.Migrating;
 import dev.lockstep.schemas.Migration;
 import dev.lockstep.schemas.MigrationState;
 import dev.lockstep.schemas.MigrationStatus;
@@ -15,17 +24,22 @@ import dev.lockstep.state.HistoryKeys;
 import dev.lockstep.state.SagaView;
 import java.time.Instant;
 import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.stream.Collectors;
 
 /** Makes the report about one of a fleet's histories of migrations. */
 public final class MigrationReports {
+  private static final int FAILURES = 10;
+
   private MigrationReports() {}
 
   /** A migration that has been undone is listed apart, so that any client takes it for pending. */
   public static HistoryReport of(FleetView fleet, boolean ofTenants, String name) {
     String prefix = HistoryKeys.prefix(ofTenants, name);
     Tenancy tenancy = ofTenants ? fleet.tenancy() : null;
-    List<MigrationState> states = fleet.migrations();
+    List<MigrationState> states =
+        fleet.migrations().stream().filter(state -> !state.getAbandoned()).toList();
     List<HistoryReport.Entry> all =
         states.stream()
             .filter(state -> HistoryKeys.prefixOf(state.getMigration()).equals(prefix))
@@ -56,7 +70,84 @@ public final class MigrationReports {
             .sorted()
             .map(other -> other.isEmpty() ? "default" : other)
             .toList(),
-        tenancy != null && tenancy.getPartial() && tenancy.getBaseFrom() == 0);
+        tenancy != null && tenancy.getPartial() && tenancy.getBaseFrom() == 0,
+        states.stream()
+            .map(state -> named(fleet, state.getMigration()))
+            .distinct()
+            .sorted(
+                Comparator.comparing(HistoryReport.Named::shared)
+                    .thenComparing(each -> requireNonNullElse(each.name(), "")))
+            .toList(),
+        states.stream()
+            .filter(
+                state ->
+                    state.getStatus() == MigrationStatus.FAILED && !isBehindAFailure(fleet, state))
+            .collect(
+                Collectors.toMap(
+                    MigrationState::getSaga,
+                    state -> state,
+                    (first, other) -> first,
+                    LinkedHashMap::new))
+            .values()
+            .stream()
+            .sorted(Comparator.comparingLong(state -> -state.getTime()))
+            .limit(FAILURES)
+            .map(state -> failure(fleet, state))
+            .toList());
+  }
+
+  private static HistoryReport.Named named(FleetView fleet, Migration file) {
+    String name = HistoryKeys.nameOf(file);
+    return new HistoryReport.Named(
+        name.isEmpty() ? null : name, fleet.tenancy() != null && !HistoryKeys.isOfTenants(file));
+  }
+
+  private static FindingReport failure(FleetView fleet, MigrationState state) {
+    SagaView saga = SagaReports.reached(fleet, requireNonNull(fleet.saga(state.getSaga())));
+    Migrating migrating = requireNonNull(saga.outline().getMigrating());
+    HistoryReport.Named history = named(fleet, state.getMigration());
+    FailureReport error = FailureReport.of(saga.error());
+    error = error == null ? null : new GroupLines(migrating).relocate(error);
+    boolean cancelled = Setbacks.wasCancelled(saga);
+    String subject =
+        error != null && error.file() != null
+            ? error.file()
+            : migrating.getGroup().isEmpty()
+                ? state.getMigration().getName()
+                : "A group of " + Texts.count(migrating.getGroup().size(), "file");
+    return new FindingReport(
+        cancelled ? Level.WARNING : Level.ERROR,
+        subject
+            + (cancelled
+                ? " was cancelled."
+                : error == null
+                    ? " has not run to its end."
+                    : " has failed"
+                        + (error.node() == null ? "" : " on node " + error.node())
+                        + (error.tenant() == null ? "" : " in tenant " + error.tenant())
+                        + (error.line() == null ? "" : " at line " + error.line())
+                        + ": "
+                        + error.message()),
+        (Migrations.isPartlyApplied(fleet, state)
+                ? "Some of its steps have committed. "
+                : migrating.getGroup().isEmpty() ? "" : "No file of its group is applied. ")
+            + (cancelled ? "To go on" : "Mend the file or the data. Then")
+            + " run: lockstep migrate DIR"
+            + (history.shared() ? " --shared" : "")
+            + (history.name() == null ? "" : " --history " + history.name())
+            + (migrating.getGroup().isEmpty() ? "" : " --group"),
+        List.of(),
+        state.getSaga());
+  }
+
+  /**
+   * A mark that was read from a ledger has come into this state long after it was made. A revision
+   * above the first is the time of that.
+   */
+  private static long time(MigrationState state) {
+    return state.getSaga().isEmpty() && state.getRevision() > 1
+        ? Math.min(state.getTime(), state.getRevision())
+        : state.getTime();
   }
 
   private static HistoryReport.Entry migration(
@@ -73,7 +164,7 @@ public final class MigrationReports {
         .urgent(state.getUrgent())
         .partly(Migrations.isPartlyApplied(fleet, state))
         .saga(state.getSaga().isEmpty() ? null : state.getSaga())
-        .time(Instant.ofEpochMilli(state.getTime()))
+        .time(Instant.ofEpochMilli(time(state)))
         .version(ApplyOrder.version(fleet, state))
         .trial(fleet.trial().filter(saga -> saga.id().equals(state.getSaga())).isPresent())
         .undo(

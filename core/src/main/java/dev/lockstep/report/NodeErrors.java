@@ -86,6 +86,9 @@ final class NodeErrors {
         stored != null
             && saga.member(node)
                 .filter(part -> AFTER_A_FAILURE.contains(part.progress()))
+                .filter(
+                    part ->
+                        saga.workingSince() == 0 || !saga.isUndecided() || part.stopped() != null)
                 .isPresent();
     return new Noted(holds ? Json.read(requireNonNull(stored), Noted.class).error() : null, false);
   }

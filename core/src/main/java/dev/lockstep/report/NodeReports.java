@@ -1,18 +1,19 @@
 package dev.lockstep.report;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.lockstep.document.FailureReport;
+import dev.lockstep.document.FindingReport;
 import dev.lockstep.document.FleetReport;
 import dev.lockstep.document.NodeReport;
 import dev.lockstep.document.NodeReportBuilder;
 import dev.lockstep.input.Texts;
-import dev.lockstep.membership.Seats;
-import dev.lockstep.reason.Code;
 import dev.lockstep.round.Epochs;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.CommitMode;
 import dev.lockstep.schemas.Debt;
-import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.Kinship;
+import dev.lockstep.schemas.Level;
 import dev.lockstep.schemas.Listing;
 import dev.lockstep.schemas.Rival;
 import dev.lockstep.schemas.Site;
@@ -20,6 +21,7 @@ import dev.lockstep.schemas.Standing;
 import dev.lockstep.schemas.TenantCensus;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -31,6 +33,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Makes the reports about a fleet and its nodes. */
 public final class NodeReports {
+  public static final String MEND_THE_LIST =
+      "Mend the query or its table. Pause or remove the nodes that are rightly gone.";
+
   private NodeReports() {}
 
   /** A removed node is listed only while it owes cleanup, or has a trial's change. */
@@ -59,11 +64,8 @@ public final class NodeReports {
 
   /** {@code tenants} gives a node's, as its worker has last counted them. */
   public static FleetReport nodes(
-      FleetView fleet, Function<NodeView, Optional<TenantCensus>> tenants) {
-    return new FleetReport(
-        fleet.exists() ? fleet.version() : 0,
-        pattern(fleet),
-        fleet.exists() && fleet.needsSecondApprover(),
+      FleetView fleet, boolean hasServer, Function<NodeView, Optional<TenantCensus>> tenants) {
+    List<NodeReport> nodes =
         listed(fleet).stream()
             .map(
                 node ->
@@ -72,13 +74,41 @@ public final class NodeReports {
                         .filter(any -> fleet.tenancy() != null)
                         .map(
                             census ->
-                                node(fleet, node)
+                                node(fleet, node, hasServer)
                                     .withTenants(census.getActive())
                                     .withTenantsLeftOut(census.getLeftOut())
                                     .withTenantsAhead(census.getAhead()))
-                        .orElseGet(() -> node(fleet, node)))
-            .toList(),
-        !fleet.exists() || fleet.discoveryProblem().isEmpty() ? null : fleet.discoveryProblem());
+                        .orElseGet(() -> node(fleet, node, hasServer)))
+            .toList();
+    String problem =
+        !fleet.exists() || fleet.discoveryProblem().isEmpty() ? null : fleet.discoveryProblem();
+    List<FindingReport> findings = new ArrayList<>();
+    if (problem != null) {
+      findings.add(
+          new FindingReport(
+              Level.ERROR, "The list of nodes is not kept up: " + problem, MEND_THE_LIST));
+    }
+    if (!nodes.isEmpty() && nodes.stream().noneMatch(NodeReport::member)) {
+      findings.add(
+          new FindingReport(Level.ERROR, "The fleet has no member, so every saga aborts.", null));
+    }
+    findings.addAll(NodeTrouble.together(listed(fleet), hasServer));
+    int leftOut =
+        nodes.stream().mapToInt(node -> requireNonNullElse(node.tenantsLeftOut(), 0)).sum();
+    if (leftOut > 0) {
+      findings.add(
+          new FindingReport(
+              Level.WARNING,
+              "Sagas leave out " + Texts.count(leftOut, "tenant") + ".",
+              "For the reason of each, and the command that takes it in, see lockstep tenant list"));
+    }
+    return new FleetReport(
+        fleet.exists() ? fleet.version() : 0,
+        pattern(fleet),
+        fleet.exists() && fleet.needsSecondApprover(),
+        nodes,
+        problem,
+        findings);
   }
 
   /** Null in a fleet without tenants. */
@@ -86,7 +116,7 @@ public final class NodeReports {
     return !fleet.exists() || fleet.tenancy() == null ? null : fleet.tenancy().getPattern();
   }
 
-  public static NodeReport node(FleetView fleet, NodeView node) {
+  public static NodeReport node(FleetView fleet, NodeView node, boolean hasServer) {
     Optional<Announced> announced = Optional.ofNullable(node.announced());
     return NodeReportBuilder.builder()
         .name(node.name())
@@ -98,9 +128,18 @@ public final class NodeReports {
                 .map(each -> each.getTwoPhase() ? CommitMode.TWO_PHASE : CommitMode.LEASED)
                 .orElse(null))
         .reason(
-            Stream.of(reason(fleet, node), rivalry(node))
+            Stream.of(
+                    reason(fleet, node),
+                    Optional.ofNullable(NodeTrouble.rivalry(node))
+                        .map(NodeTrouble::cause)
+                        .orElse(null))
                 .filter(Objects::nonNull)
                 .reduce((one, other) -> one + "; " + other)
+                .orElse(null))
+        .next(
+            NodeTrouble.of(node, hasServer).stream()
+                .findFirst()
+                .map(trouble -> trouble.nextFor(node.name()))
                 .orElse(null))
         .member(node.isMember())
         .trial(node.trialMarker() == null ? null : node.trialMarker().getTrial().getId())
@@ -122,23 +161,6 @@ public final class NodeReports {
     return node.rivals().stream().filter(rival -> rival.getEpoch() != Epochs.NONE).toList();
   }
 
-  /** Null unless another database answers to the node's name. */
-  public static @Nullable String rivalry(NodeView node) {
-    List<String> others =
-        liveRivals(node).stream().map(rival -> Seats.describe(rival.getSite())).toList();
-    if (others.isEmpty()) {
-      return null;
-    }
-    return "a second worker answers to this name from another database, at "
-        + Texts.names(others)
-        + ", and is ignored"
-        + (node.up()
-            ? ""
-            : liveRivals(node).stream().anyMatch(rival -> Seats.isOldPrimary(rival.getSite(), node))
-                ? "; that is on an older timeline, as an old primary would be. Stop it, or if the node has moved there, pause the node and resume it"
-                : "; if the node has moved there, run: lockstep node resume " + node.name());
-  }
-
   private static NodeReport.Database database(Site site) {
     return new NodeReport.Database(site.getAddress(), site.getDatabase(), site.getTimeline());
   }
@@ -157,39 +179,19 @@ public final class NodeReports {
         : NodeReport.State.valueOf(standing.name());
   }
 
-  /** For a node that has diverged. */
-  public static String remedy(NodeView node) {
-    String adopt = "run: lockstep node add " + node.name() + " --adopt";
-    return node.trialMarker() == null
-        ? "if its schema is right, " + adopt
-        : (node.whyDiverged().is(Code.UNDO_FAILED)
-                ? "remove the cause and run: lockstep node resume " + node.name() + "; or "
-                : "")
-            + "make it level by hand, and "
-            + adopt;
-  }
-
   private static @Nullable String reason(FleetView fleet, NodeView node) {
-    Failure failure = node.join().getFailure();
+
     Optional<String> trial = TrialReports.reason(fleet, node);
-    if (node.listing() == Listing.GONE) {
-      return "the query of discover no longer gives it; if it is gone for good, run: lockstep node remove "
-          + node.name();
-    }
-    if (!node.up()) {
+    if (!node.up() && node.listing() != Listing.GONE) {
       return node.reason() + trial.map("; "::concat).orElse("");
     }
-    if (node.standing() == Standing.DIVERGED) {
-      return node.divergence() + "; " + remedy(node);
-    }
-    if (node.standing() != Standing.JOINING || (trial.isPresent() && failure == null)) {
-      return trial.orElse(null);
-    }
-    if (node.lag() != null && (failure == null || failure.getSqlstate() != null)) {
-      return "it catches up once this is mended: " + node.lag().getProblem();
-    }
-    if (failure != null) {
-      return failure.getMessage();
+    Optional<String> cause =
+        NodeTrouble.of(node, true).stream()
+            .filter(trouble -> !trouble.equals(NodeTrouble.rivalry(node)))
+            .findFirst()
+            .map(NodeTrouble::cause);
+    if (cause.isPresent() || trial.isPresent() || !node.isJoining()) {
+      return cause.or(() -> trial).orElse(null);
     }
     if (node.join().getRecital() != null
         && node.join().getRecital().getKinship() == Kinship.READING) {

@@ -11,6 +11,7 @@ import dev.lockstep.document.SagaReport;
 import dev.lockstep.document.SagaReportBuilder;
 import dev.lockstep.input.StepIds;
 import dev.lockstep.input.Texts;
+import dev.lockstep.reason.Failures;
 import dev.lockstep.saga.Setbacks;
 import dev.lockstep.saga.Turns;
 import dev.lockstep.schemas.Announced;
@@ -18,13 +19,16 @@ import dev.lockstep.schemas.CommitMode;
 import dev.lockstep.schemas.Debt;
 import dev.lockstep.schemas.Failure;
 import dev.lockstep.schemas.IndexBuild;
+import dev.lockstep.schemas.Migrating;
 import dev.lockstep.schemas.Outline;
 import dev.lockstep.schemas.Phase;
 import dev.lockstep.schemas.Progress;
 import dev.lockstep.schemas.Rehearsed;
+import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.TenantCensus;
 import dev.lockstep.scope.Faults;
 import dev.lockstep.state.FleetView;
+import dev.lockstep.state.HistoryKeys;
 import dev.lockstep.state.Participant;
 import dev.lockstep.state.SagaView;
 import java.time.Instant;
@@ -53,16 +57,21 @@ public final class SagaReports {
           Progress.PREPARING,
           Progress.TRYING,
           Progress.COMMITTING,
-          Progress.SWEEPING);
+          Progress.SWEEPING,
+          Progress.CLEANING,
+          Progress.CLEAN);
 
   private SagaReports() {}
 
-  public static SagaReport.Page page(FleetIndex index, List<Long> sagas, long count) {
+  public static SagaReport.Page page(
+      FleetIndex index, List<Long> sagas, long count, Builds builds) {
     Map<String, Long> counts = new LinkedHashMap<>();
     Stream.of(Phase.values())
         .forEach(phase -> counts.put(Texts.word(phase), index.sagas().count(phase)));
     return new SagaReport.Page(
-        sagas.stream().map(number -> of(index, index.fleet().saga(number.longValue()))).toList(),
+        sagas.stream()
+            .map(number -> of(index, index.fleet().saga(number.longValue()), builds))
+            .toList(),
         count,
         counts);
   }
@@ -81,7 +90,7 @@ public final class SagaReports {
     List<SagaView> chain = chain(fleet, saga);
     SagaView reached = reached(fleet, saga);
     boolean stuck = reached.phase() == Phase.COMMITTING && reached.setback() != null;
-    boolean trying = reached.phase() == Phase.STAGING || reached.phase() == Phase.PREPARING;
+
     return SagaReportBuilder.builder()
         .id(saga.id())
         .fleet(fleet.name())
@@ -108,7 +117,7 @@ public final class SagaReports {
         .summary(Summaries.of(fleet, chain, reached))
         .round(reached.round() == null ? 0 : reached.round().getNumber())
         .lastFailure(
-            FailureReport.of(trying ? reached.firstStop().orElse(reached.setback()) : null))
+            FailureReport.of(HoldUps.of(fleet, reached, System.currentTimeMillis()).orElse(null)))
         .steps(
             chain.size() == 1
                 ? List.of()
@@ -161,6 +170,8 @@ public final class SagaReports {
         .submittedAt(time(saga.submittedAt()))
         .startedAt(time(saga.startedAt()))
         .endedAt(time(saga.endedAt()))
+        .millis(millis(index, saga))
+        .history(history(outline))
         .revision(revision(fleet, saga))
         .behind(
             index
@@ -171,6 +182,36 @@ public final class SagaReports {
         .followers(index.sagas().count(new SagaFilter(null, false, saga.number())))
         .ignored(List.of())
         .build();
+  }
+
+  /**
+   * The workers run a queued round before the engine hears of it, so only their clocks tell how
+   * long that took.
+   */
+  private static @Nullable Long millis(FleetIndex index, SagaView saga) {
+    if (saga.startedAt() == 0 || saga.endedAt() == 0 || saga.isRecovered()) {
+      return null;
+    }
+    Round round = saga.round();
+    long measured = index.lockedMillis(saga.number());
+    return measured > 0 && round != null && round.getOpenedAt() < saga.startedAt()
+        ? measured
+        : Math.max(measured, saga.endedAt() - saga.startedAt());
+  }
+
+  private static SagaReport.@Nullable History history(Outline outline) {
+    Migrating migrating = outline.getMigrating();
+    if (migrating == null) {
+      return null;
+    }
+    String name = HistoryKeys.nameOf(migrating.getMigration());
+    return new SagaReport.History(
+        name.isEmpty() ? null : name,
+        !HistoryKeys.isOfTenants(migrating.getMigration()),
+        migrating.getUndo(),
+        migrating.getGroup().stream()
+            .map(file -> new SagaReport.GroupFile(file.getMigration().getName(), file.getLine()))
+            .toList());
   }
 
   /** The first step of its chain that has not committed, or else the last. */
@@ -235,7 +276,7 @@ public final class SagaReports {
         .progress(
             builds
                 .progress(fleet.name(), part.node(), saga.number())
-                .filter(any -> AT_WORK.contains(part.progress()))
+                .filter(any -> AT_WORK.contains(part.progress()) && !saga.hasEnded())
                 .map(PartReport.Build::of)
                 .orElse(null))
         .build();
@@ -284,7 +325,8 @@ public final class SagaReports {
                 + part.node()
                 + " still owes its cleanup, which "
                 + (failure != null
-                    ? "failed and is retried: " + failure.getMessage()
+                    ? "failed and is retried: "
+                        + Failures.withBlocker(failure.getMessage(), failure)
                     : "is done as soon as it can be"));
       }
     }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.document.HazardReport;
 import dev.lockstep.document.ScriptReport;
+import dev.lockstep.hazard.Losses;
 import dev.lockstep.hazard.Review;
 import dev.lockstep.input.Secrets;
 import dev.lockstep.input.Texts;
@@ -18,6 +19,7 @@ import dev.lockstep.submission.SubmitOptions;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.Optional;
 
 /** Makes the report about what was submitted. */
 public final class ScriptReports {
@@ -33,6 +35,7 @@ public final class ScriptReports {
         script(submit.getSql(), planned.getPlans()),
         outline.getStep(),
         undo == null ? null : script(requireNonNull(submit.getUndo()), List.of(undo)),
+        Optional.ofNullable(submit.getUndo()).flatMap(Losses::warningAboutUndo).orElse(null),
         SubmitOptions.of(submit).with(SubmitOption.UNDO, null).asMap());
   }
 

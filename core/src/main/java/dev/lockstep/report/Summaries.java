@@ -75,7 +75,9 @@ final class Summaries {
       return "Nothing runs until a user other than " + saga.outline().getUser() + " approves it.";
     }
     if (saga.isRecovered() && saga.isCommitted()) {
-      return "Version " + saga.version() + " was recovered from a ledger.";
+      return "Version "
+          + saga.version()
+          + " ran without this server, and was read from a node's ledger.";
     }
     if (saga.wasTried() && !saga.isCommitted()) {
       return TrialReports.summary(fleet, saga);

@@ -127,7 +127,10 @@ public final class TrialReports {
         node.up() && (node.isMember() || node.isJoining())
             ? "taking back trial "
                 + id
-                + (failure == null ? "" : ", which is held up: " + Failures.describe(failure))
+                + (failure == null
+                    ? ""
+                    : ", which is held up: "
+                        + Failures.withBlocker(Failures.describe(failure), failure))
             : "it has yet to take back trial " + id);
   }
 

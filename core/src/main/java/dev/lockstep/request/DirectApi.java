@@ -8,6 +8,7 @@ import dev.lockstep.document.FleetReport;
 import dev.lockstep.document.HistoryReport;
 import dev.lockstep.document.LivePlanReport;
 import dev.lockstep.document.NodeReport;
+import dev.lockstep.document.PreviewReport;
 import dev.lockstep.document.SagaReport;
 import dev.lockstep.document.TenantRequestReport;
 import dev.lockstep.document.TenantsReport;
@@ -47,6 +48,7 @@ import dev.lockstep.schemas.Submit;
 import dev.lockstep.schemas.TenantAction;
 import dev.lockstep.schemas.TenantRequestNoted;
 import dev.lockstep.schemas.TenantState;
+import dev.lockstep.scope.Waves;
 import dev.lockstep.state.Facts;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.HistoryKeys;
@@ -97,14 +99,9 @@ public final class DirectApi implements FleetApi {
 
   @Override
   public SagaReport submit(SubmitRequest request) {
-    String id = Objects.requireNonNullElseGet(request.id(), () -> UUID.randomUUID().toString());
-    List<RequestRepeated> repeated =
-        Facts.of(
-            decide(
-                Door.plan(
-                    engine, request.options().toSubmit(SubmitOption.Use.SUBMIT, id, request.sql())),
-                id),
-            RequestRepeated.class);
+    Planned planned = planned(request);
+    String id = planned.getSubmit().getId();
+    List<RequestRepeated> repeated = Facts.of(decide(planned, id), RequestRepeated.class);
     List<String> ignored = repeated.isEmpty() ? List.of() : repeated.get(0).getIgnored();
     SagaReport saga = report(id).withRepeated(!repeated.isEmpty()).withIgnored(ignored);
     return ignored.isEmpty()
@@ -116,6 +113,24 @@ public final class DirectApi implements FleetApi {
                     + " was submitted before with another "
                     + String.join(" and ", ignored)
                     + "; this is that first saga, unchanged. To run the script otherwise, cancel it and choose a new id"));
+  }
+
+  public PreviewReport preview(SubmitRequest request) {
+    Planned planned = planned(request);
+    withNodes();
+    PreviewReport preview = Preview.of(engine, planned, sender.user());
+    List<String> canaries = Waves.names(planned.getSubmit().getOptions().getCanaryTenants());
+    if (!canaries.isEmpty()) {
+      Preview.requireCanaries(
+          canaries, tenants(new Tenants.Filter(null, null, TenantState.ACTIVE)));
+    }
+    return preview;
+  }
+
+  private Planned planned(SubmitRequest request) {
+    String id = Objects.requireNonNullElseGet(request.id(), () -> UUID.randomUUID().toString());
+    return Door.plan(
+        engine, request.options().toSubmit(SubmitOption.Use.SUBMIT, id, request.sql()));
   }
 
   @Override
@@ -149,7 +164,8 @@ public final class DirectApi implements FleetApi {
               SagaReports.page(
                   index,
                   index.sagas().page(filter, query.offset(), query.limit()),
-                  index.sagas().count(filter)));
+                  index.sagas().count(filter),
+                  engine.liveness()::progress));
     }
     String wanted = query.search().strip().toLowerCase(Locale.ROOT);
     // The engine is read for one saga at a time, so that a long search keeps no request waiting.
@@ -162,7 +178,8 @@ public final class DirectApi implements FleetApi {
             SagaReports.page(
                 index,
                 found.stream().skip(query.offset()).limit(query.limit()).toList(),
-                found.size()));
+                found.size(),
+                engine.liveness()::progress));
   }
 
   @Override
@@ -220,7 +237,9 @@ public final class DirectApi implements FleetApi {
   public FleetReport nodes() {
     engine.catchUp();
     return engine.query(
-        view -> NodeReports.nodes(view, node -> engine.liveness().tenants(fleet, node)));
+        view ->
+            NodeReports.nodes(
+                view, engine.hasServer(), node -> engine.liveness().tenants(fleet, node)));
   }
 
   @Override
@@ -297,8 +316,7 @@ public final class DirectApi implements FleetApi {
     AlterTenant intent = request.intent();
     if (request.at() != null
         && !request.all()
-        && tenants(new Tenants.Filter(request.node(), request.name(), TenantState.ACTIVE, 0, 1))
-                .count()
+        && tenants(new Tenants.Filter(request.node(), request.name(), TenantState.ACTIVE)).count()
             > 0) {
       throw new Refused(
           Objection.CONFLICT,
@@ -313,7 +331,7 @@ public final class DirectApi implements FleetApi {
   public TenantRequestReport removeTenant(String name, @Nullable String node, boolean forget) {
     return alter(
         new AlterTenant(
-            Tenants.homeOf(name, tenants(new Tenants.Filter(node, name, null, 0, Long.MAX_VALUE))),
+            Tenants.homeOf(name, tenants(new Tenants.Filter(node, name, null))),
             name,
             forget ? TenantAction.FORGET : TenantAction.REMOVE,
             false,
@@ -447,7 +465,8 @@ public final class DirectApi implements FleetApi {
   }
 
   private NodeReport node(String name) {
-    return engine.query(view -> NodeReports.node(view, requireNonNull(view.node(name))));
+    return engine.query(
+        view -> NodeReports.node(view, requireNonNull(view.node(name)), engine.hasServer()));
   }
 
   private static String nodeName(String name) {

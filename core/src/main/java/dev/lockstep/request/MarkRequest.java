@@ -18,15 +18,20 @@ public record MarkRequest(
     @JsonInclude(NON_DEFAULT) boolean shared,
     @JsonInclude(NON_NULL) @Nullable String history,
     List<SentFile> files) {
+  /** The state for files that have failed, and that their folder no longer has. */
+  public static final String ABANDONED = "abandoned";
+
   /** Keeps each intent small. */
   private static final int AT_ONCE = 200;
 
   List<Mark> marks(String keyPrefix) {
     MigrationStatus status =
-        Texts.constant(
-            List.of(MigrationStatus.BASELINE, MigrationStatus.IMPORTED, MigrationStatus.MARKED),
-            "state",
-            state);
+        state.equals(ABANDONED)
+            ? MigrationStatus.FAILED
+            : Texts.constant(
+                List.of(MigrationStatus.BASELINE, MigrationStatus.IMPORTED, MigrationStatus.MARKED),
+                "state",
+                state);
     return IntStream.iterate(0, from -> from < files.size(), from -> from + AT_ONCE)
         .mapToObj(
             from ->

@@ -35,7 +35,11 @@ public final class FormatOne {
         outcome.getEvent() instanceof Announced || outcome.getEvent() instanceof WentDown;
     return !opened(round)
         ? outcome
-        : new Outcome(outcome.getNode(), ends ? new Dismissed() : outcome.getEvent(), epoch);
+        : new Outcome(
+            outcome.getNode(),
+            ends ? new Dismissed() : outcome.getEvent(),
+            epoch,
+            outcome.getLockedMillis());
   }
 
   /** It called a queued round a promise. */

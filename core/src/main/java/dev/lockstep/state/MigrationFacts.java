@@ -7,6 +7,7 @@ import dev.lockstep.schemas.Migrating;
 import dev.lockstep.schemas.Migration;
 import dev.lockstep.schemas.MigrationState;
 import dev.lockstep.schemas.MigrationStatus;
+import dev.lockstep.schemas.MigrationsAbandoned;
 import dev.lockstep.schemas.MigrationsMarked;
 import dev.lockstep.schemas.Outline;
 import java.util.Map;
@@ -26,6 +27,16 @@ record MigrationFacts(FleetRecords records, long time) {
         && fact.getMigrations().stream().anyMatch(HistoryKeys::isOfTenants)) {
       records.fleet().setTenancy(records.tenancy().setPartial(true).build());
     }
+  }
+
+  void on(MigrationsAbandoned fact) {
+    fact.getKeys()
+        .forEach(
+            key ->
+                records.note(
+                    MigrationState.newBuilder(requireNonNull(records.migration(key)))
+                        .setAbandoned(true)
+                        .build()));
   }
 
   /** One that was urgent, or marked by hand, may lie ahead of others that are still to run. */

@@ -42,7 +42,7 @@ record NodeFacts(FleetRecords records) {
         NodeState.newBuilder()
             .setName(fact.getNode())
             .setStanding(Standing.JOINING)
-            .setReason("no worker has announced it")
+            .setReason(NoWorker.YET)
             .setDebts(new ArrayList<>())
             .setJoin(Joins.fresh(false, List.of()))
             .build());

@@ -21,6 +21,6 @@ final class Announcements {
             .setWorker(node)
             .setSite(new Site(node, "app", node, 1L, node))
             .build();
-    return new Outcome(node, announced, Epochs.NONE);
+    return new Outcome(node, announced, Epochs.NONE, -1L);
   }
 }

@@ -79,13 +79,14 @@ class FleetDeciderTest {
                 .setOptions(SubmitOptions.defaults().build())
                 .build()));
     given(new Cancel("s"));
-    given(new Outcome("a", new Cleaned(saga, null, List.of(), null), EPOCH));
+    given(new Outcome("a", new Cleaned(saga, null, List.of(), null), EPOCH, -1L));
     assertThat(fleet.node("a").debts()).isEmpty();
     given(
         new Outcome(
             "a",
             new Cleaned(saga, Failures.of(Cause.BLOCKED, "a", "busy"), List.of(), null),
-            EPOCH));
+            EPOCH,
+            -1L));
     assertThat(fleet.node("a").debts()).extracting(Debt::getSaga).containsExactly(saga);
   }
 
@@ -108,12 +109,12 @@ class FleetDeciderTest {
             .setMode(CommitMode.LEASED)
             .setBlocking(true)
             .build();
-    assertThat(given(new Outcome("a", yes, EPOCH + 1))).containsExactly(new RoundDisturbed());
-    given(new Outcome("a", yes, EPOCH));
+    assertThat(given(new Outcome("a", yes, EPOCH + 1, -1L))).containsExactly(new RoundDisturbed());
+    given(new Outcome("a", yes, EPOCH, -1L));
     Committed committed =
         new Committed(yes.getRound().getSaga(), false, List.of(), null, List.of());
-    assertThat(given(new Outcome("a", committed, EPOCH + 1))).isEmpty();
-    given(new Outcome("a", committed, EPOCH));
+    assertThat(given(new Outcome("a", committed, EPOCH + 1, -1L))).isEmpty();
+    given(new Outcome("a", committed, EPOCH, -1L));
     assertThat(fleet.saga("s").phase()).isEqualTo(Phase.COMMITTED);
   }
 
@@ -148,8 +149,8 @@ class FleetDeciderTest {
     Round round = fleet.slotHolder().orElseThrow().round();
     given(new Declare(List.of("b", "c"), null, null, null));
     given(Announcements.of("b", offset, 0));
-    given(new Outcome("a", new VotedNo(round, Failures.of(Cause.SCRIPT, "a", "no")), EPOCH));
-    given(new Outcome("a", new Cleaned(round.getSaga(), null, List.of(), null), EPOCH));
+    given(new Outcome("a", new VotedNo(round, Failures.of(Cause.SCRIPT, "a", "no")), EPOCH, -1L));
+    given(new Outcome("a", new Cleaned(round.getSaga(), null, List.of(), null), EPOCH, -1L));
     assertThat(fleet.nodes())
         .extracting(NodeView::standing)
         .hasSize(3)
@@ -207,10 +208,10 @@ class FleetDeciderTest {
     assertThat(tenantsOrdered(given(Announcements.of("a", offset, 0)))).containsExactly("t_1");
     TenantChanged done =
         new TenantChanged(fleet.tenantRequests().get(0).getCall(), null, 0L, false);
-    assertThat(tenantsOrdered(given(new Outcome("a", done, EPOCH))))
+    assertThat(tenantsOrdered(given(new Outcome("a", done, EPOCH, -1L))))
         .as("the old worker's word")
         .isEmpty();
-    assertThat(tenantsOrdered(given(new Outcome("a", done, fleet.node("a").epoch()))))
+    assertThat(tenantsOrdered(given(new Outcome("a", done, fleet.node("a").epoch(), -1L))))
         .containsExactly("t_2");
   }
 

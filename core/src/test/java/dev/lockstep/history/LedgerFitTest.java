@@ -63,7 +63,7 @@ class LedgerFitTest {
                     new LedgerRow(1L, "s1", 1L, null, false, null),
                     new LedgerRow(2L, "s2", 1L, null, false, null)),
                 List.of(),
-                List.of(new Outcome("a", at(2, "s2").build(), Epochs.NONE)),
+                List.of(new Outcome("a", at(2, "s2").build(), Epochs.NONE, -1L)),
                 java.util.Set.of(),
                 java.util.Map.of())
             .fleet();

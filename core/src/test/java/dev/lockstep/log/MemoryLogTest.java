@@ -51,7 +51,7 @@ class MemoryLogTest {
   }
 
   private static Outcome outcome(long saga) {
-    return new Outcome("a", new Cancelled(saga), Epochs.NONE);
+    return new Outcome("a", new Cancelled(saga), Epochs.NONE, -1L);
   }
 
   @Test

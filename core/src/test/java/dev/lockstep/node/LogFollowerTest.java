@@ -83,10 +83,10 @@ class LogFollowerTest implements LogFollower.Nodes {
             .setBlocking(true)
             .build();
     Committed committed = new Committed(1L, false, List.of(), null, List.of());
-    follower.read(new Outcome("a", yes, 1L), 10, bytes);
-    follower.read(new Outcome("b", yes, 2L), 12, bytes);
-    follower.read(new Outcome("b", committed, 2L), 13, bytes);
-    follower.read(new Outcome("a", committed, 1L), 16, bytes);
+    follower.read(new Outcome("a", yes, 1L, -1L), 10, bytes);
+    follower.read(new Outcome("b", yes, 2L, -1L), 12, bytes);
+    follower.read(new Outcome("b", committed, 2L, -1L), 13, bytes);
+    follower.read(new Outcome("a", committed, 1L, -1L), 16, bytes);
   }
 
   private void hear(Object order) {

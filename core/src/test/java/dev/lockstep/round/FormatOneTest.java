@@ -41,13 +41,16 @@ class FormatOneTest {
                     round,
                     "a",
                     List.of(
-                        yes("a", round), new Outcome("b", event, Epochs.NONE), yes("b", round))))
+                        yes("a", round),
+                        new Outcome("b", event, Epochs.NONE, -1L),
+                        yes("b", round))))
         .containsExactly(early, today);
   }
 
   @Test
   void aVoteGetsNoVerdictFromALogThatDidNotOpenItsRound() {
-    List<Outcome> own = List.of(new Outcome("b", new Withdrew(EARLY, Doubt.SILENCE), Epochs.NONE));
+    List<Outcome> own =
+        List.of(new Outcome("b", new Withdrew(EARLY, Doubt.SILENCE), Epochs.NONE, -1L));
     assertThat(Ruling.forSuccessor(EARLY, own, () -> false, true)).isEqualTo(Ruling.STRANDED);
     assertThat(Ruling.forSuccessor(EARLY, own, () -> true, true)).isEqualTo(Ruling.RELEASE);
   }
@@ -61,6 +64,7 @@ class FormatOneTest {
             .setMode(CommitMode.LEASED)
             .setBlocking(true)
             .build(),
-        1L);
+        1L,
+        -1L);
   }
 }

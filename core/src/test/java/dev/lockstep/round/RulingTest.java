@@ -50,12 +50,12 @@ class RulingTest {
                 () ->
                     Optional.of(
                         new Outcome(
-                            "a", new Committed(6L, false, List.of(), null, List.of()), 1L))))
+                            "a", new Committed(6L, false, List.of(), null, List.of()), 1L, -1L))))
         .isTrue();
     assertThat(Rounds.begins(promise, ROUND, () -> Optional.of(withdrawal("a", BEFORE)))).isFalse();
   }
 
   private static Outcome withdrawal(String node, Round round) {
-    return new Outcome(node, new Withdrew(round, Doubt.SUCCESSION), Epochs.NONE);
+    return new Outcome(node, new Withdrew(round, Doubt.SUCCESSION), Epochs.NONE, -1L);
   }
 }

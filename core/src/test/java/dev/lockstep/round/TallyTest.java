@@ -41,10 +41,10 @@ class TallyTest {
   void releasesWhenAnythingThatEndsARoundComesBeforeTheLastYes() {
     for (Outcome ender :
         List.of(
-            new Outcome("", new Cancelled(7L), EPOCH),
+            new Outcome("", new Cancelled(7L), EPOCH, -1L),
             down("a"),
             down("b"),
-            new Outcome("a", new Withdrew(ROUND, Doubt.BUDGET), EPOCH))) {
+            new Outcome("a", new Withdrew(ROUND, Doubt.BUDGET), EPOCH, -1L))) {
       assertThat(verdict(yes("a", ROUND), ender, yes("b", ROUND)))
           .as("%s", ender)
           .isEqualTo(Verdict.RELEASE);
@@ -60,21 +60,21 @@ class TallyTest {
             verdict(
                 yes("a", ROUND),
                 announcement("b"),
-                new Outcome("b", new WentDown(EPOCH + 1, "a rival's"), Epochs.NONE),
+                new Outcome("b", new WentDown(EPOCH + 1, "a rival's"), Epochs.NONE, -1L),
                 new Outcome(
-                    "b", new VotedNo(ROUND, Failures.of(Cause.SCRIPT, "b", "no")), EPOCH + 1),
+                    "b", new VotedNo(ROUND, Failures.of(Cause.SCRIPT, "b", "no")), EPOCH + 1, -1L),
                 yes("b", ROUND)))
         .isEqualTo(Verdict.COMMIT);
     assertThat(
             verdict(
                 yes("a", ROUND),
-                new Outcome("b", new Unseated(EPOCH), Epochs.NONE),
+                new Outcome("b", new Unseated(EPOCH), Epochs.NONE, -1L),
                 yes("b", ROUND)))
         .isEqualTo(Verdict.RELEASE);
   }
 
   private static Outcome announcement(String node) {
-    return new Outcome(node, new Announced(), Epochs.NONE);
+    return new Outcome(node, new Announced(), Epochs.NONE, -1L);
   }
 
   @Test
@@ -83,8 +83,8 @@ class TallyTest {
             verdict(
                 yes("a", ROUND),
                 down("typo"),
-                new Outcome("", new Cancelled(6L), EPOCH),
-                new Outcome("a", new Withdrew(EARLIER, Doubt.BUDGET), EPOCH),
+                new Outcome("", new Cancelled(6L), EPOCH, -1L),
+                new Outcome("a", new Withdrew(EARLIER, Doubt.BUDGET), EPOCH, -1L),
                 yes("b", ROUND)))
         .isEqualTo(Verdict.COMMIT);
   }
@@ -94,7 +94,7 @@ class TallyTest {
         ROUND,
         Stream.concat(
                 Stream.of(before),
-                Stream.of(new Outcome("a", new Withdrew(ROUND, Doubt.SILENCE), EPOCH)))
+                Stream.of(new Outcome("a", new Withdrew(ROUND, Doubt.SILENCE), EPOCH, -1L)))
             .toList());
   }
 
@@ -107,7 +107,8 @@ class TallyTest {
             .setMode(CommitMode.LEASED)
             .setBlocking(true)
             .build(),
-        EPOCH);
+        EPOCH,
+        -1L);
   }
 
   @Test
@@ -133,10 +134,10 @@ class TallyTest {
 
   private static Outcome confirmation(String node) {
     return new Outcome(
-        node, new Committed(ROUND.getSaga(), false, List.of(), null, List.of()), EPOCH);
+        node, new Committed(ROUND.getSaga(), false, List.of(), null, List.of()), EPOCH, -1L);
   }
 
   private static Outcome down(String node) {
-    return new Outcome(node, new WentDown(1L, "gone"), EPOCH);
+    return new Outcome(node, new WentDown(1L, "gone"), EPOCH, -1L);
   }
 }

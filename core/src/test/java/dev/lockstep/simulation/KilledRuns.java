@@ -101,7 +101,7 @@ final class KilledRuns {
       Referee.require(
           db.ledger.equals(first.ledger) && db.vote == null && db.leftovers.isEmpty(),
           "a settlement never leaves nodes apart");
-      world.append(new Outcome(db.node, new ModelLedger(world, db).survey(""), Epochs.NONE));
+      world.append(new Outcome(db.node, new ModelLedger(world, db).survey(""), Epochs.NONE, -1L));
       db.lastJob = null;
     }
     world.orchestrator.startFrom(

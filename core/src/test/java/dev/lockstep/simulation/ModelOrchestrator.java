@@ -160,7 +160,8 @@ final class ModelOrchestrator implements Outputs.Works {
       return new Outcome(
           outcome.getNode(),
           VotedYes.newBuilder(yes).setRound(running.round()).build(),
-          outcome.getEpoch());
+          outcome.getEpoch(),
+          -1L);
     }
     return outcome;
   }

@@ -109,7 +109,7 @@ final class ModelTasks {
     }
     appendEarlierOutcomes();
     return new Task.Found(
-        OptionalLong.of(world.append(new Outcome(db.node, looked, Epochs.NONE))), List.of());
+        OptionalLong.of(world.append(new Outcome(db.node, looked, Epochs.NONE, -1L))), List.of());
   }
 
   Task.Done on(Task.OpenLedger task) {
@@ -242,7 +242,8 @@ final class ModelTasks {
     boolean appends = withdrewAt < 0;
     if (appends) {
       withdrewAt = world.now;
-      world.append(new Outcome(db.node, new Withdrew(task.round(), task.doubt()), Epochs.NONE));
+      world.append(
+          new Outcome(db.node, new Withdrew(task.round(), task.doubt()), Epochs.NONE, -1L));
       world.count("verdicts read by workers");
     }
     Ruling ruling = ModelRulings.of(world, worker, task, withdrewAt);

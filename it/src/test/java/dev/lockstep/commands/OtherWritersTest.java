@@ -168,7 +168,7 @@ class OtherWritersTest {
   }
 
   private static byte[] newer() {
-    byte[] record = Codec.OUTCOME.encode(new Outcome("a", new Timeout(0L), Epochs.NONE));
+    byte[] record = Codec.OUTCOME.encode(new Outcome("a", new Timeout(0L), Epochs.NONE, -1L));
     record[2]++;
     return record;
   }

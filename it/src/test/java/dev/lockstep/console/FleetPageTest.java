@@ -53,15 +53,19 @@ class FleetPageTest extends ConsoleCase {
       fleet.stopWorker(2);
       fleet.node(0).byHand("CREATE INDEX stray ON t (a)");
       open(fleet, "");
-      browser.awaitText("main", "c is down. No saga commits while a member is down");
+      browser.awaitText(
+          "main",
+          "Node c is down: its worker was stopped",
+          "Start its worker",
+          "No saga commits while a member is down");
       browser.click("Check for drift");
       browser.awaitText(
           "main",
-          "A tie between a and b",
+          "a tie between a and b",
           "Bring back the node that was not compared",
-          "Present on a, absent on b",
-          "Not compared: c");
-      assertThat(browser.text("main")).doesNotContain("Drift on");
+          "present on node a, absent on node b",
+          "Not compared: node c");
+      assertThat(browser.text("main")).doesNotContain("from the majority");
       browser.inspect("tie");
 
       browser.click("Pause c");
@@ -74,7 +78,8 @@ class FleetPageTest extends ConsoleCase {
       browser.awaitText("main", "3 active");
       assertThat(fleet.node(2).has("u")).isTrue();
       browser.click("Check for drift");
-      browser.awaitText("main", "Drift on a", "To mend it, run on a", "DROP INDEX");
+      browser.awaitText(
+          "main", "node a differs from the majority", "To mend it, run there", "DROP INDEX");
     }
   }
 

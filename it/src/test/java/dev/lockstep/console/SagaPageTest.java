@@ -31,7 +31,7 @@ class SagaPageTest extends ConsoleCase {
       browser.awaitText("main", "all 2", "aborted 1", "committed 1", id);
       browser.click("Check for drift");
       browser.awaitText(
-          "main", "Drift on c", "Present on c, absent on the majority", "table public.stray");
+          "main", "node c differs from the majority", "extra on node c", "table public.stray");
       browser.inspect("fleet");
       browser.click("aborted 1");
       browser.awaitText("[aria-current]", "aborted 1");
@@ -97,10 +97,15 @@ class SagaPageTest extends ConsoleCase {
         browser.inspect("backfill");
         browser.click("Pause");
         browser.awaitText("[aria-label=Nodes]", "paused", "1,499 rows changed");
+        browser.click("Resume");
+        browser.click("Pause");
+        browser.awaitText(".note", "The backfill is paused");
         Database.execute(application, "COMMIT");
       }
       assertThat(fleet.node(0).query("SELECT sum(n) FROM t")).containsExactly("1499");
-      browser.click("Resume");
+      browser.click("Cancel");
+      assertThat(browser.confirm()).contains("stay changed");
+      browser.click("Go on from where it stopped");
       browser.awaitText(".note", "Committed as version 2");
       assertThat(fleet.node(0).query("SELECT DISTINCT n FROM t")).containsExactly("1");
     }
@@ -295,9 +300,16 @@ class SagaPageTest extends ConsoleCase {
       browser.awaitText("main", "On trial on 2 tenants", "2 ahead on purpose");
       browser.click("Check for drift");
       browser.awaitText(
-          "main", "No drift", "Ahead on purpose, and not compared: t_1 on a, t_3 on a");
+          "main",
+          "No drift",
+          "Ahead on purpose, with the change of a trial: 2 tenants: t_1 on a, t_3 on a");
       fleet.run("approve", "try");
       fleet.await("try").assertCommitted();
+      browser.awaitText("main", "Left out: 1 tenant");
+      browser.click("try");
+      browser.click("Those that are still behind");
+      browser.awaitText(
+          "[aria-label='List of tenants'] tr:only-child", "t_4", "behind", "contains null values");
     }
   }
 }

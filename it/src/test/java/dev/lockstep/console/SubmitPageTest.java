@@ -35,7 +35,7 @@ class SubmitPageTest extends ConsoleCase {
       try (reader) {
         browser.driver.get(
             fleet.server + "/#/fleets/" + fleet.name + "/sagas/" + fleet.submit("DROP TABLE t"));
-        browser.awaitText(".note", "Last blocked by: pid", "holder");
+        browser.awaitText(".note", "Blocked by: pid", "holder");
         browser.inspect("blocked");
         browser.click("Cancel");
         browser.confirm();
@@ -60,9 +60,10 @@ class SubmitPageTest extends ConsoleCase {
       browser.inspect("refused");
 
       // This one comes only with the button under a long plan.
-      fleet.apply("SELECT 2", "--id", "taken").assertCommitted();
       browser.paste("#sql", "ALTER TABLE t DROP a;\n".repeat(300));
       browser.find("#id").sendKeys("taken", Keys.ENTER);
+      browser.awaitText("main", "is applied on every member or on none");
+      fleet.apply("SELECT 2", "--id", "taken").assertCommitted();
       browser.click("Submit to " + fleet.name);
       browser.awaitText("[role=alert]", "taken");
       assertThat(browser.isInView("[role=alert]")).isTrue();
@@ -189,13 +190,101 @@ class SubmitPageTest extends ConsoleCase {
     }
   }
 
+  @Test
+  void anEditAfterALostAnswerLinksToTheSagaThatWasAccepted() {
+    try (Fleet fleet = Fleet.on(0)) {
+      fleet.apply("CREATE TABLE t (a int)").assertCommitted();
+      open(fleet, "/submit");
+      loseTheAnswer(fleet, "INSERT INTO t VALUES (1)");
+      browser.driver.executeScript("window.fetch = window.realFetch");
+      browser.paste("#sql", "INSERT INTO t VALUES (2)");
+      browser.click("Show the plan");
+      browser.awaitText(
+          ".note", "has last sent a script as " + fleet.run("list").at("/sagas/0/id"));
+      browser.click("Submit to " + fleet.name);
+      browser.awaitText(".note", "Committed as version 3");
+      assertThat(fleet.node(0).query("TABLE t")).containsExactly("1", "2");
+    }
+  }
+
+  @Test
+  void thePlanRefusesWhatTheSubmitWouldAndTheNodesSayHowATableIsChanged() {
+    try (Fleet fleet = Fleet.on(0, 2)) {
+      fleet
+          .apply("CREATE TABLE t AS SELECT generate_series(1, 50000) AS id; ANALYZE t")
+          .assertCommitted();
+      open(fleet, "/submit");
+      browser.paste("#sql", "ALTER TABLE t ALTER id TYPE bigint");
+      browser.click("Canaries and more options");
+      for (String[] wrong :
+          new String[][] {
+            {"#canary", "nobody", "has no node nobody"},
+            {"#at", "tomorrow", "the time cannot be read"},
+            {"#after", "nothing", "which is unknown"}
+          }) {
+        browser.paste(wrong[0], wrong[1]);
+        browser.click("Show the plan");
+        browser.awaitText("[role=alert]", wrong[2]);
+        browser.paste(wrong[0], "");
+      }
+      browser.paste("#canary", "b");
+      browser.find("#hold").click();
+      browser.click("Show the plan");
+      browser.awaitText("[role=alert]", "leave out --hold");
+      assertThat(browser.text("main")).doesNotContain("Submit to");
+
+      browser.paste("#canary", "");
+      browser.paste("#sql", "SET lockstep.big_table = 0; ALTER TABLE t ALTER id TYPE bigint");
+      browser.find("#online").click();
+      browser.click("Show the plan");
+      browser.click("Ask the nodes");
+      browser.awaitText("[aria-label='On the nodes']", "50,000", "copy", "KiB");
+      browser.inspect("live-plan");
+      assertThat(fleet.run("list").at("/count")).isEqualTo("1");
+    }
+  }
+
+  @Test
+  void aScriptComesAgainAtItsErrorAndWithoutAConditionThatCannotHold() {
+    try (Fleet fleet = Fleet.on(0)) {
+      fleet
+          .apply(
+              "SELECT 1;\n".repeat(400) + "SELECT 1 / 0;\n" + "SELECT 1;\n".repeat(99),
+              "--id",
+              "first")
+          .assertAborted();
+      fleet.apply("CREATE TABLE t ()", "--after", "first", "--id", "second").assertAborted();
+      open(fleet, "/sagas/first");
+      browser.click("Edit and submit again");
+      browser.awaitText(".note", "Line 401: division by zero");
+      assertThat(
+              browser.driver.executeScript(
+                  "const area = document.activeElement; return [area.value.slice(area.selectionStart, area.selectionEnd), area.scrollTop > 7000]"))
+          .isEqualTo(List.of("SELECT 1 / 0;", true));
+
+      open(fleet, "/sagas/second");
+      browser.click("Edit and submit again");
+      browser.awaitText(".note", "It was to run only after first");
+      browser.click("Show the plan");
+      browser.click("Submit to " + fleet.name);
+      browser.awaitText(".note", "Committed as version 1");
+    }
+  }
+
   /** Ends on the reloaded form. */
   private void sendAndLoseTheAnswer(Fleet fleet, String sql) {
+    loseTheAnswer(fleet, sql);
+    browser.driver.navigate().refresh();
+    browser.awaitText(".note", "has last sent a script as");
+    assertThat(browser.value("#sql")).isEqualTo(sql);
+  }
+
+  private void loseTheAnswer(Fleet fleet, String sql) {
     browser.paste("#sql", sql);
     browser.click("Show the plan");
     browser.driver.executeScript(
         """
-        const real = window.fetch;
+        const real = window.realFetch = window.fetch;
         window.fetch = async (path, request) => {
           const response = await real(path, request);
           if (request.body && path.endsWith('/sagas')) throw new TypeError('lost');
@@ -204,8 +293,5 @@ class SubmitPageTest extends ConsoleCase {
         """);
     browser.click("Submit to " + fleet.name);
     browser.awaitText("main", "may still have taken effect");
-    browser.driver.navigate().refresh();
-    browser.awaitText(".note", "has last sent a script as");
-    assertThat(browser.value("#sql")).isEqualTo(sql);
   }
 }

@@ -27,7 +27,7 @@ class CancelRaceTest {
           Cluster.shared()
               .log
               .of(fleet.name)
-              .append(new Outcome("", new Cancelled(saga), Epochs.NONE));
+              .append(new Outcome("", new Cancelled(saga), Epochs.NONE, -1L));
       fleet.openGate(1, false);
       boolean committed = fleet.await(id).exit() == 0;
       assertThat(fleet.nodes).allMatch(node -> node.has("u") == committed);

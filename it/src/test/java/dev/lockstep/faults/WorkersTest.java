@@ -135,7 +135,7 @@ class WorkersTest {
     Cluster.shared()
         .log
         .of(fleet.name)
-        .append(new Outcome("a", new WentDown(announcedAt, "a gap"), Epochs.NONE))
+        .append(new Outcome("a", new WentDown(announcedAt, "a gap"), Epochs.NONE, -1L))
         .join();
     fleet.awaitStatus(id, "/lastFailure/message", "a gap");
     fleet.awaitActive();

@@ -42,6 +42,13 @@ public final class Browser implements AutoCloseable {
         .finally(() => { document.documentElement.dataset.theme = before; });
       """;
 
+  private static final String SPILLING_LABELS =
+      """
+      return [...document.querySelectorAll('td')]
+        .filter(cell => cell.offsetParent && Number.parseFloat(getComputedStyle(cell, '::before').height) > cell.offsetHeight)
+        .map(cell => cell.dataset.label);
+      """;
+
   public final RemoteWebDriver driver;
 
   public Browser() {
@@ -205,6 +212,9 @@ public final class Browser implements AutoCloseable {
                 "return document.documentElement.scrollWidth <= document.documentElement.clientWidth"))
         .as("the page fits its window")
         .isEqualTo(true);
+    assertThat((List<?>) driver.executeScript(SPILLING_LABELS))
+        .as("labels that reach into the next cell")
+        .isEmpty();
   }
 
   private void photograph(String name) {

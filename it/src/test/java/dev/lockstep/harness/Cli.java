@@ -20,6 +20,12 @@ public record Cli(int exit, String out, String err) {
     StringWriter out = new StringWriter();
     StringWriter err = new StringWriter();
     int exit = Lockstep.run(new PrintWriter(out, true), new PrintWriter(err, true), arguments);
+    if (Stream.of(arguments).anyMatch(argument -> argument.matches("--node=.*=.*|--config.*"))) {
+      assertThat(out + "" + err)
+          .as("advice to someone who has no server")
+          .doesNotContainPattern(
+              "lockstep (status|wait|list|cancel|approve|backfill|replay|watch|node (pause|resume|set-url))\\b(?! --help)|the server's --|[Ss]tart the server");
+    }
     return new Cli(exit, out.toString(), err.toString());
   }
 

@@ -104,6 +104,9 @@ public final class MigrateFlow {
       history = run.record(mark.getKey(), mark.getValue());
       report.marked(mark.getKey(), mark.getValue());
     }
+    if (wishes.hasServer()) {
+      run.abandonRemoved();
+    }
     if (run.forgetTable()) {
       output.progress("The old tool's history table is no longer kept. It stays as it is.");
     }

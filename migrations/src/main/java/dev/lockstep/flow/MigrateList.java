@@ -2,6 +2,7 @@ package dev.lockstep.flow;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.document.Commands;
 import dev.lockstep.migrate.Agenda;
 import dev.lockstep.migrate.Recorded;
 import dev.lockstep.migrate.Script;
@@ -96,15 +97,14 @@ final class MigrateList {
       return (run.undone.has(key)
               ? "undone"
               : run.undone.partly().contains(key) ? "partly undone" : "not undone so far")
-          + "; see lockstep status '"
-          + undo.get()
-          + "'";
+          + (hasServer ? "; see lockstep status " + Commands.quote(undo.get()) : "");
     }
     return switch (line.state()) {
       case FAILED ->
           !hasServer
               ? "only its first steps have committed; migrate goes on from there"
-              : "see lockstep status " + requireNonNull(line.record()).saga();
+              : "see lockstep status "
+                  + Commands.quote(requireNonNull(requireNonNull(line.record()).saga()));
       case QUEUED ->
           run.undone.isOnTrial(requireNonNull(file).key())
               ? "on trial; approve or cancel " + requireNonNull(line.record()).saga()

@@ -3,6 +3,7 @@ package dev.lockstep.flow;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.lockstep.document.Commands;
 import dev.lockstep.document.ErrorReport;
 import dev.lockstep.document.FleetReport;
 import dev.lockstep.document.HistoryReport;
@@ -184,19 +185,16 @@ final class MigrateReport {
         SagaText.describe(saga)
             + (saga.isOnTrial()
                 ? ""
-                : "\nOnce it is on trial, run lockstep approve, or cancel, with the id " + id + ".")
-            + deferred,
+                : "\nIt is not on trial yet. Follow it with lockstep wait --trial "
+                    + Commands.quote(id))
+            + (deferred.isEmpty() ? "" : "\n" + deferred.strip()),
         Exit.DONE);
   }
 
   int held(String id) {
     about(id);
     return finish(
-        "held",
-        "The files are queued, and wait until you run lockstep approve, or cancel, with the id "
-            + id
-            + ".",
-        Exit.DONE);
+        "held", "The files are queued, and wait for you. " + SagaText.decision(id), Exit.DONE);
   }
 
   private String nothingDone() {
@@ -206,6 +204,14 @@ final class MigrateReport {
                 "Nothing was run: the fleet is past the target, at "
                     + name
                     + ", and migrate undoes nothing; see lockstep undo.")
+        .or(
+            () ->
+                marked.isEmpty()
+                    ? Optional.empty()
+                    : Optional.of(
+                        "Recorded "
+                            + Texts.count(marked.size(), "migration")
+                            + " as applied, and no file is pending."))
         .or(() -> urgent.map(version -> "Nothing to do: " + version + " is applied already."))
         .orElse(
             "Nothing to do: the "

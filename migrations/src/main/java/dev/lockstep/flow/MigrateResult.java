@@ -4,6 +4,7 @@ import static com.fasterxml.jackson.annotation.JsonInclude.Include.NON_NULL;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import dev.lockstep.document.Prose;
 import dev.lockstep.document.SagaReport;
 import dev.lockstep.tools.MigrationFile;
 import io.soabase.recordbuilder.core.RecordBuilder;
@@ -20,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 public record MigrateResult(
     String format,
     @Nullable List<String> marked,
-    List<String> warnings,
+    @Prose List<String> warnings,
     @Nullable List<Listed> migrations,
     @Nullable Boolean passed,
     @JsonUnwrapped @Nullable Schema schema,
@@ -41,7 +42,7 @@ public record MigrateResult(
     @Nullable SagaReport saga,
     @Nullable Object error,
     @Nullable String state,
-    @Nullable String summary) {
+    @Prose @Nullable String summary) {
   public record Listed(
       String name,
       String state,
@@ -49,7 +50,7 @@ public record MigrateResult(
       @Nullable String version,
       @Nullable String saga,
       @Nullable Instant time,
-      @Nullable String note) {}
+      @Prose @Nullable String note) {}
 
   /** The one that the files run in, if they have one. */
   public record Schema(@Nullable String schema) {}

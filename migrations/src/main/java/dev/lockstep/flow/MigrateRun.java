@@ -253,6 +253,21 @@ public final class MigrateRun {
                 marks.stream().map(Recorded::named).toList()));
   }
 
+  /** A file that has failed and is gone from the folder is no longer anybody's worry. */
+  void abandonRemoved() {
+    Set<Recorded> kept = agenda.lines.stream().map(Agenda.Line::record).collect(Collectors.toSet());
+    List<SentFile> removed =
+        records.values().stream()
+            .filter(record -> !record.stands() && !kept.contains(record))
+            .map(Recorded::named)
+            .toList();
+    if (!removed.isEmpty()) {
+      client
+          .api()
+          .mark(new MarkRequest(MarkRequest.ABANDONED, which.shared(), which.given(), removed));
+    }
+  }
+
   List<Script> scripts(@Nullable String urgent, Script.Wishes wishes) {
     List<MigrationFile> due = urgent == null ? agenda.due() : agenda.urgent(urgent);
     neighbours.requireNoneHas(due);

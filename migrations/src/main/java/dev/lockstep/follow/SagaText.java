@@ -3,6 +3,7 @@ package dev.lockstep.follow;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.lockstep.document.Commands;
 import dev.lockstep.document.FailureReport;
 import dev.lockstep.document.FaultReport;
 import dev.lockstep.document.PartReport;
@@ -12,6 +13,9 @@ import dev.lockstep.input.Limits;
 import dev.lockstep.input.Texts;
 import dev.lockstep.output.Output;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,6 +27,7 @@ import org.jspecify.annotations.Nullable;
 /** A saga's report as text. */
 public final class SagaText {
   static final int NODES_SHOWN = 12;
+  private static final int WARNINGS_SHOWN = 20;
 
   private SagaText() {}
 
@@ -45,7 +50,12 @@ public final class SagaText {
             saga.wave() == null || !saga.isOnTrial() ? "" : failure("Error", saga.wave().error()))
         .append(saga.failed().isEmpty() ? otherErrors(saga) : failed(saga))
         .append(failure("Held up", saga.lastFailure()));
-    saga.warnings().forEach(warning -> text.append("Warning: ").append(warning).append('\n'));
+    saga.warnings().stream()
+        .limit(WARNINGS_SHOWN)
+        .forEach(warning -> text.append("Warning: ").append(warning).append('\n'));
+    int unshown = saga.warnings().size() - WARNINGS_SHOWN;
+    text.append(
+        unshown > 0 ? "And " + Texts.count(unshown, "more warning") + "; --json has all.\n" : "");
     if (saga.approvedBy() != null || saga.cancelledBy() != null || saga.awaitsApproval()) {
       text.append(
           Stream.of(
@@ -58,9 +68,15 @@ public final class SagaText {
     return text
         + line("Result columns changed: ", saga.reshaped())
         + saga.summary()
-        + (saga.isOnTrial()
-            ? "\nRun lockstep approve, or cancel, with the id " + saga.id() + "."
-            : "");
+        + (saga.isOnTrial() ? "\n" + decision(saga.id()) : "");
+  }
+
+  /** What to run for a saga that waits for a person. */
+  public static String decision(String id) {
+    return "Run lockstep approve "
+        + Commands.quote(id)
+        + " or lockstep cancel "
+        + Commands.quote(id);
   }
 
   /**
@@ -154,34 +170,62 @@ public final class SagaText {
     return text.toString();
   }
 
+  /** In a large fleet, the slowest node stands for those with the same result. */
   private static String rehearsals(SagaReport saga) {
-    StringBuilder text = new StringBuilder();
-    for (PartReport node : saga.nodes()) {
-      PartReport.Rehearsal run = requireNonNull(node.rehearsal());
-      text.append(
-          node.name()
-              + ": "
-              + run.result()
-              + (node.tenants() == null || run.error() != null
-                  ? ""
-                  : " in " + Texts.count(node.tenants(), "tenant"))
-              + (run.millis() == null ? "" : ", " + run.millis() + " ms in its transaction")
-              + (run.stagingMillis() == null
-                  ? ""
-                  : ", after " + run.stagingMillis() + " ms of staging")
-              + (run.error() == null
-                  ? ""
-                  : after(", in tenant ", run.error().tenant()) + ": " + run.error().message())
-              + "\n"
-              + line(
-                  "  locks ",
-                  run.locks().stream()
-                      .map(lock -> lock.object() + " (" + lock.mode() + ")")
-                      .toList())
-              + line("  rewrites ", run.rewritten())
-              + line("  reshapes ", run.reshaped()));
-    }
-    return text.toString();
+    boolean many = saga.nodes().size() > NODES_SHOWN;
+    Collection<List<PartReport>> groups =
+        saga.nodes().stream()
+            .collect(
+                Collectors.groupingBy(
+                    node -> many ? gist(run(node)) : List.of(node.name()),
+                    LinkedHashMap::new,
+                    Collectors.toList()))
+            .values();
+
+    return groups.stream()
+            .sorted(Comparator.comparing(alike -> many && run(alike.get(0)).error() == null))
+            .limit(NODES_SHOWN)
+            .map(SagaText::rehearsal)
+            .collect(Collectors.joining())
+        + (groups.size() <= NODES_SHOWN ? "" : "More nodes have other results; --json has each.\n");
+  }
+
+  private static List<Object> gist(PartReport.Rehearsal run) {
+    return List.of(
+        run.result(),
+        run.error() == null ? "" : run.error().sqlstate() + " " + run.error().line(),
+        run.locks(),
+        run.rewritten(),
+        run.reshaped());
+  }
+
+  private static PartReport.Rehearsal run(PartReport node) {
+    return requireNonNull(node.rehearsal());
+  }
+
+  private static String rehearsal(List<PartReport> alike) {
+    PartReport node =
+        Collections.max(
+            alike, Comparator.comparingLong(each -> requireNonNullElse(run(each).millis(), 0L)));
+    PartReport.Rehearsal run = run(node);
+    return (alike.size() == 1 ? "" : alike.size() + " nodes, of which the slowest is ")
+        + node.name()
+        + ": "
+        + run.result()
+        + (node.tenants() == null || run.error() != null
+            ? ""
+            : " in " + Texts.count(node.tenants(), "tenant"))
+        + (run.millis() == null ? "" : ", " + run.millis() + " ms in its transaction")
+        + (run.stagingMillis() == null ? "" : ", after " + run.stagingMillis() + " ms of staging")
+        + (run.error() == null
+            ? ""
+            : after(", in tenant ", run.error().tenant()) + ": " + run.error().message())
+        + "\n"
+        + line(
+            "  locks ",
+            run.locks().stream().map(lock -> lock.object() + " (" + lock.mode() + ")").toList())
+        + line("  rewrites ", run.rewritten())
+        + line("  reshapes ", run.reshaped());
   }
 
   public static String failure(String label, @Nullable FailureReport failure) {

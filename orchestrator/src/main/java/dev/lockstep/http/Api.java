@@ -1,11 +1,14 @@
 package dev.lockstep.http;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.backup.Backup;
+import dev.lockstep.document.Commands;
 import dev.lockstep.document.ErrorReport;
 import dev.lockstep.document.Json;
 import dev.lockstep.events.EventLog;
+import dev.lockstep.input.Names;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Refused;
 import dev.lockstep.orchestrator.Orchestrator;
@@ -220,10 +223,16 @@ public final class Api implements AutoCloseable {
   }
 
   private static void send(Context request, Object document) {
+    String fleet = request.pathParamMap().get("fleet");
     request
         .header("X-Content-Type-Options", "nosniff")
         .contentType("application/json")
-        .result(Json.bytes(document));
+        .result(
+            Json.text(
+                    document,
+                    Commands.of(fleet != null && Names.isValid(fleet) ? fleet : "default"),
+                    false)
+                .getBytes(UTF_8));
   }
 
   @Override

@@ -32,6 +32,8 @@ final class Console {
               "script.js",
               "replay.js",
               "submit.js",
+              "plan.js",
+              "progress.js",
               "form.js",
               "drafts.js")
           .collect(

@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.lockstep.document.DriftReport;
 import dev.lockstep.document.FleetReport;
-import dev.lockstep.document.LivePlanReport;
 import dev.lockstep.document.PlanReport;
 import dev.lockstep.document.SagaReport;
 import dev.lockstep.document.ScriptReport;
@@ -183,7 +182,18 @@ public final class Routes {
               call ->
                   call.waiting(
                       wait -> call.api().changes(call.number("after", 0), call.limit(100), wait))),
-          Map.entry("POST " + FLEET + "/plan", Routes::livePlan),
+          // It changes nothing, but the nodes evaluate parts of the scripts.
+          route(
+              "POST /plan",
+              Permission.SUBMIT,
+              200,
+              call -> call.api().plan(call.scripts(LivePlanRequest.class, TOO_LARGE))),
+          route(
+              "POST /preview",
+              Permission.SUBMIT,
+              200,
+              call ->
+                  call.api().preview(call.scripts(SubmitRequest.class, Limits.SCRIPT_TOO_LARGE))),
           read("/drift", Routes::drift),
           read("/doctor", call -> call.api().doctor()));
 
@@ -234,12 +244,6 @@ public final class Routes {
               Planner.plan(request.sql(), request.steps(), request.online()),
               new Review());
         });
-  }
-
-  /** It changes nothing, but the nodes evaluate parts of the scripts. */
-  private static LivePlanReport livePlan(Call call) throws IOException {
-    call.caller().require(Permission.SUBMIT, call.fleet());
-    return call.api().plan(call.scripts(LivePlanRequest.class, TOO_LARGE));
   }
 
   private static SagaReport submit(Call call) throws IOException {
@@ -294,7 +298,7 @@ public final class Routes {
                     Objection.UNKNOWN,
                     "saga "
                         + call.id()
-                        + " was recovered from a ledger, so the log lacks the script as it was submitted"));
+                        + " ran without this server, so its script was never submitted here"));
   }
 
   private static ReplayReport replay(Call call) {
@@ -339,6 +343,7 @@ public final class Routes {
             call.text("node"),
             call.text("name"),
             call.state(TenantState.values()),
+            call.text("search"),
             call.number("offset", 0),
             call.number("limit", Long.MAX_VALUE));
     return call.api().tenants(filter);

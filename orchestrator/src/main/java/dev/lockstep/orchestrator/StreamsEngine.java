@@ -96,4 +96,9 @@ record StreamsEngine(Log log, JournalView view, Liveness liveness) implements En
   public Map<String, Object> ask(List<String> nodes, Inquiry inquiry, Duration patience) {
     return Probes.ask(log, this, nodes, inquiry, patience);
   }
+
+  @Override
+  public boolean hasServer() {
+    return true;
+  }
 }

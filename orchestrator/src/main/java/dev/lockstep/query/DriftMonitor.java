@@ -75,7 +75,7 @@ public final class DriftMonitor implements AutoCloseable {
         Stream.concat(
                 report.differing().stream(),
                 report.differences().stream()
-                    .filter(each -> each.tie() && !each.advisory())
+                    .filter(each -> each.tie() && each.isDrift())
                     .flatMap(each -> each.against().stream()))
             .distinct()
             .sorted()

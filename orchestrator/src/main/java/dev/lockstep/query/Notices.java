@@ -116,7 +116,7 @@ public final class Notices {
                         id.get(),
                         fleet.name(),
                         previous.orElse(null),
-                        NodeReports.node(fleet, node),
+                        NodeReports.node(fleet, node, true),
                         0));
               }
             });

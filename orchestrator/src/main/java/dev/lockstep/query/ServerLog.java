@@ -6,6 +6,7 @@ import dev.lockstep.input.Texts;
 import dev.lockstep.membership.Seats;
 import dev.lockstep.reason.Failures;
 import dev.lockstep.report.NodeReports;
+import dev.lockstep.report.NodeTrouble;
 import dev.lockstep.report.TrialReports;
 import dev.lockstep.schemas.CancellerNoted;
 import dev.lockstep.schemas.ConsentGiven;
@@ -30,6 +31,7 @@ import dev.lockstep.state.FleetView;
 import dev.lockstep.state.Outstanding;
 import dev.lockstep.state.SagaView;
 import java.time.Duration;
+import java.util.Optional;
 import org.slf4j.Logger;
 
 /** The server's log lines: what an operator would want to have seen of recent entries. */
@@ -120,7 +122,9 @@ final class ServerLog {
             "fleet {}: node {}: {}",
             fleet.name(),
             noted.getNode(),
-            NodeReports.rivalry(requireNonNull(fleet.node(noted.getNode()))));
+            Optional.ofNullable(NodeTrouble.rivalry(requireNonNull(fleet.node(noted.getNode()))))
+                .map(NodeTrouble::cause)
+                .orElse(null));
       } else if (fact instanceof SagaRecovered recovered && recovered.getVersion() > 0) {
         about(
             log.atInfo(),

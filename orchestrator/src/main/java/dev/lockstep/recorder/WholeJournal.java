@@ -5,8 +5,8 @@ import dev.lockstep.events.Topic;
 import dev.lockstep.query.Journal;
 import dev.lockstep.query.ScratchStore;
 import dev.lockstep.replay.Difference;
+import dev.lockstep.replay.InputWords;
 import dev.lockstep.replay.JournalCheck;
-import dev.lockstep.replay.Narrator;
 import dev.lockstep.schemas.Entry;
 import dev.lockstep.schemas.SagaAccepted;
 import dev.lockstep.state.Facts;
@@ -47,7 +47,7 @@ public final class WholeJournal {
       sagas += Facts.of(entry, SagaAccepted.class).size();
       Difference.of(fleet, entry, inputs)
           .ifPresent(
-              difference -> found = new JournalCheck.Found(difference, Narrator.input(entry)));
+              difference -> found = new JournalCheck.Found(difference, InputWords.of(entry)));
     }
   }
 }

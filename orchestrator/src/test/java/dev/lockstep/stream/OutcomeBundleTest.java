@@ -33,7 +33,8 @@ class OutcomeBundleTest {
                             rows.get((int) record.offset()).endsWith("+")
                                 ? new Committed()
                                 : new Dismissed(),
-                            0L))))
+                            0L,
+                            -1L))))
         .extracting(
             carrier ->
                 carrier.offset()

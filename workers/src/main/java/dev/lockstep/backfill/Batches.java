@@ -6,7 +6,6 @@ import dev.lockstep.batch.BatchSize;
 import dev.lockstep.batch.ReplicaLag;
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.Replies;
-import dev.lockstep.input.Limits;
 import dev.lockstep.ledger.BackfillLedger;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Cause;
@@ -137,7 +136,9 @@ final class Batches {
             Math.min(limit, suspects > 0 ? Math.min(size.next(), (suspects + 1) / 2) : size.next());
     long began = System.nanoTime();
     // The watch only names the blocker. PostgreSQL's own timeout ends the wait.
-    run.watch.limitWaits(rows == 1 ? Limits.DURATION.toMillis() : 0);
+    if (rows == 1) {
+      run.watch.noteBlockers();
+    }
     try {
       batch(rows);
     } catch (SQLException e) {

@@ -7,7 +7,7 @@ import dev.lockstep.input.Texts;
 import dev.lockstep.ledger.LedgerHistory;
 import dev.lockstep.ledger.LedgerLayout;
 import dev.lockstep.ledger.RunLedger;
-import dev.lockstep.probe.Checkups;
+import dev.lockstep.report.NodeTrouble;
 import dev.lockstep.schemas.Checkup;
 import dev.lockstep.schemas.Finding;
 import dev.lockstep.schemas.LedgerRow;
@@ -247,7 +247,7 @@ public final class Doctor {
     history
         .lastRun()
         .map(run -> run.details().behind())
-        .map(Checkups::behind)
+        .map(problem -> NodeTrouble.behind(problem).finding(node))
         .ifPresent(findings::add);
     List<Long> lacking =
         history.versions().stream()

@@ -2,6 +2,7 @@ package dev.lockstep.session;
 
 import dev.lockstep.connection.Db;
 import dev.lockstep.connection.SecretValues;
+import dev.lockstep.input.Limits;
 import dev.lockstep.input.Texts;
 import dev.lockstep.schemas.IndexBuild;
 import java.sql.SQLException;
@@ -111,11 +112,19 @@ public final class Watch {
   private long lockTimeout;
 
   private long limitedAt;
+
+  /**
+   * Whatever blocks the application does so under a limit on its own waits. This is the time under
+   * those that have ended.
+   */
+  private long limitedFor;
+
+  private boolean timing;
   private long earlierWaits;
   private @Nullable Wait current;
   private @Nullable FirstWaits firstWaits;
   private @Nullable Emptying emptying;
-  private @Nullable String blocker;
+  private volatile @Nullable String blocker;
 
   /** Why it has cancelled by itself. */
   private Reason reason = Reason.NONE;
@@ -134,6 +143,9 @@ public final class Watch {
    * returns.
    */
   public synchronized void follow(@Nullable Db db) {
+    if (db == null) {
+      stopTiming();
+    }
     pid = db == null ? 0 : db.pid();
     followed = db;
     requests = -1;
@@ -154,6 +166,8 @@ public final class Watch {
 
   /** Bounds the sum of the lock waits from now on. Zero lifts the bound. */
   public synchronized void limitWaits(long millis) {
+    stopTiming();
+    timing = millis > 0;
 
     lockTimeout = millis;
     firstWaits = null;
@@ -163,6 +177,22 @@ public final class Watch {
     current = null;
     reason = Reason.NONE;
     firstCancel = 0;
+  }
+
+  /** For a statement that may wait for as long as it takes: only so that its blocker is known. */
+  public synchronized void noteBlockers() {
+    limitWaits(Limits.DURATION.toMillis());
+    timing = false;
+  }
+
+  /** How long its task may have kept the application waiting. */
+  public synchronized Duration timeLimited() {
+    return Duration.ofNanos(limitedFor);
+  }
+
+  private void stopTiming() {
+    limitedFor += timing ? System.nanoTime() - limitedAt : 0;
+    timing = false;
   }
 
   /** Until the next limit, a single wait may end sooner. */
@@ -185,7 +215,7 @@ public final class Watch {
     return unwanted ? Reason.UNWANTED : reason;
   }
 
-  /** Whoever was last seen in its way, while its waits were limited. */
+  /** Whoever was last seen in its way. */
   public synchronized @Nullable String blocker() {
     return blocker;
   }
@@ -205,10 +235,6 @@ public final class Watch {
   /** Says only which tenant the task is at; null when it is over. */
   public void reportTenant(@Nullable IndexBuild place) {
     atTenant = place;
-  }
-
-  public boolean isAtTenant() {
-    return atTenant != null;
   }
 
   public Optional<IndexBuild> progress() throws SQLException {
@@ -239,20 +265,21 @@ public final class Watch {
                 row ->
                     pace.report(row.getString(1), row.getDouble(2), row.getObject(3, Long.class)),
                 backend);
-    if (work.isEmpty()) {
-      return work;
-    }
+
     Optional<String> waitsFor =
         backend == 0 || !fence.db.exists(IS_WAITING, backend)
             ? Optional.empty()
             : fence.db.first(WAIT, row -> row.getString(4), backend);
+    waitsFor.ifPresent(holder -> blocker = Texts.clip(holder, 500));
     return waitsFor
-        .or(() -> Optional.ofNullable(work.get().getBlocker()))
+        .or(() -> work.map(IndexBuild::getBlocker))
         .map(holder -> Texts.clip(holder, 200))
         .map(
             holder ->
-                IndexBuild.newBuilder(work.get())
-                    .setPhase(work.get().getPhase() + ", blocked by " + holder)
+                work.map(IndexBuild::newBuilder)
+                    .orElseGet(IndexBuild::newBuilder)
+                    .setPhase(
+                        work.map(IndexBuild::getPhase).orElse("waiting") + ", blocked by " + holder)
                     .setBlocker(holder)
                     .setSecondsLeft(null)
                     .setRowsPerSecond(null)

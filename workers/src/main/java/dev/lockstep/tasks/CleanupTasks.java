@@ -84,6 +84,7 @@ public final class CleanupTasks {
   }
 
   @Nullable Failure dropLeftovers(long number) throws SQLException {
+    node.workFor(number);
     return attempts.clean(db -> leftovers.drop(db, number));
   }
 

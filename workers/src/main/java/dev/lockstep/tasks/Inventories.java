@@ -30,6 +30,7 @@ import dev.lockstep.tenant.TenantScope;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -42,6 +43,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Answers questions about the schema and the tenants. */
 final class Inventories {
+  private static final int ADVISED = 10;
+
   private Inventories() {}
 
   /** Answers a probe on a connection of its own, so that it need not wait for an index build. */
@@ -72,7 +75,7 @@ final class Inventories {
                                         : 0)))
                     .toList());
       }
-      Inventory inventory = inventory(db, version, census, probe);
+      Inventory inventory = inventory(db, version, census, probe, names.node());
       inventory.setTrial(trial.filter(row -> !row.getByTenant()).map(TrialRow::getId).orElse(null));
       return ledger.version(db) != version
               || !new LedgerHistory(names, db).trialAfter(version).equals(trial)
@@ -163,8 +166,8 @@ final class Inventories {
         roles);
   }
 
-  private static Inventory inventory(Db db, long version, @Nullable Census census, Probe probe)
-      throws SQLException {
+  private static Inventory inventory(
+      Db db, long version, @Nullable Census census, Probe probe, String node) throws SQLException {
     Ignored ignored = new Ignored(probe.getArguments());
     TenantCatalog tenants = new TenantCatalog(db, ignored, probe.getRoles());
     boolean wantsItems = probe.getQuestion() == Question.ITEMS;
@@ -186,7 +189,15 @@ final class Inventories {
         census == null || wantsItems ? List.of() : TenantScope.names(census.ahead()),
         census == null || wantsItems
             ? List.of()
-            : TenantScope.names(census.all().stream().filter(Inventories::isOnlyBehind).toList()));
+            : TenantScope.names(census.all().stream().filter(Inventories::isOnlyBehind).toList()),
+        census == null || wantsItems
+            ? List.of()
+            : census.all().stream()
+                .filter(entry -> entry.isLeftOut() || entry.stopsSagas())
+                .sorted(Comparator.comparing(entry -> !entry.stopsSagas()))
+                .limit(ADVISED)
+                .map(entry -> census.describe(entry, node, version))
+                .toList());
   }
 
   /** What it lacks is not to be mended by hand. */

@@ -34,6 +34,7 @@ public final class NodeDatabase {
   private final NodeNames names;
   private final TenantCount tenantCount;
   private final LogKeeper keeper;
+  private final LockTimes lockTimes = new LockTimes();
   private final SessionPool pool = new SessionPool();
   private final Map<Lane, NodeTasks> lanes = new EnumMap<>(Lane.class);
 
@@ -46,12 +47,17 @@ public final class NodeDatabase {
     tenantCount = new TenantCount(fence, ledger);
     keeper = new LogKeeper(names, fence, url);
     for (Lane lane : Lane.values()) {
-      lanes.put(lane, new NodeTasks(names, worker, url, fence, ledger, pool, keeper::wake));
+      lanes.put(
+          lane, new NodeTasks(names, worker, url, fence, ledger, pool, lockTimes, keeper::wake));
     }
   }
 
   public TenantCount tenantCount() {
     return tenantCount;
+  }
+
+  public LockTimes lockTimes() {
+    return lockTimes;
   }
 
   public NodeTasks lane(Lane lane) {
@@ -75,11 +81,10 @@ public final class NodeDatabase {
     return lane(waiter).watch().waitsFor(lane(holder).watch());
   }
 
-  /** Of staging, sweeping and batches. Nobody shows that of a vote. */
   public List<SagaProgress> progress() throws SQLException {
     List<SagaProgress> all = new ArrayList<>();
     for (Lane lane : Lane.values()) {
-      lane(lane).progress(lane != Lane.VOTE).ifPresent(all::add);
+      lane(lane).progress().ifPresent(all::add);
     }
     return all;
   }

@@ -81,8 +81,13 @@ public final class NodeTasks {
 
   private volatile Watch watch;
 
-  /** The saga whose script it has begun last. */
+  private final LockTimes lockTimes;
+
+  /** The saga that its task works for. */
   private volatile long saga;
+
+  /** When the vote that it holds was cast, or 0. */
+  private volatile long votedAt;
 
   NodeTasks(
       NodeNames names,
@@ -91,7 +96,9 @@ public final class NodeTasks {
       Fence fence,
       Ledger ledger,
       SessionPool pool,
+      LockTimes lockTimes,
       Runnable copied) {
+    this.lockTimes = lockTimes;
     this.copied = copied;
     this.names = names;
     this.url = url;
@@ -109,6 +116,7 @@ public final class NodeTasks {
    * Call before handing a task to another thread, so that an interrupt cannot reach the wrong one.
    */
   public void expectTask() {
+    saga = Limits.NO_SAGA;
     watch = new Watch(fence);
   }
 
@@ -118,6 +126,7 @@ public final class NodeTasks {
 
   /** Call after each task, so that another lane can have the connection. */
   public void endTask() {
+    lockTimes.add(saga, watch.timeLimited());
     sessions.handBack();
   }
 
@@ -125,11 +134,11 @@ public final class NodeTasks {
     return watch;
   }
 
-  /** Of a task that goes from tenant to tenant, or with {@code ofAny} of whatever it does. */
-  Optional<SagaProgress> progress(boolean ofAny) throws SQLException {
-    if (!ofAny && !watch.isAtTenant()) {
-      return Optional.empty();
-    }
+  void workFor(long number) {
+    saga = number;
+  }
+
+  Optional<SagaProgress> progress() throws SQLException {
     return watch.progress().map(progress -> new SagaProgress(saga, progress));
   }
 
@@ -206,7 +215,9 @@ public final class NodeTasks {
     return attempts.hold(
         db -> {
           ledger.open(fence);
-          return new Result.Succeeded<>(voting.cast(run, db, task.round(), task.memberCount()));
+          VotedYes yes = voting.cast(run, db, task.round(), task.memberCount());
+          votedAt = System.nanoTime();
+          return new Result.Succeeded<>(yes);
         },
         failing(run));
   }
@@ -233,7 +244,11 @@ public final class NodeTasks {
   }
 
   Boolean on(Task.End task) throws SQLException {
-    return voting.end(names.gid(task.round()), task.commit());
+    boolean ended = voting.end(names.gid(task.round()), task.commit());
+    lockTimes.add(
+        task.round().getSaga(), Duration.ofNanos(votedAt == 0 ? 0 : System.nanoTime() - votedAt));
+    votedAt = 0;
+    return ended;
   }
 
   public Advanced on(Task.Settling task) throws SQLException {
@@ -387,7 +402,7 @@ public final class NodeTasks {
   }
 
   ScriptRun begin(Job job, boolean decided) {
-    saga = job.saga();
+    workFor(job.saga());
     watch.allowFor(job.work().getSql());
     return new ScriptRun(job, names, fence, watch, ledger, decided);
   }

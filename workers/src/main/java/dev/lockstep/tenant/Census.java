@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.catalog.QualifiedNames;
 import dev.lockstep.connection.Db;
+import dev.lockstep.document.Commands;
 import dev.lockstep.input.TenantPattern;
 import dev.lockstep.input.Texts;
 import dev.lockstep.ledger.Ledger;
@@ -257,14 +258,14 @@ public final class Census {
           case REMOVED ->
               entry.hasKnownVersion() ? Long.valueOf(entry.finding().progress().version()) : null;
         };
-    return new Tenant(entry.name(), entry.state(), own, advice(entry, node));
+    return new Tenant(entry.name(), entry.state(), own, advice(entry, node), entry.stopsSagas());
   }
 
   /** What is the matter with it, and what to do. */
   public @Nullable String advice(Entry entry, String node) {
     TenantLedger.Finding finding = entry.finding();
-    String add = "lockstep tenant add " + forShell(entry.name()) + " --on " + node;
-    String remove = "lockstep tenant remove " + forShell(entry.name());
+    String add = "lockstep tenant add " + Commands.quote(entry.name()) + " --on " + node;
+    String remove = "lockstep tenant remove " + Commands.quote(entry.name());
     if (!finding.usable() && (entry.isLeftOut() || entry.stopsSagas())) {
       return "The worker's role lacks USAGE on its schema. Grant that, or run: " + remove;
     }
@@ -282,7 +283,7 @@ public final class Census {
       case NEW ->
           canMakeTenants()
               ? "It is empty, and is caught up after the next saga, or now by: " + add
-              : "It is empty, and the log lacks the beginning of the tenants' history; see lockstep tenant base --help";
+              : "It is empty, and the fleet has no script that makes a whole tenant; see lockstep tenant base --help";
       case BEHIND ->
           finding.problem() != null
               ? "It cannot catch up: " + finding.problem() + ". Once that is mended: " + add
@@ -313,10 +314,10 @@ public final class Census {
                           + " --adopt; if it is older, also give --at VERSION";
       case BARRED ->
           tenancy.getPattern().isEmpty()
-              ? "The fleet has lost its pattern. Start the server with --tenants."
+              ? "The fleet has lost its pattern. Give it again, with --tenants."
               : "It does not match the pattern "
                   + tenancy.getPattern()
-                  + ". Correct the server's --tenants, or run: "
+                  + ". Correct --tenants, or run: "
                   + remove;
       case MISSING ->
           "Its schema was dropped or renamed"
@@ -376,9 +377,5 @@ public final class Census {
     return entry.state() == TenantState.REMOVED
         && entry.hasKnownVersion()
         && entry.finding().progress().version() < lastVersion;
-  }
-
-  private static String forShell(String name) {
-    return name.matches("\\w[\\w.-]*") ? name : "'" + name.replace("'", "'\\''") + "'";
   }
 }

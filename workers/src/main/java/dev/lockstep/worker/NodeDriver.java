@@ -7,6 +7,7 @@ import dev.lockstep.node.Assignment;
 import dev.lockstep.node.Driver;
 import dev.lockstep.node.NodeDecider;
 import dev.lockstep.round.Epochs;
+import dev.lockstep.round.SagaOf;
 import dev.lockstep.round.Verdict;
 import dev.lockstep.schemas.Command;
 import dev.lockstep.schemas.Excuse;
@@ -291,6 +292,9 @@ final class NodeDriver {
     /** An outcome that is lost is made up for by a new announcement. */
     @Override
     public void emit(Outcome outcome) {
+      SagaOf.event(outcome.getEvent())
+          .map(database.lockTimes()::millis)
+          .ifPresent(outcome::setLockedMillis);
       var unused =
           dispatch
               .report(outcome)

@@ -14,6 +14,7 @@ import dev.lockstep.schemas.WentDown;
 import dev.lockstep.session.Diagnosis;
 import dev.lockstep.session.Fence;
 import dev.lockstep.session.NodeNames;
+import dev.lockstep.state.NoWorker;
 import dev.lockstep.tasks.NodeDatabase;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -139,7 +140,7 @@ final class NodeWorker {
                 ? 0
                 : Math.min(2 * pause + 20, LONGEST_PAUSE.toMillis());
       }
-      goDown("its worker was stopped");
+      goDown(NoWorker.STOPPED);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }

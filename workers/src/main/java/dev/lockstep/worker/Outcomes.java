@@ -45,7 +45,7 @@ final class Outcomes {
 
   /** For what a worker says without an epoch, or about one. */
   CompletableFuture<Long> append(String node, SpecificRecord event) {
-    return batcher.append(new Outcome(node, event, Epochs.NONE));
+    return batcher.append(new Outcome(node, event, Epochs.NONE, -1L));
   }
 
   long appendAndWait(String node, SpecificRecord event) {

@@ -28,6 +28,8 @@ import picocli.CommandLine.Option;
     description = "Check each node, and say how to mend what is lacking. Exits 1 on an error.",
     footer = "%nExamples:%n  lockstep doctor%n  lockstep doctor --node eu=env:EU_URL")
 public final class DoctorCommand implements Callable<Integer> {
+  private static final int SHOWN = 3;
+
   @Mixin NodeOptions nodes;
 
   @Option(names = "--strict", description = "Exit 1 on a warning too.")
@@ -68,9 +70,12 @@ public final class DoctorCommand implements Callable<Integer> {
     return DoctorReport.of(findings);
   }
 
-  /** Nodes with the same findings are told together. */
-  private static String describe(DoctorReport report) {
-    Map<String, List<String>> groups = new LinkedHashMap<>();
+  /**
+   * Nodes that fail the same checks are told together. Where their words differ, only the first few
+   * are.
+   */
+  static String describe(DoctorReport report) {
+    Map<List<String>, Map<String, List<String>>> groups = new LinkedHashMap<>();
     for (DoctorReport.Node node : report.nodes()) {
       List<DoctorReport.Check> failed =
           node.checks().stream().filter(check -> check.fix() != null).toList();
@@ -83,25 +88,38 @@ public final class DoctorCommand implements Callable<Integer> {
                           "\n  "
                               + Output.cell(check.level())
                               + " ("
-                              + Output.cell(check.check())
+                              + check.check()
                               + "): "
-                              + Output.cell(check.message())
-                              + "\n    Fix: "
-                              + Output.cell(check.fix()))
+                              + check.message()
+                              + "\n   Fix: "
+                              + check.fix())
                   .collect(Collectors.joining("", "", "\n"));
-      groups.computeIfAbsent(findings, same -> new ArrayList<>()).add(Output.cell(node.name()));
+      groups
+          .computeIfAbsent(
+              failed.stream().map(check -> check.level() + check.check()).toList(),
+              same -> new LinkedHashMap<>())
+          .computeIfAbsent(findings, same -> new ArrayList<>())
+          .add(node.name());
     }
-    return groups.entrySet().stream()
-            .map(
-                group ->
-                    (group.getValue().size() == 1 ? "Node " : "Nodes ")
-                        + String.join(", ", group.getValue())
-                        + ":"
-                        + group.getKey())
-            .collect(Collectors.joining())
+    StringBuilder text = new StringBuilder();
+    for (Map<String, List<String>> alike : groups.values()) {
+      alike.entrySet().stream()
+          .limit(SHOWN)
+          .forEach(group -> text.append(nodes(group.getValue()) + ":" + group.getKey()));
+      List<String> rest = alike.values().stream().skip(SHOWN).flatMap(List::stream).toList();
+      text.append(
+          rest.isEmpty()
+              ? ""
+              : nodes(rest) + ": the same checks fail; --json has the words for each.\n");
+    }
+    return text
         + Texts.count(report.errors(), "error")
         + ", "
         + Texts.count(report.warnings(), "warning")
         + ".";
+  }
+
+  private static String nodes(List<String> names) {
+    return (names.size() == 1 ? "Node " : "Nodes ") + Texts.names(names);
   }
 }

@@ -72,9 +72,13 @@ final class JoinProgress {
           + Output.cell(node.name())
           + " is declared, and not connected yet: "
           + Output.cell(node.reason())
-          + ". Follow it with lockstep nodes.";
+          + ". Follow it with lockstep nodes";
     }
     String note = NodesCommand.note(node);
-    return headline + ", at version " + node.version() + (note.isEmpty() ? "." : ": " + note);
+    return headline
+        + ", at version "
+        + node.version()
+        + (note.isEmpty() ? "." : ": " + note)
+        + (node.next() == null ? "" : "\n  " + node.next());
   }
 }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.alone.NodeOptions;
 import dev.lockstep.client.ClientOptions;
+import dev.lockstep.document.FindingReport;
 import dev.lockstep.document.FleetReport;
 import dev.lockstep.document.NodeReport;
 import dev.lockstep.input.Texts;
@@ -50,7 +51,7 @@ public final class NodesCommand implements Callable<Integer> {
             ? ""
             : Texts.count(node.tenants(), "tenant")
                 + (node.tenantsAhead() == 0 ? "" : ", " + node.tenantsAhead() + " of them ahead")
-                + (leftOut == 0 ? "" : ", and " + leftOut + " left out (see lockstep tenant list)");
+                + (leftOut == 0 ? "" : ", and " + leftOut + "  left out");
     return Stream.of(Output.cell(node.reason()), owed, tenants)
         .filter(text -> !text.isEmpty())
         .collect(Collectors.joining("; "));
@@ -84,8 +85,6 @@ public final class NodesCommand implements Callable<Integer> {
         + fleet.version()
         + ".\n"
         + Output.table(rows)
-        + (fleet.discoveryProblem() == null
-            ? ""
-            : "The list of nodes is not kept up: " + Output.cell(fleet.discoveryProblem()));
+        + FindingReport.describe(fleet.findings());
   }
 }

@@ -30,7 +30,7 @@ import picocli.CommandLine.Parameters;
 @CommandLine.Command(
     name = "base",
     description =
-        "Give the fleet the script that new tenants start from, where its log lacks their beginning, as after migrate --import. It changes no tenant.",
+        "Give the fleet the script that new tenants start from, where its history lacks their beginning, as after migrate --import. It changes no tenant.",
     footer =
         "%nThe script must make a tenant as tenants are today, seed rows included. New ones then get only the versions after it.%n%nExample:%n  lockstep tenant base db/migration")
 final class BaseCommand implements Callable<Integer> {

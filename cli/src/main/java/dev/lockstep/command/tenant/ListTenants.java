@@ -33,6 +33,12 @@ final class ListTenants implements Callable<Integer> {
           "Only those that are active, ahead, new, behind, adding, unknown, barred, missing or removed.")
   String state = "";
 
+  @Option(
+      names = "--search",
+      paramLabel = "TEXT",
+      description = "Only those with this in their name, in any letter case.")
+  @Nullable String search;
+
   @Mixin ClientOptions options;
 
   @Override
@@ -52,6 +58,7 @@ final class ListTenants implements Callable<Integer> {
                     state.isEmpty()
                         ? null
                         : Texts.constant(List.of(TenantState.values()), "state", state),
+                    search,
                     0,
                     Long.MAX_VALUE));
     options.output().result(report, ListTenants::describe);

@@ -2,6 +2,7 @@ package dev.lockstep.api;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.lockstep.document.Commands;
 import dev.lockstep.document.PartReport;
 import dev.lockstep.document.SagaReport;
 import dev.lockstep.output.Output;
@@ -19,6 +20,9 @@ import org.slf4j.LoggerFactory;
 final class Hearing implements Output {
   private static final Logger LOG = LoggerFactory.getLogger(Lockstep.class);
 
+  /** A command that a message names would need the nodes as flags. */
+  static final Commands COMMANDS = Commands.of("default").throughNodes();
+
   final List<String> warnings = new ArrayList<>();
   dev.lockstep.flow.@Nullable MigrateResult report;
   Supplier<String> words = () -> "";
@@ -34,13 +38,15 @@ final class Hearing implements Output {
   }
 
   @Override
-  public void progress(String text) {
+  public void progress(String words) {
+    String text = COMMANDS.complete(words);
     LOG.info("{}", Output.plain(text));
     tell(listener -> listener.onMessage(text));
   }
 
   @Override
-  public void warning(String text) {
+  public void warning(String words) {
+    String text = COMMANDS.complete(words);
     warnings.add(text);
     LOG.warn("{}", Output.plain(text));
     tell(listener -> listener.onWarning(text));

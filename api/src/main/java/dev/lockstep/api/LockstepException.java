@@ -45,7 +45,7 @@ public final class LockstepException extends RuntimeException {
 
   private LockstepException(
       Kind kind, String message, @Nullable FailureReport failure, @Nullable List<String> applied) {
-    super(message);
+    super(Hearing.COMMANDS.complete(message));
     this.kind = kind;
     node = failure == null ? null : failure.node();
     tenant = failure == null ? null : failure.tenant();

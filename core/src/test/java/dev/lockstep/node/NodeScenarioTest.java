@@ -15,7 +15,17 @@ import org.junit.jupiter.params.provider.MethodSource;
 /**
  * Plays the texts under {@code scenarios} against one real {@link NodeDecider}. A block is one or
  * more inputs, then {@code ----}, then what the decider asks for. {@code -Dlockstep.rewrite} writes
- * that into the texts. docs/development.md lists the inputs.
+ * that into the texts.
+ *
+ * <ul>
+ *   <li>{@code stage N}, {@code prepare N}, {@code commit N}, {@code release N}, {@code cleanup N}
+ *       and the other orders: The command for saga N. Add {@code urgent}, {@code with-upkeep},
+ *       {@code stops-upkeep} or {@code for-another-epoch}.
+ *   <li>{@code done LANE [HOW]}: The lane's task ends, such as by {@code fails}, {@code gone} or
+ *       {@code stranded}
+ *   <li>{@code log-shows VERDICT N}, {@code blocked}, {@code pass D}, {@code stop}: The process
+ *       reads a verdict; urgent work waits for a lock; time passes; the worker is stopped
+ * </ul>
  */
 class NodeScenarioTest {
   static List<Path> files() throws IOException {

@@ -32,7 +32,46 @@ import java.util.StringJoiner;
 /**
  * Plays a text against the real deciders. A block is one or more commands, then {@code ----}, then
  * what happens until nobody can act, then an empty line. The clock moves only on {@code pass}.
- * docs/development.md lists the commands.
+ *
+ * <ul>
+ *   <li>{@code nodes a b/leased}, {@code database c}: Begin a fleet; make a database for {@code
+ *       node add}
+ *   <li>{@code submit ID [FLAG]…[: SQL]}, {@code approve ID}, {@code approve-if ID STATE}, {@code
+ *       cancel ID}: The flags are {@code --urgent}, {@code --online}, {@code --hold}, {@code
+ *       --canary=NODES}, {@code --canary-tenants=NAMES}, {@code --leave-out-failed=N}, {@code
+ *       --tenant-batch=N}, {@code --dry-run}, {@code --undo}, {@code --require-all}, {@code
+ *       --after=ID}, {@code --in=D}, {@code --retry-for=D} and {@code --lock-budget=D}
+ *   <li>{@code approve-to ID TARGET…}, {@code discover NODE…}: The next wave; a result of the query
+ *       for the nodes
+ *   <li>{@code backfill pause ID}, {@code backfill resume ID}: As the commands. In a script, {@code
+ *       ~} stands for a line break.
+ *   <li>{@code migrate FILE… [--urgent]}, {@code baseline FILE…}, {@code undo FILE…}: A file whose
+ *       name ends in {@code steps} has three
+ *   <li>{@code node ACTION NAME [--adopt] [--as-is]}: As the command
+ *   <li>{@code pass D}: Moves the clock, so that silent workers are noticed
+ *   <li>{@code show}, {@code show-queue}: Print what each database has run; print whom each saga
+ *       waits for
+ *   <li>{@code orchestrator stalls}, {@code orchestrator goes-on}, {@code orchestrator-reads}: The
+ *       last lets a stalled one read the log once
+ *   <li>{@code another-fleet-reports}: Takes up an offset of {@code outcomes}
+ *   <li>{@code back-up-log}, {@code restore-log}, {@code restore-backup}, {@code lose-log}: The
+ *       last three also kill every process. {@code restore-backup} is as {@code lockstep restore},
+ *       and {@code restore-log} as a copied folder.
+ *   <li>{@code tenants PATTERN}, {@code DB has-tenants NAME…}, {@code DB breaks NAME…}, {@code
+ *       show-tenants}: Give the fleet tenants; make scripts fail in some; print what each has run
+ *   <li>{@code second-approver}, {@code as USER}: Turn that rule on; send what follows as that
+ *       user, or as {@code nobody}
+ *   <li>{@code DB stalls TASK}, {@code DB goes-on}, {@code DB fails TASK CAUSE}, {@code DB
+ *       is-mended}: A task is a record of {@code Task}, such as {@code Vote} or {@code End}. {@code
+ *       stalls Staging ID} is for one saga.
+ *   <li>{@code DB undoes-badly}, {@code is-levelled-by-hand}, {@code is-restored-into-its-trial},
+ *       {@code is-restored-before-its-trial}: What can happen to a canary
+ *   <li>{@code DB has-one-table}: Background work stands in the way of urgent work
+ *   <li>{@code DB restarts}, {@code runs-postgres MAJOR}, {@code restarts-worker}, {@code
+ *       loses-worker}, {@code gets-worker}
+ *   <li>{@code DB is-copied-to NAME}, {@code has-empty-twin NAME}, {@code loads-dump-of DB}, {@code
+ *       runs-by-hand ID}: The first two start a second worker for the node
+ * </ul>
  */
 final class Scenario {
   private static final String RULE = "----";

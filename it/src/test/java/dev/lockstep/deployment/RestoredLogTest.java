@@ -119,7 +119,7 @@ class RestoredLogTest {
     server(older);
     fleet.awaitNodes("diverged", "active");
     assertThat(fleet.apply("SELECT 1").assertAborted().at("/error/hint"))
-        .contains("node add a --adopt");
+        .containsPattern("node add .*a --adopt");
     fleet.alter("add", "a", "--adopt", "--wait");
     fleet.awaitNodes("active", "active");
     assertThat(b.has("i")).isTrue();

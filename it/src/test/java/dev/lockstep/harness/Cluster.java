@@ -132,9 +132,20 @@ public final class Cluster {
   private static Path createFolder() throws IOException {
     Path folder = Files.createTempDirectory("lockstep-test-");
     folder.toFile().setExecutable(true, false);
-    // Deleting a thousand databases takes longer than Surefire waits for the JVM to end.
-    SERVICES.add(() -> new ProcessBuilder("rm", "-rf", folder.toString()).start());
+    SERVICES.add(() -> discard(folder));
     Runtime.getRuntime().addShutdownHook(new Thread(SERVICES::close));
     return folder;
+  }
+
+  /**
+   * Deleting a thousand databases takes longer than Surefire waits for the JVM to end. Whatever a
+   * killed deletion has left goes with the next.
+   */
+  private static void discard(Path folder) throws IOException {
+    Path bin =
+        Files.createDirectories(
+            folder.resolveSibling("lockstep-test-discarded-" + System.getProperty("user.name")));
+    Files.move(folder, bin.resolve(folder.getFileName()));
+    new ProcessBuilder("sh", "-c", "rm -rf \"$0\"/*", bin.toString()).start();
   }
 }

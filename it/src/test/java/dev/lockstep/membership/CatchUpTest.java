@@ -229,7 +229,7 @@ class CatchUpTest {
       late.byHand("CREATE DATABASE " + name);
       fleet.add(late);
       fleet.awaitNode("b", "reason", "which this node did not make");
-      assertThat(fleet.run("doctor").out()).contains("it cannot join");
+      assertThat(fleet.run("doctor").out()).contains("it is unable to join");
       late.byHand("ALTER DATABASE " + name + " RENAME TO " + name + "_kept");
       fleet.alter("resume", "b", "--wait");
       assertThat(List.of(late.sibling(name).exists(), late.sibling(name + "_kept").exists()))

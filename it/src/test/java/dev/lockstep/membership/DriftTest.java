@@ -87,7 +87,7 @@ class DriftTest {
               PLANTED.stream().map(planted -> planted.split(" \\| ", -1)[1]).toList());
       assertThat(fleet.text("drift").out())
           .contains("column public.t.c: changed on node a\n  - type: integer\n  + type: bigint\n")
-          .endsWith("node a differs from the majority.\n");
+          .contains("node a differs from the majority.\n");
     }
   }
 

@@ -70,7 +70,9 @@ class RosterTest {
     copy.byHand("CREATE TABLE local_notes ()");
     fleet.add(copy);
     fleet.awaitNodes("active", "active", "diverged");
-    assertThat(fleet.nodeReport("c").path("reason").asText()).contains("no ledger", "--adopt");
+    assertThat(fleet.nodeReport("c").path("reason").asText()).contains("no ledger");
+    assertThat(fleet.nodeReport("c").path("next").asText())
+        .endsWith("--fleet " + fleet.name + " c --adopt");
     fleet.apply("ALTER TABLE t ADD b int").assertCommitted();
 
     Cli refused = fleet.run("node", "add", "c", "--adopt", "--wait", "--ignore", "local_*");

@@ -93,7 +93,7 @@ class SecondDatabaseTest {
                       fleet.name,
                       fleet -> fleet.node("b").rivals().stream().anyMatch(Rival::getConfirmed)));
       fleet.stopWorker(1);
-      fleet.awaitNode("b", "reason", "node resume b");
+      fleet.awaitNode("b", "next", "run: lockstep node resume");
       fleet.apply("CREATE TABLE u ()", "--retry-for", "2s").assertAborted();
       assertThat(second.has("u")).isFalse();
 

@@ -153,7 +153,7 @@ class TenantAddTest {
                       "lockstep_tenants_left_out{fleet=\"" + fleet.name + "\",node=\"a\"} 1"));
       assertThat(fleet.text("nodes").out()).contains("3 tenants, and 1 left out");
       assertThat(fleet.text("doctor").out())
-          .contains("sagas leave out t_made", "tenant add t_made --on a --adopt");
+          .contains("sagas leave out t_made", fleet.name + " t_made --on a --adopt");
       assertThat(fleet.text("drift").out())
           .contains(
               "column <tenant>.users.age: missing in tenant t_made on a",

@@ -26,7 +26,7 @@ const find = (fleet, id, signal) => call(sagaPath(fleet, id), {signal}).catch(er
   if (![400, 404].includes(error.status)) throw error;
 });
 
-const resuming = saga => saga.steps?.some(step => step.state === 'committed') && saga.state === 'aborted' ? {resume: saga.id} : {};
+export const resuming = saga => saga.steps?.some(step => step.state === 'committed') && saga.state === 'aborted' ? {resume: saga.id} : {};
 
 /** Gives the `draft` to show, and the `saga` that it was last sent as. A script that has run, or may yet, is not offered again. */
 export async function ownDraft(fleet, signal) {
@@ -37,7 +37,7 @@ export async function ownDraft(fleet, signal) {
     // Without an answer that saga may be another script's, so the draft stays. Under the same id it cannot run twice.
     return {draft: draft.accepted && !draft.edited ? {body: {}} : {...draft, spareId: draft.body.sql === draft.sentSql ? draft.spareId : null}, saga};
   }
-  return {draft: {...draft, spareId: null, body: draft.edited ? draft.body : {...draft.body, ...resuming(saga)}}, saga};
+  return {draft: {...draft, spareId: null, body: draft.edited && draft.accepted ? draft.body : {...draft.body, ...resuming(saga)}}, saga};
 }
 
 /** The same for another saga's script. The server masks passwords, so this tab's own copy is better if it has one. */

@@ -26,6 +26,7 @@ export function migrationsPage({page, signal, query}, fleet) {
   const [head, failures, counts, list] = [el('.row'), el(''), el('p.row'), el('')];
   const name = el('input', {type: 'search', id: 'name', value: query.get('search'), placeholder: 'part of a name', 'aria-label': 'Part of a file’s name', oninput: () => turn(0)});
   let files = [];
+  let elsewhere = false;
   let offset = offsetOf(query.get('offset'));
 
   function turn(to) {
@@ -36,7 +37,7 @@ export function migrationsPage({page, signal, query}, fleet) {
     const behind = wanted ? [] : files.filter(file => file.behind);
     fill(list,
       behind.length > 0 && el('details', el('summary', {'data-key': 'behind'}, `${count(behind.length, 'file')} did not run, because an earlier one did not commit`), fileTable(fleet, behind)),
-      shown.length ? fileTable(fleet, shown.slice(offset, offset + PAGE)) : el('p.muted', files.length ? 'No such file.' : ['No migration has run. Apply a folder with ', command(fleet, 'migrate DIR'), '.']),
+      shown.length ? fileTable(fleet, shown.slice(offset, offset + PAGE)) : el('p.muted', files.length ? 'No such file.' : elsewhere ? 'This history has no file. Choose another above.' : ['No migration has run. Apply a folder with ', command(fleet, 'migrate DIR'), '.']),
       pager(offset, PAGE, shown.length, (label, next) => el('button', {'data-offset': next, onclick: () => turn(next)}, label), ['Newer', 'Older']));
   }
 
@@ -45,6 +46,7 @@ export function migrationsPage({page, signal, query}, fleet) {
     const waiting = await underWay(fleet, {held: 1, trial: 1}, signal);
     if (signal.aborted) return;
     files = [...history.migrations, ...history.undone].reverse();
+    elsewhere = history.histories.length > 0;
     const shared = which.shared && history.histories.some(each => each.shared);
     fill(head, el('h1.grow', history.perTenant ? 'Migrations of the tenants' : shared ? 'Shared migrations' : 'Migrations'), tabs(fleet, history, {...which, shared}));
     fill(failures, findings(fleet, history.findings), waiting);

@@ -29,8 +29,8 @@ export function planCard(fleet, body, report, jump, button) {
 function describeOutlook({refused, scripts: [{statements}], silent}) {
   const onTables = statements.filter(each => each.table).slice(0, STATEMENTS);
   return [
-    onTables.length > 0 && scroll('On the nodes', table(['Line', 'Table', 'Largest on', 'Size', 'Rows', 'Way', 'Disk'], onTables.map(each =>
-      [each.line, each.table, each.node, size(each.bytes), number(each.rows), each.way.replace('-', ' '), each.disk > 0 && size(each.disk)]))),
+    onTables.length > 0 && scroll('On the nodes', table(['Line', 'Table', 'Largest on', 'Size', 'Rows', 'Lock', 'Way', 'Disk'], onTables.map(each =>
+      [each.line, each.table, each.node, size(each.bytes), number(each.rows), each.lock, each.way.replace('-', ' '), each.disk > 0 && size(each.disk)]))),
     statements.flatMap(each => each.obstacles.map(obstacle => note('bad',
       el('p', el('strong', `Line ${each.line}, on ${names(obstacle.nodes)}${obstacle.tenant ? `, in tenant ${obstacle.tenant}` : ''}: `), obstacle.message), obstacle.hint && el('p', obstacle.hint)))),
     silent.map(node => note('wary', `Node ${node.node} cannot say: ${node.message}`)),

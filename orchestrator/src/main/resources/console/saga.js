@@ -1,7 +1,7 @@
 // One saga: what happened, where and why.
 import {call, isFinal, sagaPath} from './api.js';
 import {decisionButtons, decisionNote, mayWiden} from './decide.js';
-import {action, badge, card, command, count, el, fill, href, names, note, number, sagaLink, save, scroll, span, table, tone, when} from './dom.js';
+import {action, badge, card, count, el, fill, href, names, note, number, sagaLink, save, scroll, span, table, tone, when} from './dom.js';
 import {lanes} from './lanes.js';
 import {live} from './live.js';
 import {historyHref} from './migrations.js';
@@ -82,7 +82,7 @@ function explanation(fleet, saga, awaited, replay) {
     detail('Replay', replay.unavailable ?? (!replay.decidedAnew && 'Inputs that were recorded under older rules are shown from their recorded facts, and were not decided anew.')),
     detail('Tenant', failure?.tenant), detail('File', failure?.file), detail('Blocked by', failure?.blocker), detail('Detail', failure?.detail), detail('Hint', failure?.hint), detail('Result columns changed', names(saga.reshaped)),
     saga.history && el('p', saga.history.undo ? 'It undoes a migration of the ' : 'It belongs to the ', el('a', {href: historyHref(fleet, saga.history)}, `history ${saga.history.name ?? 'of migrations'}`), '.',
-      saga.state === 'aborted' && [' It is sent again by ', command(fleet, saga.history.undo ? 'undo' : 'migrate'), ', not from here.']),
+      saga.state === 'aborted' && [' It is sent again by ', el('code', saga.history.command), ', not from here.']),
     (failure?.code === 'node-down' || saga.state === 'committing') && !saga.endedAt && failure?.node && el('p', 'To go on without that node, pause it on ', el('a', {href: href('fleets', fleet)}, 'the fleet’s page'), '.')),
   saga.warnings.length > 0 && note('wary', saga.warnings.map(warning => el('p', warning))),
   replay.difference && note('bad', el('pre', replay.difference.crash ?? replay.difference.diff.join('\n')))];

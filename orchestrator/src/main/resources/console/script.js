@@ -37,7 +37,7 @@ export function scriptCards(id) {
       if (key === shown) return;
       shown = key;
       if (!submitted) {
-        fill(cards, card('Script', null, el('p.muted', 'This saga ran without this server, so its script was never submitted here.')));
+        fill(cards, card('Script', null, el('p.muted', 'This saga ran without this server. Its script is kept in the nodes’ ledgers, if anywhere, and is not shown here.')));
         return;
       }
       const words = name => name.replace(/[A-Z]/g, letter => ` ${letter.toLowerCase()}`);

@@ -1,7 +1,7 @@
 // The page for submitting a script. It can be submitted only as it was last planned.
 import {call, fleetPath, isFinal} from './api.js';
 import {badge, el, fill, href, note, sagaLink, tone} from './dom.js';
-import {draftFrom, keepDraft, ownDraft} from './drafts.js';
+import {draftFrom, keepDraft, ownDraft, resuming} from './drafts.js';
 import {submitFields} from './form.js';
 import {live} from './live.js';
 import {planCard} from './plan.js';
@@ -34,8 +34,11 @@ export async function submitPage({page, signal, query}, fleet) {
     if (!draft.unanswered) return false;
     const found = await ownDraft(fleet, signal);
     if (found.saga) {
-      keep({spareId: found.draft.spareId, unanswered: false});
-      fill(source, origin(fleet, found));
+      // Steps that have committed must not run again, whatever has been typed since.
+      const body = {...draft.body, ...resuming(found.saga)};
+      keep({body, spareId: found.draft.spareId, unanswered: false});
+      fields.write(body);
+      fill(source, origin(fleet, {draft, saga: found.saga}));
     }
     return Boolean(found.saga);
   }

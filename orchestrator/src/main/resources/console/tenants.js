@@ -27,7 +27,7 @@ export function tenantsCard(fleet, query, signal) {
           report.tenants.map(tenant => [tenant.name, tenant.node, badge(tenant.state), tenant.version, tenant.note]))) : el('p.muted', 'No such tenant.'),
         pager(asked.offset, PAGE, report.count, (label, offset) => el('button', {'data-offset': offset, onclick: () => choose({...wanted, offset})}, label)));
     } catch (error) {
-      fill(list, note('bad', `No answer on tenants: ${error.message}`));
+      if (asked === wanted) fill(list, note('bad', `No answer on tenants: ${error.message}`));
     } finally {
       loaded = {at: Date.now(), revision};
     }

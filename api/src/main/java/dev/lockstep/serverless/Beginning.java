@@ -12,6 +12,7 @@ import dev.lockstep.node.Job;
 import dev.lockstep.output.Exit;
 import dev.lockstep.output.Output;
 import dev.lockstep.output.Stop;
+import dev.lockstep.reason.Why;
 import dev.lockstep.report.NodeReports;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Work;
@@ -52,6 +53,7 @@ final class Beginning {
   private final List<String> gone;
 
   private final Output output;
+  private final boolean atRest;
 
   Beginning(Visits visits, RunRequest given, Output output) {
     this.visits = visits;
@@ -67,12 +69,14 @@ final class Beginning {
     request = given.alsoWithout(gone);
     // One node's ledger speaks for all only if they are level, which they need not be while others
     // are at work.
-    boolean atRest = claims || (!wasInUse && !visits.areInUse());
-    if (!claims && atRest && found.wasCutShort() && request.use() != Use.LOOKS) {
-      throw new Stop(
-          Exit.FAILED,
-          "the last run did not finish, so the nodes may differ; run migrate, which settles that first",
-          null);
+    atRest = claims || (!wasInUse && !visits.areInUse());
+    if (!claims && atRest && found.wasCutShort()) {
+      String news =
+          "the last run did not finish, so the nodes may differ; run migrate, which settles that first";
+      if (request.use() != Use.LOOKS) {
+        throw new Stop(Exit.FAILED, news, null);
+      }
+      output.warning(news + ".");
     }
     fleetId =
         found
@@ -187,6 +191,20 @@ final class Beginning {
     return visits.survey();
   }
 
+  /** Any other run refuses such a node. A comparison takes databases of one version as equals. */
+  private void noteDiverged(LedgerReading reading, FleetView history, Ledgers found) {
+    Roster nodes = new Roster(found, request, visits);
+    for (NodeVisit.Found node : found.nodes()) {
+      Why why =
+          request.use() == Use.COMPARES && node.version() == history.version()
+              ? null
+              : nodes.objection(history, node);
+      if (why != null) {
+        reading.noteDiverged(node.node(), why);
+      }
+    }
+  }
+
   private LedgerReading.Result read(Ledgers found) {
     NodeVisit fullest = visits.of(found.fullest());
     Map<String, String> down = new TreeMap<>(visits.unreachable);
@@ -212,6 +230,9 @@ final class Beginning {
                 : new Roster(found, request, visits).newcomers(),
             down);
     gone.forEach(reading::noteGone);
+    if (atRest && !request.use().needsOneFleet()) {
+      noteDiverged(reading, result.fleet(), found);
+    }
     found
         .nodes()
         .forEach(

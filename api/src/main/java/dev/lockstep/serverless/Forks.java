@@ -21,14 +21,12 @@ final class Forks {
 
   /** For a run that leaves nodes out. It looks at those that answer after all. */
   static void guard(RunRequest request, Ledgers found, Output output) {
-    if (request.without().size() < found.nodes().size()) {
-      return;
-    }
+
     long version = found.leader().version();
     Threads.each(
         request.without(),
         name -> {
-          long theirs = request.url(name).map(url -> versionOf(name, url)).orElse(0L);
+          long theirs = request.url(name).map(url -> versionOf(name, url, found)).orElse(0L);
           if (theirs > version) {
             throw new Problem(
                 "node "
@@ -39,13 +37,17 @@ final class Forks {
           }
           return name;
         });
-    output.warning(
-        "this run has no more than half of the nodes. If another has gone on without these, the fleet now has two histories, which join again only if they ran the same scripts.");
+    if (request.without().size() >= found.nodes().size()) {
+      output.warning(
+          "this run has no more than half of the nodes. If another has gone on without these, the fleet now has two histories, which join again only if they ran the same scripts.");
+    }
   }
 
-  private static long versionOf(String name, NodeUrl url) {
+  /** A node may be left out because its URL leads to another fleet. */
+  private static long versionOf(String name, NodeUrl url, Ledgers found) {
     try (NodeVisit visit = new NodeVisit(name, url, lost -> {})) {
-      return visit.survey().version();
+      NodeVisit.Found node = visit.survey();
+      return found.fleetId().orElse(node.fleetId()).equals(node.fleetId()) ? node.version() : 0;
     } catch (Problem down) {
       return 0;
     }

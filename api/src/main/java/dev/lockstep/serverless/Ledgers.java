@@ -7,7 +7,9 @@ import dev.lockstep.visit.NodeVisit;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** What the nodes hold at one moment. */
@@ -64,17 +66,28 @@ record Ledgers(List<NodeVisit.Found> nodes) {
   }
 
   /**
-   * The node whose ledger is read. An adopted node's lacks the sagas before its adoption, which a
-   * repeated id must still find.
+   * The node whose ledger is read. Of two histories it has the one that more nodes have. An adopted
+   * node's lacks the sagas before its adoption, which a repeated id must still find.
    */
   String fullest() {
     NodeVisit.Found leader = leader();
+    Map<String, Long> alike =
+        nodes.stream()
+            .collect(
+                Collectors.groupingBy(
+                    node -> node.announced().getLastUid(), Collectors.counting()));
     return nodes.stream()
         .filter(
             node ->
                 node.version() == leader.version()
                     && node.announced().getRevision() == leader.announced().getRevision())
-        .min(Comparator.comparingLong(NodeVisit.Found::since))
+        .min(
+            Comparator.comparingLong(
+                    (NodeVisit.Found node) ->
+                        node.announced().getLastUid().isEmpty()
+                            ? 0
+                            : -alike.getOrDefault(node.announced().getLastUid(), 0L))
+                .thenComparingLong(NodeVisit.Found::since))
         .orElseThrow()
         .node();
   }

@@ -2,6 +2,7 @@ package dev.lockstep.serverless;
 
 import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.document.DriftReport;
+import dev.lockstep.document.NodeReport;
 import dev.lockstep.document.SagaReport;
 import dev.lockstep.document.TenantsReport;
 import dev.lockstep.engine.Engine;
@@ -136,7 +137,7 @@ public final class OneRun {
       output.progress(
           "This run has left "
               + Texts.count(behind.size(), "tenant")
-              + " behind; see lockstep tenant list.");
+              + " behind. See: lockstep tenant list");
     }
     // Only what a script's failure has set behind is what the flag allows.
     return behind.size() <= request.mayLeaveOut()
@@ -193,7 +194,7 @@ public final class OneRun {
     DriftReport report = api.drift(ignore);
     List<DriftReport.Behind> behind =
         api.nodes().nodes().stream()
-            .filter(node -> !node.member())
+            .filter(node -> !node.member() && node.state() != NodeReport.State.DIVERGED)
             .map(node -> new DriftReport.Behind(node.name(), node.version()))
             .toList();
     return behind.isEmpty() ? report : DriftFindings.withBehind(report, behind);
@@ -202,6 +203,13 @@ public final class OneRun {
   /** The fleet's nodes from now on are those that were given. */
   public void forgetOthers() {
     notes.write(workers.versions(any -> true), false);
+  }
+
+  /** Refuses before the node's database has a ledger, which would keep a copy out of it. */
+  public void requireAbleToCatchUp(String name, NodeUrl url) {
+    try (NodeVisit newcomer = new NodeVisit(name, url, services::fail)) {
+      found.roster.requireWholeHistory(found.read.fleet(), newcomer.survey());
+    }
   }
 
   /** For a node that has joined in this run. */

@@ -3,6 +3,7 @@ package dev.lockstep.serverless;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.lockstep.engine.Engine;
 import dev.lockstep.engine.MemoryEngine;
 import dev.lockstep.input.Problem;
 import dev.lockstep.input.Texts;
@@ -111,7 +112,7 @@ final class OwnWorkers implements MemoryEngine.Run {
     if (Instant.now().isAfter(deadline) && !engine.query(fleet -> fleet.activeSagas().isEmpty())) {
       deadline = Instant.MAX;
       output.progress("The time of --timeout is up.");
-      gaveUp = !windUp();
+      gaveUp = !windUp(new Engine.Sender("--timeout", ""));
       if (gaveUp) {
         throw new Stop(
             Exit.NO_ANSWER,
@@ -192,7 +193,7 @@ final class OwnWorkers implements MemoryEngine.Run {
     if (engine.hasLostAMember()) {
       return;
     }
-    boolean atRest = !gaveUp && !services.hasFailed() && windUp();
+    boolean atRest = !gaveUp && !services.hasFailed() && windUp(OneRun.sender());
     if (!services.hasFailed()) {
       // What the others have done is known, so a later run can go on without a node that has not
       // finished.
@@ -245,7 +246,7 @@ final class OwnWorkers implements MemoryEngine.Run {
   }
 
   /** Cancels whatever has not ended, and returns whether every node has come to rest in time. */
-  private boolean windUp() {
+  private boolean windUp(Engine.Sender sender) {
     Set<String> cancelled = new HashSet<>();
     for (long end = System.nanoTime() + WINDING_UP.toNanos(); System.nanoTime() < end; ) {
       for (String id : engine.query(OwnWorkers::cancellable)) {
@@ -254,7 +255,7 @@ final class OwnWorkers implements MemoryEngine.Run {
               "Cancelling what has not ended, because nothing goes on without a server.");
         }
         if (cancelled.add(id)) {
-          engine.decideNow(List.of(new Cancel(id)), OneRun.sender());
+          engine.decideNow(List.of(new Cancel(id)), sender);
         }
       }
       if (engine.await(Duration.ofMillis(100), OwnWorkers::isAtRest)) {

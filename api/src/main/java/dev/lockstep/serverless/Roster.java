@@ -22,6 +22,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Who belongs to the fleet, by what the nodes hold and what the run is given. It refuses nodes that
@@ -147,8 +148,8 @@ final class Roster {
             + "; start that server, and let it end the saga");
   }
 
-  /** The rule is the server's, and only the way on differs. Votes are settled afterwards. */
-  private void requireFit(FleetView history, NodeVisit.Found node) {
+  /** The server's rule. Votes are settled afterwards. */
+  @Nullable Why objection(FleetView history, NodeVisit.Found node) {
     Announced announced =
         Announced.newBuilder(node.announced())
             .setStranded(List.of())
@@ -157,14 +158,17 @@ final class Roster {
                     ? visits.of(node.node()).contents()
                     : List.of())
             .build();
-    Why why =
-        LedgerFit.objection(
-            history, requireNonNull(history.node(node.node())), announced, node.version());
+    return LedgerFit.objection(
+        history, requireNonNull(history.node(node.node())), announced, node.version());
+  }
+
+  private void requireFit(FleetView history, NodeVisit.Found node) {
+    Why why = objection(history, node);
     if (why == null) {
       return;
     }
     refuse(
-        LedgerFit.inherits(announced),
+        LedgerFit.inherits(node.announced()),
         "the database of node "
             + node.node()
             + " has the ledger of another node; check the names and URLs. If it is a copy that is to join, "
@@ -201,21 +205,11 @@ final class Roster {
                       run -> !run.members().contains(name) && run.version() >= node.version()),
           "node "
               + name
-              + " is no member of the fleet, as after node remove. Leave it out; or, to bring it in, "
+              + " is no member of the fleet: it was removed, or has never joined. Leave it out; or, to bring it in, "
               + adding(node, ""));
       return;
     }
-    refuse(
-        history.migrations().stream()
-            .anyMatch(
-                file ->
-                    !HistoryKeys.isOfTenants(file.getMigration())
-                        && Set.of(MigrationStatus.IMPORTED, MigrationStatus.BASELINE)
-                            .contains(file.getStatus())),
-        "node "
-            + name
-            + " has no ledger, and the fleet began before its history, which so cannot make a whole node. Check its URL. If it is new, "
-            + adding(node, " --from " + ledgers.fullest()));
+    requireWholeHistory(history, node);
     Optional<RunLedger.Note> last = ledgers.lastRun();
     // With a wrong URL the run would succeed, and leave the real node as it is.
     String place = last.map(run -> run.details().places().get(name)).orElse(null);
@@ -227,6 +221,22 @@ final class Roster {
             + name
             + " has no ledger, and the others have a history. Check its URL. If that empty database is to be the node, "
             + adding(node, ""));
+  }
+
+  /** An empty database cannot catch up on files that the fleet has never run. */
+  void requireWholeHistory(FleetView history, NodeVisit.Found node) {
+    refuse(
+        isEmpty(node)
+            && history.migrations().stream()
+                .anyMatch(
+                    file ->
+                        !HistoryKeys.isOfTenants(file.getMigration())
+                            && Set.of(MigrationStatus.IMPORTED, MigrationStatus.BASELINE)
+                                .contains(file.getStatus())),
+        "node "
+            + node.node()
+            + " has no ledger, and it cannot catch up, because the fleet's first files were imported or are a baseline. Check its URL. If it is new, "
+            + adding(node, " --from " + ledgers.fullest()));
   }
 
   private void requireFitToLeaveOut() {

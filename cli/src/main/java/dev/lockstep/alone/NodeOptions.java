@@ -105,7 +105,9 @@ public final class NodeOptions {
       @Nullable Duration timeout,
       OneRun.Body body)
       throws Exception {
+    // The --at of tenant add is a version, and no option of a submit.
     NEED_A_SERVER.stream()
+        .filter(flag -> use != Use.MANAGES || !flag.equals(SubmitOption.AT.flag()))
         .filter(options::has)
         .findFirst()
         .ifPresent(
@@ -125,6 +127,21 @@ public final class NodeOptions {
             options.value(SubmitOption.LEAVE_OUT_FAILED.flag(), 0),
             Client.deadline(timeout));
     return Lifetime.run(services -> OneRun.perform(services, request, options.output(), body));
+  }
+
+  /** A run cannot edit the file that lists its nodes. */
+  public void remindOfTheFile(ClientOptions options, String node, boolean belongs) {
+    FleetSetup setup = fleet(options);
+    if (config != null
+        && setup.discover() == null
+        && setup.nodes().names().contains(node) != belongs) {
+      options
+          .output()
+          .progress(
+              (belongs ? "Add " + node + " to " : "Take " + node + " out of ")
+                  + config
+                  + ", or the next run is refused.");
+    }
   }
 
   public List<String> without() {

@@ -118,6 +118,8 @@ public final class Lockstep {
     HeadStart.takeIfWanted(arguments);
     // picocli would search every jar for Groovy, and load each type that it can convert.
     System.setProperty("picocli.disable.closures", "true");
+    // It would warn that it has replayed what other threads logged while it was starting.
+    System.setProperty("slf4j.internal.verbosity", "ERROR");
     System.setProperty("picocli.converters.excludes", "java\\.(sql|time)\\..*");
     System.exit(run(writer(FileDescriptor.out), writer(FileDescriptor.err), arguments));
   }
@@ -189,6 +191,12 @@ public final class Lockstep {
                   .findFirst()
                   .map(near -> "; did you mean " + near + "?")
                   .orElse("");
+    }
+    if (error instanceof UnmatchedArgumentException unmatched
+        && error.getCommandLine().getCommandSpec().findOption("--server") != null
+        && unmatched.getUnmatched().stream()
+            .anyMatch(word -> word.matches("(?s)--(node|config)(=.*)?"))) {
+      message = "this command needs a server, so it does not go with --node or --config";
     }
     return new Stop(
         Exit.REFUSED,

@@ -21,8 +21,7 @@ public final class KafkaOptions {
   @Option(
       names = "--kafka",
       paramLabel = "HOST:PORT",
-      description =
-          "The Kafka that holds the log; several brokers with commas. Without it, a server embeds a broker.")
+      description = "The Kafka that holds the log; several brokers with commas.")
   @Nullable String bootstrap;
 
   @Option(

@@ -15,7 +15,7 @@ import picocli.CommandLine.Model.CommandSpec;
  */
 public final class Terminal implements Output {
   /** Users' SQL is shown in a block of its own, or after the number of its line. */
-  private static final Pattern QUOTED_SQL = Pattern.compile(" {4}| +\\d+ \\| ");
+  private static final Pattern QUOTED_SQL = Pattern.compile(" {4}| +\\d+ \\| | *Detail: ");
 
   private final Commands commands;
   private final CommandLine command;
@@ -43,7 +43,19 @@ public final class Terminal implements Output {
 
   @Override
   public <T> void result(T report, Function<T, String> asText) {
-    line(json ? Json.text(report, commands, true) : complete(asText.apply(report).stripTrailing()));
+    if (json) {
+      line(Json.text(report, commands, true));
+      return;
+    }
+    String text = asText.apply(report).stripTrailing();
+    String completed = complete(text);
+    line(completed.equals(text) || quotesACommand(report) ? text : completed);
+  }
+
+  /** Whether users' text in it names a command. That must be shown as it is. */
+  private boolean quotesACommand(Object report) {
+    String document = Json.text(report, commands, false).replaceAll("\\\\[nrt]", " ");
+    return !commands.complete(document).equals(document);
   }
 
   @Override

@@ -79,9 +79,16 @@ public record SagaReport(
     DONE
   }
 
-  /** The one that its migration belongs to. {@code group} has the files, if it applies several. */
+  /**
+   * The one that its migration belongs to. {@code group} has the files, if it applies several.
+   * {@code command} sends it again.
+   */
   public record History(
-      @Nullable String name, boolean shared, boolean undo, List<GroupFile> group) {}
+      @Nullable String name,
+      boolean shared,
+      boolean undo,
+      @Prose String command,
+      List<GroupFile> group) {}
 
   /** It begins at a line of the group's script, or at 0 if that is not known. */
   public record GroupFile(String name, int line) {}

@@ -88,7 +88,7 @@ public final class MemoryEngine implements Engine, AutoCloseable {
     fleet = read.fleet();
     recovered = read.sagas();
     this.run = run;
-    index = new FleetIndex(fleet, new MemoryStore());
+    index = new FleetIndex(fleet, new MemoryStore(), false);
     members =
         fleet.nodes().stream()
             .filter(NodeView::isMember)

@@ -2,6 +2,7 @@ package dev.lockstep.membership;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.reason.Why;
 import dev.lockstep.round.Rules;
 import dev.lockstep.schemas.Announced;
 import dev.lockstep.schemas.Entry;
@@ -121,6 +122,11 @@ public final class LedgerReading {
     decision.record(new NodeDeclared(node));
     decision.record(new StandingChanged(node, Standing.PAUSED, null, List.of()));
     decision.record(new ListingNoted(List.of(node), Listing.GONE));
+  }
+
+  /** Once it has read: a node that cannot catch up. */
+  public void noteDiverged(String node, Why why) {
+    decision.record(new StandingChanged(node, Standing.DIVERGED, why.words(), why.reasons()));
   }
 
   /** Once it has read: why an earlier run has left a node out. */

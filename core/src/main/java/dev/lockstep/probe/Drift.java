@@ -12,7 +12,6 @@ import dev.lockstep.schemas.Excuse;
 import dev.lockstep.schemas.Inventory;
 import dev.lockstep.schemas.Question;
 import dev.lockstep.schemas.Standing;
-import dev.lockstep.schemas.Tenant;
 import dev.lockstep.state.FleetView;
 import dev.lockstep.state.NodeView;
 import java.time.Duration;
@@ -132,18 +131,19 @@ public final class Drift {
             .sorted(Comparator.comparing(DriftReport.Difference::leftOut))
             .toList();
     List<String> differing =
-        all.stream()
-            .filter(DriftReport.Difference::isDrift)
-            .flatMap(each -> each.nodes().stream())
+        Stream.concat(
+                all.stream()
+                    .filter(DriftReport.Difference::isDrift)
+                    .flatMap(each -> each.nodes().stream()),
+                tenants.advice().entrySet().stream()
+                    .filter(each -> each.getValue().getStopsSagas())
+                    .map(each -> each.getKey().node()))
             .distinct()
             .sorted()
             .toList();
     DriftReport report =
         DriftReportBuilder.builder()
-            .drift(
-                !differing.isEmpty()
-                    || tenants.areTooMany()
-                    || tenants.advice().values().stream().anyMatch(Tenant::getStopsSagas))
+            .drift(!differing.isEmpty() || tenants.areTooMany())
             .version(version)
             .complete(complete)
             .compared(compared)

@@ -6,6 +6,7 @@ import dev.lockstep.document.Skipped;
 import dev.lockstep.input.Texts;
 import dev.lockstep.schemas.Level;
 import dev.lockstep.schemas.Tenant;
+import dev.lockstep.schemas.TenantState;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -41,7 +42,7 @@ public final class DriftFindings {
     return words
         + (difference.advisory()
             ? " (advisory: another major version of PostgreSQL)"
-            : difference.leftOut() ? " (left out of sagas)" : "");
+            : difference.leftOut() ? " (not active)" : "");
   }
 
   /** What was not compared, and then the verdict. */
@@ -57,21 +58,28 @@ public final class DriftFindings {
                   + ".",
               null));
     }
-    leftOut.entrySet().stream()
-        .sorted(Comparator.comparing(each -> !each.getValue().getStopsSagas()))
-        .limit(ADVISED)
-        .forEach(
-            each ->
-                findings.add(
-                    new FindingReport(
-                        each.getValue().getStopsSagas() ? Level.ERROR : Level.WARNING,
-                        (each.getValue().getStopsSagas()
-                                ? "Sagas abort for "
-                                : "Left out of sagas: ")
-                            + tenants(List.of(each.getKey()), 1)
-                            + ".",
-                        each.getValue().getNote())));
-    int more = tenants == null ? 0 : tenants.leftOutCount() - Math.min(ADVISED, leftOut.size());
+    List<Map.Entry<DriftReport.Tenant, Tenant>> advised =
+        leftOut.entrySet().stream()
+            .sorted(Comparator.comparing(each -> !each.getValue().getStopsSagas()))
+            .limit(ADVISED)
+            .toList();
+    advised.forEach(
+        each ->
+            findings.add(
+                new FindingReport(
+                    each.getValue().getStopsSagas() ? Level.ERROR : Level.WARNING,
+                    (each.getValue().getStopsSagas() ? "Sagas abort for " : "Left out of sagas: ")
+                        + tenants(List.of(each.getKey()), 1)
+                        + ".",
+                    each.getValue().getNote())));
+    int more =
+        tenants == null
+            ? 0
+            : tenants.leftOutCount()
+                - (int)
+                    advised.stream()
+                        .filter(each -> each.getValue().getState() != TenantState.BARRED)
+                        .count();
     if (more > 0) {
       findings.add(
           new FindingReport(
@@ -92,6 +100,8 @@ public final class DriftFindings {
                     .filter(
                         node -> behind.stream().noneMatch(each -> each.node().equals(node.node())))
                     .toList()));
+    // The others' drift and their tenants that are left out are no less true.
+    report.findings().stream().filter(finding -> finding.next() != null).forEach(findings::add);
     behind.stream()
         .collect(
             Collectors.groupingBy(
@@ -181,7 +191,7 @@ public final class DriftFindings {
               Level.ERROR,
               "Drift: a tie between "
                   + (tied.size() == 2 ? String.join(" and ", tied) : Texts.names(tied))
-                  + ". There is no majority, so Lockstep cannot tell which is right.",
+                  + ". There is no majority to rely on, so Lockstep cannot tell which is right.",
               (report.complete()
                       ? "Compare"
                       : "Bring back the node that was not compared, or compare")
@@ -195,7 +205,10 @@ public final class DriftFindings {
           new FindingReport(
               Level.ERROR,
               "Drift: the active tenants have " + tenants.groupCount() + " different schemas.",
-              "Mend the odd ones by hand, and check again." + IGNORE));
+              (tenants.groups().get(0).count() == tenants.groups().get(1).count()
+                      ? "There is no majority. Compare each group with your migrations, and mend the wrong ones by hand."
+                      : "Mend the odd ones by hand, and check again.")
+                  + IGNORE));
     }
     return findings;
   }

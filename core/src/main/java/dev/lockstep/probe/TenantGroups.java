@@ -31,7 +31,13 @@ final class TenantGroups {
   void add(String node, Differences.Voice voice, Inventory inventory) {
     inventory
         .getLeftOut()
-        .forEach(tenant -> advice.put(new DriftReport.Tenant(tenant.getName(), node), tenant));
+        .forEach(
+            tenant ->
+                advice.put(
+                    new DriftReport.Tenant(tenant.getName(), node),
+                    Tenant.newBuilder(tenant)
+                        .setStopsSagas(tenant.getStopsSagas() && voice == Differences.Voice.MEMBER)
+                        .build()));
     inventory
         .getAhead()
         .forEach(

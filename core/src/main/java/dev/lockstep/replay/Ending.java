@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.lockstep.input.Texts;
 import dev.lockstep.reason.Failures;
+import dev.lockstep.report.GroupLines;
 import dev.lockstep.report.HoldUps;
 import dev.lockstep.report.TrialReports;
 import dev.lockstep.schemas.Cause;
@@ -65,7 +66,7 @@ final class Ending {
   }
 
   String sentence(FleetView fleet, SagaView saga) {
-    return end(fleet, saga)
+    return new GroupLines(saga.outline().getMigrating()).reword(end(fleet, saga))
         + (passedBy.isEmpty()
             ? ""
             : " It had to stage again, because "

@@ -26,7 +26,7 @@ import java.util.stream.LongStream;
  * A fleet's state, with what only people need and the deciders do not keep. That is derived from
  * the entries, into a store.
  */
-public record FleetIndex(FleetView fleet, SortedStore store) {
+public record FleetIndex(FleetView fleet, SortedStore store, boolean hasServer) {
   /** Call it before an entry is applied. It reads only the input. */
   public void noteInput(Entry entry) {
     new NodeErrors(store, fleet).note(entry);

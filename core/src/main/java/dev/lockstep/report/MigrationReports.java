@@ -96,10 +96,18 @@ public final class MigrationReports {
             .toList());
   }
 
-  private static HistoryReport.Named named(FleetView fleet, Migration file) {
+  static HistoryReport.Named named(FleetView fleet, Migration file) {
     String name = HistoryKeys.nameOf(file);
     return new HistoryReport.Named(
         name.isEmpty() ? null : name, fleet.tenancy() != null && !HistoryKeys.isOfTenants(file));
+  }
+
+  /** Without its flags, the files would go into another history. */
+  static String command(HistoryReport.Named history, Migrating migrating) {
+    return (migrating.getUndo() ? "lockstep undo DIR" : "lockstep migrate DIR")
+        + (history.shared() ? " --shared" : "")
+        + (history.name() == null ? "" : " --history " + history.name())
+        + (migrating.getGroup().isEmpty() ? "" : " --group");
   }
 
   private static FindingReport failure(FleetView fleet, MigrationState state) {
@@ -132,10 +140,8 @@ public final class MigrationReports {
                 ? "Some of its steps have committed. "
                 : migrating.getGroup().isEmpty() ? "" : "No file of its group is applied. ")
             + (cancelled ? "To go on" : "Mend the file or the data. Then")
-            + " run: lockstep migrate DIR"
-            + (history.shared() ? " --shared" : "")
-            + (history.name() == null ? "" : " --history " + history.name())
-            + (migrating.getGroup().isEmpty() ? "" : " --group"),
+            + " run: "
+            + command(history, migrating),
         List.of(),
         state.getSaga());
   }

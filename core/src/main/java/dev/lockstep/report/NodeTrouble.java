@@ -71,7 +71,7 @@ public record NodeTrouble(
         !hasServer
             ? "Mend that. To go on without it, give --without NAME"
             : (NoWorker.explains(node)
-                    ? "Start its worker, or give the server its URL with lockstep node add NAME=URL. "
+                    ? "Start its worker for this fleet, or give the server its URL with lockstep node add NAME=URL. "
                     : "Its worker keeps trying, and goes on once that is mended. ")
                 + (node.isMember()
                     ? "No saga commits while a member is down. To go on without it, run: lockstep node pause NAME"

@@ -39,12 +39,15 @@ public final class SagaIndex {
       return;
     }
     Set<String> old = before == null ? Set.of() : listsOf(number, before);
+    if (before == null) {
+      place(number);
+    }
     leader(fleetView, saga).ifPresent(leader -> store.putNumber(own("leader", number), leader));
     Set<String> now = listsOf(number, saga.phase());
     old.stream().filter(list -> !now.contains(list)).forEach(list -> takeOut(list, number));
     for (String list : now) {
       if (!old.contains(list)) {
-        store.put(list + key(number), new byte[] {1});
+        store.put(list + position(number), new byte[] {1});
         add(list, 1);
       }
     }
@@ -70,7 +73,7 @@ public final class SagaIndex {
   /** Newest first. */
   public List<Long> page(SagaFilter filter, long offset, int limit) {
     return store.keysDescending(list(filter), offset, limit).stream()
-        .map(key -> Long.parseLong(key, 16))
+        .map(key -> Long.parseLong(key.substring(Math.max(0, key.indexOf('-'))), 16))
         .toList();
   }
 
@@ -137,7 +140,7 @@ public final class SagaIndex {
   }
 
   private void takeOut(String list, long saga) {
-    store.remove(list + key(saga));
+    store.remove(list + position(saga));
     add(list, -1);
   }
 
@@ -149,7 +152,22 @@ public final class SagaIndex {
     return kind + "/" + fleet + "/" + key(saga);
   }
 
-  /** Recovered sagas come before all others, in the order of their versions. */
+  /** After a restore, what the ledgers bring back is newer than all that the log has. */
+  private void place(long saga) {
+    long newest = store.number("newest/" + fleet, NONE);
+    if (saga < 0) {
+      store.putNumber(own("after", saga), newest);
+    } else {
+      store.putNumber("newest/" + fleet, Math.max(newest, saga));
+    }
+  }
+
+  private String position(long saga) {
+    long after = saga < 0 ? store.number(own("after", saga), NONE) : NONE;
+    return (after == NONE ? "" : key(after)) + key(saga);
+  }
+
+  /** Recovered sagas have negative numbers, and sort in the order of their versions. */
   private static String key(long number) {
     return (number < 0 ? "-" : "") + HexFormat.of().toHexDigits(Math.abs(number));
   }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.document.FailureReport;
 import dev.lockstep.document.FaultReport;
+import dev.lockstep.document.HistoryReport;
 import dev.lockstep.document.PartReport;
 import dev.lockstep.document.PartReportBuilder;
 import dev.lockstep.document.PartReportRehearsalBuilder;
@@ -28,7 +29,6 @@ import dev.lockstep.schemas.Round;
 import dev.lockstep.schemas.TenantCensus;
 import dev.lockstep.scope.Faults;
 import dev.lockstep.state.FleetView;
-import dev.lockstep.state.HistoryKeys;
 import dev.lockstep.state.Participant;
 import dev.lockstep.state.SagaView;
 import java.time.Instant;
@@ -114,7 +114,7 @@ public final class SagaReports {
                 .distinct()
                 .sorted()
                 .toList())
-        .summary(Summaries.of(fleet, chain, reached))
+        .summary(Summaries.of(index, chain, reached))
         .round(reached.round() == null ? 0 : reached.round().getNumber())
         .lastFailure(
             FailureReport.of(HoldUps.of(fleet, reached, System.currentTimeMillis()).orElse(null)))
@@ -171,7 +171,7 @@ public final class SagaReports {
         .startedAt(time(saga.startedAt()))
         .endedAt(time(saga.endedAt()))
         .millis(millis(index, saga))
-        .history(history(outline))
+        .history(history(fleet, outline))
         .revision(revision(fleet, saga))
         .behind(
             index
@@ -199,16 +199,17 @@ public final class SagaReports {
         : Math.max(measured, saga.endedAt() - saga.startedAt());
   }
 
-  private static SagaReport.@Nullable History history(Outline outline) {
+  private static SagaReport.@Nullable History history(FleetView fleet, Outline outline) {
     Migrating migrating = outline.getMigrating();
     if (migrating == null) {
       return null;
     }
-    String name = HistoryKeys.nameOf(migrating.getMigration());
+    HistoryReport.Named named = MigrationReports.named(fleet, migrating.getMigration());
     return new SagaReport.History(
-        name.isEmpty() ? null : name,
-        !HistoryKeys.isOfTenants(migrating.getMigration()),
+        named.name(),
+        named.shared(),
         migrating.getUndo(),
+        MigrationReports.command(named, migrating),
         migrating.getGroup().stream()
             .map(file -> new SagaReport.GroupFile(file.getMigration().getName(), file.getLine()))
             .toList());

@@ -2,7 +2,10 @@ package dev.lockstep.report;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.lockstep.document.Commands;
+import dev.lockstep.document.SagaReport;
 import dev.lockstep.history.Restores;
+import dev.lockstep.input.StepIds;
 import dev.lockstep.input.Texts;
 import dev.lockstep.reason.Code;
 import dev.lockstep.reason.Why;
@@ -23,12 +26,14 @@ final class Summaries {
   private Summaries() {}
 
   /** {@code reached} is the chain's first step that has not committed, or its last. */
-  static String of(FleetView fleet, List<SagaView> chain, SagaView reached) {
+  static String of(FleetIndex index, List<SagaView> chain, SagaView reached) {
+    FleetView fleet = index.fleet();
     SagaView last = chain.get(chain.size() - 1);
     int done = (int) chain.stream().takeWhile(step -> step.number() != reached.number()).count();
     if (done == 0 || last.phase() == Phase.COMMITTED) {
       return BackfillReports.summary(reached, last.id())
-          .orElseGet(() -> ofOne(fleet, reached, "Nothing"));
+              .orElseGet(() -> ofOne(fleet, reached, "Nothing"))
+          + (reached.hasBegunBackfill() ? wayOn(index, chain, reached, done) : "");
     }
     // A ledger has only the steps that have committed.
     boolean known = !reached.isRecovered();
@@ -42,20 +47,33 @@ final class Summaries {
                 + " has not. If it is a backfill or an autocommit step, what it has done stays."
             : BackfillReports.summary(reached, last.id())
                 .orElseGet(() -> ofOne(fleet, reached, "Nothing of step " + (done + 1)));
+    return steps + rest + wayOn(index, chain, reached, done);
+  }
+
+  /** After {@code done} steps. Empty unless it has aborted. */
+  private static String wayOn(FleetIndex index, List<SagaView> chain, SagaView reached, int done) {
+    SagaView last = chain.get(chain.size() - 1);
     if (last.resumedBy() != null) {
-      return steps + rest + " It was resumed as " + last.resumedBy() + ".";
+      return " It was resumed as " + last.resumedBy() + ".";
     }
-    return steps
-        + rest
-        + (last.phase() == Phase.ABORTED && last.outline().getMigrating() == null
-            ? " To go on, submit the script with "
-                + (known && chain.stream().noneMatch(SagaView::isBackfill)
-                    ? "--steps"
-                    : "its flags, a new id, and")
-                + " --resume "
-                + last.id()
-                + "."
-            : "");
+    if (last.phase() != Phase.ABORTED || last.outline().getMigrating() != null) {
+      return "";
+    }
+    if (index.hasServer() && BackfillReports.state(chain) == SagaReport.Backfill.STOPPED) {
+      return " To go on: lockstep backfill resume " + Commands.quote(last.id());
+    }
+    if (done == 0) {
+      return "";
+    }
+    // Without a server, only an attempt that has committed a step is remembered.
+    String id = index.hasServer() ? last.id() : StepIds.chainOf(chain.get(done - 1).id());
+    return " To go on, submit the script with "
+        + (!reached.isRecovered() && chain.stream().noneMatch(SagaView::isBackfill)
+            ? "--steps"
+            : "its flags, a new id, and")
+        + " --resume "
+        + id
+        + ".";
   }
 
   private static String ofOne(FleetView fleet, SagaView saga, String nothing) {

@@ -26,7 +26,7 @@ public record MarkRequest(
 
   List<Mark> marks(String keyPrefix) {
     MigrationStatus status =
-        state.equals(ABANDONED)
+        ABANDONED.equals(state)
             ? MigrationStatus.FAILED
             : Texts.constant(
                 List.of(MigrationStatus.BASELINE, MigrationStatus.IMPORTED, MigrationStatus.MARKED),

@@ -121,7 +121,7 @@ final class Preview {
       exceptions.add(
           "It commits even if it fails in up to "
               + Texts.count(options.getLeaveOutFailed(), "target")
-              + ", which are then behind.");
+              + ". Those are then behind.");
     }
     if (options.getTenantBatch() > 0) {
       exceptions.add(

@@ -83,7 +83,11 @@ class WhileBackfillingTest {
       awaitTheRow(id);
       fleet.awaitStatus(id, "/nodes/1/rows", "100");
       assertThat(fleet.text("cancel", id, "--timeout", "1m").out())
-          .contains("49 rows changed", "100 rows changed", "is not rolled back");
+          .contains(
+              "49 rows changed",
+              "100 rows changed",
+              "is not rolled back",
+              "To go on: lockstep backfill resume");
       Database.execute(application, "COMMIT");
     }
     assertThat(fleet.run("backfill", "resume", id, "--wait").assertCommitted().at("/id"))

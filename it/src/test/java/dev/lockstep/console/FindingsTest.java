@@ -37,7 +37,7 @@ class FindingsTest extends ConsoleCase {
           "main",
           "No drift: 1 node and 19 tenants",
           "Left out of sagas: tenant t_shop17 on a",
-          "missing in tenant t_shop17 on a (left out");
+          "missing in tenant t_shop17 on a (not active)");
       assertThat(browser.text("main")).doesNotContain("by hand");
       assertThat(fleet.text("drift").exit()).isZero();
       Matcher command =
@@ -123,6 +123,10 @@ class FindingsTest extends ConsoleCase {
       browser.click("billing:V1__plans.sql..V2__wrong.sql");
       browser.awaitText("[aria-label=Group] tr:nth-child(2)", "V2__wrong.sql", "failed");
       browser.awaitText(".failing", "SELECT 1 / 0");
+      browser.awaitText(
+          ".note.bad",
+          "line 2 of V2__wrong.sql",
+          "lockstep migrate --fleet " + fleet.name + " DIR --shared --history billing --group");
       browser.inspect("group");
       browser.click("history billing");
       browser.awaitText("main", "Shared migrations", "2 failed");

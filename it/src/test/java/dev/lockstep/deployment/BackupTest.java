@@ -71,6 +71,8 @@ class BackupTest {
     Launched second = serve(restored);
     assertContinues(folder, 152);
     assertThat(fleet.run("status", "since").at("/recovered")).isEqualTo("true");
+    assertThat(fleet.run("list", "--limit", "1000").json().path("sagas").findValuesAsText("id"))
+        .containsSubsequence("since", "failed");
     assertThat(fleet.run("list", "--state", "aborted").json().path("sagas").findValuesAsText("id"))
         .containsExactly("failed");
 

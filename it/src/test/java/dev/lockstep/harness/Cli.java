@@ -24,7 +24,7 @@ public record Cli(int exit, String out, String err) {
       assertThat(out + "" + err)
           .as("advice to someone who has no server")
           .doesNotContainPattern(
-              "lockstep (status|wait|list|cancel|approve|backfill|replay|watch|node (pause|resume|set-url))\\b(?! --help)|the server's --|[Ss]tart the server");
+              "lockstep (status|wait|list|cancel|approve|backfill (pause|resume)|replay|watch|node (pause|resume|set-url))\\b(?! --help)|the server's --|[Ss]tart the server");
     }
     return new Cli(exit, out.toString(), err.toString());
   }

@@ -121,6 +121,7 @@ class FromAMemberTest {
     nodes.apply(folder, "--baseline", "1");
     Database fresh = Database.create(Cluster.server(0));
     migrate(a, b, c, Nodes.flag("d", fresh)).assertStopped(2, "--from");
+    Cli.run("node", "add", "d=" + fresh.url(), a, b, c).assertStopped(2, "--from");
     assertThat(fresh.has("lockstep.applied")).isFalse();
   }
 
@@ -135,11 +136,19 @@ class FromAMemberTest {
     assertAlike(nodes.all());
     nodes.assertEach(LOG, "1", "2", "3");
 
-    Cli.run("submit", "--json", "-c", "INSERT INTO log (n) VALUES (4)", a, b, "--without=c")
+    Cli.run("submit", "--json", "-c", "INSERT INTO log (n) VALUES (4)", a, "--without=b,c")
         .assertCommitted();
-    Cli.run("submit", "--json", "-c", "INSERT INTO log (n) VALUES (5)", c, "--without=a,b")
-        .assertCommitted();
-    nodes.migrate(folder).assertStopped(2, "have run different scripts as version 4");
+    String[] other = {
+      "submit", "--json", "-c", "INSERT INTO log (n) VALUES (5)", b, c, "--without=a"
+    };
+    Cli.run(Cli.join(other, a)).assertStopped(2, "node a is at version 4");
+    Cli.run(other).assertCommitted();
+    assertThat(
+            nodes.migrate(folder).assertStopped(2, "have run different scripts as version 4").err())
+        .contains("a=URL --adopt");
+    assertThat(Cli.run("nodes", a, b, c).out())
+        .containsPattern("a +diverged")
+        .containsPattern("b +active");
   }
 
   @Test
@@ -209,6 +218,20 @@ class FromAMemberTest {
       assertThat(nodes.get(node).query("SELECT n FROM " + tenants.get(node) + ".log ORDER BY n"))
           .containsExactly("1", "2", "3");
     }
+  }
+
+  @Test
+  void anOlderTenantIsAdoptedAtItsVersion() {
+    nodes.get(0).byHand("CREATE SCHEMA t_1");
+    nodes.apply(
+        Folders.add(folder, "V2__more.sql | INSERT INTO log (n) VALUES (2)"), "--tenants", "t_*");
+    nodes
+        .get(0)
+        .byHand("CREATE SCHEMA t_old", "CREATE TABLE t_old.log (id serial PRIMARY KEY, n int)");
+    String version = nodes.migrate(folder, "--list").at("/migrations/0/version");
+    Cli adopted = nodes.run("tenant", "add", "t_old", "--on", "a", "--adopt", "--at", version);
+    assertThat(adopted.exit()).as(adopted.toString()).isZero();
+    assertThat(nodes.get(0).query("SELECT n FROM t_old.log")).containsExactly("2");
   }
 
   @Test

@@ -88,6 +88,7 @@ class OneCommandTest {
         .assertStopped(2, "are the same database");
     Cli.run("migrate", files, a, b + "_absent").assertStopped(3, "cannot connect to node b");
     Cli.run("migrate", files, a, b, "--hold").assertStopped(2, "--hold needs a server");
+    Cli.run("backfill", "resume", "any", a, b).assertStopped(2, "needs a server");
     nodes.assertEach(LOG, "1");
     assertThat(empty.has("lockstep.applied")).isFalse();
 
@@ -191,11 +192,43 @@ class OneCommandTest {
     Cli late =
         nodes.run(
             "submit", "--timeout", "1ms", "-c", "INSERT INTO log VALUES (3); SELECT pg_sleep(600)");
-    assertThat(late.assertAborted().at("/cancelled")).isEqualTo("true");
+    assertThat(late.assertAborted().at("/cancelledBy")).isEqualTo("--timeout");
     assertThat(nodes.get(0).query("TABLE t_1.log UNION ALL TABLE t_2.log"))
         .containsExactly("1", "2", "1", "2");
     assertThat(nodes.get(1).query("TABLE t_3.log")).containsExactly("1", "2");
     nodes.assertLevel("V1__log.sql", "once");
+  }
+
+  @Test
+  void theResumeThatAFailureNamesIsOneThatTheLedgersKnow() {
+    String[] chain = {
+      "submit",
+      "--steps",
+      "-c",
+      "CREATE TABLE made (n int); COMMIT; INSERT INTO made SELECT 1 / n FROM gate"
+    };
+    nodes.all().forEach(node -> node.byHand("CREATE TABLE gate AS SELECT 0 AS n"));
+    nodes.run(Cli.join(chain, "--id", "first")).assertAborted();
+    assertThat(nodes.run(Cli.join(chain, "--resume", "first")).assertAborted().at("/summary"))
+        .endsWith("--resume first.");
+    nodes.all().forEach(node -> node.byHand("UPDATE gate SET n = 1"));
+    nodes.run(Cli.join(chain, "--resume", "first")).assertCommitted();
+    nodes.assertEach("TABLE made", "1");
+  }
+
+  @Test
+  void driftShowsWhatADatabaseWithoutALedgerHasAndLeavesItsTextAlone() {
+    nodes.apply(folder);
+    Database stranger = Database.create(Cluster.server(0));
+    stranger.byHand("CREATE TABLE log (n int)", "CREATE TABLE tips ()");
+    String[] all = Cli.join(nodes.flags(), Nodes.flag("c", stranger));
+    assertThat(Cli.run(Cli.join(new String[] {"nodes"}, all)).out()).containsPattern("c +diverged");
+    nodes.get(1).byHand("ALTER TABLE log ALTER n SET DEFAULT length('ask lockstep doctor')");
+    Cli drift = Cli.run(Cli.join(new String[] {"drift"}, all));
+    assertThat(drift.exit() + drift.out())
+        .startsWith("1")
+        .contains("tips: extra on node c", "'ask lockstep doctor'")
+        .doesNotContain("catches them up");
   }
 
   @Test

@@ -67,6 +67,9 @@ public final class MigrateFlow {
     }
     HistoryReport history = wishes.aim() == Aim.APPLY ? record(marks) : run.history();
     run.agenda().check(wishes.outOfOrder());
+    if (wishes.hasServer() && wishes.aim() == Aim.APPLY) {
+      run.abandonRemoved();
+    }
     List<Script> scripts = run.scripts(wishes.urgent(), planning);
     if (wishes.group()) {
       requireGroup(scripts);
@@ -104,9 +107,7 @@ public final class MigrateFlow {
       history = run.record(mark.getKey(), mark.getValue());
       report.marked(mark.getKey(), mark.getValue());
     }
-    if (wishes.hasServer()) {
-      run.abandonRemoved();
-    }
+
     if (run.forgetTable()) {
       output.progress("The old tool's history table is no longer kept. It stays as it is.");
     }

@@ -253,7 +253,10 @@ public final class MigrateRun {
                 marks.stream().map(Recorded::named).toList()));
   }
 
-  /** A file that has failed and is gone from the folder is no longer anybody's worry. */
+  /**
+   * A file that has failed and is gone from the folder is no longer anybody's worry. A folder that
+   * lacks applied files may be the wrong one.
+   */
   void abandonRemoved() {
     Set<Recorded> kept = agenda.lines.stream().map(Agenda.Line::record).collect(Collectors.toSet());
     List<SentFile> removed =
@@ -261,7 +264,7 @@ public final class MigrateRun {
             .filter(record -> !record.stands() && !kept.contains(record))
             .map(Recorded::named)
             .toList();
-    if (!removed.isEmpty()) {
+    if (!removed.isEmpty() && agenda.inState(State.MISSING).isEmpty()) {
       client
           .api()
           .mark(new MarkRequest(MarkRequest.ABANDONED, which.shared(), which.given(), removed));

@@ -51,7 +51,7 @@ public final class JournalView implements AutoCloseable {
    * Raise it when the store must hold something new about old entries. An older store is then built
    * again.
    */
-  private static final long LAYOUT = 2;
+  private static final long LAYOUT = 3;
 
   private final EventLog log;
   private final boolean narrates;
@@ -167,7 +167,7 @@ public final class JournalView implements AutoCloseable {
   }
 
   public synchronized <T> T read(String fleet, Function<FleetIndex, T> reading) {
-    return reading.apply(new FleetIndex(reader(fleet), store));
+    return reading.apply(new FleetIndex(reader(fleet), store, true));
   }
 
   /** The submit that a saga came from. A recovered saga has none. */
@@ -239,7 +239,7 @@ public final class JournalView implements AutoCloseable {
             indexes.computeIfAbsent(
                 new String(record.key(), UTF_8), name -> new ReplayIndex(store, name));
         Notices.Before before = Notices.before(fleet.fleetView, entry);
-        FleetIndex index = new FleetIndex(fleet.fleetView, store);
+        FleetIndex index = new FleetIndex(fleet.fleetView, store, true);
         index.noteInput(entry);
         fleet.apply(entry, record.offset());
         index.noteFacts(entry);

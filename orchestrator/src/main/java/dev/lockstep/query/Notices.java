@@ -174,7 +174,7 @@ public final class Notices {
         time,
         noted.fleet(),
         null,
-        SagaReports.of(new FleetIndex(fleet, store), fleet.saga(noted.saga())));
+        SagaReports.of(new FleetIndex(fleet, store, true), fleet.saga(noted.saga())));
   }
 
   private long count(int partition) {

@@ -297,7 +297,7 @@ public final class Doctor {
             + ", so votes are leased, and a crash can lose one",
         "ALTER SYSTEM SET max_prepared_transactions = "
             + (limit - free + nodes)
-            + " or more, on the standbys first, and restart.");
+            + " or more, on the standbys first, and restart. A run without a server also needs --commit two-phase.");
     int connections = number(FREE_CONNECTIONS);
     check(
         "connections",

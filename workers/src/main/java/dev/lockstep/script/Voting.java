@@ -57,7 +57,7 @@ public final class Voting {
         asked == CommitMode.LEASED
             ? "asked for with --commit leased"
             : asked == CommitMode.AUTO && run.fence.serverless
-                ? "without a server, a kill must release its locks"
+                ? "the default without a server"
                 : run.fence.facts.twoPhase() ? null : "max_prepared_transactions is 0";
     requireMode(run);
     int unpreparableAt = run.job.bystander() ? 0 : run.job.work().getPlan().getUnpreparableAt();

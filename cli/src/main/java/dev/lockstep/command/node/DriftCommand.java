@@ -23,7 +23,7 @@ import picocli.CommandLine.Option;
 @CommandLine.Command(
     name = "drift",
     description =
-        "Compare the nodes' schemas. Exits 1 if they differ, and 3 if a member cannot be read.",
+        "Compare the nodes' schemas. Exits 1 if they differ, and 3 if a member cannot be read or is behind.",
     footer = "%nExample:%n  lockstep drift --ignore 'scratch.*' --ignore 'extension:pg_stat_*'")
 public final class DriftCommand implements Callable<Integer> {
   private static final int SHOWN = 50;

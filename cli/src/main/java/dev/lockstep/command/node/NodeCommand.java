@@ -142,9 +142,13 @@ public final class NodeCommand {
           name,
           null,
           run -> {
+            if (from == null && !entering.adopt) {
+              run.requireAbleToCatchUp(name, parsed);
+            }
             int exit = entering.send(run.client(), options, api -> api.addNode(body));
             if (exit == Exit.DONE) {
               run.noteMember(name, parsed);
+              others.remindOfTheFile(options, name, true);
             }
             return exit;
           });
@@ -261,6 +265,7 @@ public final class NodeCommand {
                 .result(
                     new Removed(node, NodeReport.State.REMOVED),
                     report -> "Node " + node + " is removed. Its database is left as it is.");
+            others.remindOfTheFile(options, node, false);
             return Exit.DONE;
           });
     }

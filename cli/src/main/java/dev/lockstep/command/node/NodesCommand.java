@@ -51,7 +51,7 @@ public final class NodesCommand implements Callable<Integer> {
             ? ""
             : Texts.count(node.tenants(), "tenant")
                 + (node.tenantsAhead() == 0 ? "" : ", " + node.tenantsAhead() + " of them ahead")
-                + (leftOut == 0 ? "" : ", and " + leftOut + "  left out");
+                + (leftOut == 0 ? "" : ", and " + leftOut + " left out");
     return Stream.of(Output.cell(node.reason()), owed, tenants)
         .filter(text -> !text.isEmpty())
         .collect(Collectors.joining("; "));

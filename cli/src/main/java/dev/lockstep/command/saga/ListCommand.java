@@ -1,6 +1,7 @@
 package dev.lockstep.command.saga;
 
 import dev.lockstep.client.ClientOptions;
+import dev.lockstep.document.FailureReport;
 import dev.lockstep.document.SagaReport;
 import dev.lockstep.input.Texts;
 import dev.lockstep.output.Exit;
@@ -80,9 +81,16 @@ public final class ListCommand implements Callable<Integer> {
     if (saga.at() != null && saga.state() == Phase.QUEUED) {
       return "scheduled for " + saga.at();
     }
+    if (saga.backfill() == SagaReport.Backfill.PAUSED) {
+      return "its backfill is paused";
+    }
+    FailureReport failure = saga.error() != null ? saga.error() : saga.lastFailure();
     return saga.waitingFor() != null
         ? "waits for " + saga.waitingFor()
-        : (saga.error() == null ? "" : saga.error().message())
+        : (failure == null ? "" : failure.message())
+            + (failure == null || failure.blocker() == null
+                ? ""
+                : "; blocked by " + failure.blocker())
             + (saga.followers() > 0 ? " (and " + saga.followers() + " behind it)" : "");
   }
 }

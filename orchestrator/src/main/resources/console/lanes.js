@@ -33,7 +33,7 @@ export function lanes(saga, replay) {
   });
   const rounds = replay.rounds.map(round => {
     const text = `round ${round.number}: ${round.verdict ?? 'open'}`;
-    return bar({commit: 'good', release: saga.wave || saga.dryRun ? 'idle' : 'bad'}[round.verdict] ?? 'busy', round.from, round.to ?? end, text, text);
+    return bar({commit: 'good', release: saga.wave || saga.dryRun ? 'busy' : 'bad'}[round.verdict] ?? 'busy', round.from, round.to ?? end, text, text);
   });
   return card('Timeline', KINDS.filter(([, , states]) => replay.lanes.some(lane => lane.spans.some(each => states.includes(each.state)))).map(([kind, label]) => el(`span.key.${kind}`, label)),
     scroll('Swimlanes', el(`.lanes.${replay.lanes.length > DENSE ? 'dense' : ''}`, el(''), el('.track.rounds', rounds), el('.muted.number', `${span(saga.steps ? end - start : saga.millis ?? end - start)} in all`), rows)));

@@ -72,6 +72,11 @@ class MigrateBenchmark {
       bench.stopServer();
       drop(apart);
 
+      List<Database> grouped = bench.nodes(16, 4);
+      note.accept("group", alone(Cli.join(folders, "--group"), grouped));
+      assertThat(grouped).allMatch(node -> node.indexes().equals(indexes));
+      drop(grouped);
+
       List<Database> byFlyway = bench.nodes(16, 4);
       note.accept("Flyway", ParallelFlyway.run(folders, byFlyway));
       drop(byFlyway);
@@ -89,6 +94,12 @@ class MigrateBenchmark {
         "parallel psql",
         median(times.get("psql")));
     report("the same", median(times.get("apart")), "parallel Flyway", median(times.get("Flyway")));
+    report(
+        "one group without a server",
+        median(times.get("group")),
+        "parallel psql",
+        median(times.get("psql")));
+    report("the same", median(times.get("group")), "parallel Flyway", median(times.get("Flyway")));
     report(
         "a new node's catch-up",
         median(times.get("catch-up")),

@@ -117,7 +117,7 @@ final class Beginning {
     }
   }
 
-  private static List<String> gone(RunRequest given, Ledgers found) {
+  private List<String> gone(RunRequest given, Ledgers found) {
     if (given.fleet().discover() == null || given.use() == Use.COMPARES) {
       return List.of();
     }
@@ -127,13 +127,15 @@ final class Beginning {
             .filter(name -> !given.without().contains(name) && !name.equals(given.apart()))
             .toList();
     Discoveries.objection(expected, listed)
-        .filter(any -> given.use().needsOneFleet())
         .ifPresent(
             objection -> {
-              throw new Problem(
-                  "discover: "
-                      + objection
-                      + ". Nothing was changed. If they are rightly gone, give --without, or run: lockstep node remove NAME");
+              if (given.use().needsOneFleet()) {
+                throw new Problem(
+                    "discover: "
+                        + objection
+                        + ". Nothing was changed. If they are rightly gone, give --without, or run: lockstep node remove NAME");
+              }
+              output.warning("no change can be made, because of discover: " + objection + ".");
             });
     return expected.stream().filter(name -> !listed.contains(name)).toList();
   }

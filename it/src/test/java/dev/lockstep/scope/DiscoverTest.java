@@ -52,6 +52,8 @@ class DiscoverTest {
 
     catalog.execute("UPDATE shards SET live = name NOT IN ('n3', 'n4')");
     submit(9).assertStopped(2, "lacks 2 of the 11 nodes");
+    assertThat(Cli.run("nodes", "--config", config.toString()).err())
+        .contains("no change can be made", "lacks 2 of the 11 nodes");
     catalog.execute("UPDATE shards SET live = true");
     for (String query :
         List.of(

@@ -32,6 +32,13 @@
     <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka_2.13</artifactId>
+      <exclusions>
+        <!-- Only the macros of Scala's compiler use it. -->
+        <exclusion>
+          <groupId>org.scala-lang</groupId>
+          <artifactId>scala-reflect</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>org.apache.kafka</groupId>
@@ -64,6 +71,10 @@
 
   <properties>
     <postgres.binaries.version>18.7.0</postgres.binaries.version>
+    <!-- A regular expression for the native libraries that the archive gets. The profiles narrow it. -->
+    <archive.natives>.</archive.natives>
+    <codec.natives>(linux|Linux|darwin|Mac)/(amd64|x86_64|aarch64)</codec.natives>
+    <assembly.skipAssembly>false</assembly.skipAssembly>
   </properties>
 
   <build>
@@ -103,7 +114,42 @@
           </execution>
         </executions>
       </plugin>
-    <plugin>
+      <plugin>
+        <artifactId>maven-antrun-plugin</artifactId>
+        <version>3.2.0</version>
+        <executions>
+          <execution>
+            <phase>prepare-package</phase>
+            <goals>
+              <goal>run</goal>
+            </goals>
+            <configuration>
+              <skip>${assembly.skipAssembly}</skip>
+              <!-- Native libraries for other platforms would be half of the archive. -->
+              <target>
+                <macrodef name="narrow">
+                  <attribute name="jar"/>
+                  <sequential>
+                    <local name="name"/>
+                    <basename property="name" file="@{jar}"/>
+                    <zip destfile="${project.build.directory}/narrowed/${name}">
+                      <restrict>
+                        <zipfileset src="@{jar}"/>
+                        <name regex="${archive.natives}|(?&lt;!\.so|\.jnilib|\.dylib|\.dll|\.a)$"/>
+                      </restrict>
+                    </zip>
+                  </sequential>
+                </macrodef>
+                <delete dir="${project.build.directory}/narrowed"/>
+                <narrow jar="${org.rocksdb:rocksdbjni:jar}"/>
+                <narrow jar="${com.github.luben:zstd-jni:jar}"/>
+                <narrow jar="${org.xerial.snappy:snappy-java:jar}"/>
+              </target>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <artifactId>maven-assembly-plugin</artifactId>
         <version>3.7.1</version>
         <executions>
@@ -127,16 +173,19 @@
     </plugins>
   </build>
 
-  <!-- A PostgreSQL for this platform, for machines that have none installed. -->
+  <!-- What depends on this platform: a PostgreSQL, for machines that have none installed, and the archive's native libraries. -->
   <profiles>
     <profile>
-      <id>postgres-linux-amd64</id>
+      <id>linux-amd64</id>
       <activation>
         <os>
           <name>linux</name>
           <arch>amd64</arch>
         </os>
       </activation>
+      <properties>
+        <archive.natives>rocksdbjni-linux64|${codec.natives}</archive.natives>
+      </properties>
       <dependencies>
         <dependency>
           <groupId>io.zonky.test.postgres</groupId>
@@ -147,13 +196,16 @@
       </dependencies>
     </profile>
     <profile>
-      <id>postgres-linux-arm64v8</id>
+      <id>linux-arm64v8</id>
       <activation>
         <os>
           <name>linux</name>
           <arch>aarch64</arch>
         </os>
       </activation>
+      <properties>
+        <archive.natives>rocksdbjni-(linux64|linux-aarch64)|${codec.natives}</archive.natives>
+      </properties>
       <dependencies>
         <dependency>
           <groupId>io.zonky.test.postgres</groupId>
@@ -164,13 +216,16 @@
       </dependencies>
     </profile>
     <profile>
-      <id>postgres-darwin-amd64</id>
+      <id>darwin-amd64</id>
       <activation>
         <os>
           <name>mac os x</name>
           <arch>x86_64</arch>
         </os>
       </activation>
+      <properties>
+        <archive.natives>rocksdbjni-(linux64|linux-aarch64|osx)|${codec.natives}</archive.natives>
+      </properties>
       <dependencies>
         <dependency>
           <groupId>io.zonky.test.postgres</groupId>
@@ -181,13 +236,16 @@
       </dependencies>
     </profile>
     <profile>
-      <id>postgres-darwin-arm64v8</id>
+      <id>darwin-arm64v8</id>
       <activation>
         <os>
           <name>mac os x</name>
           <arch>aarch64</arch>
         </os>
       </activation>
+      <properties>
+        <archive.natives>rocksdbjni-(linux64|linux-aarch64|osx)|${codec.natives}</archive.natives>
+      </properties>
       <dependencies>
         <dependency>
           <groupId>io.zonky.test.postgres</groupId>
@@ -196,6 +254,12 @@
           <scope>runtime</scope>
         </dependency>
       </dependencies>
+    </profile>
+    <profile>
+      <id>all-platforms</id>
+      <properties>
+        <archive.natives>.</archive.natives>
+      </properties>
     </profile>
   </profiles>
 </project>

@@ -23,6 +23,10 @@
   </files>
   <fileSets>
     <fileSet>
+      <directory>target/narrowed</directory>
+      <outputDirectory>lib</outputDirectory>
+    </fileSet>
+    <fileSet>
       <directory>../docs</directory>
       <outputDirectory>docs</outputDirectory>
     </fileSet>
@@ -35,6 +39,11 @@
     <dependencySet>
       <outputDirectory>lib</outputDirectory>
       <useProjectArtifact>false</useProjectArtifact>
+      <excludes>
+        <exclude>org.rocksdb:rocksdbjni</exclude>
+        <exclude>com.github.luben:zstd-jni</exclude>
+        <exclude>org.xerial.snappy:snappy-java</exclude>
+      </excludes>
     </dependencySet>
   </dependencySets>
 </assembly>

@@ -2,6 +2,7 @@ package dev.lockstep.deployment;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.lockstep.embedded.Ports;
 import dev.lockstep.embedded.Programs;
 import dev.lockstep.harness.Cluster;
 import java.nio.file.Files;
@@ -24,14 +25,17 @@ class ArchiveTest {
         tar -xzf "$1"/lockstep-*.tar.gz -C "$2" && cd "$2"/lockstep-*
         ./lockstep --version && ./lockstep demo
         source <(./lockstep completion) && complete -p lockstep
+                LOCKSTEP_JAVA_OPTS=-Dos.arch=s390x ./lockstep server --node a --listen "127.0.0.1:$3" || echo "exit $?"
         """,
                 "-",
                 Path.of("../cli/target").toAbsolutePath().toString(),
-                folder.toString()));
+                folder.toString(),
+                Integer.toString(Ports.free())));
     assertThat(result.succeeded()).as(result.output()).isTrue();
     assertThat(result.output())
         .containsPattern("^lockstep \\d")
-        .contains("The replay matches", "_complete_lockstep")
+        .contains(
+            "The replay matches", "_complete_lockstep", "no RocksDB for", "-Pall-platforms\nexit 2")
         .doesNotContain("Building", "WARNING");
   }
 }

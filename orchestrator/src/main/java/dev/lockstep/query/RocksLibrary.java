@@ -1,5 +1,6 @@
 package dev.lockstep.query;
 
+import dev.lockstep.input.Problem;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -22,6 +23,14 @@ public final class RocksLibrary {
       Path folder = Files.createTempDirectory("lockstep-");
       try {
         NativeLibraryLoader.getInstance().loadLibrary(folder.toString());
+      } catch (RuntimeException notInTheJar) {
+        throw new Problem(
+            "this archive has no RocksDB for "
+                + System.getProperty("os.name")
+                + " on "
+                + System.getProperty("os.arch")
+                + ", which a server needs; build it on this platform, or with mvn package -Pall-platforms",
+            notInTheJar);
       } finally {
         Utils.delete(folder.toFile());
       }

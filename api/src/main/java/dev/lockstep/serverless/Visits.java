@@ -132,7 +132,7 @@ final class Visits {
 
   /** Whether a server or another run is at work, so that the nodes may differ for a moment. */
   boolean areInUse() {
-    return Threads.each(all, visit -> visit.isServed() || visit.isClaimed()).contains(true);
+    return Threads.each(all, NodeVisit::isInUse).contains(true);
   }
 
   void requireNoTwins() {

@@ -31,6 +31,8 @@ import java.util.stream.Stream;
 
 /** Durable servers, a Lockstep server as the launcher starts it, and the printing of figures. */
 final class Bench implements AutoCloseable {
+  static final String LAUNCHER = Path.of("../lockstep").toAbsolutePath().toString();
+
   final Services services = new Services();
   final List<Postgres> servers = new ArrayList<>();
   String javaOptions = "";
@@ -45,7 +47,7 @@ final class Bench implements AutoCloseable {
 
   Bench(String... settings) {
     Path archive = Path.of("../cli/target/lockstep.jsa");
-    process(Path.of("../lockstep").toAbsolutePath().toString(), "--version");
+    process(LAUNCHER, "--version");
     Wait.until("the launcher has made its archive of classes", () -> Files.size(archive) > 0);
     this.settings = List.of(Cli.join(settings, "track_commit_timestamp=on"));
   }
@@ -216,10 +218,7 @@ final class Bench implements AutoCloseable {
   /** A whole client process. */
   static double command(Remote fleet, String... arguments) {
     return process(
-        Cli.join(
-            Cli.join(new String[] {Path.of("../lockstep").toAbsolutePath().toString()}, arguments),
-            "--server",
-            fleet.server));
+        Cli.join(Cli.join(new String[] {LAUNCHER}, arguments), "--server", fleet.server));
   }
 
   static double process(String... command) {

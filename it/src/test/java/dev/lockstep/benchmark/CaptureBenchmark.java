@@ -6,7 +6,6 @@ import dev.lockstep.capture.Project;
 import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Unchecked;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -16,7 +15,6 @@ import org.junit.jupiter.api.Test;
 /** One Django migration in 300 tenants on two nodes, in milliseconds. */
 class CaptureBenchmark {
   private static final int TENANTS = 150;
-  private static final String LOCKSTEP = Path.of("../lockstep").toAbsolutePath().toString();
 
   @AutoClose private final Bench bench = new Bench();
 
@@ -39,7 +37,7 @@ class CaptureBenchmark {
           "note",
           "",
           "migrations.AddField('client', 'note%d', models.TextField(null=True))".formatted(run));
-      captures.add(Bench.process(Cli.join(new String[] {LOCKSTEP}, shop.captureArguments())));
+      captures.add(Bench.process(Cli.join(new String[] {Bench.LAUNCHER}, shop.captureArguments())));
       wholes.add(captures.get(run) + migrate(shop, ours));
       if (run == 0) {
         django =
@@ -82,7 +80,7 @@ class CaptureBenchmark {
     return Bench.process(
         Cli.join(
             new String[] {
-              LOCKSTEP,
+              Bench.LAUNCHER,
               "migrate",
               shop.captured.toString(),
               "--tenants",

@@ -185,9 +185,7 @@ class MigrateBenchmark {
   private static double alone(String[] folders, List<Database> nodes) {
     return Bench.process(
         Cli.join(
-            Cli.join(
-                new String[] {Path.of("../lockstep").toAbsolutePath().toString(), "migrate"},
-                folders),
+            Cli.join(new String[] {Bench.LAUNCHER, "migrate"}, folders),
             IntStream.range(0, nodes.size())
                 .mapToObj(i -> "--node=n" + i + "=" + nodes.get(i).url())
                 .toArray(String[]::new)));

@@ -122,17 +122,17 @@ public final class NodeVisit implements AutoCloseable {
     return isLocked(Fence.FENCE);
   }
 
-  /** Whether some run without a server has it. */
-  public boolean isClaimed() {
-    return isLocked(Fence.RUN);
+  /** Whether it is served, or some run without a server has it. */
+  public boolean isInUse() {
+    return isLocked(Fence.FENCE, Fence.RUN);
   }
 
-  private boolean isLocked(int key) {
+  private boolean isLocked(int... keys) {
     return look(
         fence ->
             fence.db.exists(
-                "SELECT FROM pg_locks WHERE locktype = 'advisory' AND granted AND classid = ? AND objsubid = 2 AND database::int = ?",
-                key,
+                "SELECT FROM pg_locks WHERE locktype = 'advisory' AND granted AND classid = ANY (?::oid[]) AND objsubid = 2 AND database::int = ?",
+                keys,
                 fence.facts.database()));
   }
 

@@ -6,6 +6,7 @@ import dev.lockstep.connection.NodeUrl;
 import dev.lockstep.doctor.Doctor;
 import dev.lockstep.document.DoctorReport;
 import dev.lockstep.input.Texts;
+import dev.lockstep.log.Threads;
 import dev.lockstep.output.Exit;
 import dev.lockstep.output.Output;
 import dev.lockstep.schemas.Finding;
@@ -13,6 +14,7 @@ import dev.lockstep.schemas.Tenancy;
 import dev.lockstep.setup.FleetSetup;
 import dev.lockstep.setup.NodeArguments;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -53,20 +55,22 @@ public final class DoctorCommand implements Callable<Integer> {
     urls.keySet().removeAll(nodes.without());
     Tenancy tenancy =
         fleet.tenants() == null ? null : Tenancy.newBuilder().setPattern(fleet.tenants()).build();
-    Map<String, List<Finding>> findings = new LinkedHashMap<>();
-    urls.forEach(
-        (name, url) ->
-            findings.put(
-                name,
-                Doctor.examine(
-                        url,
-                        (int)
-                            urls.values().stream()
-                                .filter(other -> other.server().equals(url.server()))
-                                .count(),
-                        name,
-                        tenancy)
-                    .getFindings()));
+    Map<String, List<Finding>> findings = Collections.synchronizedMap(new LinkedHashMap<>());
+    urls.keySet().forEach(name -> findings.put(name, List.of()));
+    // An instance gets one connection at a time, because connections may be what it lacks.
+    Threads.each(
+        urls.entrySet().stream()
+            .collect(Collectors.groupingBy(node -> node.getValue().server()))
+            .values(),
+        sharing -> {
+          sharing.forEach(
+              node ->
+                  findings.put(
+                      node.getKey(),
+                      Doctor.examine(node.getValue(), sharing.size(), node.getKey(), tenancy)
+                          .getFindings()));
+          return sharing;
+        });
     return DoctorReport.of(findings);
   }
 

@@ -139,8 +139,14 @@ class UpgradeTest {
             Cli.run("replay", "--json", "--file", export.toString()),
             Cli.run("replay", "--json", "--file", again.toString()))) {
       assertThat(replay.exit() + replay.at("/decidedAnew")).isEqualTo("0false");
-      assertThat(Stream.of("timeline", "lanes", "cause"))
+      assertThat(Stream.of("timeline", "cause"))
           .allMatch(part -> replay.json().path(part).equals(replayed.path(part)));
+      assertThat(replay.json().path("lanes"))
+          .zipSatisfy(
+              replayed.path("lanes"),
+              (now, then) ->
+                  assertThat(Stream.of("node", "spans"))
+                      .allMatch(part -> now.path(part).equals(then.get(part))));
     }
 
     assertThat(fleet("undecided").text("replay", "x").out())

@@ -139,14 +139,9 @@ class UpgradeTest {
             Cli.run("replay", "--json", "--file", export.toString()),
             Cli.run("replay", "--json", "--file", again.toString()))) {
       assertThat(replay.exit() + replay.at("/decidedAnew")).isEqualTo("0false");
-      assertThat(Stream.of("timeline", "cause"))
-          .allMatch(part -> replay.json().path(part).equals(replayed.path(part)));
-      assertThat(replay.json().path("lanes"))
-          .zipSatisfy(
-              replayed.path("lanes"),
-              (now, then) ->
-                  assertThat(Stream.of("node", "spans"))
-                      .allMatch(part -> now.path(part).equals(then.get(part))));
+      for (String part : List.of("timeline", "lanes", "cause")) {
+        assertHolds(part, replay.json().path(part), replayed.required(part));
+      }
     }
 
     assertThat(fleet("undecided").text("replay", "x").out())

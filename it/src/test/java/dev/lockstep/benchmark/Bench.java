@@ -67,10 +67,16 @@ final class Bench implements AutoCloseable {
         .toList();
   }
 
+  /** Names them n0, n1 and so on. */
+  static String[] flagsOf(List<Database> nodes) {
+    return IntStream.range(0, nodes.size())
+        .mapToObj(i -> "--node=n" + i + "=" + nodes.get(i).url())
+        .toArray(String[]::new);
+  }
+
   Remote serve(List<Database> nodes, String... flags) {
     data = Cluster.folder();
-    Stream<String> named =
-        IntStream.range(0, nodes.size()).mapToObj(i -> "--node=n" + i + "=" + nodes.get(i).url());
+    Stream<String> named = Stream.of(flagsOf(nodes));
     server =
         launch(
             Stream.concat(

@@ -65,12 +65,7 @@ class CommandsBenchmark {
               : "ALTER TABLE " + table + " ADD c" + files + " text");
     }
     String[] pattern = tenantsEach > 0 ? new String[] {"--tenants=t_*"} : new String[0];
-    String[] alone =
-        Cli.join(
-            pattern,
-            IntStream.range(0, nodeCount)
-                .mapToObj(i -> "--node=n" + i + "=" + nodes.get(i).url())
-                .toArray(String[]::new));
+    String[] alone = Cli.join(pattern, Bench.flagsOf(nodes));
     change(alone, "migrate", folder.toString());
     inEveryLayout("without a server", alone);
     time("library", "migrate with nothing to do", () -> Bench.millis(this::migrateByLibrary));

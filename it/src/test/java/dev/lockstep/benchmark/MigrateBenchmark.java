@@ -185,10 +185,7 @@ class MigrateBenchmark {
   private static double alone(String[] folders, List<Database> nodes) {
     return Bench.process(
         Cli.join(
-            Cli.join(new String[] {Bench.LAUNCHER, "migrate"}, folders),
-            IntStream.range(0, nodes.size())
-                .mapToObj(i -> "--node=n" + i + "=" + nodes.get(i).url())
-                .toArray(String[]::new)));
+            Cli.join(new String[] {Bench.LAUNCHER, "migrate"}, folders), Bench.flagsOf(nodes)));
   }
 
   @Test

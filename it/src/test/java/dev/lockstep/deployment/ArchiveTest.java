@@ -25,7 +25,7 @@ class ArchiveTest {
         tar -xzf "$1"/lockstep-*.tar.gz -C "$2" && cd "$2"/lockstep-*
         ./lockstep --version && ./lockstep demo
         source <(./lockstep completion) && complete -p lockstep
-                LOCKSTEP_JAVA_OPTS=-Dos.arch=s390x ./lockstep server --node a --listen "127.0.0.1:$3" || echo "exit $?"
+        LOCKSTEP_JAVA_OPTS=-Dos.arch=s390x ./lockstep server --node a --listen "127.0.0.1:$3" || echo "exit $?"
         """,
                 "-",
                 Path.of("../cli/target").toAbsolutePath().toString(),

@@ -27,7 +27,6 @@ public final class Fence implements AutoCloseable {
   /** The first halves of Lockstep's advisory lock keys; they begin with "LK" in ASCII. */
   public static final int FENCE = 0x4C4B0001;
 
-  private static final int SERVER = FENCE + 2;
   private static final int WORKING = FENCE + 3;
 
   /** Held by a script's transaction too, since the script can unlock the session's mark. */
@@ -200,7 +199,7 @@ public final class Fence implements AutoCloseable {
       findNoticing();
     }
     endPredecessors();
-    server = agreeOnServer();
+    server = ServerNumber.agreeOn(db, proposal);
     timeZone = findTimeZone();
     return true;
   }
@@ -233,26 +232,6 @@ public final class Fence implements AutoCloseable {
       }
       db.execute("SELECT pg_sleep(0.01)");
     }
-  }
-
-  /**
-   * Fences on one server hold one random number, which pg_locks shows across databases. A fence
-   * keeps a number only if, holding it, it sees no other; so two that differ cannot both be kept.
-   */
-  private int agreeOnServer() throws SQLException {
-    String numbers =
-        "SELECT DISTINCT objid::int FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 2 AND classid = "
-            + SERVER
-            + " ORDER BY 1";
-    for (int attempt = 0; attempt < 200; attempt++) {
-      int number = db.first(numbers, row -> row.getInt(1)).orElse(proposal);
-      if (db.texts("SELECT pg_advisory_lock_shared(?, ?); " + numbers, SERVER, number).size()
-          == 1) {
-        return number;
-      }
-      db.texts("SELECT pg_advisory_unlock_shared(?, ?), pg_sleep(random() / 50)", SERVER, number);
-    }
-    throw new Problem("cannot agree with the other nodes of this instance on its identity");
   }
 
   /**

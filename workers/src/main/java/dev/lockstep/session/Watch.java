@@ -29,8 +29,12 @@ public final class Watch {
   private static final long FIRST_LOOK = 50;
   private static final long CANCEL_PATIENCE = Duration.ofSeconds(2).toNanos();
 
-  /** How long a backend may wait for a worker that is waiting for it. */
-  private static final long SILENCE = Duration.ofSeconds(12).toNanos();
+  /**
+   * For how many looks, a second apart, a backend may wait for a worker that is waiting for it.
+   * They are counted, because time also passes while the process stands still with the reply
+   * unread.
+   */
+  private static final int SILENT_LOOKS = 12;
 
   private static final long SECOND = Duration.ofSeconds(1).toNanos();
 
@@ -104,10 +108,10 @@ public final class Watch {
   private volatile @Nullable IndexBuild reported;
   private volatile @Nullable IndexBuild atTenant;
   private @Nullable Db followed;
-  private long silencePatience = SILENCE;
+  private int silencePatience = SILENT_LOOKS;
   private long requests;
   private long askedAt;
-  private long activeAt;
+  private int silentLooks;
   private long limit;
   private long lockTimeout;
 
@@ -156,7 +160,7 @@ public final class Watch {
   }
 
   public synchronized void allowFor(String script) {
-    silencePatience = SILENCE + SECOND * (script.length() / CHARACTERS_A_SECOND);
+    silencePatience = SILENT_LOOKS + script.length() / CHARACTERS_A_SECOND;
   }
 
   /** Whether a cancelled statement has run into its {@code statement_timeout}. */
@@ -333,11 +337,11 @@ public final class Watch {
     if (db.requests() != requests) {
       requests = db.requests();
       askedAt = now;
-      activeAt = now;
+      silentLooks = 0;
     } else if (now - askedAt >= SECOND) {
       askedAt = now;
-      activeAt = fence.db.listOften(IS_ACTIVE, row -> true, pid).isEmpty() ? activeAt : now;
-      if (now - activeAt > silencePatience) {
+      silentLooks = fence.db.listOften(IS_ACTIVE, row -> true, pid).isEmpty() ? silentLooks + 1 : 0;
+      if (silentLooks >= silencePatience) {
         throw new Fence.Lost(
             "the working connection has gone silent: PostgreSQL has nothing to do for it, yet no reply comes");
       }

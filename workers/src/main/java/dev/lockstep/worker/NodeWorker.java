@@ -49,6 +49,7 @@ final class NodeWorker {
   private volatile @Nullable NodeDriver driver;
   private volatile @Nullable String problem;
   private volatile boolean standingBy;
+  private boolean unreachable;
 
   /** The announcement that the saga still believes, if it is ours. */
   private long believed = Epochs.NONE;
@@ -148,9 +149,7 @@ final class NodeWorker {
 
   private void serve() throws InterruptedException {
     boolean announced = false;
-    // A node that keeps failing would use up the turns of the others.
-    try (Fence fence =
-        problem == null ? channels.pacing().inTurn(fences::approach) : fences.approach()) {
+    try (Fence fence = approach()) {
       boolean taken;
       try {
         taken = awaitFence(fence);
@@ -182,6 +181,15 @@ final class NodeWorker {
       LOG.error("node {}: unexpected error", names.node(), e);
       fail(e.toString(), announced);
     }
+  }
+
+  /** A node that cannot be reached would use up the turns of the others. */
+  private Fence approach() throws SQLException, InterruptedException {
+    boolean inTurn = !unreachable;
+    unreachable = true;
+    Fence fence = inTurn ? channels.pacing().inTurn(fences::approach) : fences.approach();
+    unreachable = false;
+    return fence;
   }
 
   private boolean awaitFence(Fence fence) throws SQLException, InterruptedException {

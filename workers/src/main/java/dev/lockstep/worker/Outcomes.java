@@ -13,25 +13,24 @@ import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import org.apache.avro.specific.SpecificRecord;
-import org.jspecify.annotations.Nullable;
 
 /** A fleet's {@code outcomes}, as its workers use it. Safe for use by many threads. */
 final class Outcomes {
 
   private static final long LISTENING = 100;
 
-  private record Reading(Round round, long began, NavigableMap<Long, Outcome> outcomes) {}
-
-  private final Object reading = new Object();
   private final Log log;
   private final OutcomeBatcher batcher;
   private final OpenedRounds openedRounds;
-  private @Nullable Reading lastReading;
+  private final SharedReading<Class<Outcome>, Long> ends;
+  private final SharedReading<Round, NavigableMap<Long, Outcome>> rounds;
 
   Outcomes(Log log, OutcomeBatcher batcher) {
     this.log = log;
     this.batcher = batcher;
     this.openedRounds = new OpenedRounds(log);
+    ends = new SharedReading<>(log::end);
+    rounds = new SharedReading<>(round -> read(round.getFrom(), log.end(Outcome.class)));
   }
 
   /** The journal repeats a report, with the facts that it has caused. */
@@ -39,8 +38,8 @@ final class Outcomes {
     return log.recordBytes() - Limits.LEDGER_PAGE_BYTES;
   }
 
-  long end() {
-    return log.end(Outcome.class);
+  long end() throws InterruptedException {
+    return ends.get(Outcome.class);
   }
 
   /** For what a worker says without an epoch, or about one. */
@@ -61,7 +60,7 @@ final class Outcomes {
     if (last < round.getFrom()) {
       return Ruling.STRANDED;
     }
-    NavigableMap<Long, Outcome> read = readAfresh(round);
+    NavigableMap<Long, Outcome> read = rounds.get(round);
     if (!read.containsKey(last)) {
       // The end that a reader may see can lag an append, as behind another producer's transaction.
       read = read(round.getFrom(), last + 1);
@@ -86,26 +85,8 @@ final class Outcomes {
         return ruling;
       }
       Thread.sleep(LISTENING);
-      List<Outcome> further = List.copyOf(readAfresh(round).values());
+      List<Outcome> further = List.copyOf(rounds.get(round).values());
       outcomes = further.size() > outcomes.size() ? further : outcomes;
-    }
-  }
-
-  /**
-   * The round's outcomes by offset, from a reading that began after this call did. The nodes that
-   * wait here meanwhile share the next one, so a thousand in doubt do not read the round a thousand
-   * times.
-   */
-  private NavigableMap<Long, Outcome> readAfresh(Round round) {
-    long asked = System.nanoTime();
-    synchronized (reading) {
-      if (lastReading == null
-          || !lastReading.round().equals(round)
-          || lastReading.began() - asked <= 0) {
-        long began = System.nanoTime();
-        lastReading = new Reading(round, began, read(round.getFrom(), end()));
-      }
-      return lastReading.outcomes();
     }
   }
 

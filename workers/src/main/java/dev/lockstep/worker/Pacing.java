@@ -7,10 +7,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.IntSupplier;
 
 /**
@@ -20,7 +17,7 @@ import java.util.function.IntSupplier;
  */
 final class Pacing {
   private static final int AT_ONCE = 32;
-  private static final long TURN = 1000;
+  private static final Duration STUCK = Duration.ofSeconds(2);
   private static final long SHORTEST_TICK = 20;
   private static final long LONGEST_TICK = 500;
   private static final int TICKS_A_MILLISECOND = 2;
@@ -30,15 +27,13 @@ final class Pacing {
     T run() throws SQLException, InterruptedException;
   }
 
-  private final Semaphore turns = new Semaphore(AT_ONCE, true);
-  private final Semaphore cleanupTurns = new Semaphore(AT_ONCE, true);
+  private final Turnstile turns = new Turnstile(AT_ONCE, STUCK, System::nanoTime);
+  private final Turnstile cleanupTurns = new Turnstile(AT_ONCE, STUCK, System::nanoTime);
   private final IntSupplier nodes;
-  private final ScheduledExecutorService timers;
   private final Set<String> unready = ConcurrentHashMap.newKeySet();
   private volatile CountDownLatch allReady = new CountDownLatch(1);
 
-  Pacing(IntSupplier nodes, ScheduledExecutorService timers) {
-    this.timers = timers;
+  Pacing(IntSupplier nodes) {
     this.nodes = nodes;
   }
 
@@ -47,12 +42,12 @@ final class Pacing {
    * needs.
    */
   <T> T inTurn(Work<T> work) throws SQLException, InterruptedException {
-    return inTurn(turns, work, () -> {});
+    return turns.pass(work);
   }
 
   /** Cleanup can wait for locks, so it must not use up the turns of nodes that want to connect. */
   <T> T cleanInTurn(Work<T> work) throws SQLException, InterruptedException {
-    return inTurn(cleanupTurns, work, () -> {});
+    return cleanupTurns.pass(work);
   }
 
   /**
@@ -63,14 +58,15 @@ final class Pacing {
   void getReady(String node, Work<?> connecting) throws SQLException, InterruptedException {
     CountDownLatch all = allReady;
     if (unready.contains(node)) {
-      inTurn(
-          turns,
-          () -> all.getCount() == 0 ? Optional.empty() : Optional.of(connecting.run()),
-          () -> excuse(node));
-      // A node that is busy with something else never comes.
+      try {
+        turns.pass(() -> all.getCount() == 0 ? Optional.empty() : Optional.of(connecting.run()));
+      } finally {
+        excuse(node);
+      }
+      // A node that hangs, or is busy with something else, never comes.
       for (int waiting = Integer.MAX_VALUE; unready.size() < waiting && all.getCount() > 0; ) {
         waiting = unready.size();
-        all.await(2 * TURN, TimeUnit.MILLISECONDS);
+        all.await(STUCK.toMillis(), TimeUnit.MILLISECONDS);
       }
     }
   }
@@ -88,26 +84,6 @@ final class Pacing {
   private synchronized void excuse(String node) {
     if (unready.remove(node) && unready.isEmpty()) {
       allReady.countDown();
-    }
-  }
-
-  /** A turn ends by itself, so that a node that hangs does not keep the others waiting. */
-  private <T> T inTurn(Semaphore turns, Work<T> work, Runnable afterwards)
-      throws SQLException, InterruptedException {
-    turns.acquire();
-    AtomicBoolean over = new AtomicBoolean();
-    Runnable end =
-        () -> {
-          if (!over.getAndSet(true)) {
-            turns.release();
-            afterwards.run();
-          }
-        };
-    var unused = timers.schedule(end, TURN, TimeUnit.MILLISECONDS);
-    try {
-      return work.run();
-    } finally {
-      end.run();
     }
   }
 

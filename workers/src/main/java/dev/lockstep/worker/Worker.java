@@ -31,7 +31,7 @@ public final class Worker implements AutoCloseable {
   private final Log log;
   private final Map<String, NodeWorker> nodes = new ConcurrentHashMap<>();
   private final ScheduledExecutorService timers = Threads.timers("timers");
-  private final Pacing pacing = new Pacing(nodes::size, timers);
+  private final Pacing pacing = new Pacing(nodes::size);
   private final Outcomes outcomes;
   private final Dispatch dispatch;
 

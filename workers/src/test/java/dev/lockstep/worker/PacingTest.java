@@ -2,7 +2,6 @@ package dev.lockstep.worker;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.lockstep.log.Threads;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.Callable;
@@ -21,7 +20,7 @@ import org.junit.jupiter.api.Timeout;
 class PacingTest {
   private static final List<String> NODES = IntStream.range(0, 40).mapToObj(i -> "n" + i).toList();
 
-  private final Pacing pacing = new Pacing(NODES::size, Threads.timers("timers"));
+  private final Pacing pacing = new Pacing(NODES::size);
 
   @AutoClose("shutdownNow")
   private final ExecutorService threads = Executors.newCachedThreadPool();

@@ -42,6 +42,8 @@ public final class ScriptRun {
   /** So many statements are read once for all tenants. */
   private static final int KEPT_READINGS = 1000;
 
+  private record Reading(int position, Sql sql) {}
+
   public final Job job;
   public final NodeNames names;
   public final Fence fence;
@@ -60,6 +62,7 @@ public final class ScriptRun {
   private final Map<String, String> aliases = new HashMap<>();
   private final Map<Integer, Sql> readings = new HashMap<>();
   private int position = NOWHERE;
+  private @Nullable Reading lastReading;
   private String sent = "";
   private @Nullable String tenant;
   private @Nullable String tenantPath;
@@ -173,8 +176,12 @@ public final class ScriptRun {
         : read(at);
   }
 
+  /** Many rules ask about the current statement, one after the other. */
   private Sql read(int at) {
-    return Sql.of(job.work().getSql(), statements().get(at));
+    if (lastReading == null || lastReading.position() != at) {
+      lastReading = new Reading(at, Sql.of(job.work().getSql(), statements().get(at)));
+    }
+    return lastReading.sql();
   }
 
   /** The current statement as PostgreSQL gets it. */

@@ -19,6 +19,7 @@ import dev.lockstep.sql.Command;
 import dev.lockstep.sql.Query;
 import dev.lockstep.sql.RowCommand;
 import dev.lockstep.sql.SessionCommand;
+import dev.lockstep.sql.Sql;
 import dev.lockstep.tenant.OtherSchemas;
 import java.sql.SQLException;
 import java.util.Optional;
@@ -108,12 +109,15 @@ final class ScriptPass {
     online = swap;
     boolean begun = !online.looksAhead();
     ConstraintTimings timings = inherited;
+    boolean defers = false;
     for (int position = 0; position <= last; position++) {
       Statement statement = run.moveTo(position);
       if (statement.getKind() == Kind.SETTING && Groups.endsFile(run.sql().command())) {
-        timings = endFile(timings);
+        timings = endFile(timings, defers);
+        defers = false;
         continue;
       }
+      defers = defers || mayDefer(run.sql());
       if (!begun && statement.getKind() != Kind.SETTING) {
         alone((same, transaction) -> online.begin(transaction));
         begun = true;
@@ -126,9 +130,8 @@ final class ScriptPass {
   }
 
   /** As its commit and a new session would. Returns the timings for the next file. */
-  private @Nullable ConstraintTimings endFile(@Nullable ConstraintTimings timings)
+  private @Nullable ConstraintTimings endFile(@Nullable ConstraintTimings timings, boolean defers)
       throws SQLException {
-    boolean defers = mayHaveDeferred();
     if (defers) {
       pipeline.addInPlaceOfCurrent("SET CONSTRAINTS ALL IMMEDIATE");
     }
@@ -140,16 +143,8 @@ final class ScriptPass {
     return new ConstraintTimings();
   }
 
-  private boolean mayHaveDeferred() {
-    for (int position = run.position() - 1;
-        position >= 0 && !Groups.endsFile(run.sql(position).command());
-        position--) {
-      if (run.sql(position).effects().runsCode()
-          || run.sql(position).command() instanceof SessionCommand.SetConstraints) {
-        return true;
-      }
-    }
-    return false;
+  private static boolean mayDefer(Sql sql) {
+    return sql.effects().runsCode() || sql.command() instanceof SessionCommand.SetConstraints;
   }
 
   private void apply(Statement statement) throws SQLException {

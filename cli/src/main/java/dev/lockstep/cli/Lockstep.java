@@ -115,12 +115,12 @@ public final class Lockstep {
   private Lockstep() {}
 
   public static void main(String[] arguments) {
-    HeadStart.takeIfWanted(arguments);
     // picocli would search every jar for Groovy, and load each type that it can convert.
     System.setProperty("picocli.disable.closures", "true");
     // It would warn that it has replayed what other threads logged while it was starting.
     System.setProperty("slf4j.internal.verbosity", "ERROR");
     System.setProperty("picocli.converters.excludes", "java\\.(sql|time)\\..*");
+    HeadStart.takeFor(arguments);
     System.exit(run(writer(FileDescriptor.out), writer(FileDescriptor.err), arguments));
   }
 

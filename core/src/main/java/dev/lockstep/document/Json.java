@@ -61,6 +61,11 @@ public final class Json {
     return MAPPER.valueToTree(document);
   }
 
+  /** Does beforehand most of what a first reading of this type would do. */
+  public static void prepareToRead(Class<?> type) {
+    var unused = MAPPER.readerFor(type);
+  }
+
   public static <T> T read(InputStream in, Class<T> type) throws IOException {
     return MAPPER.readValue(in, type);
   }

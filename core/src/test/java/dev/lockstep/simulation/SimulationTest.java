@@ -24,8 +24,9 @@ class SimulationTest {
   @Test
   void isSafeUnderFaultsAndConvergesAfterThem() {
     Long only = Long.getLong("lockstep.seed");
+    long first = Long.getLong("lockstep.part", 0) * SCHEDULES;
     Map<String, Integer> counts = new ConcurrentHashMap<>();
-    (only == null ? LongStream.range(0, SCHEDULES).parallel() : LongStream.of(only))
+    (only == null ? LongStream.range(first, first + SCHEDULES).parallel() : LongStream.of(only))
         .forEach(seed -> run(seed, Mutation.NONE, counts));
     System.out.println(
         "Simulated " + (only == null ? SCHEDULES : 1) + " schedules: " + new TreeMap<>(counts));

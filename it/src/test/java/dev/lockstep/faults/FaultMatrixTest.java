@@ -32,7 +32,10 @@ import org.junit.jupiter.params.provider.EnumSource;
 @Tag("long")
 class FaultMatrixTest {
   private static final int FLEETS = Needs.SOAK ? 16 : 8;
-  private static final int STRIDE = Needs.SOAK ? 1 : Integer.getInteger("lockstep.stride", 41);
+  private static final int STRIDE = Integer.getInteger("lockstep.stride", Needs.SOAK ? 1 : 41);
+
+  /** Which of each stride's faults is taken. */
+  private static final int PART = Integer.getInteger("lockstep.part", 0);
 
   /** A path takes long to record. Every change is among those that are left. */
   private static final int PATH_STRIDE =
@@ -88,7 +91,7 @@ class FaultMatrixTest {
     Queue<Fault> chosen =
         new ConcurrentLinkedQueue<>(
             IntStream.range(0, faults.size())
-                .filter(i -> i % stride == 0)
+                .filter(i -> i % stride == PART)
                 .mapToObj(faults::get)
                 .toList());
     Map<String, Integer> counts = new ConcurrentHashMap<>();

@@ -186,10 +186,11 @@ final class Beginning {
    * what the nodes hold afterwards.
    */
   private Ledgers noteFinished() {
-    Threads.each(
+    Threads.forEach(
         visits.survey().nodes(),
         node ->
-            node.lastRun().map(run -> visits.of(node.node()).write(run.at(node.version(), false))));
+            node.lastRun()
+                .ifPresent(run -> visits.of(node.node()).write(run.at(node.version(), false))));
     return visits.survey();
   }
 

@@ -23,7 +23,7 @@ final class Forks {
   static void guard(RunRequest request, Ledgers found, Output output) {
 
     long version = found.leader().version();
-    Threads.each(
+    Threads.forEach(
         request.without(),
         name -> {
           long theirs = request.url(name).map(url -> versionOf(name, url, found)).orElse(0L);
@@ -35,7 +35,6 @@ final class Forks {
                     + theirs
                     + ", ahead of the nodes that this run has, so they must catch up from it first; take it out of --without");
           }
-          return name;
         });
     if (request.without().size() >= found.nodes().size()) {
       output.warning(

@@ -51,7 +51,7 @@ final class Notes {
 
   /** On the nodes that have a version here, which is that of their ledger. */
   void write(Map<String, Long> versions, boolean unfinished) {
-    Threads.each(
+    Threads.forEach(
         versions.entrySet(),
         node -> visits.of(node.getKey()).write(note(node.getKey(), node.getValue(), unfinished)));
   }

@@ -137,6 +137,22 @@ public final class Threads {
     }
   }
 
+  /** What may take long, may fail, and gives nothing. */
+  public interface Chore<A> {
+    void on(A argument) throws Exception;
+  }
+
+  /** As {@link #each}, without results. */
+  public static <A> void forEach(Collection<A> all, Chore<A> chore) {
+    var unused =
+        each(
+            all,
+            one -> {
+              chore.on(one);
+              return true;
+            });
+  }
+
   /** No task waits: it gets an idle thread or a new one, and past the limit it is rejected. */
   public static ExecutorService onDemand(String name, int most) {
     return new ThreadPoolExecutor(

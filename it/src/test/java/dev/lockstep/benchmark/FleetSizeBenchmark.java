@@ -136,7 +136,7 @@ class FleetSizeBenchmark {
 
   private static void assertAndReset(List<Database> nodes, int versions)
       throws InterruptedException {
-    Threads.each(
+    Threads.forEach(
         nodes,
         node -> {
           assertThat(
@@ -145,7 +145,6 @@ class FleetSizeBenchmark {
                           + " FROM pg_attribute WHERE attrelid = 't'::regclass AND attnum > 0"))
               .containsExactly(versions + " " + versions + " f 0");
           node.execute("DROP SCHEMA lockstep CASCADE; DROP TABLE t");
-          return node;
         });
   }
 }

@@ -59,7 +59,7 @@ public final class FencedNode implements Settlement.Node {
       var unused =
           pings.scheduleWithFixedDelay(
               () -> held.forEach(FencedNode::ping), 1, 1, TimeUnit.SECONDS);
-      Threads.each(visits, visit -> held.add(take(visit, fleetId)));
+      Threads.forEach(visits, visit -> held.add(take(visit, fleetId)));
       return Settlement.of(
           held.stream().sorted(Comparator.comparing(FencedNode::name)).toList(), news);
     } finally {

@@ -189,8 +189,8 @@ public final class NodeVisit implements AutoCloseable {
   }
 
   /** It makes the ledger first, if that is absent. */
-  public RunLedger.Note write(RunLedger.Note note) {
-    return look(
+  public void write(RunLedger.Note note) {
+    look(
         fence -> {
           layout.bringUpToDate(fence.acting);
           if (!layout.hasLabels()) {

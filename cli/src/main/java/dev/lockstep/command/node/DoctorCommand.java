@@ -58,19 +58,17 @@ public final class DoctorCommand implements Callable<Integer> {
     Map<String, List<Finding>> findings = Collections.synchronizedMap(new LinkedHashMap<>());
     urls.keySet().forEach(name -> findings.put(name, List.of()));
     // An instance gets one connection at a time, because connections may be what it lacks.
-    Threads.each(
+    Threads.forEach(
         urls.entrySet().stream()
             .collect(Collectors.groupingBy(node -> node.getValue().server()))
             .values(),
-        sharing -> {
-          sharing.forEach(
-              node ->
-                  findings.put(
-                      node.getKey(),
-                      Doctor.examine(node.getValue(), sharing.size(), node.getKey(), tenancy)
-                          .getFindings()));
-          return sharing;
-        });
+        sharing ->
+            sharing.forEach(
+                node ->
+                    findings.put(
+                        node.getKey(),
+                        Doctor.examine(node.getValue(), sharing.size(), node.getKey(), tenancy)
+                            .getFindings())));
     return DoctorReport.of(findings);
   }
 

@@ -11,11 +11,14 @@ import dev.lockstep.harness.Folders;
 import dev.lockstep.harness.Remote;
 import dev.lockstep.harness.ScriptFiles;
 import dev.lockstep.log.Threads;
+import dev.lockstep.submission.SubmitOption;
+import dev.lockstep.submission.SubmitOptions;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.DoubleSupplier;
@@ -69,6 +72,15 @@ class CommandsBenchmark {
     change(alone, "migrate", folder.toString());
     inEveryLayout("without a server", alone);
     time("library", "migrate with nothing to do", () -> Bench.millis(this::migrateByLibrary));
+    if (tenantsEach <= BATCH) {
+      time(
+          "library",
+          "migrate one file",
+          () -> {
+            addFile("ALTER TABLE t0 ADD " + Cluster.name("c") + " int");
+            return Bench.millis(this::migrateByLibrary);
+          });
+    }
     Remote fleet = bench.serve(nodes, Cli.join(pattern, "--drift-every", "0"));
     String[] served = {"--server", fleet.server};
     inEveryLayout("with a server", served);
@@ -96,6 +108,19 @@ class CommandsBenchmark {
           addFile("ALTER TABLE t0 ADD " + Cluster.name("c") + " int");
           return change(fleet, "migrate", path);
         });
+    time(
+        layout,
+        "undo one file",
+        () -> {
+          String kept = String.valueOf(files);
+          String column = Cluster.name("c");
+          addFile("ALTER TABLE t0 ADD " + column + " int");
+          Folders.add(folder, "U" + files + "__change.sql | ALTER TABLE t0 DROP " + column);
+          change(fleet, "migrate", path);
+          double took = change(fleet, "undo", path, "--to", kept);
+          change(fleet, "migrate", path);
+          return took;
+        });
     for (String look : List.of("nodes", "doctor", "drift")) {
       time(layout, look, () -> command(fleet, look));
     }
@@ -120,6 +145,24 @@ class CommandsBenchmark {
     for (String look : List.of("status last", "list", "replay last")) {
       time("with a server", look, () -> command(served, look.split(" ")));
     }
+    SubmitOptions patient =
+        new SubmitOptions()
+            .with(SubmitOption.LOCK_BUDGET, Duration.ofSeconds(60))
+            .with(SubmitOption.TENANT_BATCH, tenantsEach > BATCH ? BATCH : null);
+    time(
+        "HTTP",
+        "a new column, from the submit to committed",
+        () -> Bench.saga(fleet, "ALTER TABLE t0 ADD " + Cluster.name("c") + " int", patient));
+    time(
+        "with a server",
+        "node add",
+        () -> {
+          String name = Cluster.name("late");
+          double took =
+              command(served, "node", "add", name + "=" + bench.nodes(1, 1).get(0).url(), "--wait");
+          fleet.alter("remove", name);
+          return took;
+        });
     HttpClient http = HttpClient.newHttpClient();
     for (String route : List.of("sagas/last", "sagas", "nodes", "migrations", "version")) {
       HttpRequest request =
@@ -168,7 +211,7 @@ class CommandsBenchmark {
   private void migrateByLibrary() {
     Configuration configuration = Lockstep.configure().locations(folder.toString());
     IntStream.range(0, nodes.size()).forEach(i -> configuration.node("n" + i, nodes.get(i).url()));
-    configuration.load().migrate();
+    configuration.lockBudget(Duration.ofSeconds(60)).load().migrate();
   }
 
   /** The median of three runs, or one run if that takes more than three seconds. */
@@ -185,14 +228,7 @@ class CommandsBenchmark {
   }
 
   private double onEachNode(Consumer<Database> work) {
-    return Bench.millis(
-        () ->
-            Threads.each(
-                nodes,
-                node -> {
-                  work.accept(node);
-                  return node;
-                }));
+    return Bench.millis(() -> Threads.forEach(nodes, work::accept));
   }
 
   private double change(String[] fleet, String... arguments) {

@@ -1,5 +1,6 @@
 package dev.lockstep.benchmark;
 
+import static dev.lockstep.benchmark.Bench.median;
 import static dev.lockstep.benchmark.Bench.millis;
 import static dev.lockstep.benchmark.Bench.report;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -23,7 +24,9 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 /** Stalls behind a lock, and recovery after kills. */
@@ -35,10 +38,29 @@ class FaultsBenchmark {
       Remote fleet = bench.serve(nodes);
       fleet.apply("CREATE TABLE t ()").assertCommitted();
       double ours =
-          worstStall(nodes, () -> fleet.apply("ALTER TABLE t ADD a int").assertCommitted());
+          worstStallBehindATransaction(
+              nodes, () -> fleet.apply("ALTER TABLE t ADD a int").assertCommitted());
       double loop =
-          worstStall(nodes, () -> nodes.forEach(node -> node.execute("ALTER TABLE t ADD b int")));
+          worstStallBehindATransaction(
+              nodes, () -> nodes.forEach(node -> node.execute("ALTER TABLE t ADD b int")));
       report("worst stall of a reader on any node", ours, "a loop of ALTER TABLE", loop);
+    }
+  }
+
+  /** Six of the nodes have a reader. */
+  @Test
+  void readersOfALargeFleet() throws Exception {
+    try (Bench bench = new Bench()) {
+      List<Database> nodes = bench.nodes(120, 4);
+      Remote fleet = bench.serveApart(nodes);
+      fleet.apply("CREATE TABLE t ()").assertCommitted();
+      Unchecked.Body change =
+          () -> fleet.apply("ALTER TABLE t ADD " + Cluster.name("c") + " int").assertCommitted();
+      median(30, () -> millis(change));
+      List<Database> read = IntStream.range(0, 6).mapToObj(i -> nodes.get(21 * i)).toList();
+      System.out.printf(
+          "Benchmark: worst stall of a reader on 120 nodes: %.0f ms with nothing in the way, %.0f ms behind a transaction of 5 s%n",
+          median(11, () -> worstStall(read, change)), worstStallBehindATransaction(read, change));
     }
   }
 
@@ -76,34 +98,45 @@ class FaultsBenchmark {
     }
   }
 
-  private static double worstStall(List<Database> nodes, Unchecked.Body change)
+  private static double worstStallBehindATransaction(List<Database> nodes, Unchecked.Body change)
       throws SQLException {
+    try (Connection blocker = nodes.get(1).hold("TABLE t")) {
+      return worstStall(
+          nodes,
+          () ->
+              Unchecked.together(
+                  List.of(() -> Database.execute(blocker, "SELECT pg_sleep(5); COMMIT"), change)));
+    }
+  }
+
+  private static double worstStall(List<Database> nodes, Unchecked.Body change) {
     AtomicBoolean done = new AtomicBoolean();
     List<Double> reads = new CopyOnWriteArrayList<>();
-    try (Connection blocker = nodes.get(1).hold("TABLE t")) {
-      List<Unchecked.Body> bodies = new ArrayList<>();
-      bodies.add(() -> Database.execute(blocker, "SELECT pg_sleep(5); COMMIT"));
-      bodies.add(
-          () -> {
-            try {
-              change.run();
-            } finally {
-              done.set(true);
-            }
-          });
-      nodes.forEach(
-          node ->
-              bodies.add(
-                  () -> {
-                    try (Connection reader = node.connect()) {
-                      while (!done.get()) {
-                        reads.add(millis(() -> Database.execute(reader, "TABLE t")));
-                        Thread.sleep(5);
-                      }
+    CountDownLatch connected = new CountDownLatch(nodes.size());
+    List<Unchecked.Body> bodies = new ArrayList<>();
+    bodies.add(
+        () -> {
+          try {
+            connected.await();
+            change.run();
+          } finally {
+            done.set(true);
+          }
+        });
+    nodes.forEach(
+        node ->
+            bodies.add(
+                () -> {
+                  try (Connection reader = node.connect()) {
+                    Database.execute(reader, "TABLE t");
+                    connected.countDown();
+                    while (!done.get()) {
+                      reads.add(millis(() -> Database.execute(reader, "TABLE t")));
+                      Thread.sleep(5);
                     }
-                  }));
-      Unchecked.together(bodies);
-    }
+                  }
+                }));
+    Unchecked.together(bodies);
     return Collections.max(reads);
   }
 

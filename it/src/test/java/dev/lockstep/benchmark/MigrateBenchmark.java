@@ -23,6 +23,7 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
@@ -64,14 +65,9 @@ class MigrateBenchmark {
       bench.stopServer();
       drop(nodes);
       drop(late);
-      List<Database> apart = bench.nodes(16, 4);
-      note.accept(
-          "apart",
-          Bench.command(bench.serveApart(apart), Cli.join(new String[] {"migrate"}, folders)));
-      assertThat(apart).allMatch(node -> node.indexes().equals(indexes));
-      bench.stopServer();
-      drop(apart);
-
+      note.accept("apart", served(bench::serveApart, indexes));
+      note.accept("group, all in one", served(bench::serve, indexes, "--group"));
+      note.accept("group, apart", served(bench::serveApart, indexes, "--group"));
       List<Database> grouped = bench.nodes(16, 4);
       note.accept("group", alone(Cli.join(folders, "--group"), grouped));
       assertThat(grouped).allMatch(node -> node.indexes().equals(indexes));
@@ -100,11 +96,27 @@ class MigrateBenchmark {
         "parallel psql",
         median(times.get("psql")));
     report("the same", median(times.get("group")), "parallel Flyway", median(times.get("Flyway")));
+    for (String layout : List.of("group, all in one", "group, apart")) {
+      report(
+          "one " + layout, median(times.get(layout)), "parallel psql", median(times.get("psql")));
+    }
     report(
         "a new node's catch-up",
         median(times.get("catch-up")),
         "one psql",
         median(times.get("one psql")));
+  }
+
+  private double served(
+      Function<List<Database>, Remote> layout, List<String> indexes, String... flags) {
+    List<Database> nodes = bench.nodes(16, 4);
+    double took =
+        Bench.command(
+            layout.apply(nodes), Cli.join(Cli.join(new String[] {"migrate"}, folders), flags));
+    assertThat(nodes).allMatch(node -> node.indexes().equals(indexes));
+    bench.stopServer();
+    drop(nodes);
+    return took;
   }
 
   /** The other fleet has one node, and commits one small saga after another. */

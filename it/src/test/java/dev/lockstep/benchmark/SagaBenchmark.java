@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Remote;
+import dev.lockstep.harness.ScriptFiles;
 import dev.lockstep.harness.Unchecked;
 import dev.lockstep.harness.Wait;
 import dev.lockstep.submission.SubmitOption;
@@ -156,10 +157,18 @@ class SagaBenchmark {
                 empty.resolve("Empty.java"),
                 "class Empty { public static void main(String[] none) {} }")
             .toString());
+    double floor = median(11, () -> Bench.process("java", "-cp", empty.toString(), "Empty"));
     report(
         "lockstep status",
         median(11, () -> Bench.command(fleet, "status", "first")),
         "an empty Java program",
-        median(11, () -> Bench.process("java", "-cp", empty.toString(), "Empty")));
+        floor);
+    report("lockstep list", median(11, () -> Bench.command(fleet, "list")), "the same", floor);
+    String script = ScriptFiles.of("ALTER TABLE t ADD planned int").toString();
+    report(
+        "lockstep plan",
+        median(11, () -> Bench.process(Bench.LAUNCHER, "plan", script)),
+        "the same",
+        floor);
   }
 }

@@ -176,6 +176,8 @@
           <plugin>
             <artifactId>maven-surefire-plugin</artifactId>
             <configuration>
+              <!-- Over hours the optimising compiler pays. -->
+              <argLine>-Xmx3g -XX:+UseSerialGC -Duser.timezone=Pacific/Chatham -Dlogback.configurationFile=logback-test.xml</argLine>
               <systemPropertyVariables>
                 <lockstep.soak>true</lockstep.soak>
               </systemPropertyVariables>

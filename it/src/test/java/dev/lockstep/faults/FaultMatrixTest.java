@@ -10,17 +10,20 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Queue;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Records a healthy saga between a worker and PostgreSQL, then runs it again with a fault at each
@@ -31,11 +34,9 @@ import org.junit.jupiter.params.provider.EnumSource;
 @Tag("superuser")
 @Tag("long")
 class FaultMatrixTest {
-  private static final int FLEETS = Needs.SOAK ? 16 : 8;
-  private static final int STRIDE = Integer.getInteger("lockstep.stride", Needs.SOAK ? 1 : 41);
-
-  /** Which of each stride's faults is taken. */
-  private static final int PART = Integer.getInteger("lockstep.part", 0);
+  private static final Logger LOG = LoggerFactory.getLogger(FaultMatrixTest.class);
+  private static final int FLEETS = 8;
+  private static final int STRIDE = Needs.SOAK ? 1 : Integer.getInteger("lockstep.stride", 41);
 
   /** A path takes long to record. Every change is among those that are left. */
   private static final int PATH_STRIDE =
@@ -44,20 +45,23 @@ class FaultMatrixTest {
   private record Fault(
       MatrixFleet.Path path, MatrixFleet.Point point, Proxy.Fate fate, int statement) {}
 
-  @Test
-  void everyFaultEndsAllOrNothingExactlyOnceAndWithoutALeak() {
-    inject(
-        paths(
-            Stream.of(MatrixChange.values())
-                .filter(change -> !change.needsTenants() && change != MatrixChange.BACKFILL)
-                .toList()));
+  static Stream<List<MatrixChange>> changes() {
+    List<MatrixChange> chosen =
+        Optional.ofNullable(System.getProperty("lockstep.changes"))
+            .map(names -> Stream.of(names.split(",")).map(MatrixChange::valueOf).toList())
+            .orElse(List.of(MatrixChange.values()));
+    Predicate<MatrixChange> alone =
+        change -> Needs.SOAK || change.needsTenants() || change == MatrixChange.BACKFILL;
+    return Stream.concat(
+            Stream.of(chosen.stream().filter(alone.negate()).toList()),
+            chosen.stream().filter(alone).map(List::of))
+        .filter(changes -> !changes.isEmpty());
   }
 
   @ParameterizedTest
-  @EnumSource(
-      names = {"IN_TENANTS", "NEW_TENANT", "BACKFILL", "WAVES", "LEAVING_OUT", "IN_BATCHES"})
-  void soDoesEveryFaultAmongTenantsAndInABackfill(MatrixChange change) {
-    inject(paths(List.of(change)));
+  @MethodSource("changes")
+  void everyFaultEndsAllOrNothingExactlyOnceAndWithoutALeak(List<MatrixChange> changes) {
+    inject(paths(changes));
   }
 
   private static void inject(List<MatrixFleet.Path> paths) {
@@ -91,7 +95,7 @@ class FaultMatrixTest {
     Queue<Fault> chosen =
         new ConcurrentLinkedQueue<>(
             IntStream.range(0, faults.size())
-                .filter(i -> i % stride == PART)
+                .filter(i -> i % stride == 0)
                 .mapToObj(faults::get)
                 .toList());
     Map<String, Integer> counts = new ConcurrentHashMap<>();
@@ -100,7 +104,12 @@ class FaultMatrixTest {
         Collections.<Unchecked.Body>nCopies(
             Math.min(FLEETS, 1 + chosen.size() / 5), () -> work(first, chosen, counts, failures)));
     System.out.println(
-        "Fault matrix of " + faults.size() + " faults; injected: " + new TreeMap<>(counts));
+        "Fault matrix of "
+            + faults.size()
+            + " faults, from "
+            + first
+            + " on; injected: "
+            + new TreeMap<>(counts));
     assertThat(failures).extracting(Throwable::getMessage).isEmpty();
   }
 
@@ -122,7 +131,9 @@ class FaultMatrixTest {
                       : ""),
               1,
               Integer::sum);
+          LOG.info("the fault matrix has {} faults to go", faults.size());
         } catch (AssertionError | RuntimeException e) {
+          LOG.error("the fault matrix has failed at {}", fault, e);
           failures.add(new AssertionError(fault + ": " + e.getMessage(), e));
           return;
         }

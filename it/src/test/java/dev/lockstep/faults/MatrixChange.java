@@ -133,7 +133,7 @@ enum MatrixChange {
     return script.replace("NAME", name);
   }
 
-  /** Checks the node's catalogs, and removes what is large. */
+  /** Checks the node's catalogs, and removes what would slow the later runs down. */
   void check(Database node, String name, boolean applied) {
     assertThat(node.query(probe.replace("NAME", name))).hasToString(applied ? after : before);
     if (this == CREATE_DATABASE && applied) {
@@ -143,5 +143,7 @@ enum MatrixChange {
       assertThat(node.query("TABLE t_" + name + ".users")).containsExactly("2");
     }
     node.execute("DROP DATABASE IF EXISTS " + name + " (FORCE)");
+    node.execute(
+        "DROP TABLE IF EXISTS NAME, NAME_big, t_1.NAME, t_2.NAME, t_3.NAME".replace("NAME", name));
   }
 }

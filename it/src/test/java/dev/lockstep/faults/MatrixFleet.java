@@ -6,6 +6,7 @@ import dev.lockstep.harness.Cli;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Fleet;
+import dev.lockstep.harness.KeptConnections;
 import dev.lockstep.harness.Proxy;
 import dev.lockstep.harness.ScriptFiles;
 import dev.lockstep.harness.Unchecked;
@@ -48,8 +49,9 @@ final class MatrixFleet implements AutoCloseable {
   /** A request of the recording, and how many like it came before. */
   record Point(String request, int occurrence) {}
 
-  private final Fleet fleet =
-      new Fleet(List.of(Database.create(Cluster.server(0)), Database.create(Cluster.server(1))));
+  private final KeptConnections a = new KeptConnections(Database.create(Cluster.server(0)));
+  private final KeptConnections b = new KeptConnections(Database.create(Cluster.server(1)));
+  private final Fleet fleet = new Fleet(List.of(a.database(), b.database()));
   private final Proxy proxy = new Proxy(fleet.node(0));
   private final boolean hasTenants;
   private final List<String> committed = new ArrayList<>();
@@ -287,7 +289,9 @@ final class MatrixFleet implements AutoCloseable {
 
   @Override
   public void close() throws IOException {
-    try (proxy) {
+    try (proxy;
+        a;
+        b) {
       fleet.close();
     }
   }

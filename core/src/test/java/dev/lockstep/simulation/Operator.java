@@ -72,8 +72,12 @@ final class Operator {
   void endTrial(SagaView saga) {
     if (world.random.nextBoolean()) {
       List<String> words = List.of("40%", "100%", "t_1", "n1", "n2");
-      world.intents.add(
-          new ApproveWave(saga.id(), List.of(words.get(world.random.nextInt(words.size())))));
+      String word = words.get(world.random.nextInt(words.size()));
+      // A share may take in the first node, and adopting that would open its seat to its second
+      // database.
+      boolean spared =
+          word.endsWith("%") && world.workers.stream().anyMatch(worker -> worker.db.forbidden);
+      world.intents.add(new ApproveWave(saga.id(), List.of(spared ? "n1" : word)));
     } else if (world.random.nextBoolean()) {
       world.approve(saga.id());
     } else {

@@ -8,6 +8,7 @@ import dev.lockstep.embedded.Ports;
 import dev.lockstep.harness.Cluster;
 import dev.lockstep.harness.Database;
 import dev.lockstep.harness.Wait;
+import dev.lockstep.input.Problem;
 import dev.lockstep.session.Fence;
 import dev.lockstep.session.ServerNumber;
 import dev.lockstep.setup.Services;
@@ -31,7 +32,12 @@ class ServerNumberTest {
     assertThat(first.tryTake()).isTrue();
     Database node = Database.create(server);
     Fence second = services.add(Fence.approach(NodeUrl.parse(node.url(), Map.of())));
-    FutureTask<Boolean> taken = new FutureTask<>(second::tryTake);
+    FutureTask<Boolean> taken =
+        new FutureTask<>(
+            () ->
+                Wait.until()
+                    .ignoreExceptionsInstanceOf(Problem.class)
+                    .until(second::tryTake, any -> true));
     // Whoever asks for the lower number waits for this lock, and fails.
     try (var unused = node.hold("SELECT pg_advisory_xact_lock(" + ServerNumber.HELD + ", 0)")) {
       new Thread(taken).start();

@@ -126,6 +126,17 @@ class TransactionsTest {
   }
 
   @Test
+  void nothingIsCompiledUnlessTheScriptAsks() {
+    fleet
+        .apply(
+            "CREATE TABLE t AS SELECT current_setting('jit') jit; SET jit = on; INSERT INTO t SELECT current_setting('jit')")
+        .assertCommitted();
+    fleet.apply("INSERT INTO t SELECT current_setting('jit')").assertCommitted();
+    assertThat(fleet.nodes)
+        .allSatisfy(node -> assertThat(node.query("TABLE t")).containsExactly("off", "on", "off"));
+  }
+
+  @Test
   void serialKeysAgreeAcrossNodesOrAWarningSaysThatTheyMayNot() {
     fleet.apply("CREATE TABLE t (id serial)").assertCommitted();
     assertThat(

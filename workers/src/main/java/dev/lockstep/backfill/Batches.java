@@ -56,7 +56,6 @@ final class Batches {
       List.of(
           "BEGIN ISOLATION LEVEL READ COMMITTED",
           "SET LOCAL synchronous_commit = off",
-          "SET LOCAL jit = off",
           "SET LOCAL idle_in_transaction_session_timeout = '8s'");
 
   private final Backfill backfill;

@@ -3,7 +3,6 @@ package dev.lockstep.script;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.connection.Db;
-import dev.lockstep.connection.Replies;
 import dev.lockstep.ledger.TenantLedger;
 import dev.lockstep.operation.ScriptRun;
 import dev.lockstep.schemas.Cause;
@@ -61,8 +60,7 @@ final class TenantPasses {
     this.db = db;
     this.pipeline = pipeline;
     ledger = run.ledger.tenants;
-    // Compiling the census would take longer than running it.
-    pipeline.addOwn("SET LOCAL jit = off");
+
     pipeline.addOwn(TenantLedger.KEEP_ROSTER);
     pipeline.flush();
     TenantScope.Portion portion = choice.make();
@@ -85,7 +83,6 @@ final class TenantPasses {
             : OtherSchemas.beforeVote(
                 run, db, tenants.stream().mapToLong(tenant -> tenant.finding().schema()).toArray());
     pipeline.addOwn(portion.marks());
-    pipeline.addOwn("SET LOCAL jit TO DEFAULT");
   }
 
   /** {@code afterAnother} is whether a script has run in this transaction already. */
@@ -132,9 +129,7 @@ final class TenantPasses {
 
   /** Once the session is Lockstep's again. */
   void conclude() throws SQLException {
-    db.send(
-        List.of("SET LOCAL jit = off", ledger.following(TenantScope.names(tenants))),
-        new Replies());
+    db.send(ledger.following(TenantScope.names(tenants)));
     if (db.exists(
         "SELECT FROM pg_catalog.unnest(?::text[]) name WHERE pg_catalog.to_regnamespace(pg_catalog.quote_ident(name)) IS NULL",
         (Object) tenants.stream().map(Census.Entry::name).toArray(String[]::new))) {

@@ -141,8 +141,13 @@ public final class Sessions {
         marking(keptDefaults));
   }
 
+  /**
+   * With some thousand tables PostgreSQL overrates Lockstep's looks at the catalogs, and would
+   * compile each for half a second, under the script's locks.
+   */
   private String marking(List<String> defaults) {
-    return fence.mark() + ", " + asPsql(fence, fence.timeZone(), defaults);
+    return String.join(
+        ", ", fence.mark(), Db.setting("jit", "off"), asPsql(fence, fence.timeZone(), defaults));
   }
 
   /** Makes a connection that only visits read and print values as a working one does. */

@@ -28,7 +28,6 @@ public final class Copying {
           "BEGIN ISOLATION LEVEL REPEATABLE READ",
           "SET LOCAL synchronous_commit = off",
           "SET LOCAL row_security = off",
-          "SET LOCAL jit = off",
           "SET LOCAL " + Workshop.REPLAYING + " = 'on'");
 
   private record Step(

@@ -282,10 +282,9 @@ final class TenantCatchUp {
   }
 
   private void apply(Db db, List<Change> batch) throws SQLException {
-    // Compiling the look at the shared objects would take longer than all the rest.
-    db.execute("SET LOCAL jit = off");
+
     OtherSchemas others = OtherSchemas.beforeCatchUp(steps.fence(), db, order.getTenancy(), schema);
-    db.execute("SET LOCAL jit TO DEFAULT");
+
     List<ScriptRun> runs = new ArrayList<>();
     for (int i = 0; i < batch.size(); i++) {
       runs.add(begin(batch.get(i)));
@@ -293,7 +292,7 @@ final class TenantCatchUp {
           runs.get(i), steps.sessions(), db, name, stages(batch.get(i)), i == batch.size() - 1);
     }
     running = batch.size() == 1 ? running : null;
-    db.execute("SET LOCAL jit = off");
+
     others.requireUnchanged(runs, blamed -> running = blamed);
     running = null;
   }

@@ -209,7 +209,7 @@ public final class OtherSchemas {
     if (transaction.list(LOCKED, OtherSchemas::lock, transaction.pid(), tenants).stream()
         .anyMatch(lock -> lock.seen() && !lock.writes())) {
       // The look makes settings of its own.
-      transaction.execute("SAVEPOINT lockstep_look; SET LOCAL jit = off");
+      transaction.execute("SAVEPOINT lockstep_look");
       requireUnchanged(List.of(run), blamed -> {});
       transaction.execute("ROLLBACK TO lockstep_look; RELEASE lockstep_look");
     }

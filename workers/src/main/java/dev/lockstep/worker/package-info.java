@@ -19,9 +19,10 @@
  * task and runs it again later. The orchestrator does not hear of it.
  *
  * <p>{@code Pacing} keeps a large process from starving its own pings. Of each fleet, at most 32
- * nodes connect or announce themselves at a time, and at most 32 clean up. A turn ends after a
- * second, so a node that hangs holds up nobody for long. If more than 32 of them are to vote, all
- * connect before any begins. The votes themselves are not paced, because a script may take long.
+ * nodes connect or announce themselves at a time, and at most 32 clean up. A {@code Turnstile}
+ * keeps each count, so that nodes that hang hold up nobody for long. If more than 32 of them are to
+ * vote, all connect before any begins. The votes themselves are not paced, because a script may
+ * take long.
  *
  * <p>An announcement carries the end of {@code outcomes} as read before the worker looked. If
  * another announcement for the node was accepted after that offset, this one may be a zombie's: the

@@ -143,7 +143,6 @@ enum MatrixChange {
       assertThat(node.query("TABLE t_" + name + ".users")).containsExactly("2");
     }
     node.execute("DROP DATABASE IF EXISTS " + name + " (FORCE)");
-    node.execute(
-        "DROP TABLE IF EXISTS NAME, NAME_big, t_1.NAME, t_2.NAME, t_3.NAME".replace("NAME", name));
+    node.execute("DROP TABLE IF EXISTS NAME, NAME_big".replace("NAME", name));
   }
 }

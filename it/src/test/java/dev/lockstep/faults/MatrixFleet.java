@@ -56,6 +56,9 @@ final class MatrixFleet implements AutoCloseable {
   private final boolean hasTenants;
   private final List<String> committed = new ArrayList<>();
 
+  /** The last run's table, which only a saga may drop there. */
+  private String leftInTenants;
+
   /**
    * A change that needs tenants has fleets of its own, because its requests depend on their
    * history.
@@ -114,7 +117,12 @@ final class MatrixFleet implements AutoCloseable {
     fleet.nodes.forEach(node -> path.change().setUp(node, name));
     fleet.node(1).execute("UPDATE gate SET state = 'shut'");
     // A saga without faults shows that the worker has got over the last one.
-    committed.add(fleet.apply("SELECT", "--shared").assertCommitted().at("/id"));
+    Cli tidied =
+        leftInTenants == null
+            ? fleet.apply("SELECT", "--shared")
+            : fleet.apply("DROP TABLE " + leftInTenants);
+    committed.add(tidied.assertCommitted().at("/id"));
+    leftInTenants = hasTenants && path.change() != MatrixChange.NEW_TENANT ? name : null;
     Map<String, Integer> seen = new ConcurrentHashMap<>();
     proxy.judge(
         sql -> {

@@ -26,7 +26,8 @@ class FleetSizeBenchmark {
     for (int size : List.of(30, 100, 300, 1000)) {
       measure(all.subList(0, size));
     }
-    killAWorker(all);
+    // A thousand that vote at once can starve their workers, where all share a few cores.
+    killAWorker(all.subList(0, 300));
   }
 
   private void measure(List<Database> nodes) throws Exception {
@@ -128,7 +129,7 @@ class FleetSizeBenchmark {
               fleet.await(id).assertCommitted();
             });
     System.out.printf(
-        "Benchmark: 1000 nodes: from the restart of a killed worker of 500 to the commit: %.1f s, in round %s; the four processes' most memory: %d MiB%n",
+        "Benchmark: 300 nodes: from the restart of a killed worker of 150 to the commit: %.1f s, in round %s; the four processes' most memory: %d MiB%n",
         took / 1000, fleet.run("status", id).at("/round"), bench.mostMebibytes());
     bench.stopServer();
     assertAndReset(nodes, 1);

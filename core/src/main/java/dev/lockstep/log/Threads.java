@@ -114,7 +114,7 @@ public final class Threads {
       } catch (InterruptedException e) {
         throw interrupted(e);
       } catch (Exception e) {
-        throw e instanceof RuntimeException failure ? failure : new IllegalStateException(e);
+        throw unchecked(e);
       }
     }
     ExecutorService threads =
@@ -127,9 +127,7 @@ public final class Threads {
       }
       return results;
     } catch (ExecutionException e) {
-      throw e.getCause() instanceof RuntimeException failure
-          ? failure
-          : new IllegalStateException(e.getCause());
+      throw unchecked(e.getCause());
     } catch (InterruptedException e) {
       throw interrupted(e);
     } finally {
@@ -157,6 +155,11 @@ public final class Threads {
   public static ExecutorService onDemand(String name, int most) {
     return new ThreadPoolExecutor(
         0, most, 1, TimeUnit.MINUTES, new SynchronousQueue<>(), body -> daemon(name, body));
+  }
+
+  /** A failure of some work, as whoever has waited for it throws it. */
+  public static RuntimeException unchecked(@Nullable Throwable cause) {
+    return cause instanceof RuntimeException failure ? failure : new IllegalStateException(cause);
   }
 
   /** The process is stopping, or the caller has given up. */

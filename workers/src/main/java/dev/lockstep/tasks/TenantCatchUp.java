@@ -282,7 +282,6 @@ final class TenantCatchUp {
   }
 
   private void apply(Db db, List<Change> batch) throws SQLException {
-
     OtherSchemas others = OtherSchemas.beforeCatchUp(steps.fence(), db, order.getTenancy(), schema);
 
     List<ScriptRun> runs = new ArrayList<>();

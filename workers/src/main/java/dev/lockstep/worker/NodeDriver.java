@@ -3,6 +3,7 @@ package dev.lockstep.worker;
 import static java.util.Objects.requireNonNull;
 
 import dev.lockstep.input.Problem;
+import dev.lockstep.log.Threads;
 import dev.lockstep.node.Assignment;
 import dev.lockstep.node.Driver;
 import dev.lockstep.node.NodeDecider;
@@ -205,7 +206,7 @@ final class NodeDriver {
       throw error;
     }
     if (cause != null) {
-      throw cause instanceof RuntimeException error ? error : new IllegalStateException(cause);
+      throw Threads.unchecked(cause);
     }
   }
 

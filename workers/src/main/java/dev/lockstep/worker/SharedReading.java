@@ -1,5 +1,6 @@
 package dev.lockstep.worker;
 
+import dev.lockstep.log.Threads;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.function.Function;
@@ -24,9 +25,7 @@ final class SharedReading<K, T> {
     try {
       return after(begun, key).answer().get();
     } catch (ExecutionException e) {
-      throw e.getCause() instanceof RuntimeException failure
-          ? failure
-          : new IllegalStateException(e.getCause());
+      throw Threads.unchecked(e.getCause());
     }
   }
 
